@@ -1,0 +1,189 @@
+// Package catalog holds the items that can be ordered, and their immutable versions.
+package catalog
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"time"
+
+	"github.com/stackyard/stackyard/internal/engine"
+	"github.com/stackyard/stackyard/internal/fault"
+	"github.com/stackyard/stackyard/internal/module"
+	"github.com/stackyard/stackyard/internal/seal"
+	"github.com/stackyard/stackyard/internal/store"
+	"github.com/stackyard/stackyard/internal/store/db"
+	"github.com/stackyard/stackyard/internal/tenant"
+	"github.com/stackyard/stackyard/internal/tree"
+)
+
+// A Status says whether a version can be ordered.
+type Status = db.VersionStatus
+
+// The statuses.
+const (
+	Preparing = db.VersionStatusPreparing
+	Ready     = db.VersionStatusReady
+	Failed    = db.VersionStatusFailed
+)
+
+// An Item is a catalog entry.
+type Item struct {
+	Name      string
+	Latest    string     // the version that an order gets by default; empty until one is ready
+	Versions  []*Version // newest first; not set in lists
+	CreatedAt time.Time
+}
+
+// A Version is a frozen module.
+type Version struct {
+	ID        string
+	Item      string
+	Name      string
+	Status    Status
+	Error     string
+	Engine    engine.Name // empty while preparing, if the publisher chose none
+	Subdir    string
+	Digest    string
+	Schema    module.Schema
+	CreatedAt time.Time
+}
+
+// A Service manages the catalog.
+type Service struct {
+	db   *store.Store
+	keys *seal.Keys
+}
+
+// NewService returns a Service.
+func NewService(db *store.Store, keys *seal.Keys) *Service { return &Service{db: db, keys: keys} }
+
+// List returns the items that have a ready version, by name.
+func (s *Service) List(ctx context.Context, actor tenant.Actor, page store.Page) (store.List[Item], error) {
+	if err := actor.May(tenant.View); err != nil {
+		return store.List[Item]{}, err
+	}
+	rows, err := s.db.ListItems(ctx, actor.TenantID, page.Cursor, page.Rows())
+	if err != nil {
+		return store.List[Item]{}, fmt.Errorf("list items: %w", err)
+	}
+	return store.NewList(page, rows, func(row db.Item) string { return row.Name },
+		func(row db.Item) (Item, error) { return toItem(row), nil })
+}
+
+// Item returns an item with its versions.
+func (s *Service) Item(ctx context.Context, actor tenant.Actor, name string) (Item, error) {
+	item, err := s.findItem(ctx, actor, name)
+	if err != nil {
+		return item, err
+	}
+	rows, err := s.db.ListVersions(ctx, actor.TenantID, name)
+	if err != nil {
+		return item, fmt.Errorf("list versions: %w", err)
+	}
+	for _, row := range rows {
+		version, err := toVersion(row)
+		if err != nil {
+			return item, err
+		}
+		item.Versions = append(item.Versions, version)
+	}
+	return item, nil
+}
+
+func (s *Service) findItem(ctx context.Context, actor tenant.Actor, name string) (Item, error) {
+	if err := actor.May(tenant.View); err != nil {
+		return Item{}, err
+	}
+	row, err := s.db.GetItem(ctx, actor.TenantID, name)
+	if store.IsMissing(err) {
+		return Item{}, fault.New(fault.NotFound, "There is no item named %.80q in the catalog. Check the name, or publish it.", name)
+	}
+	return toItem(row), err
+}
+
+// Version returns one version, whatever its status.
+func (s *Service) Version(ctx context.Context, actor tenant.Actor, item, name string) (*Version, error) {
+	if err := actor.May(tenant.View); err != nil {
+		return nil, err
+	}
+	row, err := s.db.FindVersion(ctx, actor.TenantID, item, name)
+	if store.IsMissing(err) {
+		if _, err := s.findItem(ctx, actor, item); err != nil {
+			return nil, err
+		}
+		return nil, fault.New(fault.NotFound, "The item %q has no version %.80q. Get the item to see its versions.", item, name)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("read version: %w", err)
+	}
+	return toVersion(row)
+}
+
+// Orderable returns the named version, or the latest for "", and fails unless it is ready.
+func (s *Service) Orderable(ctx context.Context, actor tenant.Actor, item, name string) (*Version, error) {
+	if name == "" {
+		found, err := s.findItem(ctx, actor, item)
+		if err != nil {
+			return nil, err
+		}
+		if name = found.Latest; name == "" {
+			return nil, fault.New(fault.VersionNotReady, "No version of %q is ready. Get the item to see whether one is preparing or has failed.", item)
+		}
+	}
+	version, err := s.Version(ctx, actor, item, name)
+	switch {
+	case err != nil:
+		return nil, err
+	case version.Status == Preparing:
+		return nil, fault.New(fault.VersionNotReady, "Version %s of %q is still being prepared. Try again shortly.", name, item)
+	case version.Status == Failed:
+		return nil, fault.New(fault.VersionNotReady, "Version %s of %q could not be prepared: %s", name, item, version.Error)
+	}
+	return version, nil
+}
+
+// Module returns a version's files, as an engine takes them.
+func (s *Service) Module(ctx context.Context, actor tenant.Actor, v *Version) (engine.Module, error) {
+	m := engine.Module{Engine: v.Engine, Subdir: v.Subdir}
+	if err := actor.May(tenant.Publish); err != nil {
+		return m, err
+	}
+	sealed, err := s.db.GetVersionFiles(ctx, actor.TenantID, v.ID)
+	if err != nil {
+		return m, fmt.Errorf("read the version's files: %w", err)
+	}
+	archive, err := s.keys.Open(filesAt(actor.TenantID, v.ID), sealed)
+	if err != nil {
+		return m, err
+	}
+	m.Files, err = tree.FromTar(archive)
+	return m, err
+}
+
+func (s *Service) sealFiles(tenantID, versionID string, files tree.Tree) ([]byte, error) {
+	archive, err := files.Tar()
+	if err != nil {
+		return nil, err
+	}
+	return s.keys.Seal(filesAt(tenantID, versionID), archive), nil
+}
+
+func filesAt(tenantID, versionID string) seal.Place {
+	return seal.At("version_files.files", tenantID, versionID)
+}
+
+func toItem(row db.Item) Item {
+	return Item{Name: row.Name, Latest: row.LatestVersion, CreatedAt: row.CreatedAt}
+}
+
+func toVersion(row db.Version) (*Version, error) {
+	v := &Version{
+		ID: row.ID, Item: row.Item, Name: row.Name, Status: row.Status, Error: row.Error,
+		Engine: engine.Name(row.Engine), Subdir: row.Subdir, Digest: row.Digest, CreatedAt: row.CreatedAt,
+	}
+	if err := json.Unmarshal(row.Schema, &v.Schema); err != nil {
+		return nil, fmt.Errorf("read the schema of %s %s: %w", row.Item, row.Name, err)
+	}
+	return v, nil
+}

@@ -1,0 +1,109 @@
+package catalog
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+
+	semver "github.com/hashicorp/go-version"
+
+	"github.com/stackyard/stackyard/internal/engine"
+	"github.com/stackyard/stackyard/internal/event"
+	"github.com/stackyard/stackyard/internal/fault"
+	"github.com/stackyard/stackyard/internal/module"
+	"github.com/stackyard/stackyard/internal/store"
+	"github.com/stackyard/stackyard/internal/store/db"
+	"github.com/stackyard/stackyard/internal/tenant"
+)
+
+// Preparing has no effect but its result, so a version may be prepared twice. The first result counts.
+
+// Take notes that a worker is preparing a version, and returns it; or nil if it needs no preparing.
+func (s *Service) Take(ctx context.Context, actor tenant.Actor, id, workerID string) (*Version, error) {
+	if err := actor.May(tenant.Publish); err != nil {
+		return nil, err
+	}
+	row, err := s.db.TakeVersion(ctx, workerID, actor.TenantID, id)
+	if store.IsMissing(err) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, fmt.Errorf("take version: %w", err)
+	}
+	return toVersion(row)
+}
+
+// Freeze makes a version ready, with the files that its init produced.
+func (s *Service) Freeze(ctx context.Context, actor tenant.Actor, v Version, m engine.Module) error {
+	files, err := s.sealFiles(actor.TenantID, v.ID, m.Files)
+	if err != nil {
+		return err
+	}
+	v.Status, v.Engine, v.Schema.UsesFolderPath = Ready, m.Engine, module.UsesFolderPath(m.Files)
+	return s.settle(ctx, actor, v, func(tx *store.Tx) error {
+		item, err := tx.GetItem(ctx, actor.TenantID, v.Item)
+		if err == nil && outranks(v.Name, item.LatestVersion) {
+			err = tx.SetLatestVersion(ctx, v.Name, actor.TenantID, v.Item)
+		}
+		if err != nil {
+			return err
+		}
+		return tx.SaveVersionFiles(ctx, actor.TenantID, v.ID, files)
+	})
+}
+
+// Fail records why a version cannot be prepared.
+func (s *Service) Fail(ctx context.Context, actor tenant.Actor, v Version, why string) error {
+	v.Status, v.Error = Failed, fault.Sentence(why)
+	return s.settle(ctx, actor, v, func(*store.Tx) error { return nil })
+}
+
+func (s *Service) settle(ctx context.Context, actor tenant.Actor, v Version, also func(*store.Tx) error) error {
+	if err := actor.May(tenant.Publish); err != nil {
+		return err
+	}
+	schema, err := json.Marshal(v.Schema)
+	if err != nil {
+		return fmt.Errorf("encode the schema: %w", err)
+	}
+	return s.db.InTx(ctx, func(tx *store.Tx) error {
+		if err := tx.LockItem(ctx, actor.TenantID, v.Item); err != nil {
+			return err
+		}
+		changed, err := tx.SettleVersion(ctx, db.SettleVersionParams{
+			TenantID: actor.TenantID, ID: v.ID, Status: v.Status, Error: v.Error, Engine: string(v.Engine), Schema: schema,
+		})
+		if err != nil || changed == 0 {
+			return err
+		}
+		if err := also(tx); err != nil {
+			return err
+		}
+		return event.Append(ctx, tx, actor, versionEvent(v.Item, v.Name, v.Status))
+	})
+}
+
+// outranks reports whether a version that has just become ready replaces the latest. A fix to an old
+// line does not, nor a pre-release a release. Between names that are not both numbered, the newer wins.
+func outranks(name, latest string) bool {
+	next, nextErr := semver.NewVersion(name)
+	current, currentErr := semver.NewVersion(latest)
+	if nextErr != nil || currentErr != nil {
+		return true
+	}
+	if released := next.Prerelease() == ""; released != (current.Prerelease() == "") {
+		return released
+	}
+	return next.GreaterThanOrEqual(current)
+}
+
+// Reap hands out again the versions whose worker died while preparing them.
+func (s *Service) Reap(ctx context.Context) error {
+	return s.db.InTx(ctx, func(tx *store.Tx) error {
+		abandoned, err := tx.ReleaseAbandonedVersions(ctx)
+		for i := 0; i < len(abandoned) && err == nil; i++ {
+			err = tx.Enqueue(ctx, store.PrepareQueue, store.PrepareJob{TenantID: abandoned[i].TenantID, VersionID: abandoned[i].ID})
+		}
+		return err
+	})
+}

@@ -1,0 +1,131 @@
+package catalog
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"io/fs"
+	"path"
+
+	"github.com/stackyard/stackyard/internal/engine"
+	"github.com/stackyard/stackyard/internal/event"
+	"github.com/stackyard/stackyard/internal/fault"
+	"github.com/stackyard/stackyard/internal/module"
+	"github.com/stackyard/stackyard/internal/store"
+	"github.com/stackyard/stackyard/internal/store/db"
+	"github.com/stackyard/stackyard/internal/tenant"
+	"github.com/stackyard/stackyard/internal/tree"
+)
+
+// A Publication asks for a new version.
+type Publication struct {
+	Item    string
+	Version string
+	Subdir  string
+	Engine  engine.Name // may be empty
+	Archive io.Reader   // a tar.gz or zip
+}
+
+// Publish checks a module and records it, for a worker to prepare. A module with a fault in its own
+// files leaves no trace. The same content again changes nothing; a version that failed is replaced.
+func (s *Service) Publish(ctx context.Context, actor tenant.Actor, p Publication) (*Version, error) {
+	if err := actor.May(tenant.Publish); err != nil {
+		return nil, err
+	}
+	root, err := p.read()
+	if err != nil {
+		return nil, err
+	}
+	if p.Engine == "" && root.HasTofuFiles() {
+		p.Engine = engine.Tofu
+	}
+	schema, err := root.Read(p.Engine == engine.Tofu)
+	if err != nil {
+		return nil, err
+	}
+	row := db.CreateVersionParams{
+		TenantID: actor.TenantID, ID: store.NewID("ver"), Item: p.Item, Name: p.Version,
+		Engine: string(p.Engine), Subdir: root.Dir, Digest: root.Files.Digest(),
+	}
+	if row.Schema, err = json.Marshal(schema); err != nil {
+		return nil, fmt.Errorf("encode the schema: %w", err)
+	}
+	root.Detach()
+	files, err := s.sealFiles(actor.TenantID, row.ID, root.Files)
+	if err != nil {
+		return nil, err
+	}
+	var recorded db.Version
+	err = s.db.InTx(ctx, func(tx *store.Tx) (err error) {
+		recorded, err = record(ctx, tx, actor, row, files)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return toVersion(recorded)
+}
+
+func (p Publication) read() (module.Root, error) {
+	root := module.Root{Dir: path.Clean(p.Subdir)}
+	var faults fault.Fields
+	faults.CheckName("item", p.Item)
+	faults.CheckName("version", p.Version)
+	if !fs.ValidPath(root.Dir) {
+		faults.Add("subdir", "must be a folder within the archive, such as modules/database")
+	}
+	if err := faults.Err(); err != nil {
+		return root, err
+	}
+	archive, err := io.ReadAll(p.Archive)
+	if err != nil {
+		return root, fmt.Errorf("receive the archive: %w", err)
+	}
+	if root.Files, err = tree.FromUpload(archive); err != nil {
+		return root, err
+	}
+	root.Files.Drop(module.IsLeftover)
+	if inner, wrapped := root.Files.Unwrap(); wrapped && !root.Exists() {
+		root.Files = inner
+	}
+	if !root.Exists() {
+		return root, fault.New(fault.Invalid, "The archive has no .tf files in its folder %q. If the module is elsewhere in it, say where with subdir.", root.Dir)
+	}
+	return root, root.Files.CheckLinks()
+}
+
+func record(ctx context.Context, tx *store.Tx, actor tenant.Actor, v db.CreateVersionParams, files []byte) (db.Version, error) {
+	if err := tx.LockItem(ctx, v.TenantID, v.Item); err != nil {
+		return db.Version{}, err
+	}
+	switch old, err := tx.FindVersion(ctx, v.TenantID, v.Item, v.Name); {
+	case store.IsMissing(err):
+	case err != nil:
+		return old, err
+	case old.Status == Failed:
+		if err := tx.DeleteVersion(ctx, v.TenantID, old.ID); err != nil {
+			return old, err
+		}
+	case old.Digest == v.Digest && old.Subdir == v.Subdir && (v.Engine == "" || v.Engine == old.Engine):
+		return old, nil
+	default:
+		return old, fault.New(fault.VersionExists,
+			"Version %s of %q exists with other content or settings, and versions never change. Publish this as a new version.", v.Name, v.Item)
+	}
+	row, err := tx.CreateVersion(ctx, v)
+	if err != nil {
+		return row, err
+	}
+	if err := tx.SaveVersionFiles(ctx, v.TenantID, v.ID, files); err != nil {
+		return row, err
+	}
+	if err := event.Append(ctx, tx, actor, versionEvent(v.Item, v.Name, Preparing)); err != nil {
+		return row, err
+	}
+	return row, tx.Enqueue(ctx, store.PrepareQueue, store.PrepareJob{TenantID: v.TenantID, VersionID: v.ID})
+}
+
+func versionEvent(item, version string, status Status) event.Event {
+	return event.Event{Type: "version." + string(status), Data: map[string]string{"item": item, "version": version}}
+}

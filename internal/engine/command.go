@@ -1,0 +1,156 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/terraform-exec/tfexec"
+
+	"github.com/stackyard/stackyard/internal/launch"
+)
+
+// An Error is an engine command that did not succeed.
+type Error struct {
+	Problems    []string // the engine's own words, which may hold secrets
+	Interrupted bool     // it was told to stop
+	Killed      bool     // it did not end by itself, so its state may be incomplete
+}
+
+func (e *Error) Error() string {
+	switch {
+	case len(e.Problems) > 1:
+		return fmt.Sprintf("%s (and %d more)", e.Problems[0], len(e.Problems)-1)
+	case len(e.Problems) == 1:
+		return e.Problems[0]
+	case e.Killed:
+		return "the engine was killed"
+	default:
+		return "the engine stopped and gave no reason"
+	}
+}
+
+// A command is one call of terraform-exec.
+type command struct {
+	dir      string // within the work folder
+	env      map[string]string
+	fetching bool          // it may read the mirror
+	emit     func(Message) // may be nil
+	call     func(ctx context.Context, tf *tfexec.Terraform, stdout io.Writer) error
+}
+
+// run runs a command through the launcher. When ctx ends, the engine is interrupted.
+func (f *Folder) run(ctx context.Context, c command) error {
+	tf, err := f.terraform(c)
+	if err != nil {
+		return err
+	}
+	out := newOutput(c.emit)
+	tf.SetStderr(&out.stderr)
+
+	// The launcher does the stopping. terraform-exec's own would kill the launcher a minute later,
+	// and can return without waiting for it.
+	stop := func() { _ = f.control.Stop(f.host.config.StopGrace) } // if that fails, so does renewing
+	if ctx.Err() != nil {
+		stop()
+	}
+	defer context.AfterFunc(ctx, stop)()
+	err = c.call(context.WithoutCancel(ctx), tf, &out.stdout)
+	out.close()
+
+	report, reportErr := f.control.Finish()
+	if err == nil {
+		return nil
+	}
+	problems := out.problems
+	if len(problems) == 0 && !report.Killed && !report.Interrupted {
+		problems = plainProblems(errors.Join(err, reportErr).Error())
+	}
+	return &Error{Problems: problems, Interrupted: report.Interrupted, Killed: report.Killed}
+}
+
+func (f *Folder) terraform(c command) (*tfexec.Terraform, error) {
+	config := f.host.config
+	binary, err := f.host.binary(f.module.Engine)
+	if err != nil {
+		return nil, err
+	}
+	spec := launch.Spec{Engine: binary.path, Version: binary.version}
+	if config.Sandbox {
+		spec.Sandbox = &launch.Sandbox{
+			Readable: slices.Concat(config.Readable, []string{f.host.providersDir()}),
+			Writable: slices.Concat(config.Writable, []string{f.abs(), f.label.Temp}),
+		}
+		if c.fetching && config.Mirror != "" {
+			spec.Sandbox.Readable = append(spec.Sandbox.Readable, withLinks(config.Mirror)...)
+		}
+	}
+	if err := f.control.Set(spec, f.environment(c.env)); err != nil {
+		return nil, fmt.Errorf("set up the launcher: %w", err)
+	}
+	tf, err := tfexec.NewTerraform(f.abs(c.dir), f.host.launcher)
+	if err != nil {
+		return nil, err
+	}
+	env := launch.Env(filepath.Join(f.path, f.label.Control))
+	env["CHECKPOINT_DISABLE"] = "1"
+	// Plugin TLS makes a key at each provider start. It is only needed if other runs can reach the socket.
+	return tf, errors.Join(tf.SetEnv(env), tf.SetDisablePluginTLS(config.Sandbox && launch.GuardsSockets()))
+}
+
+// environment builds the engine's environment from nothing.
+func (f *Folder) environment(workspace map[string]string) []string {
+	env := map[string]string{
+		"PATH": "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin",
+		"GOGC": "400", // engines and providers are short-lived, and spend much of that time collecting garbage
+	}
+	for _, name := range f.host.config.PassEnv {
+		if value, ok := os.LookupEnv(name); ok {
+			env[name] = value
+		}
+	}
+	maps.Copy(env, workspace)
+	env["HOME"], env["TMPDIR"], env["TF_CLI_CONFIG_FILE"] = f.abs(homeDir), f.label.Temp, f.abs(homeDir, cliConfigFile)
+
+	list := make([]string, 0, len(env))
+	for name, value := range env {
+		list = append(list, name+"="+value)
+	}
+	return list
+}
+
+// abs returns the absolute path of something in the work folder.
+func (f *Folder) abs(within ...string) string {
+	return filepath.Join(append([]string{f.path, workDir}, within...)...)
+}
+
+// withLinks returns dir and the links within it, whose targets the sandbox would not otherwise include.
+func withLinks(dir string) []string {
+	paths := []string{dir}
+	_ = filepath.WalkDir(dir+"/", func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.Type() == fs.ModeSymlink {
+			paths = append(paths, path)
+		}
+		return nil // the engine reports what it cannot read
+	})
+	return paths
+}
+
+// plainProblems picks the errors out of what an engine prints without -json.
+func plainProblems(text string) []string {
+	parts := strings.Split(text, "\nError: ")
+	if len(parts) > 1 {
+		parts = parts[1:]
+	}
+	for i, part := range parts {
+		parts[i] = strings.Join(strings.Fields(strings.Replace(part, "\n\n", ": ", 1)), " ")
+	}
+	return parts
+}

@@ -1,0 +1,101 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"io/fs"
+	"path"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2/hclwrite"
+	"github.com/zclconf/go-cty/cty"
+
+	"github.com/stackyard/stackyard/internal/tree"
+)
+
+const (
+	cliConfigFile = "cli.tfrc"
+	stateFile     = "terraform.tfstate"
+	maxState      = 512 << 20
+)
+
+// A Module is a root module with the files around it.
+type Module struct {
+	Engine Name
+	Files  tree.Tree
+	Subdir string // of the root module; "." for the top
+}
+
+func (m Module) lock() []byte { return m.Files[path.Join(m.Subdir, lockFile)].Data }
+
+// Load fills the folder with a prepared module and a stack's state, ready to plan or apply.
+// It runs no init, unless this is the machine's first use of one of the providers.
+func (f *Folder) Load(ctx context.Context, m Module, state []byte) error {
+	if err := f.unpack(m); err != nil {
+		return fmt.Errorf("write the module: %w", err)
+	}
+	if err := f.work.WriteFile(f.rootPath(stateFile), state, 0o600); err != nil {
+		return fmt.Errorf("write the state: %w", err)
+	}
+	return f.linkProviders(ctx)
+}
+
+func (f *Folder) unpack(m Module) error {
+	f.module, f.label.Subdir = m, m.Subdir
+	if err := f.writeLabel(); err != nil {
+		return err
+	}
+	if err := f.work.WriteFile(path.Join(homeDir, cliConfigFile), f.host.cliConfig(), 0o600); err != nil {
+		return err
+	}
+	dir, err := f.work.OpenRoot(moduleDir)
+	if err != nil {
+		return err
+	}
+	defer dir.Close()
+	return m.Files.WriteTo(dir)
+}
+
+// cliConfig always names the source of providers, or an engine would also look in the module's own terraform.d.
+func (h *Host) cliConfig() []byte {
+	file := hclwrite.NewEmptyFile()
+	sources := file.Body().AppendNewBlock("provider_installation", nil).Body()
+	if h.config.Mirror == "" {
+		sources.AppendNewBlock("direct", nil)
+	} else {
+		sources.AppendNewBlock("filesystem_mirror", nil).Body().SetAttributeValue("path", cty.StringVal(h.config.Mirror))
+	}
+	return file.Bytes()
+}
+
+// Pack returns the module's files as they are now, for Load to take on any machine.
+// After a Plan that includes the plan and any files it made.
+func (f *Folder) Pack() (tree.Tree, error) {
+	dir, err := f.work.OpenRoot(moduleDir)
+	if err != nil {
+		return nil, fmt.Errorf("pack the module: %w", err)
+	}
+	defer dir.Close()
+	within := func(name string) string { return path.Join(f.module.Subdir, name) }
+	files, err := tree.FromDisk(dir, func(name string) bool {
+		return name == within(".terraform/providers") || strings.HasPrefix(name, within(stateFile)) || path.Base(name) == ".git"
+	})
+	if err != nil {
+		return nil, fmt.Errorf("pack the module: %w", err)
+	}
+	if lock := f.module.lock(); lock != nil { // the one on disk has no hashes
+		files[within(lockFile)] = tree.File{Mode: tree.Regular, Data: lock}
+	}
+	return files, nil
+}
+
+// ReadState returns the state file as it is at this moment, which may be empty or torn.
+func (f *Folder) ReadState() ([]byte, error) {
+	return tree.ReadFile(f.work, f.rootPath(stateFile), maxState)
+}
+
+// StatState describes the state file, to tell whether it has changed.
+func (f *Folder) StatState() (fs.FileInfo, error) { return f.work.Stat(f.rootPath(stateFile)) }
+
+// rootPath returns the path, within the work folder, of a file of the root module.
+func (f *Folder) rootPath(name string) string { return path.Join(moduleDir, f.label.Subdir, name) }

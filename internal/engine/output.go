@@ -1,0 +1,149 @@
+package engine
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	tfjson "github.com/hashicorp/terraform-json"
+)
+
+// A Message is one thing that an engine said. It may hold secrets.
+type Message struct {
+	Level string // info, warn or error
+	Text  string
+	Step  *Step
+}
+
+// A Step is news of one resource during an apply.
+type Step struct {
+	Address string `json:"address"`
+	Action  string `json:"action"` // the engine's word: create, update, delete, read …
+	Stage   Stage  `json:"stage"`
+	ID      string `json:"id,omitempty"`
+}
+
+// A Stage is how far a Step has come.
+type Stage string
+
+// The stages.
+const (
+	Begun    Stage = "begun"
+	Finished Stage = "finished"
+	Failed   Stage = "failed"
+)
+
+var stages = map[string]Stage{"apply_start": Begun, "apply_complete": Finished, "apply_errored": Failed}
+
+// output turns an engine's two streams into messages. Its writers never fail, since that would hang the engine.
+type output struct {
+	stdout, stderr lines
+
+	mu       sync.Mutex
+	emit     func(Message)
+	problems []string
+}
+
+func newOutput(emit func(Message)) *output {
+	o := &output{emit: emit}
+	o.stdout.each, o.stderr.each = o.read, o.read
+	return o
+}
+
+func (o *output) close() {
+	o.stdout.flush()
+	o.stderr.flush()
+}
+
+// event is a line of the engines' machine-readable output.
+type event struct {
+	Level   string `json:"@level"`
+	Message string `json:"@message"`
+	Type    string `json:"type"`
+	Hook    struct {
+		Resource struct {
+			Addr string `json:"addr"`
+		} `json:"resource"`
+		Action string `json:"action"`
+		ID     string `json:"id_value"`
+	} `json:"hook"`
+	Diagnostic *tfjson.Diagnostic `json:"diagnostic"`
+}
+
+func (o *output) read(line []byte) {
+	const maxProblems = 100
+	o.mu.Lock()
+	defer o.mu.Unlock()
+
+	var e event
+	if json.Unmarshal(line, &e) != nil || e.Level == "" {
+		e = event{Level: "warn", Message: string(line)} // a crash, or a provider that writes past the engine
+	}
+	message := Message{Level: e.Level, Text: e.Message}
+	if stage, ok := stages[e.Type]; ok {
+		message.Step = &Step{Address: e.Hook.Resource.Addr, Action: e.Hook.Action, Stage: stage, ID: e.Hook.ID}
+	}
+	if d := e.Diagnostic; d != nil {
+		problem := describe(*d)
+		message.Text = strings.TrimSuffix(e.Message, d.Summary) + problem
+		if d.Severity == tfjson.DiagnosticSeverityError && len(o.problems) < maxProblems {
+			o.problems = append(o.problems, problem)
+		}
+	}
+	if o.emit != nil && strings.TrimSpace(message.Text) != "" {
+		o.emit(message)
+	}
+}
+
+// describe leaves out a diagnostic's snippet, which can quote the variables file.
+func describe(d tfjson.Diagnostic) string {
+	var where []string
+	if d.Address != "" {
+		where = append(where, d.Address)
+	}
+	if d.Range != nil && !strings.HasSuffix(d.Range.Filename, varsFile) {
+		where = append(where, fmt.Sprintf("%s:%d", d.Range.Filename, d.Range.Start.Line))
+	}
+	text := d.Summary
+	if len(where) > 0 {
+		text += " (" + strings.Join(where, ", ") + ")"
+	}
+	if d.Detail != "" {
+		text += ": " + d.Detail
+	}
+	return text
+}
+
+// lines splits a stream into lines, and bounds the memory that one can take.
+type lines struct {
+	each    func(line []byte)
+	partial []byte
+	dropped int
+}
+
+const maxLine = 4 << 20
+
+func (l *lines) Write(p []byte) (int, error) {
+	for part := range bytes.Lines(p) {
+		kept := min(len(part), maxLine-len(l.partial))
+		l.partial, l.dropped = append(l.partial, part[:kept]...), l.dropped+len(part)-kept
+		if part[len(part)-1] == '\n' {
+			l.flush()
+		}
+	}
+	return len(p), nil
+}
+
+func (l *lines) flush() {
+	line := bytes.TrimRight(l.partial, "\r\n")
+	if l.dropped > 0 {
+		line = fmt.Appendf(slices.Clip(line), " [… %d bytes cut]", l.dropped)
+	}
+	if len(line) > 0 {
+		l.each(line)
+	}
+	l.partial, l.dropped = l.partial[:0], 0
+}

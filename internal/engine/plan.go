@@ -1,0 +1,79 @@
+package engine
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"io"
+
+	"github.com/hashicorp/terraform-exec/tfexec"
+	tfjson "github.com/hashicorp/terraform-json"
+
+	"github.com/stackyard/stackyard/internal/tree"
+)
+
+// planFile lies in the root module, so that Pack carries it along.
+const planFile = ".terraform/stackyard.plan"
+
+// Settings are what a plan or an apply is given.
+type Settings struct {
+	// Variables are all of them for a plan. For an apply they are the ephemeral ones, which a plan does not keep.
+	Variables map[string]json.RawMessage
+	Env       map[string]string
+	Emit      func(Message) // must not block
+}
+
+// A Plan is a plan that was saved in the folder.
+type Plan struct {
+	*tfjson.Plan // with its secrets in clear
+
+	FileHash [sha256.Size]byte
+}
+
+// Plan plans the loaded module, or its destruction.
+func (f *Folder) Plan(ctx context.Context, s Settings, destroy bool) (*Plan, error) {
+	vars, err := f.writeVariables(s.Variables)
+	if err != nil {
+		return nil, err
+	}
+	if err := f.work.MkdirAll(f.rootPath(".terraform"), 0o700); err != nil {
+		return nil, err
+	}
+	var plan Plan
+	err = f.run(ctx, command{dir: f.rootPath("."), env: s.Env, emit: s.Emit, call: func(ctx context.Context, tf *tfexec.Terraform, stdout io.Writer) (err error) {
+		if _, err := tf.PlanJSON(ctx, stdout, tfexec.Out(planFile), vars, tfexec.Destroy(destroy), tfexec.Lock(false)); err != nil {
+			return err
+		}
+		tf.SetStdout(nil) // or the plan, secrets and all, would go to the log
+		plan.Plan, err = tf.ShowPlanFile(ctx, planFile, tfexec.JSONNumber(true))
+		return err
+	}})
+	if err != nil {
+		return nil, err
+	}
+	file, err := tree.ReadFile(f.work, f.rootPath(planFile), maxState)
+	if err != nil {
+		return nil, fmt.Errorf("read the plan: %w", err)
+	}
+	plan.FileHash = sha256.Sum256(file)
+	return &plan, nil
+}
+
+// writeVariables keeps values off the command line. In a JSON file, a string is never a template.
+func (f *Folder) writeVariables(variables map[string]json.RawMessage) (*tfexec.VarFileOption, error) {
+	if variables == nil {
+		variables = map[string]json.RawMessage{}
+	}
+	data, err := json.Marshal(variables)
+	if err == nil {
+		err = f.work.RemoveAll(varsFile) // the module may have put a pipe in its place
+	}
+	if err == nil {
+		err = f.work.WriteFile(varsFile, data, 0o600)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("write the inputs: %w", err)
+	}
+	return tfexec.VarFile(f.abs(varsFile)), nil
+}

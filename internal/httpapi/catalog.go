@@ -1,0 +1,65 @@
+package httpapi
+
+import (
+	"context"
+	"encoding/json"
+
+	"github.com/stackyard/stackyard/api"
+	"github.com/stackyard/stackyard/internal/catalog"
+	"github.com/stackyard/stackyard/internal/engine"
+	"github.com/stackyard/stackyard/internal/module"
+)
+
+// ListItems implements GET /v1/catalog.
+func (s *Server) ListItems(ctx context.Context, r api.ListItemsRequestObject) (api.ListItemsResponseObject, error) {
+	list, err := s.Catalog.List(ctx, actorOf(ctx), pageOf(r.Params.Cursor, r.Params.Limit))
+	return api.ListItems200JSONResponse{Items: each(list.Items, toItem), NextCursor: list.Next}, err
+}
+
+// GetItem implements GET /v1/catalog/{item}.
+func (s *Server) GetItem(ctx context.Context, r api.GetItemRequestObject) (api.GetItemResponseObject, error) {
+	item, err := s.Catalog.Item(ctx, actorOf(ctx), r.Item)
+	return api.GetItem200JSONResponse(toItem(item)), err
+}
+
+// GetVersion implements GET /v1/catalog/{item}/versions/{version}.
+func (s *Server) GetVersion(ctx context.Context, r api.GetVersionRequestObject) (api.GetVersionResponseObject, error) {
+	answer, err := versionAnswer(s.Catalog.Version(ctx, actorOf(ctx), r.Item, r.Version))
+	return api.GetVersion200JSONResponse{VersionAnswerJSONResponse: answer}, err
+}
+
+// PublishVersion implements PUT /v1/catalog/{item}/versions/{version}.
+func (s *Server) PublishVersion(ctx context.Context, r api.PublishVersionRequestObject) (api.PublishVersionResponseObject, error) {
+	answer, err := versionAnswer(s.Catalog.Publish(ctx, actorOf(ctx), catalog.Publication{
+		Item: r.Item, Version: r.Version, Archive: r.Body,
+		Subdir: orZero(r.Params.Subdir), Engine: engine.Name(orZero(r.Params.Engine)),
+	}))
+	return api.PublishVersion202JSONResponse{VersionAnswerJSONResponse: answer}, err
+}
+
+func versionAnswer(v *catalog.Version, err error) (api.VersionAnswerJSONResponse, error) {
+	if err != nil {
+		return api.VersionAnswerJSONResponse{}, err
+	}
+	version := toVersion(v)
+	version.Outputs = each(v.Schema.Outputs, func(out module.Output) api.DeclaredOutput {
+		return api.DeclaredOutput{Name: out.Name, Description: out.Description, Sensitive: out.Sensitive}
+	})
+	version.Schema, err = json.Marshal(v.Schema.JSONSchema())
+	return api.VersionAnswerJSONResponse(version), err
+}
+
+func toItem(item catalog.Item) api.Item {
+	return api.Item{Name: item.Name, LatestVersion: item.Latest, Versions: each(item.Versions, toVersion), CreatedAt: item.CreatedAt}
+}
+
+func toVersion(v *catalog.Version) api.Version {
+	version := api.Version{
+		Item: v.Item, Version: v.Name, Status: api.VersionStatus(v.Status), Error: v.Error,
+		Engine: api.Engine(v.Engine), Digest: v.Digest, CreatedAt: v.CreatedAt,
+	}
+	if v.Subdir != "." {
+		version.Subdir = v.Subdir
+	}
+	return version
+}

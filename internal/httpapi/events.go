@@ -1,0 +1,18 @@
+package httpapi
+
+import (
+	"context"
+
+	"github.com/stackyard/stackyard/api"
+	"github.com/stackyard/stackyard/internal/event"
+)
+
+// ListEvents implements GET /v1/events.
+func (s *Server) ListEvents(ctx context.Context, r api.ListEventsRequestObject) (api.ListEventsResponseObject, error) {
+	list, err := s.Events.Read(ctx, actorOf(ctx), pageOf(r.Params.Cursor, r.Params.Limit))
+	return api.ListEvents200JSONResponse{Items: each(list.Items, toEvent), NextCursor: list.Next}, err
+}
+
+func toEvent(e event.Event) api.Event {
+	return api.Event{ID: e.ID, Type: e.Type, Actor: e.Actor, StackID: e.StackID, RunID: e.RunID, Data: e.Data, CreatedAt: e.CreatedAt}
+}

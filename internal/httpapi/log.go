@@ -1,0 +1,97 @@
+package httpapi
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/stackyard/stackyard/api"
+	"github.com/stackyard/stackyard/internal/stack"
+)
+
+// GetLog implements GET /v1/runs/{id}/log.
+func (s *Server) GetLog(ctx context.Context, r api.GetLogRequestObject) (api.GetLogResponseObject, error) {
+	after := orZero(r.Params.LastEventID)
+	if strings.Contains(orZero(r.Params.Accept), "text/event-stream") {
+		_, err := s.Stacks.GetRun(ctx, actorOf(ctx), r.ID) // while a problem can still be the answer
+		return logAnswer(func(w http.ResponseWriter) error { return s.streamLog(ctx, w, r.ID, after) }), err
+	}
+	var text bytes.Buffer
+	for progress, err := range s.Stacks.Log(ctx, actorOf(ctx), r.ID, after, false) {
+		if err != nil {
+			return nil, err
+		}
+		for _, line := range progress.Lines {
+			text.WriteString(line.Text + "\n")
+		}
+	}
+	return logAnswer(func(w http.ResponseWriter) error {
+		w.Header().Set("Content-Type", "text/plain; charset=utf-8")
+		_, err := text.WriteTo(w)
+		return err
+	}), nil
+}
+
+type logAnswer func(http.ResponseWriter) error
+
+func (a logAnswer) VisitGetLogResponse(w http.ResponseWriter) error { return a(w) }
+
+// streamLog sends server-sent events until the run is done. On any error it just ends the stream,
+// and the client resumes with Last-Event-ID.
+func (s *Server) streamLog(ctx context.Context, w http.ResponseWriter, runID string, after int32) error {
+	const keepAlive, writePatience = 15 * time.Second, time.Minute
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	defer context.AfterFunc(s.Closing, stop)()
+
+	w.Header().Set("Content-Type", "text/event-stream")
+	w.Header().Set("X-Accel-Buffering", "no") // for nginx
+	control := http.NewResponseController(w)
+	defer control.SetWriteDeadline(time.Time{}) //nolint:errcheck // It only matters if the connection is used again.
+
+	var told stack.Run
+	lastSent := time.Now()
+	for progress, err := range s.Stacks.Log(ctx, actorOf(ctx), runID, after, true) {
+		if err != nil {
+			break
+		}
+		var events bytes.Buffer
+		for _, line := range progress.Lines {
+			fmt.Fprintf(&events, "id: %d\n", line.Number)
+			writeEvent(&events, "log", toLine(line))
+		}
+		if run := progress.Run; !progress.More && (run.Status != told.Status || run.Message != told.Message || run.WaitingReason != told.WaitingReason) {
+			told = run
+			writeEvent(&events, "run", toRun(run))
+		}
+		if events.Len() == 0 && time.Since(lastSent) < keepAlive {
+			continue
+		}
+		if events.Len() == 0 {
+			events.WriteString(": alive\n\n")
+		}
+		lastSent = time.Now()
+		_ = control.SetWriteDeadline(lastSent.Add(writePatience))
+		if _, err := events.WriteTo(w); err != nil || control.Flush() != nil {
+			break
+		}
+	}
+	return nil
+}
+
+func writeEvent[T api.LogLine | api.Run](w *bytes.Buffer, name string, data T) {
+	encoded, _ := json.Marshal(data) // neither type can fail
+	fmt.Fprintf(w, "event: %s\ndata: %s\n\n", name, encoded)
+}
+
+func toLine(line stack.Line) api.LogLine {
+	converted := api.LogLine{Number: line.Number, Time: line.Time, Level: line.Level, Text: line.Text}
+	if step := line.Step; step != nil {
+		converted.Step = &api.Step{Address: step.Address, Action: step.Action, Stage: api.Stage(step.Stage), ID: step.ID}
+	}
+	return converted
+}

@@ -1,0 +1,108 @@
+package httpapi
+
+import (
+	"bytes"
+	"encoding/json"
+	"io"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/stackyard/stackyard/internal/fault"
+	"github.com/stackyard/stackyard/internal/tree"
+)
+
+const (
+	maxJSON      = 4 << 20
+	maxJSONDepth = 64
+
+	jsonPatience    = 30 * time.Second
+	archivePatience = 10 * time.Minute
+)
+
+// isUpload reports whether the request's body is an archive. Every other body is JSON.
+func isUpload(r *http.Request) bool {
+	return r.Method == http.MethodPut && strings.HasPrefix(r.URL.Path, "/v1/catalog/")
+}
+
+// checkRequest refuses what no route can take, before any handler spends time on it.
+func (s *Server) checkRequest(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		err := checkURL(r.URL)
+		if err == nil {
+			err = limitBody(w, r)
+		}
+		if err != nil {
+			s.fail(w, r, err)
+			return
+		}
+		next.ServeHTTP(w, r)
+	})
+}
+
+// checkURL keeps from Postgres the text that it would refuse.
+func checkURL(u *url.URL) error {
+	query, err := url.QueryUnescape(u.RawQuery)
+	if text := u.Path + query; err != nil || !utf8.ValidString(text) || strings.ContainsRune(text, 0) {
+		return fault.New(fault.Malformed, "The URL has a NUL, a broken escape or text that is not UTF-8.")
+	}
+	return nil
+}
+
+func limitBody(w http.ResponseWriter, r *http.Request) error {
+	limit, patience := int64(maxJSON), jsonPatience
+	if isUpload(r) {
+		limit, patience = tree.MaxPacked, archivePatience
+	}
+	if r.ContentLength > limit {
+		return errTooLarge(limit)
+	}
+	if r.ContentLength == 0 {
+		return nil
+	}
+	_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(patience)) // every real connection has one
+	r.Body = http.MaxBytesReader(w, r.Body, limit)
+	if isUpload(r) {
+		r.Header.Set("Content-Type", "application/octet-stream")
+		return nil
+	}
+	body, err := io.ReadAll(r.Body)
+	if int64(len(body)) == limit && err != nil {
+		return err
+	}
+	if err != nil {
+		return fault.New(fault.Malformed, "The body did not arrive whole within %s.", patience)
+	}
+	// No route takes anything else, and curl labels JSON as a form unless told otherwise.
+	r.Header.Set("Content-Type", "application/json")
+	body = bytes.TrimPrefix(body, []byte("\ufeff"))
+	r.Body = io.NopCloser(bytes.NewReader(body))
+	return checkJSON(body)
+}
+
+func checkJSON(body []byte) error {
+	if len(body) == 0 {
+		return nil
+	}
+	if !utf8.Valid(body) {
+		return fault.New(fault.Malformed, "The body is not UTF-8. Save it as that.")
+	}
+	if err := json.Unmarshal(body, new(json.RawMessage)); err != nil {
+		return fault.New(fault.Malformed, "The body is not JSON: %v.", err)
+	}
+	decoder := json.NewDecoder(bytes.NewReader(body))
+	decoder.UseNumber()
+	for depth := 0; depth <= maxJSONDepth; {
+		switch token, err := decoder.Token(); {
+		case err != nil: // the end, since the body is valid
+			return nil
+		case token == json.Delim('{'), token == json.Delim('['):
+			depth++
+		case token == json.Delim('}'), token == json.Delim(']'):
+			depth--
+		}
+	}
+	return fault.New(fault.TooLarge, "The body is nested more than %d levels deep.", maxJSONDepth)
+}

@@ -1,0 +1,77 @@
+package httpapi
+
+import (
+	"context"
+
+	"github.com/stackyard/stackyard/api"
+	"github.com/stackyard/stackyard/internal/engine"
+	"github.com/stackyard/stackyard/internal/plan"
+	"github.com/stackyard/stackyard/internal/stack"
+)
+
+// StartRun implements POST /v1/stacks/{id}/runs.
+func (s *Server) StartRun(ctx context.Context, r api.StartRunRequestObject) (api.StartRunResponseObject, error) {
+	request := stack.Request{StackID: r.ID, Action: stack.Action(r.Body.Action), Inputs: r.Body.Inputs, Version: r.Body.Version}
+	run, err := s.Stacks.Start(ctx, actorOf(ctx), request, orZero(r.Params.IdempotencyKey))
+	return api.StartRun202JSONResponse{RunAnswerJSONResponse: runAnswer(run)}, err
+}
+
+// ListRuns implements GET /v1/stacks/{id}/runs.
+func (s *Server) ListRuns(ctx context.Context, r api.ListRunsRequestObject) (api.ListRunsResponseObject, error) {
+	list, err := s.Stacks.ListRuns(ctx, actorOf(ctx), r.ID, pageOf(r.Params.Cursor, r.Params.Limit))
+	return api.ListRuns200JSONResponse{Items: each(list.Items, toRun), NextCursor: list.Next}, err
+}
+
+// GetRun implements GET /v1/runs/{id}.
+func (s *Server) GetRun(ctx context.Context, r api.GetRunRequestObject) (api.GetRunResponseObject, error) {
+	run, err := s.Stacks.GetRun(ctx, actorOf(ctx), r.ID)
+	return api.GetRun200JSONResponse{RunAnswerJSONResponse: runAnswer(run)}, err
+}
+
+// ApproveRun implements POST /v1/runs/{id}/approve.
+func (s *Server) ApproveRun(ctx context.Context, r api.ApproveRunRequestObject) (api.ApproveRunResponseObject, error) {
+	run, err := s.Stacks.Approve(ctx, actorOf(ctx), r.ID, r.Body.PlanDigest)
+	return api.ApproveRun200JSONResponse{RunAnswerJSONResponse: runAnswer(run)}, err
+}
+
+// RejectRun implements POST /v1/runs/{id}/reject.
+func (s *Server) RejectRun(ctx context.Context, r api.RejectRunRequestObject) (api.RejectRunResponseObject, error) {
+	run, err := s.Stacks.Reject(ctx, actorOf(ctx), r.ID)
+	return api.RejectRun200JSONResponse{RunAnswerJSONResponse: runAnswer(run)}, err
+}
+
+// CancelRun implements POST /v1/runs/{id}/cancel.
+func (s *Server) CancelRun(ctx context.Context, r api.CancelRunRequestObject) (api.CancelRunResponseObject, error) {
+	run, err := s.Stacks.Cancel(ctx, actorOf(ctx), r.ID, orZero(r.Params.Force))
+	return api.CancelRun200JSONResponse{RunAnswerJSONResponse: runAnswer(run)}, err
+}
+
+// GetPlan implements GET /v1/runs/{id}/plan.
+func (s *Server) GetPlan(ctx context.Context, r api.GetPlanRequestObject) (api.GetPlanResponseObject, error) {
+	review, digest, err := s.Stacks.Plan(ctx, actorOf(ctx), r.ID)
+	return api.GetPlan200JSONResponse{Digest: digest, Changes: api.Changes(review.Changes), Resources: each(review.Resources, toResource)}, err
+}
+
+func toResource(r plan.Resource) api.PlannedResource {
+	return api.PlannedResource{
+		Address: r.Address, Action: api.ResourceAction(r.Action), Reason: r.Reason,
+		Attributes: each(r.Attributes, func(a plan.Attribute) api.PlannedAttribute {
+			return api.PlannedAttribute{Name: a.Name, Before: a.Before, After: a.After, Changed: a.Changed, ForcesReplacement: a.ForcesReplacement}
+		}),
+	}
+}
+
+func runAnswer(r stack.Run) api.RunAnswerJSONResponse { return api.RunAnswerJSONResponse(toRun(r)) }
+
+func toRun(r stack.Run) api.Run {
+	return api.Run{
+		ID: r.ID, StackID: r.StackID, Action: api.Action(r.Action), Version: r.Version,
+		Status: api.RunStatus(r.Status), Done: r.Done(), Message: r.Message, WaitingReason: r.WaitingReason,
+		PlanDigest: r.PlanDigest, Changes: api.Changes(r.Changes),
+		Unrecorded: each(r.Leftovers.Unrecorded, func(step engine.Step) api.UnrecordedResource {
+			return api.UnrecordedResource{Address: step.Address, Stage: api.Stage(step.Stage), ID: step.ID}
+		}),
+		Unconfirmed: r.Leftovers.Unconfirmed,
+		RequestedBy: r.RequestedBy, ApprovedBy: r.ApprovedBy, CreatedAt: r.CreatedAt, FinishedAt: r.FinishedAt,
+	}
+}

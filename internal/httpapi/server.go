@@ -1,0 +1,92 @@
+// Package httpapi serves openapi.yaml. It translates between HTTP and the services, and holds no rules.
+package httpapi
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"net/http"
+
+	"github.com/go-chi/chi/v5"
+
+	"github.com/stackyard/stackyard/api"
+	"github.com/stackyard/stackyard/internal/catalog"
+	"github.com/stackyard/stackyard/internal/event"
+	"github.com/stackyard/stackyard/internal/fault"
+	"github.com/stackyard/stackyard/internal/pool"
+	"github.com/stackyard/stackyard/internal/stack"
+	"github.com/stackyard/stackyard/internal/store"
+	"github.com/stackyard/stackyard/internal/tenant"
+	"github.com/stackyard/stackyard/internal/workspace"
+)
+
+// A Server implements the API.
+type Server struct {
+	DB         *store.Store
+	Tenants    *tenant.Directory
+	Catalog    *catalog.Service
+	Workspaces *workspace.Service
+	Stacks     *stack.Service
+	Events     *event.Feed
+	Workers    *pool.Register
+	Log        *slog.Logger
+
+	// PublicURL is where people reach this server, without a final slash.
+	PublicURL string
+
+	// Closing ends when the process is to exit. Live streams then end, for clients to resume elsewhere.
+	Closing context.Context
+}
+
+// Handler returns the API's routes.
+func (s *Server) Handler() (http.Handler, error) {
+	validate, err := s.validator()
+	if err != nil {
+		return nil, fmt.Errorf("load the API's description: %w", err)
+	}
+	router := chi.NewRouter()
+	router.Use(s.recoverPanics, s.authenticate, s.checkRequest, validate)
+	malformed := func(w http.ResponseWriter, r *http.Request, err error) {
+		s.fail(w, r, fault.New(fault.Malformed, "The request cannot be read: %v.", err))
+	}
+	strict := api.NewStrictHandlerWithOptions(s, nil, api.StrictHTTPServerOptions{
+		RequestErrorHandlerFunc: malformed, ResponseErrorHandlerFunc: s.fail,
+	})
+	return api.HandlerWithOptions(strict, api.ChiServerOptions{BaseRouter: router, ErrorHandlerFunc: malformed}), nil
+}
+
+// GetHealth answers as long as the process serves.
+func (*Server) GetHealth(context.Context, api.GetHealthRequestObject) (api.GetHealthResponseObject, error) {
+	return api.GetHealth200JSONResponse{HealthAnswerJSONResponse: api.HealthAnswerJSONResponse{Status: "ok"}}, nil
+}
+
+// GetReadiness answers as long as requests can succeed.
+func (s *Server) GetReadiness(ctx context.Context, _ api.GetReadinessRequestObject) (api.GetReadinessResponseObject, error) {
+	if s.Closing.Err() != nil {
+		return nil, fault.New(fault.Unavailable, "The server is shutting down.")
+	}
+	if s.DB.Pool.Ping(ctx) != nil {
+		return nil, errDatabaseDown
+	}
+	return api.GetReadiness200JSONResponse{HealthAnswerJSONResponse: api.HealthAnswerJSONResponse{Status: "ok"}}, nil
+}
+
+func pageOf(cursor *string, limit *int32) store.Page {
+	return store.Page{Cursor: orZero(cursor), Limit: orZero(limit)}
+}
+
+func orZero[T any](p *T) (v T) {
+	if p != nil {
+		v = *p
+	}
+	return v
+}
+
+// each converts a list. The result is never nil, so that an empty list is [] in JSON.
+func each[From, To any](list []From, convert func(From) To) []To {
+	converted := make([]To, len(list))
+	for i, v := range list {
+		converted[i] = convert(v)
+	}
+	return converted
+}

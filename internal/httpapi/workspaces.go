@@ -1,0 +1,73 @@
+package httpapi
+
+import (
+	"context"
+
+	"github.com/stackyard/stackyard/api"
+	"github.com/stackyard/stackyard/internal/seal"
+	"github.com/stackyard/stackyard/internal/workspace"
+)
+
+// CreateWorkspace implements POST /v1/workspaces.
+func (s *Server) CreateWorkspace(ctx context.Context, r api.CreateWorkspaceRequestObject) (api.CreateWorkspaceResponseObject, error) {
+	b := r.Body
+	answer, err := workspaceAnswer(s.Workspaces.Create(ctx, actorOf(ctx), b.Name, workspace.Change{
+		Approval: workspace.Approval(b.Approval), Pool: b.Pool, MaxConcurrentRuns: &b.MaxConcurrentRuns,
+		Set: workspace.Settings{Variables: fromValues(b.Variables), Env: fromValues(b.Env)},
+	}))
+	return api.CreateWorkspace201JSONResponse{WorkspaceAnswerJSONResponse: answer}, err
+}
+
+// UpdateWorkspace implements PATCH /v1/workspaces/{workspace}.
+func (s *Server) UpdateWorkspace(ctx context.Context, r api.UpdateWorkspaceRequestObject) (api.UpdateWorkspaceResponseObject, error) {
+	b := r.Body
+	answer, err := workspaceAnswer(s.Workspaces.Update(ctx, actorOf(ctx), r.Workspace, workspace.Change{
+		Approval: workspace.Approval(b.Approval), Pool: b.Pool, MaxConcurrentRuns: b.MaxConcurrentRuns,
+		Set:            workspace.Settings{Variables: fromValues(b.Variables), Env: fromValues(b.Env)},
+		UnsetVariables: b.UnsetVariables, UnsetEnv: b.UnsetEnv,
+	}))
+	return api.UpdateWorkspace200JSONResponse{WorkspaceAnswerJSONResponse: answer}, err
+}
+
+// GetWorkspace implements GET /v1/workspaces/{workspace}.
+func (s *Server) GetWorkspace(ctx context.Context, r api.GetWorkspaceRequestObject) (api.GetWorkspaceResponseObject, error) {
+	answer, err := workspaceAnswer(s.Workspaces.Get(ctx, actorOf(ctx), r.Workspace))
+	return api.GetWorkspace200JSONResponse{WorkspaceAnswerJSONResponse: answer}, err
+}
+
+// ListWorkspaces implements GET /v1/workspaces.
+func (s *Server) ListWorkspaces(ctx context.Context, r api.ListWorkspacesRequestObject) (api.ListWorkspacesResponseObject, error) {
+	list, err := s.Workspaces.List(ctx, actorOf(ctx), pageOf(r.Params.Cursor, r.Params.Limit))
+	return api.ListWorkspaces200JSONResponse{Items: each(list.Items, toWorkspace), NextCursor: list.Next}, err
+}
+
+func workspaceAnswer(w *workspace.Workspace, err error) (api.WorkspaceAnswerJSONResponse, error) {
+	if err != nil {
+		return api.WorkspaceAnswerJSONResponse{}, err
+	}
+	return api.WorkspaceAnswerJSONResponse(toWorkspace(w)), nil
+}
+
+func toWorkspace(w *workspace.Workspace) api.Workspace {
+	settings := w.Settings()
+	return api.Workspace{
+		Name: w.Name, Approval: api.ApprovalRule(w.Approval), Pool: w.Pool, MaxConcurrentRuns: w.MaxConcurrentRuns,
+		Variables: toValues(settings.Variables), Env: toValues(settings.Env), CreatedAt: w.CreatedAt,
+	}
+}
+
+func toValues(values seal.Values) api.Values {
+	converted := api.Values{}
+	for name, v := range values {
+		converted[name] = api.Value{Value: v.JSON, Sensitive: v.Sensitive}
+	}
+	return converted
+}
+
+func fromValues(values api.Values) seal.Values {
+	converted := seal.Values{}
+	for name, v := range values {
+		converted[name] = seal.Value{JSON: v.Value, Sensitive: v.Sensitive}
+	}
+	return converted
+}

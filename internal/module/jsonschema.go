@@ -1,0 +1,75 @@
+package module
+
+import (
+	"encoding/json"
+	"maps"
+	"slices"
+
+	"github.com/zclconf/go-cty/cty"
+)
+
+// A JSONSchema describes inputs to programs that build forms. It is of draft 2020-12.
+type JSONSchema struct {
+	Type                 string                `json:"type,omitempty"`
+	Description          string                `json:"description,omitempty"`
+	Default              json.RawMessage       `json:"default,omitempty"`
+	WriteOnly            bool                  `json:"writeOnly,omitempty"`
+	Properties           map[string]JSONSchema `json:"properties,omitzero"`
+	Required             []string              `json:"required,omitzero"`
+	AdditionalProperties any                   `json:"additionalProperties,omitempty"` // false, or a schema
+	Items                *JSONSchema           `json:"items,omitempty"`
+	PrefixItems          []JSONSchema          `json:"prefixItems,omitempty"`
+	Order                []string              `json:"x-order,omitempty"`
+}
+
+// JSONSchema describes the module's inputs as one object. Secrets are writeOnly,
+// and x-order lists the inputs as they were declared.
+func (s *Schema) JSONSchema() JSONSchema {
+	object := emptyObject()
+	for _, in := range s.Inputs {
+		property := schemaOf(in.Type)
+		property.Description, property.Default, property.WriteOnly = in.Description, in.Default, in.Secret()
+		object.Properties[in.Name] = property
+		object.Order = append(object.Order, in.Name)
+		if in.Required {
+			object.Required = append(object.Required, in.Name)
+		}
+	}
+	return object
+}
+
+func emptyObject() JSONSchema {
+	return JSONSchema{Type: "object", Properties: map[string]JSONSchema{}, Required: []string{}, AdditionalProperties: false}
+}
+
+func schemaOf(t cty.Type) JSONSchema {
+	switch {
+	case t == cty.String:
+		return JSONSchema{Type: "string"}
+	case t == cty.Number:
+		return JSONSchema{Type: "number"}
+	case t == cty.Bool:
+		return JSONSchema{Type: "boolean"}
+	case t.IsListType(), t.IsSetType():
+		return JSONSchema{Type: "array", Items: new(schemaOf(t.ElementType()))}
+	case t.IsMapType():
+		return JSONSchema{Type: "object", AdditionalProperties: schemaOf(t.ElementType())}
+	case t.IsTupleType():
+		tuple := JSONSchema{Type: "array"}
+		for _, element := range t.TupleElementTypes() {
+			tuple.PrefixItems = append(tuple.PrefixItems, schemaOf(element))
+		}
+		return tuple
+	case t.IsObjectType():
+		object := emptyObject()
+		for _, name := range slices.Sorted(maps.Keys(t.AttributeTypes())) {
+			object.Properties[name] = schemaOf(t.AttributeType(name))
+			if !t.AttributeOptional(name) {
+				object.Required = append(object.Required, name)
+			}
+		}
+		return object
+	default:
+		return JSONSchema{}
+	}
+}

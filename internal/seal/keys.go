@@ -1,0 +1,122 @@
+// Package seal keeps secrets: it encrypts what is stored and masks what is shown.
+package seal
+
+import (
+	"bytes"
+	"crypto/aes"
+	"crypto/cipher"
+	"crypto/hkdf"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/klauspost/compress/s2"
+)
+
+// A sealed value is the format byte, the key's id, and then AES-256-GCM over an S2 block.
+const (
+	format     = 1
+	keySize    = 32
+	headerSize = 1 + 8
+)
+
+// A Place names the one cell in which a sealed value opens, such as a column and its row's key.
+type Place string
+
+// At returns the place of column in the row with this primary key.
+func At(column string, key ...string) Place {
+	return Place(column + "/" + strings.Join(key, "/"))
+}
+
+// Keys encrypts with its first key and decrypts with any.
+type Keys struct {
+	keys []key
+}
+
+type key struct {
+	secret []byte
+	header []byte
+}
+
+// NewKey returns a random key in the form that ParseKeys reads.
+func NewKey() string {
+	secret := make([]byte, keySize)
+	rand.Read(secret)
+	return base64.StdEncoding.EncodeToString(secret)
+}
+
+// ParseKeys reads a comma-separated list of base64 32-byte keys.
+func ParseKeys(list string) (*Keys, error) {
+	var k Keys
+	for i, text := range strings.Split(list, ",") {
+		secret, err := base64.StdEncoding.DecodeString(strings.TrimSpace(text))
+		if err != nil || len(secret) != keySize {
+			return nil, fmt.Errorf("key %d is not %d bytes in base64: make one with `openssl rand -base64 32`", i+1, keySize)
+		}
+		id := sha256.Sum256(append([]byte("stackyard key id"), secret...))
+		k.keys = append(k.keys, key{secret: secret, header: append([]byte{format}, id[:headerSize-1]...)})
+	}
+	return &k, nil
+}
+
+// Seal compresses and encrypts plain so that it opens at this place only.
+func (k *Keys) Seal(at Place, plain []byte) []byte {
+	first := k.keys[0]
+	return first.cipher(at).Seal(bytes.Clone(first.header), nil, s2.Encode(nil, plain), first.header)
+}
+
+// Open reverses Seal.
+func (k *Keys) Open(at Place, sealed []byte) ([]byte, error) {
+	for _, key := range k.keys {
+		if body, ok := bytes.CutPrefix(sealed, key.header); ok {
+			block, err := key.cipher(at).Open(nil, nil, body, key.header)
+			if err != nil {
+				return nil, fmt.Errorf("open %s: it was changed, or belongs to another row", at)
+			}
+			return s2.Decode(nil, block)
+		}
+	}
+	return nil, fmt.Errorf("open %s: %w", at, ErrUnknownKey)
+}
+
+// ErrUnknownKey means that none of the keys sealed a value.
+var ErrUnknownKey = errors.New("it was sealed with a key that is not in STACKYARD_KEYS")
+
+// SealJSON seals the JSON of v, which must be of a type that always has one.
+func (k *Keys) SealJSON(at Place, v any) []byte {
+	plain, err := json.Marshal(v)
+	if err != nil {
+		panic(fmt.Sprintf("seal %T: %v", v, err))
+	}
+	return k.Seal(at, plain)
+}
+
+// OpenJSON reverses SealJSON.
+func OpenJSON[T any](k *Keys, at Place, sealed []byte) (T, error) {
+	var v T
+	plain, err := k.Open(at, sealed)
+	if err != nil {
+		return v, err
+	}
+	err = json.Unmarshal(plain, &v)
+	return v, err
+}
+
+// cipher derives a key for each place. That binds a value to its place, and keeps each key far
+// below the number of random nonces that GCM can take.
+func (k key) cipher(at Place) cipher.AEAD {
+	derived := must(hkdf.Expand(sha256.New, k.secret, string(at), keySize))
+	return must(cipher.NewGCMWithRandomNonce(must(aes.NewCipher(derived))))
+}
+
+// must is for calls that fail only on a wrong key size.
+func must[T any](v T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return v
+}

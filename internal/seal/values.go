@@ -1,0 +1,36 @@
+package seal
+
+import "encoding/json"
+
+// Hidden stands in for a secret wherever one would be shown.
+const Hidden = "(sensitive)"
+
+// A Value is an input, a workspace variable or an output. It stays JSON, so that numbers keep every digit.
+type Value struct {
+	JSON      json.RawMessage `json:"value"`
+	Sensitive bool            `json:"sensitive,omitempty"`
+}
+
+// Values holds values by name.
+type Values map[string]Value
+
+// Redacted returns the values with the JSON of the sensitive ones left out.
+func (vs Values) Redacted() Values {
+	redacted := make(Values, len(vs))
+	for name, v := range vs {
+		if v.Sensitive {
+			v.JSON = nil
+		}
+		redacted[name] = v
+	}
+	return redacted
+}
+
+// Plain returns the bare values, secrets included.
+func (vs Values) Plain() map[string]json.RawMessage {
+	plain := make(map[string]json.RawMessage, len(vs))
+	for name, v := range vs {
+		plain[name] = v.JSON
+	}
+	return plain
+}

@@ -1,0 +1,136 @@
+package stack
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/stackyard/stackyard/internal/store"
+	"github.com/stackyard/stackyard/internal/store/db"
+	"github.com/stackyard/stackyard/internal/tenant"
+)
+
+// An Outcome is why a worker's part in a run is over. What that makes of the run depends on whether its apply had started.
+type Outcome struct {
+	Cause  Cause
+	Detail string // a clause in plain words, with secrets masked
+	Killed bool   // the engine had no chance to write its last state
+}
+
+// A Cause is the kind of an Outcome.
+type Cause int
+
+// The causes.
+const (
+	Completed Cause = iota + 1
+	Broke           // the engine or the worker met an error, or a time limit
+	Stopped         // the worker was told to cancel, is shutting down, or could not keep its lease
+	Outdated        // this worker cannot apply the plan
+	vanished        // the lease ran out
+)
+
+// maxLostLeases ends a run whose plan brings down every worker that tries it.
+const maxLostLeases = 5
+
+// End ends a lease. The run's last checkpoint, if it has one, becomes the stack's state.
+func (s *Service) End(ctx context.Context, lease Lease, o Outcome) error {
+	return s.leased(ctx, lease, func(l *locked) error { return s.end(ctx, l, o) })
+}
+
+func (s *Service) end(ctx context.Context, l *locked, o Outcome) error {
+	o.Detail = strings.TrimSuffix(o.Detail, ".")
+	if l.run.Status == Applying {
+		return s.endApply(ctx, l, o)
+	}
+	if o.Cause == vanished {
+		l.run.LostLeases++
+	}
+	switch {
+	case o.Cause == Broke:
+		return l.release(ctx, Failed, "The plan failed: "+o.Detail+".")
+	case l.run.LostLeases >= maxLostLeases:
+		return l.release(ctx, Failed, fmt.Sprintf("The run was given up, because its worker vanished %d times; nothing was applied.", maxLostLeases))
+	case l.run.Status == Queued && o.Cause != Outdated: // its plan is still parked
+		return l.release(ctx, Queued, "Waiting for another worker, because "+o.Detail+".")
+	default:
+		return l.replan(ctx, "Nothing was applied: "+o.Detail)
+	}
+}
+
+func (s *Service) endApply(ctx context.Context, l *locked, o Outcome) error {
+	checkpoint, err := s.states.TakeCheckpoint(ctx, l.Tx, l.run)
+	if err != nil {
+		return err
+	}
+	if checkpoint != nil {
+		number, err := s.addIfNewer(ctx, l, checkpoint)
+		if err != nil {
+			return err
+		}
+		l.stack.StateNumber = max(l.stack.StateNumber, number)
+	}
+	status, message, err := verdict(l.run, o)
+	if err != nil {
+		return err
+	}
+	if status == Interrupted {
+		err = s.noteLeftovers(ctx, l)
+	} else {
+		err = l.DeleteSteps(ctx, l.run.TenantID, l.run.ID)
+	}
+	if err != nil {
+		return err
+	}
+	return l.release(ctx, status, message)
+}
+
+// verdict judges an apply. It counts as interrupted unless the engine ended by itself or on request, with its state written.
+func verdict(run db.Run, o Outcome) (RunStatus, string, error) {
+	switch {
+	case o.Cause == Completed:
+		changes, err := changesOf(run)
+		done := "The stack is ready: "
+		if run.Action == Destroy {
+			done = "The stack is destroyed: "
+		}
+		return Succeeded, done + changes.String() + ".", err
+	case o.Cause == Broke && !o.Killed:
+		return Failed, "The apply failed: " + o.Detail + ".", nil
+	case o.Cause == Stopped && !o.Killed && run.CancelledBy != "":
+		return Cancelled, "Cancelled by " + run.CancelledBy + " in mid-apply; what was done is in the state, so retry or destroy the stack.", nil
+	case run.CancelForced:
+		o.Detail = run.CancelledBy + " forced a cancel"
+	}
+	return Interrupted, "The apply was cut short because " + o.Detail + "; check the run's unrecorded resources, then retry or destroy the stack.", nil
+}
+
+// Reap ends the leases that have run out. By then the launcher has stopped the engine, so another run may start.
+func (s *Service) Reap(ctx context.Context) error {
+	expired, err := s.db.ListExpiredLeases(ctx)
+	if err != nil {
+		return fmt.Errorf("list expired leases: %w", err)
+	}
+	var errs []error
+	for _, lease := range expired {
+		// A row that is locked, or gone, is in someone else's hands. The next round sees what they made of it.
+		if err := s.db.InTx(ctx, func(tx *store.Tx) error { return s.reap(ctx, tx, lease) }); err != nil && !store.IsMissing(err) {
+			errs = append(errs, fmt.Errorf("reap run %s: %w", lease.RunID, err))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+func (s *Service) reap(ctx context.Context, tx *store.Tx, lease db.Lease) error {
+	if _, err := tx.TryLockStack(ctx, lease.TenantID, lease.StackID); err != nil {
+		return err
+	}
+	if _, err := tx.LockExpiredLease(ctx, lease.TenantID, lease.RunID); err != nil {
+		return err
+	}
+	l, err := lock(ctx, tx, tenant.Service(lease.TenantID), lease.StackID, lease.RunID)
+	if err != nil {
+		return err
+	}
+	return s.end(ctx, l, Outcome{Cause: vanished, Detail: "its worker stopped answering", Killed: true})
+}

@@ -1,0 +1,64 @@
+package stack
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+
+	"github.com/stackyard/stackyard/internal/event"
+	"github.com/stackyard/stackyard/internal/state"
+	"github.com/stackyard/stackyard/internal/store"
+)
+
+// saveLate stores a state that arrives after its run has ended, from a worker that had died, frozen
+// or been cut off. If no apply has started since, it is the best record there is and becomes current.
+// Otherwise it is only kept. Either way an event and the run's message say so.
+func (s *Service) saveLate(ctx context.Context, lease Lease, snapshot *state.Snapshot) error {
+	return s.db.InTx(ctx, func(tx *store.Tx) error {
+		l, err := lock(ctx, tx, lease.actor(), lease.StackID, lease.RunID)
+		if err != nil {
+			return err
+		}
+		if l.run.Status != Interrupted || l.run.Fence != lease.Fence {
+			return nil // that lease applied nothing, or its run ended with its state stored
+		}
+		number, err := s.addIfNewer(ctx, l, snapshot)
+		if err != nil || number == 0 {
+			return err
+		}
+		overtaken, err := tx.HasAppliedSince(ctx, lease.TenantID, lease.StackID, lease.RunID)
+		if err != nil {
+			return fmt.Errorf("look for later applies: %w", err)
+		}
+		eventType := "state.kept"
+		l.run.Message = fmt.Sprintf("The apply was cut short, and its state arrived only after another run had applied; "+
+			"it is kept as state version %d, and may name resources that the stack has lost track of.", number)
+		if !overtaken {
+			eventType, l.stack.StateNumber = "state.recovered", number
+			l.run.Message = fmt.Sprintf("The apply was cut short, and its state was recovered afterwards as version %d; retry or destroy the stack.", number)
+			if err := s.noteLeftovers(ctx, l); err != nil {
+				return err
+			}
+		}
+		if err := l.save(ctx); err != nil {
+			return err
+		}
+		return event.Append(ctx, tx, l.actor, event.Event{
+			Type: eventType, StackID: lease.StackID, RunID: lease.RunID,
+			Data: map[string]string{"number": strconv.Itoa(int(number)), "message": l.run.Message},
+		})
+	})
+}
+
+// addIfNewer stores a state as a version and returns its number; or 0 if it is another stack's,
+// or no newer than what the run started from or has stored.
+func (s *Service) addIfNewer(ctx context.Context, l *locked, snapshot *state.Snapshot) (int32, error) {
+	highest, err := l.HighestSerial(ctx, l.run.TenantID, l.stack.ID, l.run.ID, l.run.PlannedState)
+	if err != nil {
+		return 0, fmt.Errorf("read the state's serial: %w", err)
+	}
+	if snapshot.Serial() <= highest || !snapshot.Follows(state.Empty(l.stack.Lineage)) {
+		return 0, nil
+	}
+	return s.states.Add(ctx, l.Tx, l.stack, l.run, snapshot)
+}

@@ -1,0 +1,91 @@
+package stack
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/stackyard/stackyard/internal/engine"
+	"github.com/stackyard/stackyard/internal/plan"
+	"github.com/stackyard/stackyard/internal/seal"
+)
+
+// Leftovers is what an interrupted apply may have made outside the stored state.
+type Leftovers struct {
+	// Unrecorded resources were begun or finished.
+	Unrecorded []engine.Step `json:"unrecorded"`
+
+	// Unconfirmed addresses were to be created, and no word of them came. An engine does not wait
+	// for its word to be stored, so one of them may have begun in the last moments.
+	Unconfirmed []string `json:"unconfirmed"`
+}
+
+// noteLeftovers compares what the run planned and reported with the stack's current state.
+func (s *Service) noteLeftovers(ctx context.Context, l *locked) error {
+	review, _, err := s.review(ctx, l.Queries, l.run)
+	if err != nil {
+		return err
+	}
+	batches, err := l.ListSteps(ctx, l.run.TenantID, l.run.ID)
+	if err != nil {
+		return fmt.Errorf("read the run's steps: %w", err)
+	}
+	var steps []engine.Step
+	for _, sealed := range batches {
+		batch, err := seal.OpenJSON[[]engine.Step](s.keys, runAt("steps.batch", l.run), sealed)
+		if err != nil {
+			return err
+		}
+		steps = append(steps, batch...)
+	}
+	before, err := s.objects(ctx, l, l.run.PlannedState)
+	if err != nil {
+		return err
+	}
+	after, err := s.objects(ctx, l, l.stack.StateNumber)
+	if err != nil {
+		return err
+	}
+	l.run.Leftovers = s.keys.SealJSON(runAt("runs.leftovers", l.run), findLeftovers(review, steps, before, after))
+	return nil
+}
+
+func (s *Service) objects(ctx context.Context, l *locked, stateNumber int32) (map[string]string, error) {
+	snapshot, err := s.states.Version(ctx, l.Queries, l.stack, stateNumber)
+	if err != nil {
+		return nil, err
+	}
+	return snapshot.Objects()
+}
+
+// findLeftovers takes the ids in the states before and after the apply, by address. In doubt, it lists.
+func findLeftovers(review plan.Review, steps []engine.Step, before, after map[string]string) Leftovers {
+	made := map[string]engine.Step{}
+	for _, step := range steps {
+		if step.Action == "create" || step.Action == "replace" {
+			made[step.Address] = step
+		}
+	}
+	// A replacement's address is in the state all along, so there it takes the new object's id.
+	recorded := func(address, id string) bool {
+		stored, present := after[address]
+		old, replaced := before[address]
+		known := id != "" && !strings.Contains(id, seal.Hidden)
+		return present && (!replaced || stored != old || known && stored == id)
+	}
+	var left Leftovers
+	for _, address := range slices.Sorted(maps.Keys(made)) {
+		if !recorded(address, made[address].ID) {
+			left.Unrecorded = append(left.Unrecorded, made[address])
+		}
+	}
+	for _, resource := range review.Resources {
+		_, reported := made[resource.Address]
+		if (resource.Action == plan.Create || resource.Action == plan.Replace) && !reported && !recorded(resource.Address, "") {
+			left.Unconfirmed = append(left.Unconfirmed, resource.Address)
+		}
+	}
+	return left
+}

@@ -1,0 +1,125 @@
+package stack
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/stackyard/stackyard/internal/event"
+	"github.com/stackyard/stackyard/internal/store"
+	"github.com/stackyard/stackyard/internal/store/db"
+	"github.com/stackyard/stackyard/internal/tenant"
+)
+
+// A locked is a stack and one of its runs, in the transaction that holds the stack's lock.
+// Every change goes through one: lock, change, save, record the event.
+type locked struct {
+	*store.Tx
+
+	actor tenant.Actor
+	stack db.Stack
+	run   db.Run
+}
+
+// lock takes the stack's lock and then reads the run; for "", the latest.
+func lock(ctx context.Context, tx *store.Tx, actor tenant.Actor, stackID, runID string) (*locked, error) {
+	stack, err := tx.LockStack(ctx, actor.TenantID, stackID)
+	if err != nil {
+		return nil, explain(err, "stack", stackID)
+	}
+	if runID == "" {
+		runID = stack.RunID
+	}
+	run, err := tx.GetRun(ctx, actor.TenantID, runID)
+	return &locked{Tx: tx, actor: actor, stack: stack, run: run}, explain(err, "run", runID)
+}
+
+// changeRun calls change with a run under its lock, and returns the run as it is left.
+func (s *Service) changeRun(ctx context.Context, actor tenant.Actor, p tenant.Permission, id string, change func(*locked) error) (Run, error) {
+	row, err := s.runRow(ctx, actor, p, id)
+	if err != nil {
+		return Run{}, err
+	}
+	err = s.db.InTx(ctx, func(tx *store.Tx) error {
+		l, err := lock(ctx, tx, actor, row.StackID, id)
+		if err != nil {
+			return err
+		}
+		err = change(l)
+		row = l.run
+		return err
+	})
+	if err != nil {
+		return Run{}, err
+	}
+	return s.toRun(row)
+}
+
+// move advances the run and does all that goes with its new status.
+func (l *locked) move(ctx context.Context, to RunStatus, message string) error {
+	if err := advance(&l.stack, &l.run, to, message, time.Now()); err != nil {
+		return err
+	}
+	if err := l.save(ctx); err != nil {
+		return err
+	}
+	if err := l.record(ctx, "run."+string(to)); err != nil {
+		return err
+	}
+	switch {
+	case to == Queued:
+		return l.enqueue(ctx)
+	case isDone(to):
+		return l.SetPlanFolder(ctx, nil, l.run.TenantID, l.run.ID)
+	}
+	return nil
+}
+
+// save writes both rows, and wakes whoever follows the run.
+func (l *locked) save(ctx context.Context) error {
+	r := l.run
+	err := l.SaveRun(ctx, db.SaveRunParams{
+		TenantID: r.TenantID, ID: r.ID, Status: r.Status, Message: r.Message,
+		Fence: r.Fence, LostLeases: r.LostLeases, PlanDigest: r.PlanDigest, PlannedState: r.PlannedState, Changes: r.Changes,
+		NeedsApproval: r.NeedsApproval, ApprovedBy: r.ApprovedBy, CancelledBy: r.CancelledBy, CancelForced: r.CancelForced,
+		Leftovers: r.Leftovers, ApplyStartedAt: r.ApplyStartedAt, FinishedAt: r.FinishedAt,
+	})
+	if err != nil {
+		return fmt.Errorf("save run: %w", err)
+	}
+	if err := l.saveStack(ctx); err != nil {
+		return err
+	}
+	return l.Announce(ctx, r.ID)
+}
+
+func (l *locked) saveStack(ctx context.Context) error {
+	s := l.stack
+	err := l.SaveStack(ctx, db.SaveStackParams{
+		TenantID: s.TenantID, ID: s.ID, Version: s.Version, Status: s.Status, Inputs: s.Inputs,
+		StateNumber: s.StateNumber, Folder: s.Folder, RunID: s.RunID,
+	})
+	if err != nil {
+		return fmt.Errorf("save stack: %w", err)
+	}
+	return nil
+}
+
+func (l *locked) record(ctx context.Context, eventType string) error {
+	return event.Append(ctx, l.Tx, l.actor, event.Event{
+		Type: eventType, StackID: l.stack.ID, RunID: l.run.ID,
+		Data: map[string]string{
+			"action": string(l.run.Action), "message": l.run.Message,
+			"item": l.stack.Item, "stack_status": string(l.stack.Status), "external_ref": l.stack.ExternalRef,
+		},
+	})
+}
+
+// enqueue calls a worker of the workspace's pool.
+func (l *locked) enqueue(ctx context.Context) error {
+	w, err := l.GetWorkspace(ctx, l.stack.TenantID, l.stack.WorkspaceID)
+	if err != nil {
+		return fmt.Errorf("read workspace: %w", err)
+	}
+	return l.Enqueue(ctx, store.PoolQueue(w.Pool), store.RunJob{RunID: l.run.ID})
+}

@@ -1,0 +1,108 @@
+package stack
+
+import (
+	"context"
+	"fmt"
+	"iter"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/stackyard/stackyard/internal/engine"
+	"github.com/stackyard/stackyard/internal/seal"
+	"github.com/stackyard/stackyard/internal/store"
+	"github.com/stackyard/stackyard/internal/tenant"
+)
+
+// A Line is a line of a run's log, with secrets masked.
+type Line struct {
+	Number int32        `json:"number"` // from 1, without gaps
+	Time   time.Time    `json:"time"`
+	Level  string       `json:"level"`
+	Text   string       `json:"text"`
+	Step   *engine.Step `json:"step,omitempty"`
+}
+
+// Report stores what a run's engine has said. Sending the same again does no harm.
+// Steps are stored apart from the lines, which a worker may cut.
+func (s *Service) Report(ctx context.Context, lease Lease, lines []Line, steps []engine.Step) error {
+	return s.fenced(ctx, lease, func(tx *store.Tx) error {
+		if len(steps) > 0 {
+			sealed := s.keys.SealJSON(seal.At("steps.batch", lease.TenantID, lease.RunID), steps)
+			if err := tx.AppendSteps(ctx, lease.TenantID, lease.RunID, sealed); err != nil {
+				return fmt.Errorf("store steps: %w", err)
+			}
+		}
+		if len(lines) == 0 {
+			return nil
+		}
+		last := lines[len(lines)-1].Number
+		if err := tx.AppendLog(ctx, lease.TenantID, lease.RunID, last, s.keys.SealJSON(linesAt(lease.TenantID, lease.RunID, last), lines)); err != nil {
+			return fmt.Errorf("store the log: %w", err)
+		}
+		return tx.Announce(ctx, lease.RunID)
+	})
+}
+
+// Progress is the next part of a run's log, with the run as it was just before.
+type Progress struct {
+	Run   Run
+	Lines []Line
+	More  bool // more lines can be had at once
+}
+
+// Log yields a run's log after the numbered line. To follow is to go on until the run is done,
+// and to yield at least every second or so, if only with no lines.
+func (s *Service) Log(ctx context.Context, actor tenant.Actor, runID string, after int32, follow bool) iter.Seq2[Progress, error] {
+	return func(yield func(Progress, error) bool) {
+		ctx, stop := context.WithCancel(ctx)
+		defer stop()
+		changed := s.db.Watch(ctx, runID)
+		for {
+			p, err := s.progress(ctx, actor, runID, after)
+			if !yield(p, err) || err != nil {
+				return
+			}
+			if len(p.Lines) > 0 {
+				after = p.Lines[len(p.Lines)-1].Number
+			}
+			if p.More {
+				continue
+			}
+			if !follow || p.Run.Done() {
+				return
+			}
+			select {
+			case <-ctx.Done():
+				return
+			case <-changed:
+			case <-time.After(time.Second):
+			}
+		}
+	}
+}
+
+// progress reads the run before the log: a worker stores its last lines before it ends the run, so none is missed.
+func (s *Service) progress(ctx context.Context, actor tenant.Actor, runID string, after int32) (p Progress, err error) {
+	const batches = 32
+	if p.Run, err = s.GetRun(ctx, actor, runID); err != nil {
+		return p, err
+	}
+	rows, err := s.db.ListLogs(ctx, actor.TenantID, runID, after, batches)
+	if err != nil {
+		return p, fmt.Errorf("read the log: %w", err)
+	}
+	p.More = len(rows) == batches
+	for _, row := range rows {
+		lines, err := seal.OpenJSON[[]Line](s.keys, linesAt(actor.TenantID, runID, row.LastLine), row.Lines)
+		if err != nil {
+			return p, err
+		}
+		p.Lines = append(p.Lines, slices.DeleteFunc(lines, func(line Line) bool { return line.Number <= after })...)
+	}
+	return p, nil
+}
+
+func linesAt(tenantID, runID string, last int32) seal.Place {
+	return seal.At("logs.lines", tenantID, runID, strconv.Itoa(int(last)))
+}

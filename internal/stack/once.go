@@ -1,0 +1,91 @@
+package stack
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+
+	"github.com/stackyard/stackyard/internal/fault"
+	"github.com/stackyard/stackyard/internal/seal"
+	"github.com/stackyard/stackyard/internal/store"
+	"github.com/stackyard/stackyard/internal/store/db"
+	"github.com/stackyard/stackyard/internal/tenant"
+)
+
+// A recorder stores a request that has passed its checks, and returns the run that it started.
+type recorder func(tx *store.Tx) (db.Run, error)
+
+// once checks and records a request, unless its idempotency key has been used: then it returns
+// the run from the first time, whether or not the request would still pass.
+func (s *Service) once(ctx context.Context, actor tenant.Actor, key string, request any, check func() (recorder, error)) (db.Run, error) {
+	var faults fault.Fields
+	if faults.CheckLabel("Idempotency-Key", key, 255); len(faults) > 0 {
+		return db.Run{}, faults.Err()
+	}
+	record, refusal := check()
+	if key == "" && refusal != nil {
+		return db.Run{}, refusal
+	}
+	var run db.Run
+	err := s.db.InTx(ctx, func(tx *store.Tx) (err error) {
+		if key == "" {
+			run, err = record(tx)
+			return err
+		}
+		sum, err := fingerprint(request)
+		if err != nil {
+			return err
+		}
+		if run, err = s.replay(ctx, tx, actor.TenantID, key, sum); !store.IsMissing(err) {
+			return err
+		}
+		if refusal != nil {
+			return refusal
+		}
+		if run, err = record(tx); err != nil {
+			return err
+		}
+		return tx.CreateIdempotencyKey(ctx, actor.TenantID, key, run.ID, s.keys.Seal(keyAt(actor.TenantID, key), sum))
+	})
+	return run, err
+}
+
+// replay locks a key, so that copies of a request go one at a time, and returns the run that it stands for.
+func (s *Service) replay(ctx context.Context, tx *store.Tx, tenantID, key string, sum []byte) (db.Run, error) {
+	if err := tx.LockIdempotencyKey(ctx, tenantID, key); err != nil {
+		return db.Run{}, err
+	}
+	used, err := tx.FindIdempotencyKey(ctx, tenantID, key)
+	if err != nil {
+		return db.Run{}, err
+	}
+	first, err := s.keys.Open(keyAt(tenantID, key), used.Fingerprint)
+	if err != nil {
+		return db.Run{}, err
+	}
+	if !bytes.Equal(first, sum) {
+		return db.Run{}, fault.New(fault.KeyReused, "The Idempotency-Key %q was used for another request, which started run %s. Use a new key.", key, used.RunID)
+	}
+	return tx.GetRun(ctx, tenantID, used.RunID)
+}
+
+// fingerprint is the same for requests that differ only in spacing, escapes or the order of keys.
+func fingerprint(request any) ([]byte, error) {
+	encoded, err := json.Marshal(request)
+	if err != nil {
+		return nil, fmt.Errorf("encode the request: %w", err)
+	}
+	decoder := json.NewDecoder(bytes.NewReader(encoded))
+	decoder.UseNumber()
+	var canonical any
+	if err := decoder.Decode(&canonical); err != nil {
+		return nil, fmt.Errorf("decode the request: %w", err)
+	}
+	sum := sha256.New()
+	err = json.NewEncoder(sum).Encode(canonical)
+	return sum.Sum(nil), err
+}
+
+func keyAt(tenantID, key string) seal.Place { return seal.At("idempotency_keys.fingerprint", tenantID, key) }

@@ -1,0 +1,79 @@
+package stack
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+	"time"
+
+	"github.com/stackyard/stackyard/internal/seal"
+	"github.com/stackyard/stackyard/internal/store"
+	"github.com/stackyard/stackyard/internal/store/db"
+	"github.com/stackyard/stackyard/internal/tenant"
+)
+
+// Outputs returns the outputs of a stack's current state. Secrets have no value unless revealed.
+func (s *Service) Outputs(ctx context.Context, actor tenant.Actor, stackID string, reveal bool) (seal.Values, error) {
+	permission := tenant.View
+	if reveal {
+		permission = tenant.Reveal
+	}
+	row, err := s.stackRow(ctx, actor, permission, stackID)
+	if err != nil {
+		return nil, err
+	}
+	outputs, err := s.states.Outputs(ctx, s.db.Queries, row)
+	if !reveal {
+		outputs = outputs.Redacted()
+	}
+	return outputs, err
+}
+
+// State returns a stack's state file: the version with this number, or for 0 the current one.
+func (s *Service) State(ctx context.Context, actor tenant.Actor, stackID string, number int32) ([]byte, error) {
+	row, err := s.stackRow(ctx, actor, tenant.ReadState, stackID)
+	if err != nil {
+		return nil, err
+	}
+	if number == 0 {
+		number = row.StateNumber
+	}
+	snapshot, err := s.states.Version(ctx, s.db.Queries, row, number)
+	if err != nil {
+		return nil, err
+	}
+	return snapshot.File(), nil
+}
+
+// A StateVersion describes one stored state.
+type StateVersion struct {
+	CreatedAt time.Time
+	Current   bool
+	Late      bool // it arrived after its run had ended
+	Number    int32
+	RunID     string
+	Serial    int64
+}
+
+// ListStates returns a stack's state versions, newest first.
+func (s *Service) ListStates(ctx context.Context, actor tenant.Actor, stackID string, page store.Page) (list store.List[StateVersion], err error) {
+	stack, err := s.stackRow(ctx, actor, tenant.View, stackID)
+	if err != nil {
+		return list, err
+	}
+	before, err := page.Number()
+	if err != nil {
+		return list, err
+	}
+	rows, err := s.db.ListStates(ctx, actor.TenantID, stackID, before, page.Rows())
+	if err != nil {
+		return list, fmt.Errorf("list states: %w", err)
+	}
+	return store.NewList(page, rows, func(row db.ListStatesRow) string { return strconv.Itoa(int(row.Number)) },
+		func(row db.ListStatesRow) (StateVersion, error) {
+			return StateVersion{
+				Number: row.Number, RunID: row.RunID, Serial: row.Serial, Late: row.Late,
+				Current: row.Number == stack.StateNumber, CreatedAt: row.CreatedAt,
+			}, nil
+		})
+}

@@ -1,0 +1,93 @@
+package stack
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"time"
+
+	"github.com/stackyard/stackyard/internal/plan"
+	"github.com/stackyard/stackyard/internal/seal"
+	"github.com/stackyard/stackyard/internal/store"
+	"github.com/stackyard/stackyard/internal/store/db"
+	"github.com/stackyard/stackyard/internal/tenant"
+)
+
+// A Run is one action on one stack.
+type Run struct {
+	ID            string
+	StackID       string
+	Action        Action
+	Version       string
+	Status        RunStatus
+	Message       string
+	WaitingReason string // set by GetRun alone
+	PlanDigest    string
+	Changes       plan.Changes
+	Leftovers     Leftovers
+	RequestedBy   string
+	ApprovedBy    string
+	CreatedAt     time.Time
+	FinishedAt    *time.Time
+}
+
+// Done reports whether the run has ended.
+func (r Run) Done() bool { return isDone(r.Status) }
+
+// GetRun returns a run, and for a queued one why it waits.
+func (s *Service) GetRun(ctx context.Context, actor tenant.Actor, id string) (Run, error) {
+	row, err := s.runRow(ctx, actor, tenant.View, id)
+	if err != nil {
+		return Run{}, err
+	}
+	run, err := s.toRun(row)
+	if err == nil && run.Status == Queued {
+		run.WaitingReason, err = s.explainWait(ctx, row)
+	}
+	return run, err
+}
+
+// ListRuns returns a stack's runs, newest first.
+func (s *Service) ListRuns(ctx context.Context, actor tenant.Actor, stackID string, page store.Page) (store.List[Run], error) {
+	if _, err := s.stackRow(ctx, actor, tenant.View, stackID); err != nil {
+		return store.List[Run]{}, err
+	}
+	rows, err := s.db.ListRuns(ctx, actor.TenantID, stackID, page.Cursor, page.Rows())
+	if err != nil {
+		return store.List[Run]{}, fmt.Errorf("list runs: %w", err)
+	}
+	return store.NewList(page, rows, func(row db.Run) string { return row.ID }, s.toRun)
+}
+
+// runRow returns a run's row if the actor has the permission.
+func (s *Service) runRow(ctx context.Context, actor tenant.Actor, p tenant.Permission, id string) (db.Run, error) {
+	if err := actor.May(p); err != nil {
+		return db.Run{}, err
+	}
+	row, err := s.db.GetRun(ctx, actor.TenantID, id)
+	return row, explain(err, "run", id)
+}
+
+func (s *Service) toRun(row db.Run) (run Run, err error) {
+	run = Run{
+		ID: row.ID, StackID: row.StackID, Action: row.Action, Version: row.Version, Status: row.Status, Message: row.Message,
+		PlanDigest: row.PlanDigest, RequestedBy: row.RequestedBy, ApprovedBy: row.ApprovedBy,
+		CreatedAt: row.CreatedAt, FinishedAt: row.FinishedAt,
+	}
+	if run.Changes, err = changesOf(row); err == nil && row.Leftovers != nil {
+		run.Leftovers, err = seal.OpenJSON[Leftovers](s.keys, runAt("runs.leftovers", row), row.Leftovers)
+	}
+	return run, err
+}
+
+func changesOf(row db.Run) (changes plan.Changes, err error) {
+	err = json.Unmarshal(row.Changes, &changes)
+	return changes, err
+}
+
+func (s *Service) runInputs(row db.Run) (seal.Values, error) {
+	return seal.OpenJSON[seal.Values](s.keys, runAt("runs.inputs", row), row.Inputs)
+}
+
+// runAt returns the place of a column in a row that is keyed by a run.
+func runAt(column string, row db.Run) seal.Place { return seal.At(column, row.TenantID, row.ID) }

@@ -1,0 +1,132 @@
+// Package stack holds stacks and their runs. They are together because one lock, on the stack's
+// row, guards both. lifecycle.go has the life of a run; each verb has a file of its own.
+//
+// People call with an Actor. Workers call with a Lease.
+package stack
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"time"
+
+	"github.com/stackyard/stackyard/internal/catalog"
+	"github.com/stackyard/stackyard/internal/fault"
+	"github.com/stackyard/stackyard/internal/seal"
+	"github.com/stackyard/stackyard/internal/state"
+	"github.com/stackyard/stackyard/internal/store"
+	"github.com/stackyard/stackyard/internal/store/db"
+	"github.com/stackyard/stackyard/internal/tenant"
+	"github.com/stackyard/stackyard/internal/workspace"
+)
+
+// A Service manages stacks and runs.
+type Service struct {
+	db         *store.Store
+	keys       *seal.Keys
+	states     *state.Vault
+	catalog    *catalog.Service
+	workspaces *workspace.Service
+}
+
+// NewService returns a Service.
+func NewService(db *store.Store, keys *seal.Keys, items *catalog.Service, workspaces *workspace.Service) *Service {
+	return &Service{db: db, keys: keys, states: state.NewVault(keys), catalog: items, workspaces: workspaces}
+}
+
+// A Status is how a stack stands. It follows from the stack's latest run.
+type Status = db.StackStatus
+
+// A Stack is one order of an item into a workspace.
+type Stack struct {
+	ID          string
+	Name        string
+	Workspace   string
+	Item        string
+	Version     string
+	Inputs      map[string]json.RawMessage // secrets masked
+	ExternalRef string
+	Status      Status
+	Run         Run // the latest
+	CreatedAt   time.Time
+}
+
+// Get returns a stack.
+func (s *Service) Get(ctx context.Context, actor tenant.Actor, id string) (Stack, error) {
+	if err := actor.May(tenant.View); err != nil {
+		return Stack{}, err
+	}
+	row, err := s.db.DescribeStack(ctx, actor.TenantID, id)
+	if err != nil {
+		return Stack{}, explain(err, "stack", id)
+	}
+	return s.toStack(db.ListStacksRow(row))
+}
+
+// A Filter narrows a list of stacks. What it leaves empty does not count.
+type Filter struct {
+	Workspace   string
+	Item        string
+	Status      *Status
+	ExternalRef string
+}
+
+// List returns stacks, newest first.
+func (s *Service) List(ctx context.Context, actor tenant.Actor, f Filter, page store.Page) (store.List[Stack], error) {
+	if err := actor.May(tenant.View); err != nil {
+		return store.List[Stack]{}, err
+	}
+	rows, err := s.db.ListStacks(ctx, db.ListStacksParams{
+		TenantID: actor.TenantID, Workspace: f.Workspace, Item: f.Item, Status: f.Status, ExternalRef: f.ExternalRef,
+		Before: page.Cursor, MaxRows: page.Rows(),
+	})
+	if err != nil {
+		return store.List[Stack]{}, fmt.Errorf("list stacks: %w", err)
+	}
+	return store.NewList(page, rows, func(row db.ListStacksRow) string { return row.Stack.ID }, s.toStack)
+}
+
+// stackRow returns a stack's row if the actor has the permission.
+func (s *Service) stackRow(ctx context.Context, actor tenant.Actor, p tenant.Permission, id string) (db.Stack, error) {
+	if err := actor.May(p); err != nil {
+		return db.Stack{}, err
+	}
+	row, err := s.db.GetStack(ctx, actor.TenantID, id)
+	return row, explain(err, "stack", id)
+}
+
+func (s *Service) toStack(row db.ListStacksRow) (Stack, error) {
+	inputs, err := s.stackInputs(row.Stack)
+	if err != nil {
+		return Stack{}, err
+	}
+	shown := inputs.Redacted().Plain()
+	for name, value := range shown {
+		if value == nil {
+			shown[name] = json.RawMessage(`"` + seal.Hidden + `"`)
+		}
+	}
+	run, err := s.toRun(row.Run)
+	return Stack{
+		ID: row.Stack.ID, Name: row.Stack.Name, Workspace: row.Workspace, Item: row.Stack.Item, Version: row.Stack.Version,
+		Inputs: shown, ExternalRef: row.Stack.ExternalRef, Status: row.Stack.Status, Run: run, CreatedAt: row.Stack.CreatedAt,
+	}, err
+}
+
+func (s *Service) stackInputs(row db.Stack) (seal.Values, error) {
+	return seal.OpenJSON[seal.Values](s.keys, stackInputsAt(row.TenantID, row.ID), row.Inputs)
+}
+
+func stackInputsAt(tenantID, id string) seal.Place { return seal.At("stacks.inputs", tenantID, id) }
+
+// explain turns the error of a query for one stack or run, if there is one, into what the caller sees.
+func explain(err error, kind, id string) error {
+	switch {
+	case err == nil:
+		return nil
+	case store.IsMissing(err):
+		return fault.New(fault.NotFound, "There is no %s with the id %.80q.", kind, id)
+	default:
+		return fmt.Errorf("read %s: %w", kind, err)
+	}
+}

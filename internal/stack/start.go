@@ -1,0 +1,94 @@
+package stack
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"maps"
+
+	"github.com/stackyard/stackyard/internal/catalog"
+	"github.com/stackyard/stackyard/internal/fault"
+	"github.com/stackyard/stackyard/internal/seal"
+	"github.com/stackyard/stackyard/internal/store"
+	"github.com/stackyard/stackyard/internal/store/db"
+	"github.com/stackyard/stackyard/internal/tenant"
+)
+
+// A Request asks for a run on an existing stack. Its JSON is its fingerprint, so a new field must be omitted when empty.
+type Request struct {
+	StackID string                     `json:"stack_id"`
+	Action  Action                     `json:"action"`
+	Inputs  map[string]json.RawMessage `json:"inputs,omitempty"`  // merged over the stack's
+	Version string                     `json:"version,omitempty"` // by default the stack's
+}
+
+// Start queues an update or a destroy. It supersedes a run that awaits approval, and fails beside any other active run.
+func (s *Service) Start(ctx context.Context, actor tenant.Actor, r Request, key string) (Run, error) {
+	seen, err := s.stackRow(ctx, actor, tenant.Order, r.StackID)
+	if err != nil {
+		return Run{}, err
+	}
+	run, err := s.once(ctx, actor, key, r, func() (recorder, error) {
+		if r.Action != Update && r.Action != Destroy {
+			var faults fault.Fields
+			faults.Add("action", "must be update or destroy; for a new stack, send an order")
+			return nil, faults.Err()
+		}
+		version, err := s.catalog.Orderable(ctx, actor, seen.Item, cmp.Or(r.Version, seen.Version))
+		if err != nil {
+			return nil, err
+		}
+		w, err := s.workspaces.ByID(ctx, actor, seen.WorkspaceID)
+		if err != nil {
+			return nil, err
+		}
+		return func(tx *store.Tx) (db.Run, error) {
+			l, err := lock(ctx, tx, actor, r.StackID, "")
+			if err != nil {
+				return db.Run{}, err
+			}
+			if l.stack.Version != seen.Version {
+				return db.Run{}, fault.New(fault.RunActive, "Run %s has just changed the stack's version. Send the request again.", l.run.ID)
+			}
+			err = s.start(ctx, l, r, version, w.Reveal().Variables)
+			return l.run, err
+		}, nil
+	})
+	if err != nil {
+		return Run{}, err
+	}
+	return s.toRun(run)
+}
+
+func (s *Service) start(ctx context.Context, l *locked, r Request, version *catalog.Version, shared seal.Values) error {
+	id := store.NewID("run")
+	switch {
+	case l.stack.Status == db.StackStatusDestroyed:
+		return fault.New(fault.WrongStatus, "The stack is destroyed. Order a new one.")
+	case l.run.Status == AwaitingApproval:
+		if err := l.move(ctx, Superseded, "Superseded by run "+id+"; nothing was applied."); err != nil {
+			return err
+		}
+	case !isDone(l.run.Status):
+		return fault.New(fault.RunActive, "Run %s is %s on this stack. Wait for it to end, or cancel it.", l.run.ID, l.run.Status)
+	}
+	inputs, err := s.stackInputs(l.stack)
+	if err != nil {
+		return err
+	}
+	inputs = merge(version, inputs, version.Schema.Given(r.Inputs))
+	if faults := version.Schema.Check(inputs, shared); len(faults) > 0 {
+		return faults.Err()
+	}
+	if err := s.queue(ctx, l, db.Run{ID: id, Action: r.Action, Version: version.Name, StackWas: l.stack.Status}, inputs); err != nil {
+		return err
+	}
+	return l.saveStack(ctx)
+}
+
+// merge lays the given inputs over those of the stack's that this version still has.
+func merge(version *catalog.Version, stacks, given seal.Values) seal.Values {
+	merged := version.Schema.Resolve(stacks, nil)
+	maps.Copy(merged, given)
+	return merged
+}

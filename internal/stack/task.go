@@ -1,0 +1,93 @@
+package stack
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/stackyard/stackyard/internal/catalog"
+	"github.com/stackyard/stackyard/internal/engine"
+	"github.com/stackyard/stackyard/internal/seal"
+	"github.com/stackyard/stackyard/internal/state"
+	"github.com/stackyard/stackyard/internal/store/db"
+	"github.com/stackyard/stackyard/internal/tenant"
+	"github.com/stackyard/stackyard/internal/tree"
+)
+
+// A Task is all that a worker needs for a run. It is full of secrets.
+type Task struct {
+	Action      Action
+	Version     *catalog.Version
+	Module      engine.Module // for a parked run, with its plan
+	State       *state.Snapshot
+	StateNumber int32
+	Folder      string // where the stack must run, if that matters
+
+	Inputs      seal.Values
+	StackInputs seal.Values // as they were before this run
+	WorkspaceID string
+
+	// Parked is set if the run was planned under an earlier lease.
+	Parked *ParkedPlan
+
+	// LastLine is the number of the log's last line so far.
+	LastLine int32
+}
+
+// A ParkedPlan describes a plan that waited in Postgres.
+type ParkedPlan struct {
+	EngineVersion string
+	StateNumber   int32
+	Variables     seal.Values
+}
+
+// Task loads a leased run.
+func (s *Service) Task(ctx context.Context, lease Lease) (*Task, error) {
+	actor := lease.actor()
+	stack, err := s.stackRow(ctx, actor, tenant.ReadState, lease.StackID)
+	if err != nil {
+		return nil, err
+	}
+	run, err := s.runRow(ctx, actor, tenant.View, lease.RunID)
+	if err != nil {
+		return nil, err
+	}
+	t := &Task{Action: run.Action, StateNumber: stack.StateNumber, Folder: stack.Folder, WorkspaceID: stack.WorkspaceID}
+	if t.Version, err = s.catalog.Version(ctx, actor, stack.Item, run.Version); err != nil {
+		return nil, err
+	}
+	if t.State, err = s.states.Current(ctx, s.db.Queries, stack); err != nil {
+		return nil, err
+	}
+	if t.Inputs, err = s.runInputs(run); err != nil {
+		return nil, err
+	}
+	if t.StackInputs, err = s.stackInputs(stack); err != nil {
+		return nil, err
+	}
+	if t.LastLine, err = s.db.LastLogLine(ctx, run.TenantID, run.ID); err != nil {
+		return nil, fmt.Errorf("read the log: %w", err)
+	}
+	if run.PlanDigest != "" {
+		return t, s.loadParked(ctx, t, run)
+	}
+	t.Module, err = s.catalog.Module(ctx, actor, t.Version)
+	return t, err
+}
+
+func (s *Service) loadParked(ctx context.Context, t *Task, run db.Run) error {
+	row, err := s.db.GetPlan(ctx, run.TenantID, run.ID)
+	if err != nil {
+		return fmt.Errorf("read the plan: %w", err)
+	}
+	t.Parked = &ParkedPlan{EngineVersion: row.EngineVersion, StateNumber: run.PlannedState}
+	if t.Parked.Variables, err = seal.OpenJSON[seal.Values](s.keys, runAt("plans.variables", run), row.Variables); err != nil {
+		return err
+	}
+	archive, err := s.keys.Open(runAt("plans.folder", run), row.Folder)
+	if err != nil {
+		return err
+	}
+	t.Module = engine.Module{Engine: t.Version.Engine, Subdir: t.Version.Subdir}
+	t.Module.Files, err = tree.FromTar(archive)
+	return err
+}

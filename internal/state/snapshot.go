@@ -1,0 +1,106 @@
+// Package state keeps each stack's Terraform state: its versions, and the checkpoints of an apply.
+package state
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2/hclwrite"
+	"github.com/zclconf/go-cty/cty"
+
+	"github.com/stackyard/stackyard/internal/seal"
+)
+
+// A Snapshot is a whole state file. Parse is the only way to one, so none is empty or torn.
+type Snapshot struct {
+	file   []byte
+	header header
+}
+
+type header struct {
+	Version   int         `json:"version"`
+	Serial    int64       `json:"serial"`
+	Lineage   string      `json:"lineage"`
+	Outputs   seal.Values `json:"outputs"`
+	Resources []struct{}  `json:"resources"`
+}
+
+// Parse checks that file is a whole state.
+func Parse(file []byte) (*Snapshot, error) {
+	s := &Snapshot{file: file}
+	if err := json.Unmarshal(file, &s.header); err != nil {
+		return nil, errors.New("the state file is empty or torn") // the cause can quote the file
+	}
+	if s.header.Version != 4 || s.header.Lineage == "" {
+		return nil, errors.New("the state file is not of format 4")
+	}
+	return s, nil
+}
+
+// Empty returns the state that a stack starts from. With a lineage of its own,
+// no plan made for another stack applies to it.
+func Empty(lineage string) *Snapshot {
+	return &Snapshot{
+		file:   fmt.Appendf(nil, `{"version":4,"serial":0,"lineage":%q,"outputs":{},"resources":[]}`+"\n", lineage),
+		header: header{Version: 4, Lineage: lineage},
+	}
+}
+
+// File returns the state, byte for byte.
+func (s *Snapshot) File() []byte { return s.file }
+
+// Serial rises as the state changes.
+func (s *Snapshot) Serial() int64 { return s.header.Serial }
+
+// Outputs returns the root module's outputs, secrets included.
+func (s *Snapshot) Outputs() seal.Values { return s.header.Outputs }
+
+// IsEmpty reports whether the state has neither resources nor outputs.
+func (s *Snapshot) IsEmpty() bool { return len(s.header.Resources) == 0 && len(s.header.Outputs) == 0 }
+
+// Follows reports whether s is the same stack's state as earlier, and no older.
+func (s *Snapshot) Follows(earlier *Snapshot) bool {
+	return s.header.Lineage == earlier.header.Lineage && s.header.Serial >= earlier.header.Serial
+}
+
+// Objects returns the id, or "", of each managed resource instance, by address.
+func (s *Snapshot) Objects() (map[string]string, error) {
+	var file struct {
+		Resources []struct {
+			Module, Mode, Type, Name string
+			Instances                []struct {
+				Key        json.RawMessage `json:"index_key"`
+				Deposed    string
+				Attributes struct{ ID any }
+			}
+		}
+	}
+	if err := json.Unmarshal(s.file, &file); err != nil {
+		return nil, errors.New("the state's resources are not of format 4")
+	}
+	objects := map[string]string{}
+	for _, resource := range file.Resources {
+		address := strings.TrimPrefix(resource.Module+"."+resource.Type+"."+resource.Name, ".")
+		for _, instance := range resource.Instances {
+			if resource.Mode == "managed" && instance.Deposed == "" {
+				objects[address+subscript(instance.Key)], _ = instance.Attributes.ID.(string)
+			}
+		}
+	}
+	return objects, nil
+}
+
+// subscript writes an instance key as the engines do in an address.
+func subscript(key json.RawMessage) string {
+	var text string
+	switch {
+	case key == nil:
+		return ""
+	case json.Unmarshal(key, &text) == nil:
+		return "[" + string(hclwrite.TokensForValue(cty.StringVal(text)).Bytes()) + "]"
+	default:
+		return "[" + string(key) + "]"
+	}
+}

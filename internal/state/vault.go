@@ -1,0 +1,106 @@
+package state
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+
+	"github.com/stackyard/stackyard/internal/fault"
+	"github.com/stackyard/stackyard/internal/seal"
+	"github.com/stackyard/stackyard/internal/store"
+	"github.com/stackyard/stackyard/internal/store/db"
+)
+
+// A Vault seals states into Postgres. Package stack decides who may, and when.
+type Vault struct{ keys *seal.Keys }
+
+// NewVault returns a Vault.
+func NewVault(keys *seal.Keys) *Vault { return &Vault{keys: keys} }
+
+// Current returns the state that the stack's next plan starts from.
+func (v *Vault) Current(ctx context.Context, q *db.Queries, stack db.Stack) (*Snapshot, error) {
+	return v.Version(ctx, q, stack, stack.StateNumber)
+}
+
+// Version returns the state with this number. Number 0 is the empty state before the first.
+func (v *Vault) Version(ctx context.Context, q *db.Queries, stack db.Stack, number int32) (*Snapshot, error) {
+	if number == 0 {
+		return Empty(stack.Lineage), nil
+	}
+	sealed, err := q.GetStateFile(ctx, stack.TenantID, stack.ID, number)
+	if err != nil {
+		return nil, explain(err, stack, number)
+	}
+	return v.open(versionAt("file", stack, number), sealed)
+}
+
+// Outputs returns the outputs of the current state, without reading the state itself.
+func (v *Vault) Outputs(ctx context.Context, q *db.Queries, stack db.Stack) (seal.Values, error) {
+	if stack.StateNumber == 0 {
+		return nil, nil
+	}
+	sealed, err := q.GetStateOutputs(ctx, stack.TenantID, stack.ID, stack.StateNumber)
+	if err != nil {
+		return nil, explain(err, stack, stack.StateNumber)
+	}
+	return seal.OpenJSON[seal.Values](v.keys, versionAt("outputs", stack, stack.StateNumber), sealed)
+}
+
+// Add stores a new version and returns its number. The caller holds the stack's lock, and decides whether it becomes current.
+func (v *Vault) Add(ctx context.Context, tx *store.Tx, stack db.Stack, run db.Run, s *Snapshot) (int32, error) {
+	number, err := tx.NextStateNumber(ctx, stack.TenantID, stack.ID)
+	if err == nil {
+		err = tx.CreateState(ctx, db.CreateStateParams{
+			TenantID: stack.TenantID, StackID: stack.ID, Number: number, RunID: run.ID, Serial: s.Serial(), Late: run.FinishedAt != nil,
+			File:    v.keys.Seal(versionAt("file", stack, number), s.File()),
+			Outputs: v.keys.SealJSON(versionAt("outputs", stack, number), s.Outputs()),
+		})
+	}
+	if err != nil {
+		return 0, fmt.Errorf("store the state: %w", err)
+	}
+	return number, nil
+}
+
+// Checkpoint replaces a run's checkpoint, unless that is newer.
+func (v *Vault) Checkpoint(ctx context.Context, tx *store.Tx, tenantID, runID string, s *Snapshot) error {
+	return tx.SaveCheckpoint(ctx, tenantID, runID, s.Serial(), v.keys.Seal(checkpointAt(tenantID, runID), s.File()))
+}
+
+// TakeCheckpoint removes a run's checkpoint and returns it, or nil if there is none.
+func (v *Vault) TakeCheckpoint(ctx context.Context, tx *store.Tx, run db.Run) (*Snapshot, error) {
+	sealed, err := tx.TakeCheckpoint(ctx, run.TenantID, run.ID)
+	if store.IsMissing(err) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, fmt.Errorf("read the checkpoint: %w", err)
+	}
+	return v.open(checkpointAt(run.TenantID, run.ID), sealed)
+}
+
+func (v *Vault) open(at seal.Place, sealed []byte) (*Snapshot, error) {
+	file, err := v.keys.Open(at, sealed)
+	if err != nil {
+		return nil, err
+	}
+	return Parse(file)
+}
+
+func versionAt(column string, stack db.Stack, number int32) seal.Place {
+	return seal.At("states."+column, stack.TenantID, stack.ID, strconv.Itoa(int(number)))
+}
+
+func checkpointAt(tenantID, runID string) seal.Place { return seal.At("checkpoints.file", tenantID, runID) }
+
+// explain never lets a lost state pass for an empty one, which would mean "create everything".
+func explain(err error, stack db.Stack, number int32) error {
+	switch {
+	case !store.IsMissing(err):
+		return fmt.Errorf("read the state: %w", err)
+	case number == stack.StateNumber:
+		return fault.New(fault.StateMissing, "The stack had state, but its version %d is missing from the database. Restore it from a backup.", number)
+	default:
+		return fault.New(fault.NotFound, "The stack has no state version %d.", number)
+	}
+}

@@ -1,0 +1,19 @@
+-- name: SavePlan :exec
+INSERT INTO plans (tenant_id, run_id, engine_version, review, variables)
+VALUES (@tenant_id, @run_id, @engine_version, @review, @variables)
+ON CONFLICT (tenant_id, run_id) DO UPDATE
+SET engine_version = excluded.engine_version, review = excluded.review, variables = excluded.variables, folder = NULL;
+
+-- name: SetPlanFolder :exec
+UPDATE plans SET folder = @folder WHERE tenant_id = @tenant_id AND run_id = @run_id;
+
+-- name: GetPlan :one
+SELECT * FROM plans WHERE tenant_id = @tenant_id AND run_id = @run_id;
+
+-- name: GetPlanReview :one
+SELECT p.review, r.plan_digest
+FROM plans p JOIN runs r ON r.tenant_id = p.tenant_id AND r.id = p.run_id
+WHERE p.tenant_id = @tenant_id AND p.run_id = @run_id;
+
+-- name: DeletePlan :exec
+DELETE FROM plans WHERE tenant_id = @tenant_id AND run_id = @run_id;

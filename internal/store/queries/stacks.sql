@@ -1,0 +1,38 @@
+-- name: CreateStack :one
+INSERT INTO stacks (tenant_id, id, workspace_id, name, item, version, external_ref, status, inputs, lineage, run_id)
+VALUES (@tenant_id, @id, @workspace_id, @name, @item, @version, @external_ref, 'provisioning', @inputs, @lineage, @run_id)
+RETURNING *;
+
+-- name: GetStack :one
+SELECT * FROM stacks WHERE tenant_id = @tenant_id AND id = @id;
+
+-- name: LockStack :one
+SELECT * FROM stacks WHERE tenant_id = @tenant_id AND id = @id FOR NO KEY UPDATE;
+
+-- name: TryLockStack :one
+SELECT * FROM stacks WHERE tenant_id = @tenant_id AND id = @id FOR NO KEY UPDATE SKIP LOCKED;
+
+-- name: SaveStack :exec
+UPDATE stacks
+SET version = @version, status = @status, inputs = @inputs, state_number = @state_number, folder = @folder, run_id = @run_id
+WHERE tenant_id = @tenant_id AND id = @id;
+
+-- name: DescribeStack :one
+SELECT sqlc.embed(s), sqlc.embed(r), w.name AS workspace
+FROM stacks s
+JOIN runs r ON r.tenant_id = s.tenant_id AND r.id = s.run_id
+JOIN workspaces w ON w.tenant_id = s.tenant_id AND w.id = s.workspace_id
+WHERE s.tenant_id = @tenant_id AND s.id = @id;
+
+-- name: ListStacks :many
+SELECT sqlc.embed(s), sqlc.embed(r), w.name AS workspace
+FROM stacks s
+JOIN runs r ON r.tenant_id = s.tenant_id AND r.id = s.run_id
+JOIN workspaces w ON w.tenant_id = s.tenant_id AND w.id = s.workspace_id
+WHERE s.tenant_id = @tenant_id
+  AND (@workspace::text = '' OR w.name = @workspace)
+  AND (@item::text = '' OR s.item = @item)
+  AND (sqlc.narg(status)::stack_status IS NULL OR s.status = sqlc.narg(status))
+  AND (@external_ref::text = '' OR s.external_ref = @external_ref)
+  AND (@before::text = '' OR s.id < @before)
+ORDER BY s.id DESC LIMIT @max_rows;

@@ -1,0 +1,30 @@
+-- name: NextStateNumber :one
+SELECT (coalesce(max(number), 0) + 1)::integer FROM states WHERE tenant_id = @tenant_id AND stack_id = @stack_id;
+
+-- name: CreateState :exec
+INSERT INTO states (tenant_id, stack_id, number, run_id, serial, late, file, outputs)
+VALUES (@tenant_id, @stack_id, @number, @run_id, @serial, @late, @file, @outputs);
+
+-- name: GetStateFile :one
+SELECT file FROM states WHERE tenant_id = @tenant_id AND stack_id = @stack_id AND number = @number;
+
+-- name: GetStateOutputs :one
+SELECT outputs FROM states WHERE tenant_id = @tenant_id AND stack_id = @stack_id AND number = @number;
+
+-- name: HighestSerial :one
+-- Among the states that a run stored and the one that it started from.
+SELECT coalesce(max(serial), 0)::bigint FROM states
+WHERE tenant_id = @tenant_id AND stack_id = @stack_id AND (run_id = @run_id OR number = @planned_state);
+
+-- name: ListStates :many
+SELECT number, run_id, serial, late, created_at FROM states
+WHERE tenant_id = @tenant_id AND stack_id = @stack_id AND (@before::bigint = 0 OR number < @before)
+ORDER BY number DESC LIMIT @max_rows;
+
+-- name: SaveCheckpoint :exec
+INSERT INTO checkpoints (tenant_id, run_id, serial, file) VALUES (@tenant_id, @run_id, @serial, @file)
+ON CONFLICT (tenant_id, run_id) DO UPDATE SET serial = excluded.serial, file = excluded.file
+WHERE excluded.serial >= checkpoints.serial;
+
+-- name: TakeCheckpoint :one
+DELETE FROM checkpoints WHERE tenant_id = @tenant_id AND run_id = @run_id RETURNING file;

@@ -1,0 +1,21 @@
+-- name: CreateWorkspace :one
+INSERT INTO workspaces (tenant_id, id, name, approval, pool, max_concurrent_runs, settings)
+VALUES (@tenant_id, @id, @name, @approval, @pool, @max_concurrent_runs, @settings)
+RETURNING created_at;
+
+-- name: GetWorkspace :one
+SELECT * FROM workspaces WHERE tenant_id = @tenant_id AND id = @id;
+
+-- name: FindWorkspace :one
+SELECT * FROM workspaces WHERE tenant_id = @tenant_id AND name = @name;
+
+-- name: LockWorkspace :one
+SELECT * FROM workspaces WHERE tenant_id = @tenant_id AND name = @name FOR NO KEY UPDATE;
+
+-- name: SaveWorkspace :exec
+UPDATE workspaces
+SET approval = @approval, pool = @pool, max_concurrent_runs = @max_concurrent_runs, settings = @settings
+WHERE tenant_id = @tenant_id AND id = @id;
+
+-- name: ListWorkspaces :many
+SELECT * FROM workspaces WHERE tenant_id = @tenant_id AND name > @after ORDER BY name LIMIT @max_rows;

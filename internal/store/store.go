@@ -1,0 +1,101 @@
+// Package store is the way to Postgres: the pool, transactions, migrations and job insertion.
+// The queries themselves are in queries/, from which sqlc generates package db.
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"net"
+	"strings"
+
+	"github.com/jackc/pgerrcode"
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgxpool"
+	"github.com/riverqueue/river"
+	"github.com/riverqueue/river/riverdriver/riverpgxv5"
+
+	"github.com/stackyard/stackyard/internal/store/db"
+)
+
+// A Store runs each query on its own. Use InTx for several that belong together.
+type Store struct {
+	*db.Queries
+	Pool *pgxpool.Pool
+
+	jobs     *river.Client[pgx.Tx]
+	watchers watchers
+}
+
+// Open connects to Postgres. The pool has conns connections unless the URL sets pool_max_conns.
+func Open(ctx context.Context, url string, conns int32, log *slog.Logger) (*Store, error) {
+	config, err := pgxpool.ParseConfig(url)
+	if err != nil {
+		// pgx's message can quote the URL, password and all.
+		return nil, errors.New("the database URL is not valid: write it as postgres://user:password@host/database")
+	}
+	if !strings.Contains(url, "pool_max_conns") {
+		config.MaxConns = conns
+	}
+	// A generic plan cannot drop a filter that was left empty, and would scan instead of using an index.
+	config.ConnConfig.DefaultQueryExecMode = pgx.QueryExecModeCacheDescribe
+	pool, err := pgxpool.NewWithConfig(ctx, config)
+	if err != nil {
+		return nil, fmt.Errorf("connect to the database: %w", err)
+	}
+	jobs, err := river.NewClient(riverpgxv5.New(pool), &river.Config{FetchCooldown: FetchCooldown, Logger: log})
+	if err == nil {
+		err = pool.Ping(ctx)
+	}
+	if err != nil {
+		pool.Close()
+		return nil, fmt.Errorf("connect to the database: %w", err)
+	}
+	return &Store{Queries: db.New(pool), Pool: pool, jobs: jobs}, nil
+}
+
+// Close waits for the connections in use, and closes all.
+func (s *Store) Close() { s.Pool.Close() }
+
+// A Tx is an open transaction.
+type Tx struct {
+	*db.Queries
+
+	tx   pgx.Tx
+	jobs *river.Client[pgx.Tx]
+}
+
+// InTx runs do in a transaction, which commits if do returns nil.
+// Within do, use tx alone: waiting for a second connection can deadlock the pool.
+func (s *Store) InTx(ctx context.Context, do func(tx *Tx) error) error {
+	// A process that freezes in a transaction must not keep its locks.
+	options := pgx.TxOptions{BeginQuery: "BEGIN; SET LOCAL idle_in_transaction_session_timeout = '10s'"}
+	return pgx.BeginTxFunc(ctx, s.Pool, options, func(tx pgx.Tx) error {
+		return do(&Tx{Queries: db.New(tx), tx: tx, jobs: s.jobs})
+	})
+}
+
+// IsMissing reports whether a query for one row found none.
+func IsMissing(err error) bool { return errors.Is(err, pgx.ErrNoRows) }
+
+// Violates reports whether err is a violation of the named constraint or unique index.
+func Violates(err error, constraint string) bool {
+	e, ok := errors.AsType[*pgconn.PgError](err)
+	return ok && e.ConstraintName == constraint
+}
+
+// IsOutage reports whether err came from the database being out of reach, so that trying again may help.
+func IsOutage(err error) bool {
+	if e, ok := errors.AsType[*pgconn.PgError](err); ok {
+		return pgerrcode.IsConnectionException(e.Code) || pgerrcode.IsOperatorIntervention(e.Code) ||
+			pgerrcode.IsInsufficientResources(e.Code) || pgerrcode.IsTransactionRollback(e.Code) ||
+			e.Code == pgerrcode.IdleInTransactionSessionTimeout || e.Code == pgerrcode.ReadOnlySQLTransaction
+	}
+	_, connecting := errors.AsType[*pgconn.ConnectError](err)
+	_, network := errors.AsType[*net.OpError](err)
+	return connecting || network || pgconn.SafeToRetry(err) || errors.Is(err, context.DeadlineExceeded) ||
+		errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF) || errors.Is(err, pgconn.ErrConnClosed)
+}

@@ -1,0 +1,136 @@
+package tree
+
+import (
+	"archive/tar"
+	"archive/zip"
+	"bytes"
+	"compress/gzip"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"path"
+	"strings"
+
+	"github.com/stackyard/stackyard/internal/fault"
+)
+
+// FromUpload reads a tar.gz or zip that nobody has vouched for.
+// No path in the result leaves the tree. Once its top is settled, call CheckLinks.
+func FromUpload(archive []byte) (Tree, error) {
+	u := upload{tree: Tree{}}
+	var err error
+	switch {
+	case bytes.HasPrefix(archive, []byte("\x1f\x8b")):
+		err = u.readTarGz(archive)
+	case bytes.HasPrefix(archive, []byte("PK")):
+		err = u.readZip(archive)
+	default:
+		return nil, fault.New(fault.Invalid, "The body is not a tar.gz or zip archive. Pack the module's folder and send the archive as it is.")
+	}
+	if err == nil {
+		return u.tree, u.checkShape()
+	}
+	if _, explained := errors.AsType[*fault.Error](err); explained {
+		return nil, err
+	}
+	return nil, fault.New(fault.Invalid, "The archive is damaged (%v). Pack it again.", err)
+}
+
+type upload struct {
+	tree    Tree
+	entries int
+	size    int64
+}
+
+func (u *upload) readTarGz(archive []byte) error {
+	unzipped, err := gzip.NewReader(bytes.NewReader(archive))
+	if err != nil {
+		return err
+	}
+	// Headers and padding count too, or an archive of nothing else could unpack for minutes.
+	stream := &io.LimitedReader{R: unzipped, N: 2 * MaxUnpacked}
+	entries := tar.NewReader(stream)
+	for {
+		header, err := entries.Next()
+		switch {
+		case errors.Is(err, io.EOF):
+			_, err = io.Copy(io.Discard, stream) // gzip's checksum comes last
+			return err
+		case err != nil:
+			return err
+		case header.Typeflag == tar.TypeXGlobalHeader: // git archive writes one
+		case header.Typeflag == tar.TypeSymlink:
+			err = u.add(header.Name, Link, int64(len(header.Linkname)), strings.NewReader(header.Linkname))
+		case header.Typeflag == tar.TypeLink:
+			first, ok := u.tree[path.Clean(header.Linkname)]
+			if !ok {
+				return fmt.Errorf("%q is a hard link to a file that is not in it", header.Name)
+			}
+			err = u.add(header.Name, first.Mode, int64(len(first.Data)), bytes.NewReader(first.Data))
+		default:
+			err = u.add(header.Name, header.FileInfo().Mode(), header.Size, entries)
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+func (u *upload) readZip(archive []byte) error {
+	entries, err := zip.NewReader(bytes.NewReader(archive), int64(len(archive)))
+	if err != nil {
+		return err
+	}
+	for _, entry := range entries.File {
+		content, err := entry.Open()
+		if err != nil {
+			return err
+		}
+		name, mode := strings.ReplaceAll(entry.Name, `\`, "/"), entry.Mode() // Windows PowerShell writes backslashes
+		if strings.HasSuffix(name, "/") {
+			mode = Folder
+		}
+		if err := u.add(name, mode, int64(min(entry.UncompressedSize64, MaxUnpacked+1)), content); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (u *upload) add(name string, mode fs.FileMode, size int64, content io.Reader) error {
+	mode, ordinary := simplify(mode)
+	name = path.Clean(name)
+	u.entries++
+	u.size += min(size, MaxUnpacked+1)
+	switch {
+	case !fs.ValidPath(name) || len(name) > maxPath || strings.ContainsRune(name, 0):
+		return fault.New(fault.Invalid, "The path %.200q leaves the archive or is not valid. Pack the folder with relative paths.", name)
+	case !ordinary, mode == Link && (size == 0 || size > maxPath):
+		return fault.New(fault.Invalid, "%q is not a file, folder or link. Leave it out of the archive.", name)
+	case u.size > MaxUnpacked:
+		return fault.New(fault.TooLarge, "The archive unpacks to more than %d MB.", MaxUnpacked>>20)
+	case len(u.tree) >= MaxFiles && mode != Folder, u.entries > 2*MaxFiles:
+		return fault.New(fault.TooLarge, "The archive holds more than %d files.", MaxFiles)
+	case mode == Folder:
+		return nil
+	}
+	// Both readers fail on content that is longer than its header says.
+	data, err := io.ReadAll(content)
+	u.tree[name] = File{Mode: mode, Data: data}
+	return err
+}
+
+func (u *upload) checkShape() error {
+	for _, name := range u.tree.Paths() {
+		for dir := path.Dir(name); ; dir = path.Dir(dir) {
+			if _, isFile := u.tree[dir]; isFile {
+				return fault.New(fault.Invalid, "The archive has %q both as a file and as a folder.", dir)
+			}
+			if dir == "." {
+				break
+			}
+		}
+	}
+	return nil
+}

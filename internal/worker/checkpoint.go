@@ -1,0 +1,116 @@
+package worker
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io/fs"
+	"sync"
+	"time"
+
+	"github.com/stackyard/stackyard/internal/state"
+)
+
+// checkpointEvery spaces checkpoints out, so that a fast apply's many states become few.
+const checkpointEvery = 200 * time.Millisecond
+
+// The worker halted before the run's last state was in Postgres. The run is left to the reaper,
+// and the state to the next worker that starts with this data folder.
+var (
+	errSpooled = errors.New("the state is in the spool")
+	errUnsaved = errors.New("the state is in the run folder")
+)
+
+// A checkpointer ships the state file to Postgres as the engine rewrites it.
+type checkpointer struct {
+	*attempt
+
+	cancel  context.CancelFunc
+	running sync.WaitGroup
+	good    *state.Snapshot // the newest whole state
+	seen    fs.FileInfo     // of the file at the last look
+	stored  *state.Snapshot
+}
+
+func (a *attempt) watchState() *checkpointer {
+	c := &checkpointer{attempt: a, good: a.task.State, stored: a.task.State}
+	var ctx context.Context
+	ctx, c.cancel = context.WithCancel(context.WithoutCancel(a.halt))
+	c.running.Go(func() { every(ctx, checkpointEvery, c.ship) })
+	return c
+}
+
+// stop returns the newest whole state, and whether that is what the engine left.
+func (c *checkpointer) stop() (*state.Snapshot, bool) {
+	c.cancel()
+	c.running.Wait()
+	whole := c.read()
+	return c.good, whole
+}
+
+func (c *checkpointer) ship(ctx context.Context) {
+	// Terraform empties the file, encodes the state and only then writes it. In a fast apply the
+	// file is whole for moments at a time, so it takes many looks to catch it.
+	for c.changed() && !c.read() {
+		if !sleep(ctx, time.Millisecond) {
+			return
+		}
+	}
+	if c.good == c.stored {
+		return
+	}
+	if err := c.save(c.good); err != nil {
+		c.log.Warn("checkpoint not stored", "error", err)
+		return
+	}
+	c.stored = c.good
+}
+
+// changed reports whether the file is other than at the last look that could read it.
+func (c *checkpointer) changed() bool {
+	info, err := c.folder.StatState()
+	if err != nil || c.seen != nil && info.Size() == c.seen.Size() && info.ModTime().Equal(c.seen.ModTime()) {
+		return false
+	}
+	c.seen = info
+	return true
+}
+
+// read takes the file as the newest state if it is whole, is this stack's, and has not gone back.
+func (c *checkpointer) read() bool {
+	file, err := c.folder.ReadState()
+	if err != nil || len(file) == 0 {
+		c.seen = nil
+		return false
+	}
+	if bytes.Equal(file, c.good.File()) {
+		return true
+	}
+	snapshot, err := state.Parse(file)
+	if err != nil || !snapshot.Follows(c.good) {
+		return false
+	}
+	c.good = snapshot
+	return true
+}
+
+// save makes one try to store a state, and failing that leaves it in the spool.
+func (a *attempt) save(snapshot *state.Snapshot) error {
+	err := a.try(a.halt, func(ctx context.Context) error { return a.Stacks.SaveState(ctx, a.lease, snapshot) })
+	if err == nil {
+		a.spool.drop(a.lease, snapshot.Serial()+1)
+		return nil
+	}
+	if spoolErr := a.spool.put(a.lease, snapshot); spoolErr != nil {
+		return errors.Join(errUnsaved, err, spoolErr)
+	}
+	return errors.Join(errSpooled, err)
+}
+
+// saveFinal returns once the run's last state is in Postgres, or the worker halts.
+func (a *attempt) saveFinal(snapshot *state.Snapshot) error {
+	if snapshot == a.task.State {
+		return nil
+	}
+	return a.insist(func(context.Context) error { return a.save(snapshot) })
+}

@@ -1,0 +1,138 @@
+package worker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/stackyard/stackyard/internal/engine"
+	"github.com/stackyard/stackyard/internal/seal"
+	"github.com/stackyard/stackyard/internal/stack"
+)
+
+// Of a log, and of each line, the head and the tail are kept.
+const (
+	logHead  = 4 << 20
+	logTail  = 1 << 20
+	lineHead = 12 << 10
+	lineTail = 4 << 10
+
+	lineOverhead = 100 // so that a flood of short lines counts too
+	reportEvery  = 50 * time.Millisecond
+)
+
+// A journal takes what an engine says without ever making it wait, and reports it in the background.
+type journal struct {
+	report  func(lines []stack.Line, steps []engine.Step)
+	wake    chan struct{}
+	closing chan struct{}
+	running sync.WaitGroup
+	close   func() // reports the rest; may be called again
+
+	mu       sync.Mutex
+	mask     seal.Mask
+	last     int32 // the number of the last line handed to report
+	lines    []stack.Line
+	steps    []engine.Step
+	headSize int
+	tail     []stack.Line // held back until the end
+	tailSize int
+	cut      int
+}
+
+func (a *attempt) openJournal() *journal {
+	return newJournal(a.task.LastLine, func(lines []stack.Line, steps []engine.Step) {
+		err := a.persist(func(ctx context.Context) error { return a.Stacks.Report(ctx, a.lease, lines, steps) })
+		if err != nil && !errors.Is(err, stack.ErrLeaseGone) {
+			a.log.Warn("part of the log is lost", "error", err)
+		}
+	})
+}
+
+func newJournal(last int32, report func([]stack.Line, []engine.Step)) *journal {
+	j := &journal{report: report, last: last, wake: make(chan struct{}, 1), closing: make(chan struct{})}
+	j.close = sync.OnceFunc(func() {
+		close(j.closing)
+		j.running.Wait()
+		if j.cut > 0 {
+			j.lines = append(j.lines, stack.Line{Time: j.tail[0].Time, Level: "warn", Text: fmt.Sprintf("[… %d lines cut …]", j.cut)})
+		}
+		j.lines = append(j.lines, j.tail...)
+		j.flush()
+	})
+	j.running.Go(j.run)
+	return j
+}
+
+func (j *journal) use(mask seal.Mask) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.mask = mask
+}
+
+func (j *journal) add(m engine.Message) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	line := stack.Line{Time: time.Now().UTC(), Level: m.Level, Text: shorten(j.mask.Apply(m.Text))}
+	if m.Step != nil {
+		step := *m.Step
+		step.Address, step.ID = j.mask.Apply(step.Address), shorten(j.mask.Apply(step.ID))
+		line.Step, j.steps = &step, append(j.steps, step)
+	}
+	if j.headSize < logHead {
+		j.lines, j.headSize = append(j.lines, line), j.headSize+sizeOf(line)
+	} else {
+		j.tail, j.tailSize = append(j.tail, line), j.tailSize+sizeOf(line)
+		for j.tailSize > logTail {
+			j.tail, j.tailSize, j.cut = j.tail[1:], j.tailSize-sizeOf(j.tail[0]), j.cut+1
+		}
+	}
+	select {
+	case j.wake <- struct{}{}:
+	default:
+	}
+}
+
+func (j *journal) run() {
+	for {
+		select {
+		case <-j.closing:
+			return
+		case <-j.wake:
+			j.flush()
+		}
+		select {
+		case <-j.closing:
+			return
+		case <-time.After(reportEvery):
+		}
+	}
+}
+
+func (j *journal) flush() {
+	j.mu.Lock()
+	lines, steps := j.lines, j.steps
+	j.lines, j.steps = nil, nil
+	j.mu.Unlock()
+
+	for i := range lines {
+		j.last++
+		lines[i].Number = j.last
+	}
+	if len(lines)+len(steps) > 0 {
+		j.report(lines, steps)
+	}
+}
+
+func sizeOf(line stack.Line) int { return len(line.Text) + lineOverhead }
+
+// shorten comes after masking, so that no cut leaves half a secret.
+func shorten(text string) string {
+	if cut := len(text) - lineHead - lineTail; cut > 0 {
+		text = fmt.Sprintf("%s [… %d bytes cut …] %s", text[:lineHead], cut, text[len(text)-lineTail:])
+	}
+	return strings.ToValidUTF8(text, "\uFFFD")
+}

@@ -1,0 +1,113 @@
+package worker
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/stackyard/stackyard/internal/engine"
+	"github.com/stackyard/stackyard/internal/plan"
+	"github.com/stackyard/stackyard/internal/seal"
+	"github.com/stackyard/stackyard/internal/stack"
+	"github.com/stackyard/stackyard/internal/tenant"
+	"github.com/stackyard/stackyard/internal/tree"
+	"github.com/stackyard/stackyard/internal/workspace"
+)
+
+// plan leaves a plan in the folder, made now or restored, and reports whether it must wait for approval.
+func (a *attempt) plan(ctx context.Context) (wait bool, err error) {
+	t := a.task
+	a.hide(a.mask.With(t.Inputs, t.StackInputs, t.State.Outputs()))
+	planned := stack.Planned{StateNumber: t.StateNumber, EngineVersion: a.host.Version(t.Module.Engine)}
+	if t.Version.Schema.UsesFolderPath && !a.nothingToDestroy() {
+		planned.Folder = a.host.FolderPath(a.lease.StackID)
+	}
+	if err := a.checkFit(planned); err != nil {
+		return false, err
+	}
+	err = within(ctx, a.config.PlanTimeout, func(ctx context.Context) error {
+		if a.nothingToDestroy() {
+			return nil
+		}
+		if err := a.folder.Load(ctx, t.Module, t.State.File()); err != nil || t.Parked != nil {
+			return err
+		}
+		return a.makePlan(ctx, &planned)
+	})
+	if err != nil || t.Parked != nil {
+		return false, err
+	}
+	err = a.persist(func(ctx context.Context) (err error) {
+		wait, err = a.Stacks.SavePlan(ctx, a.lease, planned)
+		return err
+	})
+	return wait, err
+}
+
+// nothingToDestroy spares the engine, so that a stack whose module cannot even plan can still be destroyed.
+func (a *attempt) nothingToDestroy() bool { return a.task.Action == stack.Destroy && a.task.State.IsEmpty() }
+
+// checkFit refuses early what would otherwise fail in mid-apply.
+func (a *attempt) checkFit(here stack.Planned) error {
+	switch t := a.task; {
+	case here.Folder != "" && t.Folder != "" && here.Folder != t.Folder:
+		return fmt.Errorf("the module uses abspath or path.cwd, so this stack must run in %s, but this worker would use %s; "+
+			"give the pool's workers one and the same data folder path", t.Folder, here.Folder)
+	case t.Parked == nil:
+		return nil
+	case t.Parked.StateNumber != here.StateNumber:
+		return verdict{Cause: stack.Outdated, Detail: "a recovered state has replaced the one that was planned from"}
+	case t.Parked.EngineVersion != here.EngineVersion:
+		return verdict{Cause: stack.Outdated, Detail: fmt.Sprintf("the plan needs %s %s, which this worker lacks", t.Module.Engine, t.Parked.EngineVersion)}
+	}
+	return nil
+}
+
+func (a *attempt) makePlan(ctx context.Context, planned *stack.Planned) error {
+	shared, err := a.workspace()
+	if err != nil {
+		return err
+	}
+	planned.Variables = a.task.Version.Schema.Resolve(a.task.Inputs, shared.Variables)
+	a.hide(a.mask.With(planned.Variables))
+	settings := engine.Settings{Variables: planned.Variables.Plain(), Env: shared.Environment(), Emit: a.journal.add}
+	made, err := a.folder.Plan(ctx, settings, a.task.Action == stack.Destroy)
+	if err != nil {
+		return err
+	}
+	a.hide(a.mask.WithText(plan.Secrets(made.Plan)...))
+	planned.Review, planned.FileHash = plan.New(made.Plan, a.mask), made.FileHash
+	return nil
+}
+
+// workspace returns the workspace's settings as they are now, and hides their secrets.
+func (a *attempt) workspace() (settings workspace.Settings, err error) {
+	err = a.persist(func(ctx context.Context) error {
+		w, err := a.Workspaces.ByID(ctx, tenant.Service(a.lease.TenantID), a.task.WorkspaceID)
+		if err == nil {
+			settings = w.Reveal()
+		}
+		return err
+	})
+	a.hide(a.mask.With(settings.Variables, settings.Env))
+	return settings, err
+}
+
+func (a *attempt) hide(mask seal.Mask) {
+	a.mask = mask
+	a.journal.use(mask)
+}
+
+// park hands the run over with its folder, for any worker to apply.
+func (a *attempt) park() (err error) {
+	var files tree.Tree
+	if !a.nothingToDestroy() {
+		if files, err = a.folder.Pack(); err != nil {
+			return err
+		}
+	}
+	a.journal.close() // while the lease lasts
+	if err := a.persist(func(ctx context.Context) error { return a.Stacks.Park(ctx, a.lease, files) }); err != nil {
+		return err
+	}
+	return errParked
+}

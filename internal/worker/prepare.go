@@ -1,0 +1,78 @@
+package worker
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"strings"
+	"time"
+
+	"github.com/stackyard/stackyard/internal/catalog"
+	"github.com/stackyard/stackyard/internal/engine"
+	"github.com/stackyard/stackyard/internal/store"
+	"github.com/stackyard/stackyard/internal/tenant"
+	"github.com/stackyard/stackyard/internal/tree"
+)
+
+// prepare runs a version's one init. An error makes River deliver the job again.
+func (w *Worker) prepare(halt context.Context, job store.PrepareJob) error {
+	actor := tenant.Service(job.TenantID)
+	var (
+		version *catalog.Version
+		module  engine.Module
+	)
+	err := w.try(halt, func(ctx context.Context) (err error) {
+		if version, err = w.Catalog.Take(ctx, actor, job.VersionID, w.self.ID); version != nil {
+			module, err = w.Catalog.Module(ctx, actor, version)
+		}
+		return err
+	})
+	if version == nil || store.IsOutage(err) {
+		return err
+	}
+	if err == nil {
+		module.Engine = cmp.Or(module.Engine, w.host.Default())
+		module.Files, err = w.initModule(halt, version.ID, module)
+	}
+	if err != nil && halt.Err() != nil {
+		return err
+	}
+	return w.try(halt, func(ctx context.Context) error {
+		if err != nil {
+			return w.Catalog.Fail(ctx, actor, *version, allProblems(err))
+		}
+		return w.Catalog.Freeze(ctx, actor, *version, module)
+	})
+}
+
+func (w *Worker) initModule(ctx context.Context, versionID string, module engine.Module) (files tree.Tree, err error) {
+	folder, err := w.host.Open(versionID, json.RawMessage("{}"))
+	if err != nil {
+		return nil, err
+	}
+	defer func() {
+		if err := folder.Remove(); err != nil {
+			w.Log.Warn("folder not removed", "version", versionID, "error", err)
+		}
+	}()
+	deadline := time.Now().Add(w.config.PlanTimeout + w.config.Engine.StopGrace)
+	if err := folder.Renew(deadline, deadline); err != nil {
+		return nil, err
+	}
+	err = within(ctx, w.config.PlanTimeout, func(ctx context.Context) (err error) {
+		files, err = folder.Prepare(ctx, module)
+		return err
+	})
+	return files, err
+}
+
+func allProblems(err error) string {
+	if limit, overdue := errors.AsType[timeLimit](err); overdue {
+		return "Preparing was stopped: " + limit.Error() + "."
+	}
+	if failure, ok := errors.AsType[*engine.Error](err); ok && len(failure.Problems) > 0 {
+		return strings.Join(failure.Problems, " ")
+	}
+	return err.Error()
+}

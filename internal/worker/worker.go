@@ -1,0 +1,167 @@
+// Package worker does runs and prepares versions. River delivers the jobs; the run's row is the truth.
+package worker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/riverqueue/river"
+	"github.com/riverqueue/river/riverdriver/riverpgxv5"
+
+	"github.com/stackyard/stackyard/internal/catalog"
+	"github.com/stackyard/stackyard/internal/engine"
+	"github.com/stackyard/stackyard/internal/pool"
+	"github.com/stackyard/stackyard/internal/seal"
+	"github.com/stackyard/stackyard/internal/stack"
+	"github.com/stackyard/stackyard/internal/store"
+	"github.com/stackyard/stackyard/internal/workspace"
+)
+
+// Config says how a worker works.
+type Config struct {
+	Engine       engine.Config
+	Pool         string
+	Slots        int32 // runs at once
+	Lease        Term
+	PlanTimeout  time.Duration
+	ApplyTimeout time.Duration
+	MinFreeDisk  uint64 // bytes
+}
+
+// Services are what a worker and a reaper work through.
+type Services struct {
+	DB         *store.Store
+	Keys       *seal.Keys
+	Catalog    *catalog.Service
+	Workspaces *workspace.Service
+	Stacks     *stack.Service
+	Register   *pool.Register
+	Log        *slog.Logger
+}
+
+// A Worker is this process's share of the work.
+type Worker struct {
+	Services
+
+	config   Config
+	self     pool.Worker
+	host     *engine.Host
+	spool    spool
+	draining atomic.Bool
+}
+
+// New checks that this machine can do runs.
+func New(ctx context.Context, config Config, services Services) (*Worker, error) {
+	host, err := engine.NewHost(ctx, config.Engine)
+	if err != nil {
+		return nil, err
+	}
+	spool, err := openSpool(filepath.Join(config.Engine.DataDir, "spool"), services.Keys)
+	if err != nil {
+		return nil, err
+	}
+	hostname, _ := os.Hostname() // only for show
+	self := pool.Worker{ID: store.NewID("wrk"), Host: hostname, Pool: config.Pool, Slots: config.Slots}
+	return &Worker{Services: services, config: config, self: self, host: host, spool: spool}, nil
+}
+
+// Run works until drain ends, and then waits for the runs in hand. When halt ends, it interrupts them.
+func (w *Worker) Run(drain, halt context.Context) error {
+	alive, die := context.WithCancel(context.WithoutCancel(drain))
+	var chores sync.WaitGroup
+	defer chores.Wait()
+	defer die()
+
+	// What an earlier process left may be a stack's newest state, so it is stored before any run plans.
+	w.salvage(alive)
+	if err := w.announce(alive); err != nil {
+		return fmt.Errorf("register the worker: %w", err)
+	}
+	jobs, err := river.NewClient(riverpgxv5.New(w.DB.Pool), w.riverConfig(halt))
+	if err == nil {
+		err = jobs.Start(alive) // not drain: to River, the end of this context is a hard stop
+	}
+	if err != nil {
+		return fmt.Errorf("start River: %w", err)
+	}
+	announcing, silence := context.WithCancel(alive)
+	defer silence()
+	chores.Go(func() { every(alive, w.config.Lease.sweep(), w.salvage) })
+	chores.Go(func() {
+		every(announcing, w.config.Lease.heartbeat(), func(ctx context.Context) { _ = w.announce(ctx) }) // the reaper reports outages
+	})
+	w.Log.Info("worker started", "worker", w.self.ID, "pool", w.self.Pool, "slots", w.self.Slots)
+
+	<-drain.Done()
+	w.draining.Store(true)
+	_ = w.announce(alive)
+	err = jobs.Stop(alive)
+	silence()
+	_ = w.try(alive, func(ctx context.Context) error { return w.Register.Withdraw(ctx, w.self.ID) }) // or it expires
+	return err
+}
+
+func (w *Worker) riverConfig(halt context.Context) *river.Config {
+	workers := river.NewWorkers()
+	river.AddWorker(workers, river.WorkFunc(func(context.Context, *river.Job[store.RunJob]) error { return w.takeRun(halt) }))
+	river.AddWorker(workers, river.WorkFunc(func(_ context.Context, job *river.Job[store.PrepareJob]) error { return w.prepare(halt, job.Args) }))
+	queues := map[string]river.QueueConfig{store.PoolQueue(w.self.Pool): {MaxWorkers: int(w.self.Slots)}}
+	if w.self.Pool == store.DefaultPool { // other pools are for networks that a publisher need not reach
+		queues[store.PrepareQueue] = river.QueueConfig{MaxWorkers: min(2, int(w.self.Slots))}
+	}
+	return &river.Config{
+		ID: w.self.ID, Queues: queues, Workers: workers, Logger: w.Log,
+		FetchCooldown: store.FetchCooldown, FetchPollInterval: 250 * time.Millisecond,
+		// Leases and time limits end runs. This only tells River when it may tidy a dead worker's job away.
+		JobTimeout: w.config.PlanTimeout + w.config.ApplyTimeout + time.Hour,
+	}
+}
+
+// takeRun does the pool's next run, if there is one.
+func (w *Worker) takeRun(halt context.Context) error {
+	if w.status() != pool.Ready {
+		return river.JobSnooze(w.config.Lease.heartbeat()) // for another worker
+	}
+	var lease stack.Lease
+	askedAt := time.Now()
+	err := w.try(halt, func(ctx context.Context) (err error) {
+		lease, err = w.Stacks.Take(ctx, w.self, time.Duration(w.config.Lease))
+		return err
+	})
+	if errors.Is(err, stack.ErrNothingToRun) {
+		return nil
+	}
+	if err == nil {
+		w.attempt(halt, lease, askedAt)
+	}
+	return err
+}
+
+func (w *Worker) announce(ctx context.Context) error {
+	self := w.self
+	self.Status = w.status()
+	return w.try(ctx, func(ctx context.Context) error { return w.Register.Announce(ctx, self, time.Duration(w.config.Lease)) })
+}
+
+func (w *Worker) status() pool.Status {
+	switch {
+	case w.draining.Load():
+		return pool.Draining
+	case w.lowOnDisk():
+		return pool.LowDisk
+	default:
+		return pool.Ready
+	}
+}
+
+func (w *Worker) lowOnDisk() bool {
+	free, err := w.host.FreeDisk()
+	return err != nil || free < w.config.MinFreeDisk
+}

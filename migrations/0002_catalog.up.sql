@@ -1,0 +1,37 @@
+CREATE TABLE items (
+    tenant_id      text COLLATE "C" NOT NULL REFERENCES tenants,
+    name           text COLLATE "C" NOT NULL,
+    latest_version text COLLATE "C" NOT NULL DEFAULT '', -- empty until a version is ready
+    created_at     timestamptz NOT NULL DEFAULT now(),
+    PRIMARY KEY (tenant_id, name)
+);
+
+CREATE TYPE version_status AS ENUM ('preparing', 'ready', 'failed');
+
+CREATE TABLE versions (
+    tenant_id  text COLLATE "C" NOT NULL,
+    id         text COLLATE "C" NOT NULL,
+    item       text COLLATE "C" NOT NULL,
+    name       text COLLATE "C" NOT NULL,
+    status     version_status NOT NULL DEFAULT 'preparing',
+    error      text NOT NULL DEFAULT '',
+    engine     text NOT NULL, -- empty until a worker chooses, if the publisher did not
+    subdir     text NOT NULL,
+    digest     text NOT NULL,
+    schema     json NOT NULL, -- not jsonb, which refuses \u0000
+    worker_id  text COLLATE "C", -- who is preparing it
+    created_at timestamptz NOT NULL DEFAULT now(),
+    PRIMARY KEY (tenant_id, id),
+    UNIQUE (tenant_id, item, name),
+    FOREIGN KEY (tenant_id, item) REFERENCES items,
+    CHECK (status <> 'ready' OR engine <> '')
+);
+CREATE INDEX versions_preparing ON versions (worker_id) WHERE status = 'preparing';
+
+CREATE TABLE version_files (
+    tenant_id  text COLLATE "C" NOT NULL,
+    version_id text COLLATE "C" NOT NULL,
+    files      bytea NOT NULL, -- sealed tar; once ready, with child modules and the lock file
+    PRIMARY KEY (tenant_id, version_id),
+    FOREIGN KEY (tenant_id, version_id) REFERENCES versions ON DELETE CASCADE
+);

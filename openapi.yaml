@@ -1,0 +1,919 @@
+openapi: 3.0.3
+info:
+  title: Stackyard
+  version: "1"
+  description: |
+    Order Terraform modules from a catalog. Each order becomes a stack with a state of its own.
+
+    A token belongs to one tenant, and another tenant's object answers 404. Errors are RFC 9457
+    problems with a stable `code`. Numbers in inputs and outputs keep every digit.
+  license:
+    name: Apache-2.0
+security:
+  - bearer: []
+  - basic: []
+
+paths:
+  /healthz:
+    get:
+      operationId: getHealth
+      summary: Say whether the process is up
+      security: []
+      responses:
+        "200": { $ref: "#/components/responses/HealthAnswer" }
+        default: { $ref: "#/components/responses/ProblemAnswer" }
+  /readyz:
+    get:
+      operationId: getReadiness
+      summary: Say whether the process can reach its database
+      security: []
+      responses:
+        "200": { $ref: "#/components/responses/HealthAnswer" }
+        default: { $ref: "#/components/responses/ProblemAnswer" }
+
+  /v1/tenants:
+    post:
+      operationId: createTenant
+      summary: Create a tenant and its first admin token
+      description: Needs the operator token. The tenant's token is shown this once.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: { $ref: "#/components/schemas/NewTenant" }
+      responses:
+        "201":
+          description: The tenant.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/CreatedTenant" }
+        default: { $ref: "#/components/responses/ProblemAnswer" }
+  /v1/tenants/{tenant}:
+    patch:
+      operationId: updateTenant
+      summary: Limit how many runs a tenant has at once
+      description: Needs the operator token.
+      parameters:
+        - { name: tenant, in: path, required: true, schema: { type: string } }
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: { $ref: "#/components/schemas/TenantChange" }
+      responses:
+        "200":
+          description: The tenant.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Tenant" }
+        default: { $ref: "#/components/responses/ProblemAnswer" }
+
+  /v1/catalog:
+    get:
+      operationId: listItems
+      summary: List the items that can be ordered, by name
+      parameters:
+        - $ref: "#/components/parameters/Limit"
+        - $ref: "#/components/parameters/Cursor"
+      responses:
+        "200":
+          description: A page of items.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/ItemList" }
+        default: { $ref: "#/components/responses/ProblemAnswer" }
+  /v1/catalog/{item}:
+    get:
+      operationId: getItem
+      summary: Get an item with its versions
+      parameters:
+        - $ref: "#/components/parameters/ItemName"
+      responses:
+        "200":
+          description: The item.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Item" }
+        default: { $ref: "#/components/responses/ProblemAnswer" }
+  /v1/catalog/{item}/versions/{version}:
+    parameters:
+      - $ref: "#/components/parameters/ItemName"
+      - { name: version, in: path, required: true, schema: { type: string } }
+    put:
+      operationId: publishVersion
+      summary: Publish a version from an archive
+      description: |
+        The archive and the module's own files are checked at once. A worker then fetches child
+        modules and providers: poll the version until it is `ready` or `failed`. Sending the same
+        content again changes nothing, and other content is 409, unless the version failed.
+      parameters:
+        - name: subdir
+          in: query
+          x-go-type-skip-optional-pointer: false
+          description: The root module's folder within the archive.
+          schema: { type: string }
+        - name: engine
+          in: query
+          x-go-type-skip-optional-pointer: false
+          description: By default Terraform, or OpenTofu where the module has .tofu files or Terraform is not installed.
+          schema: { $ref: "#/components/schemas/Engine" }
+      requestBody:
+        required: true
+        description: A tar.gz or zip, under any content type.
+        content:
+          application/octet-stream:
+            schema: { type: string, format: binary }
+      responses:
+        "202": { $ref: "#/components/responses/VersionAnswer" }
+        default: { $ref: "#/components/responses/ProblemAnswer" }
+    get:
+      operationId: getVersion
+      summary: Get a version with its input schema
+      responses:
+        "200": { $ref: "#/components/responses/VersionAnswer" }
+        default: { $ref: "#/components/responses/ProblemAnswer" }
+
+  /v1/workspaces:
+    post:
+      operationId: createWorkspace
+      summary: Create a workspace
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: { $ref: "#/components/schemas/NewWorkspace" }
+      responses:
+        "201": { $ref: "#/components/responses/WorkspaceAnswer" }
+        default: { $ref: "#/components/responses/ProblemAnswer" }
+    get:
+      operationId: listWorkspaces
+      summary: List workspaces, by name
+      parameters:
+        - $ref: "#/components/parameters/Limit"
+        - $ref: "#/components/parameters/Cursor"
+      responses:
+        "200":
+          description: A page of workspaces.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/WorkspaceList" }
+        default: { $ref: "#/components/responses/ProblemAnswer" }
+  /v1/workspaces/{workspace}:
+    parameters:
+      - { name: workspace, in: path, required: true, schema: { type: string } }
+    get:
+      operationId: getWorkspace
+      summary: Get a workspace
+      responses:
+        "200": { $ref: "#/components/responses/WorkspaceAnswer" }
+        default: { $ref: "#/components/responses/ProblemAnswer" }
+    patch:
+      operationId: updateWorkspace
+      summary: Change a workspace
+      description: What is not named stays as it is. No stack changes until its next run.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: { $ref: "#/components/schemas/WorkspaceChange" }
+      responses:
+        "200": { $ref: "#/components/responses/WorkspaceAnswer" }
+        default: { $ref: "#/components/responses/ProblemAnswer" }
+
+  /v1/stacks:
+    post:
+      operationId: orderStack
+      summary: Order an item into a workspace, as a new stack
+      parameters:
+        - $ref: "#/components/parameters/IdempotencyKey"
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: { $ref: "#/components/schemas/Order" }
+      responses:
+        "202": { $ref: "#/components/responses/StackAnswer" }
+        default: { $ref: "#/components/responses/ProblemAnswer" }
+    get:
+      operationId: listStacks
+      summary: List stacks, newest first
+      parameters:
+        - name: workspace
+          in: query
+          x-go-type-skip-optional-pointer: false
+          schema: { type: string }
+        - name: item
+          in: query
+          x-go-type-skip-optional-pointer: false
+          schema: { type: string }
+        - name: status
+          in: query
+          x-go-type-skip-optional-pointer: false
+          schema: { $ref: "#/components/schemas/StackStatus" }
+        - name: external_ref
+          in: query
+          x-go-type-skip-optional-pointer: false
+          schema: { type: string }
+        - $ref: "#/components/parameters/Limit"
+        - $ref: "#/components/parameters/Cursor"
+      responses:
+        "200":
+          description: A page of stacks.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/StackList" }
+        default: { $ref: "#/components/responses/ProblemAnswer" }
+  /v1/stacks/{id}:
+    get:
+      operationId: getStack
+      summary: Get a stack with its latest run
+      parameters:
+        - $ref: "#/components/parameters/ID"
+      responses:
+        "200": { $ref: "#/components/responses/StackAnswer" }
+        default: { $ref: "#/components/responses/ProblemAnswer" }
+  /v1/stacks/{id}/outputs:
+    get:
+      operationId: getOutputs
+      summary: Get a stack's outputs
+      parameters:
+        - $ref: "#/components/parameters/ID"
+        - name: reveal
+          in: query
+          x-go-type-skip-optional-pointer: false
+          description: Include the values of sensitive outputs.
+          schema: { type: boolean }
+      responses:
+        "200":
+          description: The outputs of the current state.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Outputs" }
+        default: { $ref: "#/components/responses/ProblemAnswer" }
+  /v1/stacks/{id}/state:
+    get:
+      operationId: getState
+      summary: Download a stack's Terraform state, secrets included
+      parameters:
+        - $ref: "#/components/parameters/ID"
+        - name: number
+          in: query
+          x-go-type-skip-optional-pointer: false
+          description: A state version's number. By default the current one.
+          schema: { type: integer, format: int32, minimum: 1 }
+      responses:
+        "200":
+          description: The state file, byte for byte.
+          content:
+            application/json:
+              schema: { type: object, x-go-type: json.RawMessage }
+        default: { $ref: "#/components/responses/ProblemAnswer" }
+  /v1/stacks/{id}/states:
+    get:
+      operationId: listStates
+      summary: List a stack's state versions, newest first
+      parameters:
+        - $ref: "#/components/parameters/ID"
+        - $ref: "#/components/parameters/Limit"
+        - $ref: "#/components/parameters/Cursor"
+      responses:
+        "200":
+          description: A page of state versions.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/StateVersionList" }
+        default: { $ref: "#/components/responses/ProblemAnswer" }
+  /v1/stacks/{id}/runs:
+    parameters:
+      - $ref: "#/components/parameters/ID"
+    post:
+      operationId: startRun
+      summary: Update or destroy a stack
+      description: The new run supersedes one that awaits approval. Beside any other active run it is 409.
+      parameters:
+        - $ref: "#/components/parameters/IdempotencyKey"
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: { $ref: "#/components/schemas/NewRun" }
+      responses:
+        "202": { $ref: "#/components/responses/RunAnswer" }
+        default: { $ref: "#/components/responses/ProblemAnswer" }
+    get:
+      operationId: listRuns
+      summary: List a stack's runs, newest first
+      parameters:
+        - $ref: "#/components/parameters/Limit"
+        - $ref: "#/components/parameters/Cursor"
+      responses:
+        "200":
+          description: A page of runs.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/RunList" }
+        default: { $ref: "#/components/responses/ProblemAnswer" }
+
+  /v1/runs/{id}:
+    get:
+      operationId: getRun
+      summary: Get a run
+      parameters:
+        - $ref: "#/components/parameters/ID"
+      responses:
+        "200": { $ref: "#/components/responses/RunAnswer" }
+        default: { $ref: "#/components/responses/ProblemAnswer" }
+  /v1/runs/{id}/plan:
+    get:
+      operationId: getPlan
+      summary: Get a run's plan, with secrets masked
+      parameters:
+        - $ref: "#/components/parameters/ID"
+      responses:
+        "200":
+          description: The plan.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Plan" }
+        default: { $ref: "#/components/responses/ProblemAnswer" }
+  /v1/runs/{id}/log:
+    get:
+      operationId: getLog
+      summary: Read or follow a run's log
+      description: |
+        Plain text by default. With `Accept: text/event-stream` the log is followed until the run
+        is done: `log` events carry a LogLine, and a `run` event carries the Run whenever its
+        status changes, the last time with `done`.
+      parameters:
+        - $ref: "#/components/parameters/ID"
+        - name: Accept
+          in: header
+          x-go-type-skip-optional-pointer: false
+          schema: { type: string }
+        - name: Last-Event-ID
+          in: header
+          x-go-type-skip-optional-pointer: false
+          description: Resume after this line.
+          schema: { type: integer, format: int32, minimum: 0 }
+      responses:
+        "200":
+          description: The log.
+          content:
+            text/plain:
+              schema: { type: string }
+            text/event-stream:
+              schema: { type: string }
+        default: { $ref: "#/components/responses/ProblemAnswer" }
+  /v1/runs/{id}/approve:
+    post:
+      operationId: approveRun
+      summary: Approve the plan that has this digest
+      parameters:
+        - $ref: "#/components/parameters/ID"
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: { $ref: "#/components/schemas/Approval" }
+      responses:
+        "200": { $ref: "#/components/responses/RunAnswer" }
+        default: { $ref: "#/components/responses/ProblemAnswer" }
+  /v1/runs/{id}/reject:
+    post:
+      operationId: rejectRun
+      summary: Reject a plan that awaits approval
+      parameters:
+        - $ref: "#/components/parameters/ID"
+      responses:
+        "200": { $ref: "#/components/responses/RunAnswer" }
+        default: { $ref: "#/components/responses/ProblemAnswer" }
+  /v1/runs/{id}/cancel:
+    post:
+      operationId: cancelRun
+      summary: Cancel a run
+      description: A run that no worker holds ends at once. Otherwise its engine is interrupted, and the run ends when that has stopped.
+      parameters:
+        - $ref: "#/components/parameters/ID"
+        - name: force
+          in: query
+          x-go-type-skip-optional-pointer: false
+          description: Kill the engine, which may leave resources outside the state. For admins.
+          schema: { type: boolean }
+      responses:
+        "200": { $ref: "#/components/responses/RunAnswer" }
+        default: { $ref: "#/components/responses/ProblemAnswer" }
+
+  /v1/events:
+    get:
+      operationId: listEvents
+      summary: Follow everything that happens, in order and with no gaps
+      description: There is always a `next_cursor`. An empty page means that the reader has caught up.
+      parameters:
+        - $ref: "#/components/parameters/Limit"
+        - $ref: "#/components/parameters/Cursor"
+      responses:
+        "200":
+          description: A page of events.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/EventList" }
+        default: { $ref: "#/components/responses/ProblemAnswer" }
+  /v1/workers:
+    get:
+      operationId: listWorkers
+      summary: List the live workers
+      description: For admins and the operator.
+      parameters:
+        - $ref: "#/components/parameters/Limit"
+        - $ref: "#/components/parameters/Cursor"
+      responses:
+        "200":
+          description: A page of workers.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/WorkerList" }
+        default: { $ref: "#/components/responses/ProblemAnswer" }
+
+components:
+  securitySchemes:
+    bearer: { type: http, scheme: bearer }
+    basic:
+      type: http
+      scheme: basic
+      description: Any user name, with the token as the password.
+
+  parameters:
+    ID: { name: id, in: path, required: true, schema: { type: string } }
+    ItemName: { name: item, in: path, required: true, schema: { type: string } }
+    Limit:
+      name: limit
+      in: query
+      x-go-type-skip-optional-pointer: false
+      description: The page size, 100 by default.
+      schema: { type: integer, format: int32, minimum: 1, maximum: 1000 }
+    Cursor:
+      name: cursor
+      in: query
+      x-go-type-skip-optional-pointer: false
+      description: The `next_cursor` of the page before.
+      schema: { type: string }
+    IdempotencyKey:
+      name: Idempotency-Key
+      in: header
+      x-go-type-skip-optional-pointer: false
+      description: The same key and body return the same object. The same key with another body is 409.
+      schema: { type: string, maxLength: 255 }
+
+  responses:
+    ProblemAnswer:
+      description: What went wrong, and what to do next.
+      content:
+        application/problem+json:
+          schema: { $ref: "#/components/schemas/Problem" }
+    HealthAnswer:
+      description: All is well.
+      content:
+        application/json:
+          schema: { $ref: "#/components/schemas/Health" }
+    VersionAnswer:
+      description: The version.
+      content:
+        application/json:
+          schema: { $ref: "#/components/schemas/Version" }
+    WorkspaceAnswer:
+      description: The workspace.
+      content:
+        application/json:
+          schema: { $ref: "#/components/schemas/Workspace" }
+    StackAnswer:
+      description: The stack.
+      content:
+        application/json:
+          schema: { $ref: "#/components/schemas/Stack" }
+    RunAnswer:
+      description: The run.
+      content:
+        application/json:
+          schema: { $ref: "#/components/schemas/Run" }
+
+  schemas:
+    Problem:
+      type: object
+      required: [title, status, code, detail]
+      properties:
+        title: { type: string }
+        status: { type: integer }
+        code: { type: string, description: "Stable, for programs. The codes are listed in docs/api.md." }
+        detail: { type: string }
+        errors:
+          type: array
+          items: { $ref: "#/components/schemas/FieldError" }
+    FieldError:
+      type: object
+      required: [path, message]
+      properties:
+        path: { type: string, example: "inputs.networks[0].new_bits" }
+        message: { type: string }
+    Health:
+      type: object
+      required: [status]
+      properties:
+        status: { type: string }
+
+    JSON:
+      description: Any JSON value, kept as it was written.
+      nullable: true
+      x-go-type: json.RawMessage
+      x-go-type-skip-optional-pointer: true
+      x-omitempty: true
+    Inputs:
+      type: object
+      description: Values by input name. Absent, `null` and `""` are three different things.
+      additionalProperties: { $ref: "#/components/schemas/JSON" }
+      x-go-type: map[string]json.RawMessage
+    Value:
+      type: object
+      description: In answers, a sensitive value is left out unless it was revealed.
+      additionalProperties: false
+      properties:
+        value: { $ref: "#/components/schemas/JSON" }
+        sensitive: { type: boolean, x-omitempty: false }
+    Values:
+      type: object
+      additionalProperties: { $ref: "#/components/schemas/Value" }
+    ConcurrencyLimit:
+      type: integer
+      format: int32
+      minimum: 0
+      description: How many runs may plan or apply at once. 0 is no limit.
+
+    NewTenant:
+      type: object
+      required: [name]
+      additionalProperties: false
+      properties:
+        name: { type: string }
+    CreatedTenant:
+      type: object
+      required: [name, token]
+      properties:
+        name: { type: string }
+        token: { type: string }
+    TenantChange:
+      type: object
+      required: [max_concurrent_runs]
+      additionalProperties: false
+      properties:
+        max_concurrent_runs: { $ref: "#/components/schemas/ConcurrencyLimit" }
+    Tenant:
+      type: object
+      required: [name, max_concurrent_runs]
+      properties:
+        name: { type: string }
+        max_concurrent_runs: { $ref: "#/components/schemas/ConcurrencyLimit" }
+
+    Engine:
+      type: string
+      enum: [terraform, tofu]
+    Item:
+      type: object
+      required: [name, created_at]
+      properties:
+        name: { type: string }
+        latest_version: { type: string, description: What an order without a version gets. }
+        versions:
+          type: array
+          description: Newest first, without their schemas. Not in lists.
+          items: { $ref: "#/components/schemas/Version" }
+        created_at: { type: string, format: date-time }
+    ItemList:
+      type: object
+      required: [items]
+      properties:
+        items:
+          type: array
+          items: { $ref: "#/components/schemas/Item" }
+        next_cursor: { type: string }
+    VersionStatus:
+      type: string
+      enum: [preparing, ready, failed]
+    Version:
+      type: object
+      required: [item, version, status, digest, created_at]
+      properties:
+        item: { type: string }
+        version: { type: string }
+        status: { $ref: "#/components/schemas/VersionStatus" }
+        error: { type: string, description: Why the version failed. }
+        engine: { $ref: "#/components/schemas/Engine" }
+        subdir: { type: string }
+        digest: { type: string, description: Of the published files. }
+        schema:
+          type: object
+          description: JSON Schema of the inputs.
+          x-go-type: json.RawMessage
+        outputs:
+          type: array
+          items: { $ref: "#/components/schemas/DeclaredOutput" }
+        created_at: { type: string, format: date-time }
+    DeclaredOutput:
+      type: object
+      required: [name, sensitive]
+      properties:
+        name: { type: string }
+        description: { type: string }
+        sensitive: { type: boolean }
+
+    ApprovalRule:
+      type: string
+      enum: [destructive, always, never]
+      description: Which plans wait. `destructive` holds an update that would delete, replace or forget.
+    NewWorkspace:
+      type: object
+      required: [name]
+      additionalProperties: false
+      properties:
+        name: { type: string }
+        approval: { $ref: "#/components/schemas/ApprovalRule" }
+        pool: { type: string, description: "The worker pool that does its runs, `default` by default." }
+        max_concurrent_runs: { $ref: "#/components/schemas/ConcurrencyLimit" }
+        variables: { $ref: "#/components/schemas/Values" }
+        env: { $ref: "#/components/schemas/Values" }
+    WorkspaceChange:
+      type: object
+      additionalProperties: false
+      properties:
+        approval: { $ref: "#/components/schemas/ApprovalRule" }
+        pool: { type: string }
+        max_concurrent_runs:
+          type: integer
+          format: int32
+          minimum: 0
+          x-go-type-skip-optional-pointer: false
+        variables: { $ref: "#/components/schemas/Values" }
+        env: { $ref: "#/components/schemas/Values" }
+        unset_variables:
+          type: array
+          items: { type: string }
+        unset_env:
+          type: array
+          items: { type: string }
+    Workspace:
+      type: object
+      required: [name, approval, pool, max_concurrent_runs, variables, env, created_at]
+      properties:
+        name: { type: string }
+        approval: { $ref: "#/components/schemas/ApprovalRule" }
+        pool: { type: string }
+        max_concurrent_runs: { $ref: "#/components/schemas/ConcurrencyLimit" }
+        variables: { $ref: "#/components/schemas/Values" }
+        env: { $ref: "#/components/schemas/Values" }
+        created_at: { type: string, format: date-time }
+    WorkspaceList:
+      type: object
+      required: [items]
+      properties:
+        items:
+          type: array
+          items: { $ref: "#/components/schemas/Workspace" }
+        next_cursor: { type: string }
+
+    Order:
+      type: object
+      required: [workspace, item]
+      additionalProperties: false
+      properties:
+        workspace: { type: string }
+        item: { type: string }
+        version: { type: string, description: By default the item's latest. }
+        name: { type: string, description: Unique among the workspace's live stacks. Made up by default. }
+        inputs: { $ref: "#/components/schemas/Inputs" }
+        external_ref: { type: string, description: "The order's name elsewhere, such as a ticket number." }
+    StackStatus:
+      type: string
+      enum: [provisioning, ready, updating, destroying, failed, interrupted, destroyed]
+    Stack:
+      type: object
+      required: [id, name, workspace, item, version, inputs, external_ref, status, run, url, created_at]
+      properties:
+        id: { type: string }
+        name: { type: string }
+        workspace: { type: string }
+        item: { type: string }
+        version: { type: string }
+        inputs: { $ref: "#/components/schemas/Inputs" }
+        external_ref: { type: string }
+        status: { $ref: "#/components/schemas/StackStatus" }
+        run: { $ref: "#/components/schemas/Run" }
+        url: { type: string }
+        created_at: { type: string, format: date-time }
+    StackList:
+      type: object
+      required: [items]
+      properties:
+        items:
+          type: array
+          items: { $ref: "#/components/schemas/Stack" }
+        next_cursor: { type: string }
+    Outputs:
+      type: object
+      required: [outputs]
+      properties:
+        outputs: { $ref: "#/components/schemas/Values" }
+    StateVersion:
+      type: object
+      required: [number, run_id, serial, current, late, created_at]
+      properties:
+        number: { type: integer, format: int32 }
+        run_id: { type: string }
+        serial: { type: integer, format: int64 }
+        current: { type: boolean }
+        late: { type: boolean, description: It arrived after its run had ended. }
+        created_at: { type: string, format: date-time }
+    StateVersionList:
+      type: object
+      required: [items]
+      properties:
+        items:
+          type: array
+          items: { $ref: "#/components/schemas/StateVersion" }
+        next_cursor: { type: string }
+
+    Action:
+      type: string
+      enum: [create, update, destroy, drift, refresh]
+    NewRun:
+      type: object
+      required: [action]
+      additionalProperties: false
+      description: |
+        The action is `update` or `destroy`. An update's inputs merge over the stack's by top-level
+        name, and an update with nothing new retries or repairs.
+      properties:
+        action: { $ref: "#/components/schemas/Action" }
+        inputs: { $ref: "#/components/schemas/Inputs" }
+        version: { type: string, description: Move the stack to this version of its item. }
+    RunStatus:
+      type: string
+      enum:
+        [queued, planning, awaiting_approval, applying, waiting, succeeded, failed, rejected, cancelled, superseded, interrupted]
+    Run:
+      type: object
+      required: [id, stack_id, action, version, status, done, message, changes, requested_by, created_at]
+      properties:
+        id: { type: string }
+        stack_id: { type: string }
+        action: { $ref: "#/components/schemas/Action" }
+        version: { type: string }
+        status: { $ref: "#/components/schemas/RunStatus" }
+        done: { type: boolean }
+        message: { type: string }
+        waiting_reason: { type: string, description: Why a queued run has not started. Only in `GET /v1/runs/ID`. }
+        plan_digest: { type: string }
+        changes: { $ref: "#/components/schemas/Changes" }
+        unrecorded:
+          type: array
+          description: After an apply that was cut short, the resources that were begun or finished and are not in the stored state.
+          items: { $ref: "#/components/schemas/UnrecordedResource" }
+        unconfirmed:
+          type: array
+          description: After an apply that was cut short, the addresses that were to be created and of which no word came. One may have begun in the last moments.
+          items: { type: string }
+        requested_by: { type: string }
+        approved_by: { type: string }
+        created_at: { type: string, format: date-time }
+        finished_at: { type: string, format: date-time, x-go-type-skip-optional-pointer: false }
+    RunList:
+      type: object
+      required: [items]
+      properties:
+        items:
+          type: array
+          items: { $ref: "#/components/schemas/Run" }
+        next_cursor: { type: string }
+    Stage:
+      type: string
+      enum: [begun, finished, failed]
+    UnrecordedResource:
+      type: object
+      required: [address, stage]
+      properties:
+        address: { type: string }
+        stage: { $ref: "#/components/schemas/Stage" }
+        id: { type: string }
+    Changes:
+      type: object
+      description: A replacement counts under `replace` alone.
+      required: [add, change, replace, destroy, import, forget]
+      properties:
+        add: { type: integer }
+        change: { type: integer }
+        replace: { type: integer }
+        destroy: { type: integer }
+        import: { type: integer }
+        forget: { type: integer }
+    Approval:
+      type: object
+      required: [plan_digest]
+      additionalProperties: false
+      properties:
+        plan_digest: { type: string }
+    Plan:
+      type: object
+      required: [digest, changes, resources]
+      properties:
+        digest: { type: string }
+        changes: { $ref: "#/components/schemas/Changes" }
+        resources:
+          type: array
+          items: { $ref: "#/components/schemas/PlannedResource" }
+    ResourceAction:
+      type: string
+      enum: [create, update, replace, delete, import, forget]
+    PlannedResource:
+      type: object
+      required: [address, action, attributes]
+      properties:
+        address: { type: string }
+        action: { $ref: "#/components/schemas/ResourceAction" }
+        reason: { type: string }
+        attributes:
+          type: array
+          items: { $ref: "#/components/schemas/PlannedAttribute" }
+    PlannedAttribute:
+      type: object
+      required: [name, changed]
+      properties:
+        name: { type: string }
+        before: { $ref: "#/components/schemas/JSON" }
+        after: { $ref: "#/components/schemas/JSON" }
+        changed: { type: boolean }
+        forces_replacement: { type: boolean }
+    LogLine:
+      type: object
+      required: [number, time, level, text]
+      properties:
+        number: { type: integer, format: int32 }
+        time: { type: string, format: date-time }
+        level: { type: string, description: "`info`, `warn` or `error`." }
+        text: { type: string }
+        step: { $ref: "#/components/schemas/Step" }
+    Step:
+      type: object
+      description: A resource's progress during an apply.
+      required: [address, action, stage]
+      x-go-type-skip-optional-pointer: false
+      properties:
+        address: { type: string }
+        action: { type: string }
+        stage: { $ref: "#/components/schemas/Stage" }
+        id: { type: string }
+
+    Event:
+      type: object
+      required: [id, type, actor, data, created_at]
+      properties:
+        id: { type: integer, format: int64, description: Counts from 1 within the tenant. }
+        type: { type: string, example: run.succeeded }
+        actor: { type: string }
+        stack_id: { type: string }
+        run_id: { type: string }
+        data:
+          type: object
+          additionalProperties: { type: string }
+        created_at: { type: string, format: date-time }
+    EventList:
+      type: object
+      required: [items, next_cursor]
+      properties:
+        items:
+          type: array
+          items: { $ref: "#/components/schemas/Event" }
+        next_cursor: { type: string }
+    WorkerStatus:
+      type: string
+      enum: [ready, draining, low_disk]
+    Worker:
+      type: object
+      required: [id, host, pool, status, slots, busy, runs, started_at, seen_at]
+      properties:
+        id: { type: string }
+        host: { type: string }
+        pool: { type: string }
+        status: { $ref: "#/components/schemas/WorkerStatus" }
+        slots: { type: integer, format: int32 }
+        busy: { type: integer, format: int32, description: Slots in use by any tenant. }
+        runs:
+          type: array
+          description: The caller's own tenant's runs on this worker.
+          items: { type: string }
+        started_at: { type: string, format: date-time }
+        seen_at: { type: string, format: date-time }
+    WorkerList:
+      type: object
+      required: [items]
+      properties:
+        items:
+          type: array
+          items: { $ref: "#/components/schemas/Worker" }
+        next_cursor: { type: string }

@@ -1,5 +1,4 @@
 package: api
-output: api/api.gen.go
 generate:
   models: true
   client: true

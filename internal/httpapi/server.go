@@ -34,8 +34,9 @@ type Server struct {
 	// PublicURL is where people reach this server, without a final slash.
 	PublicURL string
 
-	// Closing ends when the process is to exit. Live streams then end, for clients to resume elsewhere.
-	Closing context.Context
+	// Draining ends when the process has been told to exit, and Closing when it is about to.
+	// Live streams then end, for clients to resume elsewhere.
+	Draining, Closing context.Context
 }
 
 // Handler returns the API's routes.
@@ -62,7 +63,7 @@ func (*Server) GetHealth(context.Context, api.GetHealthRequestObject) (api.GetHe
 
 // GetReadiness answers as long as requests can succeed.
 func (s *Server) GetReadiness(ctx context.Context, _ api.GetReadinessRequestObject) (api.GetReadinessResponseObject, error) {
-	if s.Closing.Err() != nil {
+	if s.Draining.Err() != nil {
 		return nil, fault.New(fault.Unavailable, "The server is shutting down.")
 	}
 	if s.DB.Pool.Ping(ctx) != nil {

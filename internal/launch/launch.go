@@ -72,9 +72,9 @@ func now() time.Duration {
 	return time.Duration(t.Nano())
 }
 
-// Main takes the process over if it was started as a launcher, and otherwise returns.
-// Call it from an init function of any binary that runs engines, where it has the main thread.
-func Main() {
+// init takes the process over if it was started as a launcher. Here it has the main thread, and it comes
+// before the costlier packages' own set-up, which a run would otherwise pay for seven times.
+func init() {
 	var (
 		code int
 		err  error

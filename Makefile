@@ -1,0 +1,43 @@
+# Programs that are not installed go into TOOLS. Root's lie outside its home, because Postgres runs as another user.
+TOOLS ?= $(if $(filter 0,$(shell id -u)),/var/cache,$(or $(XDG_CACHE_HOME),$(HOME)/.cache))/stackyard
+export PATH := $(TOOLS)/bin:$(PATH)
+export CGO_ENABLED ?= 0
+
+need := deploy/tools.sh "$(TOOLS)"
+tool := CGO_ENABLED=1 go tool -modfile=tools/go.mod
+test := STACKYARD_TEST_MIRROR="$(TOOLS)/providers" go test -count=1
+
+.PHONY: build dev test test-tools chaos lint generate verify
+
+build:
+	go build -o bin/stackyard ./cmd/stackyard
+
+# Without providers, the demo still has its one item that needs none.
+dev: build
+	@$(need) postgres engine
+	@$(need) providers || true
+	@[ ! -d "$(TOOLS)/providers" ] || export STACKYARD_PROVIDER_MIRROR="$${STACKYARD_PROVIDER_MIRROR-$(TOOLS)/providers}"; \
+		STACKYARD_DATA_DIR="$${STACKYARD_DATA_DIR:-.dev}" exec bin/stackyard dev
+
+test-tools:
+	@$(need) postgres terraform tofu providers
+
+# ARGS narrows it: make test ARGS='-run Approval ./internal/e2e'
+test: test-tools
+	$(test) -timeout 30m $(or $(ARGS),./...)
+
+lint: verify
+	@$(need) golangci-lint
+	go vet ./...
+	GOOS=darwin go vet ./cmd/...
+	env golangci-lint run
+
+generate:
+	$(tool) oapi-codegen -config api/codegen.yaml openapi.yaml >api/api.gen.go.new && mv api/api.gen.go.new api/api.gen.go
+	$(tool) sqlc generate -f internal/store/sqlc.yaml
+
+# Fails if generated code or go.mod is out of date.
+verify:
+	$(tool) sqlc diff -f internal/store/sqlc.yaml
+	$(tool) oapi-codegen -config api/codegen.yaml openapi.yaml | diff -q - api/api.gen.go
+	go mod tidy -diff

@@ -1,0 +1,42 @@
+// Package api is Stackyard's HTTP API for Go programs: the types, a client, and the server's interface.
+// Most of it is generated from openapi.yaml. Start with Connect.
+package api
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"strings"
+)
+
+// Connect returns a client whose calls fail with a *Problem unless the answer is a success.
+func Connect(serverURL, token string) (*ClientWithResponses, error) {
+	return NewClientWithResponses(serverURL, WithHTTPClient(doer{token: token}))
+}
+
+// Error implements error.
+func (p *Problem) Error() string { return p.Detail }
+
+type doer struct{ token string }
+
+func (d doer) Do(request *http.Request) (*http.Response, error) {
+	request.Header.Set("Authorization", "Bearer "+d.token)
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return nil, err
+	}
+	mediaType, _, _ := strings.Cut(response.Header.Get("Content-Type"), ";")
+	isLog := strings.HasSuffix(request.URL.Path, "/log") && strings.HasPrefix(mediaType, "text/")
+	if response.StatusCode < http.StatusMultipleChoices && (mediaType == "application/json" || isLog) {
+		return response, nil
+	}
+	defer response.Body.Close()
+	var problem Problem
+	if mediaType != "application/problem+json" || json.NewDecoder(response.Body).Decode(&problem) != nil {
+		problem = Problem{
+			Status: response.StatusCode, Title: http.StatusText(response.StatusCode), Code: "not_stackyard",
+			Detail: fmt.Sprintf("%s answered %s, and not as Stackyard does. Check the URL.", request.URL.Host, response.Status),
+		}
+	}
+	return nil, &problem
+}

@@ -1,0 +1,123 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/stackyard/stackyard/internal/engine"
+	"github.com/stackyard/stackyard/internal/store"
+	"github.com/stackyard/stackyard/internal/worker"
+)
+
+// settings are those of serve, worker and dev. Each is a flag and an environment variable.
+type settings struct {
+	databaseURL, keys                string
+	listen, publicURL, operatorToken string
+
+	worker          worker.Config
+	terraform, tofu string
+	sandbox         string
+	minFreeDiskMB   uint64
+	drainTimeout    time.Duration
+}
+
+func (s *settings) databaseFlags(flags *pflag.FlagSet) {
+	flags.StringVar(&s.databaseURL, "database-url", "", "Postgres 15 or later, as postgres://user:password@host/database")
+	flags.StringVar(&s.keys, "keys", "", "comma-separated base64 32-byte keys; the first encrypts, all decrypt")
+}
+
+func (s *settings) apiFlags(flags *pflag.FlagSet) {
+	flags.StringVar(&s.listen, "listen", "127.0.0.1:8080", "the address to serve on")
+	flags.StringVar(&s.publicURL, "public-url", "", "where people reach this server (default: the address it listens on)")
+	flags.StringVar(&s.operatorToken, "operator-token", "", "the token that manages tenants, and nothing inside them")
+}
+
+func (s *settings) workerFlags(flags *pflag.FlagSet, dataDir string, drain time.Duration) {
+	w, e := &s.worker, &s.worker.Engine
+	home, _ := os.UserHomeDir() // without one, the default lies in the working folder
+	flags.StringVar(&e.DataDir, "data-dir", filepath.Join(home, ".local", "state", dataDir), "the folder for providers, runs and unsaved state")
+	flags.Int32Var(&w.Slots, "workers", int32(max(2, runtime.GOMAXPROCS(0))), "runs at once in this process; 0 for none")
+	flags.StringVar(&w.Pool, "pool", store.DefaultPool, "the pool whose runs this process does")
+	flags.StringVar(&s.terraform, "terraform", "", "Terraform's binary (default: found on PATH)")
+	flags.StringVar(&s.tofu, "tofu", "", "OpenTofu's binary (default: found on PATH)")
+	flags.StringVar(&e.Mirror, "provider-mirror", "", "a filesystem mirror; when set, providers come from nowhere else")
+	flags.StringVar(&s.sandbox, "sandbox", "on", "on or off; when off, a module's code can read all that this process can")
+	flags.StringSliceVar(&e.Writable, "sandbox-writable", nil, "extra folders that runs may read and write")
+	flags.StringSliceVar(&e.Readable, "sandbox-readable", nil, "extra files and folders that runs may read and execute")
+	flags.StringSliceVar(&e.PassEnv, "sandbox-env", nil, "names of this process's environment variables that runs get too")
+	flags.DurationVar((*time.Duration)(&w.Lease), "lease", 40*time.Second, "how long a silent worker keeps a run")
+	flags.DurationVar(&w.PlanTimeout, "plan-timeout", 30*time.Minute, "the time limit for a plan, and for preparing a version")
+	flags.DurationVar(&w.ApplyTimeout, "apply-timeout", 6*time.Hour, "the time limit for an apply")
+	flags.DurationVar(&e.StopGrace, "stop-grace", min(drain, 5*time.Minute), "how long an interrupted engine has before it is killed")
+	flags.DurationVar(&s.drainTimeout, "drain-timeout", drain, "how long runs may go on after SIGTERM, before they are interrupted")
+	flags.Uint64Var(&s.minFreeDiskMB, "min-free-disk", 256, "the megabytes that must be free in the data folder for a run to start or apply")
+}
+
+// serverCommand returns a command that reads its settings before it runs.
+func (s *settings) serverCommand(use, short string, run func() error) *cobra.Command {
+	return &cobra.Command{
+		Use: use, Short: short, Args: cobra.NoArgs,
+		Long: short + ".\n\nEach flag is also an environment variable: --data-dir is STACKYARD_DATA_DIR.",
+		RunE: func(command *cobra.Command, _ []string) error {
+			if err := readEnvironment(command.Flags()); err != nil {
+				return err
+			}
+			if err := s.settle(); err != nil {
+				return err
+			}
+			return run()
+		},
+	}
+}
+
+func readEnvironment(flags *pflag.FlagSet) (err error) {
+	flags.VisitAll(func(flag *pflag.Flag) {
+		name := "STACKYARD_" + strings.ToUpper(strings.ReplaceAll(flag.Name, "-", "_"))
+		if value := os.Getenv(name); value != "" && !flag.Changed && flag.Value.Set(value) != nil {
+			err = errors.Join(err, fmt.Errorf("%s=%s is not a valid %s", name, value, flag.Value.Type()))
+		}
+	})
+	return err
+}
+
+// settle checks the settings, and derives the worker's from them.
+func (s *settings) settle() error {
+	w, e := &s.worker, &s.worker.Engine
+	switch {
+	case s.sandbox != "on" && s.sandbox != "off":
+		return fmt.Errorf("--sandbox is %q, and must be on or off", s.sandbox)
+	case w.Slots < 0 || w.Slots > 1000:
+		return errors.New("--workers must be from 0 to 1000")
+	case time.Duration(w.Lease) < time.Second:
+		return errors.New("--lease must be at least 1s")
+	case w.PlanTimeout <= 0 || w.ApplyTimeout <= 0:
+		return errors.New("--plan-timeout and --apply-timeout must be more than 0")
+	}
+	w.MinFreeDisk, e.Sandbox = s.minFreeDiskMB<<20, s.sandbox == "on"
+	e.Binaries = map[engine.Name]string{engine.Terraform: s.terraform, engine.Tofu: s.tofu}
+
+	// Engines start in other folders, so every path is made absolute.
+	paths := []*string{&e.DataDir, &e.Mirror}
+	for _, list := range [][]string{e.Readable, e.Writable} {
+		for i := range list {
+			paths = append(paths, &list[i])
+		}
+	}
+	for _, path := range paths {
+		if *path = strings.TrimSpace(*path); *path != "" {
+			var err error
+			if *path, err = filepath.Abs(*path); err != nil {
+				return err
+			}
+		}
+	}
+	return store.CheckPool(w.Pool)
+}

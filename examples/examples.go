@@ -1,0 +1,9 @@
+// Package examples holds catalog items that really run. `stackyard dev` publishes them.
+package examples
+
+import "embed"
+
+// Items has a folder for each item.
+//
+//go:embed */*.tf */*.tftpl
+var Items embed.FS

@@ -1,0 +1,124 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/stackyard/stackyard/api"
+)
+
+func (s *session) catalogCommand() *cobra.Command {
+	return group("catalog", "Publish and browse items", s.catalogPublish(), s.catalogList(), s.catalogShow())
+}
+
+func (s *session) catalogPublish() *cobra.Command {
+	var p Publication
+	command := s.command("publish DIR", "Publish a module's folder, tar.gz or zip as a version of an item", 1, func(ctx context.Context, args []string) error {
+		source, err := filepath.Abs(args[0])
+		if err != nil {
+			return err
+		}
+		if info, statErr := os.Stat(source); statErr == nil && info.IsDir() {
+			p.Archive, err = api.Pack(os.DirFS(source))
+		} else {
+			p.Archive, err = os.ReadFile(source)
+		}
+		if err != nil {
+			return err
+		}
+		name := filepath.Base(filepath.Join(source, p.Subdir))
+		for _, extension := range []string{".zip", ".tar.gz", ".tgz"} {
+			name = strings.TrimSuffix(name, extension)
+		}
+		p.Item = cmp.Or(p.Item, name)
+		version, err := Publish(ctx, s.ClientWithResponses, p)
+		if err != nil {
+			return err
+		}
+		if err := s.result(version, func() {}); err != nil {
+			return err
+		}
+		if version.Status == api.VersionStatusFailed {
+			return fmt.Errorf("prepare %s %s: %s", version.Item, version.Version, plain(version.Error))
+		}
+		s.say(good, "%s %s is %s.", version.Item, version.Version, version.Status)
+		return nil
+	})
+	command.Example = "  stackyard catalog publish ./modules/bucket\n  stackyard catalog publish . --subdir modules/bucket --version 2.1.0 --engine tofu"
+	flags := command.Flags()
+	flags.StringVar(&p.Item, "name", "", "the item (default: the name of the module's folder)")
+	flags.StringVar(&p.Version, "version", "", "the version (default: 1.0.0, or if the content has changed, the latest's next patch)")
+	flags.StringVar(&p.Subdir, "subdir", "", "the root module's folder within DIR, for a module that uses ../")
+	flags.StringVar((*string)(&p.Engine), "engine", "", "terraform or tofu")
+	flags.BoolVar(&p.NoWait, "no-wait", false, "return before a worker has prepared the version")
+	return command
+}
+
+func (s *session) catalogList() *cobra.Command {
+	return s.command("list", "List the items that can be ordered", 0, func(ctx context.Context, _ []string) error {
+		items, err := all(func(cursor *string) ([]api.Item, string, error) {
+			page, err := s.ListItemsWithResponse(ctx, &api.ListItemsParams{Cursor: cursor})
+			if err != nil {
+				return nil, "", err
+			}
+			return page.JSON200.Items, page.JSON200.NextCursor, nil
+		})
+		if err != nil {
+			return err
+		}
+		return list(s, items, "No items. Publish one with `stackyard catalog publish DIR`.", "ITEM LATEST", func(item api.Item) []string {
+			return []string{item.Name, item.LatestVersion}
+		})
+	})
+}
+
+func (s *session) catalogShow() *cobra.Command {
+	var version string
+	command := s.command("show ITEM", "Show an item's versions and inputs", 1, func(ctx context.Context, args []string) error {
+		found, err := s.GetItemWithResponse(ctx, args[0])
+		if err != nil {
+			return err
+		}
+		item := found.JSON200
+		version = cmp.Or(version, item.LatestVersion)
+		schema, err := s.schema(ctx, item.Name, version)
+		if err != nil {
+			return err
+		}
+		return s.result(item, func() {
+			rows := [][]string{{"VERSION", "STATUS", "ENGINE", "PUBLISHED"}}
+			for _, v := range item.Versions {
+				rows = append(rows, []string{v.Version, string(v.Status), string(v.Engine), when(v.CreatedAt), v.Error})
+			}
+			s.table(rows...)
+			s.showSchema(version, schema)
+		})
+	})
+	command.Flags().StringVar(&version, "version", "", "whose inputs to show (default: the latest's)")
+	return command
+}
+
+func (s *session) showSchema(version string, schema inputSchema) {
+	if len(schema.Order) == 0 {
+		return
+	}
+	fmt.Fprintf(s.out, "\nInputs of %s:\n", version)
+	rows := [][]string{{"NAME", "TYPE", "DEFAULT", "DESCRIPTION"}}
+	for _, name := range schema.Order {
+		input, preset := schema.Properties[name], "(sensitive)"
+		if slices.Contains(schema.Required, name) {
+			preset = "(required)"
+		} else if input.Default != nil {
+			preset = fmt.Sprintf("%.40s", literal(input.Default))
+		}
+		rows = append(rows, []string{name, cmp.Or(input.Type, "any"), preset, strings.Join(strings.Fields(input.Description), " ")})
+	}
+	s.table(rows...)
+}

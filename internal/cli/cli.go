@@ -1,0 +1,151 @@
+// Package cli is the command line for people who use a Stackyard server. It knows the server through package api alone.
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/url"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/stackyard/stackyard/api"
+)
+
+// The exit codes, beside 0.
+const (
+	ExitFailed           = 1 // the request was refused, or the run did not succeed
+	ExitAwaitingApproval = 3
+)
+
+// An Exit ends the program with a code, when all has been said.
+type Exit int
+
+func (e Exit) Error() string { return fmt.Sprintf("exit status %d", int(e)) }
+
+// A session is one command's connection and output.
+type session struct {
+	*api.ClientWithResponses
+
+	url, token string
+	json       bool
+	in         io.Reader
+	out        io.Writer // the result
+	notes      io.Writer // progress and advice; apart from the result when that is JSON
+}
+
+// Commands returns the commands that talk to a server.
+func Commands() []*cobra.Command {
+	s := &session{}
+	commands := []*cobra.Command{
+		s.orderCommand(), s.stackCommand(), s.runCommand(), s.catalogCommand(), s.workspaceCommand(),
+		s.eventsCommand(), s.workersCommand(), s.tenantCommand(),
+	}
+	for _, command := range commands {
+		flags := command.PersistentFlags()
+		flags.StringVar(&s.url, "url", "", "the server (default: $STACKYARD_URL, or the one that `stackyard dev` started)")
+		flags.StringVar(&s.token, "token", "", "the API token (default: $STACKYARD_TOKEN)")
+		flags.BoolVar(&s.json, "json", false, "print the result as JSON, and progress to standard error")
+	}
+	return commands
+}
+
+// command returns a command that runs connected, and takes this many arguments.
+func (s *session) command(use, short string, args int, run func(ctx context.Context, args []string) error) *cobra.Command {
+	return &cobra.Command{
+		Use: use, Short: short,
+		Args: func(command *cobra.Command, given []string) error {
+			if len(given) != args {
+				return fmt.Errorf("usage: %s", command.UseLine())
+			}
+			return nil
+		},
+		RunE: func(command *cobra.Command, args []string) error {
+			s.in, s.out, s.notes = command.InOrStdin(), command.OutOrStdout(), command.OutOrStdout()
+			if s.json {
+				s.notes = command.ErrOrStderr()
+			}
+			if err := s.connect(); err != nil {
+				return err
+			}
+			return s.explain(run(command.Context(), args))
+		},
+	}
+}
+
+func group(use, short string, commands ...*cobra.Command) *cobra.Command {
+	// With nothing to run, cobra would answer a misspelt subcommand with help and success.
+	parent := &cobra.Command{Use: use, Short: short, Args: cobra.NoArgs, RunE: func(c *cobra.Command, _ []string) error { return c.Help() }}
+	parent.AddCommand(commands...)
+	return parent
+}
+
+func (s *session) connect() error {
+	server, err := findServer(Context{URL: s.url, Token: s.token}, Context{URL: os.Getenv("STACKYARD_URL"), Token: os.Getenv("STACKYARD_TOKEN")})
+	if err != nil {
+		return err
+	}
+	s.url = server.URL
+	s.ClientWithResponses, err = api.Connect(server.URL, server.Token)
+	return err
+}
+
+// explain words an error for the terminal. With --json, a problem is the result.
+func (s *session) explain(err error) error {
+	if problem, ok := errors.AsType[*api.Problem](err); ok {
+		if s.json {
+			_ = s.printJSON(problem) // the error is reported either way
+		}
+		if len(problem.Errors) < 2 {
+			return errors.New(plain(problem.Detail))
+		}
+		text := "the request was refused:"
+		for _, field := range problem.Errors {
+			text += "\n  " + plain(field.Path+": "+field.Message)
+		}
+		return errors.New(text)
+	}
+	if unreachable, ok := errors.AsType[*url.Error](err); ok {
+		return fmt.Errorf("reach the server at %s: %w", s.url, unreachable.Err)
+	}
+	return err
+}
+
+// result prints v as JSON if that was asked for, and otherwise calls show.
+func (s *session) result(v any, show func()) error {
+	if s.json {
+		return s.printJSON(v)
+	}
+	show()
+	return nil
+}
+
+func (s *session) printJSON(v any) error {
+	encoder := json.NewEncoder(s.out)
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(v)
+}
+
+// all fetches every page of a list.
+func all[T any](page func(cursor *string) (items []T, next string, err error)) ([]T, error) {
+	items := []T{}
+	for next := ""; ; {
+		more, cursor, err := page(optional(next))
+		if items, next = append(items, more...), cursor; err != nil || next == "" || len(more) == 0 {
+			return items, err
+		}
+	}
+}
+
+// optional turns a flag that was not given into a parameter that is not sent.
+func optional[T comparable](v T) *T {
+	var zero T
+	if v == zero {
+		return nil
+	}
+	return &v
+}

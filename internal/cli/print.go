@@ -1,0 +1,131 @@
+package cli
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+	"text/tabwriter"
+	"time"
+	"unicode"
+
+	"charm.land/lipgloss/v2"
+	"golang.org/x/term"
+
+	"github.com/stackyard/stackyard/api"
+)
+
+var (
+	unstyled = lipgloss.NewStyle()
+	good     = unstyled.Foreground(lipgloss.Green)
+	notable  = unstyled.Foreground(lipgloss.Yellow)
+	bad      = unstyled.Foreground(lipgloss.Red)
+	faint    = unstyled.Faint(true)
+)
+
+// say prints a line of progress or advice, in colour where the terminal has it.
+func (s *session) say(style lipgloss.Style, format string, args ...any) {
+	for line := range strings.SplitSeq(plain(fmt.Sprintf(format, args...)), "\n") {
+		_, _ = lipgloss.Fprintln(s.notes, style.Render(line))
+	}
+}
+
+// plain keeps other people's text from steering the terminal.
+func plain(text string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) && r != '\n' && r != '\t' {
+			return '\uFFFD'
+		}
+		return r
+	}, text)
+}
+
+// table prints rows in columns.
+func (s *session) table(rows ...[]string) {
+	w := tabwriter.NewWriter(s.out, 0, 0, 2, ' ', 0)
+	for _, row := range rows {
+		fmt.Fprintln(w, strings.TrimRight(plain(strings.Join(row, "\t")), "\t"))
+	}
+	w.Flush()
+}
+
+// list prints items as a table, or as JSON in the shape of the API's lists.
+func list[T any](s *session, items []T, none, headings string, row func(T) []string) error {
+	return s.result(map[string][]T{"items": items}, func() {
+		if len(items) == 0 {
+			s.say(unstyled, "%s", none)
+			return
+		}
+		rows := [][]string{strings.Fields(headings)}
+		for _, item := range items {
+			rows = append(rows, row(item))
+		}
+		s.table(rows...)
+	})
+}
+
+// showValues prints a heading and, under it, values by name.
+func (s *session) showValues(heading string, values api.Values) {
+	if len(values) > 0 {
+		fmt.Fprintf(s.out, "\n%s:\n", heading)
+		s.showAssignments("  ", values)
+	}
+}
+
+func (s *session) showAssignments(indent string, values api.Values) {
+	var rows [][]string
+	for _, name := range slices.Sorted(maps.Keys(values)) {
+		text := "(sensitive)"
+		if value := values[name].Value; value != nil {
+			text = literal(value)
+		}
+		rows = append(rows, []string{indent + name, "= " + text})
+	}
+	s.table(rows...)
+}
+
+// literal writes a JSON value on one line, without the escapes that only HTML needs.
+func literal(value json.RawMessage) string {
+	decoder := json.NewDecoder(bytes.NewReader(value))
+	decoder.UseNumber()
+	var decoded any
+	if decoder.Decode(&decoded) != nil {
+		return "null"
+	}
+	var text strings.Builder
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(decoded) // it came from JSON
+	return strings.TrimSpace(text.String())
+}
+
+func when(t time.Time) string { return t.Local().Format(time.DateTime) }
+
+// confirm asks a person, if there is one. A script has said what it wants.
+func (s *session) confirm(format string, args ...any) error {
+	if file, ok := s.in.(*os.File); !ok || !term.IsTerminal(int(file.Fd())) {
+		return nil
+	}
+	fmt.Fprintf(s.notes, "%s [y/N] ", plain(fmt.Sprintf(format, args...)))
+	answer, _ := bufio.NewReader(s.in).ReadString('\n')
+	if !slices.Contains([]string{"y", "yes"}, strings.ToLower(strings.TrimSpace(answer))) {
+		return errors.New("not confirmed; nothing was done")
+	}
+	return nil
+}
+
+// width returns the width of the terminal that w writes to, or 0 if it is none.
+func width(w io.Writer) int {
+	file, ok := w.(*os.File)
+	if !ok {
+		return 0
+	}
+	columns, _, _ := term.GetSize(int(file.Fd()))
+	return columns
+}

@@ -1,0 +1,77 @@
+package cli
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"regexp"
+	"strconv"
+	"time"
+
+	"github.com/stackyard/stackyard/api"
+)
+
+// A Publication is a module to publish.
+type Publication struct {
+	Item    string
+	Version string // by default 1.0.0, or if the content has changed, the latest's next patch
+	Subdir  string
+	Engine  api.Engine
+	Archive []byte
+	NoWait  bool
+}
+
+var lastNumber = regexp.MustCompile(`^(v?\d+\.\d+\.)(\d+)$`)
+
+// Publish publishes a module, and waits until its version is ready or has failed.
+func Publish(ctx context.Context, client *api.ClientWithResponses, p Publication) (*api.Version, error) {
+	version, err := p.send(ctx, client)
+	for err == nil && !p.NoWait && version.Status == api.VersionStatusPreparing {
+		time.Sleep(100 * time.Millisecond)
+		var found *api.GetVersionResult
+		if found, err = client.GetVersionWithResponse(ctx, p.Item, version.Version); err == nil {
+			version = found.JSON200
+		}
+	}
+	return version, err
+}
+
+func (p Publication) send(ctx context.Context, client *api.ClientWithResponses) (*api.Version, error) {
+	if p.Version != "" {
+		return p.put(ctx, client, p.Version)
+	}
+	var latest string
+	if found, err := client.GetItemWithResponse(ctx, p.Item); err == nil {
+		latest = found.JSON200.LatestVersion
+	} else if !hasStatus(err, http.StatusNotFound) {
+		return nil, err
+	}
+	latest = cmp.Or(latest, "1.0.0")
+	version, err := p.put(ctx, client, latest)
+	if !hasStatus(err, http.StatusConflict) {
+		return version, err
+	}
+	parts := lastNumber.FindStringSubmatch(latest)
+	if parts == nil {
+		return nil, fmt.Errorf("the content differs from that of version %s: name the new one with --version", latest)
+	}
+	patch, _ := strconv.Atoi(parts[2]) // it matched as digits
+	return p.put(ctx, client, parts[1]+strconv.Itoa(patch+1))
+}
+
+func (p Publication) put(ctx context.Context, client *api.ClientWithResponses, version string) (*api.Version, error) {
+	params := api.PublishVersionParams{Subdir: optional(p.Subdir), Engine: optional(p.Engine)}
+	sent, err := client.PublishVersionWithBodyWithResponse(ctx, p.Item, version, &params, "application/octet-stream", bytes.NewReader(p.Archive))
+	if err != nil {
+		return nil, err
+	}
+	return sent.JSON202, nil
+}
+
+func hasStatus(err error, status int) bool {
+	problem, ok := errors.AsType[*api.Problem](err)
+	return ok && problem.Status == status
+}

@@ -1,0 +1,130 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/stackyard/stackyard/api"
+)
+
+func (s *session) runCommand() *cobra.Command {
+	return group("run", "Read, approve, reject and cancel runs", s.runShow(), s.runLogs(), s.runApprove(), s.runReject(), s.runCancel())
+}
+
+func (s *session) runShow() *cobra.Command {
+	return s.command("show RUN_ID", "Show a run with its plan", 1, func(ctx context.Context, args []string) error {
+		found, err := s.GetRunWithResponse(ctx, args[0])
+		if err != nil {
+			return err
+		}
+		run := *found.JSON200
+		if s.json {
+			return s.printJSON(run)
+		}
+		s.table(
+			[]string{"Run:", run.ID},
+			[]string{"Stack:", run.StackID},
+			[]string{"Action:", string(run.Action) + ", by " + run.RequestedBy + " at " + when(run.CreatedAt)},
+			[]string{"Status:", string(run.Status)},
+			[]string{"", run.Message + " " + run.WaitingReason},
+		)
+		s.showLeftovers(run)
+		if run.PlanDigest != "" {
+			_, err = s.showPlan(ctx, run.ID)
+		}
+		return err
+	})
+}
+
+func (s *session) showLeftovers(run api.Run) {
+	if len(run.Unrecorded) > 0 {
+		s.say(notable, "\nThese may exist, and are not in the state:")
+	}
+	for _, resource := range run.Unrecorded {
+		s.say(unstyled, "  %s (%s, id %s)", resource.Address, resource.Stage, cmp.Or(resource.ID, "unknown"))
+	}
+	if len(run.Unconfirmed) > 0 {
+		s.say(notable, "\nThese were to be created, and were not reported as begun:")
+	}
+	for _, address := range run.Unconfirmed {
+		s.say(unstyled, "  %s", address)
+	}
+}
+
+func (s *session) runLogs() *cobra.Command {
+	var follow bool
+	command := s.command("logs RUN_ID", "Print a run's log; with --json, one object for each line", 1, func(ctx context.Context, args []string) error {
+		for update, err := range s.Follow(ctx, args[0], 0) {
+			switch run := update.Run; {
+			case err != nil:
+				return err
+			case run == nil && s.json:
+				if err := json.NewEncoder(s.out).Encode(update.Line); err != nil {
+					return err
+				}
+			case run == nil:
+				fmt.Fprintln(s.out, plain(update.Line.Text))
+			case !follow: // the run comes once the log so far has been sent
+				return nil
+			case run.Done && run.Status != api.RunStatusSucceeded:
+				return fmt.Errorf("the run's status is %s: %s", run.Status, plain(run.Message))
+			}
+		}
+		return nil
+	})
+	command.Flags().BoolVarP(&follow, "follow", "f", false, "go on until the run is done, and fail unless it succeeds")
+	return command
+}
+
+func (s *session) runApprove() *cobra.Command {
+	var (
+		digest string
+		noWait bool
+	)
+	command := s.command("approve RUN_ID", "Approve a run's plan, and follow its apply", 1, func(ctx context.Context, args []string) (err error) {
+		if digest == "" {
+			if digest, err = s.showPlan(ctx, args[0]); err != nil {
+				return err
+			}
+			if err := s.confirm("\nApply this plan?"); err != nil {
+				return err
+			}
+		}
+		approved, err := s.ApproveRunWithResponse(ctx, args[0], api.Approval{PlanDigest: digest})
+		if err != nil {
+			return err
+		}
+		s.say(unstyled, "Approved run %s.", args[0])
+		return s.await(ctx, *approved.JSON200, noWait)
+	})
+	command.Flags().StringVar(&digest, "digest", "", "the digest of the plan that you reviewed (default: show the plan, and approve that)")
+	command.Flags().BoolVar(&noWait, "no-wait", false, "return once the approval is accepted")
+	return command
+}
+
+func (s *session) runReject() *cobra.Command {
+	return s.command("reject RUN_ID", "Reject a run's plan, leaving the stack as it is", 1, func(ctx context.Context, args []string) error {
+		rejected, err := s.RejectRunWithResponse(ctx, args[0])
+		if err != nil {
+			return err
+		}
+		return s.result(rejected.JSON200, func() { s.say(unstyled, "%s", rejected.JSON200.Message) })
+	})
+}
+
+func (s *session) runCancel() *cobra.Command {
+	var force bool
+	command := s.command("cancel RUN_ID", "Cancel a run; an engine at work is interrupted, and saves its state", 1, func(ctx context.Context, args []string) error {
+		cancelled, err := s.CancelRunWithResponse(ctx, args[0], &api.CancelRunParams{Force: optional(force)})
+		if err != nil {
+			return err
+		}
+		return s.result(cancelled.JSON200, func() { s.say(unstyled, "%s", cancelled.JSON200.Message) })
+	})
+	command.Flags().BoolVar(&force, "force", false, "kill the engine, which may leave resources outside the state")
+	return command
+}

@@ -1,0 +1,158 @@
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/stackyard/stackyard/api"
+)
+
+func (s *session) workspaceCommand() *cobra.Command {
+	return group("workspace", "Create, change and list workspaces", s.workspaceCreate(), s.workspaceUpdate(), s.workspaceList(), s.workspaceShow())
+}
+
+type workspaceFlags struct {
+	approval                         api.ApprovalRule
+	pool                             string
+	limit                            int32
+	vars, secretVars, env, secretEnv []string
+}
+
+func (f *workspaceFlags) register(command *cobra.Command) {
+	flags := command.Flags()
+	flags.StringVar((*string)(&f.approval), "approval", "", "which plans wait for approval: destructive (at first), always or never")
+	flags.StringVar(&f.pool, "pool", "", "the worker pool that does its runs")
+	flags.Int32Var(&f.limit, "max-concurrent-runs", 0, "how many runs may plan or apply at once; 0 for no limit")
+	flags.StringArrayVar(&f.vars, "var", nil, "a variable for every stack, as NAME=VALUE; a JSON list or object is read as one")
+	flags.StringArrayVar(&f.secretVars, "secret-var", nil, "like --var, and never shown again")
+	flags.StringArrayVar(&f.env, "env", nil, "an environment variable for every run, as NAME=VALUE")
+	flags.StringArrayVar(&f.secretEnv, "secret-env", nil, "like --env, and never shown again")
+	command.Long = command.Short + ".\n\nA NAME without =VALUE takes its value from this command's environment, which keeps a secret out of the shell's history."
+}
+
+func (f *workspaceFlags) values() (variables, env api.Values, err error) {
+	variables, env = api.Values{}, api.Values{}
+	return variables, env, errors.Join(
+		assign(variables, f.vars, false, structured), assign(variables, f.secretVars, true, structured),
+		assign(env, f.env, false, quote), assign(env, f.secretEnv, true, quote))
+}
+
+func assign(values api.Values, assignments []string, sensitive bool, encode func(string) json.RawMessage) error {
+	for _, assignment := range assignments {
+		name, text, ok := strings.Cut(assignment, "=")
+		if !ok {
+			if text, ok = os.LookupEnv(name); !ok {
+				return fmt.Errorf("%s has no value: write %[1]s=VALUE, or export it", name)
+			}
+		}
+		values[name] = api.Value{Value: encode(text), Sensitive: sensitive}
+	}
+	return nil
+}
+
+// structured leaves numbers and booleans as text, which an engine converts where a module wants that.
+func structured(text string) json.RawMessage {
+	if (strings.HasPrefix(text, "[") || strings.HasPrefix(text, "{")) && json.Valid([]byte(text)) {
+		return json.RawMessage(text)
+	}
+	return quote(text)
+}
+
+func (s *session) workspaceCreate() *cobra.Command {
+	var flags workspaceFlags
+	command := s.command("create NAME", "Create a workspace", 1, func(ctx context.Context, args []string) (err error) {
+		request := api.NewWorkspace{Name: args[0], Approval: flags.approval, Pool: flags.pool, MaxConcurrentRuns: flags.limit}
+		if request.Variables, request.Env, err = flags.values(); err != nil {
+			return err
+		}
+		created, err := s.CreateWorkspaceWithResponse(ctx, request)
+		if err != nil {
+			return err
+		}
+		return s.showWorkspace(created.JSON201)
+	})
+	flags.register(command)
+	command.Example = "  stackyard workspace create data --env PGHOST=db.internal --env PGUSER=admin --secret-env PGPASSWORD"
+	return command
+}
+
+func (s *session) workspaceUpdate() *cobra.Command {
+	var (
+		flags   workspaceFlags
+		change  api.WorkspaceChange
+		command *cobra.Command
+	)
+	command = s.command("update NAME", "Change a workspace; its stacks follow at their next run", 1, func(ctx context.Context, args []string) (err error) {
+		change.Approval, change.Pool = flags.approval, flags.pool
+		if command.Flags().Changed("max-concurrent-runs") {
+			change.MaxConcurrentRuns = &flags.limit
+		}
+		if change.Variables, change.Env, err = flags.values(); err != nil {
+			return err
+		}
+		updated, err := s.UpdateWorkspaceWithResponse(ctx, args[0], change)
+		if err != nil {
+			return err
+		}
+		return s.showWorkspace(updated.JSON200)
+	})
+	flags.register(command)
+	command.Flags().StringArrayVar(&change.UnsetVariables, "unset-var", nil, "a variable to remove")
+	command.Flags().StringArrayVar(&change.UnsetEnv, "unset-env", nil, "an environment variable to remove")
+	return command
+}
+
+func (s *session) workspaceList() *cobra.Command {
+	return s.command("list", "List workspaces", 0, func(ctx context.Context, _ []string) error {
+		workspaces, err := all(func(cursor *string) ([]api.Workspace, string, error) {
+			page, err := s.ListWorkspacesWithResponse(ctx, &api.ListWorkspacesParams{Cursor: cursor})
+			if err != nil {
+				return nil, "", err
+			}
+			return page.JSON200.Items, page.JSON200.NextCursor, nil
+		})
+		if err != nil {
+			return err
+		}
+		return list(s, workspaces, "No workspaces. Create one with `stackyard workspace create NAME`.", "NAME APPROVAL POOL", func(w api.Workspace) []string {
+			return []string{w.Name, string(w.Approval), w.Pool}
+		})
+	})
+}
+
+func (s *session) workspaceShow() *cobra.Command {
+	return s.command("show NAME", "Show a workspace with its variables", 1, func(ctx context.Context, args []string) error {
+		found, err := s.GetWorkspaceWithResponse(ctx, args[0])
+		if err != nil {
+			return err
+		}
+		return s.showWorkspace(found.JSON200)
+	})
+}
+
+func (s *session) showWorkspace(w *api.Workspace) error {
+	return s.result(w, func() {
+		s.table(
+			[]string{"Workspace:", w.Name},
+			[]string{"Approval:", string(w.Approval)},
+			[]string{"Pool:", w.Pool},
+			[]string{"Runs at once:", limitText(w.MaxConcurrentRuns)},
+		)
+		s.showValues("Variables", w.Variables)
+		s.showValues("Environment", w.Env)
+	})
+}
+
+func limitText(limit int32) string {
+	if limit == 0 {
+		return "no limit"
+	}
+	return strconv.Itoa(int(limit))
+}

@@ -134,8 +134,8 @@ get_providers() {
   [ "$(cat "$mirror/.list" 2>/dev/null)" != "${providers[*]}" ] || return 0
   rm -rf "$new"
   providers_from_conda "$new/registry.terraform.io" || providers_from_makers "$new/registry.terraform.io" || return
-  # Each engine gives short provider names a host of its own.
-  ln -s registry.terraform.io "$new/registry.opentofu.org"
+  # Each engine gives short provider names a host of its own, and neither follows a link to one.
+  cp -R "$new/registry.terraform.io" "$new/registry.opentofu.org"
   echo "${providers[*]}" >"$new/.list"
   rm -rf "$mirror"
   mv "$new" "$mirror"

@@ -87,6 +87,7 @@ CREATE TABLE plans (
     engine_version text NOT NULL,
     review         bytea NOT NULL, -- sealed: the plan as people see it
     variables      bytea NOT NULL, -- sealed: the inputs and workspace variables it was made with
+    secrets        bytea NOT NULL, -- sealed: what its apply must mask
     folder         bytea, -- sealed tar with the plan file, while the run is between workers
     PRIMARY KEY (tenant_id, run_id),
     FOREIGN KEY (tenant_id, run_id) REFERENCES runs

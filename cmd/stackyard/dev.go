@@ -141,8 +141,7 @@ func createDatabase(ctx context.Context, postgres *localpg.Server, demoPassword 
 	defer conn.Close(ctx)
 	for _, statement := range []string{
 		"CREATE DATABASE stackyard",
-		"REVOKE CONNECT ON DATABASE stackyard FROM PUBLIC",
-		"CREATE ROLE demo LOGIN CREATEDB CREATEROLE PASSWORD '" + demoPassword + "'", // letters and digits only
+		"CREATE ROLE demo LOGIN SUPERUSER PASSWORD '" + demoPassword + "'", // letters and digits only
 	} {
 		_, err := conn.Exec(ctx, statement)
 		if e, ok := errors.AsType[*pgconn.PgError](err); ok && (e.Code == pgerrcode.DuplicateDatabase || e.Code == pgerrcode.DuplicateObject) {

@@ -1,7 +1,7 @@
 # A PostgreSQL database with its own owner and a generated password.
 #
 # The workspace says which server: the variables host, port and sslmode, and in its environment
-# PGUSER and PGPASSWORD of a role that may create roles and databases.
+# PGUSER and PGPASSWORD of its administrator.
 
 terraform {
   required_providers {
@@ -27,7 +27,7 @@ variable "env" {
 }
 
 variable "connection_limit" {
-  description = "How many connections the database takes at once; -1 for any number."
+  description = "How many connections the owner may have at once; -1 for any number."
   type        = number
   default     = -1
 }
@@ -66,18 +66,18 @@ resource "random_password" "owner" {
 }
 
 resource "postgresql_role" "owner" {
-  name     = local.name
-  login    = true
-  password = random_password.owner.result
+  name             = local.name
+  login            = true
+  password         = random_password.owner.result
+  connection_limit = var.connection_limit
 
   # The database is all that it owns, and that goes first.
   skip_reassign_owned = true
 }
 
 resource "postgresql_database" "this" {
-  name             = local.name
-  owner            = postgresql_role.owner.name
-  connection_limit = var.connection_limit
+  name  = local.name
+  owner = postgresql_role.owner.name
 }
 
 # By default every role on the server may connect, the other stacks' owners among them.

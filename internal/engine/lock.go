@@ -8,9 +8,12 @@ import (
 	"regexp"
 	"runtime"
 	"slices"
+	"strings"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsimple"
+
+	"github.com/stackyard/stackyard/internal/tree"
 )
 
 const lockFile = ".terraform.lock.hcl"
@@ -23,7 +26,8 @@ type provider struct {
 	Rest    hcl.Body `hcl:",remain"`
 }
 
-var lockedName = regexp.MustCompile(`^[\w][\w.:-]*(/[\w][\w-]*){2} [\w][\w.+-]*$`)
+// lockedName matches an address, a version and hashes, all of which can stand in a path or in HCL as they are.
+var lockedName = regexp.MustCompile(`^\w[\w.:-]*(/\w[\w-]*){2} \w[\w.+-]*( [\w:+/=]+)*$`)
 
 // parseLock reads a lock file that an engine wrote.
 func parseLock(source []byte) ([]provider, error) {
@@ -35,21 +39,44 @@ func parseLock(source []byte) ([]provider, error) {
 		return nil, fmt.Errorf("read the lock file: %w", err)
 	}
 	for _, p := range lock.Providers {
-		if !lockedName.MatchString(p.Address + " " + p.Version) {
+		if !lockedName.MatchString(strings.Join(append([]string{p.Address, p.Version}, p.Hashes...), " ")) {
 			return nil, fmt.Errorf("read the lock file: %q version %q is no provider", p.Address, p.Version)
 		}
 	}
 	return lock.Providers, nil
 }
 
-// withoutHashes writes the lock file for a run. Given hashes, an engine reads every provider's
+// formatLock writes a lock file. A run's has no hashes: given them, an engine reads every provider's
 // binary at every command, and the store has checked them already.
-func withoutHashes(providers []provider) []byte {
+func formatLock(providers []provider, withHashes bool) []byte {
 	var lock bytes.Buffer
 	for _, p := range providers {
-		fmt.Fprintf(&lock, "provider %q {\n  version = %q\n}\n", p.Address, p.Version)
+		fmt.Fprintf(&lock, "provider %q {\n  version = %q\n", p.Address, p.Version)
+		if withHashes && len(p.Hashes) > 0 {
+			fmt.Fprintf(&lock, "  hashes = [\"%s\"]\n", strings.Join(p.Hashes, `", "`))
+		}
+		lock.WriteString("}\n")
 	}
 	return lock.Bytes()
+}
+
+// Lacks returns those of the addresses that the module's lock file has no provider for.
+func (m Module) Lacks(addresses []string) ([]string, error) {
+	locked, err := parseLock(m.lock())
+	return slices.DeleteFunc(slices.Clone(addresses), func(address string) bool {
+		return slices.ContainsFunc(locked, func(p provider) bool { return p.Address == address })
+	}), err
+}
+
+// Borrow adds to the module's lock file the lender's entries for these addresses, and returns those that it still lacks.
+func (m Module) Borrow(lender Module, addresses []string) ([]string, error) {
+	offered, err := parseLock(lender.lock())
+	if err != nil {
+		return nil, err
+	}
+	wanted := slices.DeleteFunc(offered, func(p provider) bool { return !slices.Contains(addresses, p.Address) })
+	m.Files[path.Join(m.Subdir, lockFile)] = tree.File{Mode: tree.Regular, Data: slices.Concat(m.lock(), formatLock(wanted, true))}
+	return m.Lacks(addresses)
 }
 
 // dir returns where an engine looks for the provider, from the root module.

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"maps"
 
 	"github.com/hashicorp/terraform-exec/tfexec"
 	tfjson "github.com/hashicorp/terraform-json"
@@ -18,8 +19,8 @@ const planFile = ".terraform/stackyard.plan"
 
 // Settings are what a plan or an apply is given.
 type Settings struct {
-	// Variables are all of them for a plan. For an apply they are the ephemeral ones, which a plan does not keep.
-	Variables map[string]json.RawMessage
+	Variables map[string]json.RawMessage // for an apply, as they were planned
+	Ephemeral map[string]json.RawMessage // no plan keeps these, so an apply may get other values
 	Env       map[string]string
 	Emit      func(Message) // must not block
 }
@@ -33,7 +34,7 @@ type Plan struct {
 
 // Plan plans the loaded module, or its destruction.
 func (f *Folder) Plan(ctx context.Context, s Settings, destroy bool) (*Plan, error) {
-	vars, err := f.writeVariables(s.Variables)
+	vars, err := f.writeVariables(s.Variables, s.Ephemeral)
 	if err != nil {
 		return nil, err
 	}
@@ -61,10 +62,10 @@ func (f *Folder) Plan(ctx context.Context, s Settings, destroy bool) (*Plan, err
 }
 
 // writeVariables keeps values off the command line. In a JSON file, a string is never a template.
-func (f *Folder) writeVariables(variables map[string]json.RawMessage) (*tfexec.VarFileOption, error) {
-	if variables == nil {
-		variables = map[string]json.RawMessage{}
-	}
+func (f *Folder) writeVariables(lasting, ephemeral map[string]json.RawMessage) (*tfexec.VarFileOption, error) {
+	variables := map[string]json.RawMessage{}
+	maps.Copy(variables, lasting)
+	maps.Copy(variables, ephemeral)
 	data, err := json.Marshal(variables)
 	if err == nil {
 		err = f.work.RemoveAll(varsFile) // the module may have put a pipe in its place

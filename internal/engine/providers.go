@@ -36,7 +36,7 @@ func (f *Folder) linkProviders(ctx context.Context) error {
 			return err
 		}
 	}
-	links := tree.Tree{f.rootPath(lockFile): {Mode: tree.Regular, Data: withoutHashes(providers)}}
+	links := tree.Tree{f.rootPath(lockFile): {Mode: tree.Regular, Data: formatLock(providers, false)}}
 	for _, p := range providers {
 		links[f.rootPath(p.dir())] = tree.File{Mode: tree.Link, Data: []byte(f.host.stored(p))}
 	}

@@ -40,6 +40,19 @@ func (s *Schema) Resolve(inputs, shared seal.Values) seal.Values {
 	return resolved
 }
 
+// Split parts resolved values into those that a plan keeps, and the ephemeral ones.
+func (s *Schema) Split(resolved seal.Values) (lasting, ephemeral seal.Values) {
+	lasting, ephemeral = seal.Values{}, seal.Values{}
+	for name, value := range resolved {
+		if s.Input(name).Ephemeral {
+			ephemeral[name] = value
+		} else {
+			lasting[name] = value
+		}
+	}
+	return lasting, ephemeral
+}
+
 // Check returns every fault in inputs, given the workspace's variables. No message quotes a value.
 // It allows the conversions that the engines make, such as "5" for a number. Unlike them,
 // it refuses an unknown name, which they would drop in silence.

@@ -15,7 +15,7 @@ const shortestSecret = 4
 
 // A Mask hides known secrets in text. The zero Mask hides nothing.
 type Mask struct {
-	forms    map[string]bool
+	secrets  []string
 	replacer *strings.Replacer
 }
 
@@ -34,8 +34,8 @@ func (m Mask) With(sets ...Values) Mask {
 
 // WithText returns a mask that also hides these secrets: whole, line by line, and quoted.
 func (m Mask) WithText(secrets ...string) Mask {
+	secrets = slices.Compact(slices.Sorted(slices.Values(slices.Concat(m.secrets, secrets))))
 	forms := map[string]bool{}
-	maps.Copy(forms, m.forms)
 	for _, secret := range secrets {
 		for _, form := range formsOf(secret) {
 			if len(form) >= shortestSecret {
@@ -48,12 +48,15 @@ func (m Mask) WithText(secrets ...string) Mask {
 	for _, form := range slices.SortedFunc(maps.Keys(forms), func(a, b string) int { return cmp.Compare(len(b), len(a)) }) {
 		pairs = append(pairs, form, Hidden)
 	}
-	return Mask{forms: forms, replacer: strings.NewReplacer(pairs...)}
+	return Mask{secrets: secrets, replacer: strings.NewReplacer(pairs...)}
 }
+
+// Secrets returns what the mask hides.
+func (m Mask) Secrets() []string { return m.secrets }
 
 // Apply returns text with each secret replaced by Hidden.
 func (m Mask) Apply(text string) string {
-	if len(m.forms) == 0 {
+	if len(m.secrets) == 0 {
 		return text
 	}
 	return m.replacer.Replace(text)

@@ -88,4 +88,6 @@ func fingerprint(request any) ([]byte, error) {
 	return sum.Sum(nil), err
 }
 
-func keyAt(tenantID, key string) seal.Place { return seal.At("idempotency_keys.fingerprint", tenantID, key) }
+func keyAt(tenantID, key string) seal.Place {
+	return seal.At("idempotency_keys.fingerprint", tenantID, key)
+}

@@ -19,7 +19,8 @@ import (
 type Planned struct {
 	Review        plan.Review
 	FileHash      [sha256.Size]byte // of the plan file, which holds the configuration and the variables
-	Variables     seal.Values
+	Variables     seal.Values       // all but the ephemeral ones
+	Secrets       []string
 	StateNumber   int32
 	EngineVersion string
 	Folder        string // where it was made, if the module depends on that
@@ -44,6 +45,7 @@ func (s *Service) SavePlan(ctx context.Context, lease Lease, p Planned) (wait bo
 			TenantID: lease.TenantID, RunID: lease.RunID, EngineVersion: p.EngineVersion,
 			Review:    s.keys.SealJSON(runAt("plans.review", l.run), p.Review),
 			Variables: s.keys.SealJSON(runAt("plans.variables", l.run), p.Variables),
+			Secrets:   s.keys.SealJSON(runAt("plans.secrets", l.run), p.Secrets),
 		})
 		if err != nil {
 			return fmt.Errorf("store the plan: %w", err)

@@ -110,7 +110,7 @@ func (s *Service) explainWait(ctx context.Context, run db.Run) (string, error) {
 	case err != nil:
 		return "", fmt.Errorf("explain the wait: %w", err)
 	case w.Leased:
-		return "A worker is restoring its plan.", nil
+		return "A worker has just taken it.", nil
 	case w.WorkspaceFull:
 		return fmt.Sprintf("The workspace %q is at its limit of concurrent runs, %d.", w.Workspace, w.WorkspaceLimit), nil
 	case w.TenantFull:

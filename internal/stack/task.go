@@ -3,6 +3,7 @@ package stack
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/stackyard/stackyard/internal/catalog"
 	"github.com/stackyard/stackyard/internal/engine"
@@ -38,6 +39,7 @@ type ParkedPlan struct {
 	EngineVersion string
 	StateNumber   int32
 	Variables     seal.Values
+	Secrets       []string
 }
 
 // Task loads a leased run.
@@ -70,8 +72,37 @@ func (s *Service) Task(ctx context.Context, lease Lease) (*Task, error) {
 	if run.PlanDigest != "" {
 		return t, s.loadParked(ctx, t, run)
 	}
-	t.Module, err = s.catalog.Module(ctx, actor, t.Version)
-	return t, err
+	if t.Module, err = s.catalog.Module(ctx, actor, t.Version); err != nil {
+		return nil, err
+	}
+	return t, s.borrowProviders(ctx, actor, t, stack.Version)
+}
+
+// borrowProviders lets a version that has dropped a provider destroy that provider's resources.
+// It looks in the stack's version first, and after an upgrade that failed part-way, in the item's others.
+func (s *Service) borrowProviders(ctx context.Context, actor tenant.Actor, t *Task, stacksVersion string) error {
+	missing, err := t.Module.Lacks(t.State.Providers())
+	if err != nil || len(missing) == 0 {
+		return err
+	}
+	item, err := s.catalog.Item(ctx, actor, t.Version.Item)
+	if err != nil {
+		return err
+	}
+	first := slices.IndexFunc(item.Versions, func(v *catalog.Version) bool { return v.Name == stacksVersion })
+	for _, version := range slices.Concat(item.Versions[first:], item.Versions[:first]) {
+		if len(missing) == 0 || version.Status != catalog.Ready {
+			continue
+		}
+		lender, err := s.catalog.Module(ctx, actor, version)
+		if err != nil {
+			return err
+		}
+		if missing, err = t.Module.Borrow(lender, missing); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (s *Service) loadParked(ctx context.Context, t *Task, run db.Run) error {
@@ -81,6 +112,9 @@ func (s *Service) loadParked(ctx context.Context, t *Task, run db.Run) error {
 	}
 	t.Parked = &ParkedPlan{EngineVersion: row.EngineVersion, StateNumber: run.PlannedState}
 	if t.Parked.Variables, err = seal.OpenJSON[seal.Values](s.keys, runAt("plans.variables", run), row.Variables); err != nil {
+		return err
+	}
+	if t.Parked.Secrets, err = seal.OpenJSON[[]string](s.keys, runAt("plans.secrets", run), row.Secrets); err != nil {
 		return err
 	}
 	archive, err := s.keys.Open(runAt("plans.folder", run), row.Folder)

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/hashicorp/hcl/v2/hclwrite"
@@ -24,7 +25,9 @@ type header struct {
 	Serial    int64       `json:"serial"`
 	Lineage   string      `json:"lineage"`
 	Outputs   seal.Values `json:"outputs"`
-	Resources []struct{}  `json:"resources"`
+	Resources []struct {
+		Provider string `json:"provider"` // as in module.a.provider["host/namespace/type"].alias
+	} `json:"resources"`
 }
 
 // Parse checks that file is a whole state.
@@ -59,6 +62,18 @@ func (s *Snapshot) Outputs() seal.Values { return s.header.Outputs }
 
 // IsEmpty reports whether the state has neither resources nor outputs.
 func (s *Snapshot) IsEmpty() bool { return len(s.header.Resources) == 0 && len(s.header.Outputs) == 0 }
+
+// Providers returns the addresses of the providers that the state's resources belong to, built-in ones aside.
+func (s *Snapshot) Providers() []string {
+	var addresses []string
+	for _, resource := range s.header.Resources {
+		_, rest, _ := strings.Cut(resource.Provider, `provider["`)
+		if address, _, _ := strings.Cut(rest, `"`); !strings.Contains(address, "/builtin/") && !slices.Contains(addresses, address) {
+			addresses = append(addresses, address)
+		}
+	}
+	return addresses
+}
 
 // Follows reports whether s is the same stack's state as earlier, and no older.
 func (s *Snapshot) Follows(earlier *Snapshot) bool {

@@ -91,7 +91,9 @@ func versionAt(column string, stack db.Stack, number int32) seal.Place {
 	return seal.At("states."+column, stack.TenantID, stack.ID, strconv.Itoa(int(number)))
 }
 
-func checkpointAt(tenantID, runID string) seal.Place { return seal.At("checkpoints.file", tenantID, runID) }
+func checkpointAt(tenantID, runID string) seal.Place {
+	return seal.At("checkpoints.file", tenantID, runID)
+}
 
 // explain never lets a lost state pass for an empty one, which would mean "create everything".
 func explain(err error, stack db.Stack, number int32) error {

@@ -78,8 +78,11 @@ func (s *Store) InTx(ctx context.Context, do func(tx *Tx) error) error {
 	})
 }
 
-// IsMissing reports whether a query for one row found none.
-func IsMissing(err error) bool { return errors.Is(err, pgx.ErrNoRows) }
+// IsMissing reports whether a query for one row found none. Text that Postgres cannot hold, such as a NUL, names no row either.
+func IsMissing(err error) bool {
+	e, ok := errors.AsType[*pgconn.PgError](err)
+	return errors.Is(err, pgx.ErrNoRows) || ok && e.Code == pgerrcode.CharacterNotInRepertoire
+}
 
 // Violates reports whether err is a violation of the named constraint or unique index.
 func Violates(err error, constraint string) bool {

@@ -10,7 +10,7 @@ import (
 
 // apply applies the plan in the folder, and returns once what it did is in Postgres.
 func (a *attempt) apply(ctx context.Context) error {
-	settings, err := a.applySettings()
+	settings, err := a.settings()
 	if err != nil {
 		return err
 	}
@@ -36,26 +36,4 @@ func (a *attempt) apply(ctx context.Context) error {
 		return err
 	}
 	return verdict{Cause: stack.Broke, Killed: true, Detail: "the engine left no whole state file"}
-}
-
-// applySettings has the credentials that are current now: the environment, and ephemeral variables.
-// Other variables are in the plan, as they were when it was made.
-func (a *attempt) applySettings() (engine.Settings, error) {
-	shared, err := a.workspace()
-	if err != nil {
-		return engine.Settings{}, err
-	}
-	schema := a.task.Version.Schema
-	variables := schema.Resolve(a.task.Inputs, shared.Variables)
-	a.hide(a.mask.With(variables))
-	if a.task.Parked != nil {
-		a.hide(a.mask.With(a.task.Parked.Variables))
-	}
-	ephemeral := variables.Plain()
-	for name := range variables {
-		if !schema.Input(name).Ephemeral {
-			delete(ephemeral, name)
-		}
-	}
-	return engine.Settings{Variables: ephemeral, Env: shared.Environment(), Emit: a.journal.add}, nil
 }

@@ -25,6 +25,8 @@ type attempt struct {
 	task    *stack.Task
 	journal *journal
 	mask    seal.Mask
+
+	variables seal.Values // as planned
 }
 
 var (
@@ -135,7 +137,9 @@ func (a *attempt) end(outcome stack.Outcome) {
 // A timeLimit is the error of a plan or apply that took too long.
 type timeLimit time.Duration
 
-func (t timeLimit) Error() string { return "it ran past its time limit of " + time.Duration(t).String() }
+func (t timeLimit) Error() string {
+	return "it ran past its time limit of " + time.Duration(t).String()
+}
 
 // within runs an engine command that is interrupted after limit.
 func within(ctx context.Context, limit time.Duration, command func(context.Context) error) error {

@@ -4,19 +4,19 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/stackyard/stackyard/internal/engine"
 	"github.com/stackyard/stackyard/internal/plan"
-	"github.com/stackyard/stackyard/internal/seal"
 	"github.com/stackyard/stackyard/internal/stack"
-	"github.com/stackyard/stackyard/internal/tenant"
 	"github.com/stackyard/stackyard/internal/tree"
-	"github.com/stackyard/stackyard/internal/workspace"
 )
 
 // plan leaves a plan in the folder, made now or restored, and reports whether it must wait for approval.
 func (a *attempt) plan(ctx context.Context) (wait bool, err error) {
 	t := a.task
 	a.hide(a.mask.With(t.Inputs, t.StackInputs, t.State.Outputs()))
+	if t.Parked != nil {
+		a.variables = t.Parked.Variables
+		a.hide(a.mask.WithText(t.Parked.Secrets...))
+	}
 	planned := stack.Planned{StateNumber: t.StateNumber, EngineVersion: a.host.Version(t.Module.Engine)}
 	if t.Version.Schema.UsesFolderPath && !a.nothingToDestroy() {
 		planned.Folder = a.host.FolderPath(a.lease.StackID)
@@ -44,7 +44,9 @@ func (a *attempt) plan(ctx context.Context) (wait bool, err error) {
 }
 
 // nothingToDestroy spares the engine, so that a stack whose module cannot even plan can still be destroyed.
-func (a *attempt) nothingToDestroy() bool { return a.task.Action == stack.Destroy && a.task.State.IsEmpty() }
+func (a *attempt) nothingToDestroy() bool {
+	return a.task.Action == stack.Destroy && a.task.State.IsEmpty()
+}
 
 // checkFit refuses early what would otherwise fail in mid-apply.
 func (a *attempt) checkFit(here stack.Planned) error {
@@ -63,38 +65,18 @@ func (a *attempt) checkFit(here stack.Planned) error {
 }
 
 func (a *attempt) makePlan(ctx context.Context, planned *stack.Planned) error {
-	shared, err := a.workspace()
+	settings, err := a.settings()
 	if err != nil {
 		return err
 	}
-	planned.Variables = a.task.Version.Schema.Resolve(a.task.Inputs, shared.Variables)
-	a.hide(a.mask.With(planned.Variables))
-	settings := engine.Settings{Variables: planned.Variables.Plain(), Env: shared.Environment(), Emit: a.journal.add}
 	made, err := a.folder.Plan(ctx, settings, a.task.Action == stack.Destroy)
 	if err != nil {
 		return err
 	}
 	a.hide(a.mask.WithText(plan.Secrets(made.Plan)...))
 	planned.Review, planned.FileHash = plan.New(made.Plan, a.mask), made.FileHash
+	planned.Variables, planned.Secrets = a.variables, a.mask.Secrets()
 	return nil
-}
-
-// workspace returns the workspace's settings as they are now, and hides their secrets.
-func (a *attempt) workspace() (settings workspace.Settings, err error) {
-	err = a.persist(func(ctx context.Context) error {
-		w, err := a.Workspaces.ByID(ctx, tenant.Service(a.lease.TenantID), a.task.WorkspaceID)
-		if err == nil {
-			settings = w.Reveal()
-		}
-		return err
-	})
-	a.hide(a.mask.With(settings.Variables, settings.Env))
-	return settings, err
-}
-
-func (a *attempt) hide(mask seal.Mask) {
-	a.mask = mask
-	a.journal.use(mask)
 }
 
 // park hands the run over with its folder, for any worker to apply.

@@ -384,6 +384,7 @@ type Plan struct {
 	EngineVersion string
 	Review        []byte
 	Variables     []byte
+	Secrets       []byte
 	Folder        []byte
 }
 

@@ -17,7 +17,7 @@ func (q *Queries) DeletePlan(ctx context.Context, tenantID string, runID string)
 }
 
 const getPlan = `-- name: GetPlan :one
-SELECT tenant_id, run_id, engine_version, review, variables, folder FROM plans WHERE tenant_id = $1 AND run_id = $2
+SELECT tenant_id, run_id, engine_version, review, variables, secrets, folder FROM plans WHERE tenant_id = $1 AND run_id = $2
 `
 
 func (q *Queries) GetPlan(ctx context.Context, tenantID string, runID string) (Plan, error) {
@@ -29,6 +29,7 @@ func (q *Queries) GetPlan(ctx context.Context, tenantID string, runID string) (P
 		&i.EngineVersion,
 		&i.Review,
 		&i.Variables,
+		&i.Secrets,
 		&i.Folder,
 	)
 	return i, err
@@ -53,10 +54,11 @@ func (q *Queries) GetPlanReview(ctx context.Context, tenantID string, runID stri
 }
 
 const savePlan = `-- name: SavePlan :exec
-INSERT INTO plans (tenant_id, run_id, engine_version, review, variables)
-VALUES ($1, $2, $3, $4, $5)
+INSERT INTO plans (tenant_id, run_id, engine_version, review, variables, secrets)
+VALUES ($1, $2, $3, $4, $5, $6)
 ON CONFLICT (tenant_id, run_id) DO UPDATE
-SET engine_version = excluded.engine_version, review = excluded.review, variables = excluded.variables, folder = NULL
+SET engine_version = excluded.engine_version, review = excluded.review, variables = excluded.variables,
+    secrets = excluded.secrets, folder = NULL
 `
 
 type SavePlanParams struct {
@@ -65,6 +67,7 @@ type SavePlanParams struct {
 	EngineVersion string
 	Review        []byte
 	Variables     []byte
+	Secrets       []byte
 }
 
 func (q *Queries) SavePlan(ctx context.Context, arg SavePlanParams) error {
@@ -74,6 +77,7 @@ func (q *Queries) SavePlan(ctx context.Context, arg SavePlanParams) error {
 		arg.EngineVersion,
 		arg.Review,
 		arg.Variables,
+		arg.Secrets,
 	)
 	return err
 }

@@ -1,8 +1,9 @@
 -- name: SavePlan :exec
-INSERT INTO plans (tenant_id, run_id, engine_version, review, variables)
-VALUES (@tenant_id, @run_id, @engine_version, @review, @variables)
+INSERT INTO plans (tenant_id, run_id, engine_version, review, variables, secrets)
+VALUES (@tenant_id, @run_id, @engine_version, @review, @variables, @secrets)
 ON CONFLICT (tenant_id, run_id) DO UPDATE
-SET engine_version = excluded.engine_version, review = excluded.review, variables = excluded.variables, folder = NULL;
+SET engine_version = excluded.engine_version, review = excluded.review, variables = excluded.variables,
+    secrets = excluded.secrets, folder = NULL;
 
 -- name: SetPlanFolder :exec
 UPDATE plans SET folder = @folder WHERE tenant_id = @tenant_id AND run_id = @run_id;

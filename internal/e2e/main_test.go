@@ -1,0 +1,94 @@
+// Package e2e tests the built binary from outside, with real Postgres, engines and providers.
+package e2e
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"reflect"
+	"strings"
+	"testing"
+
+	"github.com/stackyard/stackyard/api"
+	"github.com/stackyard/stackyard/internal/testenv"
+)
+
+var binary string
+
+func TestMain(m *testing.M) {
+	os.Exit(testenv.Main(func() int {
+		dir, err := os.MkdirTemp("", "stackyard-bin-")
+		if err != nil {
+			fmt.Println(err)
+			return 1
+		}
+		defer os.RemoveAll(dir)
+		binary = filepath.Join(dir, "stackyard")
+		if output, err := exec.Command("go", "build", "-o", binary, "../../cmd/stackyard").CombinedOutput(); err != nil {
+			fmt.Printf("build: %v\n%s", err, output)
+			return 1
+		}
+		return m.Run()
+	}))
+}
+
+var (
+	must       = testenv.Must
+	eventually = testenv.Eventually
+)
+
+func onBothEngines(t *testing.T, test func(t *testing.T, engine api.Engine)) {
+	t.Parallel()
+	for _, engine := range []api.Engine{api.EngineTerraform, api.EngineTofu} {
+		t.Run(string(engine), func(t *testing.T) {
+			t.Parallel()
+			test(t, engine)
+		})
+	}
+}
+
+func equal[T any](t *testing.T, what string, got, want T) {
+	t.Helper()
+	if !reflect.DeepEqual(got, want) {
+		t.Fatalf("%s: got %+v, want %+v", what, got, want)
+	}
+}
+
+func contains(t *testing.T, text string, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if !strings.Contains(text, part) {
+			t.Fatalf("%q is missing from:\n%.3000s", part, text)
+		}
+	}
+}
+
+func lacks(t *testing.T, text string, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if i := strings.Index(text, part); i >= 0 {
+			t.Fatalf("%q is in: …%.400s", part, text[max(0, i-200):])
+		}
+	}
+}
+
+// read returns a file's text, or "" if there is none.
+func read(path ...string) string {
+	data, _ := os.ReadFile(filepath.Join(path...))
+	return string(data)
+}
+
+func write(t *testing.T, text string, path ...string) {
+	t.Helper()
+	must(t, os.WriteFile(filepath.Join(path...), []byte(text), 0o644))
+}
+
+func entries(dir ...string) []string {
+	var names []string
+	list, _ := os.ReadDir(filepath.Join(dir...))
+	for _, entry := range list {
+		names = append(names, entry.Name())
+	}
+	return names
+}

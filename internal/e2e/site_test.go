@@ -1,0 +1,189 @@
+package e2e
+
+import (
+	"crypto/rand"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/stackyard/stackyard/internal/localpg"
+	"github.com/stackyard/stackyard/internal/seal"
+	"github.com/stackyard/stackyard/internal/testenv"
+)
+
+const operatorToken = "operator-token-for-tests"
+
+// A site is one installation: a database, its keys, and a folder that runs may write to.
+type site struct {
+	t        *testing.T
+	database string
+	keys     string
+	out      string
+	env      []string
+}
+
+func newSite(t *testing.T, env ...string) *site { return newSiteOn(t, testenv.Postgres, env...) }
+
+func newSiteOn(t *testing.T, postgres *localpg.Server, env ...string) *site {
+	t.Helper()
+	return &site{t: t, database: testenv.NewDatabase(t, postgres), keys: seal.NewKey(), out: t.TempDir(), env: env}
+}
+
+// newPostgres starts a server that a test may stop.
+func newPostgres(t *testing.T, settings ...string) *localpg.Server {
+	t.Helper()
+	postgres := &localpg.Server{Dir: t.TempDir(), Password: rand.Text(), Settings: settings}
+	must(t, postgres.Start(t.Context()))
+	t.Cleanup(postgres.Stop)
+	return postgres
+}
+
+// ready returns a tenant of a new site that has one process, with workers.
+func ready(t *testing.T, env ...string) *user {
+	t.Helper()
+	return newSite(t, env...).serve().tenant("acme")
+}
+
+// A process is a running stackyard.
+type process struct {
+	*site
+
+	command *exec.Cmd
+	dataDir string
+	logFile string
+	url     string
+	exited  chan struct{}
+}
+
+// launch starts a process and does not wait for it.
+func (s *site) launch(dataDir string, args ...string) *process {
+	s.t.Helper()
+	p := &process{site: s, dataDir: dataDir, logFile: filepath.Join(s.t.TempDir(), "log"), exited: make(chan struct{})}
+	log, err := os.Create(p.logFile)
+	must(s.t, err)
+	defer log.Close()
+	temp, err := os.MkdirTemp("", "sy") // short, for providers' sockets
+	must(s.t, err)
+	p.command = exec.Command(binary, args...)
+	p.command.Stdout, p.command.Stderr = log, log
+	p.command.Env = append([]string{
+		"PATH=" + os.Getenv("PATH"), "TMPDIR=" + temp, "HOME=" + s.out,
+		"STACKYARD_DATABASE_URL=" + s.database, "STACKYARD_KEYS=" + s.keys, "STACKYARD_OPERATOR_TOKEN=" + operatorToken,
+		"STACKYARD_LISTEN=127.0.0.1:0", "STACKYARD_DATA_DIR=" + dataDir, "STACKYARD_WORKERS=2", "STACKYARD_MIN_FREE_DISK=1",
+		"STACKYARD_PROVIDER_MIRROR=" + testenv.Mirror(s.t), "STACKYARD_SANDBOX_WRITABLE=" + s.out,
+	}, s.env...)
+	must(s.t, p.command.Start())
+	go func() { _ = p.command.Wait(); close(p.exited) }()
+	s.t.Cleanup(func() {
+		p.killTree()
+		os.RemoveAll(temp)
+		if s.t.Failed() {
+			s.t.Logf("log of %v:\n%.6000s", args, p.log())
+		}
+	})
+	return p
+}
+
+func (s *site) serve(flags ...string) *process {
+	s.t.Helper()
+	return s.launch(s.t.TempDir(), append([]string{"serve"}, flags...)...).serving()
+}
+
+func (s *site) worker(flags ...string) *process { return s.workerIn(s.t.TempDir(), flags...) }
+
+func (s *site) workerIn(dataDir string, flags ...string) *process {
+	s.t.Helper()
+	p := s.launch(dataDir, append([]string{"worker"}, flags...)...)
+	p.awaitLog(`worker started`)
+	return p
+}
+
+func (p *process) serving() *process {
+	p.t.Helper()
+	p.url = p.awaitLog(`msg=serving url=(\S+)`)[1]
+	return p
+}
+
+func (p *process) log() string { return read(p.logFile) }
+
+func (p *process) awaitLog(pattern string) (match []string) {
+	p.t.Helper()
+	eventually(p.t, "the log has "+pattern, func() bool {
+		gone := p.hasExited()
+		if match = regexp.MustCompile(pattern).FindStringSubmatch(p.log()); match == nil && gone {
+			p.t.Fatalf("the process exited before its log had %s", pattern)
+		}
+		return match != nil
+	})
+	return match
+}
+
+func (p *process) hasExited() bool {
+	select {
+	case <-p.exited:
+		return true
+	default:
+		return false
+	}
+}
+
+func (p *process) signal(signal syscall.Signal) { must(p.t, p.command.Process.Signal(signal)) }
+
+// exitCode waits for the process to exit.
+func (p *process) exitCode() int {
+	p.t.Helper()
+	eventually(p.t, "the process has exited", p.hasExited)
+	return p.command.ProcessState.ExitCode()
+}
+
+// kill kills the process alone.
+func (p *process) kill() {
+	p.signal(syscall.SIGKILL)
+	<-p.exited
+}
+
+// killTree kills the process and all its descendants as a power cut would: none sees another die.
+func (p *process) killTree() {
+	if p.hasExited() {
+		return
+	}
+	tree := []int{p.command.Process.Pid}
+	for i := 0; i < len(tree); i++ {
+		_ = syscall.Kill(tree[i], syscall.SIGSTOP)
+		tree = append(tree, processes(func(proc string) bool {
+			return strings.Contains(read(proc, "status"), "\nPPid:\t"+strconv.Itoa(tree[i])+"\n")
+		})...)
+	}
+	for _, pid := range tree {
+		_ = syscall.Kill(pid, syscall.SIGKILL)
+	}
+	<-p.exited
+}
+
+// runners returns the launchers, engines, providers and provisioners of this process's runs.
+func (p *process) runners() []int {
+	runs := "=" + filepath.Join(p.dataDir, "runs") + "/"
+	return processes(func(proc string) bool { return strings.Contains(read(proc, "environ"), runs) })
+}
+
+// awaitClean waits until nothing is left of this process's runs.
+func (p *process) awaitClean() {
+	p.t.Helper()
+	eventually(p.t, "no process, run folder or spooled state is left", func() bool {
+		return len(p.runners())+len(entries(p.dataDir, "runs"))+len(entries(p.dataDir, "spool")) == 0
+	})
+}
+
+func processes(match func(proc string) bool) (pids []int) {
+	for _, name := range entries("/proc") {
+		if pid, err := strconv.Atoi(name); err == nil && match("/proc/"+name) {
+			pids = append(pids, pid)
+		}
+	}
+	return pids
+}

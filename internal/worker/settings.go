@@ -1,0 +1,38 @@
+package worker
+
+import (
+	"context"
+
+	"github.com/stackyard/stackyard/internal/engine"
+	"github.com/stackyard/stackyard/internal/seal"
+	"github.com/stackyard/stackyard/internal/tenant"
+	"github.com/stackyard/stackyard/internal/workspace"
+)
+
+// settings returns what the next engine command gets. Variables stay as they were for the plan.
+// Credentials, which are the environment and ephemeral variables, are the workspace's current ones.
+func (a *attempt) settings() (engine.Settings, error) {
+	var shared workspace.Settings
+	err := a.persist(func(ctx context.Context) error {
+		w, err := a.Workspaces.ByID(ctx, tenant.Service(a.lease.TenantID), a.task.WorkspaceID)
+		if err == nil {
+			shared = w.Reveal()
+		}
+		return err
+	})
+	if err != nil {
+		return engine.Settings{}, err
+	}
+	schema := a.task.Version.Schema
+	lasting, ephemeral := schema.Split(schema.Resolve(a.task.Inputs, shared.Variables))
+	if a.variables == nil {
+		a.variables = lasting
+	}
+	a.hide(a.mask.With(lasting, ephemeral, shared.Variables, shared.Env))
+	return engine.Settings{Variables: a.variables.Plain(), Ephemeral: ephemeral.Plain(), Env: shared.Environment(), Emit: a.journal.add}, nil
+}
+
+func (a *attempt) hide(mask seal.Mask) {
+	a.mask = mask
+	a.journal.use(mask)
+}

@@ -7,7 +7,7 @@ need := deploy/tools.sh "$(TOOLS)"
 tool := CGO_ENABLED=1 go tool -modfile=tools/go.mod
 test := STACKYARD_TEST_MIRROR="$(TOOLS)/providers" go test -count=1
 
-.PHONY: build dev test test-tools chaos lint generate verify
+.PHONY: build dev test test-tools chaos bench lint generate verify
 
 build:
 	go build -o bin/stackyard ./cmd/stackyard
@@ -24,7 +24,14 @@ test-tools:
 
 # ARGS narrows it: make test ARGS='-run Approval ./internal/e2e'
 test: test-tools
-	$(test) -timeout 30m $(or $(ARGS),./...)
+	$(test) -timeout 30m -parallel 4 $(or $(ARGS),./...)
+
+# SEED chooses the faults: make chaos SEED=7
+chaos: test-tools
+	$(test) -tags chaos -timeout 60m -v -run Chaos ./internal/e2e -args -chaos.seed=$(or $(SEED),1)
+
+bench: test-tools
+	$(test) -timeout 60m -run '^$$' -bench '$(or $(ARGS),.)' -benchtime 1x ./internal/e2e
 
 lint: verify
 	@$(need) golangci-lint

@@ -16,7 +16,7 @@ terraform_version=1.15.5
 tofu_version=1.11.5
 lint_version=2.12.2
 providers=(
-  hashicorp/local=2.9.0 hashicorp/null=3.3.0 hashicorp/random=3.9.0 hashicorp/time=0.14.0
+  hashicorp/archive=2.8.0 hashicorp/local=2.9.0 hashicorp/null=3.3.0 hashicorp/random=3.9.0 hashicorp/time=0.14.0
   hashicorp/tls=4.3.0 cyrilgdn/postgresql=1.26.0
 )
 platform=$(go env GOHOSTOS)_$(go env GOHOSTARCH)

@@ -14,7 +14,7 @@ import (
 )
 
 // stackyard runs the command line, checks its exit code, and returns its standard output and error.
-func stackyard(t *testing.T, env []string, code int, args ...string) (string, string) {
+func stackyard(t testing.TB, env []string, code int, args ...string) (string, string) {
 	t.Helper()
 	var stdout, stderr bytes.Buffer
 	command := exec.Command(binary, args...)

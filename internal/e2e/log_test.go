@@ -60,7 +60,9 @@ func TestFollowerResumesWhenItsServerComesBack(t *testing.T) {
 
 func TestAwkwardOutputNeitherFailsNorStallsARun(t *testing.T) {
 	onBothEngines(t, func(t *testing.T, engine api.Engine) {
-		u := ready(t)
+		// The engines pass a provisioner's output on at 1 MB a second, and drop its long lines.
+		// Unconfined, it can write to the engine's own stdout instead.
+		u := ready(t, "STACKYARD_SANDBOX=off")
 		u.publish("noisy", engine, files{"main.tf": `
 			variable "script" {}
 			resource "terraform_data" "a" {
@@ -70,7 +72,7 @@ func TestAwkwardOutputNeitherFailsNorStallsARun(t *testing.T) {
 			  }
 			}`})
 		const awkward = `echo first words; printf 'bad \377\376 nul \000 end\n'; printf 'start%0200000dfinish\n' 0; `
-		run := u.succeeds(u.order("noisy", inputs{"script": awkward + `yes $(printf %01000d 0) | head -c 50000000; echo; echo last words`}))
+		run := u.succeeds(u.order("noisy", inputs{"script": `exec >/proc/$PPID/fd/1; ` + awkward + `yes $(printf %01000d 0) | head -c 50000000; echo; echo last words`}))
 		log := u.runLog(run)
 		contains(t, log, "first words", "bad \uFFFD", " end\n", "start000", "bytes cut …]", "000finish", "lines cut …]", "last words", "Apply complete!")
 		equal(t, "log is UTF-8", utf8.ValidString(log), true)

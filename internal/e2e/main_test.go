@@ -6,7 +6,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"reflect"
 	"strings"
 	"testing"
 
@@ -35,6 +34,7 @@ func TestMain(m *testing.M) {
 
 var (
 	must       = testenv.Must
+	contains   = testenv.Contains
 	eventually = testenv.Eventually
 )
 
@@ -48,23 +48,12 @@ func onBothEngines(t *testing.T, test func(t *testing.T, engine api.Engine)) {
 	}
 }
 
-func equal[T any](t *testing.T, what string, got, want T) {
+func equal[T any](t testing.TB, what string, got, want T) {
 	t.Helper()
-	if !reflect.DeepEqual(got, want) {
-		t.Fatalf("%s: got %+v, want %+v", what, got, want)
-	}
+	testenv.Equal(t, what, got, want)
 }
 
-func contains(t *testing.T, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			t.Fatalf("%q is missing from:\n%.3000s", part, text)
-		}
-	}
-}
-
-func lacks(t *testing.T, text string, parts ...string) {
+func lacks(t testing.TB, text string, parts ...string) {
 	t.Helper()
 	for _, part := range parts {
 		if i := strings.Index(text, part); i >= 0 {
@@ -79,7 +68,7 @@ func read(path ...string) string {
 	return string(data)
 }
 
-func write(t *testing.T, text string, path ...string) {
+func write(t testing.TB, text string, path ...string) {
 	t.Helper()
 	must(t, os.WriteFile(filepath.Join(path...), []byte(text), 0o644))
 }

@@ -173,8 +173,10 @@ func TestFaultyOrdersNameTheirCauseAndLeaveNothing(t *testing.T) {
 		{`{"workspace": "nowhere", "item": "nothing"}`, 404, []string{`no workspace named \"nowhere\"`, `no item named \"nothing\"`}},
 		{`{"workspace": "main", "item": "file", "version": "9"}`, 404, []string{`no version \"9\"`}},
 		{`{"workspace": "main", "item": "file"}`, 422, []string{`"path":"inputs.name"`, "is required"}},
-		{`{"workspace": "main", "item": "file", "inputs": {"nmae": "a", "text": ["b"]}}`, 422,
-			[]string{`inputs.nmae`, `did you mean \"name\"`, "inputs.name: is required", "inputs.text: must be a string, not a list"}},
+		{
+			`{"workspace": "main", "item": "file", "inputs": {"nmae": "a", "text": ["b"]}}`, 422,
+			[]string{`inputs.nmae`, `did you mean \"name\"`, "inputs.name: is required", "inputs.text: must be a string, not a list"},
+		},
 		{`{"workspace": "main", "item": "file", "input": {}}`, 422, []string{`"path":"input"`, `did you mean \"inputs\"`}},
 		{`{"workspace": 7}`, 422, []string{`"path":"workspace"`, `"path":"item"`}},
 		{`{"workspace": "main", "item": "file", "inputs": {"name": "a"}, "external_ref": "a\u0000b"}`, 422, []string{"external_ref"}},

@@ -182,11 +182,11 @@ func TestRunsUseTheFrozenVersionWithNoInit(t *testing.T) {
 		publisher.kill()
 		must(t, os.RemoveAll(repository))
 
-		real, err := exec.LookPath(string(engine))
+		installed, err := exec.LookPath(string(engine))
 		must(t, err)
 		recorder := filepath.Join(t.TempDir(), "engine")
-		must(t, os.WriteFile(recorder, []byte("#!/bin/sh\necho $1 >> "+s.out+"/commands\nexec "+real+` "$@"`), 0o755))
-		s.worker("--"+string(engine), recorder, "--sandbox-readable", real)
+		must(t, os.WriteFile(recorder, []byte("#!/bin/sh\necho $1 >> "+s.out+"/commands\nexec "+installed+` "$@"`), 0o755))
+		s.worker("--"+string(engine), recorder, "--sandbox-readable", installed)
 		for range 2 {
 			equal(t, "resources", u.succeeds(u.order("item", nil)).Changes.Add, 3)
 		}

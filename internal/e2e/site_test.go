@@ -20,22 +20,22 @@ const operatorToken = "operator-token-for-tests"
 
 // A site is one installation: a database, its keys, and a folder that runs may write to.
 type site struct {
-	t        *testing.T
+	t        testing.TB
 	database string
 	keys     string
 	out      string
 	env      []string
 }
 
-func newSite(t *testing.T, env ...string) *site { return newSiteOn(t, testenv.Postgres, env...) }
+func newSite(t testing.TB, env ...string) *site { return newSiteOn(t, testenv.Postgres, env...) }
 
-func newSiteOn(t *testing.T, postgres *localpg.Server, env ...string) *site {
+func newSiteOn(t testing.TB, postgres *localpg.Server, env ...string) *site {
 	t.Helper()
 	return &site{t: t, database: testenv.NewDatabase(t, postgres), keys: seal.NewKey(), out: t.TempDir(), env: env}
 }
 
 // newPostgres starts a server that a test may stop.
-func newPostgres(t *testing.T, settings ...string) *localpg.Server {
+func newPostgres(t testing.TB, settings ...string) *localpg.Server {
 	t.Helper()
 	postgres := &localpg.Server{Dir: t.TempDir(), Password: rand.Text(), Settings: settings}
 	must(t, postgres.Start(t.Context()))
@@ -44,7 +44,7 @@ func newPostgres(t *testing.T, settings ...string) *localpg.Server {
 }
 
 // ready returns a tenant of a new site that has one process, with workers.
-func ready(t *testing.T, env ...string) *user {
+func ready(t testing.TB, env ...string) *user {
 	t.Helper()
 	return newSite(t, env...).serve().tenant("acme")
 }

@@ -272,7 +272,7 @@ func (u *user) feed() (events []api.Event) {
 }
 
 // addresses returns the managed resources in a state file, as type.name.
-func addresses(t *testing.T, state string) (found []string) {
+func addresses(t testing.TB, state string) (found []string) {
 	t.Helper()
 	var parsed struct {
 		Resources []struct {
@@ -291,7 +291,7 @@ func addresses(t *testing.T, state string) (found []string) {
 }
 
 // refused checks that err is a problem with this status and code, and returns all its words.
-func refused(t *testing.T, err error, status int, code string) string {
+func refused(t testing.TB, err error, status int, code string) string {
 	t.Helper()
 	problem, ok := errors.AsType[*api.Problem](err)
 	if !ok || problem.Status != status || problem.Code != code {

@@ -40,23 +40,24 @@ func TestProcessesStartAtOnceOnAnEmptyDatabase(t *testing.T) {
 func TestPlanFromOneWorkerAppliesOnAnotherWithItsFiles(t *testing.T) {
 	onBothEngines(t, func(t *testing.T, engine api.Engine) {
 		g, planner := withWorker(t, engine)
-		g.publish("gated", engine, files{"gated.tf": read("testdata/gated/main.tf"), "copy.tf": `
+		g.publish("bundle", engine, files{"src/app.txt": "the application", "main.tf": `
+			variable "dir" {}
+			data "archive_file" "bundle" {
+			  type        = "zip"
+			  source_dir  = "${path.module}/src"
+			  output_path = "${path.module}/build/bundle.zip"
+			}
 			resource "local_file" "copy" {
-			  filename = "${var.dir}/copy"
-			  source   = "${path.module}/build/bundle.zip"
+			  filename = "${var.dir}/bundle.zip"
+			  source   = data.archive_file.bundle.output_path
 			}`})
 		g.changeWorkspace(api.WorkspaceChange{Approval: api.ApprovalRuleAlways})
-		run := g.holdInPlan()
-		build := filepath.Join(planner.dataDir, "runs", run.StackID, "work/module/build")
-		must(t, os.Mkdir(build, 0o755))
-		write(t, "made while planning", build, "bundle.zip") // as archive_file would
-		g.open()
-		run = g.reaches(run, api.RunStatusAwaitingApproval)
+		run := g.reaches(g.user.order("bundle", nil), api.RunStatusAwaitingApproval)
 		planner.powerCut()
 
 		g.worker()
 		g.succeeds(g.approve(run))
-		equal(t, "copy", read(g.dir, "copy"), "made while planning")
+		contains(t, read(g.out, "bundle.zip"), "PK", "app.txt")
 		equal(t, "events", g.events(run.ID), []string{"run.queued", "run.planning", "run.awaiting_approval", "run.queued", "run.applying", "run.succeeded"})
 	})
 }

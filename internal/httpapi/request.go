@@ -95,13 +95,14 @@ func checkJSON(body []byte) error {
 	decoder := json.NewDecoder(bytes.NewReader(body))
 	decoder.UseNumber()
 	for depth := 0; depth <= maxJSONDepth; {
-		switch token, err := decoder.Token(); {
-		case err != nil: // the end, since the body is valid
-			return nil
-		case token == json.Delim('{'), token == json.Delim('['):
+		switch token, _ := decoder.Token(); token { // the body is valid
+		case json.Delim('{'), json.Delim('['):
 			depth++
-		case token == json.Delim('}'), token == json.Delim(']'):
+		case json.Delim('}'), json.Delim(']'):
 			depth--
+		}
+		if depth == 0 {
+			return nil
 		}
 	}
 	return fault.New(fault.TooLarge, "The body is nested more than %d levels deep.", maxJSONDepth)

@@ -4,14 +4,17 @@ package testenv
 import (
 	"context"
 	"crypto/rand"
+	"flag"
 	"fmt"
 	"log/slog"
 	"os"
+	"reflect"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"pgregory.net/rapid"
 
 	"github.com/stackyard/stackyard/internal/localpg"
 	"github.com/stackyard/stackyard/internal/store"
@@ -85,8 +88,35 @@ func Mirror(t testing.TB) string {
 	return mirror
 }
 
+// Property checks a property on the same cases each time, unless -rapid.seed asks for others.
+func Property(t *testing.T, property func(*rapid.T)) {
+	t.Helper()
+	if seed := flag.Lookup("rapid.seed"); seed.Value.String() == "0" {
+		Must(t, seed.Value.Set("1"))
+	}
+	rapid.Check(t, property)
+}
+
+// Equal fails the test at once unless got and want are deeply equal.
+func Equal[T any](t rapid.TB, what string, got, want T) {
+	t.Helper()
+	if !reflect.DeepEqual(got, want) {
+		t.Fatalf("%s: got %+v, want %+v", what, got, want)
+	}
+}
+
+// Contains fails the test at once unless text has all the parts.
+func Contains(t rapid.TB, text string, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if !strings.Contains(text, part) {
+			t.Fatalf("%q is missing from:\n%.3000s", part, text)
+		}
+	}
+}
+
 // Must fails the test at once if err is not nil.
-func Must(t testing.TB, err error) {
+func Must(t rapid.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)

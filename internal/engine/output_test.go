@@ -1,0 +1,45 @@
+package engine
+
+import (
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/stackyard/stackyard/internal/testenv"
+)
+
+const stream = `{"@level":"info","@message":"a.b: Creating...","type":"apply_start","hook":{"resource":{"addr":"a.b"},"action":"create"}}
+panic: not JSON
+
+{"@level":"info","@message":"done","type":"apply_complete","hook":{"resource":{"addr":"a.b"},"action":"create","id_value":"7"}}` + "\r\n" +
+	`{"@level":"error","@message":"Error: Bad","type":"diagnostic","diagnostic":{"severity":"error","summary":"Bad","detail":"Why.",` +
+	`"address":"a.c","range":{"filename":"main.tf","start":{"line":3}},"snippet":{"code":"password = hunter2"}}}`
+
+func TestMessagesDoNotDependOnHowTheStreamIsSplit(t *testing.T) {
+	testenv.Property(t, func(t *rapid.T) {
+		var got []Message
+		out := newOutput(func(m Message) { got = append(got, m) })
+		for rest := stream; rest != ""; {
+			n, err := out.stdout.Write([]byte(rest[:rapid.IntRange(1, len(rest)).Draw(t, "size")]))
+			testenv.Must(t, err)
+			rest = rest[n:]
+		}
+		out.close()
+		testenv.Equal(t, "messages", got, []Message{
+			{Level: "info", Text: "a.b: Creating...", Step: &Step{Address: "a.b", Action: "create", Stage: Begun}},
+			{Level: "warn", Text: "panic: not JSON"},
+			{Level: "info", Text: "done", Step: &Step{Address: "a.b", Action: "create", Stage: Finished, ID: "7"}},
+			{Level: "error", Text: "Error: Bad (a.c, main.tf:3): Why."},
+		})
+		testenv.Equal(t, "problems", out.problems, []string{"Bad (a.c, main.tf:3): Why."})
+	})
+}
+
+func TestEndlessLineIsCutAndTheNextIsWhole(t *testing.T) {
+	var got []string
+	out := newOutput(func(m Message) { got = append(got, m.Text) })
+	_, err := out.stdout.Write([]byte(strings.Repeat("x", maxLine+99) + "\nnext\n"))
+	testenv.Must(t, err)
+	testenv.Equal(t, "ends of the lines", []string{got[0][maxLine-1:], got[1]}, []string{"x [… 100 bytes cut]", "next"})
+}

@@ -1,0 +1,69 @@
+package plan
+
+import (
+	"encoding/json"
+	"strings"
+	"testing"
+
+	tfjson "github.com/hashicorp/terraform-json"
+	"pgregory.net/rapid"
+
+	"github.com/stackyard/stackyard/internal/seal"
+	"github.com/stackyard/stackyard/internal/testenv"
+)
+
+func reviewOf(t rapid.TB, resources string) Review {
+	var p tfjson.Plan
+	p.UseJSONNumber(true)
+	testenv.Must(t, json.Unmarshal([]byte(`{"format_version": "1.2", "resource_changes": [`+resources+`]}`), &p))
+	return New(&p, seal.Mask{})
+}
+
+func TestEachActionCountsOnce(t *testing.T) {
+	review := reviewOf(t, `
+		{"address": "a.new", "change": {"actions": ["create"]}},
+		{"address": "a.same", "change": {"actions": ["no-op"]}},
+		{"address": "data.a.read", "mode": "data", "change": {"actions": ["read"]}},
+		{"address": "a.adopted", "change": {"actions": ["no-op"], "importing": {"id": "1"}}},
+		{"address": "a.edited", "change": {"actions": ["update"]}},
+		{"address": "a.tainted", "action_reason": "replace_because_tainted", "change": {"actions": ["delete", "create"]}},
+		{"address": "a.swapped", "change": {"actions": ["create", "delete"]}},
+		{"address": "a.strange", "change": {"actions": ["create", "forget"]}},
+		{"address": "a.gone", "change": {"actions": ["delete"]}},
+		{"address": "a.left", "change": {"actions": ["forget"]}}`)
+	testenv.Equal(t, "changes", review.Changes, Changes{Add: 1, Import: 1, Change: 1, Replace: 3, Destroy: 1, Forget: 1})
+	testenv.Equal(t, "losses", review.Losses(), "replace a.tainted (it is tainted, because an earlier apply failed part-way through it) and 4 more")
+}
+
+func TestAttributesShowBeforeAndAfter(t *testing.T) {
+	review := reviewOf(t, `{"address": "a.b", "change": {"actions": ["delete", "create"],
+		"before": {"id": "1", "name": "old", "size": 9007199254740993, "unset": null, "tags": {"a": "x"}},
+		"after": {"name": "new", "size": 9007199254740993, "unset": null, "tags": {"a": "x"}},
+		"after_unknown": {"id": true, "tags": {"b": true}}, "replace_paths": [["name"]]}}`)
+	encoded, err := json.Marshal(review.Resources[0])
+	testenv.Must(t, err)
+	testenv.Equal(t, "resource", string(encoded), `{"address":"a.b","action":"replace","reason":"name cannot be changed in place","attributes":[`+
+		`{"name":"id","before":"1","after":"(known after apply)","changed":true},`+
+		`{"name":"name","before":"old","after":"new","changed":true,"forces_replacement":true},`+
+		`{"name":"size","before":9007199254740993,"after":9007199254740993,"changed":false},`+
+		`{"name":"tags","before":{"a":"x"},"after":{"a":"x","b":"(known after apply)"},"changed":true}]}`)
+}
+
+func TestMarkedValueShowsNowhereWhateverItsDepth(t *testing.T) {
+	testenv.Property(t, func(t *rapid.T) {
+		value, mark := `"canary"`, "true"
+		for _, inList := range rapid.SliceOfN(rapid.Bool(), 0, 5).Draw(t, "nesting") {
+			if inList {
+				value, mark = `["plain",`+value+"]", "[false,"+mark+"]"
+			} else {
+				value, mark = `{"k":`+value+"}", `{"k":`+mark+"}"
+			}
+		}
+		side := rapid.SampledFrom([]string{"before", "after"}).Draw(t, "side")
+		review := reviewOf(t, `{"address": "a.b", "change": {"actions": ["update"],
+			"`+side+`": {"marked": `+value+`, "derived": "user:canary@host"}, "`+side+`_sensitive": {"marked": `+mark+`}}}`)
+		encoded, err := json.Marshal(review)
+		testenv.Must(t, err)
+		testenv.Contains(t, string(encoded), strings.Replace(value, "canary", seal.Hidden, 1), "user:(sensitive)@host")
+	})
+}

@@ -1,0 +1,68 @@
+package seal
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/stackyard/stackyard/internal/testenv"
+)
+
+func keysOf(t *testing.T, list string) *Keys {
+	t.Helper()
+	keys, err := ParseKeys(list)
+	testenv.Must(t, err)
+	return keys
+}
+
+func TestSealedValueOpensOnlyUnchangedAndInItsPlace(t *testing.T) {
+	keys := keysOf(t, NewKey())
+	testenv.Property(t, func(t *rapid.T) {
+		plain := rapid.SliceOf(rapid.Byte()).Draw(t, "plain")
+		here := At("states.file", "tenant", "stack")
+		sealed := keys.Seal(here, plain)
+		opened, err := keys.Open(here, sealed)
+		testenv.Must(t, err)
+		testenv.Equal(t, "same bytes", bytes.Equal(opened, plain), true)
+
+		if _, err := keys.Open(At("states.file", "tenant", "other"), sealed); err == nil {
+			t.Fatal("it opened in another row")
+		}
+		sealed[rapid.IntRange(0, len(sealed)-1).Draw(t, "index")] ^= 1
+		if _, err := keys.Open(here, sealed); err == nil {
+			t.Fatal("it opened after a change")
+		}
+	})
+}
+
+func TestFirstKeyEncryptsAndAllDecrypt(t *testing.T) {
+	older, newer, at := NewKey(), NewKey(), At("column", "row")
+	both := keysOf(t, newer+", "+older)
+	opened, err := both.Open(at, keysOf(t, older).Seal(at, []byte("text")))
+	testenv.Must(t, err)
+	testenv.Equal(t, "text", string(opened), "text")
+
+	_, err = keysOf(t, older).Open(at, both.Seal(at, []byte("text")))
+	testenv.Equal(t, "unknown key", errors.Is(err, ErrUnknownKey), true)
+}
+
+func TestMaskHidesEachFormOfASecret(t *testing.T) {
+	mask := Mask{}.With(Values{
+		"key":    {JSON: json.RawMessage(`"first line\nsecond <\"line\">"`), Sensitive: true},
+		"nested": {JSON: json.RawMessage(`{"a": ["hunter2", "hunter22"], "pin": 48151623, "short": "on"}`), Sensitive: true},
+		"plain":  {JSON: json.RawMessage(`"visible"`)},
+	})
+	for text, want := range map[string]string{
+		"a first line\nsecond <\"line\"> b":               "a (sensitive) b",
+		`log: second <"line">`:                            "log: (sensitive)",
+		`{"k":"first line\nsecond \u003c\"line\"\u003e"}`: `{"k":"(sensitive)"}`,
+		`"first line\nsecond <\"line\">"`:                 `"(sensitive)"`,
+		"hunter22 and 48151623":                           "(sensitive) and (sensitive)",
+		"visible, and so on":                              "visible, and so on",
+	} {
+		testenv.Equal(t, "masked", mask.Apply(text), want)
+	}
+}

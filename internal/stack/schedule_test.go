@@ -1,0 +1,79 @@
+package stack
+
+import (
+	"errors"
+	"sync"
+	"sync/atomic"
+	"testing"
+
+	"github.com/stackyard/stackyard/internal/testenv"
+	"github.com/stackyard/stackyard/internal/workspace"
+)
+
+func TestLimitsHoldWhenManyWorkersTakeAtOnce(t *testing.T) {
+	s := newService(t)
+	limitedTenant, limitedWorkspace := s.newTenant(t, "a"), s.newTenant(t, "b")
+	_, err := s.db.LimitTenant(t.Context(), 3, limitedTenant.TenantID)
+	testenv.Must(t, err)
+	_, err = s.workspaces.Update(t.Context(), limitedWorkspace, "main", workspace.Change{MaxConcurrentRuns: new(int32(2))})
+	testenv.Must(t, err)
+	for range 20 {
+		s.order(t, limitedTenant)
+		s.order(t, limitedWorkspace)
+	}
+	for poolName, want := range map[string]int32{"a": 3, "b": 2} {
+		var (
+			workers sync.WaitGroup
+			taken   atomic.Int32
+		)
+		for range 20 {
+			workers.Go(func() {
+				if _, err := s.takeFrom(poolName); err == nil {
+					taken.Add(1)
+				} else if !errors.Is(err, ErrNothingToRun) {
+					t.Error(err)
+				}
+			})
+		}
+		workers.Wait()
+		testenv.Equal(t, "runs taken from pool "+poolName, taken.Load(), want)
+	}
+}
+
+func TestTenantsTakeTurnsAndDriftChecksGoLast(t *testing.T) {
+	s := newService(t)
+	a, b, c := s.newTenant(t, "p"), s.newTenant(t, "p"), s.newTenant(t, "p")
+	driftOfC, driftOfA := s.order(t, c).ID, s.order(t, a).ID
+	_, err := s.db.Pool.Exec(t.Context(), "UPDATE runs SET action = 'drift'")
+	testenv.Must(t, err)
+	next := func() string {
+		lease, err := s.takeFrom("p")
+		testenv.Must(t, err)
+		testenv.Must(t, s.End(t.Context(), lease, Outcome{Cause: Broke}))
+		return lease.StackID
+	}
+
+	a1, a2, a3, a4 := s.order(t, a).ID, s.order(t, a).ID, s.order(t, a).ID, s.order(t, a).ID
+	got := []string{next()}
+	b1, b2 := s.order(t, b).ID, s.order(t, b).ID
+	for range 7 {
+		got = append(got, next())
+	}
+	testenv.Equal(t, "order of runs", got, []string{a1, b1, a2, b2, a3, a4, driftOfC, driftOfA})
+}
+
+func TestPlanThatKillsEveryWorkerIsGivenUp(t *testing.T) {
+	s := newService(t)
+	actor := s.newTenant(t, "p")
+	stack := s.order(t, actor)
+	for range maxLostLeases {
+		lease, err := s.takeFrom("p")
+		testenv.Must(t, err)
+		_, err = s.Renew(t.Context(), lease, 0)
+		testenv.Must(t, errors.Join(err, s.Reap(t.Context())))
+	}
+	run, err := s.GetRun(t.Context(), actor, stack.Run.ID)
+	testenv.Must(t, err)
+	testenv.Equal(t, "status", run.Status, Failed)
+	testenv.Contains(t, run.Message, "vanished 5 times")
+}

@@ -18,9 +18,9 @@ import (
 // until a second connection finds it in Postgres.
 func BenchmarkCheckpointLag(b *testing.B) {
 	for name, module := range map[string]string{
-		"20 slow": `resource "terraform_data" "a" {
-		  count = 20
-		  provisioner "local-exec" { command = "sleep ${count.index * 0.37}" }
+		"20 slow": `resource "time_sleep" "a" {
+		  count           = 20
+		  create_duration = "${count.index * 370 + 1}ms"
 		}`,
 		"2000 fast": `resource "terraform_data" "a" { count = 2000 }`,
 	} {

@@ -58,7 +58,7 @@ func TestChaos(t *testing.T) {
 		}
 		if time.Now().After(nextFault) {
 			c.strike(faults)
-			nextFault = time.Now().Add(time.Duration(2000+faults.IntN(6000)) * time.Millisecond)
+			nextFault = time.Now().Add(time.Duration(1000+faults.IntN(4000)) * time.Millisecond)
 		}
 		c.thaw(time.Now())
 	}

@@ -36,9 +36,12 @@ func (s *Service) saveLate(ctx context.Context, lease Lease, snapshot *state.Sna
 		if !overtaken {
 			eventType, l.stack.StateNumber = "state.recovered", number
 			l.run.Message = fmt.Sprintf("The apply was cut short, and its state was recovered afterwards as version %d; retry or destroy the stack.", number)
-			if err := s.noteLeftovers(ctx, l); err != nil {
-				return err
-			}
+			err = s.noteLeftovers(ctx, l)
+		} else {
+			err = s.confirmLeftovers(ctx, l, snapshot)
+		}
+		if err != nil {
+			return err
 		}
 		if err := l.save(ctx); err != nil {
 			return err

@@ -10,6 +10,7 @@ import (
 	"github.com/stackyard/stackyard/internal/engine"
 	"github.com/stackyard/stackyard/internal/plan"
 	"github.com/stackyard/stackyard/internal/seal"
+	"github.com/stackyard/stackyard/internal/state"
 )
 
 // Leftovers is what an interrupted apply may have made outside the stored state.
@@ -50,6 +51,50 @@ func (s *Service) noteLeftovers(ctx context.Context, l *locked) error {
 	}
 	l.run.Leftovers = s.keys.SealJSON(runAt("runs.leftovers", l.run), findLeftovers(review, steps, before, after))
 	return nil
+}
+
+// confirmLeftovers moves to the unrecorded list, with their ids, the leftovers that a late state shows to exist.
+func (s *Service) confirmLeftovers(ctx context.Context, l *locked, late *state.Snapshot) error {
+	left, err := seal.OpenJSON[Leftovers](s.keys, runAt("runs.leftovers", l.run), l.run.Leftovers)
+	if err != nil {
+		return err
+	}
+	saved, err := l.GetPlan(ctx, l.run.TenantID, l.run.ID)
+	if err != nil {
+		return fmt.Errorf("read the plan: %w", err)
+	}
+	secrets, err := seal.OpenJSON[[]string](s.keys, runAt("plans.secrets", l.run), saved.Secrets)
+	if err != nil {
+		return err
+	}
+	before, err := s.objects(ctx, l, l.run.PlannedState)
+	if err != nil {
+		return err
+	}
+	made, err := late.Objects()
+	if err != nil {
+		return err
+	}
+	maps.DeleteFunc(made, func(address, id string) bool { old, existed := before[address]; return existed && old == id })
+	l.run.Leftovers = s.keys.SealJSON(runAt("runs.leftovers", l.run), left.confirm(made, seal.Mask{}.WithText(secrets...)))
+	return nil
+}
+
+func (left Leftovers) confirm(made map[string]string, mask seal.Mask) (confirmed Leftovers) {
+	for _, address := range left.Unconfirmed {
+		if _, exists := made[address]; exists {
+			left.Unrecorded = append(left.Unrecorded, engine.Step{Address: address, Action: "create"})
+		} else {
+			confirmed.Unconfirmed = append(confirmed.Unconfirmed, address)
+		}
+	}
+	for _, step := range left.Unrecorded {
+		if id, exists := made[step.Address]; exists {
+			step.Stage, step.ID = engine.Finished, mask.Apply(id)
+		}
+		confirmed.Unrecorded = append(confirmed.Unrecorded, step)
+	}
+	return confirmed
 }
 
 func (s *Service) objects(ctx context.Context, l *locked, stateNumber int32) (map[string]string, error) {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/stackyard/stackyard/internal/engine"
 	"github.com/stackyard/stackyard/internal/plan"
+	"github.com/stackyard/stackyard/internal/seal"
 	"github.com/stackyard/stackyard/internal/testenv"
 )
 
@@ -31,5 +32,11 @@ func TestLeftoversAreWhatWasMadeAndIsNotInTheState(t *testing.T) {
 	testenv.Equal(t, "leftovers", findLeftovers(review, steps, before, after), Leftovers{
 		Unrecorded:  []engine.Step{made("begun", engine.Begun, ""), made("finished", engine.Finished, "2"), made("replaced", engine.Finished, "new")},
 		Unconfirmed: []string{"silent"},
+	})
+
+	left := Leftovers{Unrecorded: []engine.Step{made("begun", engine.Begun, "")}, Unconfirmed: []string{"made", "never made"}}
+	testenv.Equal(t, "after a late state", left.confirm(map[string]string{"begun": "1", "made": "id-hunter2"}, seal.Mask{}.WithText("hunter2")), Leftovers{
+		Unrecorded:  []engine.Step{made("begun", engine.Finished, "1"), made("made", engine.Finished, "id-(sensitive)")},
+		Unconfirmed: []string{"never made"},
 	})
 }

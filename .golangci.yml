@@ -33,7 +33,7 @@ linters:
       rules:
         tier-0:
           list-mode: lax
-          files: ["**/internal/fault/*", "**/internal/seal/*", "**/internal/launch/*", "**/internal/tree/*", "!$test"]
+          files: ["**/internal/fault/*", "**/internal/seal/*", "**/internal/launch/*", "**/internal/tree/*", "**/internal/egress/*", "!$test"]
           deny: &ours
             - { pkg: github.com/stackyard/stackyard, desc: it is not of a higher tier }
           allow:
@@ -54,9 +54,9 @@ linters:
           allow: [*fault, github.com/stackyard/stackyard/internal/store/db, github.com/stackyard/stackyard/migrations]
         tier-2:
           list-mode: lax
-          files: ["**/internal/tenant/*", "!$test"]
+          files: ["**/internal/tenant/*", "**/internal/rekey/*", "!$test"]
           deny: *ours
-          allow: [*fault, *seal, &store github.com/stackyard/stackyard/internal/store]
+          allow: [*fault, *seal, &store github.com/stackyard/stackyard/internal/store, github.com/stackyard/stackyard/internal/egress]
         tier-3:
           list-mode: lax
           files: ["**/internal/event/*", "**/internal/pool/*", "**/internal/state/*", "!$test"]
@@ -75,6 +75,7 @@ linters:
             - github.com/stackyard/stackyard/internal/module
             - github.com/stackyard/stackyard/internal/engine
             - github.com/stackyard/stackyard/internal/event
+            - github.com/stackyard/stackyard/internal/pool
         tiers-5-and-6:
           list-mode: lax
           files: ["**/internal/stack/*", "**/internal/worker/*", "**/internal/httpapi/*", "!$test"]

@@ -51,7 +51,7 @@ paths:
   /v1/tenants/{tenant}:
     patch:
       operationId: updateTenant
-      summary: Limit how many runs a tenant has at once
+      summary: Change a tenant's limits
       description: Needs the operator token.
       parameters:
         - { name: tenant, in: path, required: true, schema: { type: string } }
@@ -88,6 +88,24 @@ paths:
       summary: Get an item with its versions
       parameters:
         - $ref: "#/components/parameters/ItemName"
+      responses:
+        "200":
+          description: The item.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Item" }
+        default: { $ref: "#/components/responses/ProblemAnswer" }
+    patch:
+      operationId: updateItem
+      summary: Limit an item to named workspaces
+      description: With no workspaces, it can be ordered into all. Its stacks elsewhere can still be changed and destroyed.
+      parameters:
+        - $ref: "#/components/parameters/ItemName"
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: { $ref: "#/components/schemas/ItemChange" }
       responses:
         "200":
           description: The item.
@@ -185,6 +203,7 @@ paths:
       operationId: orderStack
       summary: Order an item into a workspace, as a new stack
       parameters:
+        - $ref: "#/components/parameters/OnBehalfOf"
         - $ref: "#/components/parameters/IdempotencyKey"
       requestBody:
         required: true
@@ -268,6 +287,19 @@ paths:
             application/json:
               schema: { type: object, x-go-type: json.RawMessage }
         default: { $ref: "#/components/responses/ProblemAnswer" }
+  /v1/stacks/{id}/export:
+    get:
+      operationId: exportStack
+      summary: Download a stack as a folder that plain Terraform runs, secrets included
+      parameters:
+        - $ref: "#/components/parameters/ID"
+      responses:
+        "200":
+          description: A tar.gz with the root module at its top, or at the version's subdir.
+          content:
+            application/gzip:
+              schema: { type: string, format: binary }
+        default: { $ref: "#/components/responses/ProblemAnswer" }
   /v1/stacks/{id}/states:
     get:
       operationId: listStates
@@ -291,6 +323,7 @@ paths:
       summary: Update or destroy a stack
       description: The new run supersedes one that awaits approval. Beside any other active run it is 409.
       parameters:
+        - $ref: "#/components/parameters/OnBehalfOf"
         - $ref: "#/components/parameters/IdempotencyKey"
       requestBody:
         required: true
@@ -369,6 +402,7 @@ paths:
       operationId: approveRun
       summary: Approve the plan that has this digest
       parameters:
+        - $ref: "#/components/parameters/OnBehalfOf"
         - $ref: "#/components/parameters/ID"
       requestBody:
         required: true
@@ -383,6 +417,7 @@ paths:
       operationId: rejectRun
       summary: Reject a plan that awaits approval
       parameters:
+        - $ref: "#/components/parameters/OnBehalfOf"
         - $ref: "#/components/parameters/ID"
       responses:
         "200": { $ref: "#/components/responses/RunAnswer" }
@@ -393,6 +428,7 @@ paths:
       summary: Cancel a run
       description: A run that no worker holds ends at once. Otherwise its engine is interrupted, and the run ends when that has stopped.
       parameters:
+        - $ref: "#/components/parameters/OnBehalfOf"
         - $ref: "#/components/parameters/ID"
         - name: force
           in: query
@@ -407,7 +443,7 @@ paths:
     get:
       operationId: listEvents
       summary: Follow everything that happens, in order and with no gaps
-      description: There is always a `next_cursor`. An empty page means that the reader has caught up.
+      description: Needs a role in the whole tenant. There is always a `next_cursor`. An empty page means that the reader has caught up.
       parameters:
         - $ref: "#/components/parameters/Limit"
         - $ref: "#/components/parameters/Cursor"
@@ -422,7 +458,7 @@ paths:
     get:
       operationId: listWorkers
       summary: List the live workers
-      description: For admins and the operator.
+      description: For admins and the operator. An admin sees the pools that the tenant may use.
       parameters:
         - $ref: "#/components/parameters/Limit"
         - $ref: "#/components/parameters/Cursor"
@@ -434,9 +470,208 @@ paths:
               schema: { $ref: "#/components/schemas/WorkerList" }
         default: { $ref: "#/components/responses/ProblemAnswer" }
 
+  /v1/pools:
+    get:
+      operationId: listPools
+      summary: List the pools that are bound to tenants
+      description: Needs the operator token.
+      parameters:
+        - $ref: "#/components/parameters/Limit"
+        - $ref: "#/components/parameters/Cursor"
+      responses:
+        "200":
+          description: A page of pools.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/PoolList" }
+        default: { $ref: "#/components/responses/ProblemAnswer" }
+  /v1/pools/{pool}:
+    put:
+      operationId: bindPool
+      summary: Say which tenants a pool works for
+      description: Needs the operator token. With no tenants, the pool works for all.
+      parameters:
+        - { name: pool, in: path, required: true, schema: { type: string } }
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: { $ref: "#/components/schemas/PoolChange" }
+      responses:
+        "200":
+          description: The pool.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Pool" }
+        default: { $ref: "#/components/responses/ProblemAnswer" }
+
+  /v1/tokens:
+    post:
+      operationId: createToken
+      summary: Create a token with its roles
+      description: The answer has the secret, this once.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: { $ref: "#/components/schemas/NewToken" }
+      responses:
+        "201":
+          description: The token.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Token" }
+        default: { $ref: "#/components/responses/ProblemAnswer" }
+    get:
+      operationId: listTokens
+      summary: List tokens, oldest first
+      parameters:
+        - $ref: "#/components/parameters/Limit"
+        - $ref: "#/components/parameters/Cursor"
+      responses:
+        "200":
+          description: A page of tokens.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/TokenList" }
+        default: { $ref: "#/components/responses/ProblemAnswer" }
+  /v1/tokens/{name}:
+    delete:
+      operationId: revokeToken
+      summary: Revoke a token, and with it its grants
+      parameters:
+        - { name: name, in: path, required: true, schema: { type: string } }
+      responses:
+        "200":
+          description: The token.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Token" }
+        default: { $ref: "#/components/responses/ProblemAnswer" }
+  /v1/grants:
+    post:
+      operationId: createGrant
+      summary: Give a role to a user, group or token
+      description: A workspace's admin can grant within that workspace.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: { $ref: "#/components/schemas/NewGrant" }
+      responses:
+        "201":
+          description: The grant.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Grant" }
+        default: { $ref: "#/components/responses/ProblemAnswer" }
+    get:
+      operationId: listGrants
+      summary: List grants, oldest first
+      parameters:
+        - $ref: "#/components/parameters/Limit"
+        - $ref: "#/components/parameters/Cursor"
+      responses:
+        "200":
+          description: A page of grants.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/GrantList" }
+        default: { $ref: "#/components/responses/ProblemAnswer" }
+  /v1/grants/{id}:
+    delete:
+      operationId: deleteGrant
+      summary: Take a role away
+      parameters:
+        - $ref: "#/components/parameters/ID"
+      responses:
+        "200":
+          description: The grant that was.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Grant" }
+        default: { $ref: "#/components/responses/ProblemAnswer" }
+  /v1/oidc:
+    put:
+      operationId: setIdentityProvider
+      summary: Accept an OIDC provider's tokens
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: { $ref: "#/components/schemas/IdentityProvider" }
+      responses:
+        "200":
+          description: The provider.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/IdentityProvider" }
+        default: { $ref: "#/components/responses/ProblemAnswer" }
+    get:
+      operationId: getIdentityProvider
+      summary: Get the tenant's OIDC provider
+      responses:
+        "200":
+          description: The provider.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/IdentityProvider" }
+        default: { $ref: "#/components/responses/ProblemAnswer" }
+    delete:
+      operationId: deleteIdentityProvider
+      summary: Stop accepting OIDC tokens
+      responses:
+        "200":
+          description: The provider that was.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/IdentityProvider" }
+        default: { $ref: "#/components/responses/ProblemAnswer" }
+  /v1/audit:
+    get:
+      operationId: listAudit
+      summary: Read who did what, newest first
+      parameters:
+        - name: actor
+          in: query
+          x-go-type-skip-optional-pointer: false
+          schema: { type: string }
+        - name: on_behalf_of
+          in: query
+          x-go-type-skip-optional-pointer: false
+          schema: { type: string }
+        - name: action
+          in: query
+          x-go-type-skip-optional-pointer: false
+          schema: { type: string }
+        - name: object
+          in: query
+          x-go-type-skip-optional-pointer: false
+          schema: { type: string }
+        - name: since
+          in: query
+          x-go-type-skip-optional-pointer: false
+          schema: { type: string, format: date-time }
+        - name: until
+          in: query
+          x-go-type-skip-optional-pointer: false
+          schema: { type: string, format: date-time }
+        - $ref: "#/components/parameters/Limit"
+        - $ref: "#/components/parameters/Cursor"
+      responses:
+        "200":
+          description: A page of entries.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/AuditList" }
+        default: { $ref: "#/components/responses/ProblemAnswer" }
+
 components:
   securitySchemes:
-    bearer: { type: http, scheme: bearer }
+    bearer:
+      type: http
+      scheme: bearer
+      description: A Stackyard token; or an OIDC token, with the tenant's name in the header Stackyard-Tenant.
     basic:
       type: http
       scheme: basic
@@ -456,6 +691,12 @@ components:
       in: query
       x-go-type-skip-optional-pointer: false
       description: The `next_cursor` of the page before.
+      schema: { type: string }
+    OnBehalfOf:
+      name: On-Behalf-Of
+      in: header
+      x-go-type-skip-optional-pointer: false
+      description: The user whom an integration acts for. It is recorded, and gives no permission. Only for tokens with `acts_on_behalf`.
       schema: { type: string }
     IdempotencyKey:
       name: Idempotency-Key
@@ -541,11 +782,12 @@ components:
     Values:
       type: object
       additionalProperties: { $ref: "#/components/schemas/Value" }
-    ConcurrencyLimit:
+    Ceiling:
       type: integer
       format: int32
       minimum: 0
-      description: How many runs may plan or apply at once. 0 is no limit.
+      x-go-type-skip-optional-pointer: false
+      description: How many runs may plan or apply at once, or how many stacks may be live. 0 is no limit.
 
     NewTenant:
       type: object
@@ -561,16 +803,19 @@ components:
         token: { type: string }
     TenantChange:
       type: object
-      required: [max_concurrent_runs]
       additionalProperties: false
       properties:
-        max_concurrent_runs: { $ref: "#/components/schemas/ConcurrencyLimit" }
+        max_concurrent_runs: { $ref: "#/components/schemas/Ceiling" }
+        max_stacks: { $ref: "#/components/schemas/Ceiling" }
+        max_stacks_per_requester: { $ref: "#/components/schemas/Ceiling" }
     Tenant:
       type: object
-      required: [name, max_concurrent_runs]
+      required: [name, max_concurrent_runs, max_stacks, max_stacks_per_requester]
       properties:
         name: { type: string }
-        max_concurrent_runs: { $ref: "#/components/schemas/ConcurrencyLimit" }
+        max_concurrent_runs: { $ref: "#/components/schemas/Ceiling" }
+        max_stacks: { $ref: "#/components/schemas/Ceiling" }
+        max_stacks_per_requester: { $ref: "#/components/schemas/Ceiling" }
 
     Engine:
       type: string
@@ -581,11 +826,23 @@ components:
       properties:
         name: { type: string }
         latest_version: { type: string, description: What an order without a version gets. }
+        workspaces:
+          type: array
+          description: If it is limited to named workspaces, those that the caller can see. Not in lists.
+          items: { type: string }
         versions:
           type: array
           description: Newest first, without their schemas. Not in lists.
           items: { $ref: "#/components/schemas/Version" }
         created_at: { type: string, format: date-time }
+    ItemChange:
+      type: object
+      required: [workspaces]
+      additionalProperties: false
+      properties:
+        workspaces:
+          type: array
+          items: { type: string }
     ItemList:
       type: object
       required: [items]
@@ -636,7 +893,9 @@ components:
         name: { type: string }
         approval: { $ref: "#/components/schemas/ApprovalRule" }
         pool: { type: string, description: "The worker pool that does its runs, `default` by default." }
-        max_concurrent_runs: { $ref: "#/components/schemas/ConcurrencyLimit" }
+        max_concurrent_runs: { $ref: "#/components/schemas/Ceiling" }
+        max_stacks: { $ref: "#/components/schemas/Ceiling" }
+        max_stacks_per_requester: { $ref: "#/components/schemas/Ceiling" }
         variables: { $ref: "#/components/schemas/Values" }
         env: { $ref: "#/components/schemas/Values" }
     WorkspaceChange:
@@ -645,11 +904,9 @@ components:
       properties:
         approval: { $ref: "#/components/schemas/ApprovalRule" }
         pool: { type: string }
-        max_concurrent_runs:
-          type: integer
-          format: int32
-          minimum: 0
-          x-go-type-skip-optional-pointer: false
+        max_concurrent_runs: { $ref: "#/components/schemas/Ceiling" }
+        max_stacks: { $ref: "#/components/schemas/Ceiling" }
+        max_stacks_per_requester: { $ref: "#/components/schemas/Ceiling" }
         variables: { $ref: "#/components/schemas/Values" }
         env: { $ref: "#/components/schemas/Values" }
         unset_variables:
@@ -660,12 +917,14 @@ components:
           items: { type: string }
     Workspace:
       type: object
-      required: [name, approval, pool, max_concurrent_runs, variables, env, created_at]
+      required: [name, approval, pool, max_concurrent_runs, max_stacks, max_stacks_per_requester, variables, env, created_at]
       properties:
         name: { type: string }
         approval: { $ref: "#/components/schemas/ApprovalRule" }
         pool: { type: string }
-        max_concurrent_runs: { $ref: "#/components/schemas/ConcurrencyLimit" }
+        max_concurrent_runs: { $ref: "#/components/schemas/Ceiling" }
+        max_stacks: { $ref: "#/components/schemas/Ceiling" }
+        max_stacks_per_requester: { $ref: "#/components/schemas/Ceiling" }
         variables: { $ref: "#/components/schemas/Values" }
         env: { $ref: "#/components/schemas/Values" }
         created_at: { type: string, format: date-time }
@@ -694,7 +953,7 @@ components:
       enum: [provisioning, ready, updating, destroying, failed, interrupted, destroyed]
     Stack:
       type: object
-      required: [id, name, workspace, item, version, inputs, external_ref, status, run, url, created_at]
+      required: [id, name, workspace, item, version, inputs, external_ref, owner, status, run, url, created_at]
       properties:
         id: { type: string }
         name: { type: string }
@@ -703,6 +962,7 @@ components:
         version: { type: string }
         inputs: { $ref: "#/components/schemas/Inputs" }
         external_ref: { type: string }
+        owner: { type: string, description: "The person that it was ordered for, or else who ordered it." }
         status: { $ref: "#/components/schemas/StackStatus" }
         run: { $ref: "#/components/schemas/Run" }
         url: { type: string }
@@ -780,7 +1040,9 @@ components:
           description: After an apply that was cut short, the addresses that were to be created and of which no word came. One may have begun in the last moments.
           items: { type: string }
         requested_by: { type: string }
+        requested_for: { type: string, description: On whose behalf. }
         approved_by: { type: string }
+        approved_for: { type: string }
         created_at: { type: string, format: date-time }
         finished_at: { type: string, format: date-time, x-go-type-skip-optional-pointer: false }
     RunList:
@@ -876,6 +1138,7 @@ components:
         id: { type: integer, format: int64, description: Counts from 1 within the tenant. }
         type: { type: string, example: run.succeeded }
         actor: { type: string }
+        on_behalf_of: { type: string }
         stack_id: { type: string }
         run_id: { type: string }
         data:
@@ -916,4 +1179,127 @@ components:
         items:
           type: array
           items: { $ref: "#/components/schemas/Worker" }
+        next_cursor: { type: string }
+
+    PoolChange:
+      type: object
+      required: [tenants]
+      additionalProperties: false
+      properties:
+        tenants:
+          type: array
+          items: { type: string }
+    Pool:
+      type: object
+      required: [name, tenants]
+      properties:
+        name: { type: string }
+        tenants:
+          type: array
+          items: { type: string }
+    PoolList:
+      type: object
+      required: [items]
+      properties:
+        items:
+          type: array
+          items: { $ref: "#/components/schemas/Pool" }
+        next_cursor: { type: string }
+    Role:
+      type: string
+      enum: [viewer, requester, approver, publisher, admin, state_reader, exporter, revealer]
+    ScopedRole:
+      type: object
+      required: [role]
+      additionalProperties: false
+      properties:
+        role: { $ref: "#/components/schemas/Role" }
+        workspace: { type: string, description: By default the whole tenant. }
+        own_stacks: { type: boolean, description: "Narrows `state_reader`, `exporter` or `revealer` to the subject's own stacks." }
+    NewToken:
+      type: object
+      required: [name]
+      additionalProperties: false
+      properties:
+        name: { type: string }
+        roles:
+          type: array
+          items: { $ref: "#/components/schemas/ScopedRole" }
+        expires_at: { type: string, format: date-time, x-go-type-skip-optional-pointer: false }
+        acts_on_behalf: { type: boolean, description: Whether it may send On-Behalf-Of. }
+    Token:
+      type: object
+      required: [name, acts_on_behalf, created_at]
+      properties:
+        name: { type: string }
+        token: { type: string, description: The secret. Only when it is created. }
+        acts_on_behalf: { type: boolean }
+        created_at: { type: string, format: date-time }
+        expires_at: { type: string, format: date-time, x-go-type-skip-optional-pointer: false }
+        last_used_at: { type: string, format: date-time, x-go-type-skip-optional-pointer: false }
+        revoked_at: { type: string, format: date-time, x-go-type-skip-optional-pointer: false }
+    TokenList:
+      type: object
+      required: [items]
+      properties:
+        items:
+          type: array
+          items: { $ref: "#/components/schemas/Token" }
+        next_cursor: { type: string }
+    NewGrant:
+      type: object
+      required: [subject, role]
+      additionalProperties: false
+      properties:
+        subject: { type: string, description: "`user:NAME`, `group:NAME` or `token:NAME`." }
+        role: { $ref: "#/components/schemas/Role" }
+        workspace: { type: string, description: By default the whole tenant. }
+        own_stacks: { type: boolean }
+    Grant:
+      type: object
+      required: [id, subject, role, own_stacks, created_at]
+      properties:
+        id: { type: string }
+        subject: { type: string }
+        role: { $ref: "#/components/schemas/Role" }
+        workspace: { type: string }
+        own_stacks: { type: boolean }
+        created_at: { type: string, format: date-time }
+    GrantList:
+      type: object
+      required: [items]
+      properties:
+        items:
+          type: array
+          items: { $ref: "#/components/schemas/Grant" }
+        next_cursor: { type: string }
+    IdentityProvider:
+      type: object
+      required: [issuer, audience]
+      additionalProperties: false
+      properties:
+        issuer: { type: string }
+        audience: { type: string }
+        user_claim: { type: string, description: "`sub` by default." }
+        groups_claim: { type: string, description: "`groups` by default." }
+    AuditEntry:
+      type: object
+      required: [id, actor, action, object, details, created_at]
+      properties:
+        id: { type: integer, format: int64 }
+        actor: { type: string }
+        on_behalf_of: { type: string }
+        action: { type: string, example: stack.order }
+        object: { type: string }
+        details:
+          type: object
+          additionalProperties: { type: string }
+        created_at: { type: string, format: date-time }
+    AuditList:
+      type: object
+      required: [items]
+      properties:
+        items:
+          type: array
+          items: { $ref: "#/components/schemas/AuditEntry" }
         next_cursor: { type: string }

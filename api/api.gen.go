@@ -119,6 +119,42 @@ func (e ResourceAction) Valid() bool {
 	}
 }
 
+// Defines values for Role.
+const (
+	RoleAdmin       Role = "admin"
+	RoleApprover    Role = "approver"
+	RoleExporter    Role = "exporter"
+	RolePublisher   Role = "publisher"
+	RoleRequester   Role = "requester"
+	RoleRevealer    Role = "revealer"
+	RoleStateReader Role = "state_reader"
+	RoleViewer      Role = "viewer"
+)
+
+// Valid indicates whether the value is a known member of the Role enum.
+func (e Role) Valid() bool {
+	switch e {
+	case RoleAdmin:
+		return true
+	case RoleApprover:
+		return true
+	case RoleExporter:
+		return true
+	case RolePublisher:
+		return true
+	case RoleRequester:
+		return true
+	case RoleRevealer:
+		return true
+	case RoleStateReader:
+		return true
+	case RoleViewer:
+		return true
+	default:
+		return false
+	}
+}
+
 // Defines values for RunStatus.
 const (
 	RunStatusApplying         RunStatus = "applying"
@@ -271,6 +307,27 @@ type Approval struct {
 // ApprovalRule Which plans wait. `destructive` holds an update that would delete, replace or forget.
 type ApprovalRule string
 
+// AuditEntry defines model for AuditEntry.
+type AuditEntry struct {
+	// Action Example: stack.order
+	Action     string            `json:"action"`
+	Actor      string            `json:"actor"`
+	CreatedAt  time.Time         `json:"created_at"`
+	Details    map[string]string `json:"details"`
+	ID         int64             `json:"id"`
+	Object     string            `json:"object"`
+	OnBehalfOf string            `json:"on_behalf_of,omitempty"`
+}
+
+// AuditList defines model for AuditList.
+type AuditList struct {
+	Items      []AuditEntry `json:"items"`
+	NextCursor string       `json:"next_cursor,omitempty"`
+}
+
+// Ceiling How many runs may plan or apply at once, or how many stacks may be live. 0 is no limit.
+type Ceiling = int32
+
 // Changes A replacement counts under `replace` alone.
 type Changes struct {
 	Add     int `json:"add"`
@@ -280,9 +337,6 @@ type Changes struct {
 	Import  int `json:"import"`
 	Replace int `json:"replace"`
 }
-
-// ConcurrencyLimit How many runs may plan or apply at once. 0 is no limit.
-type ConcurrencyLimit = int32
 
 // CreatedTenant defines model for CreatedTenant.
 type CreatedTenant struct {
@@ -307,9 +361,10 @@ type Event struct {
 	Data      map[string]string `json:"data"`
 
 	// ID Counts from 1 within the tenant.
-	ID      int64  `json:"id"`
-	RunID   string `json:"run_id,omitempty"`
-	StackID string `json:"stack_id,omitempty"`
+	ID         int64  `json:"id"`
+	OnBehalfOf string `json:"on_behalf_of,omitempty"`
+	RunID      string `json:"run_id,omitempty"`
+	StackID    string `json:"stack_id,omitempty"`
 
 	// Type Example: run.succeeded
 	Type string `json:"type"`
@@ -329,9 +384,37 @@ type FieldError struct {
 	Path string `json:"path"`
 }
 
+// Grant defines model for Grant.
+type Grant struct {
+	CreatedAt time.Time `json:"created_at"`
+	ID        string    `json:"id"`
+	OwnStacks bool      `json:"own_stacks"`
+	Role      Role      `json:"role"`
+	Subject   string    `json:"subject"`
+	Workspace string    `json:"workspace,omitempty"`
+}
+
+// GrantList defines model for GrantList.
+type GrantList struct {
+	Items      []Grant `json:"items"`
+	NextCursor string  `json:"next_cursor,omitempty"`
+}
+
 // Health defines model for Health.
 type Health struct {
 	Status string `json:"status"`
+}
+
+// IdentityProvider defines model for IdentityProvider.
+type IdentityProvider struct {
+	Audience string `json:"audience"`
+
+	// GroupsClaim `groups` by default.
+	GroupsClaim string `json:"groups_claim,omitempty"`
+	Issuer      string `json:"issuer"`
+
+	// UserClaim `sub` by default.
+	UserClaim string `json:"user_claim,omitempty"`
 }
 
 // Inputs Values by input name. Absent, `null` and `""` are three different things.
@@ -347,6 +430,14 @@ type Item struct {
 
 	// Versions Newest first, without their schemas. Not in lists.
 	Versions []Version `json:"versions,omitempty"`
+
+	// Workspaces If it is limited to named workspaces, those that the caller can see. Not in lists.
+	Workspaces []string `json:"workspaces,omitempty"`
+}
+
+// ItemChange defines model for ItemChange.
+type ItemChange struct {
+	Workspaces []string `json:"workspaces"`
 }
 
 // ItemList defines model for ItemList.
@@ -370,6 +461,18 @@ type LogLine struct {
 	Time time.Time `json:"time"`
 }
 
+// NewGrant defines model for NewGrant.
+type NewGrant struct {
+	OwnStacks bool `json:"own_stacks,omitempty"`
+	Role      Role `json:"role"`
+
+	// Subject `user:NAME`, `group:NAME` or `token:NAME`.
+	Subject string `json:"subject"`
+
+	// Workspace By default the whole tenant.
+	Workspace string `json:"workspace,omitempty"`
+}
+
 // NewRun The action is `update` or `destroy`. An update's inputs merge over the stack's by top-level
 // name, and an update with nothing new retries or repairs.
 type NewRun struct {
@@ -387,15 +490,30 @@ type NewTenant struct {
 	Name string `json:"name"`
 }
 
+// NewToken defines model for NewToken.
+type NewToken struct {
+	// ActsOnBehalf Whether it may send On-Behalf-Of.
+	ActsOnBehalf bool         `json:"acts_on_behalf,omitempty"`
+	ExpiresAt    *time.Time   `json:"expires_at,omitempty"`
+	Name         string       `json:"name"`
+	Roles        []ScopedRole `json:"roles,omitempty"`
+}
+
 // NewWorkspace defines model for NewWorkspace.
 type NewWorkspace struct {
 	// Approval Which plans wait. `destructive` holds an update that would delete, replace or forget.
 	Approval ApprovalRule `json:"approval,omitempty"`
 	Env      Values       `json:"env,omitempty"`
 
-	// MaxConcurrentRuns How many runs may plan or apply at once. 0 is no limit.
-	MaxConcurrentRuns ConcurrencyLimit `json:"max_concurrent_runs,omitempty"`
-	Name              string           `json:"name"`
+	// MaxConcurrentRuns How many runs may plan or apply at once, or how many stacks may be live. 0 is no limit.
+	MaxConcurrentRuns *Ceiling `json:"max_concurrent_runs,omitempty"`
+
+	// MaxStacks How many runs may plan or apply at once, or how many stacks may be live. 0 is no limit.
+	MaxStacks *Ceiling `json:"max_stacks,omitempty"`
+
+	// MaxStacksPerRequester How many runs may plan or apply at once, or how many stacks may be live. 0 is no limit.
+	MaxStacksPerRequester *Ceiling `json:"max_stacks_per_requester,omitempty"`
+	Name                  string   `json:"name"`
 
 	// Pool The worker pool that does its runs, `default` by default.
 	Pool      string `json:"pool,omitempty"`
@@ -452,6 +570,23 @@ type PlannedResource struct {
 	Reason     string             `json:"reason,omitempty"`
 }
 
+// Pool defines model for Pool.
+type Pool struct {
+	Name    string   `json:"name"`
+	Tenants []string `json:"tenants"`
+}
+
+// PoolChange defines model for PoolChange.
+type PoolChange struct {
+	Tenants []string `json:"tenants"`
+}
+
+// PoolList defines model for PoolList.
+type PoolList struct {
+	Items      []Pool `json:"items"`
+	NextCursor string `json:"next_cursor,omitempty"`
+}
+
 // Problem defines model for Problem.
 type Problem struct {
 	// Code Stable, for programs. The codes are listed in docs/api.md.
@@ -465,10 +600,14 @@ type Problem struct {
 // ResourceAction defines model for ResourceAction.
 type ResourceAction string
 
+// Role defines model for Role.
+type Role string
+
 // Run defines model for Run.
 type Run struct {
-	Action     Action `json:"action"`
-	ApprovedBy string `json:"approved_by,omitempty"`
+	Action      Action `json:"action"`
+	ApprovedBy  string `json:"approved_by,omitempty"`
+	ApprovedFor string `json:"approved_for,omitempty"`
 
 	// Changes A replacement counts under `replace` alone.
 	Changes     Changes    `json:"changes"`
@@ -479,8 +618,11 @@ type Run struct {
 	Message     string     `json:"message"`
 	PlanDigest  string     `json:"plan_digest,omitempty"`
 	RequestedBy string     `json:"requested_by"`
-	StackID     string     `json:"stack_id"`
-	Status      RunStatus  `json:"status"`
+
+	// RequestedFor On whose behalf.
+	RequestedFor string    `json:"requested_for,omitempty"`
+	StackID      string    `json:"stack_id"`
+	Status       RunStatus `json:"status"`
 
 	// Unconfirmed After an apply that was cut short, the addresses that were to be created and of which no word came. One may have begun in the last moments.
 	Unconfirmed []string `json:"unconfirmed,omitempty"`
@@ -502,6 +644,16 @@ type RunList struct {
 // RunStatus defines model for RunStatus.
 type RunStatus string
 
+// ScopedRole defines model for ScopedRole.
+type ScopedRole struct {
+	// OwnStacks Narrows `state_reader`, `exporter` or `revealer` to the subject's own stacks.
+	OwnStacks bool `json:"own_stacks,omitempty"`
+	Role      Role `json:"role"`
+
+	// Workspace By default the whole tenant.
+	Workspace string `json:"workspace,omitempty"`
+}
+
 // Stack defines model for Stack.
 type Stack struct {
 	CreatedAt   time.Time `json:"created_at"`
@@ -509,9 +661,12 @@ type Stack struct {
 	ID          string    `json:"id"`
 
 	// Inputs Values by input name. Absent, `null` and `""` are three different things.
-	Inputs    Inputs      `json:"inputs"`
-	Item      string      `json:"item"`
-	Name      string      `json:"name"`
+	Inputs Inputs `json:"inputs"`
+	Item   string `json:"item"`
+	Name   string `json:"name"`
+
+	// Owner The person that it was ordered for, or else who ordered it.
+	Owner     string      `json:"owner"`
 	Run       Run         `json:"run"`
 	Status    StackStatus `json:"status"`
 	URL       string      `json:"url"`
@@ -559,15 +714,46 @@ type Step struct {
 
 // Tenant defines model for Tenant.
 type Tenant struct {
-	// MaxConcurrentRuns How many runs may plan or apply at once. 0 is no limit.
-	MaxConcurrentRuns ConcurrencyLimit `json:"max_concurrent_runs"`
-	Name              string           `json:"name"`
+	// MaxConcurrentRuns How many runs may plan or apply at once, or how many stacks may be live. 0 is no limit.
+	MaxConcurrentRuns Ceiling `json:"max_concurrent_runs"`
+
+	// MaxStacks How many runs may plan or apply at once, or how many stacks may be live. 0 is no limit.
+	MaxStacks Ceiling `json:"max_stacks"`
+
+	// MaxStacksPerRequester How many runs may plan or apply at once, or how many stacks may be live. 0 is no limit.
+	MaxStacksPerRequester Ceiling `json:"max_stacks_per_requester"`
+	Name                  string  `json:"name"`
 }
 
 // TenantChange defines model for TenantChange.
 type TenantChange struct {
-	// MaxConcurrentRuns How many runs may plan or apply at once. 0 is no limit.
-	MaxConcurrentRuns ConcurrencyLimit `json:"max_concurrent_runs"`
+	// MaxConcurrentRuns How many runs may plan or apply at once, or how many stacks may be live. 0 is no limit.
+	MaxConcurrentRuns *Ceiling `json:"max_concurrent_runs,omitempty"`
+
+	// MaxStacks How many runs may plan or apply at once, or how many stacks may be live. 0 is no limit.
+	MaxStacks *Ceiling `json:"max_stacks,omitempty"`
+
+	// MaxStacksPerRequester How many runs may plan or apply at once, or how many stacks may be live. 0 is no limit.
+	MaxStacksPerRequester *Ceiling `json:"max_stacks_per_requester,omitempty"`
+}
+
+// Token defines model for Token.
+type Token struct {
+	ActsOnBehalf bool       `json:"acts_on_behalf"`
+	CreatedAt    time.Time  `json:"created_at"`
+	ExpiresAt    *time.Time `json:"expires_at,omitempty"`
+	LastUsedAt   *time.Time `json:"last_used_at,omitempty"`
+	Name         string     `json:"name"`
+	RevokedAt    *time.Time `json:"revoked_at,omitempty"`
+
+	// Token The secret. Only when it is created.
+	Token string `json:"token,omitempty"`
+}
+
+// TokenList defines model for TokenList.
+type TokenList struct {
+	Items      []Token `json:"items"`
+	NextCursor string  `json:"next_cursor,omitempty"`
 }
 
 // UnrecordedResource defines model for UnrecordedResource.
@@ -643,23 +829,37 @@ type Workspace struct {
 	CreatedAt time.Time    `json:"created_at"`
 	Env       Values       `json:"env"`
 
-	// MaxConcurrentRuns How many runs may plan or apply at once. 0 is no limit.
-	MaxConcurrentRuns ConcurrencyLimit `json:"max_concurrent_runs"`
-	Name              string           `json:"name"`
-	Pool              string           `json:"pool"`
-	Variables         Values           `json:"variables"`
+	// MaxConcurrentRuns How many runs may plan or apply at once, or how many stacks may be live. 0 is no limit.
+	MaxConcurrentRuns Ceiling `json:"max_concurrent_runs"`
+
+	// MaxStacks How many runs may plan or apply at once, or how many stacks may be live. 0 is no limit.
+	MaxStacks Ceiling `json:"max_stacks"`
+
+	// MaxStacksPerRequester How many runs may plan or apply at once, or how many stacks may be live. 0 is no limit.
+	MaxStacksPerRequester Ceiling `json:"max_stacks_per_requester"`
+	Name                  string  `json:"name"`
+	Pool                  string  `json:"pool"`
+	Variables             Values  `json:"variables"`
 }
 
 // WorkspaceChange defines model for WorkspaceChange.
 type WorkspaceChange struct {
 	// Approval Which plans wait. `destructive` holds an update that would delete, replace or forget.
-	Approval          ApprovalRule `json:"approval,omitempty"`
-	Env               Values       `json:"env,omitempty"`
-	MaxConcurrentRuns *int32       `json:"max_concurrent_runs,omitempty"`
-	Pool              string       `json:"pool,omitempty"`
-	UnsetEnv          []string     `json:"unset_env,omitempty"`
-	UnsetVariables    []string     `json:"unset_variables,omitempty"`
-	Variables         Values       `json:"variables,omitempty"`
+	Approval ApprovalRule `json:"approval,omitempty"`
+	Env      Values       `json:"env,omitempty"`
+
+	// MaxConcurrentRuns How many runs may plan or apply at once, or how many stacks may be live. 0 is no limit.
+	MaxConcurrentRuns *Ceiling `json:"max_concurrent_runs,omitempty"`
+
+	// MaxStacks How many runs may plan or apply at once, or how many stacks may be live. 0 is no limit.
+	MaxStacks *Ceiling `json:"max_stacks,omitempty"`
+
+	// MaxStacksPerRequester How many runs may plan or apply at once, or how many stacks may be live. 0 is no limit.
+	MaxStacksPerRequester *Ceiling `json:"max_stacks_per_requester,omitempty"`
+	Pool                  string   `json:"pool,omitempty"`
+	UnsetEnv              []string `json:"unset_env,omitempty"`
+	UnsetVariables        []string `json:"unset_variables,omitempty"`
+	Variables             Values   `json:"variables,omitempty"`
 }
 
 // WorkspaceList defines model for WorkspaceList.
@@ -683,6 +883,9 @@ type ItemName = string
 // Limit defines model for Limit.
 type Limit = int32
 
+// OnBehalfOf defines model for OnBehalfOf.
+type OnBehalfOf = string
+
 // HealthAnswer defines model for HealthAnswer.
 type HealthAnswer = Health
 
@@ -700,6 +903,22 @@ type VersionAnswer = Version
 
 // WorkspaceAnswer defines model for WorkspaceAnswer.
 type WorkspaceAnswer = Workspace
+
+// ListAuditParams defines parameters for ListAudit.
+type ListAuditParams struct {
+	Actor      *string    `form:"actor,omitempty" json:"actor,omitempty"`
+	OnBehalfOf *string    `form:"on_behalf_of,omitempty" json:"on_behalf_of,omitempty"`
+	Action     *string    `form:"action,omitempty" json:"action,omitempty"`
+	Object     *string    `form:"object,omitempty" json:"object,omitempty"`
+	Since      *time.Time `form:"since,omitempty" json:"since,omitempty"`
+	Until      *time.Time `form:"until,omitempty" json:"until,omitempty"`
+
+	// Limit The page size, 100 by default.
+	Limit *Limit `form:"limit,omitempty" json:"limit,omitempty"`
+
+	// Cursor The `next_cursor` of the page before.
+	Cursor *Cursor `form:"cursor,omitempty" json:"cursor,omitempty"`
+}
 
 // ListItemsParams defines parameters for ListItems.
 type ListItemsParams struct {
@@ -728,10 +947,37 @@ type ListEventsParams struct {
 	Cursor *Cursor `form:"cursor,omitempty" json:"cursor,omitempty"`
 }
 
+// ListGrantsParams defines parameters for ListGrants.
+type ListGrantsParams struct {
+	// Limit The page size, 100 by default.
+	Limit *Limit `form:"limit,omitempty" json:"limit,omitempty"`
+
+	// Cursor The `next_cursor` of the page before.
+	Cursor *Cursor `form:"cursor,omitempty" json:"cursor,omitempty"`
+}
+
+// ListPoolsParams defines parameters for ListPools.
+type ListPoolsParams struct {
+	// Limit The page size, 100 by default.
+	Limit *Limit `form:"limit,omitempty" json:"limit,omitempty"`
+
+	// Cursor The `next_cursor` of the page before.
+	Cursor *Cursor `form:"cursor,omitempty" json:"cursor,omitempty"`
+}
+
+// ApproveRunParams defines parameters for ApproveRun.
+type ApproveRunParams struct {
+	// OnBehalfOf The user whom an integration acts for. It is recorded, and gives no permission. Only for tokens with `acts_on_behalf`.
+	OnBehalfOf *OnBehalfOf `json:"On-Behalf-Of,omitempty"`
+}
+
 // CancelRunParams defines parameters for CancelRun.
 type CancelRunParams struct {
 	// Force Kill the engine, which may leave resources outside the state. For admins.
 	Force *bool `form:"force,omitempty" json:"force,omitempty"`
+
+	// OnBehalfOf The user whom an integration acts for. It is recorded, and gives no permission. Only for tokens with `acts_on_behalf`.
+	OnBehalfOf *OnBehalfOf `json:"On-Behalf-Of,omitempty"`
 }
 
 // GetLogParams defines parameters for GetLog.
@@ -740,6 +986,12 @@ type GetLogParams struct {
 
 	// LastEventID Resume after this line.
 	LastEventID *int32 `json:"Last-Event-ID,omitempty"`
+}
+
+// RejectRunParams defines parameters for RejectRun.
+type RejectRunParams struct {
+	// OnBehalfOf The user whom an integration acts for. It is recorded, and gives no permission. Only for tokens with `acts_on_behalf`.
+	OnBehalfOf *OnBehalfOf `json:"On-Behalf-Of,omitempty"`
 }
 
 // ListStacksParams defines parameters for ListStacks.
@@ -758,6 +1010,9 @@ type ListStacksParams struct {
 
 // OrderStackParams defines parameters for OrderStack.
 type OrderStackParams struct {
+	// OnBehalfOf The user whom an integration acts for. It is recorded, and gives no permission. Only for tokens with `acts_on_behalf`.
+	OnBehalfOf *OnBehalfOf `json:"On-Behalf-Of,omitempty"`
+
 	// IdempotencyKey The same key and body return the same object. The same key with another body is 409.
 	IdempotencyKey *IdempotencyKey `json:"Idempotency-Key,omitempty"`
 }
@@ -779,6 +1034,9 @@ type ListRunsParams struct {
 
 // StartRunParams defines parameters for StartRun.
 type StartRunParams struct {
+	// OnBehalfOf The user whom an integration acts for. It is recorded, and gives no permission. Only for tokens with `acts_on_behalf`.
+	OnBehalfOf *OnBehalfOf `json:"On-Behalf-Of,omitempty"`
+
 	// IdempotencyKey The same key and body return the same object. The same key with another body is 409.
 	IdempotencyKey *IdempotencyKey `json:"Idempotency-Key,omitempty"`
 }
@@ -791,6 +1049,15 @@ type GetStateParams struct {
 
 // ListStatesParams defines parameters for ListStates.
 type ListStatesParams struct {
+	// Limit The page size, 100 by default.
+	Limit *Limit `form:"limit,omitempty" json:"limit,omitempty"`
+
+	// Cursor The `next_cursor` of the page before.
+	Cursor *Cursor `form:"cursor,omitempty" json:"cursor,omitempty"`
+}
+
+// ListTokensParams defines parameters for ListTokens.
+type ListTokensParams struct {
 	// Limit The page size, 100 by default.
 	Limit *Limit `form:"limit,omitempty" json:"limit,omitempty"`
 
@@ -816,6 +1083,18 @@ type ListWorkspacesParams struct {
 	Cursor *Cursor `form:"cursor,omitempty" json:"cursor,omitempty"`
 }
 
+// UpdateItemJSONRequestBody defines body for UpdateItem for application/json ContentType.
+type UpdateItemJSONRequestBody = ItemChange
+
+// CreateGrantJSONRequestBody defines body for CreateGrant for application/json ContentType.
+type CreateGrantJSONRequestBody = NewGrant
+
+// SetIdentityProviderJSONRequestBody defines body for SetIdentityProvider for application/json ContentType.
+type SetIdentityProviderJSONRequestBody = IdentityProvider
+
+// BindPoolJSONRequestBody defines body for BindPool for application/json ContentType.
+type BindPoolJSONRequestBody = PoolChange
+
 // ApproveRunJSONRequestBody defines body for ApproveRun for application/json ContentType.
 type ApproveRunJSONRequestBody = Approval
 
@@ -830,6 +1109,9 @@ type CreateTenantJSONRequestBody = NewTenant
 
 // UpdateTenantJSONRequestBody defines body for UpdateTenant for application/json ContentType.
 type UpdateTenantJSONRequestBody = TenantChange
+
+// CreateTokenJSONRequestBody defines body for CreateToken for application/json ContentType.
+type CreateTokenJSONRequestBody = NewToken
 
 // CreateWorkspaceJSONRequestBody defines body for CreateWorkspace for application/json ContentType.
 type CreateWorkspaceJSONRequestBody = NewWorkspace
@@ -921,6 +1203,11 @@ type ClientInterface interface {
 	// Corresponds with GET /readyz (the `GetReadiness` operationId).
 	GetReadiness(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error)
 
+	// ListAudit Read who did what, newest first
+	//
+	// Corresponds with GET /v1/audit (the `ListAudit` operationId).
+	ListAudit(ctx context.Context, params *ListAuditParams, reqEditors ...RequestEditorFn) (*http.Response, error)
+
 	// ListItems List the items that can be ordered, by name
 	//
 	// Corresponds with GET /v1/catalog (the `ListItems` operationId).
@@ -930,6 +1217,24 @@ type ClientInterface interface {
 	//
 	// Corresponds with GET /v1/catalog/{item} (the `GetItem` operationId).
 	GetItem(ctx context.Context, item ItemName, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// UpdateItemWithBody Limit an item to named workspaces
+	//
+	// With no workspaces, it can be ordered into all. Its stacks elsewhere can still be changed and destroyed.
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with PATCH /v1/catalog/{item} (the `UpdateItem` operationId).
+	UpdateItemWithBody(ctx context.Context, item ItemName, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// UpdateItem Limit an item to named workspaces
+	//
+	// With no workspaces, it can be ordered into all. Its stacks elsewhere can still be changed and destroyed.
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with PATCH /v1/catalog/{item} (the `UpdateItem` operationId).
+	UpdateItem(ctx context.Context, item ItemName, body UpdateItemJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// GetVersion Get a version with its input schema
 	//
@@ -949,10 +1254,87 @@ type ClientInterface interface {
 
 	// ListEvents Follow everything that happens, in order and with no gaps
 	//
-	// There is always a `next_cursor`. An empty page means that the reader has caught up.
+	// Needs a role in the whole tenant. There is always a `next_cursor`. An empty page means that the reader has caught up.
 	//
 	// Corresponds with GET /v1/events (the `ListEvents` operationId).
 	ListEvents(ctx context.Context, params *ListEventsParams, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// ListGrants List grants, oldest first
+	//
+	// Corresponds with GET /v1/grants (the `ListGrants` operationId).
+	ListGrants(ctx context.Context, params *ListGrantsParams, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// CreateGrantWithBody Give a role to a user, group or token
+	//
+	// A workspace's admin can grant within that workspace.
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with POST /v1/grants (the `CreateGrant` operationId).
+	CreateGrantWithBody(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// CreateGrant Give a role to a user, group or token
+	//
+	// A workspace's admin can grant within that workspace.
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with POST /v1/grants (the `CreateGrant` operationId).
+	CreateGrant(ctx context.Context, body CreateGrantJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// DeleteGrant Take a role away
+	//
+	// Corresponds with DELETE /v1/grants/{id} (the `DeleteGrant` operationId).
+	DeleteGrant(ctx context.Context, id ID, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// DeleteIdentityProvider Stop accepting OIDC tokens
+	//
+	// Corresponds with DELETE /v1/oidc (the `DeleteIdentityProvider` operationId).
+	DeleteIdentityProvider(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// GetIdentityProvider Get the tenant's OIDC provider
+	//
+	// Corresponds with GET /v1/oidc (the `GetIdentityProvider` operationId).
+	GetIdentityProvider(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// SetIdentityProviderWithBody Accept an OIDC provider's tokens
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with PUT /v1/oidc (the `SetIdentityProvider` operationId).
+	SetIdentityProviderWithBody(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// SetIdentityProvider Accept an OIDC provider's tokens
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with PUT /v1/oidc (the `SetIdentityProvider` operationId).
+	SetIdentityProvider(ctx context.Context, body SetIdentityProviderJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// ListPools List the pools that are bound to tenants
+	//
+	// Needs the operator token.
+	//
+	// Corresponds with GET /v1/pools (the `ListPools` operationId).
+	ListPools(ctx context.Context, params *ListPoolsParams, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// BindPoolWithBody Say which tenants a pool works for
+	//
+	// Needs the operator token. With no tenants, the pool works for all.
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with PUT /v1/pools/{pool} (the `BindPool` operationId).
+	BindPoolWithBody(ctx context.Context, pool string, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// BindPool Say which tenants a pool works for
+	//
+	// Needs the operator token. With no tenants, the pool works for all.
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with PUT /v1/pools/{pool} (the `BindPool` operationId).
+	BindPool(ctx context.Context, pool string, body BindPoolJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// GetRun Get a run
 	//
@@ -964,14 +1346,14 @@ type ClientInterface interface {
 	// Takes any type of body and a specified content type.
 	//
 	// Corresponds with POST /v1/runs/{id}/approve (the `ApproveRun` operationId).
-	ApproveRunWithBody(ctx context.Context, id ID, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+	ApproveRunWithBody(ctx context.Context, id ID, params *ApproveRunParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// ApproveRun Approve the plan that has this digest
 	//
 	// Takes a body of the `application/json` content type.
 	//
 	// Corresponds with POST /v1/runs/{id}/approve (the `ApproveRun` operationId).
-	ApproveRun(ctx context.Context, id ID, body ApproveRunJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+	ApproveRun(ctx context.Context, id ID, params *ApproveRunParams, body ApproveRunJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// CancelRun Cancel a run
 	//
@@ -997,7 +1379,7 @@ type ClientInterface interface {
 	// RejectRun Reject a plan that awaits approval
 	//
 	// Corresponds with POST /v1/runs/{id}/reject (the `RejectRun` operationId).
-	RejectRun(ctx context.Context, id ID, reqEditors ...RequestEditorFn) (*http.Response, error)
+	RejectRun(ctx context.Context, id ID, params *RejectRunParams, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// ListStacks List stacks, newest first
 	//
@@ -1022,6 +1404,11 @@ type ClientInterface interface {
 	//
 	// Corresponds with GET /v1/stacks/{id} (the `GetStack` operationId).
 	GetStack(ctx context.Context, id ID, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// ExportStack Download a stack as a folder that plain Terraform runs, secrets included
+	//
+	// Corresponds with GET /v1/stacks/{id}/export (the `ExportStack` operationId).
+	ExportStack(ctx context.Context, id ID, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// GetOutputs Get a stack's outputs
 	//
@@ -1079,7 +1466,7 @@ type ClientInterface interface {
 	// Corresponds with POST /v1/tenants (the `CreateTenant` operationId).
 	CreateTenant(ctx context.Context, body CreateTenantJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
 
-	// UpdateTenantWithBody Limit how many runs a tenant has at once
+	// UpdateTenantWithBody Change a tenant's limits
 	//
 	// Needs the operator token.
 	//
@@ -1088,7 +1475,7 @@ type ClientInterface interface {
 	// Corresponds with PATCH /v1/tenants/{tenant} (the `UpdateTenant` operationId).
 	UpdateTenantWithBody(ctx context.Context, tenant string, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
 
-	// UpdateTenant Limit how many runs a tenant has at once
+	// UpdateTenant Change a tenant's limits
 	//
 	// Needs the operator token.
 	//
@@ -1097,9 +1484,37 @@ type ClientInterface interface {
 	// Corresponds with PATCH /v1/tenants/{tenant} (the `UpdateTenant` operationId).
 	UpdateTenant(ctx context.Context, tenant string, body UpdateTenantJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
 
+	// ListTokens List tokens, oldest first
+	//
+	// Corresponds with GET /v1/tokens (the `ListTokens` operationId).
+	ListTokens(ctx context.Context, params *ListTokensParams, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// CreateTokenWithBody Create a token with its roles
+	//
+	// The answer has the secret, this once.
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with POST /v1/tokens (the `CreateToken` operationId).
+	CreateTokenWithBody(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// CreateToken Create a token with its roles
+	//
+	// The answer has the secret, this once.
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with POST /v1/tokens (the `CreateToken` operationId).
+	CreateToken(ctx context.Context, body CreateTokenJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// RevokeToken Revoke a token, and with it its grants
+	//
+	// Corresponds with DELETE /v1/tokens/{name} (the `RevokeToken` operationId).
+	RevokeToken(ctx context.Context, name string, reqEditors ...RequestEditorFn) (*http.Response, error)
+
 	// ListWorkers List the live workers
 	//
-	// For admins and the operator.
+	// For admins and the operator. An admin sees the pools that the tenant may use.
 	//
 	// Corresponds with GET /v1/workers (the `ListWorkers` operationId).
 	ListWorkers(ctx context.Context, params *ListWorkersParams, reqEditors ...RequestEditorFn) (*http.Response, error)
@@ -1177,6 +1592,21 @@ func (c *Client) GetReadiness(ctx context.Context, reqEditors ...RequestEditorFn
 	return c.Client.Do(req)
 }
 
+// ListAudit Read who did what, newest first
+//
+// Corresponds with GET /v1/audit (the `ListAudit` operationId).
+func (c *Client) ListAudit(ctx context.Context, params *ListAuditParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewListAuditRequest(c.Server, params)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
 // ListItems List the items that can be ordered, by name
 //
 // Corresponds with GET /v1/catalog (the `ListItems` operationId).
@@ -1197,6 +1627,44 @@ func (c *Client) ListItems(ctx context.Context, params *ListItemsParams, reqEdit
 // Corresponds with GET /v1/catalog/{item} (the `GetItem` operationId).
 func (c *Client) GetItem(ctx context.Context, item ItemName, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewGetItemRequest(c.Server, item)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// UpdateItemWithBody Limit an item to named workspaces
+//
+// With no workspaces, it can be ordered into all. Its stacks elsewhere can still be changed and destroyed.
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with PATCH /v1/catalog/{item} (the `UpdateItem` operationId).
+func (c *Client) UpdateItemWithBody(ctx context.Context, item ItemName, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewUpdateItemRequestWithBody(c.Server, item, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// UpdateItem Limit an item to named workspaces
+//
+// With no workspaces, it can be ordered into all. Its stacks elsewhere can still be changed and destroyed.
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with PATCH /v1/catalog/{item} (the `UpdateItem` operationId).
+func (c *Client) UpdateItem(ctx context.Context, item ItemName, body UpdateItemJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewUpdateItemRequest(c.Server, item, body)
 	if err != nil {
 		return nil, err
 	}
@@ -1245,11 +1713,198 @@ func (c *Client) PublishVersionWithBody(ctx context.Context, item ItemName, vers
 
 // ListEvents Follow everything that happens, in order and with no gaps
 //
-// There is always a `next_cursor`. An empty page means that the reader has caught up.
+// Needs a role in the whole tenant. There is always a `next_cursor`. An empty page means that the reader has caught up.
 //
 // Corresponds with GET /v1/events (the `ListEvents` operationId).
 func (c *Client) ListEvents(ctx context.Context, params *ListEventsParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewListEventsRequest(c.Server, params)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// ListGrants List grants, oldest first
+//
+// Corresponds with GET /v1/grants (the `ListGrants` operationId).
+func (c *Client) ListGrants(ctx context.Context, params *ListGrantsParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewListGrantsRequest(c.Server, params)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// CreateGrantWithBody Give a role to a user, group or token
+//
+// A workspace's admin can grant within that workspace.
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with POST /v1/grants (the `CreateGrant` operationId).
+func (c *Client) CreateGrantWithBody(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewCreateGrantRequestWithBody(c.Server, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// CreateGrant Give a role to a user, group or token
+//
+// A workspace's admin can grant within that workspace.
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with POST /v1/grants (the `CreateGrant` operationId).
+func (c *Client) CreateGrant(ctx context.Context, body CreateGrantJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewCreateGrantRequest(c.Server, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// DeleteGrant Take a role away
+//
+// Corresponds with DELETE /v1/grants/{id} (the `DeleteGrant` operationId).
+func (c *Client) DeleteGrant(ctx context.Context, id ID, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewDeleteGrantRequest(c.Server, id)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// DeleteIdentityProvider Stop accepting OIDC tokens
+//
+// Corresponds with DELETE /v1/oidc (the `DeleteIdentityProvider` operationId).
+func (c *Client) DeleteIdentityProvider(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewDeleteIdentityProviderRequest(c.Server)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// GetIdentityProvider Get the tenant's OIDC provider
+//
+// Corresponds with GET /v1/oidc (the `GetIdentityProvider` operationId).
+func (c *Client) GetIdentityProvider(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewGetIdentityProviderRequest(c.Server)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// SetIdentityProviderWithBody Accept an OIDC provider's tokens
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with PUT /v1/oidc (the `SetIdentityProvider` operationId).
+func (c *Client) SetIdentityProviderWithBody(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewSetIdentityProviderRequestWithBody(c.Server, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// SetIdentityProvider Accept an OIDC provider's tokens
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with PUT /v1/oidc (the `SetIdentityProvider` operationId).
+func (c *Client) SetIdentityProvider(ctx context.Context, body SetIdentityProviderJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewSetIdentityProviderRequest(c.Server, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// ListPools List the pools that are bound to tenants
+//
+// Needs the operator token.
+//
+// Corresponds with GET /v1/pools (the `ListPools` operationId).
+func (c *Client) ListPools(ctx context.Context, params *ListPoolsParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewListPoolsRequest(c.Server, params)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// BindPoolWithBody Say which tenants a pool works for
+//
+// Needs the operator token. With no tenants, the pool works for all.
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with PUT /v1/pools/{pool} (the `BindPool` operationId).
+func (c *Client) BindPoolWithBody(ctx context.Context, pool string, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewBindPoolRequestWithBody(c.Server, pool, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// BindPool Say which tenants a pool works for
+//
+// Needs the operator token. With no tenants, the pool works for all.
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with PUT /v1/pools/{pool} (the `BindPool` operationId).
+func (c *Client) BindPool(ctx context.Context, pool string, body BindPoolJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewBindPoolRequest(c.Server, pool, body)
 	if err != nil {
 		return nil, err
 	}
@@ -1280,8 +1935,8 @@ func (c *Client) GetRun(ctx context.Context, id ID, reqEditors ...RequestEditorF
 // Takes any type of body and a specified content type.
 //
 // Corresponds with POST /v1/runs/{id}/approve (the `ApproveRun` operationId).
-func (c *Client) ApproveRunWithBody(ctx context.Context, id ID, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
-	req, err := NewApproveRunRequestWithBody(c.Server, id, contentType, body)
+func (c *Client) ApproveRunWithBody(ctx context.Context, id ID, params *ApproveRunParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewApproveRunRequestWithBody(c.Server, id, params, contentType, body)
 	if err != nil {
 		return nil, err
 	}
@@ -1297,8 +1952,8 @@ func (c *Client) ApproveRunWithBody(ctx context.Context, id ID, contentType stri
 // Takes a body of the `application/json` content type.
 //
 // Corresponds with POST /v1/runs/{id}/approve (the `ApproveRun` operationId).
-func (c *Client) ApproveRun(ctx context.Context, id ID, body ApproveRunJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
-	req, err := NewApproveRunRequest(c.Server, id, body)
+func (c *Client) ApproveRun(ctx context.Context, id ID, params *ApproveRunParams, body ApproveRunJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewApproveRunRequest(c.Server, id, params, body)
 	if err != nil {
 		return nil, err
 	}
@@ -1363,8 +2018,8 @@ func (c *Client) GetPlan(ctx context.Context, id ID, reqEditors ...RequestEditor
 // RejectRun Reject a plan that awaits approval
 //
 // Corresponds with POST /v1/runs/{id}/reject (the `RejectRun` operationId).
-func (c *Client) RejectRun(ctx context.Context, id ID, reqEditors ...RequestEditorFn) (*http.Response, error) {
-	req, err := NewRejectRunRequest(c.Server, id)
+func (c *Client) RejectRun(ctx context.Context, id ID, params *RejectRunParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewRejectRunRequest(c.Server, id, params)
 	if err != nil {
 		return nil, err
 	}
@@ -1429,6 +2084,21 @@ func (c *Client) OrderStack(ctx context.Context, params *OrderStackParams, body 
 // Corresponds with GET /v1/stacks/{id} (the `GetStack` operationId).
 func (c *Client) GetStack(ctx context.Context, id ID, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewGetStackRequest(c.Server, id)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// ExportStack Download a stack as a folder that plain Terraform runs, secrets included
+//
+// Corresponds with GET /v1/stacks/{id}/export (the `ExportStack` operationId).
+func (c *Client) ExportStack(ctx context.Context, id ID, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewExportStackRequest(c.Server, id)
 	if err != nil {
 		return nil, err
 	}
@@ -1575,7 +2245,7 @@ func (c *Client) CreateTenant(ctx context.Context, body CreateTenantJSONRequestB
 	return c.Client.Do(req)
 }
 
-// UpdateTenantWithBody Limit how many runs a tenant has at once
+// UpdateTenantWithBody Change a tenant's limits
 //
 // Needs the operator token.
 //
@@ -1594,7 +2264,7 @@ func (c *Client) UpdateTenantWithBody(ctx context.Context, tenant string, conten
 	return c.Client.Do(req)
 }
 
-// UpdateTenant Limit how many runs a tenant has at once
+// UpdateTenant Change a tenant's limits
 //
 // Needs the operator token.
 //
@@ -1613,9 +2283,77 @@ func (c *Client) UpdateTenant(ctx context.Context, tenant string, body UpdateTen
 	return c.Client.Do(req)
 }
 
+// ListTokens List tokens, oldest first
+//
+// Corresponds with GET /v1/tokens (the `ListTokens` operationId).
+func (c *Client) ListTokens(ctx context.Context, params *ListTokensParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewListTokensRequest(c.Server, params)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// CreateTokenWithBody Create a token with its roles
+//
+// The answer has the secret, this once.
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with POST /v1/tokens (the `CreateToken` operationId).
+func (c *Client) CreateTokenWithBody(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewCreateTokenRequestWithBody(c.Server, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// CreateToken Create a token with its roles
+//
+// The answer has the secret, this once.
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with POST /v1/tokens (the `CreateToken` operationId).
+func (c *Client) CreateToken(ctx context.Context, body CreateTokenJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewCreateTokenRequest(c.Server, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// RevokeToken Revoke a token, and with it its grants
+//
+// Corresponds with DELETE /v1/tokens/{name} (the `RevokeToken` operationId).
+func (c *Client) RevokeToken(ctx context.Context, name string, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewRevokeTokenRequest(c.Server, name)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
 // ListWorkers List the live workers
 //
-// For admins and the operator.
+// For admins and the operator. An admin sees the pools that the tenant may use.
 //
 // Corresponds with GET /v1/workers (the `ListWorkers` operationId).
 func (c *Client) ListWorkers(ctx context.Context, params *ListWorkersParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
@@ -1786,6 +2524,144 @@ func NewGetReadinessRequest(server string) (*http.Request, error) {
 	return req, nil
 }
 
+// NewListAuditRequest constructs an http.Request for the ListAudit method
+func NewListAuditRequest(server string, params *ListAuditParams) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/audit"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if params.Actor != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "actor", *params.Actor, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.OnBehalfOf != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "on_behalf_of", *params.OnBehalfOf, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Action != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "action", *params.Action, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Object != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "object", *params.Object, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Since != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "since", *params.Since, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: "date-time"}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Until != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "until", *params.Until, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: "date-time"}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Limit != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "limit", *params.Limit, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "integer", Format: "int32"}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Cursor != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "cursor", *params.Cursor, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
 // NewListItemsRequest constructs an http.Request for the ListItems method
 func NewListItemsRequest(server string, params *ListItemsParams) (*http.Request, error) {
 	var err error
@@ -1882,6 +2758,53 @@ func NewGetItemRequest(server string, item ItemName) (*http.Request, error) {
 	if err != nil {
 		return nil, err
 	}
+
+	return req, nil
+}
+
+// NewUpdateItemRequest calls the generic UpdateItem builder with application/json body
+func NewUpdateItemRequest(server string, item ItemName, body UpdateItemJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewUpdateItemRequestWithBody(server, item, "application/json", bodyReader)
+}
+
+// NewUpdateItemRequestWithBody constructs an http.Request for the UpdateItem method, with any body, and a specified content type
+func NewUpdateItemRequestWithBody(server string, item ItemName, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "item", item, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/catalog/" + pathParam0
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPatch, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
 
 	return req, nil
 }
@@ -2075,6 +2998,353 @@ func NewListEventsRequest(server string, params *ListEventsParams) (*http.Reques
 	return req, nil
 }
 
+// NewListGrantsRequest constructs an http.Request for the ListGrants method
+func NewListGrantsRequest(server string, params *ListGrantsParams) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/grants"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if params.Limit != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "limit", *params.Limit, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "integer", Format: "int32"}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Cursor != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "cursor", *params.Cursor, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewCreateGrantRequest calls the generic CreateGrant builder with application/json body
+func NewCreateGrantRequest(server string, body CreateGrantJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewCreateGrantRequestWithBody(server, "application/json", bodyReader)
+}
+
+// NewCreateGrantRequestWithBody constructs an http.Request for the CreateGrant method, with any body, and a specified content type
+func NewCreateGrantRequestWithBody(server string, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/grants"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
+
+	return req, nil
+}
+
+// NewDeleteGrantRequest constructs an http.Request for the DeleteGrant method
+func NewDeleteGrantRequest(server string, id ID) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "id", id, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/grants/" + pathParam0
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodDelete, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewDeleteIdentityProviderRequest constructs an http.Request for the DeleteIdentityProvider method
+func NewDeleteIdentityProviderRequest(server string) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/oidc"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodDelete, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewGetIdentityProviderRequest constructs an http.Request for the GetIdentityProvider method
+func NewGetIdentityProviderRequest(server string) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/oidc"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewSetIdentityProviderRequest calls the generic SetIdentityProvider builder with application/json body
+func NewSetIdentityProviderRequest(server string, body SetIdentityProviderJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewSetIdentityProviderRequestWithBody(server, "application/json", bodyReader)
+}
+
+// NewSetIdentityProviderRequestWithBody constructs an http.Request for the SetIdentityProvider method, with any body, and a specified content type
+func NewSetIdentityProviderRequestWithBody(server string, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/oidc"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPut, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
+
+	return req, nil
+}
+
+// NewListPoolsRequest constructs an http.Request for the ListPools method
+func NewListPoolsRequest(server string, params *ListPoolsParams) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/pools"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if params.Limit != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "limit", *params.Limit, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "integer", Format: "int32"}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Cursor != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "cursor", *params.Cursor, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewBindPoolRequest calls the generic BindPool builder with application/json body
+func NewBindPoolRequest(server string, pool string, body BindPoolJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewBindPoolRequestWithBody(server, pool, "application/json", bodyReader)
+}
+
+// NewBindPoolRequestWithBody constructs an http.Request for the BindPool method, with any body, and a specified content type
+func NewBindPoolRequestWithBody(server string, pool string, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "pool", pool, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/pools/" + pathParam0
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPut, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
+
+	return req, nil
+}
+
 // NewGetRunRequest constructs an http.Request for the GetRun method
 func NewGetRunRequest(server string, id ID) (*http.Request, error) {
 	var err error
@@ -2110,18 +3380,18 @@ func NewGetRunRequest(server string, id ID) (*http.Request, error) {
 }
 
 // NewApproveRunRequest calls the generic ApproveRun builder with application/json body
-func NewApproveRunRequest(server string, id ID, body ApproveRunJSONRequestBody) (*http.Request, error) {
+func NewApproveRunRequest(server string, id ID, params *ApproveRunParams, body ApproveRunJSONRequestBody) (*http.Request, error) {
 	var bodyReader io.Reader
 	buf, err := runtime.JSONMarshal(body)
 	if err != nil {
 		return nil, err
 	}
 	bodyReader = bytes.NewReader(buf)
-	return NewApproveRunRequestWithBody(server, id, "application/json", bodyReader)
+	return NewApproveRunRequestWithBody(server, id, params, "application/json", bodyReader)
 }
 
 // NewApproveRunRequestWithBody constructs an http.Request for the ApproveRun method, with any body, and a specified content type
-func NewApproveRunRequestWithBody(server string, id ID, contentType string, body io.Reader) (*http.Request, error) {
+func NewApproveRunRequestWithBody(server string, id ID, params *ApproveRunParams, contentType string, body io.Reader) (*http.Request, error) {
 	var err error
 
 	var pathParam0 string
@@ -2152,6 +3422,21 @@ func NewApproveRunRequestWithBody(server string, id ID, contentType string, body
 	}
 
 	req.Header.Add("Content-Type", contentType)
+
+	if params != nil {
+
+		if params.OnBehalfOf != nil {
+			var headerParam0 string
+
+			headerParam0, err = runtime.StyleParamWithOptions("simple", false, "On-Behalf-Of", *params.OnBehalfOf, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			if err != nil {
+				return nil, err
+			}
+
+			req.Header.Set("On-Behalf-Of", headerParam0)
+		}
+
+	}
 
 	return req, nil
 }
@@ -2212,6 +3497,21 @@ func NewCancelRunRequest(server string, id ID, params *CancelRunParams) (*http.R
 	req, err := http.NewRequest(http.MethodPost, queryURL.String(), nil)
 	if err != nil {
 		return nil, err
+	}
+
+	if params != nil {
+
+		if params.OnBehalfOf != nil {
+			var headerParam0 string
+
+			headerParam0, err = runtime.StyleParamWithOptions("simple", false, "On-Behalf-Of", *params.OnBehalfOf, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			if err != nil {
+				return nil, err
+			}
+
+			req.Header.Set("On-Behalf-Of", headerParam0)
+		}
+
 	}
 
 	return req, nil
@@ -2312,7 +3612,7 @@ func NewGetPlanRequest(server string, id ID) (*http.Request, error) {
 }
 
 // NewRejectRunRequest constructs an http.Request for the RejectRun method
-func NewRejectRunRequest(server string, id ID) (*http.Request, error) {
+func NewRejectRunRequest(server string, id ID, params *RejectRunParams) (*http.Request, error) {
 	var err error
 
 	var pathParam0 string
@@ -2340,6 +3640,21 @@ func NewRejectRunRequest(server string, id ID) (*http.Request, error) {
 	req, err := http.NewRequest(http.MethodPost, queryURL.String(), nil)
 	if err != nil {
 		return nil, err
+	}
+
+	if params != nil {
+
+		if params.OnBehalfOf != nil {
+			var headerParam0 string
+
+			headerParam0, err = runtime.StyleParamWithOptions("simple", false, "On-Behalf-Of", *params.OnBehalfOf, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			if err != nil {
+				return nil, err
+			}
+
+			req.Header.Set("On-Behalf-Of", headerParam0)
+		}
+
 	}
 
 	return req, nil
@@ -2498,15 +3813,26 @@ func NewOrderStackRequestWithBody(server string, params *OrderStackParams, conte
 
 	if params != nil {
 
-		if params.IdempotencyKey != nil {
+		if params.OnBehalfOf != nil {
 			var headerParam0 string
 
-			headerParam0, err = runtime.StyleParamWithOptions("simple", false, "Idempotency-Key", *params.IdempotencyKey, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			headerParam0, err = runtime.StyleParamWithOptions("simple", false, "On-Behalf-Of", *params.OnBehalfOf, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
 			if err != nil {
 				return nil, err
 			}
 
-			req.Header.Set("Idempotency-Key", headerParam0)
+			req.Header.Set("On-Behalf-Of", headerParam0)
+		}
+
+		if params.IdempotencyKey != nil {
+			var headerParam1 string
+
+			headerParam1, err = runtime.StyleParamWithOptions("simple", false, "Idempotency-Key", *params.IdempotencyKey, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			if err != nil {
+				return nil, err
+			}
+
+			req.Header.Set("Idempotency-Key", headerParam1)
 		}
 
 	}
@@ -2531,6 +3857,40 @@ func NewGetStackRequest(server string, id ID) (*http.Request, error) {
 	}
 
 	operationPath := "/v1/stacks/" + pathParam0
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewExportStackRequest constructs an http.Request for the ExportStack method
+func NewExportStackRequest(server string, id ID) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "id", id, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/stacks/" + pathParam0 + "/export"
 	if operationPath[0] == '/' {
 		operationPath = "." + operationPath
 	}
@@ -2728,15 +4088,26 @@ func NewStartRunRequestWithBody(server string, id ID, params *StartRunParams, co
 
 	if params != nil {
 
-		if params.IdempotencyKey != nil {
+		if params.OnBehalfOf != nil {
 			var headerParam0 string
 
-			headerParam0, err = runtime.StyleParamWithOptions("simple", false, "Idempotency-Key", *params.IdempotencyKey, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			headerParam0, err = runtime.StyleParamWithOptions("simple", false, "On-Behalf-Of", *params.OnBehalfOf, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
 			if err != nil {
 				return nil, err
 			}
 
-			req.Header.Set("Idempotency-Key", headerParam0)
+			req.Header.Set("On-Behalf-Of", headerParam0)
+		}
+
+		if params.IdempotencyKey != nil {
+			var headerParam1 string
+
+			headerParam1, err = runtime.StyleParamWithOptions("simple", false, "Idempotency-Key", *params.IdempotencyKey, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			if err != nil {
+				return nil, err
+			}
+
+			req.Header.Set("Idempotency-Key", headerParam1)
 		}
 
 	}
@@ -2961,6 +4332,146 @@ func NewUpdateTenantRequestWithBody(server string, tenant string, contentType st
 	}
 
 	req.Header.Add("Content-Type", contentType)
+
+	return req, nil
+}
+
+// NewListTokensRequest constructs an http.Request for the ListTokens method
+func NewListTokensRequest(server string, params *ListTokensParams) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/tokens"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if params.Limit != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "limit", *params.Limit, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "integer", Format: "int32"}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Cursor != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "cursor", *params.Cursor, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewCreateTokenRequest calls the generic CreateToken builder with application/json body
+func NewCreateTokenRequest(server string, body CreateTokenJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewCreateTokenRequestWithBody(server, "application/json", bodyReader)
+}
+
+// NewCreateTokenRequestWithBody constructs an http.Request for the CreateToken method, with any body, and a specified content type
+func NewCreateTokenRequestWithBody(server string, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/tokens"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
+
+	return req, nil
+}
+
+// NewRevokeTokenRequest constructs an http.Request for the RevokeToken method
+func NewRevokeTokenRequest(server string, name string) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "name", name, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/tokens/" + pathParam0
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodDelete, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
 
 	return req, nil
 }
@@ -3276,6 +4787,13 @@ type ClientWithResponsesInterface interface {
 	// Corresponds with GET /readyz (the `GetReadiness` operationId).
 	GetReadinessWithResponse(ctx context.Context, reqEditors ...RequestEditorFn) (*GetReadinessResult, error)
 
+	// ListAuditWithResponse Read who did what, newest first
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /v1/audit (the `ListAudit` operationId).
+	ListAuditWithResponse(ctx context.Context, params *ListAuditParams, reqEditors ...RequestEditorFn) (*ListAuditResult, error)
+
 	// ListItemsWithResponse List the items that can be ordered, by name
 	//
 	// Returns a wrapper object for the known response body format(s).
@@ -3289,6 +4807,24 @@ type ClientWithResponsesInterface interface {
 	//
 	// Corresponds with GET /v1/catalog/{item} (the `GetItem` operationId).
 	GetItemWithResponse(ctx context.Context, item ItemName, reqEditors ...RequestEditorFn) (*GetItemResult, error)
+
+	// UpdateItemWithBodyWithResponse Limit an item to named workspaces
+	//
+	// With no workspaces, it can be ordered into all. Its stacks elsewhere can still be changed and destroyed.
+	//
+	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with PATCH /v1/catalog/{item} (the `UpdateItem` operationId).
+	UpdateItemWithBodyWithResponse(ctx context.Context, item ItemName, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*UpdateItemResult, error)
+
+	// UpdateItemWithResponse Limit an item to named workspaces
+	//
+	// With no workspaces, it can be ordered into all. Its stacks elsewhere can still be changed and destroyed.
+	//
+	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with PATCH /v1/catalog/{item} (the `UpdateItem` operationId).
+	UpdateItemWithResponse(ctx context.Context, item ItemName, body UpdateItemJSONRequestBody, reqEditors ...RequestEditorFn) (*UpdateItemResult, error)
 
 	// GetVersionWithResponse Get a version with its input schema
 	//
@@ -3310,12 +4846,99 @@ type ClientWithResponsesInterface interface {
 
 	// ListEventsWithResponse Follow everything that happens, in order and with no gaps
 	//
-	// There is always a `next_cursor`. An empty page means that the reader has caught up.
+	// Needs a role in the whole tenant. There is always a `next_cursor`. An empty page means that the reader has caught up.
 	//
 	// Returns a wrapper object for the known response body format(s).
 	//
 	// Corresponds with GET /v1/events (the `ListEvents` operationId).
 	ListEventsWithResponse(ctx context.Context, params *ListEventsParams, reqEditors ...RequestEditorFn) (*ListEventsResult, error)
+
+	// ListGrantsWithResponse List grants, oldest first
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /v1/grants (the `ListGrants` operationId).
+	ListGrantsWithResponse(ctx context.Context, params *ListGrantsParams, reqEditors ...RequestEditorFn) (*ListGrantsResult, error)
+
+	// CreateGrantWithBodyWithResponse Give a role to a user, group or token
+	//
+	// A workspace's admin can grant within that workspace.
+	//
+	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /v1/grants (the `CreateGrant` operationId).
+	CreateGrantWithBodyWithResponse(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*CreateGrantResult, error)
+
+	// CreateGrantWithResponse Give a role to a user, group or token
+	//
+	// A workspace's admin can grant within that workspace.
+	//
+	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /v1/grants (the `CreateGrant` operationId).
+	CreateGrantWithResponse(ctx context.Context, body CreateGrantJSONRequestBody, reqEditors ...RequestEditorFn) (*CreateGrantResult, error)
+
+	// DeleteGrantWithResponse Take a role away
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with DELETE /v1/grants/{id} (the `DeleteGrant` operationId).
+	DeleteGrantWithResponse(ctx context.Context, id ID, reqEditors ...RequestEditorFn) (*DeleteGrantResult, error)
+
+	// DeleteIdentityProviderWithResponse Stop accepting OIDC tokens
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with DELETE /v1/oidc (the `DeleteIdentityProvider` operationId).
+	DeleteIdentityProviderWithResponse(ctx context.Context, reqEditors ...RequestEditorFn) (*DeleteIdentityProviderResult, error)
+
+	// GetIdentityProviderWithResponse Get the tenant's OIDC provider
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /v1/oidc (the `GetIdentityProvider` operationId).
+	GetIdentityProviderWithResponse(ctx context.Context, reqEditors ...RequestEditorFn) (*GetIdentityProviderResult, error)
+
+	// SetIdentityProviderWithBodyWithResponse Accept an OIDC provider's tokens
+	//
+	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with PUT /v1/oidc (the `SetIdentityProvider` operationId).
+	SetIdentityProviderWithBodyWithResponse(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*SetIdentityProviderResult, error)
+
+	// SetIdentityProviderWithResponse Accept an OIDC provider's tokens
+	//
+	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with PUT /v1/oidc (the `SetIdentityProvider` operationId).
+	SetIdentityProviderWithResponse(ctx context.Context, body SetIdentityProviderJSONRequestBody, reqEditors ...RequestEditorFn) (*SetIdentityProviderResult, error)
+
+	// ListPoolsWithResponse List the pools that are bound to tenants
+	//
+	// Needs the operator token.
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /v1/pools (the `ListPools` operationId).
+	ListPoolsWithResponse(ctx context.Context, params *ListPoolsParams, reqEditors ...RequestEditorFn) (*ListPoolsResult, error)
+
+	// BindPoolWithBodyWithResponse Say which tenants a pool works for
+	//
+	// Needs the operator token. With no tenants, the pool works for all.
+	//
+	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with PUT /v1/pools/{pool} (the `BindPool` operationId).
+	BindPoolWithBodyWithResponse(ctx context.Context, pool string, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*BindPoolResult, error)
+
+	// BindPoolWithResponse Say which tenants a pool works for
+	//
+	// Needs the operator token. With no tenants, the pool works for all.
+	//
+	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with PUT /v1/pools/{pool} (the `BindPool` operationId).
+	BindPoolWithResponse(ctx context.Context, pool string, body BindPoolJSONRequestBody, reqEditors ...RequestEditorFn) (*BindPoolResult, error)
 
 	// GetRunWithResponse Get a run
 	//
@@ -3329,14 +4952,14 @@ type ClientWithResponsesInterface interface {
 	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
 	//
 	// Corresponds with POST /v1/runs/{id}/approve (the `ApproveRun` operationId).
-	ApproveRunWithBodyWithResponse(ctx context.Context, id ID, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*ApproveRunResult, error)
+	ApproveRunWithBodyWithResponse(ctx context.Context, id ID, params *ApproveRunParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*ApproveRunResult, error)
 
 	// ApproveRunWithResponse Approve the plan that has this digest
 	//
 	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
 	//
 	// Corresponds with POST /v1/runs/{id}/approve (the `ApproveRun` operationId).
-	ApproveRunWithResponse(ctx context.Context, id ID, body ApproveRunJSONRequestBody, reqEditors ...RequestEditorFn) (*ApproveRunResult, error)
+	ApproveRunWithResponse(ctx context.Context, id ID, params *ApproveRunParams, body ApproveRunJSONRequestBody, reqEditors ...RequestEditorFn) (*ApproveRunResult, error)
 
 	// CancelRunWithResponse Cancel a run
 	//
@@ -3370,7 +4993,7 @@ type ClientWithResponsesInterface interface {
 	// Returns a wrapper object for the known response body format(s).
 	//
 	// Corresponds with POST /v1/runs/{id}/reject (the `RejectRun` operationId).
-	RejectRunWithResponse(ctx context.Context, id ID, reqEditors ...RequestEditorFn) (*RejectRunResult, error)
+	RejectRunWithResponse(ctx context.Context, id ID, params *RejectRunParams, reqEditors ...RequestEditorFn) (*RejectRunResult, error)
 
 	// ListStacksWithResponse List stacks, newest first
 	//
@@ -3399,6 +5022,13 @@ type ClientWithResponsesInterface interface {
 	//
 	// Corresponds with GET /v1/stacks/{id} (the `GetStack` operationId).
 	GetStackWithResponse(ctx context.Context, id ID, reqEditors ...RequestEditorFn) (*GetStackResult, error)
+
+	// ExportStackWithResponse Download a stack as a folder that plain Terraform runs, secrets included
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /v1/stacks/{id}/export (the `ExportStack` operationId).
+	ExportStackWithResponse(ctx context.Context, id ID, reqEditors ...RequestEditorFn) (*ExportStackResult, error)
 
 	// GetOutputsWithResponse Get a stack's outputs
 	//
@@ -3464,7 +5094,7 @@ type ClientWithResponsesInterface interface {
 	// Corresponds with POST /v1/tenants (the `CreateTenant` operationId).
 	CreateTenantWithResponse(ctx context.Context, body CreateTenantJSONRequestBody, reqEditors ...RequestEditorFn) (*CreateTenantResult, error)
 
-	// UpdateTenantWithBodyWithResponse Limit how many runs a tenant has at once
+	// UpdateTenantWithBodyWithResponse Change a tenant's limits
 	//
 	// Needs the operator token.
 	//
@@ -3473,7 +5103,7 @@ type ClientWithResponsesInterface interface {
 	// Corresponds with PATCH /v1/tenants/{tenant} (the `UpdateTenant` operationId).
 	UpdateTenantWithBodyWithResponse(ctx context.Context, tenant string, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*UpdateTenantResult, error)
 
-	// UpdateTenantWithResponse Limit how many runs a tenant has at once
+	// UpdateTenantWithResponse Change a tenant's limits
 	//
 	// Needs the operator token.
 	//
@@ -3482,9 +5112,41 @@ type ClientWithResponsesInterface interface {
 	// Corresponds with PATCH /v1/tenants/{tenant} (the `UpdateTenant` operationId).
 	UpdateTenantWithResponse(ctx context.Context, tenant string, body UpdateTenantJSONRequestBody, reqEditors ...RequestEditorFn) (*UpdateTenantResult, error)
 
+	// ListTokensWithResponse List tokens, oldest first
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /v1/tokens (the `ListTokens` operationId).
+	ListTokensWithResponse(ctx context.Context, params *ListTokensParams, reqEditors ...RequestEditorFn) (*ListTokensResult, error)
+
+	// CreateTokenWithBodyWithResponse Create a token with its roles
+	//
+	// The answer has the secret, this once.
+	//
+	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /v1/tokens (the `CreateToken` operationId).
+	CreateTokenWithBodyWithResponse(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*CreateTokenResult, error)
+
+	// CreateTokenWithResponse Create a token with its roles
+	//
+	// The answer has the secret, this once.
+	//
+	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /v1/tokens (the `CreateToken` operationId).
+	CreateTokenWithResponse(ctx context.Context, body CreateTokenJSONRequestBody, reqEditors ...RequestEditorFn) (*CreateTokenResult, error)
+
+	// RevokeTokenWithResponse Revoke a token, and with it its grants
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with DELETE /v1/tokens/{name} (the `RevokeToken` operationId).
+	RevokeTokenWithResponse(ctx context.Context, name string, reqEditors ...RequestEditorFn) (*RevokeTokenResult, error)
+
 	// ListWorkersWithResponse List the live workers
 	//
-	// For admins and the operator.
+	// For admins and the operator. An admin sees the pools that the tenant may use.
 	//
 	// Returns a wrapper object for the known response body format(s).
 	//
@@ -3634,6 +5296,54 @@ func (r GetReadinessResult) ContentType() string {
 	return ""
 }
 
+type ListAuditResult struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *AuditList
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemAnswer
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r ListAuditResult) GetJSON200() *AuditList {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r ListAuditResult) GetApplicationProblemJSONDefault() *ProblemAnswer {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r ListAuditResult) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r ListAuditResult) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r ListAuditResult) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r ListAuditResult) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
 type ListItemsResult struct {
 	Body         []byte
 	HTTPResponse *http.Response
@@ -3724,6 +5434,54 @@ func (r GetItemResult) StatusCode() int {
 
 // ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
 func (r GetItemResult) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type UpdateItemResult struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *Item
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemAnswer
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r UpdateItemResult) GetJSON200() *Item {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r UpdateItemResult) GetApplicationProblemJSONDefault() *ProblemAnswer {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r UpdateItemResult) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r UpdateItemResult) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r UpdateItemResult) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r UpdateItemResult) ContentType() string {
 	if r.HTTPResponse != nil {
 		return r.HTTPResponse.Header.Get("Content-Type")
 	}
@@ -3868,6 +5626,390 @@ func (r ListEventsResult) StatusCode() int {
 
 // ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
 func (r ListEventsResult) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type ListGrantsResult struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *GrantList
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemAnswer
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r ListGrantsResult) GetJSON200() *GrantList {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r ListGrantsResult) GetApplicationProblemJSONDefault() *ProblemAnswer {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r ListGrantsResult) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r ListGrantsResult) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r ListGrantsResult) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r ListGrantsResult) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type CreateGrantResult struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON201 the response for an HTTP 201 `application/json` response
+	JSON201 *Grant
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemAnswer
+}
+
+// GetJSON201 returns the response for an HTTP 201 `application/json` response
+func (r CreateGrantResult) GetJSON201() *Grant {
+	return r.JSON201
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r CreateGrantResult) GetApplicationProblemJSONDefault() *ProblemAnswer {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r CreateGrantResult) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r CreateGrantResult) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r CreateGrantResult) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r CreateGrantResult) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type DeleteGrantResult struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *Grant
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemAnswer
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r DeleteGrantResult) GetJSON200() *Grant {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r DeleteGrantResult) GetApplicationProblemJSONDefault() *ProblemAnswer {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r DeleteGrantResult) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r DeleteGrantResult) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r DeleteGrantResult) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r DeleteGrantResult) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type DeleteIdentityProviderResult struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *IdentityProvider
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemAnswer
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r DeleteIdentityProviderResult) GetJSON200() *IdentityProvider {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r DeleteIdentityProviderResult) GetApplicationProblemJSONDefault() *ProblemAnswer {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r DeleteIdentityProviderResult) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r DeleteIdentityProviderResult) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r DeleteIdentityProviderResult) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r DeleteIdentityProviderResult) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type GetIdentityProviderResult struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *IdentityProvider
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemAnswer
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r GetIdentityProviderResult) GetJSON200() *IdentityProvider {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r GetIdentityProviderResult) GetApplicationProblemJSONDefault() *ProblemAnswer {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r GetIdentityProviderResult) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r GetIdentityProviderResult) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r GetIdentityProviderResult) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r GetIdentityProviderResult) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type SetIdentityProviderResult struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *IdentityProvider
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemAnswer
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r SetIdentityProviderResult) GetJSON200() *IdentityProvider {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r SetIdentityProviderResult) GetApplicationProblemJSONDefault() *ProblemAnswer {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r SetIdentityProviderResult) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r SetIdentityProviderResult) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r SetIdentityProviderResult) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r SetIdentityProviderResult) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type ListPoolsResult struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *PoolList
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemAnswer
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r ListPoolsResult) GetJSON200() *PoolList {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r ListPoolsResult) GetApplicationProblemJSONDefault() *ProblemAnswer {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r ListPoolsResult) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r ListPoolsResult) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r ListPoolsResult) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r ListPoolsResult) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type BindPoolResult struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *Pool
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemAnswer
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r BindPoolResult) GetJSON200() *Pool {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r BindPoolResult) GetApplicationProblemJSONDefault() *ProblemAnswer {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r BindPoolResult) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r BindPoolResult) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r BindPoolResult) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r BindPoolResult) ContentType() string {
 	if r.HTTPResponse != nil {
 		return r.HTTPResponse.Header.Get("Content-Type")
 	}
@@ -4299,6 +6441,47 @@ func (r GetStackResult) ContentType() string {
 	return ""
 }
 
+type ExportStackResult struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemAnswer
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r ExportStackResult) GetApplicationProblemJSONDefault() *ProblemAnswer {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r ExportStackResult) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r ExportStackResult) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r ExportStackResult) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r ExportStackResult) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
 type GetOutputsResult struct {
 	Body         []byte
 	HTTPResponse *http.Response
@@ -4635,6 +6818,150 @@ func (r UpdateTenantResult) ContentType() string {
 	return ""
 }
 
+type ListTokensResult struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *TokenList
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemAnswer
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r ListTokensResult) GetJSON200() *TokenList {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r ListTokensResult) GetApplicationProblemJSONDefault() *ProblemAnswer {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r ListTokensResult) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r ListTokensResult) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r ListTokensResult) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r ListTokensResult) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type CreateTokenResult struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON201 the response for an HTTP 201 `application/json` response
+	JSON201 *Token
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemAnswer
+}
+
+// GetJSON201 returns the response for an HTTP 201 `application/json` response
+func (r CreateTokenResult) GetJSON201() *Token {
+	return r.JSON201
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r CreateTokenResult) GetApplicationProblemJSONDefault() *ProblemAnswer {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r CreateTokenResult) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r CreateTokenResult) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r CreateTokenResult) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r CreateTokenResult) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type RevokeTokenResult struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *Token
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemAnswer
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r RevokeTokenResult) GetJSON200() *Token {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r RevokeTokenResult) GetApplicationProblemJSONDefault() *ProblemAnswer {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r RevokeTokenResult) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r RevokeTokenResult) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r RevokeTokenResult) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r RevokeTokenResult) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
 type ListWorkersResult struct {
 	Body         []byte
 	HTTPResponse *http.Response
@@ -4901,6 +7228,19 @@ func (c *ClientWithResponses) GetReadinessWithResponse(ctx context.Context, reqE
 	return ParseGetReadinessResult(rsp)
 }
 
+// ListAuditWithResponse Read who did what, newest first
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /v1/audit (the `ListAudit` operationId).
+func (c *ClientWithResponses) ListAuditWithResponse(ctx context.Context, params *ListAuditParams, reqEditors ...RequestEditorFn) (*ListAuditResult, error) {
+	rsp, err := c.ListAudit(ctx, params, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseListAuditResult(rsp)
+}
+
 // ListItemsWithResponse List the items that can be ordered, by name
 //
 // Returns a wrapper object for the known response body format(s).
@@ -4925,6 +7265,36 @@ func (c *ClientWithResponses) GetItemWithResponse(ctx context.Context, item Item
 		return nil, err
 	}
 	return ParseGetItemResult(rsp)
+}
+
+// UpdateItemWithBodyWithResponse Limit an item to named workspaces
+//
+// With no workspaces, it can be ordered into all. Its stacks elsewhere can still be changed and destroyed.
+//
+// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with PATCH /v1/catalog/{item} (the `UpdateItem` operationId).
+func (c *ClientWithResponses) UpdateItemWithBodyWithResponse(ctx context.Context, item ItemName, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*UpdateItemResult, error) {
+	rsp, err := c.UpdateItemWithBody(ctx, item, contentType, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseUpdateItemResult(rsp)
+}
+
+// UpdateItemWithResponse Limit an item to named workspaces
+//
+// With no workspaces, it can be ordered into all. Its stacks elsewhere can still be changed and destroyed.
+//
+// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with PATCH /v1/catalog/{item} (the `UpdateItem` operationId).
+func (c *ClientWithResponses) UpdateItemWithResponse(ctx context.Context, item ItemName, body UpdateItemJSONRequestBody, reqEditors ...RequestEditorFn) (*UpdateItemResult, error) {
+	rsp, err := c.UpdateItem(ctx, item, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseUpdateItemResult(rsp)
 }
 
 // GetVersionWithResponse Get a version with its input schema
@@ -4959,7 +7329,7 @@ func (c *ClientWithResponses) PublishVersionWithBodyWithResponse(ctx context.Con
 
 // ListEventsWithResponse Follow everything that happens, in order and with no gaps
 //
-// There is always a `next_cursor`. An empty page means that the reader has caught up.
+// Needs a role in the whole tenant. There is always a `next_cursor`. An empty page means that the reader has caught up.
 //
 // Returns a wrapper object for the known response body format(s).
 //
@@ -4970,6 +7340,159 @@ func (c *ClientWithResponses) ListEventsWithResponse(ctx context.Context, params
 		return nil, err
 	}
 	return ParseListEventsResult(rsp)
+}
+
+// ListGrantsWithResponse List grants, oldest first
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /v1/grants (the `ListGrants` operationId).
+func (c *ClientWithResponses) ListGrantsWithResponse(ctx context.Context, params *ListGrantsParams, reqEditors ...RequestEditorFn) (*ListGrantsResult, error) {
+	rsp, err := c.ListGrants(ctx, params, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseListGrantsResult(rsp)
+}
+
+// CreateGrantWithBodyWithResponse Give a role to a user, group or token
+//
+// A workspace's admin can grant within that workspace.
+//
+// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /v1/grants (the `CreateGrant` operationId).
+func (c *ClientWithResponses) CreateGrantWithBodyWithResponse(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*CreateGrantResult, error) {
+	rsp, err := c.CreateGrantWithBody(ctx, contentType, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseCreateGrantResult(rsp)
+}
+
+// CreateGrantWithResponse Give a role to a user, group or token
+//
+// A workspace's admin can grant within that workspace.
+//
+// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /v1/grants (the `CreateGrant` operationId).
+func (c *ClientWithResponses) CreateGrantWithResponse(ctx context.Context, body CreateGrantJSONRequestBody, reqEditors ...RequestEditorFn) (*CreateGrantResult, error) {
+	rsp, err := c.CreateGrant(ctx, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseCreateGrantResult(rsp)
+}
+
+// DeleteGrantWithResponse Take a role away
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with DELETE /v1/grants/{id} (the `DeleteGrant` operationId).
+func (c *ClientWithResponses) DeleteGrantWithResponse(ctx context.Context, id ID, reqEditors ...RequestEditorFn) (*DeleteGrantResult, error) {
+	rsp, err := c.DeleteGrant(ctx, id, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseDeleteGrantResult(rsp)
+}
+
+// DeleteIdentityProviderWithResponse Stop accepting OIDC tokens
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with DELETE /v1/oidc (the `DeleteIdentityProvider` operationId).
+func (c *ClientWithResponses) DeleteIdentityProviderWithResponse(ctx context.Context, reqEditors ...RequestEditorFn) (*DeleteIdentityProviderResult, error) {
+	rsp, err := c.DeleteIdentityProvider(ctx, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseDeleteIdentityProviderResult(rsp)
+}
+
+// GetIdentityProviderWithResponse Get the tenant's OIDC provider
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /v1/oidc (the `GetIdentityProvider` operationId).
+func (c *ClientWithResponses) GetIdentityProviderWithResponse(ctx context.Context, reqEditors ...RequestEditorFn) (*GetIdentityProviderResult, error) {
+	rsp, err := c.GetIdentityProvider(ctx, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseGetIdentityProviderResult(rsp)
+}
+
+// SetIdentityProviderWithBodyWithResponse Accept an OIDC provider's tokens
+//
+// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with PUT /v1/oidc (the `SetIdentityProvider` operationId).
+func (c *ClientWithResponses) SetIdentityProviderWithBodyWithResponse(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*SetIdentityProviderResult, error) {
+	rsp, err := c.SetIdentityProviderWithBody(ctx, contentType, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseSetIdentityProviderResult(rsp)
+}
+
+// SetIdentityProviderWithResponse Accept an OIDC provider's tokens
+//
+// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with PUT /v1/oidc (the `SetIdentityProvider` operationId).
+func (c *ClientWithResponses) SetIdentityProviderWithResponse(ctx context.Context, body SetIdentityProviderJSONRequestBody, reqEditors ...RequestEditorFn) (*SetIdentityProviderResult, error) {
+	rsp, err := c.SetIdentityProvider(ctx, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseSetIdentityProviderResult(rsp)
+}
+
+// ListPoolsWithResponse List the pools that are bound to tenants
+//
+// Needs the operator token.
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /v1/pools (the `ListPools` operationId).
+func (c *ClientWithResponses) ListPoolsWithResponse(ctx context.Context, params *ListPoolsParams, reqEditors ...RequestEditorFn) (*ListPoolsResult, error) {
+	rsp, err := c.ListPools(ctx, params, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseListPoolsResult(rsp)
+}
+
+// BindPoolWithBodyWithResponse Say which tenants a pool works for
+//
+// Needs the operator token. With no tenants, the pool works for all.
+//
+// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with PUT /v1/pools/{pool} (the `BindPool` operationId).
+func (c *ClientWithResponses) BindPoolWithBodyWithResponse(ctx context.Context, pool string, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*BindPoolResult, error) {
+	rsp, err := c.BindPoolWithBody(ctx, pool, contentType, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseBindPoolResult(rsp)
+}
+
+// BindPoolWithResponse Say which tenants a pool works for
+//
+// Needs the operator token. With no tenants, the pool works for all.
+//
+// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with PUT /v1/pools/{pool} (the `BindPool` operationId).
+func (c *ClientWithResponses) BindPoolWithResponse(ctx context.Context, pool string, body BindPoolJSONRequestBody, reqEditors ...RequestEditorFn) (*BindPoolResult, error) {
+	rsp, err := c.BindPool(ctx, pool, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseBindPoolResult(rsp)
 }
 
 // GetRunWithResponse Get a run
@@ -4990,8 +7513,8 @@ func (c *ClientWithResponses) GetRunWithResponse(ctx context.Context, id ID, req
 // Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
 //
 // Corresponds with POST /v1/runs/{id}/approve (the `ApproveRun` operationId).
-func (c *ClientWithResponses) ApproveRunWithBodyWithResponse(ctx context.Context, id ID, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*ApproveRunResult, error) {
-	rsp, err := c.ApproveRunWithBody(ctx, id, contentType, body, reqEditors...)
+func (c *ClientWithResponses) ApproveRunWithBodyWithResponse(ctx context.Context, id ID, params *ApproveRunParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*ApproveRunResult, error) {
+	rsp, err := c.ApproveRunWithBody(ctx, id, params, contentType, body, reqEditors...)
 	if err != nil {
 		return nil, err
 	}
@@ -5003,8 +7526,8 @@ func (c *ClientWithResponses) ApproveRunWithBodyWithResponse(ctx context.Context
 // Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
 //
 // Corresponds with POST /v1/runs/{id}/approve (the `ApproveRun` operationId).
-func (c *ClientWithResponses) ApproveRunWithResponse(ctx context.Context, id ID, body ApproveRunJSONRequestBody, reqEditors ...RequestEditorFn) (*ApproveRunResult, error) {
-	rsp, err := c.ApproveRun(ctx, id, body, reqEditors...)
+func (c *ClientWithResponses) ApproveRunWithResponse(ctx context.Context, id ID, params *ApproveRunParams, body ApproveRunJSONRequestBody, reqEditors ...RequestEditorFn) (*ApproveRunResult, error) {
+	rsp, err := c.ApproveRun(ctx, id, params, body, reqEditors...)
 	if err != nil {
 		return nil, err
 	}
@@ -5061,8 +7584,8 @@ func (c *ClientWithResponses) GetPlanWithResponse(ctx context.Context, id ID, re
 // Returns a wrapper object for the known response body format(s).
 //
 // Corresponds with POST /v1/runs/{id}/reject (the `RejectRun` operationId).
-func (c *ClientWithResponses) RejectRunWithResponse(ctx context.Context, id ID, reqEditors ...RequestEditorFn) (*RejectRunResult, error) {
-	rsp, err := c.RejectRun(ctx, id, reqEditors...)
+func (c *ClientWithResponses) RejectRunWithResponse(ctx context.Context, id ID, params *RejectRunParams, reqEditors ...RequestEditorFn) (*RejectRunResult, error) {
+	rsp, err := c.RejectRun(ctx, id, params, reqEditors...)
 	if err != nil {
 		return nil, err
 	}
@@ -5119,6 +7642,19 @@ func (c *ClientWithResponses) GetStackWithResponse(ctx context.Context, id ID, r
 		return nil, err
 	}
 	return ParseGetStackResult(rsp)
+}
+
+// ExportStackWithResponse Download a stack as a folder that plain Terraform runs, secrets included
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /v1/stacks/{id}/export (the `ExportStack` operationId).
+func (c *ClientWithResponses) ExportStackWithResponse(ctx context.Context, id ID, reqEditors ...RequestEditorFn) (*ExportStackResult, error) {
+	rsp, err := c.ExportStack(ctx, id, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseExportStackResult(rsp)
 }
 
 // GetOutputsWithResponse Get a stack's outputs
@@ -5233,7 +7769,7 @@ func (c *ClientWithResponses) CreateTenantWithResponse(ctx context.Context, body
 	return ParseCreateTenantResult(rsp)
 }
 
-// UpdateTenantWithBodyWithResponse Limit how many runs a tenant has at once
+// UpdateTenantWithBodyWithResponse Change a tenant's limits
 //
 // Needs the operator token.
 //
@@ -5248,7 +7784,7 @@ func (c *ClientWithResponses) UpdateTenantWithBodyWithResponse(ctx context.Conte
 	return ParseUpdateTenantResult(rsp)
 }
 
-// UpdateTenantWithResponse Limit how many runs a tenant has at once
+// UpdateTenantWithResponse Change a tenant's limits
 //
 // Needs the operator token.
 //
@@ -5263,9 +7799,65 @@ func (c *ClientWithResponses) UpdateTenantWithResponse(ctx context.Context, tena
 	return ParseUpdateTenantResult(rsp)
 }
 
+// ListTokensWithResponse List tokens, oldest first
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /v1/tokens (the `ListTokens` operationId).
+func (c *ClientWithResponses) ListTokensWithResponse(ctx context.Context, params *ListTokensParams, reqEditors ...RequestEditorFn) (*ListTokensResult, error) {
+	rsp, err := c.ListTokens(ctx, params, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseListTokensResult(rsp)
+}
+
+// CreateTokenWithBodyWithResponse Create a token with its roles
+//
+// The answer has the secret, this once.
+//
+// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /v1/tokens (the `CreateToken` operationId).
+func (c *ClientWithResponses) CreateTokenWithBodyWithResponse(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*CreateTokenResult, error) {
+	rsp, err := c.CreateTokenWithBody(ctx, contentType, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseCreateTokenResult(rsp)
+}
+
+// CreateTokenWithResponse Create a token with its roles
+//
+// The answer has the secret, this once.
+//
+// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /v1/tokens (the `CreateToken` operationId).
+func (c *ClientWithResponses) CreateTokenWithResponse(ctx context.Context, body CreateTokenJSONRequestBody, reqEditors ...RequestEditorFn) (*CreateTokenResult, error) {
+	rsp, err := c.CreateToken(ctx, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseCreateTokenResult(rsp)
+}
+
+// RevokeTokenWithResponse Revoke a token, and with it its grants
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with DELETE /v1/tokens/{name} (the `RevokeToken` operationId).
+func (c *ClientWithResponses) RevokeTokenWithResponse(ctx context.Context, name string, reqEditors ...RequestEditorFn) (*RevokeTokenResult, error) {
+	rsp, err := c.RevokeToken(ctx, name, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseRevokeTokenResult(rsp)
+}
+
 // ListWorkersWithResponse List the live workers
 //
-// For admins and the operator.
+// For admins and the operator. An admin sees the pools that the tenant may use.
 //
 // Returns a wrapper object for the known response body format(s).
 //
@@ -5426,6 +8018,39 @@ func ParseGetReadinessResult(rsp *http.Response) (*GetReadinessResult, error) {
 	return response, nil
 }
 
+// ParseListAuditResult parses an HTTP response from a ListAuditWithResponse call
+func ParseListAuditResult(rsp *http.Response) (*ListAuditResult, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &ListAuditResult{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest AuditList
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemAnswer
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
 // ParseListItemsResult parses an HTTP response from a ListItemsWithResponse call
 func ParseListItemsResult(rsp *http.Response) (*ListItemsResult, error) {
 	bodyBytes, err := io.ReadAll(rsp.Body)
@@ -5468,6 +8093,39 @@ func ParseGetItemResult(rsp *http.Response) (*GetItemResult, error) {
 	}
 
 	response := &GetItemResult{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest Item
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemAnswer
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseUpdateItemResult parses an HTTP response from a UpdateItemWithResponse call
+func ParseUpdateItemResult(rsp *http.Response) (*UpdateItemResult, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &UpdateItemResult{
 		Body:         bodyBytes,
 		HTTPResponse: rsp,
 	}
@@ -5574,6 +8232,270 @@ func ParseListEventsResult(rsp *http.Response) (*ListEventsResult, error) {
 	switch {
 	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
 		var dest EventList
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemAnswer
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseListGrantsResult parses an HTTP response from a ListGrantsWithResponse call
+func ParseListGrantsResult(rsp *http.Response) (*ListGrantsResult, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &ListGrantsResult{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest GrantList
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemAnswer
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseCreateGrantResult parses an HTTP response from a CreateGrantWithResponse call
+func ParseCreateGrantResult(rsp *http.Response) (*CreateGrantResult, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &CreateGrantResult{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 201:
+		var dest Grant
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON201 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemAnswer
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseDeleteGrantResult parses an HTTP response from a DeleteGrantWithResponse call
+func ParseDeleteGrantResult(rsp *http.Response) (*DeleteGrantResult, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &DeleteGrantResult{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest Grant
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemAnswer
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseDeleteIdentityProviderResult parses an HTTP response from a DeleteIdentityProviderWithResponse call
+func ParseDeleteIdentityProviderResult(rsp *http.Response) (*DeleteIdentityProviderResult, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &DeleteIdentityProviderResult{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest IdentityProvider
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemAnswer
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseGetIdentityProviderResult parses an HTTP response from a GetIdentityProviderWithResponse call
+func ParseGetIdentityProviderResult(rsp *http.Response) (*GetIdentityProviderResult, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &GetIdentityProviderResult{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest IdentityProvider
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemAnswer
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseSetIdentityProviderResult parses an HTTP response from a SetIdentityProviderWithResponse call
+func ParseSetIdentityProviderResult(rsp *http.Response) (*SetIdentityProviderResult, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &SetIdentityProviderResult{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest IdentityProvider
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemAnswer
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseListPoolsResult parses an HTTP response from a ListPoolsWithResponse call
+func ParseListPoolsResult(rsp *http.Response) (*ListPoolsResult, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &ListPoolsResult{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest PoolList
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemAnswer
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseBindPoolResult parses an HTTP response from a BindPoolWithResponse call
+func ParseBindPoolResult(rsp *http.Response) (*BindPoolResult, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &BindPoolResult{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest Pool
 		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
 			return nil, err
 		}
@@ -5881,6 +8803,32 @@ func ParseGetStackResult(rsp *http.Response) (*GetStackResult, error) {
 	return response, nil
 }
 
+// ParseExportStackResult parses an HTTP response from a ExportStackWithResponse call
+func ParseExportStackResult(rsp *http.Response) (*ExportStackResult, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &ExportStackResult{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemAnswer
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
 // ParseGetOutputsResult parses an HTTP response from a GetOutputsWithResponse call
 func ParseGetOutputsResult(rsp *http.Response) (*GetOutputsResult, error) {
 	bodyBytes, err := io.ReadAll(rsp.Body)
@@ -6112,6 +9060,105 @@ func ParseUpdateTenantResult(rsp *http.Response) (*UpdateTenantResult, error) {
 	return response, nil
 }
 
+// ParseListTokensResult parses an HTTP response from a ListTokensWithResponse call
+func ParseListTokensResult(rsp *http.Response) (*ListTokensResult, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &ListTokensResult{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest TokenList
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemAnswer
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseCreateTokenResult parses an HTTP response from a CreateTokenWithResponse call
+func ParseCreateTokenResult(rsp *http.Response) (*CreateTokenResult, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &CreateTokenResult{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 201:
+		var dest Token
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON201 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemAnswer
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseRevokeTokenResult parses an HTTP response from a RevokeTokenWithResponse call
+func ParseRevokeTokenResult(rsp *http.Response) (*RevokeTokenResult, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &RevokeTokenResult{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest Token
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemAnswer
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
 // ParseListWorkersResult parses an HTTP response from a ListWorkersWithResponse call
 func ParseListWorkersResult(rsp *http.Response) (*ListWorkersResult, error) {
 	bodyBytes, err := io.ReadAll(rsp.Body)
@@ -6285,12 +9332,18 @@ type ServerInterface interface {
 	// GetReadiness Say whether the process can reach its database
 	// (GET /readyz)
 	GetReadiness(w http.ResponseWriter, r *http.Request)
+	// ListAudit Read who did what, newest first
+	// (GET /v1/audit)
+	ListAudit(w http.ResponseWriter, r *http.Request, params ListAuditParams)
 	// ListItems List the items that can be ordered, by name
 	// (GET /v1/catalog)
 	ListItems(w http.ResponseWriter, r *http.Request, params ListItemsParams)
 	// GetItem Get an item with its versions
 	// (GET /v1/catalog/{item})
 	GetItem(w http.ResponseWriter, r *http.Request, item ItemName)
+	// UpdateItem Limit an item to named workspaces
+	// (PATCH /v1/catalog/{item})
+	UpdateItem(w http.ResponseWriter, r *http.Request, item ItemName)
 	// GetVersion Get a version with its input schema
 	// (GET /v1/catalog/{item}/versions/{version})
 	GetVersion(w http.ResponseWriter, r *http.Request, item ItemName, version string)
@@ -6300,12 +9353,36 @@ type ServerInterface interface {
 	// ListEvents Follow everything that happens, in order and with no gaps
 	// (GET /v1/events)
 	ListEvents(w http.ResponseWriter, r *http.Request, params ListEventsParams)
+	// ListGrants List grants, oldest first
+	// (GET /v1/grants)
+	ListGrants(w http.ResponseWriter, r *http.Request, params ListGrantsParams)
+	// CreateGrant Give a role to a user, group or token
+	// (POST /v1/grants)
+	CreateGrant(w http.ResponseWriter, r *http.Request)
+	// DeleteGrant Take a role away
+	// (DELETE /v1/grants/{id})
+	DeleteGrant(w http.ResponseWriter, r *http.Request, id ID)
+	// DeleteIdentityProvider Stop accepting OIDC tokens
+	// (DELETE /v1/oidc)
+	DeleteIdentityProvider(w http.ResponseWriter, r *http.Request)
+	// GetIdentityProvider Get the tenant's OIDC provider
+	// (GET /v1/oidc)
+	GetIdentityProvider(w http.ResponseWriter, r *http.Request)
+	// SetIdentityProvider Accept an OIDC provider's tokens
+	// (PUT /v1/oidc)
+	SetIdentityProvider(w http.ResponseWriter, r *http.Request)
+	// ListPools List the pools that are bound to tenants
+	// (GET /v1/pools)
+	ListPools(w http.ResponseWriter, r *http.Request, params ListPoolsParams)
+	// BindPool Say which tenants a pool works for
+	// (PUT /v1/pools/{pool})
+	BindPool(w http.ResponseWriter, r *http.Request, pool string)
 	// GetRun Get a run
 	// (GET /v1/runs/{id})
 	GetRun(w http.ResponseWriter, r *http.Request, id ID)
 	// ApproveRun Approve the plan that has this digest
 	// (POST /v1/runs/{id}/approve)
-	ApproveRun(w http.ResponseWriter, r *http.Request, id ID)
+	ApproveRun(w http.ResponseWriter, r *http.Request, id ID, params ApproveRunParams)
 	// CancelRun Cancel a run
 	// (POST /v1/runs/{id}/cancel)
 	CancelRun(w http.ResponseWriter, r *http.Request, id ID, params CancelRunParams)
@@ -6317,7 +9394,7 @@ type ServerInterface interface {
 	GetPlan(w http.ResponseWriter, r *http.Request, id ID)
 	// RejectRun Reject a plan that awaits approval
 	// (POST /v1/runs/{id}/reject)
-	RejectRun(w http.ResponseWriter, r *http.Request, id ID)
+	RejectRun(w http.ResponseWriter, r *http.Request, id ID, params RejectRunParams)
 	// ListStacks List stacks, newest first
 	// (GET /v1/stacks)
 	ListStacks(w http.ResponseWriter, r *http.Request, params ListStacksParams)
@@ -6327,6 +9404,9 @@ type ServerInterface interface {
 	// GetStack Get a stack with its latest run
 	// (GET /v1/stacks/{id})
 	GetStack(w http.ResponseWriter, r *http.Request, id ID)
+	// ExportStack Download a stack as a folder that plain Terraform runs, secrets included
+	// (GET /v1/stacks/{id}/export)
+	ExportStack(w http.ResponseWriter, r *http.Request, id ID)
 	// GetOutputs Get a stack's outputs
 	// (GET /v1/stacks/{id}/outputs)
 	GetOutputs(w http.ResponseWriter, r *http.Request, id ID, params GetOutputsParams)
@@ -6345,9 +9425,18 @@ type ServerInterface interface {
 	// CreateTenant Create a tenant and its first admin token
 	// (POST /v1/tenants)
 	CreateTenant(w http.ResponseWriter, r *http.Request)
-	// UpdateTenant Limit how many runs a tenant has at once
+	// UpdateTenant Change a tenant's limits
 	// (PATCH /v1/tenants/{tenant})
 	UpdateTenant(w http.ResponseWriter, r *http.Request, tenant string)
+	// ListTokens List tokens, oldest first
+	// (GET /v1/tokens)
+	ListTokens(w http.ResponseWriter, r *http.Request, params ListTokensParams)
+	// CreateToken Create a token with its roles
+	// (POST /v1/tokens)
+	CreateToken(w http.ResponseWriter, r *http.Request)
+	// RevokeToken Revoke a token, and with it its grants
+	// (DELETE /v1/tokens/{name})
+	RevokeToken(w http.ResponseWriter, r *http.Request, name string)
 	// ListWorkers List the live workers
 	// (GET /v1/workers)
 	ListWorkers(w http.ResponseWriter, r *http.Request, params ListWorkersParams)
@@ -6380,6 +9469,12 @@ func (_ Unimplemented) GetReadiness(w http.ResponseWriter, r *http.Request) {
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
+// ListAudit Read who did what, newest first
+// (GET /v1/audit)
+func (_ Unimplemented) ListAudit(w http.ResponseWriter, r *http.Request, params ListAuditParams) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
 // ListItems List the items that can be ordered, by name
 // (GET /v1/catalog)
 func (_ Unimplemented) ListItems(w http.ResponseWriter, r *http.Request, params ListItemsParams) {
@@ -6389,6 +9484,12 @@ func (_ Unimplemented) ListItems(w http.ResponseWriter, r *http.Request, params 
 // GetItem Get an item with its versions
 // (GET /v1/catalog/{item})
 func (_ Unimplemented) GetItem(w http.ResponseWriter, r *http.Request, item ItemName) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// UpdateItem Limit an item to named workspaces
+// (PATCH /v1/catalog/{item})
+func (_ Unimplemented) UpdateItem(w http.ResponseWriter, r *http.Request, item ItemName) {
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
@@ -6410,6 +9511,54 @@ func (_ Unimplemented) ListEvents(w http.ResponseWriter, r *http.Request, params
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
+// ListGrants List grants, oldest first
+// (GET /v1/grants)
+func (_ Unimplemented) ListGrants(w http.ResponseWriter, r *http.Request, params ListGrantsParams) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// CreateGrant Give a role to a user, group or token
+// (POST /v1/grants)
+func (_ Unimplemented) CreateGrant(w http.ResponseWriter, r *http.Request) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// DeleteGrant Take a role away
+// (DELETE /v1/grants/{id})
+func (_ Unimplemented) DeleteGrant(w http.ResponseWriter, r *http.Request, id ID) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// DeleteIdentityProvider Stop accepting OIDC tokens
+// (DELETE /v1/oidc)
+func (_ Unimplemented) DeleteIdentityProvider(w http.ResponseWriter, r *http.Request) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// GetIdentityProvider Get the tenant's OIDC provider
+// (GET /v1/oidc)
+func (_ Unimplemented) GetIdentityProvider(w http.ResponseWriter, r *http.Request) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// SetIdentityProvider Accept an OIDC provider's tokens
+// (PUT /v1/oidc)
+func (_ Unimplemented) SetIdentityProvider(w http.ResponseWriter, r *http.Request) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// ListPools List the pools that are bound to tenants
+// (GET /v1/pools)
+func (_ Unimplemented) ListPools(w http.ResponseWriter, r *http.Request, params ListPoolsParams) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// BindPool Say which tenants a pool works for
+// (PUT /v1/pools/{pool})
+func (_ Unimplemented) BindPool(w http.ResponseWriter, r *http.Request, pool string) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
 // GetRun Get a run
 // (GET /v1/runs/{id})
 func (_ Unimplemented) GetRun(w http.ResponseWriter, r *http.Request, id ID) {
@@ -6418,7 +9567,7 @@ func (_ Unimplemented) GetRun(w http.ResponseWriter, r *http.Request, id ID) {
 
 // ApproveRun Approve the plan that has this digest
 // (POST /v1/runs/{id}/approve)
-func (_ Unimplemented) ApproveRun(w http.ResponseWriter, r *http.Request, id ID) {
+func (_ Unimplemented) ApproveRun(w http.ResponseWriter, r *http.Request, id ID, params ApproveRunParams) {
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
@@ -6442,7 +9591,7 @@ func (_ Unimplemented) GetPlan(w http.ResponseWriter, r *http.Request, id ID) {
 
 // RejectRun Reject a plan that awaits approval
 // (POST /v1/runs/{id}/reject)
-func (_ Unimplemented) RejectRun(w http.ResponseWriter, r *http.Request, id ID) {
+func (_ Unimplemented) RejectRun(w http.ResponseWriter, r *http.Request, id ID, params RejectRunParams) {
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
@@ -6461,6 +9610,12 @@ func (_ Unimplemented) OrderStack(w http.ResponseWriter, r *http.Request, params
 // GetStack Get a stack with its latest run
 // (GET /v1/stacks/{id})
 func (_ Unimplemented) GetStack(w http.ResponseWriter, r *http.Request, id ID) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// ExportStack Download a stack as a folder that plain Terraform runs, secrets included
+// (GET /v1/stacks/{id}/export)
+func (_ Unimplemented) ExportStack(w http.ResponseWriter, r *http.Request, id ID) {
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
@@ -6500,9 +9655,27 @@ func (_ Unimplemented) CreateTenant(w http.ResponseWriter, r *http.Request) {
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
-// UpdateTenant Limit how many runs a tenant has at once
+// UpdateTenant Change a tenant's limits
 // (PATCH /v1/tenants/{tenant})
 func (_ Unimplemented) UpdateTenant(w http.ResponseWriter, r *http.Request, tenant string) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// ListTokens List tokens, oldest first
+// (GET /v1/tokens)
+func (_ Unimplemented) ListTokens(w http.ResponseWriter, r *http.Request, params ListTokensParams) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// CreateToken Create a token with its roles
+// (POST /v1/tokens)
+func (_ Unimplemented) CreateToken(w http.ResponseWriter, r *http.Request) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// RevokeToken Revoke a token, and with it its grants
+// (DELETE /v1/tokens/{name})
+func (_ Unimplemented) RevokeToken(w http.ResponseWriter, r *http.Request, name string) {
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
@@ -6564,6 +9737,130 @@ func (siw *ServerInterfaceWrapper) GetReadiness(w http.ResponseWriter, r *http.R
 
 	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		siw.Handler.GetReadiness(w, r)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// ListAudit operation middleware
+func (siw *ServerInterfaceWrapper) ListAudit(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params ListAuditParams
+
+	// ------------- Optional query parameter "actor" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "actor", r.URL.Query(), &params.Actor, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "actor"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "actor", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "on_behalf_of" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "on_behalf_of", r.URL.Query(), &params.OnBehalfOf, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "on_behalf_of"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "on_behalf_of", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "action" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "action", r.URL.Query(), &params.Action, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "action"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "action", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "object" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "object", r.URL.Query(), &params.Object, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "object"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "object", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "since" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "since", r.URL.Query(), &params.Since, runtime.BindQueryParameterOptions{Type: "string", Format: "date-time"})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "since"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "since", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "until" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "until", r.URL.Query(), &params.Until, runtime.BindQueryParameterOptions{Type: "string", Format: "date-time"})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "until"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "until", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "limit" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "limit", r.URL.Query(), &params.Limit, runtime.BindQueryParameterOptions{Type: "integer", Format: "int32"})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "limit"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "limit", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "cursor" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "cursor", r.URL.Query(), &params.Cursor, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "cursor"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "cursor", Err: err})
+		}
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.ListAudit(w, r, params)
 	}))
 
 	for _, middleware := range siw.HandlerMiddlewares {
@@ -6636,6 +9933,32 @@ func (siw *ServerInterfaceWrapper) GetItem(w http.ResponseWriter, r *http.Reques
 
 	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		siw.Handler.GetItem(w, r, item)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// UpdateItem operation middleware
+func (siw *ServerInterfaceWrapper) UpdateItem(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "item" -------------
+	var item ItemName
+
+	err = runtime.BindStyledParameterWithOptions("simple", "item", chi.URLParam(r, "item"), &item, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "item", Err: err})
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.UpdateItem(w, r, item)
 	}))
 
 	for _, middleware := range siw.HandlerMiddlewares {
@@ -6790,6 +10113,206 @@ func (siw *ServerInterfaceWrapper) ListEvents(w http.ResponseWriter, r *http.Req
 	handler.ServeHTTP(w, r)
 }
 
+// ListGrants operation middleware
+func (siw *ServerInterfaceWrapper) ListGrants(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params ListGrantsParams
+
+	// ------------- Optional query parameter "limit" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "limit", r.URL.Query(), &params.Limit, runtime.BindQueryParameterOptions{Type: "integer", Format: "int32"})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "limit"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "limit", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "cursor" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "cursor", r.URL.Query(), &params.Cursor, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "cursor"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "cursor", Err: err})
+		}
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.ListGrants(w, r, params)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// CreateGrant operation middleware
+func (siw *ServerInterfaceWrapper) CreateGrant(w http.ResponseWriter, r *http.Request) {
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.CreateGrant(w, r)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// DeleteGrant operation middleware
+func (siw *ServerInterfaceWrapper) DeleteGrant(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "id" -------------
+	var id ID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "id", chi.URLParam(r, "id"), &id, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "id", Err: err})
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.DeleteGrant(w, r, id)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// DeleteIdentityProvider operation middleware
+func (siw *ServerInterfaceWrapper) DeleteIdentityProvider(w http.ResponseWriter, r *http.Request) {
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.DeleteIdentityProvider(w, r)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// GetIdentityProvider operation middleware
+func (siw *ServerInterfaceWrapper) GetIdentityProvider(w http.ResponseWriter, r *http.Request) {
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.GetIdentityProvider(w, r)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// SetIdentityProvider operation middleware
+func (siw *ServerInterfaceWrapper) SetIdentityProvider(w http.ResponseWriter, r *http.Request) {
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.SetIdentityProvider(w, r)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// ListPools operation middleware
+func (siw *ServerInterfaceWrapper) ListPools(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params ListPoolsParams
+
+	// ------------- Optional query parameter "limit" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "limit", r.URL.Query(), &params.Limit, runtime.BindQueryParameterOptions{Type: "integer", Format: "int32"})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "limit"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "limit", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "cursor" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "cursor", r.URL.Query(), &params.Cursor, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "cursor"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "cursor", Err: err})
+		}
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.ListPools(w, r, params)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// BindPool operation middleware
+func (siw *ServerInterfaceWrapper) BindPool(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "pool" -------------
+	var pool string
+
+	err = runtime.BindStyledParameterWithOptions("simple", "pool", chi.URLParam(r, "pool"), &pool, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "pool", Err: err})
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.BindPool(w, r, pool)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
 // GetRun operation middleware
 func (siw *ServerInterfaceWrapper) GetRun(w http.ResponseWriter, r *http.Request) {
 
@@ -6831,8 +10354,32 @@ func (siw *ServerInterfaceWrapper) ApproveRun(w http.ResponseWriter, r *http.Req
 		return
 	}
 
+	// Parameter object where we will unmarshal all parameters from the context
+	var params ApproveRunParams
+
+	headers := r.Header
+
+	// ------------- Optional header parameter "On-Behalf-Of" -------------
+	if valueList, found := headers[http.CanonicalHeaderKey("On-Behalf-Of")]; found {
+		var OnBehalfOf OnBehalfOf
+		n := len(valueList)
+		if n != 1 {
+			siw.ErrorHandlerFunc(w, r, &TooManyValuesForParamError{ParamName: "On-Behalf-Of", Count: n})
+			return
+		}
+
+		err = runtime.BindStyledParameterWithOptions("simple", "On-Behalf-Of", valueList[0], &OnBehalfOf, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""})
+		if err != nil {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "On-Behalf-Of", Err: err})
+			return
+		}
+
+		params.OnBehalfOf = &OnBehalfOf
+
+	}
+
 	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		siw.Handler.ApproveRun(w, r, id)
+		siw.Handler.ApproveRun(w, r, id, params)
 	}))
 
 	for _, middleware := range siw.HandlerMiddlewares {
@@ -6871,6 +10418,27 @@ func (siw *ServerInterfaceWrapper) CancelRun(w http.ResponseWriter, r *http.Requ
 			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "force", Err: err})
 		}
 		return
+	}
+
+	headers := r.Header
+
+	// ------------- Optional header parameter "On-Behalf-Of" -------------
+	if valueList, found := headers[http.CanonicalHeaderKey("On-Behalf-Of")]; found {
+		var OnBehalfOf OnBehalfOf
+		n := len(valueList)
+		if n != 1 {
+			siw.ErrorHandlerFunc(w, r, &TooManyValuesForParamError{ParamName: "On-Behalf-Of", Count: n})
+			return
+		}
+
+		err = runtime.BindStyledParameterWithOptions("simple", "On-Behalf-Of", valueList[0], &OnBehalfOf, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""})
+		if err != nil {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "On-Behalf-Of", Err: err})
+			return
+		}
+
+		params.OnBehalfOf = &OnBehalfOf
+
 	}
 
 	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -6994,8 +10562,32 @@ func (siw *ServerInterfaceWrapper) RejectRun(w http.ResponseWriter, r *http.Requ
 		return
 	}
 
+	// Parameter object where we will unmarshal all parameters from the context
+	var params RejectRunParams
+
+	headers := r.Header
+
+	// ------------- Optional header parameter "On-Behalf-Of" -------------
+	if valueList, found := headers[http.CanonicalHeaderKey("On-Behalf-Of")]; found {
+		var OnBehalfOf OnBehalfOf
+		n := len(valueList)
+		if n != 1 {
+			siw.ErrorHandlerFunc(w, r, &TooManyValuesForParamError{ParamName: "On-Behalf-Of", Count: n})
+			return
+		}
+
+		err = runtime.BindStyledParameterWithOptions("simple", "On-Behalf-Of", valueList[0], &OnBehalfOf, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""})
+		if err != nil {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "On-Behalf-Of", Err: err})
+			return
+		}
+
+		params.OnBehalfOf = &OnBehalfOf
+
+	}
+
 	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		siw.Handler.RejectRun(w, r, id)
+		siw.Handler.RejectRun(w, r, id, params)
 	}))
 
 	for _, middleware := range siw.HandlerMiddlewares {
@@ -7114,6 +10706,25 @@ func (siw *ServerInterfaceWrapper) OrderStack(w http.ResponseWriter, r *http.Req
 
 	headers := r.Header
 
+	// ------------- Optional header parameter "On-Behalf-Of" -------------
+	if valueList, found := headers[http.CanonicalHeaderKey("On-Behalf-Of")]; found {
+		var OnBehalfOf OnBehalfOf
+		n := len(valueList)
+		if n != 1 {
+			siw.ErrorHandlerFunc(w, r, &TooManyValuesForParamError{ParamName: "On-Behalf-Of", Count: n})
+			return
+		}
+
+		err = runtime.BindStyledParameterWithOptions("simple", "On-Behalf-Of", valueList[0], &OnBehalfOf, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""})
+		if err != nil {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "On-Behalf-Of", Err: err})
+			return
+		}
+
+		params.OnBehalfOf = &OnBehalfOf
+
+	}
+
 	// ------------- Optional header parameter "Idempotency-Key" -------------
 	if valueList, found := headers[http.CanonicalHeaderKey("Idempotency-Key")]; found {
 		var IdempotencyKey IdempotencyKey
@@ -7161,6 +10772,32 @@ func (siw *ServerInterfaceWrapper) GetStack(w http.ResponseWriter, r *http.Reque
 
 	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		siw.Handler.GetStack(w, r, id)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// ExportStack operation middleware
+func (siw *ServerInterfaceWrapper) ExportStack(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "id" -------------
+	var id ID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "id", chi.URLParam(r, "id"), &id, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "id", Err: err})
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.ExportStack(w, r, id)
 	}))
 
 	for _, middleware := range siw.HandlerMiddlewares {
@@ -7286,6 +10923,25 @@ func (siw *ServerInterfaceWrapper) StartRun(w http.ResponseWriter, r *http.Reque
 	var params StartRunParams
 
 	headers := r.Header
+
+	// ------------- Optional header parameter "On-Behalf-Of" -------------
+	if valueList, found := headers[http.CanonicalHeaderKey("On-Behalf-Of")]; found {
+		var OnBehalfOf OnBehalfOf
+		n := len(valueList)
+		if n != 1 {
+			siw.ErrorHandlerFunc(w, r, &TooManyValuesForParamError{ParamName: "On-Behalf-Of", Count: n})
+			return
+		}
+
+		err = runtime.BindStyledParameterWithOptions("simple", "On-Behalf-Of", valueList[0], &OnBehalfOf, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""})
+		if err != nil {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "On-Behalf-Of", Err: err})
+			return
+		}
+
+		params.OnBehalfOf = &OnBehalfOf
+
+	}
 
 	// ------------- Optional header parameter "Idempotency-Key" -------------
 	if valueList, found := headers[http.CanonicalHeaderKey("Idempotency-Key")]; found {
@@ -7445,6 +11101,92 @@ func (siw *ServerInterfaceWrapper) UpdateTenant(w http.ResponseWriter, r *http.R
 
 	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		siw.Handler.UpdateTenant(w, r, tenant)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// ListTokens operation middleware
+func (siw *ServerInterfaceWrapper) ListTokens(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params ListTokensParams
+
+	// ------------- Optional query parameter "limit" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "limit", r.URL.Query(), &params.Limit, runtime.BindQueryParameterOptions{Type: "integer", Format: "int32"})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "limit"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "limit", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "cursor" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "cursor", r.URL.Query(), &params.Cursor, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "cursor"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "cursor", Err: err})
+		}
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.ListTokens(w, r, params)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// CreateToken operation middleware
+func (siw *ServerInterfaceWrapper) CreateToken(w http.ResponseWriter, r *http.Request) {
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.CreateToken(w, r)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// RevokeToken operation middleware
+func (siw *ServerInterfaceWrapper) RevokeToken(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "name" -------------
+	var name string
+
+	err = runtime.BindStyledParameterWithOptions("simple", "name", chi.URLParam(r, "name"), &name, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "name", Err: err})
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.RevokeToken(w, r, name)
 	}))
 
 	for _, middleware := range siw.HandlerMiddlewares {
@@ -7745,6 +11487,9 @@ func HandlerWithOptions(si ServerInterface, options ChiServerOptions) http.Handl
 		r.Get(options.BaseURL+"/v1/catalog/{item}", wrapper.GetItem)
 	})
 	r.Group(func(r chi.Router) {
+		r.Patch(options.BaseURL+"/v1/catalog/{item}", wrapper.UpdateItem)
+	})
+	r.Group(func(r chi.Router) {
 		r.Get(options.BaseURL+"/v1/catalog/{item}/versions/{version}", wrapper.GetVersion)
 	})
 	r.Group(func(r chi.Router) {
@@ -7778,6 +11523,9 @@ func HandlerWithOptions(si ServerInterface, options ChiServerOptions) http.Handl
 		r.Get(options.BaseURL+"/v1/stacks/{id}/state", wrapper.GetState)
 	})
 	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/v1/stacks/{id}/export", wrapper.ExportStack)
+	})
+	r.Group(func(r chi.Router) {
 		r.Get(options.BaseURL+"/v1/stacks/{id}/states", wrapper.ListStates)
 	})
 	r.Group(func(r chi.Router) {
@@ -7809,6 +11557,42 @@ func HandlerWithOptions(si ServerInterface, options ChiServerOptions) http.Handl
 	})
 	r.Group(func(r chi.Router) {
 		r.Get(options.BaseURL+"/v1/workers", wrapper.ListWorkers)
+	})
+	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/v1/pools", wrapper.ListPools)
+	})
+	r.Group(func(r chi.Router) {
+		r.Put(options.BaseURL+"/v1/pools/{pool}", wrapper.BindPool)
+	})
+	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/v1/tokens", wrapper.ListTokens)
+	})
+	r.Group(func(r chi.Router) {
+		r.Post(options.BaseURL+"/v1/tokens", wrapper.CreateToken)
+	})
+	r.Group(func(r chi.Router) {
+		r.Delete(options.BaseURL+"/v1/tokens/{name}", wrapper.RevokeToken)
+	})
+	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/v1/grants", wrapper.ListGrants)
+	})
+	r.Group(func(r chi.Router) {
+		r.Post(options.BaseURL+"/v1/grants", wrapper.CreateGrant)
+	})
+	r.Group(func(r chi.Router) {
+		r.Delete(options.BaseURL+"/v1/grants/{id}", wrapper.DeleteGrant)
+	})
+	r.Group(func(r chi.Router) {
+		r.Delete(options.BaseURL+"/v1/oidc", wrapper.DeleteIdentityProvider)
+	})
+	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/v1/oidc", wrapper.GetIdentityProvider)
+	})
+	r.Group(func(r chi.Router) {
+		r.Put(options.BaseURL+"/v1/oidc", wrapper.SetIdentityProvider)
+	})
+	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/v1/audit", wrapper.ListAudit)
 	})
 
 	return r
@@ -7902,6 +11686,45 @@ func (response GetReadinessdefaultApplicationProblemPlusJSONResponse) VisitGetRe
 	return err
 }
 
+type ListAuditRequestObject struct {
+	Params ListAuditParams
+}
+
+type ListAuditResponseObject interface {
+	VisitListAuditResponse(w http.ResponseWriter) error
+}
+
+type ListAudit200JSONResponse AuditList
+
+func (response ListAudit200JSONResponse) VisitListAuditResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ListAuditdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response ListAuditdefaultApplicationProblemPlusJSONResponse) VisitListAuditResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
 type ListItemsRequestObject struct {
 	Params ListItemsParams
 }
@@ -7969,6 +11792,46 @@ type GetItemdefaultApplicationProblemPlusJSONResponse struct {
 }
 
 func (response GetItemdefaultApplicationProblemPlusJSONResponse) VisitGetItemResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type UpdateItemRequestObject struct {
+	Item ItemName `json:"item"`
+	Body *UpdateItemJSONRequestBody
+}
+
+type UpdateItemResponseObject interface {
+	VisitUpdateItemResponse(w http.ResponseWriter) error
+}
+
+type UpdateItem200JSONResponse Item
+
+func (response UpdateItem200JSONResponse) VisitUpdateItemResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type UpdateItemdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response UpdateItemdefaultApplicationProblemPlusJSONResponse) VisitUpdateItemResponse(w http.ResponseWriter) error {
 
 	var buf bytes.Buffer
 	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
@@ -8101,6 +11964,317 @@ func (response ListEventsdefaultApplicationProblemPlusJSONResponse) VisitListEve
 	return err
 }
 
+type ListGrantsRequestObject struct {
+	Params ListGrantsParams
+}
+
+type ListGrantsResponseObject interface {
+	VisitListGrantsResponse(w http.ResponseWriter) error
+}
+
+type ListGrants200JSONResponse GrantList
+
+func (response ListGrants200JSONResponse) VisitListGrantsResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ListGrantsdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response ListGrantsdefaultApplicationProblemPlusJSONResponse) VisitListGrantsResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type CreateGrantRequestObject struct {
+	Body *CreateGrantJSONRequestBody
+}
+
+type CreateGrantResponseObject interface {
+	VisitCreateGrantResponse(w http.ResponseWriter) error
+}
+
+type CreateGrant201JSONResponse Grant
+
+func (response CreateGrant201JSONResponse) VisitCreateGrantResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(201)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type CreateGrantdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response CreateGrantdefaultApplicationProblemPlusJSONResponse) VisitCreateGrantResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type DeleteGrantRequestObject struct {
+	ID ID `json:"id"`
+}
+
+type DeleteGrantResponseObject interface {
+	VisitDeleteGrantResponse(w http.ResponseWriter) error
+}
+
+type DeleteGrant200JSONResponse Grant
+
+func (response DeleteGrant200JSONResponse) VisitDeleteGrantResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type DeleteGrantdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response DeleteGrantdefaultApplicationProblemPlusJSONResponse) VisitDeleteGrantResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type DeleteIdentityProviderRequestObject struct {
+}
+
+type DeleteIdentityProviderResponseObject interface {
+	VisitDeleteIdentityProviderResponse(w http.ResponseWriter) error
+}
+
+type DeleteIdentityProvider200JSONResponse IdentityProvider
+
+func (response DeleteIdentityProvider200JSONResponse) VisitDeleteIdentityProviderResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type DeleteIdentityProviderdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response DeleteIdentityProviderdefaultApplicationProblemPlusJSONResponse) VisitDeleteIdentityProviderResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type GetIdentityProviderRequestObject struct {
+}
+
+type GetIdentityProviderResponseObject interface {
+	VisitGetIdentityProviderResponse(w http.ResponseWriter) error
+}
+
+type GetIdentityProvider200JSONResponse IdentityProvider
+
+func (response GetIdentityProvider200JSONResponse) VisitGetIdentityProviderResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type GetIdentityProviderdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response GetIdentityProviderdefaultApplicationProblemPlusJSONResponse) VisitGetIdentityProviderResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type SetIdentityProviderRequestObject struct {
+	Body *SetIdentityProviderJSONRequestBody
+}
+
+type SetIdentityProviderResponseObject interface {
+	VisitSetIdentityProviderResponse(w http.ResponseWriter) error
+}
+
+type SetIdentityProvider200JSONResponse IdentityProvider
+
+func (response SetIdentityProvider200JSONResponse) VisitSetIdentityProviderResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type SetIdentityProviderdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response SetIdentityProviderdefaultApplicationProblemPlusJSONResponse) VisitSetIdentityProviderResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ListPoolsRequestObject struct {
+	Params ListPoolsParams
+}
+
+type ListPoolsResponseObject interface {
+	VisitListPoolsResponse(w http.ResponseWriter) error
+}
+
+type ListPools200JSONResponse PoolList
+
+func (response ListPools200JSONResponse) VisitListPoolsResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ListPoolsdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response ListPoolsdefaultApplicationProblemPlusJSONResponse) VisitListPoolsResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type BindPoolRequestObject struct {
+	Pool string `json:"pool"`
+	Body *BindPoolJSONRequestBody
+}
+
+type BindPoolResponseObject interface {
+	VisitBindPoolResponse(w http.ResponseWriter) error
+}
+
+type BindPool200JSONResponse Pool
+
+func (response BindPool200JSONResponse) VisitBindPoolResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type BindPooldefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response BindPooldefaultApplicationProblemPlusJSONResponse) VisitBindPoolResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
 type GetRunRequestObject struct {
 	ID ID `json:"id"`
 }
@@ -8141,8 +12315,9 @@ func (response GetRundefaultApplicationProblemPlusJSONResponse) VisitGetRunRespo
 }
 
 type ApproveRunRequestObject struct {
-	ID   ID `json:"id"`
-	Body *ApproveRunJSONRequestBody
+	ID     ID `json:"id"`
+	Params ApproveRunParams
+	Body   *ApproveRunJSONRequestBody
 }
 
 type ApproveRunResponseObject interface {
@@ -8340,7 +12515,8 @@ func (response GetPlandefaultApplicationProblemPlusJSONResponse) VisitGetPlanRes
 }
 
 type RejectRunRequestObject struct {
-	ID ID `json:"id"`
+	ID     ID `json:"id"`
+	Params RejectRunParams
 }
 
 type RejectRunResponseObject interface {
@@ -8485,6 +12661,51 @@ type GetStackdefaultApplicationProblemPlusJSONResponse struct {
 }
 
 func (response GetStackdefaultApplicationProblemPlusJSONResponse) VisitGetStackResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ExportStackRequestObject struct {
+	ID ID `json:"id"`
+}
+
+type ExportStackResponseObject interface {
+	VisitExportStackResponse(w http.ResponseWriter) error
+}
+
+type ExportStack200ApplicationGzipResponse struct {
+	Body          io.Reader
+	ContentLength int64
+}
+
+func (response ExportStack200ApplicationGzipResponse) VisitExportStackResponse(w http.ResponseWriter) error {
+
+	w.Header().Set("Content-Type", "application/gzip")
+	if response.ContentLength != 0 {
+		w.Header().Set("Content-Length", fmt.Sprint(response.ContentLength))
+	}
+	w.WriteHeader(200)
+
+	if closer, ok := response.Body.(io.ReadCloser); ok {
+		defer closer.Close()
+	}
+	_, err := io.Copy(w, response.Body)
+	return err
+}
+
+type ExportStackdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response ExportStackdefaultApplicationProblemPlusJSONResponse) VisitExportStackResponse(w http.ResponseWriter) error {
 
 	var buf bytes.Buffer
 	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
@@ -8776,6 +12997,123 @@ func (response UpdateTenantdefaultApplicationProblemPlusJSONResponse) VisitUpdat
 	return err
 }
 
+type ListTokensRequestObject struct {
+	Params ListTokensParams
+}
+
+type ListTokensResponseObject interface {
+	VisitListTokensResponse(w http.ResponseWriter) error
+}
+
+type ListTokens200JSONResponse TokenList
+
+func (response ListTokens200JSONResponse) VisitListTokensResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ListTokensdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response ListTokensdefaultApplicationProblemPlusJSONResponse) VisitListTokensResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type CreateTokenRequestObject struct {
+	Body *CreateTokenJSONRequestBody
+}
+
+type CreateTokenResponseObject interface {
+	VisitCreateTokenResponse(w http.ResponseWriter) error
+}
+
+type CreateToken201JSONResponse Token
+
+func (response CreateToken201JSONResponse) VisitCreateTokenResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(201)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type CreateTokendefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response CreateTokendefaultApplicationProblemPlusJSONResponse) VisitCreateTokenResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type RevokeTokenRequestObject struct {
+	Name string `json:"name"`
+}
+
+type RevokeTokenResponseObject interface {
+	VisitRevokeTokenResponse(w http.ResponseWriter) error
+}
+
+type RevokeToken200JSONResponse Token
+
+func (response RevokeToken200JSONResponse) VisitRevokeTokenResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type RevokeTokendefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response RevokeTokendefaultApplicationProblemPlusJSONResponse) VisitRevokeTokenResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
 type ListWorkersRequestObject struct {
 	Params ListWorkersParams
 }
@@ -8980,12 +13318,18 @@ type StrictServerInterface interface {
 	// GetReadiness Say whether the process can reach its database
 	// (GET /readyz)
 	GetReadiness(ctx context.Context, request GetReadinessRequestObject) (GetReadinessResponseObject, error)
+	// ListAudit Read who did what, newest first
+	// (GET /v1/audit)
+	ListAudit(ctx context.Context, request ListAuditRequestObject) (ListAuditResponseObject, error)
 	// ListItems List the items that can be ordered, by name
 	// (GET /v1/catalog)
 	ListItems(ctx context.Context, request ListItemsRequestObject) (ListItemsResponseObject, error)
 	// GetItem Get an item with its versions
 	// (GET /v1/catalog/{item})
 	GetItem(ctx context.Context, request GetItemRequestObject) (GetItemResponseObject, error)
+	// UpdateItem Limit an item to named workspaces
+	// (PATCH /v1/catalog/{item})
+	UpdateItem(ctx context.Context, request UpdateItemRequestObject) (UpdateItemResponseObject, error)
 	// GetVersion Get a version with its input schema
 	// (GET /v1/catalog/{item}/versions/{version})
 	GetVersion(ctx context.Context, request GetVersionRequestObject) (GetVersionResponseObject, error)
@@ -8995,6 +13339,30 @@ type StrictServerInterface interface {
 	// ListEvents Follow everything that happens, in order and with no gaps
 	// (GET /v1/events)
 	ListEvents(ctx context.Context, request ListEventsRequestObject) (ListEventsResponseObject, error)
+	// ListGrants List grants, oldest first
+	// (GET /v1/grants)
+	ListGrants(ctx context.Context, request ListGrantsRequestObject) (ListGrantsResponseObject, error)
+	// CreateGrant Give a role to a user, group or token
+	// (POST /v1/grants)
+	CreateGrant(ctx context.Context, request CreateGrantRequestObject) (CreateGrantResponseObject, error)
+	// DeleteGrant Take a role away
+	// (DELETE /v1/grants/{id})
+	DeleteGrant(ctx context.Context, request DeleteGrantRequestObject) (DeleteGrantResponseObject, error)
+	// DeleteIdentityProvider Stop accepting OIDC tokens
+	// (DELETE /v1/oidc)
+	DeleteIdentityProvider(ctx context.Context, request DeleteIdentityProviderRequestObject) (DeleteIdentityProviderResponseObject, error)
+	// GetIdentityProvider Get the tenant's OIDC provider
+	// (GET /v1/oidc)
+	GetIdentityProvider(ctx context.Context, request GetIdentityProviderRequestObject) (GetIdentityProviderResponseObject, error)
+	// SetIdentityProvider Accept an OIDC provider's tokens
+	// (PUT /v1/oidc)
+	SetIdentityProvider(ctx context.Context, request SetIdentityProviderRequestObject) (SetIdentityProviderResponseObject, error)
+	// ListPools List the pools that are bound to tenants
+	// (GET /v1/pools)
+	ListPools(ctx context.Context, request ListPoolsRequestObject) (ListPoolsResponseObject, error)
+	// BindPool Say which tenants a pool works for
+	// (PUT /v1/pools/{pool})
+	BindPool(ctx context.Context, request BindPoolRequestObject) (BindPoolResponseObject, error)
 	// GetRun Get a run
 	// (GET /v1/runs/{id})
 	GetRun(ctx context.Context, request GetRunRequestObject) (GetRunResponseObject, error)
@@ -9022,6 +13390,9 @@ type StrictServerInterface interface {
 	// GetStack Get a stack with its latest run
 	// (GET /v1/stacks/{id})
 	GetStack(ctx context.Context, request GetStackRequestObject) (GetStackResponseObject, error)
+	// ExportStack Download a stack as a folder that plain Terraform runs, secrets included
+	// (GET /v1/stacks/{id}/export)
+	ExportStack(ctx context.Context, request ExportStackRequestObject) (ExportStackResponseObject, error)
 	// GetOutputs Get a stack's outputs
 	// (GET /v1/stacks/{id}/outputs)
 	GetOutputs(ctx context.Context, request GetOutputsRequestObject) (GetOutputsResponseObject, error)
@@ -9040,9 +13411,18 @@ type StrictServerInterface interface {
 	// CreateTenant Create a tenant and its first admin token
 	// (POST /v1/tenants)
 	CreateTenant(ctx context.Context, request CreateTenantRequestObject) (CreateTenantResponseObject, error)
-	// UpdateTenant Limit how many runs a tenant has at once
+	// UpdateTenant Change a tenant's limits
 	// (PATCH /v1/tenants/{tenant})
 	UpdateTenant(ctx context.Context, request UpdateTenantRequestObject) (UpdateTenantResponseObject, error)
+	// ListTokens List tokens, oldest first
+	// (GET /v1/tokens)
+	ListTokens(ctx context.Context, request ListTokensRequestObject) (ListTokensResponseObject, error)
+	// CreateToken Create a token with its roles
+	// (POST /v1/tokens)
+	CreateToken(ctx context.Context, request CreateTokenRequestObject) (CreateTokenResponseObject, error)
+	// RevokeToken Revoke a token, and with it its grants
+	// (DELETE /v1/tokens/{name})
+	RevokeToken(ctx context.Context, request RevokeTokenRequestObject) (RevokeTokenResponseObject, error)
 	// ListWorkers List the live workers
 	// (GET /v1/workers)
 	ListWorkers(ctx context.Context, request ListWorkersRequestObject) (ListWorkersResponseObject, error)
@@ -9150,6 +13530,32 @@ func (sh *strictHandler) GetReadiness(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
+// ListAudit operation middleware
+func (sh *strictHandler) ListAudit(w http.ResponseWriter, r *http.Request, params ListAuditParams) {
+	var request ListAuditRequestObject
+
+	request.Params = params
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.ListAudit(ctx, request.(ListAuditRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "ListAudit")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(ListAuditResponseObject); ok {
+		if err := validResponse.VisitListAuditResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
 // ListItems operation middleware
 func (sh *strictHandler) ListItems(w http.ResponseWriter, r *http.Request, params ListItemsParams) {
 	var request ListItemsRequestObject
@@ -9195,6 +13601,39 @@ func (sh *strictHandler) GetItem(w http.ResponseWriter, r *http.Request, item It
 		sh.options.ResponseErrorHandlerFunc(w, r, err)
 	} else if validResponse, ok := response.(GetItemResponseObject); ok {
 		if err := validResponse.VisitGetItemResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// UpdateItem operation middleware
+func (sh *strictHandler) UpdateItem(w http.ResponseWriter, r *http.Request, item ItemName) {
+	var request UpdateItemRequestObject
+
+	request.Item = item
+
+	var body UpdateItemJSONRequestBody
+	if err := runtime.BindJSONBody(r, &body); err != nil {
+		sh.options.RequestErrorHandlerFunc(w, r, fmt.Errorf("can't decode JSON body: %w", err))
+		return
+	}
+	request.Body = &body
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.UpdateItem(ctx, request.(UpdateItemRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "UpdateItem")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(UpdateItemResponseObject); ok {
+		if err := validResponse.VisitUpdateItemResponse(w); err != nil {
 			sh.options.ResponseErrorHandlerFunc(w, r, err)
 		}
 	} else if response != nil {
@@ -9285,6 +13724,227 @@ func (sh *strictHandler) ListEvents(w http.ResponseWriter, r *http.Request, para
 	}
 }
 
+// ListGrants operation middleware
+func (sh *strictHandler) ListGrants(w http.ResponseWriter, r *http.Request, params ListGrantsParams) {
+	var request ListGrantsRequestObject
+
+	request.Params = params
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.ListGrants(ctx, request.(ListGrantsRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "ListGrants")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(ListGrantsResponseObject); ok {
+		if err := validResponse.VisitListGrantsResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// CreateGrant operation middleware
+func (sh *strictHandler) CreateGrant(w http.ResponseWriter, r *http.Request) {
+	var request CreateGrantRequestObject
+
+	var body CreateGrantJSONRequestBody
+	if err := runtime.BindJSONBody(r, &body); err != nil {
+		sh.options.RequestErrorHandlerFunc(w, r, fmt.Errorf("can't decode JSON body: %w", err))
+		return
+	}
+	request.Body = &body
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.CreateGrant(ctx, request.(CreateGrantRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "CreateGrant")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(CreateGrantResponseObject); ok {
+		if err := validResponse.VisitCreateGrantResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// DeleteGrant operation middleware
+func (sh *strictHandler) DeleteGrant(w http.ResponseWriter, r *http.Request, id ID) {
+	var request DeleteGrantRequestObject
+
+	request.ID = id
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.DeleteGrant(ctx, request.(DeleteGrantRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "DeleteGrant")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(DeleteGrantResponseObject); ok {
+		if err := validResponse.VisitDeleteGrantResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// DeleteIdentityProvider operation middleware
+func (sh *strictHandler) DeleteIdentityProvider(w http.ResponseWriter, r *http.Request) {
+	var request DeleteIdentityProviderRequestObject
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.DeleteIdentityProvider(ctx, request.(DeleteIdentityProviderRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "DeleteIdentityProvider")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(DeleteIdentityProviderResponseObject); ok {
+		if err := validResponse.VisitDeleteIdentityProviderResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// GetIdentityProvider operation middleware
+func (sh *strictHandler) GetIdentityProvider(w http.ResponseWriter, r *http.Request) {
+	var request GetIdentityProviderRequestObject
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.GetIdentityProvider(ctx, request.(GetIdentityProviderRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "GetIdentityProvider")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(GetIdentityProviderResponseObject); ok {
+		if err := validResponse.VisitGetIdentityProviderResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// SetIdentityProvider operation middleware
+func (sh *strictHandler) SetIdentityProvider(w http.ResponseWriter, r *http.Request) {
+	var request SetIdentityProviderRequestObject
+
+	var body SetIdentityProviderJSONRequestBody
+	if err := runtime.BindJSONBody(r, &body); err != nil {
+		sh.options.RequestErrorHandlerFunc(w, r, fmt.Errorf("can't decode JSON body: %w", err))
+		return
+	}
+	request.Body = &body
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.SetIdentityProvider(ctx, request.(SetIdentityProviderRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "SetIdentityProvider")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(SetIdentityProviderResponseObject); ok {
+		if err := validResponse.VisitSetIdentityProviderResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// ListPools operation middleware
+func (sh *strictHandler) ListPools(w http.ResponseWriter, r *http.Request, params ListPoolsParams) {
+	var request ListPoolsRequestObject
+
+	request.Params = params
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.ListPools(ctx, request.(ListPoolsRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "ListPools")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(ListPoolsResponseObject); ok {
+		if err := validResponse.VisitListPoolsResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// BindPool operation middleware
+func (sh *strictHandler) BindPool(w http.ResponseWriter, r *http.Request, pool string) {
+	var request BindPoolRequestObject
+
+	request.Pool = pool
+
+	var body BindPoolJSONRequestBody
+	if err := runtime.BindJSONBody(r, &body); err != nil {
+		sh.options.RequestErrorHandlerFunc(w, r, fmt.Errorf("can't decode JSON body: %w", err))
+		return
+	}
+	request.Body = &body
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.BindPool(ctx, request.(BindPoolRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "BindPool")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(BindPoolResponseObject); ok {
+		if err := validResponse.VisitBindPoolResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
 // GetRun operation middleware
 func (sh *strictHandler) GetRun(w http.ResponseWriter, r *http.Request, id ID) {
 	var request GetRunRequestObject
@@ -9312,10 +13972,11 @@ func (sh *strictHandler) GetRun(w http.ResponseWriter, r *http.Request, id ID) {
 }
 
 // ApproveRun operation middleware
-func (sh *strictHandler) ApproveRun(w http.ResponseWriter, r *http.Request, id ID) {
+func (sh *strictHandler) ApproveRun(w http.ResponseWriter, r *http.Request, id ID, params ApproveRunParams) {
 	var request ApproveRunRequestObject
 
 	request.ID = id
+	request.Params = params
 
 	var body ApproveRunJSONRequestBody
 	if err := runtime.BindJSONBody(r, &body); err != nil {
@@ -9425,10 +14086,11 @@ func (sh *strictHandler) GetPlan(w http.ResponseWriter, r *http.Request, id ID) 
 }
 
 // RejectRun operation middleware
-func (sh *strictHandler) RejectRun(w http.ResponseWriter, r *http.Request, id ID) {
+func (sh *strictHandler) RejectRun(w http.ResponseWriter, r *http.Request, id ID, params RejectRunParams) {
 	var request RejectRunRequestObject
 
 	request.ID = id
+	request.Params = params
 
 	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
 		return sh.ssi.RejectRun(ctx, request.(RejectRunRequestObject))
@@ -9528,6 +14190,32 @@ func (sh *strictHandler) GetStack(w http.ResponseWriter, r *http.Request, id ID)
 		sh.options.ResponseErrorHandlerFunc(w, r, err)
 	} else if validResponse, ok := response.(GetStackResponseObject); ok {
 		if err := validResponse.VisitGetStackResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// ExportStack operation middleware
+func (sh *strictHandler) ExportStack(w http.ResponseWriter, r *http.Request, id ID) {
+	var request ExportStackRequestObject
+
+	request.ID = id
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.ExportStack(ctx, request.(ExportStackRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "ExportStack")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(ExportStackResponseObject); ok {
+		if err := validResponse.VisitExportStackResponse(w); err != nil {
 			sh.options.ResponseErrorHandlerFunc(w, r, err)
 		}
 	} else if response != nil {
@@ -9741,6 +14429,89 @@ func (sh *strictHandler) UpdateTenant(w http.ResponseWriter, r *http.Request, te
 	}
 }
 
+// ListTokens operation middleware
+func (sh *strictHandler) ListTokens(w http.ResponseWriter, r *http.Request, params ListTokensParams) {
+	var request ListTokensRequestObject
+
+	request.Params = params
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.ListTokens(ctx, request.(ListTokensRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "ListTokens")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(ListTokensResponseObject); ok {
+		if err := validResponse.VisitListTokensResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// CreateToken operation middleware
+func (sh *strictHandler) CreateToken(w http.ResponseWriter, r *http.Request) {
+	var request CreateTokenRequestObject
+
+	var body CreateTokenJSONRequestBody
+	if err := runtime.BindJSONBody(r, &body); err != nil {
+		sh.options.RequestErrorHandlerFunc(w, r, fmt.Errorf("can't decode JSON body: %w", err))
+		return
+	}
+	request.Body = &body
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.CreateToken(ctx, request.(CreateTokenRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "CreateToken")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(CreateTokenResponseObject); ok {
+		if err := validResponse.VisitCreateTokenResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// RevokeToken operation middleware
+func (sh *strictHandler) RevokeToken(w http.ResponseWriter, r *http.Request, name string) {
+	var request RevokeTokenRequestObject
+
+	request.Name = name
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.RevokeToken(ctx, request.(RevokeTokenRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "RevokeToken")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(RevokeTokenResponseObject); ok {
+		if err := validResponse.VisitRevokeTokenResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
 // ListWorkers operation middleware
 func (sh *strictHandler) ListWorkers(w http.ResponseWriter, r *http.Request, params ListWorkersParams) {
 	var request ListWorkersRequestObject
@@ -9888,95 +14659,119 @@ func (sh *strictHandler) UpdateWorkspace(w http.ResponseWriter, r *http.Request,
 // const string: with thousands of chunks the chained `+` fold is several
 // times slower for the Go compiler than parsing a slice literal.
 var swaggerSpec = []string{
-	"1D3bcts4lr+C4m5VHpaWnJ6e3Rq/eZJ0T3bSSZfT3XmIXRZEHkkYkwAbAKWoXf73LZwD3kRQF4ea3rwp",
-	"JgkcnPsVeYwSlRdKgrQmunqMCq55DhY0/utVqY3S7lcKJtGisELJ6Cr6ZQVsJuGLvU/wjRlTC2ZXwAq+",
-	"BDaHhdIwieJIuJd/L0FvoziSPIfoKqIvojgyyQpy7ha328I9MVYLuYye4ujLxVJduL9emAdRXCjcl2cX",
-	"hRLSgo6uFjwz8BRHb1+773GbgttVs4tIozjS8HspNKTRldUl7NnRrZRCXigLMtn+E7bhIxueA3uALeMy",
-	"ZXOVbpkGW2qJR8eHav4vSOyEdd7eCLtiXCq7Ak2fCcO+v/xbjaEV8BR0A3wLlgsHTBvynH95B3JpV9HV",
-	"d3/9a/w1uLOQv8cNwxi0kJ+Iw3ciFzaMOmQMI/6AmL28vGTzLUthwcvMDrFJhmu191sonXPrIJP2L99F",
-	"sUOFyMs8unp5eXkZR7mQ/p81VtyJl6BPQMuTO7EplDSAEvAP4JldXUuzAZSDREkLEg/JiyITCXfrTP9l",
-	"3EkfW9D+p4ZFdBX9x7SRryk9NVNaNHpyu3VRdZ1ljjk2kGUTB/XPWs0zyA/uX9B7/3UaHH71ECCfVtyy",
-	"DUjLNlrJZYwsv3F/tIqlijnhRwhvSjkydm5KGYLIcZEuJW760fLkYeRtcc2hjY17iFv/BtoINfaZ/apD",
-	"26/pMQLwSekHU/AERgahXncIiE31wgSF3X/nlr1O6LXHCKQTwM9RooFbiOKoLFL6kYKxWjkBT7VYWNQs",
-	"Cw1mFd0FlNh1UWi15hkeKU0FCevPWhWgrXCiieIaR0XrT49RkXF5n4olGBvWUI02+9x5uYGBNHgbhpsy",
-	"g75S+7QSyYq5NQzbcGEnbIZHLBMr1jBjK5WlhnHJCAPMokCpMktZChlYiJmGIuMJMKXZQukloC6sMNha",
-	"LIojnm341jjtCGvQQZS9WnG5JDTs6JRqo9yJc6JKaQ0rZQqazfyTGeOZkmiyuwjladpCZEudJrhb+FlF",
-	"6uBDOmn4mcgLpQeeeUhDD3fo6mCuAWw+bLOg36iGJkT+V0ompdbOCA/YtX+oDcu53Dq1ZFjOt8gOjpxO",
-	"CreMW6ZkAhN26XS6VAxt2oS23TFlle26DNmuVyhN6S8gOUl5l0jSG/EeS1j1APKwIOD31dshVLyGJOMa",
-	"0g+lLcoAAB20BOAYBNCANAJZvHk6VyoDLoegbD4JQfpGLoWEtiayoDV3+MYTLsqg7LxZQwixPLHk/fY+",
-	"IP2W3nPb8UycpF9YQejc/Sbllg/rsxD5dk8n0j4TviJ5XmiVs5foagryRy1yyy63/ff3UYjDdCnvRRqm",
-	"kTN9Qw/pD48RfOF54dSkW2liyiQBSCHto2GHqKJ+JfbY9njqoDhIaUeyd8IEyOY81+6PfXaPaN+gm2vN",
-	"t8i1TXxzWIZoq+5HIbB/EJClb7SmNbtw52AMX4YlBX3zDqKFLEprJhIsGubPl3cTCZv7ubDmINq9p19t",
-	"GALU+6g9II3ltjSHEeLfCy39FiHfJwr76PW/Hz+8j3oOym88K8G4uALxwpy2mLDruQFpYzaTZZbN0Ied",
-	"3Ua30Yxx7UyyBmCpWCxAO9PoRGdpJtEuyK3gIbqKcl58pjPfOQdrcsM3P3k8+qCqj7TnqIuMWzD23rt+",
-	"IQeEW4bmxllyJ/iqtIxXviJbgm2f5Qht7L8MuBDvYQPGsoXQxsb1XnYFQjNPlwl7rywTkmXC0MZHSV/t",
-	"+O7KX1j7H1AKDvtj6ASk4jgqIQQmsnDfT5Nb5p6wtePlmD1AYRk3TFi24YZttLAWpMOs42Y+d1qAYvI2",
-	"e+7y5BGRb7WIyh3Ihd3Sn1xAr5bvvD3tojODNWT9I8yEXKhZzGYbruXMeUIzcLpuFmbEMp9TANPzh/oW",
-	"ylgoDodwUCDZ4IsNmytBrH+MBO4yIAHr14g9BvxeISK/h42LZA8FMP04i2M05VzGGcUOhEjvvc4m7LoK",
-	"Kl4Y0naG5aCXwNQaNOWinM1+gerQquICYb2VToYokG/CEsxNSYWqj0nYMA1WCzBuSw0FF9pMbmU/Lqgj",
-	"vn308HGh81xqlb9X7OitRhX1OewntYbmiMwqp7VNrfTUggnrRAbyyUGS+kMMEK/xtk8IQAd0a0iZDWzb",
-	"hOGn7cxbEfNemrSj2icXb64P6mi0re7lnH+5T6q4yN67uOfQx70wap8FKpTKwvlD5+OAZu4FCqVTBQZp",
-	"7YCInXhgOnG2k1rsGzmuhdOd5thTH0u7D84On0g0+GJBS57dIxyhc6N1f2HQn2GQGdisQEPMTJmsnHHg",
-	"zIrkASwj/RQ88qnCJ7wPM+g5dMH8VYrfS2A8V3KJolknil4Ylom1l1UzYT/xFFhZHCTRkPD/vf4O93Fw",
-	"ui3QUQqutGkL036ZbF71CAjSGANg07eHqnnwDJ6qvg5t+XPGZcChbJI9e4XPv+bc5aGsGCa8VakTON4/",
-	"ckBJSG/8hwe9N795XMPd3nTo1BLSa2u1mJc24IHwhSVxOyZWoIrUsW8TkGkoJ4HBdALmvpVSC793giVo",
-	"dtyDihrXoSzFEba4+r6xyTxNNZhw6oFXiD+ZJxqSBfxnDdyoIzJSFWhxdbgOREEs+VJGX1JUGtBZH62z",
-	"ATFbKM0KrZaa54aqdu59g+GhC2QgdSFNqhIz5YWY5GlQzaRguciCiET393gkttIDAfT1Yu+Wf2yFzY5g",
-	"OHqtXiom/NRHCKF2h3P2ZvnbydYM8E/DudYGS95R/jofkzwgSO/n23DO7mSd+awsn5IwoDmEFGZ1ynIn",
-	"FHMH8nN7U0p7iyXENuBEYAihezODDa8eqPV9pBef4qiUiZILoXMI5Dmvnb53gQvl1qmcwg1LSsvMSmkb",
-	"o0/gNQcY/wZocEHCHJgnJsY/asE2WL+RynkrKUswXfRBAqbxV3wNbA7LUjKfTM24sSxXTt13cxtDSdta",
-	"ZkupIXFe3PPPVJvK1pkIOqVZxVUU12lwwVwFtbFKQ+rcLwtHZ2R+rQEeNu8dH63vdXFhhVzeN9p+N3O1",
-	"ZZz9XkIJqXPf2YobBNtYri2kjhDZ1h1i9uObX9h0/XLqnPzp29ezyXEZ5ZozWwakgril+1BWGyHpuict",
-	"5j+Yd7op5RhpJ6x8ny3r1MhaS4UTFSLSBpKUDq8IWMeUqFyzLT32Tx0iW3n+BRcZUNON2xB/JlwmkNGf",
-	"TVmANv5lVF66LGzH52k4iGrxo6RRd0OsfnQU1l+jB019/VrKIxniOF2KSGtpU53ty/KGJff4eAmFy7uv",
-	"vdipLW0ekTuUaEmhwwOBe1DO8IhjSJpv9jibrLVp0ZI2J07C4YXkRwNPt5X7RH/yWT76Ry1TbXmp3xmW",
-	"nWWnAoqmImr8j2bhgc8t/NbwyNdLoM8WhZ0iF7z3LcRby7jWYu3MGtpIn+hhK54ykCm0/fB20HVKRnlf",
-	"zRO0oFTawdrpUJrYr16v1eDBH/oYZq8pMRLPN5Q9J+tTor7fhELexAtDERcYw9LSLV57QJM9eeZ+iLon",
-	"fB32SZdwBJqWcExESqvd7akWHnLahxo6zptmDacgQnuGyEswv6rbf07Ido5yrB3ojwU74NX2A84/iaMG",
-	"GOkppqr2iSWkt5Jx7Aw0MeOsbpehqiIThmWwsEyVlpUyc0Lo64sa1sAz0qw7Jf89XTo7dcOKs9cV4Ifz",
-	"bU9D5352hwBhLbjumHatCZ27BPjgW+HLeUaR2UJkEC7FQ92utLdDhd6qsknhgMo2baKMzHu4FjDkprYy",
-	"2EdZk52esFC2qm477UKLNe6P+LAaG/C9LAc6LwLtFsd5xp7sjW9synkq9InuccACDoSVdbZ7v4HvgtVx",
-	"E6Hguusj7nHZPmFtrM/U89IEBhk+ZsoaF1yXBth8y7jcDvSKDfhNKzWQMBrQkVVRLxQAmXDVK+FZhmUv",
-	"tZEeuBdU6WNKUsWXCoKn5WIMgDxJxI3D1dENCpi8OG39o9iX6FtxbygOQ5J4TLcYkcCPiRE8vjuANigJ",
-	"8SftO4br6Tn0fE5nB0UtSaqkJ9Vc+KArU5v7VJiHQVGqA+BxCuzPSlr8fyzKn6eUHketLJNn4NCJ2tsR",
-	"gg7q15qYz/JW/8yGilP6w0+INwYpWUoD9t5Dfkpu233WYYPjP34O9wyTeCwt5SdgzqSo0AYlpRZ2iw6Q",
-	"t9PciCTcD1ga0Iz6trBTCxu71QNIxo0fuDRmozQ6e3gOdM5xwXr3lbUFVcG5Jj+heZP+tPPqE+Y/Fyrg",
-	"22Kz6S9VTz3LVVpm4NvPOUu45ZlaTtgbnqx8Z+ocEpWDcbEItmzRNCQVJap+LbWRk1t5K6/94eaQKbk0",
-	"zCqmZNXKXrWu0Rxl7RUQbquYh31/+f2EYQWVqrg3P7xif/v+r/9zK/2MnGlBMM+AzRKVwmzC3mPmBj0j",
-	"31SHlSJyi9kDQMFgDXrLUrEUlpriMpGANNB0fkXXBU9WcPHd5LJVlKV04JbrtOUwXkUv0e8uQPJCRFfR",
-	"XyaXk79E1OqNfDFdYQ/2H+63n5lxzI3DXW/T6Cr6Eaxv096ZWvzu8nKI2ev3pp3RRqxiY2vN4Q+7Q4lt",
-	"po6uPt857zrPud66c/Mt26yACOa4VasEQ07DygK/nKKF3nvEG+CpkBQqf1OnTLhkGpwkOB5PueVzbigR",
-	"MF2/nHphGTy6U2lv/VhBeyz7cxjy5pVpZdMPvujnu5/uwpgdZa6w7skOjbvSXDBqAcjN5GsJVJPEbVj3",
-	"iPm6qSPH3HfUQRq72AeFdoce00f3zdM+jnxLod9pRKnHrc+O7aEBTuqKHQvFPwKOH7hFSaM6Jq9HCMJI",
-	"nVbPp4/+1148/1bH1qfLfXdOd9RD13mW+tg0c+Ip9PR8zoiDk/jrFhqOHca/iyM/qhdoMNfJSqwB7ZuT",
-	"ETLiPtrGZBVazmQFyQOkzRjjddWFa1cg2QJssgLDkpXI0ltZeQJuUSxzpaDNFStUlnVyU6W0ImPCYn87",
-	"Kn9qb6f8xmzCPoJMhe8kNTyHW+kFg/ElF5L5Gn3VtE5eAfkE1Yt0vUJcJTgDqTG03l1++5nydQ3P7RAx",
-	"MI2ulG2Qt1BZNYjj2y88noduOPBJqFEuwtjTKVs7a7HD84cC5C9qUTLsI26RH5swJtY9IhZQbT9PGN9X",
-	"YizPfG4xdCaf0IyP1FZNZvPIg97VnRl/V+l2j9ZUiQV7YawGnne1Zx1bzYXkCPuu7ATMlOV6svzD4eQP",
-	"UcR+eprLbc1ybo1JT0Kfeprruz9Lc3n2bmkv8tllxaa1yoZ1dRmM18s9ztdYR6CZdMa7N8HgeApWA8i2",
-	"58ClN8DUy8Qd6hyzJbxcriwri0lPFp35fkNgfNO+TzOkutf5IYyPZ5p/UFmmNhSu0GQP4n/FiwKkiV2I",
-	"Q7EZXupBE0BsyYvGbGO/1aNI95rnm1Ke7gW9HsT4/vM294yMa8t1KfunnvpeUswo+HR39/iU9YGvQsEx",
-	"euw0fquvzXjqZiTCuuhPwbpHHAVKGZcVaxpK6/vaSZ8i1EvWJkivwaD0i1FTp3NU6BIOkKlpvJgPzlXY",
-	"CAPouZHBcuqs1WMT166RWxM/3ziXpwbVWFUUZAW7bPEKoXwuV/TM+D+F954IzNh3reZ8yzLg63ZrqCqt",
-	"EWk9G2dhwn5QmvE0F9IMmWscZgh5IK2emlMs85/PXkSAQbnuxttdZP+cOffSwhfbHlBin5x+nF0nCRT2",
-	"Ch+ThfTOxYz6g9XS8dACFS+k3sv1HHQrHWMrCVdslqnlzOt7lnCtt4wzP2Xr81tspkvp38FXBJALe1NK",
-	"ZEOn1h3v3koq9FQecdx0KluR+9HOmdt3FvJ3fwT7Ti2fy6fBe8sISefxaG/AlDn4djBUFZmQMHiF2jtu",
-	"7AWa34u3rw9cI7b37pWvY/+WVu9xTlet9xPK+EHhmHL/m8FYP1PL8fyJG+Ap3VKEfgUK1wvj9giIWOEH",
-	"1oa8BhxoG9FtGMVwIlADqHQHmozvdbwwuLJP7BtINFjDcm4eIA2gldqqhx2SG3z+jbtkdAjGW54BNqMb",
-	"xhvPhjBDM6V7k6cf6ZUePkKWsN3CPIr2Cm3iW0bOtn5T+D/+xrumKebr9t7t7h7jjN9SqNe0pu8N9fwo",
-	"9LiJblo0ZrJ1TQtV7kOaAmt41AB/sqroXpJ6rjCGRumPimGOyKe0L4scC+0ffPhM6W8hrWK8mXuPaTJf",
-	"woZIs6O0DgbWzyTOc/X4ORBEZq5V8XVKnCb1O655CyPTVgviEGaqAfxRoqu3MslKHzKt6f4oJ6F1x6yH",
-	"Zyh4oobZs0ZP40iTx9mAe1NVuH0rpm9FqYYGz8APL0y1Z5ALqh6YQbN+Q+1A33BasBoX3GspHB5GthMN",
-	"AejSlJ69eI6+CadjHGfhdUKlZPXon6FujoBbN2F/B0xfcLn1xRyOd5/iAsK2bszuMsRHy/XzvN5/jynz",
-	"t0CNZcvGd7l/pXuglGZ+rKzikqBwolY4YLpwtmkE9Xzte4R8veKFqe64YTv3wFQqS8nBWls9lnVMHuDl",
-	"WfMA+3nppP73wbuqLWARL2bzrfupNP4YT5u8VhuZKZ62NEpTK8T94zqiFWRl02F+OhjFWXi2xf/GQoju",
-	"wN+hSKIRjvNZiu42uzbDk5Sa8cxwdv49QEpZTCKw0tTpR3eu1L181P0nDDMr7PxfCUNZ+36iHVt//QDd",
-	"2VS3X/8o7f1ytI271z0PSHk1sjFa4hw3ZdwvjLloZ6GR0FRGIPLsEn36SD+e6L8PscnqBPL36ErmqKZr",
-	"KHPTbY6xbRY4ujfmHPzSmYw8vgA34t7/Ll5BrclWnevPa8ZZ8brYVrMKleOGewqaSlVdeasYJdwc8Mkv",
-	"+E2HAa35mr2a3mPvDN2ReDtfRZw2sTCNsd8uf2pe++ap0IwQHCQEHXlkWjQLt9pSh/J3pKk/tRLWZ7J+",
-	"O/8jyFEGcD8idv/vktGN16YF8i43Tx/r33uzb13MnppMO9cRKYGyaY+oHDaOmx0mOb53NGzH8c5x3wvo",
-	"tsC7pbbG31It8BJwn/Sr2jSrfk+D/2UQ/Q8+YaN/bo7eHQcbq0fmbEyNYO4wdXcM4bGe6fl859SpnyT6",
-	"fPd09/R/AQAA//8=",
+	"7D3bcts4lr+C4m6VH5aWnZ6e3RrvkztJ93gnHaecTOchSVkQeSRhTAFsAJSidvnft3AOeJNASnIoZzw1",
+	"T3FEEJdzv+HwPkrUIlcSpDXRxX2Uc80XYEHj/14W2ijt/krBJFrkVigZXUQf5sDGEr7a2wRHjJmaMjsH",
+	"lvMZsAlMlYZRFEfCDf69AL2O4kjyBUQXEb0RxZFJ5rDgbnK7zt0TY7WQs+ghjr6eztSp+/XU3In8VOG6",
+	"PDvNlZAWdHQx5ZmBhzi6euXex2Vybuf1KiKN4kjD74XQkEYXVhfQs6KbKYVFrizIZP03WIePbPgC2B2s",
+	"GZcpm6h0zTTYQks8Oj5Uk39AYkesNXol7JxxqewcNL0mDPvx/C8VhObAU9D15ht7OXWbae58wb++ATmz",
+	"8+jihz//Of4W2FlYvMUFwxC0sDgQhm/EQtgw6JAwjPgDYvbi/JxN1iyFKS8y20UmGc7VXG+q9IJbtzNp",
+	"//RDFDtQiEWxiC5enJ+fx9FCSP/fCiruxDPQB4HlWv4Ec55Nr6fhkxQGNFvN1YJxyXABzd1jxhNr2FTp",
+	"EbuyDsMaEqVTSGMkl5lYgmFSsRz0QhgjlByxa5mt3SvMqjuQhihl7Ca6VfJ2gvsYd5LJtTylrZ5eTwfh",
+	"pweHbpMraQDZ/6/AMzu/lGYFKAQSJS1IxDDP80wkePCzfxgHnPvGBv5TwzS6iP7jrBYuZ/TUnNGk0YNb",
+	"rQ3dyyxzcFtBlo3crt9pNclgsXP9nMb912H78LOHNvJxzi1bgbRspZWcEQJX7kerWKqYk3y4w5tCDgyd",
+	"m0KGduQITxcSF31veXI38LI4Z9fCxj3EpX8D7Qh34MX9rF3LL+kxbuCj0ncm5wkMvIVq3q5NrMoBI5R0",
+	"/j037WVCw+4jkE76fIoSDdxCFEdFntIfKRirlZNuqRZTi2J1qsHMoy8BCX6Z51oteYZHSlNBzPpOqxy0",
+	"FY41kV3jKG/8dB/lGZe3qZiBsWHxXIvyT63B9R5IfTX3cFNksC0HP85FMmduDsNWXNgRG+MRi8SKJYzZ",
+	"XGWpcfKRIMAsMpQqspSlkIGFmGnIM54AU9oJwBmgIigh2JgsiiOerfjaOLkHS9BhkBWpsK+l1ai523Dh",
+	"NYK+8kWe0ZuOpJ14dvJ0azqeWDJ7tp4QbtNbblsqyZ3y1IoFhGZLwXKRmW50BtbZQohIN3Xgf/8YhRSd",
+	"fyU0aaVTbtV0N4mgCUWQiEsgVtPXp2rBJEhKDjdvBFFlGzXOxmj/0cekDSTXEOJac/x/wxzd42y4Xmi3",
+	"L0Fk7o0tmv+rWrEFl2snhw1b8DXSv6NfJ3bWjFumZAKx+2VejkU6o9ETYJlYwoidOyUnFUMLx1H9tmFT",
+	"WjLnWwg+wJB5OedyRnDe0LMl8y2ciktUIa1hhUxBs7F/MmY8UxJt+A1mStMGdBtkl+Bq4Wel+As+JO4P",
+	"PxOLXOmOZ36noYcbyHZ7rjZYv9gUy36hajdByiAy/wCSywAtS29Kb7Oys+12kyS+X44Orf8KkoxrSK8L",
+	"mxeBDbSQHNhH5wYNSCNQ1tZPJ0plwGXXLutXQjt9LWdCQlMlWtCaOzrHE06LoBB/vYQQYAcWxtzyISRx",
+	"m6VeEhNNtVqwF2jGC/IKLVLLJpd3ie5++RxHupC3Ig0j0Umarof0Q1MBOmPSFEkCkEK6DaeQKsAhtUZA",
+	"QO4U/ojTIYQ/Eccwcr/9UmjbPwvI0tda05ztfS/AGD4LsxK60C1AC5kX1owkWDQhP51/GUlY3U6ENTvB",
+	"7h3ycsHQRn/RQWH0GM7ooB21krekxkLiIY60Igux16txYxyRFt3GSWVh72mZlHP5HbQ2upMsEWxDkCXB",
+	"/3jmiPeWt3ZpLLeF2T2zHxea+ioFaYVdv9NqKVJypg5wN3iRCpBJmA9mWhW5uU0yLhbb0nJMj8cbYaBt",
+	"ijSmgLDoLwzozulNMdkx9yb8aaG4PlQQYMjKfcqjj1L+7/3122jLt/yNZwUYt1kUFMzp1xG7nBiQNmZj",
+	"WWTZGMMP48/R52jMuHbelAZgqZhOQTsLzimbmWmcsrLRK1sxuogWPP9Ex//ifOPRDV/96gWLDwYOI0Yy",
+	"bsHYW++1h3xHbhkazs7gdKpSFZbx0s1nM7AmSA2d9ot/M2DpvoUVGMumQhsbV2vZOQjNPF5G7K2yTEiW",
+	"CUML78X3Vcxim/MrQRbY0NWUCQwOovEPKbMKUZ7WAQYTMztXxjvNzoZIeJaBZgmXzAD0bLjLdvFbC5ty",
+	"OySlI4yXlW1/gHxog+GRe2xM0rW5IaQ4Uv/xhDiy/rYbJtfMPWFLJwNidge5Zdw4Allxw1ZaWAvSIdhJ",
+	"AT5xapZi8E223uTlPRzEchLlSHCR2zX99BBHb9Tsjbfc2+DMYAlZQNIKOVXjmI1XXMux83zH4IymcZiB",
+	"i8WExPmWx7ttCxsL+e6oJeSINvgatilQRu0puTa5gzbr54g9BPxaISS/hVVljB3AJkcyrzbw5NTlxdvL",
+	"X187ZKH2pf8hytDlpP8H8dayzNoT/1QpWZRUq7nKmj7PDtukbcF1APWmkDtBuh2vpXiVk7RjikHSUb3H",
+	"Px6xyzI4eWJI9Rq2AD0DppagKaHnsHKCutmq/BQJ4LN0UpMSAnV4E9M2UqEeZhJWTIPVAoxbUkPOhTaj",
+	"z3I7llIFJnujXjTKmUOV/dEry2hUrRe3sfarWkJ9RKeD7FyYSgMrp6ScHILFbiT6Q3Qgrw6WHMASHYo+",
+	"pL66li1DLofYs62sW8huAUzgCovhPAMyZc0MXANUDfaFr7nQYPa3oA4I8HUaRI6d9ld+7xOVQ1rKkN0m",
+	"QwfMPzalxCFwb2Q7evmgmZFwkJXLnUYaGtdu8IJ/vU2UTArtLOZbXcidYCkDwf7tWkYf/NJtDvrWgRGM",
+	"Jf235xSdCM6VysLZaSerQTM3gAzIVIFBdnZnjp0ERHG90/daci2czWH2BfK+pHKtD/c14asFLXl2i/sI",
+	"nRu9iRODxjSDzMBqDhpiZopk7owqzqxI7sAy0uthd/NA+Sq8z9TpqbS3+Xcpfi+A8YWSM9KWJcecGEwN",
+	"+GzBiP3KU2BFvhNFXfJ9Qyu7fbol0DHbreH7xW491AMgiGMMUZttO1LVDx5BU+XboSXfZVwGHNg6B9LL",
+	"c36Yc8+7EqhYG6EKnRwgWt2mJKQ3/sWd8tUvHlf7bi7adWoJ6aW1WkwKG7Dc+XQPmVPGJqhya9/RtMk0",
+	"bLdOldv0bSPTFB53gLKvV+wBRQXrnjxwry3t36/NLp6mGkzYeeUl4A+miRplAb9TAzdqj5xRubVGfrax",
+	"oyCUvObYN3eF9tu3ePBlWstP1LWnR4UYvn13u7Y1RHABQX684EJZx7Qt+1Qa0ELvrdPqMVad5VrNNF8Y",
+	"qld04w0GGDNhLKRMSJaqxJzxXIwW6ai7tCEIdwwE7A+lRsYlAKutcHcjUmCFzfYQITSsmiom+FRHCIF2",
+	"Qxb0lvg0s8oZ4E/dSeUaSjfevS8nXgpYYdihthdjbyLjn3kxyYSZ08/pQkh/IrjVZXUgfHXL+kmWwLOO",
+	"mhnvWH+bT+q3lt5O1mEBWT6fduVwD9bQj8r6KgkdekpIB8/0KB5aR0qtN4PYW8VV00UnxOsB01Dp9rVk",
+	"Kwwvk58b5OreXHLNijvqGN/TwIc4KmSi5FToBQRS55fOQGFc+jIaKhXjhiWFZWautI3RiPWqDowfARqY",
+	"VWwCzNMDxmTUlK2wNk0qZ16nLMF8yrUEdNrnfOkOPisk8/n5jBvLFsrZJwfF0t2hygLfR5+psu0aZ6Ld",
+	"Kc1KwqRYkwYmKexPcRulIWXI+HunLP5ebbjbHm05FdtuAhdWyNltbZ5shkjWjLPfCyggdf4mm3OD2zaW",
+	"awupL3gWko1/ef2BnS1fnDmv9Ozq1Xi0Xw1CRZkNi6fccUO0I7vXfNa2pxv8szP7cVPIIUwArOo9mgVQ",
+	"81pDkRAWIhIokuQWLxFYxVxQQGdreuyfYm69rgyZcpEB3aZwC+KfCZcJZPSzKXLQxg9G+aeL3LaM9JqC",
+	"GrGmbwmTb2T5uNZqZdi4qQjHMRuXmpBiv6UyHFPAE5iPP58YplaydL6DUbxDgvDHipZ3xsipdnuQ3O1m",
+	"nGXfGpHBIyehKhTouIjkyE9JEqE+d4bRIEidkYv1mJAZBHf1QITjILqQe7LyfloQUdPQgzrrS2APUhbj",
+	"/a2tME1TTnp0beC7BHJDjjp40LZ3Sko86hCy0l9FOJq0bOKkIS+dQBQOPiQBnRBZl/Y9/eRzR/SfSio2",
+	"JV41pkv6WW/1lYuiso9qI7SeuON1C7/VtPLt/O7j4WHLOOM2IMOuLONai6UzTNDK8bFlNucpA5lCGhah",
+	"ByV/++ocQQtKFuwsqOzK6PrZq7lqOPhD70PsFSYGovkas8ckfcqpb5eDkz14YigkAMawtHCTVzbsqCd7",
+	"ue309UTMur2KGewBphnsEwSj2b70FETt8ty6qrz/pRJJ4VBd6IitrfdsKUR1BMpHBfieI7RDJeNVPnpX",
+	"ynlbbj7OjDte0tk5zLeFOVLApDulDUt1d6RFqwsagauPkGiw3m9dzUH68j2Pld1Wu+epDUzvVDBIMENo",
+	"FqK846mUQFBhm8y/kzro0AIPMVXdHlhVdCUZx0unJmacVRdgqHoPSzphapkqLCtk5jSo90W825lua9C+",
+	"ezcb9XklqS7Lje/Ozz10nfvRFcwEteC8QxqldfBzI3LpW0z4CHjKpiKDcKkwVBeQeq+U0KgyVxGOZ9n6",
+	"BjIj2zxcO9Dl0TYy3nsx7MYtr1AupLrR3N4t1pK+x4dlOw5/+WRHZXigHHw/99ajvXZwTTFJhT7Qxw3I",
+	"mo6oXpUd7xee7W21fDzIuW47eD3+1kespdkm6klhAg1C3mfKGiYkKwywyZpxue64/dXh9MxVR8i/Q0aW",
+	"RUChKIYJqzOqJPcBL9rcCVUGMYygCOMLiA4LhRsAeRCLGwervQuBMXZ82Px7kS/ht6TeUDAFUeIh3SBE",
+	"2n5MhODh3dpoDZIQfdK6Q2h3T6HHU+8tEDU4qeSeVHPhIyaZWt2mwtx1slIVxRqm/u9RhvG/awaPVOkX",
+	"R42cgueXb3Ekm9sivO0U+xWNPcrV/HcZaucUnZRTSAP21kPgkMype61Fdvu//Bhq7SaVoYSw7x1zJDmM",
+	"KjYptLBrtO+8GcKNSMLXirBHFd1UwLsJeBPdeYKMG9+nzZiV0mjL4jnQ98AJq9Xn1uZUFMh1KPdyyTCU",
+	"vuY6pcn/F5thSHZ99eol/dJcvrQ2sELX57Gpo1U9z+mHymCqd0XLb2zrAbNOUxVwE/Be4Yey4QBbqLTI",
+	"wN/N5yzhlmdqNmKveTL3lxAnkKgFGOfW4YUIathG6fXyNoRaydFn+VleekBOIFNyZphVTMnyeOXFEGr1",
+	"Vh2Z8Fi6j+zH8x9HDEudqNzq5ueX7C8//vl/Pkvfyco0djDJgI0TlcJ4xN5iBBuNTH9lBWseyMNgdwA5",
+	"gyXoNUvFTFi6cpKJBKSBusovusx5MofTH0bnjeqpqMJBw/a+iF6gC5OD5LmILqI/jc5Hf4romjvS4Nkc",
+	"7yf/4f72XTwcI2ELpqs0uoh+AeuvMG/0Fvvh/LyLsapxZ60GZFhuhtnT3S+2W4c1GSi6+PTFOSqLBddr",
+	"d26OgR1CmOMMrRL03g0rcnzzDI2d3iPeAE+FpKjDszplwiXT4DjB0XjKLZ9wQzGVs+WLM16k1NAveHAn",
+	"PLEnD1JE3Tfy032wo1/ZOGKAvo/hBVrtM464Tp1mONpJSjf9aCsYITE3HGiv2GtBf9uqhbQiO+qqIYap",
+	"afOMOlTuMdB3Pn34EmboQZrO1Y2xQs0QqWWmmjKQeJlw9K2ioRIGTlphNUQqqK1hzGTjonzF/V5V9vL/",
+	"lW+ossH/zwkN1SXyXiygbTYcDtyC1eUcX//nhPEEyhqVmE3WaCxt4uPs3r3z0KePriiGdhhSqn6wR4d2",
+	"V5NFunE6FIh/Aewz4SYle8qpuKpXBDXrSeaBqC/d5m11ZBCb2GFCWsV4lo3YlTVln7fq4hk1a7Aiy7BC",
+	"la6toLVWVYg4I7eNuL9jLfkQuEMf7yeVrgdFm/erH9pui28d8C9AMCiVKpIJdObo4MSzkqjO7v1fvcz5",
+	"WxXZPtxUbDdgHZRTqixHxSvUkcZj6eHxJBkH+0svG2DYt8X0lzjyre8CN/51MhdLQCZzgpX8Ph/rxlQR",
+	"OlvJHJI7x4vUrnHELss7s3YOkk3BJnMwLJmLLP0sS+fRTZr7PknmguUqy1qZITRsfG54jP4C1ZxSdmE8",
+	"Yu9BpsLf+zR8AZ+lZw7GZ1xILyJM2UWAHElyI8uB1DQ8LtOLgcQUOnxtentH2bKa5jaQGGgzrJStgTdV",
+	"Wdmmx/vsHs5dfbt9Cmgg07Wzfrby77G+8zoH+UFNC0bCt0Y/VqCPrHtEJKCaoQFhfFG9sTzzmb3QmXw6",
+	"Md5TYtV5xT0PurfMVokFe2qsBr5oS9DKjp4IyXHvm7wTsG0s16PZHw4mf4g89i1AuVxXJOfmGEW7pf0P",
+	"30tyefJuSC8K88iSTCuRDcvyEwdeLm92ioLUMM60yqroVKs+m31A0hKGUTtixttfQMCOIpitJ5NxAVya",
+	"uocTFaUjOSa8mM0tK/JtC8BZha9po8/apK67PvZ7Nku6djMUNfysskytKAZGzVgQ/nOe5yCdFVd2HcN+",
+	"7t7Mm/G8VuwzzdtUso2fX2jIs8ZP3f6wFz8EjYGdHpo0Zk6x1C5nHOUqVPRx2eqSgDce0bbGWWq1hO3F",
+	"qw7tm2xFnXupO9NxzOOq+dNexvGLYRHZZR0jjAb0p9C6IgnpfB/MMsQMu0mx8hsWG5x0di/SB8IqXord",
+	"4qhX+HuJmgMtzFdPwCW9wK1u9g0H5Q/8roIyX/kr6w6gSqTJbkhuNfU8pme2uVYHqErD+QjQem9VzniS",
+	"QG6duK8zT+jgd4ZH/omBNGz8o5V5Q+jk1T4qX6oNn/cd8DlCTCEImieMLHw31FwixVa50nKBE1MRr2f6",
+	"XKlsl9HqcEwoLIVw2LB8h3M9a7ulasnRa7Yg0I4QqsV5SYhxDWyiCokNXMsmIi2knd27f1D3BUMWnbhj",
+	"ZfzRTxtXa5OJg507eJZtI/knIdN3VHoTSse1wy++Rueg2MsxhECj+csTsz/1ZelgeaWyAbUUZl9FMi9x",
+	"yvgGQivawfvwpdHUmW4u5JDGUv/B6m9cDRtu1IXcPvWZ7xeCbOMdgvbxqf4KHgOCxpfd9pBnFcCGp/nq",
+	"A0/7U/xT48iDmWRPxmXpSRuqEval2Nv4o84ATfRtXTYs/GQ+xQLafy4KZGrqsOy1nYNeCQMYiqYIHBOG",
+	"Ne7bxlWs182Jr+MVnWqrxqo8D2VaXuIun4aGtqKYfxM+eEyHir1oWPA1y4Avm21BVGGNSKterRZG7Gcn",
+	"/Z0bbLqildh5LRSAbdwqOyQw+f2JkdDVKTPaOeo2sN9lXEhm4attdlMkHTsmM+wCH1OA0MdWx9QbRs0c",
+	"xU0xqgSpD/J7evssHRsoCRdsnKnZ2AezWMK1XjPOfCttXxHGxrqQfgwOEUDK/6aQSLSwpKvUnyVVmZcJ",
+	"gbjuUmPFwrcaHrt1x6Fw/y9g36jZo5RDmaXZ/MokAek4Af0bMMUC/EVyFCyZkND5wcs33NhTjC2eXr3a",
+	"8W3Q7k9ofTP5N3TAFuW0lcB2uSe+kDui7B8ZtEoyNRu4CgS/vodBU2SuE+PWCLBY7rtrdlkk2H3zny1+",
+	"g5vqMvAyLkfDWzQnBmf2da90e9SwBTd3kAbASi11uo2dG3z+hLbO95f1dGRnIFdWB7YtMozXVhPBsa6F",
+	"7wzWvy8vGuxRn9hsmXK0ujt/u+14dX3VHaX9v/ta39/7trU3uskMcsbnFJ2oW+D0hifKRlODxido0s1C",
+	"vrhDrmCNPDXaObJgaX9V/VgOFfUU38ub2iNV3fzA8lBIuvZ5R6otouKxOmUVU4tyCStC5IaI2xkQeBwq",
+	"Hy31jwEgUqGN+xdO5FPL8pbZ34DIGfV36wTMa3w8OGw6KHb2h8iHq8mo7s00ynEYNjgzzKocq158aYGv",
+	"fDgxjGpvhpMsr9RKZoqnFWKQSn1JEKpmtGQbFTX0kYHS7hEyyYq0Yfk0kde4GN9F1mUb+Ue6M5v9G3Az",
+	"BDL66poTxlUfB7+fLq+a2jgc1a0eRhR6mHXYveVlId8gwN9ELDuJHoGZT0y5ZpAKyiuQnRbcDd0afcZJ",
+	"i7KHaK9R4OAwsElQI4C4css0eIxADEf1HGXhd48Kyap+oIYuxgUs+BH7CTCuxeXaFzly/Ng7TiDKUsft",
+	"uN17y/VTuENPY7X4j1sNZbYM74tRQbpTNb5qvaSpICujDNlhpWBzvQGE+aW/nFnrPv9dF7bRY7UUcEp2",
+	"VqxWfQH3CSe9OGo4qZ+WDurhEhb/BLWpyCBmk7X7U2n843hGw4lp2Ae4/p4GAo7d6d5beLR98Mx8y3bH",
+	"yV0uZs0cx9Mr7WU6bpE1PtIRVh7dmfAPzeoVunYtDDNz7F4zF4ZSRR3lfr6D49FEt5//iQv+6Gxpc/Ft",
+	"Li/bDg2Wf8FFGfcTY0rD6XNEtC/KbFf/eaSf3dMfVAYRvm61fxELqaMKr7trHGyTBL5rlUOrB+YT1zk8",
+	"Ma3gGStaOfGfOq6tf1/h1CfWP9CQZ2311x0ceyU1QWPoYiWcdN8Sa7w8hXP5/H7Z9jLeQ8gi1x9Pxnqh",
+	"8qQitrFogF1INA0vWVG7VYEv+oJnm2XO7p1Y662mvsEuqSVSdgtI37rpQPF4TI55IrgToEq4x/WFEEEh",
+	"Nn8PpEQA1al0F2LWRRlVSUqpzPBeEKlIAz7p3ygkrAt0sQCkMBAu3vzod/CsZWKj8V2vUPTgPkIJJ35m",
+	"s8RmE7v1l+o7tdLHetizx0Ld/GonIujIA+Oiebe+anPQla0iIfmxkZ49krppdPLaW+X0A6KaceiKqFJv",
+	"rBpb3qTms/vq797sURuyhyaDjnVEiiGvms3Vdiu01QaR7H+tvKMXBH5Uhq4JUzcAY/Hyp6Ew5Yi9VT43",
+	"Ut7gLq+CGybhK+auujyZY1P0ZkPEoapNj0bUpeuwavNho6nVfdWN7tMXJ059D7xPXx6+PPx/AAAA//8=",
 }
 
 // decodeSpec returns the embedded OpenAPI spec as raw JSON bytes,

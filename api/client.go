@@ -3,6 +3,7 @@
 package api
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"net/http"
@@ -10,8 +11,18 @@ import (
 )
 
 // Connect returns a client whose calls fail with a *Problem unless the answer is a success.
-func Connect(serverURL, token string) (*ClientWithResponses, error) {
-	return NewClientWithResponses(serverURL, WithHTTPClient(doer{token: token}))
+func Connect(serverURL, token string, options ...ClientOption) (*ClientWithResponses, error) {
+	return NewClientWithResponses(serverURL, append(options, WithHTTPClient(doer{token: token}))...)
+}
+
+// WithHeader sends a header with every request, such as Stackyard-Tenant, unless its value is empty.
+func WithHeader(name, value string) ClientOption {
+	return WithRequestEditorFn(func(_ context.Context, request *http.Request) error {
+		if value != "" {
+			request.Header.Set(name, value)
+		}
+		return nil
+	})
 }
 
 // Error implements error.
@@ -27,7 +38,7 @@ func (d doer) Do(request *http.Request) (*http.Response, error) {
 	}
 	mediaType, _, _ := strings.Cut(response.Header.Get("Content-Type"), ";")
 	isLog := strings.HasSuffix(request.URL.Path, "/log") && strings.HasPrefix(mediaType, "text/")
-	if response.StatusCode < http.StatusMultipleChoices && (mediaType == "application/json" || isLog) {
+	if response.StatusCode < http.StatusMultipleChoices && (mediaType == "application/json" || mediaType == "application/gzip" || isLog) {
 		return response, nil
 	}
 	defer response.Body.Close()

@@ -1,33 +1,34 @@
 -- Ids sort by time of creation, and names sort the same everywhere, so both use the C collation.
 -- Every bytea column that is marked "sealed" is encrypted and bound to its row.
 
-CREATE TABLE tenants (
-    id                  text COLLATE "C" PRIMARY KEY,
-    name                text COLLATE "C" NOT NULL CONSTRAINT tenant_name_is_unique UNIQUE,
-    max_concurrent_runs integer NOT NULL DEFAULT 0 CHECK (max_concurrent_runs >= 0),
-    created_at          timestamptz NOT NULL DEFAULT now()
+-- The keys that sealed values may have. A process that lacks one refuses to start.
+CREATE TABLE keys (
+    id text PRIMARY KEY
 );
 
-CREATE TABLE tokens (
-    tenant_id  text COLLATE "C" NOT NULL REFERENCES tenants,
-    id         text COLLATE "C" PRIMARY KEY,
-    name       text NOT NULL,
-    role       text NOT NULL,
-    hash       bytea NOT NULL UNIQUE,
-    created_at timestamptz NOT NULL DEFAULT now()
+-- In a limit, 0 means none.
+CREATE TABLE tenants (
+    id                       text COLLATE "C" PRIMARY KEY,
+    name                     text COLLATE "C" NOT NULL CONSTRAINT tenant_name_is_unique UNIQUE,
+    max_concurrent_runs      integer NOT NULL DEFAULT 0 CHECK (max_concurrent_runs >= 0),
+    max_stacks               integer NOT NULL DEFAULT 0 CHECK (max_stacks >= 0),
+    max_stacks_per_requester integer NOT NULL DEFAULT 0 CHECK (max_stacks_per_requester >= 0),
+    created_at               timestamptz NOT NULL DEFAULT now()
 );
 
 CREATE TYPE approval_rule AS ENUM ('destructive', 'always', 'never');
 
 CREATE TABLE workspaces (
-    tenant_id           text COLLATE "C" NOT NULL REFERENCES tenants,
-    id                  text COLLATE "C" NOT NULL,
-    name                text COLLATE "C" NOT NULL,
-    approval            approval_rule NOT NULL,
-    pool                text NOT NULL,
-    max_concurrent_runs integer NOT NULL CHECK (max_concurrent_runs >= 0),
-    settings            bytea NOT NULL, -- sealed: variables and environment
-    created_at          timestamptz NOT NULL DEFAULT now(),
+    tenant_id                text COLLATE "C" NOT NULL REFERENCES tenants,
+    id                       text COLLATE "C" NOT NULL,
+    name                     text COLLATE "C" NOT NULL,
+    approval                 approval_rule NOT NULL,
+    pool                     text NOT NULL,
+    max_concurrent_runs      integer NOT NULL CHECK (max_concurrent_runs >= 0),
+    max_stacks               integer NOT NULL CHECK (max_stacks >= 0),
+    max_stacks_per_requester integer NOT NULL CHECK (max_stacks_per_requester >= 0),
+    settings                 bytea NOT NULL, -- sealed: variables and environment
+    created_at               timestamptz NOT NULL DEFAULT now(),
     PRIMARY KEY (tenant_id, id),
     CONSTRAINT workspace_name_is_unique UNIQUE (tenant_id, name)
 );
@@ -35,15 +36,16 @@ CREATE TABLE workspaces (
 -- Writers leave position empty. Readers number the events that have committed, so no event can
 -- appear behind a cursor, and no writer waits for another.
 CREATE TABLE events (
-    tenant_id  text COLLATE "C" NOT NULL REFERENCES tenants,
-    id         bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
-    position   bigint,
-    type       text NOT NULL,
-    actor      text NOT NULL,
-    stack_id   text COLLATE "C" NOT NULL,
-    run_id     text COLLATE "C" NOT NULL,
-    data       jsonb NOT NULL,
-    created_at timestamptz NOT NULL DEFAULT now()
+    tenant_id    text COLLATE "C" NOT NULL REFERENCES tenants,
+    id           bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    position     bigint,
+    type         text NOT NULL,
+    actor        text NOT NULL,
+    on_behalf_of text NOT NULL,
+    stack_id     text COLLATE "C" NOT NULL,
+    run_id       text COLLATE "C" NOT NULL,
+    data         jsonb NOT NULL,
+    created_at   timestamptz NOT NULL DEFAULT now()
 );
 CREATE UNIQUE INDEX events_in_order ON events (tenant_id, position) WHERE position IS NOT NULL;
 CREATE INDEX events_to_number ON events (tenant_id, id) WHERE position IS NULL;

@@ -2,6 +2,7 @@ CREATE TABLE items (
     tenant_id      text COLLATE "C" NOT NULL REFERENCES tenants,
     name           text COLLATE "C" NOT NULL,
     latest_version text COLLATE "C" NOT NULL DEFAULT '', -- empty until a version is ready
+    workspace_ids  text[] NOT NULL, -- where it may be ordered; empty for everywhere
     created_at     timestamptz NOT NULL DEFAULT now(),
     PRIMARY KEY (tenant_id, name)
 );

@@ -10,6 +10,8 @@ CREATE TABLE stacks (
     item         text COLLATE "C" NOT NULL,
     version      text COLLATE "C" NOT NULL,
     external_ref text NOT NULL,
+    owner        text NOT NULL, -- the requester: the person it was ordered for, or else who ordered it
+    ordered_by   text NOT NULL,
     status       stack_status NOT NULL,
     inputs       bytea NOT NULL, -- sealed
     lineage      text NOT NULL,
@@ -23,6 +25,7 @@ CREATE TABLE stacks (
 );
 CREATE UNIQUE INDEX live_stack_name_is_unique ON stacks (tenant_id, workspace_id, name) WHERE status <> 'destroyed';
 CREATE INDEX stacks_by_workspace ON stacks (tenant_id, workspace_id, id);
+CREATE INDEX live_stacks_by_owner ON stacks (tenant_id, owner, workspace_id) WHERE status <> 'destroyed';
 CREATE INDEX stacks_by_item ON stacks (tenant_id, item, id);
 CREATE INDEX stacks_by_status ON stacks (tenant_id, status, id);
 CREATE INDEX stacks_by_external_ref ON stacks (tenant_id, external_ref, id);
@@ -53,7 +56,9 @@ CREATE TABLE runs (
     needs_approval   boolean NOT NULL DEFAULT false,
     leftovers        bytea, -- sealed: what an apply that was cut short may have left outside the state
     requested_by     text NOT NULL,
+    requested_for    text NOT NULL,
     approved_by      text NOT NULL DEFAULT '',
+    approved_for     text NOT NULL DEFAULT '',
     cancelled_by     text NOT NULL DEFAULT '',
     cancel_forced    boolean NOT NULL DEFAULT false,
     created_at       timestamptz NOT NULL DEFAULT clock_timestamp(), -- taken under the stack's lock, so it orders a stack's runs
@@ -87,7 +92,7 @@ CREATE TABLE plans (
     engine_version text NOT NULL,
     review         bytea NOT NULL, -- sealed: the plan as people see it
     variables      bytea NOT NULL, -- sealed: the inputs and workspace variables it was made with
-    secrets        bytea NOT NULL, -- sealed: what its apply must mask
+    secrets        bytea NOT NULL, -- sealed: what to mask in its log, and in later runs
     folder         bytea, -- sealed tar with the plan file, while the run is between workers
     PRIMARY KEY (tenant_id, run_id),
     FOREIGN KEY (tenant_id, run_id) REFERENCES runs

@@ -31,6 +31,17 @@ CREATE TABLE turns (
     taken_at  timestamptz NOT NULL
 );
 
+-- A pool with rows here works for these tenants alone. Any other pool works for all.
+CREATE TABLE pool_tenants (
+    pool      text COLLATE "C" NOT NULL,
+    tenant_id text COLLATE "C" NOT NULL REFERENCES tenants,
+    PRIMARY KEY (pool, tenant_id)
+);
+
+CREATE FUNCTION pool_admits(pool_name text, tenant text) RETURNS boolean LANGUAGE sql STABLE AS $$
+    SELECT coalesce(bool_or(tenant_id = tenant), true) FROM pool_tenants WHERE pool = pool_name
+$$;
+
 CREATE VIEW full_tenants AS
 SELECT t.id
 FROM tenants t JOIN leases l ON l.tenant_id = t.id
@@ -50,6 +61,7 @@ CREATE VIEW startable_runs AS
 SELECT r.tenant_id, r.id, r.stack_id, (r.action = 'drift')::boolean AS background, w.pool
 FROM runs r JOIN workspaces w ON w.tenant_id = r.tenant_id AND w.id = r.workspace_id
 WHERE r.status = 'queued'
+  AND pool_admits(w.pool, w.tenant_id)
   AND r.id NOT IN (SELECT run_id FROM leases)
   AND r.tenant_id NOT IN (SELECT id FROM full_tenants)
   AND w.id NOT IN (SELECT id FROM full_workspaces);

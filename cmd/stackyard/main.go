@@ -21,7 +21,7 @@ func main() {
 		SilenceErrors: true,
 	}
 	addGroup(root, "Use a server:", cli.Commands()...)
-	addGroup(root, "Be a server:", serveCommand(), workerCommand(), devCommand())
+	addGroup(root, "Be a server:", serveCommand(), workerCommand(), devCommand(), keysCommand())
 
 	err := root.Execute()
 	if code, ok := errors.AsType[cli.Exit](err); ok {

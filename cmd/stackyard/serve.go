@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -10,6 +11,8 @@ import (
 	"net/http"
 	"os"
 	"os/signal"
+	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -17,22 +20,16 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/stackyard/stackyard/internal/catalog"
 	"github.com/stackyard/stackyard/internal/event"
 	"github.com/stackyard/stackyard/internal/httpapi"
-	"github.com/stackyard/stackyard/internal/pool"
-	"github.com/stackyard/stackyard/internal/seal"
-	"github.com/stackyard/stackyard/internal/stack"
-	"github.com/stackyard/stackyard/internal/store"
 	"github.com/stackyard/stackyard/internal/tenant"
 	"github.com/stackyard/stackyard/internal/worker"
-	"github.com/stackyard/stackyard/internal/workspace"
 )
 
 func serveCommand() *cobra.Command {
 	var s settings
 	command := s.serverCommand("serve", "Migrate the database, then serve the API and do runs", func() error {
-		listener, err := net.Listen("tcp", s.listen)
+		listener, err := s.openListener()
 		if err != nil {
 			return err
 		}
@@ -40,8 +37,20 @@ func serveCommand() *cobra.Command {
 	})
 	s.databaseFlags(command.Flags())
 	s.apiFlags(command.Flags())
+	s.tlsFlags(command.Flags())
 	s.workerFlags(command.Flags(), "stackyard", 15*time.Minute)
 	return command
+}
+
+func (s *settings) openListener() (net.Listener, error) {
+	if s.tlsCert == "" {
+		return net.Listen("tcp", s.listen)
+	}
+	certificate, err := tls.LoadX509KeyPair(s.tlsCert, s.tlsKey)
+	if err != nil {
+		return nil, fmt.Errorf("load the TLS certificate: %w", err)
+	}
+	return tls.Listen("tcp", s.listen, &tls.Config{Certificates: []tls.Certificate{certificate}, MinVersion: tls.VersionTLS12})
 }
 
 func workerCommand() *cobra.Command {
@@ -80,9 +89,9 @@ func newProcess(s settings, level slog.Level) *process {
 		select {
 		case <-signals:
 			p.stop(nil)
+			fmt.Fprintf(os.Stderr, "Stopping when the runs in hand have ended, or in %s. A second signal interrupts them.\n", s.drainTimeout)
 		case <-p.drain.Done():
 		}
-		p.log.Info("draining; a second signal interrupts the runs in hand", "timeout", s.drainTimeout)
 		select {
 		case <-signals:
 		case <-time.After(s.drainTimeout):
@@ -93,7 +102,7 @@ func newProcess(s settings, level slog.Level) *process {
 
 // run serves the API on listener, if there is one, and works until the drain is over.
 func (p *process) run(listener net.Listener) error {
-	services, err := p.connect()
+	services, err := p.connect(p.drain, p.log)
 	if err != nil {
 		return err
 	}
@@ -103,6 +112,7 @@ func (p *process) run(listener net.Listener) error {
 		if w, err = worker.New(p.drain, p.worker, services); err != nil {
 			return err
 		}
+		p.warnOfExposure()
 	}
 
 	alive, exit := context.WithCancel(context.Background())
@@ -124,39 +134,38 @@ func (p *process) run(listener net.Listener) error {
 	return nil
 }
 
-func (p *process) connect() (s worker.Services, err error) {
-	if p.databaseURL == "" || p.keys == "" {
-		return s, errors.New("set STACKYARD_DATABASE_URL and STACKYARD_KEYS (make a key with `openssl rand -base64 32`), or try `stackyard dev`")
+func (p *process) warnOfExposure() {
+	e := p.worker.Engine
+	if !e.Sandbox {
+		p.log.Warn("the sandbox is off: a module's code can read this process's keys and every other run")
 	}
-	if s.Keys, err = seal.ParseKeys(p.keys); err != nil {
-		return s, fmt.Errorf("read STACKYARD_KEYS: %w", err)
+	for _, dir := range slices.Concat(e.Readable, e.Writable, []string{"/usr"}) {
+		if within, err := filepath.Rel(dir, e.DataDir); err == nil && filepath.IsLocal(within) {
+			p.log.Warn("runs can read one another, because the data folder lies in one that the sandbox includes", "folder", dir)
+		}
 	}
-	// A run uses a connection for moments at a time, for its log, its state and its lease.
-	if s.DB, err = store.Open(p.drain, p.databaseURL, 10+min(p.worker.Slots, 20), p.log); err != nil {
-		return s, err
-	}
-	if err := s.DB.Migrate(p.drain); err != nil {
-		s.DB.Close()
-		return s, err
-	}
-	s.Catalog, s.Workspaces = catalog.NewService(s.DB, s.Keys), workspace.NewService(s.DB, s.Keys)
-	s.Stacks, s.Register, s.Log = stack.NewService(s.DB, s.Keys, s.Catalog, s.Workspaces), pool.NewRegister(s.DB), p.log
-	return s, nil
 }
 
 // serve serves the API until alive ends. That is after the drain, so people can follow and cancel the last runs.
 func (p *process) serve(alive context.Context, listener net.Listener, s worker.Services) error {
 	address := "http://" + listener.Addr().String()
+	if p.tlsCert != "" {
+		address = "https://" + listener.Addr().String()
+	}
 	api := httpapi.Server{
 		DB: s.DB, Catalog: s.Catalog, Workspaces: s.Workspaces, Stacks: s.Stacks, Workers: s.Register,
-		Tenants: tenant.NewDirectory(s.DB, p.operatorToken), Events: event.NewFeed(s.DB),
+		Tenants: tenant.NewDirectory(s.DB, p.operatorToken, p.guard.Client()), Events: event.NewFeed(s.DB),
+		RateLimit: p.rateLimit, Patience: p.clientTimeout,
 		Log: p.log, PublicURL: strings.TrimSuffix(cmp.Or(p.publicURL, address), "/"), Draining: p.drain, Closing: alive,
 	}
 	handler, err := api.Handler()
 	if err != nil {
 		return err
 	}
-	server := http.Server{Handler: handler, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute}
+	server := http.Server{
+		Handler: handler, ReadTimeout: p.clientTimeout, WriteTimeout: p.clientTimeout, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
+		ErrorLog: slog.NewLogLogger(p.log.Handler(), slog.LevelInfo),
+	}
 	failed := make(chan error, 1)
 	go func() { failed <- server.Serve(listener) }()
 	p.log.Info("serving", "url", address)

@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"net/netip"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -12,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/stackyard/stackyard/internal/egress"
 	"github.com/stackyard/stackyard/internal/engine"
 	"github.com/stackyard/stackyard/internal/store"
 	"github.com/stackyard/stackyard/internal/worker"
@@ -22,11 +24,17 @@ type settings struct {
 	databaseURL, keys                string
 	listen, publicURL, operatorToken string
 
-	worker          worker.Config
-	terraform, tofu string
-	sandbox         string
-	minFreeDiskMB   uint64
-	drainTimeout    time.Duration
+	tlsCert, tlsKey string
+	rateLimit       int
+	clientTimeout   time.Duration
+	allowAddresses  []string
+	guard           egress.Guard
+
+	worker                                worker.Config
+	terraform, tofu                       string
+	sandbox                               string
+	minFreeDiskMB, maxFileMB, maxMemoryMB uint64
+	drainTimeout                          time.Duration
 }
 
 func (s *settings) databaseFlags(flags *pflag.FlagSet) {
@@ -38,6 +46,14 @@ func (s *settings) apiFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&s.listen, "listen", "127.0.0.1:8080", "the address to serve on")
 	flags.StringVar(&s.publicURL, "public-url", "", "where people reach this server (default: the address it listens on)")
 	flags.StringVar(&s.operatorToken, "operator-token", "", "the token that manages tenants, and nothing inside them")
+	flags.IntVar(&s.rateLimit, "rate-limit", 1000, "requests a second for each token, with bursts of ten times that; 0 for no limit")
+	flags.DurationVar(&s.clientTimeout, "client-timeout", 30*time.Second, "how long a client may take to send a request; for an archive, 20 times that")
+	flags.StringSliceVar(&s.allowAddresses, "allow-addresses", nil, "loopback or link-local ranges that tenants may have the service call, such as 127.0.0.1/32")
+}
+
+func (s *settings) tlsFlags(flags *pflag.FlagSet) {
+	flags.StringVar(&s.tlsCert, "tls-cert", "", "a PEM file with the certificate chain, to serve HTTPS")
+	flags.StringVar(&s.tlsKey, "tls-key", "", "a PEM file with its private key")
 }
 
 func (s *settings) workerFlags(flags *pflag.FlagSet, dataDir string, drain time.Duration) {
@@ -53,6 +69,9 @@ func (s *settings) workerFlags(flags *pflag.FlagSet, dataDir string, drain time.
 	flags.StringSliceVar(&e.Writable, "sandbox-writable", nil, "extra folders that runs may read and write")
 	flags.StringSliceVar(&e.Readable, "sandbox-readable", nil, "extra files and folders that runs may read and execute")
 	flags.StringSliceVar(&e.PassEnv, "sandbox-env", nil, "names of this process's environment variables that runs get too")
+	flags.Uint64Var(&e.Limits.Processes, "sandbox-max-processes", 16384, "the processes and threads of this user at which runs can start no more; 0 for no limit")
+	flags.Uint64Var(&s.maxFileMB, "sandbox-max-file", 4096, "the megabytes of any one file that a run writes; 0 for no limit")
+	flags.Uint64Var(&s.maxMemoryMB, "sandbox-max-memory", 8192, "the megabytes of memory of each of a run's processes; 0 for no limit")
 	flags.DurationVar((*time.Duration)(&w.Lease), "lease", 40*time.Second, "how long a silent worker keeps a run")
 	flags.DurationVar(&w.PlanTimeout, "plan-timeout", 30*time.Minute, "the time limit for a plan, and for preparing a version")
 	flags.DurationVar(&w.ApplyTimeout, "apply-timeout", 6*time.Hour, "the time limit for an apply")
@@ -100,7 +119,19 @@ func (s *settings) settle() error {
 		return errors.New("--lease must be at least 1s")
 	case w.PlanTimeout <= 0 || w.ApplyTimeout <= 0:
 		return errors.New("--plan-timeout and --apply-timeout must be more than 0")
+	case s.rateLimit < 0 || s.listen != "" && s.clientTimeout <= 0:
+		return errors.New("--rate-limit must not be negative, and --client-timeout must be more than 0")
+	case (s.tlsCert == "") != (s.tlsKey == ""):
+		return errors.New("--tls-cert and --tls-key go together")
 	}
+	for _, text := range s.allowAddresses {
+		allowed, err := netip.ParsePrefix(strings.TrimSpace(text))
+		if err != nil {
+			return fmt.Errorf("--allow-addresses takes ranges such as 127.0.0.1/32, and not %q", text)
+		}
+		s.guard.Allowed = append(s.guard.Allowed, allowed)
+	}
+	e.Limits.FileSize, e.Limits.Memory = s.maxFileMB<<20, s.maxMemoryMB<<20
 	w.MinFreeDisk, e.Sandbox = s.minFreeDiskMB<<20, s.sandbox == "on"
 	e.Binaries = map[engine.Name]string{engine.Terraform: s.terraform, engine.Tofu: s.tofu}
 

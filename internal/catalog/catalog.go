@@ -2,6 +2,7 @@
 package catalog
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -30,9 +31,12 @@ const (
 // An Item is a catalog entry.
 type Item struct {
 	Name      string
-	Latest    string     // the version that an order gets by default; empty until one is ready
-	Versions  []*Version // newest first; not set in lists
+	Latest    string // the version that an order gets by default; empty until one is ready
 	CreatedAt time.Time
+
+	// Not set in lists.
+	Versions   []*Version // newest first
+	Workspaces []string   // if it is limited to some, those that the actor can view
 }
 
 // A Version is a frozen module.
@@ -60,10 +64,11 @@ func NewService(db *store.Store, keys *seal.Keys) *Service { return &Service{db:
 
 // List returns the items that have a ready version, by name.
 func (s *Service) List(ctx context.Context, actor tenant.Actor, page store.Page) (store.List[Item], error) {
-	if err := actor.May(tenant.View); err != nil {
+	reach, err := actor.Reach(tenant.View)
+	if err != nil {
 		return store.List[Item]{}, err
 	}
-	rows, err := s.db.ListItems(ctx, actor.TenantID, page.Cursor, page.Rows())
+	rows, err := s.db.ListItems(ctx, actor.TenantID, page.Cursor, reach, page.Rows())
 	if err != nil {
 		return store.List[Item]{}, fmt.Errorf("list items: %w", err)
 	}
@@ -73,9 +78,19 @@ func (s *Service) List(ctx context.Context, actor tenant.Actor, page store.Page)
 
 // Item returns an item with its versions.
 func (s *Service) Item(ctx context.Context, actor tenant.Actor, name string) (Item, error) {
-	item, err := s.findItem(ctx, actor, name)
+	found, err := s.findItem(ctx, actor, name)
 	if err != nil {
-		return item, err
+		return Item{}, err
+	}
+	item := toItem(found)
+	workspaces, err := s.db.NameWorkspaces(ctx, actor.TenantID, found.WorkspaceIds)
+	if err != nil {
+		return item, fmt.Errorf("name the item's workspaces: %w", err)
+	}
+	for _, w := range workspaces {
+		if actor.MayIn(tenant.View, w.ID) == nil {
+			item.Workspaces = append(item.Workspaces, w.Name)
+		}
 	}
 	rows, err := s.db.ListVersions(ctx, actor.TenantID, name)
 	if err != nil {
@@ -91,28 +106,32 @@ func (s *Service) Item(ctx context.Context, actor tenant.Actor, name string) (It
 	return item, nil
 }
 
-func (s *Service) findItem(ctx context.Context, actor tenant.Actor, name string) (Item, error) {
-	if err := actor.May(tenant.View); err != nil {
-		return Item{}, err
+// findItem takes an item that is offered in no workspace that the actor can view for one that does not exist.
+func (s *Service) findItem(ctx context.Context, actor tenant.Actor, name string) (db.Item, error) {
+	reach, err := actor.Reach(tenant.View)
+	if err != nil {
+		return db.Item{}, err
 	}
 	row, err := s.db.GetItem(ctx, actor.TenantID, name)
-	if store.IsMissing(err) {
-		return Item{}, fault.New(fault.NotFound, "There is no item named %.80q in the catalog. Check the name, or publish it.", name)
+	if store.IsMissing(err) || err == nil && !visibleWithin(row, reach) {
+		return db.Item{}, fault.New(fault.NotFound, "There is no item named %.80q in the catalog. Check the name, or publish it.", name)
 	}
-	return toItem(row), err
+	return row, err
 }
 
 // Version returns one version, whatever its status.
 func (s *Service) Version(ctx context.Context, actor tenant.Actor, item, name string) (*Version, error) {
-	if err := actor.May(tenant.View); err != nil {
+	found, err := s.findItem(ctx, actor, item)
+	if err != nil {
 		return nil, err
 	}
-	row, err := s.db.FindVersion(ctx, actor.TenantID, item, name)
+	return s.findVersion(ctx, found, name)
+}
+
+func (s *Service) findVersion(ctx context.Context, item db.Item, name string) (*Version, error) {
+	row, err := s.db.FindVersion(ctx, item.TenantID, item.Name, name)
 	if store.IsMissing(err) {
-		if _, err := s.findItem(ctx, actor, item); err != nil {
-			return nil, err
-		}
-		return nil, fault.New(fault.NotFound, "The item %q has no version %.80q. Get the item to see its versions.", item, name)
+		return nil, fault.New(fault.NotFound, "The item %q has no version %.80q. Get the item to see its versions.", item.Name, name)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("read version: %w", err)
@@ -120,18 +139,18 @@ func (s *Service) Version(ctx context.Context, actor tenant.Actor, item, name st
 	return toVersion(row)
 }
 
-// Orderable returns the named version, or the latest for "", and fails unless it is ready.
-func (s *Service) Orderable(ctx context.Context, actor tenant.Actor, item, name string) (*Version, error) {
-	if name == "" {
-		found, err := s.findItem(ctx, actor, item)
-		if err != nil {
-			return nil, err
-		}
-		if name = found.Latest; name == "" {
-			return nil, fault.New(fault.VersionNotReady, "No version of %q is ready. Get the item to see whether one is preparing or has failed.", item)
-		}
+// Orderable returns the named version, or the latest for "", and fails unless it is ready and offered in the workspace.
+func (s *Service) Orderable(ctx context.Context, actor tenant.Actor, workspaceID, item, name string) (*Version, error) {
+	found, err := s.findItem(ctx, actor, item)
+	switch name = cmp.Or(name, found.LatestVersion); {
+	case err != nil:
+		return nil, err
+	case !offeredIn(found, workspaceID):
+		return nil, fault.New(fault.Forbidden, "The item %q is not offered in this workspace. Get the item to see where it is.", item)
+	case name == "":
+		return nil, fault.New(fault.VersionNotReady, "No version of %q is ready. Get the item to see whether one is preparing or has failed.", item)
 	}
-	version, err := s.Version(ctx, actor, item, name)
+	version, err := s.findVersion(ctx, found, name)
 	switch {
 	case err != nil:
 		return nil, err

@@ -11,6 +11,7 @@ import (
 	"github.com/stackyard/stackyard/internal/event"
 	"github.com/stackyard/stackyard/internal/fault"
 	"github.com/stackyard/stackyard/internal/module"
+	"github.com/stackyard/stackyard/internal/pool"
 	"github.com/stackyard/stackyard/internal/store"
 	"github.com/stackyard/stackyard/internal/store/db"
 	"github.com/stackyard/stackyard/internal/tenant"
@@ -18,19 +19,36 @@ import (
 
 // Preparing has no effect but its result, so a version may be prepared twice. The first result counts.
 
+func enqueue(ctx context.Context, tx *store.Tx, tenantID, versionID string) error {
+	name, err := pool.ForPreparing(ctx, tx.Queries, tenantID)
+	if err != nil {
+		return err
+	}
+	return tx.Enqueue(ctx, store.PrepareQueue(name), store.PrepareJob{TenantID: tenantID, VersionID: versionID})
+}
+
 // Take notes that a worker is preparing a version, and returns it; or nil if it needs no preparing.
-func (s *Service) Take(ctx context.Context, actor tenant.Actor, id, workerID string) (*Version, error) {
+// With the version comes a Forbidden fault if the worker's pool has been kept for other tenants since it was published.
+func (s *Service) Take(ctx context.Context, actor tenant.Actor, id string, worker pool.Worker) (*Version, error) {
 	if err := actor.May(tenant.Publish); err != nil {
 		return nil, err
 	}
-	row, err := s.db.TakeVersion(ctx, workerID, actor.TenantID, id)
+	admitted, err := s.db.PoolAdmits(ctx, worker.Pool, actor.TenantID)
+	if err != nil {
+		return nil, fmt.Errorf("read the pool's tenants: %w", err)
+	}
+	row, err := s.db.TakeVersion(ctx, worker.ID, actor.TenantID, id)
 	if store.IsMissing(err) {
 		return nil, nil
 	}
 	if err != nil {
 		return nil, fmt.Errorf("take version: %w", err)
 	}
-	return toVersion(row)
+	version, err := toVersion(row)
+	if err == nil && !admitted {
+		err = fault.New(fault.Forbidden, "The pool %q no longer works for this tenant. Publish the version again.", worker.Pool)
+	}
+	return version, err
 }
 
 // Freeze makes a version ready, with the files that its init produced.
@@ -67,7 +85,7 @@ func (s *Service) settle(ctx context.Context, actor tenant.Actor, v Version, als
 		return fmt.Errorf("encode the schema: %w", err)
 	}
 	return s.db.InTx(ctx, func(tx *store.Tx) error {
-		if err := tx.LockItem(ctx, actor.TenantID, v.Item); err != nil {
+		if _, err := tx.LockItem(ctx, actor.TenantID, v.Item, nil); err != nil {
 			return err
 		}
 		changed, err := tx.SettleVersion(ctx, db.SettleVersionParams{
@@ -102,7 +120,10 @@ func (s *Service) Reap(ctx context.Context) error {
 	return s.db.InTx(ctx, func(tx *store.Tx) error {
 		abandoned, err := tx.ReleaseAbandonedVersions(ctx)
 		for i := 0; i < len(abandoned) && err == nil; i++ {
-			err = tx.Enqueue(ctx, store.PrepareQueue, store.PrepareJob{TenantID: abandoned[i].TenantID, VersionID: abandoned[i].ID})
+			job := store.PrepareJob{TenantID: abandoned[i].TenantID, VersionID: abandoned[i].ID}
+			if err = enqueue(ctx, tx, job.TenantID, job.VersionID); fault.Is(err, fault.Forbidden) {
+				err = tx.Enqueue(ctx, store.PrepareQueue(store.DefaultPool), job) // whose worker fails the version, with the reason
+			}
 		}
 		return err
 	})

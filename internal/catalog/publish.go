@@ -29,8 +29,10 @@ type Publication struct {
 
 // Publish checks a module and records it, for a worker to prepare. A module with a fault in its own
 // files leaves no trace. The same content again changes nothing; a version that failed is replaced.
+// A new item from the publisher of some workspaces is limited to those.
 func (s *Service) Publish(ctx context.Context, actor tenant.Actor, p Publication) (*Version, error) {
-	if err := actor.May(tenant.Publish); err != nil {
+	reach, err := actor.Reach(tenant.Publish)
+	if err != nil {
 		return nil, err
 	}
 	root, err := p.read()
@@ -58,7 +60,7 @@ func (s *Service) Publish(ctx context.Context, actor tenant.Actor, p Publication
 	}
 	var recorded db.Version
 	err = s.db.InTx(ctx, func(tx *store.Tx) (err error) {
-		recorded, err = record(ctx, tx, actor, row, files)
+		recorded, err = record(ctx, tx, actor, reach, row, files)
 		return err
 	})
 	if err != nil {
@@ -95,8 +97,12 @@ func (p Publication) read() (module.Root, error) {
 	return root, root.Files.CheckLinks()
 }
 
-func record(ctx context.Context, tx *store.Tx, actor tenant.Actor, v db.CreateVersionParams, files []byte) (db.Version, error) {
-	if err := tx.LockItem(ctx, v.TenantID, v.Item); err != nil {
+func record(ctx context.Context, tx *store.Tx, actor tenant.Actor, reach tenant.Reach, v db.CreateVersionParams, files []byte) (db.Version, error) {
+	item, err := tx.LockItem(ctx, v.TenantID, v.Item, reach)
+	if err == nil {
+		err = checkPublisher(item, reach)
+	}
+	if err != nil {
 		return db.Version{}, err
 	}
 	switch old, err := tx.FindVersion(ctx, v.TenantID, v.Item, v.Name); {
@@ -123,7 +129,10 @@ func record(ctx context.Context, tx *store.Tx, actor tenant.Actor, v db.CreateVe
 	if err := event.Append(ctx, tx, actor, versionEvent(v.Item, v.Name, Preparing)); err != nil {
 		return row, err
 	}
-	return row, tx.Enqueue(ctx, store.PrepareQueue, store.PrepareJob{TenantID: v.TenantID, VersionID: v.ID})
+	if err := tenant.Audit(ctx, tx.Queries, actor, "version.publish", v.Item, tenant.Details{"version": v.Name, "digest": v.Digest}); err != nil {
+		return row, err
+	}
+	return row, enqueue(ctx, tx, v.TenantID, v.ID)
 }
 
 func versionEvent(item, version string, status Status) event.Event {

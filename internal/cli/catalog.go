@@ -15,7 +15,7 @@ import (
 )
 
 func (s *session) catalogCommand() *cobra.Command {
-	return group("catalog", "Publish and browse items", s.catalogPublish(), s.catalogList(), s.catalogShow())
+	return Group("catalog", "Publish and browse items", s.catalogPublish(), s.catalogList(), s.catalogShow(), s.catalogLimit())
 }
 
 func (s *session) catalogPublish() *cobra.Command {
@@ -63,17 +63,13 @@ func (s *session) catalogPublish() *cobra.Command {
 
 func (s *session) catalogList() *cobra.Command {
 	return s.command("list", "List the items that can be ordered", 0, func(ctx context.Context, _ []string) error {
-		items, err := all(func(cursor *string) ([]api.Item, string, error) {
+		return list(s, "No items. Publish one with `stackyard catalog publish DIR`.", "ITEM LATEST", func(cursor *string) ([]api.Item, string, error) {
 			page, err := s.ListItemsWithResponse(ctx, &api.ListItemsParams{Cursor: cursor})
 			if err != nil {
 				return nil, "", err
 			}
 			return page.JSON200.Items, page.JSON200.NextCursor, nil
-		})
-		if err != nil {
-			return err
-		}
-		return list(s, items, "No items. Publish one with `stackyard catalog publish DIR`.", "ITEM LATEST", func(item api.Item) []string {
+		}, func(item api.Item) []string {
 			return []string{item.Name, item.LatestVersion}
 		})
 	})
@@ -98,10 +94,29 @@ func (s *session) catalogShow() *cobra.Command {
 				rows = append(rows, []string{v.Version, string(v.Status), string(v.Engine), when(v.CreatedAt), v.Error})
 			}
 			s.table(rows...)
+			if len(item.Workspaces) > 0 {
+				s.say(unstyled, "\nOnly in the workspaces %s.", strings.Join(item.Workspaces, ", "))
+			}
 			s.showSchema(version, schema)
 		})
 	})
 	command.Flags().StringVar(&version, "version", "", "whose inputs to show (default: the latest's)")
+	return command
+}
+
+func (s *session) catalogLimit() *cobra.Command {
+	change := api.ItemChange{Workspaces: []string{}}
+	command := s.command("limit ITEM --workspaces A,B", "Offer an item in named workspaces only; with --workspaces '', in all", 1, func(ctx context.Context, args []string) error {
+		limited, err := s.UpdateItemWithResponse(ctx, args[0], change)
+		if err != nil {
+			return err
+		}
+		return s.result(limited.JSON200, func() {
+			s.say(unstyled, "%s is offered in %s.", args[0], cmp.Or(strings.Join(limited.JSON200.Workspaces, ", "), "all workspaces"))
+		})
+	})
+	command.Flags().StringSliceVar(&change.Workspaces, "workspaces", change.Workspaces, "all of the item's workspaces")
+	_ = command.MarkFlagRequired("workspaces") // it was just defined
 	return command
 }
 

@@ -2,6 +2,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -30,11 +31,11 @@ func (e Exit) Error() string { return fmt.Sprintf("exit status %d", int(e)) }
 type session struct {
 	*api.ClientWithResponses
 
-	url, token string
-	json       bool
-	in         io.Reader
-	out        io.Writer // the result
-	notes      io.Writer // progress and advice; apart from the result when that is JSON
+	url, token, tenant, onBehalfOf string
+	json                           bool
+	in                             io.Reader
+	out                            io.Writer // the result
+	notes                          io.Writer // progress and advice; apart from the result when that is JSON
 }
 
 // Commands returns the commands that talk to a server.
@@ -42,12 +43,15 @@ func Commands() []*cobra.Command {
 	s := &session{}
 	commands := []*cobra.Command{
 		s.orderCommand(), s.stackCommand(), s.runCommand(), s.catalogCommand(), s.workspaceCommand(),
-		s.eventsCommand(), s.workersCommand(), s.tenantCommand(),
+		s.tokenCommand(), s.grantCommand(), s.oidcCommand(), s.auditCommand(), s.eventsCommand(),
+		s.workersCommand(), s.tenantCommand(), s.poolCommand(),
 	}
 	for _, command := range commands {
 		flags := command.PersistentFlags()
-		flags.StringVar(&s.url, "url", "", "the server (default: $STACKYARD_URL, or the one that `stackyard dev` started)")
+		flags.StringVar(&s.url, "url", "", "the server (default: $STACKYARD_URL, or the one that \"stackyard dev\" started)")
 		flags.StringVar(&s.token, "token", "", "the API token (default: $STACKYARD_TOKEN)")
+		flags.StringVar(&s.tenant, "tenant", "", "with an OIDC token, the tenant (default: $STACKYARD_TENANT)")
+		flags.StringVar(&s.onBehalfOf, "on-behalf-of", "", "the user to record this for, if the token may")
 		flags.BoolVar(&s.json, "json", false, "print the result as JSON, and progress to standard error")
 	}
 	return commands
@@ -76,7 +80,8 @@ func (s *session) command(use, short string, args int, run func(ctx context.Cont
 	}
 }
 
-func group(use, short string, commands ...*cobra.Command) *cobra.Command {
+// Group returns a command that only holds others.
+func Group(use, short string, commands ...*cobra.Command) *cobra.Command {
 	// With nothing to run, cobra would answer a misspelt subcommand with help and success.
 	parent := &cobra.Command{Use: use, Short: short, Args: cobra.NoArgs, RunE: func(c *cobra.Command, _ []string) error { return c.Help() }}
 	parent.AddCommand(commands...)
@@ -89,7 +94,8 @@ func (s *session) connect() error {
 		return err
 	}
 	s.url = server.URL
-	s.ClientWithResponses, err = api.Connect(server.URL, server.Token)
+	s.ClientWithResponses, err = api.Connect(server.URL, server.Token,
+		api.WithHeader("Stackyard-Tenant", cmp.Or(s.tenant, os.Getenv("STACKYARD_TENANT"))), api.WithHeader("On-Behalf-Of", s.onBehalfOf))
 	return err
 }
 
@@ -128,17 +134,6 @@ func (s *session) printJSON(v any) error {
 	encoder.SetIndent("", "  ")
 	encoder.SetEscapeHTML(false)
 	return encoder.Encode(v)
-}
-
-// all fetches every page of a list.
-func all[T any](page func(cursor *string) (items []T, next string, err error)) ([]T, error) {
-	items := []T{}
-	for next := ""; ; {
-		more, cursor, err := page(optional(next))
-		if items, next = append(items, more...), cursor; err != nil || next == "" || len(more) == 0 {
-			return items, err
-		}
-	}
 }
 
 // optional turns a flag that was not given into a parameter that is not sent.

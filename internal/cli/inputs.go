@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"net/http"
 	"strings"
 	"unicode/utf8"
 
@@ -18,7 +19,7 @@ func (s *session) inputs(ctx context.Context, item, version string, sets []strin
 		return nil, nil
 	}
 	schema, err := s.schema(ctx, item, version)
-	if err != nil {
+	if err != nil && !hasStatus(err, http.StatusNotFound) { // a stack may outlast the offer of its item
 		return nil, err
 	}
 	inputs := api.Inputs{}
@@ -27,8 +28,13 @@ func (s *session) inputs(ctx context.Context, item, version string, sets []strin
 		if !ok || !utf8.ValidString(text) {
 			return nil, fmt.Errorf("--set %.40s: write it as NAME=VALUE, in UTF-8", name)
 		}
-		if inputs[name] = quote(text); schema.Properties[name].Type != "string" && json.Valid([]byte(text)) {
+		switch input, known := schema.Properties[name]; {
+		case !known:
+			inputs[name] = structured(text)
+		case input.Type != "string" && json.Valid([]byte(text)):
 			inputs[name] = json.RawMessage(text)
+		default:
+			inputs[name] = quote(text)
 		}
 	}
 	return inputs, nil

@@ -55,8 +55,18 @@ func (s *session) table(rows ...[]string) {
 	w.Flush()
 }
 
-// list prints items as a table, or as JSON in the shape of the API's lists.
-func list[T any](s *session, items []T, none, headings string, row func(T) []string) error {
+// list fetches every page, and prints the items as a table, or as JSON in the shape of the API's lists.
+func list[T any](s *session, none, headings string, page func(cursor *string) ([]T, string, error), row func(T) []string) error {
+	items := []T{}
+	for next := ""; ; {
+		more, cursor, err := page(optional(next))
+		if err != nil {
+			return err
+		}
+		if items, next = append(items, more...), cursor; next == "" || len(more) == 0 {
+			break
+		}
+	}
 	return s.result(map[string][]T{"items": items}, func() {
 		if len(items) == 0 {
 			s.say(unstyled, "%s", none)

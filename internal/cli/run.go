@@ -12,7 +12,7 @@ import (
 )
 
 func (s *session) runCommand() *cobra.Command {
-	return group("run", "Read, approve, reject and cancel runs", s.runShow(), s.runLogs(), s.runApprove(), s.runReject(), s.runCancel())
+	return Group("run", "Read, approve, reject and cancel runs", s.runShow(), s.runLogs(), s.runApprove(), s.runReject(), s.runCancel())
 }
 
 func (s *session) runShow() *cobra.Command {
@@ -28,7 +28,7 @@ func (s *session) runShow() *cobra.Command {
 		s.table(
 			[]string{"Run:", run.ID},
 			[]string{"Stack:", run.StackID},
-			[]string{"Action:", string(run.Action) + ", by " + run.RequestedBy + " at " + when(run.CreatedAt)},
+			[]string{"Action:", string(run.Action) + ", by " + who(run.RequestedBy, run.RequestedFor) + " at " + when(run.CreatedAt)},
 			[]string{"Status:", string(run.Status)},
 			[]string{"", run.Message + " " + run.WaitingReason},
 		)
@@ -94,7 +94,7 @@ func (s *session) runApprove() *cobra.Command {
 				return err
 			}
 		}
-		approved, err := s.ApproveRunWithResponse(ctx, args[0], api.Approval{PlanDigest: digest})
+		approved, err := s.ApproveRunWithResponse(ctx, args[0], nil, api.Approval{PlanDigest: digest})
 		if err != nil {
 			return err
 		}
@@ -108,7 +108,7 @@ func (s *session) runApprove() *cobra.Command {
 
 func (s *session) runReject() *cobra.Command {
 	return s.command("reject RUN_ID", "Reject a run's plan, leaving the stack as it is", 1, func(ctx context.Context, args []string) error {
-		rejected, err := s.RejectRunWithResponse(ctx, args[0])
+		rejected, err := s.RejectRunWithResponse(ctx, args[0], nil)
 		if err != nil {
 			return err
 		}

@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"context"
-	"strconv"
 
 	"github.com/spf13/cobra"
 
@@ -11,17 +10,17 @@ import (
 )
 
 func (s *session) stackCommand() *cobra.Command {
-	return group("stack", "List, read, update and destroy stacks",
+	return Group("stack", "List, read, update and destroy stacks",
 		s.stackList(), s.stackShow(), s.stackOutputs(),
 		s.stackRun(api.ActionUpdate, "Change a stack's inputs or version; with neither, retry or repair it"),
 		s.stackRun(api.ActionDestroy, "Destroy a stack's resources"),
-		s.stackRuns(), s.stackState(), s.stackStates())
+		s.stackRuns(), s.stackState(), s.stackStates(), s.stackExport())
 }
 
 func (s *session) stackList() *cobra.Command {
 	var workspace, item, status, ref string
 	command := s.command("list", "List stacks, newest first", 0, func(ctx context.Context, _ []string) error {
-		stacks, err := all(func(cursor *string) ([]api.Stack, string, error) {
+		return list(s, "No stacks. Order one with `stackyard order`.", "ID NAME WORKSPACE ITEM VERSION STATUS", func(cursor *string) ([]api.Stack, string, error) {
 			page, err := s.ListStacksWithResponse(ctx, &api.ListStacksParams{
 				Workspace: optional(workspace), Item: optional(item), Status: optional(api.StackStatus(status)),
 				ExternalRef: optional(ref), Cursor: cursor,
@@ -30,11 +29,7 @@ func (s *session) stackList() *cobra.Command {
 				return nil, "", err
 			}
 			return page.JSON200.Items, page.JSON200.NextCursor, nil
-		})
-		if err != nil {
-			return err
-		}
-		return list(s, stacks, "No stacks. Order one with `stackyard order`.", "ID NAME WORKSPACE ITEM VERSION STATUS", func(stack api.Stack) []string {
+		}, func(stack api.Stack) []string {
 			status := string(stack.Status)
 			if stack.Run.Status == api.RunStatusAwaitingApproval {
 				status += " (a run awaits approval)"
@@ -62,6 +57,7 @@ func (s *session) stackShow() *cobra.Command {
 				[]string{"Workspace:", stack.Workspace},
 				[]string{"Item:", stack.Item + " " + stack.Version},
 				[]string{"Reference:", cmp.Or(stack.ExternalRef, "none")},
+				[]string{"Owner:", stack.Owner},
 				[]string{"Status:", string(stack.Status)},
 				[]string{"Latest run:", stack.Run.ID + " (" + string(stack.Run.Action) + ", " + string(stack.Run.Status) + ")"},
 				[]string{"", stack.Run.Message},
@@ -123,49 +119,14 @@ func (s *session) stackRun(action api.Action, short string) *cobra.Command {
 
 func (s *session) stackRuns() *cobra.Command {
 	return s.command("runs STACK_ID", "List a stack's runs, newest first", 1, func(ctx context.Context, args []string) error {
-		runs, err := all(func(cursor *string) ([]api.Run, string, error) {
+		return list(s, "No runs.", "ID CREATED ACTION STATUS MESSAGE", func(cursor *string) ([]api.Run, string, error) {
 			page, err := s.ListRunsWithResponse(ctx, args[0], &api.ListRunsParams{Cursor: cursor})
 			if err != nil {
 				return nil, "", err
 			}
 			return page.JSON200.Items, page.JSON200.NextCursor, nil
-		})
-		if err != nil {
-			return err
-		}
-		return list(s, runs, "No runs.", "ID CREATED ACTION STATUS MESSAGE", func(run api.Run) []string {
+		}, func(run api.Run) []string {
 			return []string{run.ID, when(run.CreatedAt), string(run.Action), string(run.Status), run.Message}
-		})
-	})
-}
-
-func (s *session) stackState() *cobra.Command {
-	var number int32
-	command := s.command("state STACK_ID", "Print a stack's Terraform state, secrets included", 1, func(ctx context.Context, args []string) error {
-		found, err := s.GetStateWithResponse(ctx, args[0], &api.GetStateParams{Number: optional(number)})
-		if err == nil {
-			_, err = s.out.Write(found.Body)
-		}
-		return err
-	})
-	command.Flags().Int32Var(&number, "number", 0, "a state version (default: the current one)")
-	return command
-}
-
-func (s *session) stackStates() *cobra.Command {
-	return s.command("states STACK_ID", "List a stack's state versions, newest first", 1, func(ctx context.Context, args []string) error {
-		states, err := all(func(cursor *string) ([]api.StateVersion, string, error) {
-			page, err := s.ListStatesWithResponse(ctx, args[0], &api.ListStatesParams{Cursor: cursor})
-			if err != nil {
-				return nil, "", err
-			}
-			return page.JSON200.Items, page.JSON200.NextCursor, nil
-		})
-		if err != nil {
-			return err
-		}
-		return list(s, states, "No state yet.", "NUMBER STORED RUN CURRENT LATE", func(v api.StateVersion) []string {
-			return []string{strconv.Itoa(int(v.Number)), when(v.CreatedAt), v.RunID, strconv.FormatBool(v.Current), strconv.FormatBool(v.Late)}
 		})
 	})
 }

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -15,13 +14,13 @@ import (
 )
 
 func (s *session) workspaceCommand() *cobra.Command {
-	return group("workspace", "Create, change and list workspaces", s.workspaceCreate(), s.workspaceUpdate(), s.workspaceList(), s.workspaceShow())
+	return Group("workspace", "Create, change and list workspaces", s.workspaceCreate(), s.workspaceUpdate(), s.workspaceList(), s.workspaceShow())
 }
 
 type workspaceFlags struct {
 	approval                         api.ApprovalRule
 	pool                             string
-	limit                            int32
+	limits                           limitFlags
 	vars, secretVars, env, secretEnv []string
 }
 
@@ -29,7 +28,7 @@ func (f *workspaceFlags) register(command *cobra.Command) {
 	flags := command.Flags()
 	flags.StringVar((*string)(&f.approval), "approval", "", "which plans wait for approval: destructive (at first), always or never")
 	flags.StringVar(&f.pool, "pool", "", "the worker pool that does its runs")
-	flags.Int32Var(&f.limit, "max-concurrent-runs", 0, "how many runs may plan or apply at once; 0 for no limit")
+	f.limits.register(command)
 	flags.StringArrayVar(&f.vars, "var", nil, "a variable for every stack, as NAME=VALUE; a JSON list or object is read as one")
 	flags.StringArrayVar(&f.secretVars, "secret-var", nil, "like --var, and never shown again")
 	flags.StringArrayVar(&f.env, "env", nil, "an environment variable for every run, as NAME=VALUE")
@@ -68,7 +67,10 @@ func structured(text string) json.RawMessage {
 func (s *session) workspaceCreate() *cobra.Command {
 	var flags workspaceFlags
 	command := s.command("create NAME", "Create a workspace", 1, func(ctx context.Context, args []string) (err error) {
-		request := api.NewWorkspace{Name: args[0], Approval: flags.approval, Pool: flags.pool, MaxConcurrentRuns: flags.limit}
+		request := api.NewWorkspace{
+			Name: args[0], Approval: flags.approval, Pool: flags.pool,
+			MaxConcurrentRuns: flags.limits.runs, MaxStacks: flags.limits.stacks, MaxStacksPerRequester: flags.limits.perRequester,
+		}
 		if request.Variables, request.Env, err = flags.values(); err != nil {
 			return err
 		}
@@ -85,15 +87,12 @@ func (s *session) workspaceCreate() *cobra.Command {
 
 func (s *session) workspaceUpdate() *cobra.Command {
 	var (
-		flags   workspaceFlags
-		change  api.WorkspaceChange
-		command *cobra.Command
+		flags  workspaceFlags
+		change api.WorkspaceChange
 	)
-	command = s.command("update NAME", "Change a workspace; its stacks follow at their next run", 1, func(ctx context.Context, args []string) (err error) {
+	command := s.command("update NAME", "Change a workspace; its stacks follow at their next run", 1, func(ctx context.Context, args []string) (err error) {
 		change.Approval, change.Pool = flags.approval, flags.pool
-		if command.Flags().Changed("max-concurrent-runs") {
-			change.MaxConcurrentRuns = &flags.limit
-		}
+		change.MaxConcurrentRuns, change.MaxStacks, change.MaxStacksPerRequester = flags.limits.runs, flags.limits.stacks, flags.limits.perRequester
 		if change.Variables, change.Env, err = flags.values(); err != nil {
 			return err
 		}
@@ -111,17 +110,13 @@ func (s *session) workspaceUpdate() *cobra.Command {
 
 func (s *session) workspaceList() *cobra.Command {
 	return s.command("list", "List workspaces", 0, func(ctx context.Context, _ []string) error {
-		workspaces, err := all(func(cursor *string) ([]api.Workspace, string, error) {
+		return list(s, "No workspaces. Create one with `stackyard workspace create NAME`.", "NAME APPROVAL POOL", func(cursor *string) ([]api.Workspace, string, error) {
 			page, err := s.ListWorkspacesWithResponse(ctx, &api.ListWorkspacesParams{Cursor: cursor})
 			if err != nil {
 				return nil, "", err
 			}
 			return page.JSON200.Items, page.JSON200.NextCursor, nil
-		})
-		if err != nil {
-			return err
-		}
-		return list(s, workspaces, "No workspaces. Create one with `stackyard workspace create NAME`.", "NAME APPROVAL POOL", func(w api.Workspace) []string {
+		}, func(w api.Workspace) []string {
 			return []string{w.Name, string(w.Approval), w.Pool}
 		})
 	})
@@ -139,20 +134,9 @@ func (s *session) workspaceShow() *cobra.Command {
 
 func (s *session) showWorkspace(w *api.Workspace) error {
 	return s.result(w, func() {
-		s.table(
-			[]string{"Workspace:", w.Name},
-			[]string{"Approval:", string(w.Approval)},
-			[]string{"Pool:", w.Pool},
-			[]string{"Runs at once:", limitText(w.MaxConcurrentRuns)},
-		)
+		rows := [][]string{{"Workspace:", w.Name}, {"Approval:", string(w.Approval)}, {"Pool:", w.Pool}}
+		s.table(append(rows, limitRows(w.MaxConcurrentRuns, w.MaxStacks, w.MaxStacksPerRequester)...)...)
 		s.showValues("Variables", w.Variables)
 		s.showValues("Environment", w.Env)
 	})
-}
-
-func limitText(limit int32) string {
-	if limit == 0 {
-		return "no limit"
-	}
-	return strconv.Itoa(int(limit))
 }

@@ -171,8 +171,8 @@ func (c *storm) checkRuns() {
 
 func (c *storm) checkObjects() {
 	for id, folder := range c.folders {
-		state, dir := c.state(id), filepath.Join(c.out, folder)+"/"
-		equal(c.t, "files in "+id+"'s state that are not its own", strings.Count(state, `"filename": "`), strings.Count(state, `"filename": "`+dir))
+		state, dir := strings.ReplaceAll(c.state(id), `": "`, `":"`), filepath.Join(c.out, folder)+"/"
+		equal(c.t, "files in "+id+"'s state that are not its own", strings.Count(state, `"filename":"`), strings.Count(state, `"filename":"`+dir))
 		for _, key := range entries(dir) {
 			where := c.listing(id, key)
 			if strings.Contains(state, dir+key+`"`) {

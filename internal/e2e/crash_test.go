@@ -2,7 +2,9 @@ package e2e
 
 import (
 	"os"
+	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -209,23 +211,76 @@ func TestJobDeliveredTwiceAppliesOnce(t *testing.T) {
 	equal(t, "events", g.events(run.ID), []string{"run.queued", "run.planning", "run.applying", "run.succeeded"})
 }
 
-func TestEngineThatIsKilledEndsItsRunInterrupted(t *testing.T) {
+// strike signals the worker's processes whose command line starts with a program of this name.
+func (p *process) strike(program string, signal syscall.Signal) {
+	for _, pid := range p.runners() {
+		path, _, _ := strings.Cut(read("/proc", strconv.Itoa(pid), "cmdline"), "\x00")
+		if name, _, _ := strings.Cut(filepath.Base(path), "_"); name == program {
+			_ = syscall.Kill(pid, signal) // it may have ended by itself
+		}
+	}
+}
+
+func TestEngineThatDiesEndsItsRunInterrupted(t *testing.T) {
 	t.Parallel()
-	for _, program := range []string{"terraform", "stackyard"} { // the engine, and its launcher
-		t.Run(program, func(t *testing.T) {
+	for _, c := range []struct {
+		name, program string
+		engine        api.Engine
+		signal        syscall.Signal
+		want          string
+	}{
+		{"killed", "terraform", api.EngineTerraform, syscall.SIGKILL, "engine was killed"},
+		{"launcher killed", "stackyard", api.EngineTerraform, syscall.SIGKILL, "engine was killed"},
+		{"crashed", "tofu", api.EngineTofu, syscall.SIGABRT, "engine crashed"},
+	} {
+		t.Run(c.name, func(t *testing.T) {
 			t.Parallel()
-			g, worker := withWorker(t, api.EngineTerraform)
+			g, worker := withWorker(t, c.engine)
 			run := g.holdInApply()
-			for _, pid := range worker.runners() {
-				if strings.TrimSpace(read("/proc", string(raw(pid)), "comm")) == program {
-					must(t, syscall.Kill(pid, syscall.SIGKILL))
-				}
-			}
-			contains(t, g.reaches(run, api.RunStatusInterrupted).Message, "engine was killed")
-			contains(t, g.state(run.StackID), `"first"`)
+			worker.strike(c.program, c.signal)
+			run = g.reaches(run, api.RunStatusInterrupted)
+			contains(t, run.Message, c.want)
+			contains(t, strings.Join(addresses(t, g.state(run.StackID)), " ")+string(raw(run.Unrecorded)), "local_file.first")
 			worker.awaitClean()
 		})
 	}
+}
+
+func TestProviderThatDiesInMidCreateEndsItsRunInterrupted(t *testing.T) {
+	onBothEngines(t, func(t *testing.T, engine api.Engine) {
+		u := ready(t)
+		u.changeWorkspace(api.WorkspaceChange{Env: api.Values{"PART_OF_BOTH_ADDRESSES": secret("shared")}})
+		u.publish("item", engine, files{"main.tf": `
+			resource "terraform_data" "shared_done" {}
+			resource "time_sleep" "shared_begun" {
+			  create_duration = "10m"
+			  depends_on      = [terraform_data.shared_done]
+			}`})
+		run := u.order("item", nil)
+		eventually(t, "the resource has begun", func() bool { return strings.Contains(u.runLog(run), "_begun: Creating") })
+		u.strike("terraform-provider-time", syscall.SIGKILL)
+		run = u.reaches(run, api.RunStatusInterrupted)
+		// A masked address is still matched with the state.
+		equal(t, "unrecorded", run.Unrecorded, []api.UnrecordedResource{{Address: "time_sleep.(sensitive)_begun", Stage: api.StageFailed}})
+		lacks(t, string(raw(u.plan(run))), "shared")
+	})
+}
+
+func TestLateStateReopensAStackThatWasDestroyedWithoutIt(t *testing.T) {
+	t.Parallel()
+	g, worker := withWorker(t, api.EngineTofu)
+	run := g.holdInApply()
+	worker.kill()
+	g.worker()
+	g.reaches(run, api.RunStatusInterrupted)
+	contains(t, g.succeeds(g.destroy(run.StackID)).Message, "no resource changed", "outside the state are untouched")
+	equal(t, "first file", read(g.dir, "first"), "first")
+
+	g.workerIn(worker.dataDir)
+	g.awaitEvent(run, "state.recovered")
+	equal(t, "status", g.stack(run.StackID).Status, api.StackStatusInterrupted)
+	g.succeeds(g.destroy(run.StackID))
+	equal(t, "first file", read(g.dir, "first"), "")
 }
 
 func TestVersionOfADeadWorkerIsPreparedElsewhere(t *testing.T) {

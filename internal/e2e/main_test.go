@@ -16,6 +16,9 @@ import (
 var binary string
 
 func TestMain(m *testing.M) {
+	if len(os.Args) > 2 && os.Args[1] == "hide-landlock" {
+		panic(hideLandlock(os.Args[2:]))
+	}
 	os.Exit(testenv.Main(func() int {
 		dir, err := os.MkdirTemp("", "stackyard-bin-")
 		if err != nil {

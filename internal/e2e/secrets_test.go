@@ -2,15 +2,13 @@ package e2e
 
 import (
 	"encoding/hex"
-	"net"
 	"net/http"
 	"os/exec"
 	"path/filepath"
-	"strings"
+	"regexp"
 	"testing"
 
 	"github.com/stackyard/stackyard/api"
-	"github.com/stackyard/stackyard/internal/launch"
 	"github.com/stackyard/stackyard/internal/localpg"
 	"github.com/stackyard/stackyard/internal/testenv"
 )
@@ -24,46 +22,137 @@ func dump(t *testing.T, database string) string {
 	return string(text)
 }
 
-func TestSecretsAreSealedAndMasked(t *testing.T) {
+// everything returns all that the API says of the tenant, other than through reveal, state and export.
+func (u *user) everything() string {
+	text := u.text("/v1/stacks") + u.text("/v1/workspaces") + u.text("/v1/events?limit=1000") + u.text("/v1/audit?limit=1000") + u.text("/v1/tokens")
+	for _, item := range get[api.ItemList](u, "/v1/catalog").Items {
+		text += u.text("/v1/catalog/" + item.Name + "/versions/" + item.LatestVersion)
+	}
+	for _, stack := range u.stacks() {
+		text += u.text("/v1/stacks/"+stack.ID+"/outputs") + u.text("/v1/stacks/"+stack.ID+"/runs")
+		for _, run := range get[api.RunList](u, "/v1/stacks/"+stack.ID+"/runs").Items {
+			_, plan := u.send(http.MethodGet, "/v1/runs/"+run.ID+"/plan", "")
+			text += plan + u.runLog(run) + u.cli(0, "run", "logs", run.ID, "--json")
+		}
+	}
+	return text
+}
+
+const leaky = `
+	variable "password" { sensitive = true }
+	variable "shared" {
+	  validation {
+	    condition     = !strcontains(var.shared, "bad")
+	    error_message = "Refused ${var.shared}."
+	  }
+	}
+	variable "plain" {}
+	variable "preset" {
+	  sensitive = true
+	  default   = "canary-default"
+	}
+	resource "terraform_data" "a" {
+	  input            = [var.password, var.shared, var.plain, var.preset]
+	  triggers_replace = var.password
+	  provisioner "local-exec" {
+	    command     = "echo key is $API_KEY, shared is ${var.shared}; echo \"$PEM\"; echo \"$JSON\"; printf %s \"$JSON\""
+	    environment = { JSON = jsonencode({ k = nonsensitive(var.password) }) }
+	  }
+	}
+	resource "terraform_data" "first" {
+	  input = nonsensitive(var.password)
+	  lifecycle { ignore_changes = [input] }
+	}
+	output "password" {
+	  value     = var.password
+	  sensitive = true
+	}
+	output "unmarked" { value = "postgres://${var.shared}@host" }
+	output "plain" { value = var.plain }`
+
+func TestNoCanaryShowsThroughAStacksLife(t *testing.T) {
 	onBothEngines(t, func(t *testing.T, engine api.Engine) {
 		u := ready(t)
-		u.publish("item", engine, files{"main.tf": `
-			variable "password" { sensitive = true }
-			variable "shared" {}
-			variable "plain" {}
-			resource "terraform_data" "a" {
-			  input            = [var.password, var.shared, var.plain]
-			  triggers_replace = var.password
-			  provisioner "local-exec" { command = "echo key is $API_KEY, shared is ${var.shared}" }
-			}
-			output "password" {
-			  value     = var.password
-			  sensitive = true
-			}`})
-		u.changeWorkspace(api.WorkspaceChange{
-			Variables: api.Values{"shared": secret("canary-variable")}, Env: api.Values{"API_KEY": secret("canary-env")},
-		})
-		first := u.succeeds(u.order("item", inputs{"password": "canary-old", "plain": "plain-input"}))
-		second := u.reaches(u.update(first.StackID, inputs{"password": "canary-new"}), api.RunStatusAwaitingApproval)
-		stored := dump(t, u.database) // while the plan file is in it
-		u.succeeds(u.approve(second))
+		u.publish("item", engine, files{"main.tf": leaky})
+		setShared := func(text string) {
+			u.changeWorkspace(api.WorkspaceChange{
+				Variables: api.Values{"shared": secret(text)},
+				Env:       api.Values{"API_KEY": secret("canary-env"), "PEM": secret("-----BEGIN-----\ncanary-line-1\ncanary-line-2")},
+			})
+		}
+		var said, stored string
+		look := func() { said, stored = said+u.everything(), stored+dump(t, u.database) }
 
-		stack := "/v1/stacks/" + first.StackID
-		contains(t, u.runLog(first), "key is (sensitive), shared is (sensitive)")
-		contains(t, u.text(stack), `"password":"(sensitive)"`, "plain-input")
-		equal(t, "output", u.text(stack+"/outputs"), `{"outputs":{"password":{"sensitive":true}}}`+"\n")
-		equal(t, "revealed", u.output(first.StackID, "password"), "canary-new")
-		for _, path := range []string{stack, stack + "/runs", "/v1/stacks", "/v1/workspaces", "/v1/events"} {
-			lacks(t, u.text(path), "canary")
+		setShared("canary-shared-1")
+		first := u.succeeds(u.order("item", inputs{"password": "canary \"one\" <a>\ncanary-next-line", "plain": "plain-input"}))
+		id := first.StackID
+		contains(t, u.runLog(first), "key is (sensitive), shared is (sensitive)", `{"k":"(sensitive)"}`)
+		contains(t, u.text("/v1/stacks/"+id), `"password":"(sensitive)"`, "plain-input")
+		equal(t, "outputs", u.text("/v1/stacks/"+id+"/outputs"),
+			`{"outputs":{"password":{"sensitive":true},"plain":{"sensitive":false,"value":"plain-input"},"unmarked":{"sensitive":true}}}`+"\n")
+
+		for _, n := range []string{"2", "3"} { // the first password stays in a resource, unmarked, long after it was changed
+			setShared("canary-shared-" + n)
+			run := u.reaches(u.update(id, inputs{"password": "canary-password-" + n}), api.RunStatusAwaitingApproval)
+			look() // while the plan file is stored
+			u.succeeds(u.approve(run))
 		}
-		for _, run := range []api.Run{first, second} {
-			lacks(t, u.runLog(run)+string(raw(u.plan(run))), "canary")
+		equal(t, "revealed", u.output(id, "password")+" "+u.output(id, "unmarked"), "canary-password-3 postgres://canary-shared-3@host")
+
+		for _, body := range []string{
+			`{"action": "update", "inputs": {"pasword": "canary-typo"}}`, `{"action": "canary-action"}`,
+			`{"action": "update", "inputs": "canary-shape"}`, `{"action": "update", "inputs": {"password": canary-syntax}}`,
+		} {
+			status, answer := u.send(http.MethodPost, "/v1/stacks/"+id+"/runs", body)
+			equal(t, "refused", status/100, 4)
+			said += answer
 		}
-		lacks(t, u.log(), "canary", u.token)
-		contains(t, stored, first.StackID)
+		setShared("canary-bad")
+		contains(t, u.reaches(u.update(id, nil), api.RunStatusFailed).Message, "Refused (sensitive).")
+		setShared("canary-shared-4")
+		look()
+		u.succeeds(u.destroy(id))
+		look()
+
+		lacks(t, said+u.log(), "canary", u.token)
+		contains(t, stored, id)
 		for _, text := range []string{"canary", "plain-input", u.token} {
 			lacks(t, stored, text, hex.EncodeToString([]byte(text)))
 		}
+	})
+}
+
+func TestGeneratedSecretsAreMaskedInErrorsAndLogs(t *testing.T) {
+	onBothEngines(t, func(t *testing.T, engine api.Engine) {
+		u := ready(t)
+		u.publish("item", engine, files{"main.tf": `
+			variable "step" {}
+			resource "random_password" "p" {
+			  length  = 20
+			  special = false
+			}
+			resource "random_uuid" "token" {}
+			resource "local_file" "in_apply" {
+			  count    = var.step == "apply" ? 1 : 0
+			  filename = "/nonexistent/${random_password.p.result}/a"
+			  source   = "/nonexistent/${random_password.p.result}"
+			}
+			data "local_file" "in_plan" {
+			  count    = var.step == "plan" ? 1 : 0
+			  filename = "/nonexistent/${random_password.p.result}"
+			}
+			output "token" {
+			  value     = random_uuid.token.id
+			  sensitive = true
+			}`})
+		run := u.reaches(u.order("item", inputs{"step": "apply"}), api.RunStatusFailed)
+		contains(t, run.Message, "/nonexistent/(sensitive)")
+		contains(t, u.reaches(u.update(run.StackID, inputs{"step": "plan"}), api.RunStatusFailed).Message, "/nonexistent/(sensitive)")
+		password := regexp.MustCompile(`"result": ?"(\w{20})"`).FindStringSubmatch(u.state(run.StackID))[1]
+
+		// An id is logged before anything says that it is secret.
+		other := u.provision("item", inputs{"step": "none"})
+		lacks(t, u.everything(), password, u.output(other, "token"))
 	})
 }
 
@@ -75,76 +164,4 @@ func TestSealedValuesDoNotOpenInAnotherRow(t *testing.T) {
 	testenv.Exec(t, u.database, "UPDATE states SET file = (SELECT file FROM states WHERE stack_id = $1) WHERE stack_id = $2", first, second)
 	contains(t, u.reaches(u.destroy(second), api.RunStatusFailed).Message, "belongs to another row")
 	equal(t, "first stack's file", read(u.out, "a.txt"), "hello")
-}
-
-func TestTokensStayWithinTheirTenant(t *testing.T) {
-	t.Parallel()
-	owner := ready(t)
-	owner.publish("file", "", testdata("file"))
-	run := owner.succeeds(owner.order("file", inputs{"name": "a"}))
-	other, operator, nobody := owner.tenant("other"), owner.as(operatorToken), owner.as("sty_unknown")
-
-	stack := "/v1/stacks/" + run.StackID
-	for request, body := range map[string]string{
-		"GET " + stack: "", "GET " + stack + "/outputs": "", "GET " + stack + "/state": "", "GET " + stack + "/states": "",
-		"GET " + stack + "/runs": "", "POST " + stack + "/runs": `{"action": "destroy"}`,
-		"GET /v1/runs/" + run.ID: "", "GET /v1/runs/" + run.ID + "/plan": "", "GET /v1/runs/" + run.ID + "/log": "",
-		"POST /v1/runs/" + run.ID + "/approve": `{"plan_digest": "x"}`, "POST /v1/runs/" + run.ID + "/reject": "", "POST /v1/runs/" + run.ID + "/cancel": "",
-		"GET /v1/catalog/file": "", "GET /v1/catalog/file/versions/1.0.0": "",
-		"POST /v1/stacks": `{"workspace": "main", "item": "file"}`,
-	} {
-		method, path, _ := strings.Cut(request, " ")
-		for want, u := range map[int]*user{http.StatusNotFound: other, http.StatusForbidden: operator, http.StatusUnauthorized: nobody} {
-			status, _ := u.send(method, path, body)
-			equal(t, request, status, want)
-		}
-	}
-	equal(t, "another tenant's stacks", len(other.stacks()), 0)
-	equal(t, "another tenant's events", other.events(run.ID), nil)
-	status, _ := owner.send(http.MethodPost, "/v1/tenants", `{"name": "mine"}`)
-	equal(t, "a tenant making a tenant", status, http.StatusForbidden)
-
-	nobody.text("/readyz")
-	response, err := http.Get(strings.Replace(owner.url, "//", "//anyone:"+owner.token+"@", 1) + stack)
-	must(t, err)
-	response.Body.Close()
-	equal(t, "status with Basic", response.StatusCode, http.StatusOK)
-}
-
-func TestModuleSeesItsOwnRunAlone(t *testing.T) {
-	t.Parallel()
-	u := ready(t, "WORKER_ONLY=canary-environment", "PASSED_ON=allowed", "STACKYARD_SANDBOX_ENV=PASSED_ON")
-	private := t.TempDir()
-	write(t, "canary-file", private, "keys")
-	socket, err := net.Listen("unix", filepath.Join(u.out, "s"))
-	must(t, err)
-	defer socket.Close()
-	go func() { _ = http.Serve(socket, http.NotFoundHandler()) }()
-
-	u.publish("file", "", testdata("file")) // so that the provider store has something in it
-	u.publish("look", "", files{"main.tf": `
-		variable "script" {}
-		resource "terraform_data" "a" {
-		  provisioner "local-exec" { command = "exec > ` + u.out + `/seen 2>&1; ${var.script}; true" }
-		}`})
-	u.provision("look", inputs{"script": strings.Join([]string{
-		"env",
-		"cat " + private + "/keys",
-		"ls " + u.dataDir + "/runs || echo no other runs",
-		"touch " + u.dataDir + "/providers/planted || echo no planting",
-		"curl -sS --unix-socket " + u.out + "/s http://socket/ || echo no socket",
-	}, "; ")})
-
-	seen := read(u.out, "seen")
-	contains(t, seen, "PASSED_ON=allowed", "keys: Permission denied", "no other runs", "no planting")
-	lacks(t, seen, "canary", "STACKYARD_", u.keys, "curl: not found")
-	// Plugin TLS may be dropped only where the kernel keeps a run from other runs' sockets.
-	equal(t, "socket refused", strings.Contains(seen, "no socket"), launch.GuardsSockets())
-	equal(t, "plugin TLS dropped", strings.Contains(seen, "TF_DISABLE_PLUGIN_TLS=1"), launch.GuardsSockets())
-
-	_, err = u.api.UpdateWorkspaceWithResponse(t.Context(), "main", api.WorkspaceChange{
-		Env: api.Values{"LD_PRELOAD": value("x"), "TF_CLI_ARGS": value("x"), "TF_VAR_a": value("x"), "GOOD": value([]int{1})},
-	})
-	contains(t, refused(t, err, http.StatusUnprocessableEntity, "invalid"),
-		"env.LD_PRELOAD: is reserved", "env.TF_CLI_ARGS: is reserved", "as a workspace variable", "env.GOOD.value: must be a string")
 }

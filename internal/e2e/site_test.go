@@ -6,6 +6,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -25,6 +26,7 @@ type site struct {
 	keys     string
 	out      string
 	env      []string
+	through  []string // a program that starts each process
 }
 
 func newSite(t testing.TB, env ...string) *site { return newSiteOn(t, testenv.Postgres, env...) }
@@ -69,7 +71,8 @@ func (s *site) launch(dataDir string, args ...string) *process {
 	defer log.Close()
 	temp, err := os.MkdirTemp("", "sy") // short, for providers' sockets
 	must(s.t, err)
-	p.command = exec.Command(binary, args...)
+	line := slices.Concat(s.through, []string{binary}, args)
+	p.command = exec.Command(line[0], line[1:]...)
 	p.command.Stdout, p.command.Stderr = log, log
 	p.command.Env = append([]string{
 		"PATH=" + os.Getenv("PATH"), "TMPDIR=" + temp, "HOME=" + s.out,
@@ -77,6 +80,7 @@ func (s *site) launch(dataDir string, args ...string) *process {
 		"STACKYARD_LISTEN=127.0.0.1:0", "STACKYARD_DATA_DIR=" + dataDir, "STACKYARD_WORKERS=2", "STACKYARD_MIN_FREE_DISK=1",
 		"STACKYARD_PROVIDER_MIRROR=" + testenv.Mirror(s.t), "STACKYARD_SANDBOX_WRITABLE=" + s.out,
 	}, s.env...)
+	p.command.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL} // should the tests themselves crash
 	must(s.t, p.command.Start())
 	go func() { _ = p.command.Wait(); close(p.exited) }()
 	s.t.Cleanup(func() {

@@ -26,11 +26,11 @@ func TestReplacementWaitsForApprovalOfItsDigest(t *testing.T) {
 		equal(t, "state", u.state(id), state)
 		u.awaitClean() // a run that waits holds no worker
 
-		_, err := u.api.ApproveRunWithResponse(t.Context(), run.ID, api.Approval{PlanDigest: "0" + run.PlanDigest})
+		_, err := u.api.ApproveRunWithResponse(t.Context(), run.ID, nil, api.Approval{PlanDigest: "0" + run.PlanDigest})
 		refused(t, err, http.StatusConflict, "wrong_digest")
 
 		_, errs := atOnce(func(int) (*api.ApproveRunResult, error) {
-			return u.api.ApproveRunWithResponse(t.Context(), run.ID, api.Approval{PlanDigest: run.PlanDigest})
+			return u.api.ApproveRunWithResponse(t.Context(), run.ID, nil, api.Approval{PlanDigest: run.PlanDigest})
 		})
 		accepted := 0
 		for _, err := range errs {
@@ -64,10 +64,10 @@ func TestUpdateThatNeverAppliesLeavesTheStackAsItWas(t *testing.T) {
 	upgrade := u.reaches(u.start(id, api.NewRun{Action: api.ActionUpdate, Version: "1.0.1"}), api.RunStatusAwaitingApproval)
 	equal(t, "changes", upgrade.Changes, api.Changes{Destroy: 2})
 	contains(t, u.reaches(superseded, api.RunStatusSuperseded).Message, upgrade.ID)
-	_, err := u.api.ApproveRunWithResponse(t.Context(), superseded.ID, api.Approval{PlanDigest: superseded.PlanDigest})
+	_, err := u.api.ApproveRunWithResponse(t.Context(), superseded.ID, nil, api.Approval{PlanDigest: superseded.PlanDigest})
 	refused(t, err, http.StatusConflict, "wrong_status")
 
-	_, err = u.api.RejectRunWithResponse(t.Context(), upgrade.ID)
+	_, err = u.api.RejectRunWithResponse(t.Context(), upgrade.ID, nil)
 	must(t, err)
 	u.reaches(upgrade, api.RunStatusRejected)
 	asItWas()

@@ -21,8 +21,9 @@ import (
 type user struct {
 	*process
 
-	api   *api.ClientWithResponses
-	token string
+	api     *api.ClientWithResponses
+	token   string
+	headers []string
 }
 
 type (
@@ -30,10 +31,15 @@ type (
 	files  map[string]string
 )
 
-func (p *process) as(token string) *user {
-	client, err := api.Connect(p.url, token)
+// as returns a user with this token, and with headers given as name and value.
+func (p *process) as(token string, headers ...string) *user {
+	var options []api.ClientOption
+	for pair := range slices.Chunk(headers, 2) {
+		options = append(options, api.WithHeader(pair[0], pair[1]))
+	}
+	client, err := api.Connect(p.url, token, options...)
 	must(p.t, err)
-	return &user{process: p, api: client, token: token}
+	return &user{process: p, api: client, token: token, headers: headers}
 }
 
 func (p *process) tenant(name string) *user {
@@ -43,6 +49,19 @@ func (p *process) tenant(name string) *user {
 	u := p.as(created.JSON201.Token)
 	u.workspace(api.NewWorkspace{Name: "main"})
 	return u
+}
+
+// with returns a user with a new token that has these roles, each as ROLE or ROLE@WORKSPACE.
+func (u *user) with(name string, roles ...string) *user {
+	u.t.Helper()
+	request := api.NewToken{Name: name}
+	for _, text := range roles {
+		role, workspace, _ := strings.Cut(text, "@")
+		request.Roles = append(request.Roles, api.ScopedRole{Role: api.Role(role), Workspace: workspace})
+	}
+	created, err := u.api.CreateTokenWithResponse(u.t.Context(), request)
+	must(u.t, err)
+	return u.as(created.JSON201.Token)
 }
 
 func (u *user) workspace(w api.NewWorkspace) {
@@ -159,7 +178,7 @@ func (u *user) destroy(stackID string) api.Run {
 
 func (u *user) approve(run api.Run) api.Run {
 	u.t.Helper()
-	approved, err := u.api.ApproveRunWithResponse(u.t.Context(), run.ID, api.Approval{PlanDigest: run.PlanDigest})
+	approved, err := u.api.ApproveRunWithResponse(u.t.Context(), run.ID, nil, api.Approval{PlanDigest: run.PlanDigest})
 	must(u.t, err)
 	return *approved.JSON200
 }
@@ -188,12 +207,23 @@ func (u *user) text(path string) (body string) {
 	return body
 }
 
+// status returns the status that a request, such as "GET /v1/stacks", is answered with.
+func (u *user) status(request, body string) int {
+	u.t.Helper()
+	method, path, _ := strings.Cut(request, " ")
+	status, _ := u.send(method, path, body)
+	return status
+}
+
 // send makes a request as curl would, with no client in the way.
 func (u *user) send(method, path, body string) (int, string) {
 	u.t.Helper()
 	request, err := http.NewRequestWithContext(u.t.Context(), method, u.url+path, strings.NewReader(body))
 	must(u.t, err)
 	request.Header.Set("Authorization", "Bearer "+u.token)
+	for pair := range slices.Chunk(u.headers, 2) {
+		request.Header.Set(pair[0], pair[1])
+	}
 	response, err := http.DefaultClient.Do(request)
 	must(u.t, err)
 	defer response.Body.Close()

@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/hashicorp/terraform-exec/tfexec"
@@ -21,7 +22,7 @@ import (
 type Error struct {
 	Problems    []string // the engine's own words, which may hold secrets
 	Interrupted bool     // it was told to stop
-	Killed      bool     // it did not end by itself, so its state may be incomplete
+	Killed      bool     // it or a provider did not end in good order, so its state may be incomplete
 }
 
 func (e *Error) Error() string {
@@ -69,11 +70,21 @@ func (f *Folder) run(ctx context.Context, c command) error {
 	if err == nil {
 		return nil
 	}
-	problems := out.problems
-	if len(problems) == 0 && !report.Killed && !report.Interrupted {
-		problems = plainProblems(errors.Join(err, reportErr).Error())
+	failure := &Error{Problems: out.problems, Interrupted: report.Interrupted, Killed: report.Killed}
+	switch {
+	case report.ExitCode > 1: // an engine that fails in good order exits with 1
+		failure.Problems, failure.Killed = []string{"the engine crashed, as the log shows"}, true
+	case slices.ContainsFunc(out.problems, providerDied):
+		failure.Killed = true
+	case len(out.problems) == 0 && !report.Killed && !report.Interrupted:
+		failure.Problems = plainProblems(errors.Join(err, reportErr).Error())
 	}
-	return &Error{Problems: problems, Interrupted: report.Interrupted, Killed: report.Killed}
+	return failure
+}
+
+// providerDied knows the engines' words for a provider that ended in mid-call, and so may have made something unreported.
+func providerDied(problem string) bool {
+	return strings.HasPrefix(problem, "Plugin did not respond") || strings.HasPrefix(problem, "Plugin error")
 }
 
 func (f *Folder) terraform(c command) (*tfexec.Terraform, error) {
@@ -87,6 +98,7 @@ func (f *Folder) terraform(c command) (*tfexec.Terraform, error) {
 		spec.Sandbox = &launch.Sandbox{
 			Readable: slices.Concat(config.Readable, []string{f.host.providersDir()}),
 			Writable: slices.Concat(config.Writable, []string{f.abs(), f.label.Temp}),
+			Limits:   config.Limits,
 		}
 		if c.fetching && config.Mirror != "" {
 			spec.Sandbox.Readable = append(spec.Sandbox.Readable, withLinks(config.Mirror)...)
@@ -110,6 +122,9 @@ func (f *Folder) environment(workspace map[string]string) []string {
 	env := map[string]string{
 		"PATH": "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin",
 		"GOGC": "400", // engines and providers are short-lived, and spend much of that time collecting garbage
+	}
+	if memory := f.host.config.Limits.Memory; memory > 0 {
+		env["GOMEMLIMIT"] = strconv.FormatUint(memory/2, 10) // so that garbage alone never reaches the limit
 	}
 	for _, name := range f.host.config.PassEnv {
 		if value, ok := os.LookupEnv(name); ok {

@@ -36,6 +36,7 @@ type Config struct {
 	Sandbox  bool
 	Readable []string // beyond the system's programs
 	Writable []string
+	Limits   launch.Limits
 	PassEnv  []string // names of this process's variables that runs get too
 
 	// StopGrace is how long an interrupted engine has before it is killed.

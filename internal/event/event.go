@@ -25,9 +25,10 @@ type Event struct {
 	Data    map[string]string
 
 	// Set when read.
-	ID        int64
-	Actor     string
-	CreatedAt time.Time
+	ID         int64
+	Actor      string
+	OnBehalfOf string
+	CreatedAt  time.Time
 }
 
 // Append records an event, which exists if and only if the transaction commits.
@@ -35,7 +36,8 @@ func Append(ctx context.Context, tx *store.Tx, actor tenant.Actor, e Event) erro
 	data, err := json.Marshal(e.Data)
 	if err == nil {
 		err = tx.AppendEvent(ctx, db.AppendEventParams{
-			TenantID: actor.TenantID, Type: e.Type, Actor: actor.Name, StackID: e.StackID, RunID: e.RunID, Data: data,
+			TenantID: actor.TenantID, Type: e.Type, Actor: actor.Name, OnBehalfOf: actor.OnBehalfOf,
+			StackID: e.StackID, RunID: e.RunID, Data: data,
 		})
 	}
 	if err != nil {
@@ -69,7 +71,7 @@ func (f *Feed) Read(ctx context.Context, actor tenant.Actor, page store.Page) (s
 	}
 	for _, row := range rows {
 		after = *row.Position
-		e := Event{ID: after, Type: row.Type, Actor: row.Actor, StackID: row.StackID, RunID: row.RunID, CreatedAt: row.CreatedAt}
+		e := Event{ID: after, Type: row.Type, Actor: row.Actor, OnBehalfOf: row.OnBehalfOf, StackID: row.StackID, RunID: row.RunID, CreatedAt: row.CreatedAt}
 		if err := json.Unmarshal(row.Data, &e.Data); err != nil {
 			return list, fmt.Errorf("read event %d: %w", after, err)
 		}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 )
 
 // A Code tells programs what kind of fault this is. Codes are part of the API.
@@ -27,6 +28,9 @@ const (
 	RunActive       Code = "run_active"
 	WrongStatus     Code = "wrong_status"
 	WrongDigest     Code = "wrong_digest"
+	QuotaReached    Code = "quota_reached"
+	LastAdmin       Code = "last_admin"
+	TooFast         Code = "too_many_requests"
 	StateMissing    Code = "state_missing"
 	Internal        Code = "internal"
 	Unavailable     Code = "unavailable"
@@ -37,6 +41,8 @@ type Error struct {
 	Code    Code
 	Message string
 	Fields  Fields
+
+	RetryAfter time.Duration // for TooFast
 }
 
 // New returns an Error with a formatted message.

@@ -2,9 +2,12 @@ package httpapi
 
 import (
 	"context"
+	"crypto/sha256"
 	"net/http"
+	"net/netip"
 	"strings"
 
+	"github.com/stackyard/stackyard/internal/fault"
 	"github.com/stackyard/stackyard/internal/tenant"
 )
 
@@ -25,13 +28,50 @@ func (s *Server) authenticate(next http.Handler) http.Handler {
 			next.ServeHTTP(w, r)
 			return
 		}
-		actor, err := s.Tenants.Authenticate(r.Context(), tokenOf(r))
+		actor, err := s.signIn(r)
+		if user := r.Header.Get("On-Behalf-Of"); err == nil && user != "" {
+			actor, err = actor.For(user)
+		}
 		if err != nil {
 			s.fail(w, r, err)
 			return
 		}
 		next.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), actorKey{}, actor)))
 	})
+}
+
+// signIn authenticates within the rate limits. An address that has failed too often gets no more guesses.
+// But many clients may share it, behind a proxy, so tokens that are no guess are still tried:
+// those that Stackyard issues, and those that have worked of late.
+func (s *Server) signIn(r *http.Request) (tenant.Actor, error) {
+	token, from := tokenOf(r), networkOf(r)
+	id := sha256.Sum256([]byte(token))
+	wait, worked := s.requests.peek(id)
+	if wait > 0 {
+		return tenant.Actor{}, errTooFast(wait, "requests with this token")
+	}
+	if wait, _ := s.failures.peek(from); wait > 0 && !worked && !tenant.IsIssued(token) {
+		return tenant.Actor{}, errTooFast(wait, "failed sign-ins from this address")
+	}
+	actor, err := s.Tenants.Authenticate(r.Context(), token, r.Header.Get("Stackyard-Tenant"))
+	if err == nil {
+		if wait := s.requests.take(id); wait > 0 {
+			err = errTooFast(wait, "requests with this token")
+		}
+	} else if fault.Is(err, fault.Unauthenticated) && token != "" {
+		if wait := s.failures.take(from); wait > 0 {
+			err = errTooFast(wait, "failed sign-ins from this address")
+		}
+	}
+	return actor, err
+}
+
+// networkOf returns the client's address, or for IPv6 its /64, since one client has all of that.
+func networkOf(r *http.Request) netip.Prefix {
+	from, _ := netip.ParseAddrPort(r.RemoteAddr)
+	addr := from.Addr().Unmap()
+	network, _ := addr.Prefix(min(addr.BitLen(), 64))
+	return network
 }
 
 func tokenOf(r *http.Request) string {

@@ -22,6 +22,15 @@ func (s *Server) GetItem(ctx context.Context, r api.GetItemRequestObject) (api.G
 	return api.GetItem200JSONResponse(toItem(item)), err
 }
 
+// UpdateItem implements PATCH /v1/catalog/{item}.
+func (s *Server) UpdateItem(ctx context.Context, r api.UpdateItemRequestObject) (api.UpdateItemResponseObject, error) {
+	if err := s.Catalog.Limit(ctx, actorOf(ctx), r.Item, r.Body.Workspaces); err != nil {
+		return nil, err
+	}
+	item, err := s.Catalog.Item(ctx, actorOf(ctx), r.Item)
+	return api.UpdateItem200JSONResponse(toItem(item)), err
+}
+
 // GetVersion implements GET /v1/catalog/{item}/versions/{version}.
 func (s *Server) GetVersion(ctx context.Context, r api.GetVersionRequestObject) (api.GetVersionResponseObject, error) {
 	answer, err := versionAnswer(s.Catalog.Version(ctx, actorOf(ctx), r.Item, r.Version))
@@ -50,7 +59,10 @@ func versionAnswer(v *catalog.Version, err error) (api.VersionAnswerJSONResponse
 }
 
 func toItem(item catalog.Item) api.Item {
-	return api.Item{Name: item.Name, LatestVersion: item.Latest, Versions: each(item.Versions, toVersion), CreatedAt: item.CreatedAt}
+	return api.Item{
+		Name: item.Name, LatestVersion: item.Latest, CreatedAt: item.CreatedAt,
+		Versions: each(item.Versions, toVersion), Workspaces: item.Workspaces,
+	}
 }
 
 func toVersion(v *catalog.Version) api.Version {

@@ -14,5 +14,8 @@ func (s *Server) ListEvents(ctx context.Context, r api.ListEventsRequestObject) 
 }
 
 func toEvent(e event.Event) api.Event {
-	return api.Event{ID: e.ID, Type: e.Type, Actor: e.Actor, StackID: e.StackID, RunID: e.RunID, Data: e.Data, CreatedAt: e.CreatedAt}
+	return api.Event{
+		ID: e.ID, Type: e.Type, Actor: e.Actor, OnBehalfOf: e.OnBehalfOf,
+		StackID: e.StackID, RunID: e.RunID, Data: e.Data, CreatedAt: e.CreatedAt,
+	}
 }

@@ -43,7 +43,7 @@ func (a logAnswer) VisitGetLogResponse(w http.ResponseWriter) error { return a(w
 // streamLog sends server-sent events until the run is done. On any error it just ends the stream,
 // and the client resumes with Last-Event-ID.
 func (s *Server) streamLog(ctx context.Context, w http.ResponseWriter, runID string, after int32) error {
-	const keepAlive, writePatience = 15 * time.Second, time.Minute
+	const keepAlive = 15 * time.Second
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	defer context.AfterFunc(s.Closing, stop)()
@@ -51,7 +51,6 @@ func (s *Server) streamLog(ctx context.Context, w http.ResponseWriter, runID str
 	w.Header().Set("Content-Type", "text/event-stream")
 	w.Header().Set("X-Accel-Buffering", "no") // for nginx
 	control := http.NewResponseController(w)
-	defer control.SetWriteDeadline(time.Time{}) //nolint:errcheck // It only matters if the connection is used again.
 
 	var told stack.Run
 	lastSent := time.Now()
@@ -75,7 +74,7 @@ func (s *Server) streamLog(ctx context.Context, w http.ResponseWriter, runID str
 			events.WriteString(": alive\n\n")
 		}
 		lastSent = time.Now()
-		_ = control.SetWriteDeadline(lastSent.Add(writePatience))
+		_ = control.SetWriteDeadline(lastSent.Add(2*keepAlive + s.Patience))
 		if _, err := events.WriteTo(w); err != nil || control.Flush() != nil {
 			break
 		}

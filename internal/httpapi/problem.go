@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"runtime/debug"
+	"strconv"
 
 	"github.com/stackyard/stackyard/api"
 	"github.com/stackyard/stackyard/internal/fault"
@@ -25,6 +26,9 @@ var statuses = map[fault.Code]int{
 	fault.RunActive:       http.StatusConflict,
 	fault.WrongStatus:     http.StatusConflict,
 	fault.WrongDigest:     http.StatusConflict,
+	fault.QuotaReached:    http.StatusConflict,
+	fault.LastAdmin:       http.StatusConflict,
+	fault.TooFast:         http.StatusTooManyRequests,
 	fault.TooLarge:        http.StatusRequestEntityTooLarge,
 	fault.Invalid:         http.StatusUnprocessableEntity,
 	fault.Internal:        http.StatusInternalServerError,
@@ -37,9 +41,7 @@ var errDatabaseDown = fault.New(fault.Unavailable, "The database cannot be reach
 // fail answers with a problem. It is the one place where a request's error is logged.
 func (s *Server) fail(w http.ResponseWriter, r *http.Request, err error) {
 	f, known := errors.AsType[*fault.Error](err)
-	if tooLarge, ok := errors.AsType[*http.MaxBytesError](err); ok {
-		f = errTooLarge(tooLarge.Limit)
-	} else if !known {
+	if !known {
 		if r.Context().Err() == nil {
 			s.Log.Error("request failed", "method", r.Method, "path", r.URL.Path, "error", err)
 		}
@@ -55,13 +57,12 @@ func (s *Server) fail(w http.ResponseWriter, r *http.Request, err error) {
 	if f.Code == fault.Unauthenticated {
 		w.Header().Set("WWW-Authenticate", "Bearer")
 	}
+	if f.RetryAfter > 0 {
+		w.Header().Set("Retry-After", strconv.Itoa(int(f.RetryAfter.Seconds())))
+	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	w.WriteHeader(status)
 	_ = json.NewEncoder(w).Encode(problem) // the client may be gone
-}
-
-func errTooLarge(limit int64) *fault.Error {
-	return fault.New(fault.TooLarge, "The body is larger than the limit of %d MB.", limit>>20)
 }
 
 func (s *Server) recoverPanics(next http.Handler) http.Handler {

@@ -3,6 +3,7 @@ package httpapi
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"io"
 	"net/http"
 	"net/url"
@@ -18,8 +19,8 @@ const (
 	maxJSON      = 4 << 20
 	maxJSONDepth = 64
 
-	jsonPatience    = 30 * time.Second
-	archivePatience = 10 * time.Minute
+	// bulk is how many times longer a client may take over an archive, or over an answer, which may be a state.
+	bulk = 20
 )
 
 // isUpload reports whether the request's body is an archive. Every other body is JSON.
@@ -32,7 +33,7 @@ func (s *Server) checkRequest(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		err := checkURL(r.URL)
 		if err == nil {
-			err = limitBody(w, r)
+			err = s.limitBody(w, r)
 		}
 		if err != nil {
 			s.fail(w, r, err)
@@ -51,35 +52,56 @@ func checkURL(u *url.URL) error {
 	return nil
 }
 
-func limitBody(w http.ResponseWriter, r *http.Request) error {
-	limit, patience := int64(maxJSON), jsonPatience
+func (s *Server) limitBody(w http.ResponseWriter, r *http.Request) error {
+	limit, patience := int64(maxJSON), s.Patience
 	if isUpload(r) {
-		limit, patience = tree.MaxPacked, archivePatience
+		limit, patience = tree.MaxPacked, bulk*s.Patience
 	}
+	control := http.NewResponseController(w) // every real connection takes deadlines
+	_ = control.SetWriteDeadline(time.Now().Add(patience + bulk*s.Patience))
 	if r.ContentLength > limit {
 		return errTooLarge(limit)
 	}
 	if r.ContentLength == 0 {
 		return nil
 	}
-	_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(patience)) // every real connection has one
-	r.Body = http.MaxBytesReader(w, r.Body, limit)
+	_ = control.SetReadDeadline(time.Now().Add(patience))
+	r.Body = clientBody{http.MaxBytesReader(w, r.Body, limit), patience}
 	if isUpload(r) {
 		r.Header.Set("Content-Type", "application/octet-stream")
 		return nil
 	}
 	body, err := io.ReadAll(r.Body)
-	if int64(len(body)) == limit && err != nil {
-		return err
-	}
 	if err != nil {
-		return fault.New(fault.Malformed, "The body did not arrive whole within %s.", patience)
+		return err
 	}
 	// No route takes anything else, and curl labels JSON as a form unless told otherwise.
 	r.Header.Set("Content-Type", "application/json")
 	body = bytes.TrimPrefix(body, []byte("\ufeff"))
 	r.Body = io.NopCloser(bytes.NewReader(body))
 	return checkJSON(body)
+}
+
+// A clientBody words what goes wrong in reading it as the client's fault.
+type clientBody struct {
+	io.ReadCloser
+
+	patience time.Duration
+}
+
+func (b clientBody) Read(p []byte) (int, error) {
+	n, err := b.ReadCloser.Read(p)
+	if tooLarge, ok := errors.AsType[*http.MaxBytesError](err); ok {
+		return n, errTooLarge(tooLarge.Limit)
+	}
+	if err != nil && !errors.Is(err, io.EOF) {
+		return n, fault.New(fault.Malformed, "The body did not arrive whole within %s.", b.patience)
+	}
+	return n, err
+}
+
+func errTooLarge(limit int64) error {
+	return fault.New(fault.TooLarge, "The body is larger than the limit of %d MB.", limit>>20)
 }
 
 func checkJSON(body []byte) error {

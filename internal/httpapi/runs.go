@@ -72,6 +72,7 @@ func toRun(r stack.Run) api.Run {
 			return api.UnrecordedResource{Address: step.Address, Stage: api.Stage(step.Stage), ID: step.ID}
 		}),
 		Unconfirmed: r.Leftovers.Unconfirmed,
-		RequestedBy: r.RequestedBy, ApprovedBy: r.ApprovedBy, CreatedAt: r.CreatedAt, FinishedAt: r.FinishedAt,
+		RequestedBy: r.RequestedBy, RequestedFor: r.RequestedFor, ApprovedBy: r.ApprovedBy, ApprovedFor: r.ApprovedFor,
+		CreatedAt: r.CreatedAt, FinishedAt: r.FinishedAt,
 	}
 }

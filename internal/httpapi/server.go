@@ -3,11 +3,15 @@ package httpapi
 
 import (
 	"context"
+	"crypto/sha256"
 	"fmt"
 	"log/slog"
 	"net/http"
+	"net/netip"
+	"time"
 
 	"github.com/go-chi/chi/v5"
+	"golang.org/x/time/rate"
 
 	"github.com/stackyard/stackyard/api"
 	"github.com/stackyard/stackyard/internal/catalog"
@@ -37,6 +41,15 @@ type Server struct {
 	// Draining ends when the process has been told to exit, and Closing when it is about to.
 	// Live streams then end, for clients to resume elsewhere.
 	Draining, Closing context.Context
+
+	// RateLimit is how many requests a second each token may make, with bursts of ten seconds' worth. 0 is no limit.
+	RateLimit int
+
+	// Patience is how long a client may take to send a request or to read an answer.
+	Patience time.Duration
+
+	requests throttle[[sha256.Size]byte] // by token
+	failures throttle[netip.Prefix]
 }
 
 // Handler returns the API's routes.
@@ -45,6 +58,8 @@ func (s *Server) Handler() (http.Handler, error) {
 	if err != nil {
 		return nil, fmt.Errorf("load the API's description: %w", err)
 	}
+	s.requests.rate, s.requests.burst = rate.Limit(s.RateLimit), 10*s.RateLimit
+	s.failures.rate, s.failures.burst = rate.Every(2*time.Second), 60
 	router := chi.NewRouter()
 	router.Use(s.recoverPanics, s.authenticate, s.checkRequest, validate)
 	malformed := func(w http.ResponseWriter, r *http.Request, err error) {

@@ -1,6 +1,7 @@
 package httpapi
 
 import (
+	"bytes"
 	"context"
 	"net/http"
 
@@ -52,6 +53,16 @@ func (f stateFile) VisitGetStateResponse(w http.ResponseWriter) error {
 	return err
 }
 
+// ExportStack implements GET /v1/stacks/{id}/export.
+func (s *Server) ExportStack(ctx context.Context, r api.ExportStackRequestObject) (api.ExportStackResponseObject, error) {
+	files, err := s.Stacks.Export(ctx, actorOf(ctx), r.ID)
+	if err != nil {
+		return nil, err
+	}
+	archive, err := files.TarGz()
+	return api.ExportStack200ApplicationGzipResponse{Body: bytes.NewReader(archive), ContentLength: int64(len(archive))}, err
+}
+
 // ListStates implements GET /v1/stacks/{id}/states.
 func (s *Server) ListStates(ctx context.Context, r api.ListStatesRequestObject) (api.ListStatesResponseObject, error) {
 	list, err := s.Stacks.ListStates(ctx, actorOf(ctx), r.ID, pageOf(r.Params.Cursor, r.Params.Limit))
@@ -62,7 +73,7 @@ func (s *Server) ListStates(ctx context.Context, r api.ListStatesRequestObject) 
 func (s *Server) toStack(st stack.Stack) api.Stack {
 	return api.Stack{
 		ID: st.ID, Name: st.Name, Workspace: st.Workspace, Item: st.Item, Version: st.Version, Inputs: st.Inputs,
-		ExternalRef: st.ExternalRef, Status: api.StackStatus(st.Status), Run: toRun(st.Run),
+		ExternalRef: st.ExternalRef, Owner: st.Owner, Status: api.StackStatus(st.Status), Run: toRun(st.Run),
 		URL: s.PublicURL + "/v1/stacks/" + st.ID, CreatedAt: st.CreatedAt,
 	}
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/stackyard/stackyard/api"
 	"github.com/stackyard/stackyard/internal/seal"
+	"github.com/stackyard/stackyard/internal/tenant"
 	"github.com/stackyard/stackyard/internal/workspace"
 )
 
@@ -12,7 +13,7 @@ import (
 func (s *Server) CreateWorkspace(ctx context.Context, r api.CreateWorkspaceRequestObject) (api.CreateWorkspaceResponseObject, error) {
 	b := r.Body
 	answer, err := workspaceAnswer(s.Workspaces.Create(ctx, actorOf(ctx), b.Name, workspace.Change{
-		Approval: workspace.Approval(b.Approval), Pool: b.Pool, MaxConcurrentRuns: &b.MaxConcurrentRuns,
+		Approval: workspace.Approval(b.Approval), Pool: b.Pool, Limits: limitChange(b.MaxConcurrentRuns, b.MaxStacks, b.MaxStacksPerRequester),
 		Set: workspace.Settings{Variables: fromValues(b.Variables), Env: fromValues(b.Env)},
 	}))
 	return api.CreateWorkspace201JSONResponse{WorkspaceAnswerJSONResponse: answer}, err
@@ -22,7 +23,7 @@ func (s *Server) CreateWorkspace(ctx context.Context, r api.CreateWorkspaceReque
 func (s *Server) UpdateWorkspace(ctx context.Context, r api.UpdateWorkspaceRequestObject) (api.UpdateWorkspaceResponseObject, error) {
 	b := r.Body
 	answer, err := workspaceAnswer(s.Workspaces.Update(ctx, actorOf(ctx), r.Workspace, workspace.Change{
-		Approval: workspace.Approval(b.Approval), Pool: b.Pool, MaxConcurrentRuns: b.MaxConcurrentRuns,
+		Approval: workspace.Approval(b.Approval), Pool: b.Pool, Limits: limitChange(b.MaxConcurrentRuns, b.MaxStacks, b.MaxStacksPerRequester),
 		Set:            workspace.Settings{Variables: fromValues(b.Variables), Env: fromValues(b.Env)},
 		UnsetVariables: b.UnsetVariables, UnsetEnv: b.UnsetEnv,
 	}))
@@ -31,7 +32,7 @@ func (s *Server) UpdateWorkspace(ctx context.Context, r api.UpdateWorkspaceReque
 
 // GetWorkspace implements GET /v1/workspaces/{workspace}.
 func (s *Server) GetWorkspace(ctx context.Context, r api.GetWorkspaceRequestObject) (api.GetWorkspaceResponseObject, error) {
-	answer, err := workspaceAnswer(s.Workspaces.Get(ctx, actorOf(ctx), r.Workspace))
+	answer, err := workspaceAnswer(s.Workspaces.Get(ctx, actorOf(ctx), tenant.View, r.Workspace))
 	return api.GetWorkspace200JSONResponse{WorkspaceAnswerJSONResponse: answer}, err
 }
 
@@ -51,7 +52,8 @@ func workspaceAnswer(w *workspace.Workspace, err error) (api.WorkspaceAnswerJSON
 func toWorkspace(w *workspace.Workspace) api.Workspace {
 	settings := w.Settings()
 	return api.Workspace{
-		Name: w.Name, Approval: api.ApprovalRule(w.Approval), Pool: w.Pool, MaxConcurrentRuns: w.MaxConcurrentRuns,
+		Name: w.Name, Approval: api.ApprovalRule(w.Approval), Pool: w.Pool,
+		MaxConcurrentRuns: w.Limits.ConcurrentRuns, MaxStacks: w.Limits.Stacks, MaxStacksPerRequester: w.Limits.StacksPerRequester,
 		Variables: toValues(settings.Variables), Env: toValues(settings.Env), CreatedAt: w.CreatedAt,
 	}
 }

@@ -50,6 +50,14 @@ type Spec struct {
 type Sandbox struct {
 	Readable []string `json:"readable"`
 	Writable []string `json:"writable"`
+	Limits   Limits   `json:"limits"`
+}
+
+// Limits are what the kernel can bound without privileges. 0 is no limit.
+type Limits struct {
+	Processes uint64 `json:"processes"` // and threads, of the worker's user as a whole; root has no such limit
+	FileSize  uint64 `json:"file_size"` // in bytes
+	Memory    uint64 `json:"memory"`    // in bytes, for each process
 }
 
 // A Report says how the last launch ended.
@@ -58,6 +66,7 @@ type Report struct {
 	Ended       bool `json:"ended"`       // the engine and all its descendants are gone
 	Interrupted bool `json:"interrupted"` // the engine was told to stop
 	Killed      bool `json:"killed"`      // a signal ended the engine, so its state may be incomplete
+	ExitCode    int  `json:"exit_code"`
 }
 
 // deadlines are readings of the machine's monotonic clock, which unlike Go's means the same in every process.

@@ -8,7 +8,6 @@ import (
 
 	"github.com/landlock-lsm/go-landlock/landlock"
 	llsyscall "github.com/landlock-lsm/go-landlock/landlock/syscall"
-	"golang.org/x/sys/unix"
 )
 
 // system is what every engine may read. Under /etc it names single entries, because the service's keys live there too.
@@ -58,7 +57,7 @@ func (s *Sandbox) enter(engine string) error {
 		return errors.New("this kernel has no Landlock")
 	}
 	runtime.LockOSThread()
-	if err := unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0); err != nil {
+	if err := errors.Join(s.Limits.impose(), dropPrivileges()); err != nil {
 		return err
 	}
 	return llsyscall.LandlockRestrictSelf(ruleset, flags)

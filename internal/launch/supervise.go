@@ -94,13 +94,13 @@ func (l *launcher) launch(path string) (int, error) {
 
 	l.watch(func() { _ = engine.Wait() }, engine.Process) // the exit status is read below
 	killDescendants(engine.Process.Pid)
-	l.report.Ended, l.report.Killed = true, !engine.ProcessState.Exited()
+	l.report.Ended, l.report.Killed, l.report.ExitCode = true, !engine.ProcessState.Exited(), engine.ProcessState.ExitCode()
 	err = write(l.dir, reportFile, l.report)
 	l.watch(relays.Wait, nil)
 	if l.report.Killed {
 		return 1, err
 	}
-	return engine.ProcessState.ExitCode(), err
+	return l.report.ExitCode, err
 }
 
 // watch runs wait, and meanwhile keeps the deadlines for engine, if there still is one.

@@ -25,7 +25,7 @@ const (
 	Forget  Action = "forget"
 )
 
-// A Review is a plan with its secrets masked.
+// A Review is a plan with the secrets in its attributes masked. Its addresses must match the state's, so they are masked only to be shown.
 type Review struct {
 	Changes   Changes    `json:"changes"`
 	Resources []Resource `json:"resources"`
@@ -49,9 +49,8 @@ type Attribute struct {
 }
 
 // New reviews a plan. The engine's own sensitivity marks miss derived attributes,
-// so what they mark, and what mask knows, is hidden wherever it appears.
+// so mask should include the plan's Secrets.
 func New(p *tfjson.Plan, mask seal.Mask) Review {
-	mask = mask.WithText(Secrets(p)...)
 	var review Review
 	for _, change := range p.ResourceChanges {
 		action, acts := actionOf(change)
@@ -65,7 +64,7 @@ func New(p *tfjson.Plan, mask seal.Mask) Review {
 		}
 		attributes := attributesOf(change.Change, mask)
 		review.Resources = append(review.Resources, Resource{
-			Address:    mask.Apply(address),
+			Address:    address,
 			Action:     action,
 			Reason:     reasonFor(change, attributes),
 			Attributes: attributes,
@@ -115,6 +114,15 @@ func reasonFor(change *tfjson.ResourceChange, attributes []Attribute) string {
 		return ""
 	}
 	return strings.Join(forcing, ", ") + " cannot be changed in place"
+}
+
+// Masked returns the review with its addresses masked too.
+func (r Review) Masked(mask seal.Mask) Review {
+	r.Resources = slices.Clone(r.Resources)
+	for i := range r.Resources {
+		r.Resources[i].Address = mask.Apply(r.Resources[i].Address)
+	}
+	return r
 }
 
 // Losses says what the plan would delete, replace or forget, as in "replace a.b and 2 more".

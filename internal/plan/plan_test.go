@@ -16,7 +16,7 @@ func reviewOf(t rapid.TB, resources string) Review {
 	var p tfjson.Plan
 	p.UseJSONNumber(true)
 	testenv.Must(t, json.Unmarshal([]byte(`{"format_version": "1.2", "resource_changes": [`+resources+`]}`), &p))
-	return New(&p, seal.Mask{})
+	return New(&p, seal.NewMask(Secrets(&p)...))
 }
 
 func TestEachActionCountsOnce(t *testing.T) {

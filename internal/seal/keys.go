@@ -9,6 +9,7 @@ import (
 	"crypto/rand"
 	"crypto/sha256"
 	"encoding/base64"
+	"encoding/hex"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -55,7 +56,7 @@ func ParseKeys(list string) (*Keys, error) {
 	for i, text := range strings.Split(list, ",") {
 		secret, err := base64.StdEncoding.DecodeString(strings.TrimSpace(text))
 		if err != nil || len(secret) != keySize {
-			return nil, fmt.Errorf("key %d is not %d bytes in base64: make one with `openssl rand -base64 32`", i+1, keySize)
+			return nil, fmt.Errorf("key %d is not %d bytes in base64: make one with `stackyard keys generate`", i+1, keySize)
 		}
 		id := sha256.Sum256(append([]byte("stackyard key id"), secret...))
 		k.keys = append(k.keys, key{secret: secret, header: append([]byte{format}, id[:headerSize-1]...)})
@@ -63,10 +64,22 @@ func ParseKeys(list string) (*Keys, error) {
 	return &k, nil
 }
 
+// IDs returns a name for each key that says nothing of the key itself.
+func (k *Keys) IDs() []string {
+	var ids []string
+	for _, key := range k.keys {
+		ids = append(ids, hex.EncodeToString(key.header[1:]))
+	}
+	return ids
+}
+
+// Header returns how every value that the first key seals begins.
+func (k *Keys) Header() []byte { return bytes.Clone(k.keys[0].header) }
+
 // Seal compresses and encrypts plain so that it opens at this place only.
 func (k *Keys) Seal(at Place, plain []byte) []byte {
 	first := k.keys[0]
-	return first.cipher(at).Seal(bytes.Clone(first.header), nil, s2.Encode(nil, plain), first.header)
+	return first.cipher(at).Seal(k.Header(), nil, s2.Encode(nil, plain), first.header)
 }
 
 // Open reverses Seal.

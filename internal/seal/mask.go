@@ -3,8 +3,10 @@ package seal
 import (
 	"bytes"
 	"cmp"
+	"encoding/base64"
 	"encoding/json"
 	"maps"
+	"net/url"
 	"slices"
 	"strconv"
 	"strings"
@@ -14,13 +16,56 @@ import (
 const shortestSecret = 4
 
 // A Mask hides known secrets in text. The zero Mask hides nothing.
-type Mask struct {
-	secrets  []string
-	replacer *strings.Replacer
+type Mask struct{ replacer *strings.Replacer }
+
+// NewMask returns a mask that hides these secrets: whole, line by line, quoted, in a URL, and in base64.
+func NewMask(secrets ...string) Mask {
+	forms := map[string]bool{}
+	for _, secret := range secrets {
+		for _, form := range formsOf(secret) {
+			if min(len(form), len(secret)) >= shortestSecret {
+				forms[form] = true
+			}
+		}
+	}
+	if len(forms) == 0 {
+		return Mask{}
+	}
+	// The replacer prefers earlier pairs, and a secret may begin with another.
+	// The first pair keeps a second masking from finding a secret within the first's own word.
+	pairs := []string{Hidden, Hidden}
+	for _, form := range slices.SortedFunc(maps.Keys(forms), func(a, b string) int { return cmp.Compare(len(b), len(a)) }) {
+		pairs = append(pairs, form, Hidden)
+	}
+	return Mask{strings.NewReplacer(pairs...)}
 }
 
-// With returns a mask that also hides every string and number within the sensitive values.
-func (m Mask) With(sets ...Values) Mask {
+// Apply returns text with each secret replaced by Hidden.
+func (m Mask) Apply(text string) string {
+	if m.replacer == nil {
+		return text
+	}
+	return m.replacer.Replace(text)
+}
+
+func formsOf(secret string) []string {
+	forms := []string{secret}
+	for line := range strings.Lines(secret) {
+		forms = append(forms, strings.TrimSpace(line))
+	}
+	// The second round is for JSON within a quoted string, as when an engine quotes a command or a request.
+	for range 2 {
+		for _, text := range slices.Compact(slices.Sorted(slices.Values(forms))) {
+			inJSON, _ := json.Marshal(text)
+			inGo := strconv.Quote(text)
+			forms = append(forms, string(inJSON[1:len(inJSON)-1]), inGo[1:len(inGo)-1])
+		}
+	}
+	return append(forms, url.QueryEscape(secret), base64.StdEncoding.EncodeToString([]byte(secret)))
+}
+
+// Secrets returns the strings and numbers within the sensitive values, but for those too short to mask.
+func Secrets(sets ...Values) []string {
 	var secrets []string
 	for _, values := range sets {
 		for _, v := range values {
@@ -29,47 +74,7 @@ func (m Mask) With(sets ...Values) Mask {
 			}
 		}
 	}
-	return m.WithText(secrets...)
-}
-
-// WithText returns a mask that also hides these secrets: whole, line by line, and quoted.
-func (m Mask) WithText(secrets ...string) Mask {
-	secrets = slices.Compact(slices.Sorted(slices.Values(slices.Concat(m.secrets, secrets))))
-	forms := map[string]bool{}
-	for _, secret := range secrets {
-		for _, form := range formsOf(secret) {
-			if len(form) >= shortestSecret {
-				forms[form] = true
-			}
-		}
-	}
-	// The replacer prefers earlier pairs, and a secret may begin with another.
-	var pairs []string
-	for _, form := range slices.SortedFunc(maps.Keys(forms), func(a, b string) int { return cmp.Compare(len(b), len(a)) }) {
-		pairs = append(pairs, form, Hidden)
-	}
-	return Mask{secrets: secrets, replacer: strings.NewReplacer(pairs...)}
-}
-
-// Secrets returns what the mask hides.
-func (m Mask) Secrets() []string { return m.secrets }
-
-// Apply returns text with each secret replaced by Hidden.
-func (m Mask) Apply(text string) string {
-	if len(m.secrets) == 0 {
-		return text
-	}
-	return m.replacer.Replace(text)
-}
-
-func formsOf(secret string) []string {
-	inJSON, _ := json.Marshal(secret)
-	inGo := strconv.Quote(secret)
-	forms := []string{secret, string(inJSON[1 : len(inJSON)-1]), inGo[1 : len(inGo)-1]}
-	for line := range strings.Lines(secret) {
-		forms = append(forms, strings.TrimSpace(line))
-	}
-	return forms
+	return slices.DeleteFunc(secrets, func(secret string) bool { return len(secret) < shortestSecret })
 }
 
 // Leaves returns the text of every string and number in a JSON value, object keys aside.

@@ -50,18 +50,21 @@ func TestFirstKeyEncryptsAndAllDecrypt(t *testing.T) {
 }
 
 func TestMaskHidesEachFormOfASecret(t *testing.T) {
-	mask := Mask{}.With(Values{
+	mask := NewMask(Secrets(Values{
 		"key":    {JSON: json.RawMessage(`"first line\nsecond <\"line\">"`), Sensitive: true},
 		"nested": {JSON: json.RawMessage(`{"a": ["hunter2", "hunter22"], "pin": 48151623, "short": "on"}`), Sensitive: true},
 		"plain":  {JSON: json.RawMessage(`"visible"`)},
-	})
+	})...)
 	for text, want := range map[string]string{
-		"a first line\nsecond <\"line\"> b":               "a (sensitive) b",
-		`log: second <"line">`:                            "log: (sensitive)",
-		`{"k":"first line\nsecond \u003c\"line\"\u003e"}`: `{"k":"(sensitive)"}`,
-		`"first line\nsecond <\"line\">"`:                 `"(sensitive)"`,
-		"hunter22 and 48151623":                           "(sensitive) and (sensitive)",
-		"visible, and so on":                              "visible, and so on",
+		"a first line\nsecond <\"line\"> b":                  "a (sensitive) b",
+		`log: second <"line">`:                               "log: (sensitive)",
+		`{"k":"first line\nsecond \u003c\"line\"\u003e"}`:    `{"k":"(sensitive)"}`,
+		`"first line\nsecond <\"line\">"`:                    `"(sensitive)"`,
+		"hunter22 and 48151623":                              "(sensitive) and (sensitive)",
+		`["{\"k\":\"first line\\nsecond <\\\"line\\\">\"}"]`: `["{\"k\":\"(sensitive)\"}"]`,
+		"Basic aHVudGVyMg==":                                 "Basic (sensitive)",
+		`second \u003c\"line\"\u003e`:                        "(sensitive)",
+		"visible, and so on":                                 "visible, and so on",
 	} {
 		testenv.Equal(t, "masked", mask.Apply(text), want)
 	}

@@ -10,11 +10,11 @@ import (
 // Cancel ends a run that no worker holds. Otherwise it asks the worker, which interrupts the engine
 // once, however often it is asked. With force, which is for admins, the worker kills the engine.
 func (s *Service) Cancel(ctx context.Context, actor tenant.Actor, runID string, force bool) (Run, error) {
-	permission := tenant.Order
+	permission, action := tenant.Manage, "run.cancel"
 	if force {
-		permission = tenant.Administer
+		permission, action = tenant.Administer, "run.force_cancel"
 	}
-	return s.changeRun(ctx, actor, permission, runID, func(l *locked) error {
+	return s.changeRun(ctx, actor, permission, action, runID, func(l *locked) error {
 		if isDone(l.run.Status) {
 			return fault.New(fault.WrongStatus, "Run %s has already ended: its status is %s.", runID, l.run.Status)
 		}

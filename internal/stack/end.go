@@ -90,11 +90,14 @@ func verdict(run db.Run, o Outcome) (RunStatus, string, error) {
 	switch {
 	case o.Cause == Completed:
 		changes, err := changesOf(run)
-		done := "The stack is ready: "
+		message := "The stack is ready: " + changes.String()
 		if run.Action == Destroy {
-			done = "The stack is destroyed: "
+			message = "The stack is destroyed: " + changes.String()
 		}
-		return Succeeded, done + changes.String() + ".", err
+		if run.StackWas == db.StackStatusInterrupted {
+			message += "; any resources that the interrupted run lists as outside the state are untouched"
+		}
+		return Succeeded, message + ".", err
 	case o.Cause == Broke && !o.Killed:
 		return Failed, "The apply failed: " + o.Detail + ".", nil
 	case o.Cause == Stopped && !o.Killed && run.CancelledBy != "":

@@ -8,10 +8,11 @@ import (
 	"github.com/stackyard/stackyard/internal/event"
 	"github.com/stackyard/stackyard/internal/state"
 	"github.com/stackyard/stackyard/internal/store"
+	"github.com/stackyard/stackyard/internal/store/db"
 )
 
 // saveLate stores a state that arrives after its run has ended, from a worker that had died, frozen
-// or been cut off. If no apply has started since, it is the best record there is and becomes current.
+// or been cut off. If no apply has done anything since, it is the best record there is and becomes current.
 // Otherwise it is only kept. Either way an event and the run's message say so.
 func (s *Service) saveLate(ctx context.Context, lease Lease, snapshot *state.Snapshot) error {
 	return s.db.InTx(ctx, func(tx *store.Tx) error {
@@ -26,7 +27,7 @@ func (s *Service) saveLate(ctx context.Context, lease Lease, snapshot *state.Sna
 		if err != nil || number == 0 {
 			return err
 		}
-		overtaken, err := tx.HasAppliedSince(ctx, lease.TenantID, lease.StackID, lease.RunID)
+		overtaken, err := tx.IsOvertaken(ctx, lease.TenantID, lease.StackID, lease.RunID)
 		if err != nil {
 			return fmt.Errorf("look for later applies: %w", err)
 		}
@@ -36,6 +37,9 @@ func (s *Service) saveLate(ctx context.Context, lease Lease, snapshot *state.Sna
 		if !overtaken {
 			eventType, l.stack.StateNumber = "state.recovered", number
 			l.run.Message = fmt.Sprintf("The apply was cut short, and its state was recovered afterwards as version %d; retry or destroy the stack.", number)
+			if l.stack.Status == db.StackStatusDestroyed { // by a run that knew of nothing to destroy
+				l.stack.Status = db.StackStatusInterrupted
+			}
 			err = s.noteLeftovers(ctx, l)
 		} else {
 			err = s.confirmLeftovers(ctx, l, snapshot)
@@ -63,5 +67,9 @@ func (s *Service) addIfNewer(ctx context.Context, l *locked, snapshot *state.Sna
 	if snapshot.Serial() <= highest || !snapshot.Follows(state.Empty(l.stack.Lineage)) {
 		return 0, nil
 	}
-	return s.states.Add(ctx, l.Tx, l.stack, l.run, snapshot)
+	secrets, err := s.learnSecrets(ctx, l, snapshot)
+	if err != nil {
+		return 0, err
+	}
+	return s.states.Add(ctx, l.Tx, l.stack, l.run, snapshot, secrets.guard(snapshot.Outputs()))
 }

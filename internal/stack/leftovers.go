@@ -5,12 +5,12 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/stackyard/stackyard/internal/engine"
 	"github.com/stackyard/stackyard/internal/plan"
 	"github.com/stackyard/stackyard/internal/seal"
 	"github.com/stackyard/stackyard/internal/state"
+	"github.com/stackyard/stackyard/internal/store/db"
 )
 
 // Leftovers is what an interrupted apply may have made outside the stored state.
@@ -49,21 +49,41 @@ func (s *Service) noteLeftovers(ctx context.Context, l *locked) error {
 	if err != nil {
 		return err
 	}
-	l.run.Leftovers = s.keys.SealJSON(runAt("runs.leftovers", l.run), findLeftovers(review, steps, before, after))
+	return s.setLeftovers(ctx, l, findLeftovers(review, steps, before, after))
+}
+
+// storedLeftovers has the lists both as the state would name them, and as people may see them.
+type storedLeftovers struct {
+	Exact Leftovers `json:"exact"`
+	Shown Leftovers `json:"shown"`
+}
+
+func (s *Service) setLeftovers(ctx context.Context, l *locked, exact Leftovers) error {
+	secrets, err := s.secretsOf(ctx, l.Queries, l.run.TenantID, l.run.ID)
+	if err != nil {
+		return err
+	}
+	stored, mask := storedLeftovers{Exact: exact}, secrets.Mask()
+	for _, step := range exact.Unrecorded {
+		stored.Shown.Unrecorded = append(stored.Shown.Unrecorded, *Line{Step: &step}.Masked(mask).Step)
+	}
+	for _, address := range exact.Unconfirmed {
+		stored.Shown.Unconfirmed = append(stored.Shown.Unconfirmed, mask.Apply(address))
+	}
+	l.run.Leftovers = s.keys.SealJSON(runAt("runs.leftovers", l.run), stored)
 	return nil
+}
+
+func (s *Service) leftovers(run db.Run) (storedLeftovers, error) {
+	if run.Leftovers == nil {
+		return storedLeftovers{}, nil
+	}
+	return seal.OpenJSON[storedLeftovers](s.keys, runAt("runs.leftovers", run), run.Leftovers)
 }
 
 // confirmLeftovers moves to the unrecorded list, with their ids, the leftovers that a late state shows to exist.
 func (s *Service) confirmLeftovers(ctx context.Context, l *locked, late *state.Snapshot) error {
-	left, err := seal.OpenJSON[Leftovers](s.keys, runAt("runs.leftovers", l.run), l.run.Leftovers)
-	if err != nil {
-		return err
-	}
-	saved, err := l.GetPlan(ctx, l.run.TenantID, l.run.ID)
-	if err != nil {
-		return fmt.Errorf("read the plan: %w", err)
-	}
-	secrets, err := seal.OpenJSON[[]string](s.keys, runAt("plans.secrets", l.run), saved.Secrets)
+	left, err := s.leftovers(l.run)
 	if err != nil {
 		return err
 	}
@@ -76,11 +96,10 @@ func (s *Service) confirmLeftovers(ctx context.Context, l *locked, late *state.S
 		return err
 	}
 	maps.DeleteFunc(made, func(address, id string) bool { old, existed := before[address]; return existed && old == id })
-	l.run.Leftovers = s.keys.SealJSON(runAt("runs.leftovers", l.run), left.confirm(made, seal.Mask{}.WithText(secrets...)))
-	return nil
+	return s.setLeftovers(ctx, l, left.Exact.confirm(made))
 }
 
-func (left Leftovers) confirm(made map[string]string, mask seal.Mask) (confirmed Leftovers) {
+func (left Leftovers) confirm(made map[string]string) (confirmed Leftovers) {
 	for _, address := range left.Unconfirmed {
 		if _, exists := made[address]; exists {
 			left.Unrecorded = append(left.Unrecorded, engine.Step{Address: address, Action: "create"})
@@ -90,7 +109,7 @@ func (left Leftovers) confirm(made map[string]string, mask seal.Mask) (confirmed
 	}
 	for _, step := range left.Unrecorded {
 		if id, exists := made[step.Address]; exists {
-			step.Stage, step.ID = engine.Finished, mask.Apply(id)
+			step.Stage, step.ID = engine.Finished, id
 		}
 		confirmed.Unrecorded = append(confirmed.Unrecorded, step)
 	}
@@ -117,8 +136,7 @@ func findLeftovers(review plan.Review, steps []engine.Step, before, after map[st
 	recorded := func(address, id string) bool {
 		stored, present := after[address]
 		old, replaced := before[address]
-		known := id != "" && !strings.Contains(id, seal.Hidden)
-		return present && (!replaced || stored != old || known && stored == id)
+		return present && (!replaced || stored != old || id != "" && stored == id)
 	}
 	var left Leftovers
 	for _, address := range slices.Sorted(maps.Keys(made)) {

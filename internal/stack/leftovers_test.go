@@ -5,7 +5,6 @@ import (
 
 	"github.com/stackyard/stackyard/internal/engine"
 	"github.com/stackyard/stackyard/internal/plan"
-	"github.com/stackyard/stackyard/internal/seal"
 	"github.com/stackyard/stackyard/internal/testenv"
 )
 
@@ -35,8 +34,8 @@ func TestLeftoversAreWhatWasMadeAndIsNotInTheState(t *testing.T) {
 	})
 
 	left := Leftovers{Unrecorded: []engine.Step{made("begun", engine.Begun, "")}, Unconfirmed: []string{"made", "never made"}}
-	testenv.Equal(t, "after a late state", left.confirm(map[string]string{"begun": "1", "made": "id-hunter2"}, seal.Mask{}.WithText("hunter2")), Leftovers{
-		Unrecorded:  []engine.Step{made("begun", engine.Finished, "1"), made("made", engine.Finished, "id-(sensitive)")},
+	testenv.Equal(t, "after a late state", left.confirm(map[string]string{"begun": "1", "made": "2"}), Leftovers{
+		Unrecorded:  []engine.Step{made("begun", engine.Finished, "1"), made("made", engine.Finished, "2")},
 		Unconfirmed: []string{"never made"},
 	})
 }

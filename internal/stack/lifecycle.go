@@ -94,5 +94,5 @@ func needsApproval(rule workspace.Approval, action Action, changes plan.Changes)
 
 // forgetPlan makes a run plan afresh. An approval is for one plan, and goes with it.
 func forgetPlan(run *db.Run) {
-	run.PlanDigest, run.Changes, run.NeedsApproval, run.ApprovedBy = "", []byte("{}"), false, ""
+	run.PlanDigest, run.Changes, run.NeedsApproval, run.ApprovedBy, run.ApprovedFor = "", []byte("{}"), false, "", ""
 }

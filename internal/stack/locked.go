@@ -34,9 +34,9 @@ func lock(ctx context.Context, tx *store.Tx, actor tenant.Actor, stackID, runID 
 	return &locked{Tx: tx, actor: actor, stack: stack, run: run}, explain(err, "run", runID)
 }
 
-// changeRun calls change with a run under its lock, and returns the run as it is left.
-func (s *Service) changeRun(ctx context.Context, actor tenant.Actor, p tenant.Permission, id string, change func(*locked) error) (Run, error) {
-	row, err := s.runRow(ctx, actor, p, id)
+// changeRun calls change with a run under its lock, audits that as action, and returns the run as it is left.
+func (s *Service) changeRun(ctx context.Context, actor tenant.Actor, p tenant.Permission, action, id string, change func(*locked) error) (Run, error) {
+	row, err := s.runRow(ctx, actor, id)
 	if err != nil {
 		return Run{}, err
 	}
@@ -45,9 +45,14 @@ func (s *Service) changeRun(ctx context.Context, actor tenant.Actor, p tenant.Pe
 		if err != nil {
 			return err
 		}
-		err = change(l)
+		if err := actor.MayOn(p, l.stack); err != nil {
+			return err
+		}
+		if err := change(l); err != nil {
+			return err
+		}
 		row = l.run
-		return err
+		return l.audit(ctx, action, tenant.Details{"plan_digest": row.PlanDigest})
 	})
 	if err != nil {
 		return Run{}, err
@@ -81,7 +86,8 @@ func (l *locked) save(ctx context.Context) error {
 	err := l.SaveRun(ctx, db.SaveRunParams{
 		TenantID: r.TenantID, ID: r.ID, Status: r.Status, Message: r.Message,
 		Fence: r.Fence, LostLeases: r.LostLeases, PlanDigest: r.PlanDigest, PlannedState: r.PlannedState, Changes: r.Changes,
-		NeedsApproval: r.NeedsApproval, ApprovedBy: r.ApprovedBy, CancelledBy: r.CancelledBy, CancelForced: r.CancelForced,
+		NeedsApproval: r.NeedsApproval, ApprovedBy: r.ApprovedBy, ApprovedFor: r.ApprovedFor,
+		CancelledBy: r.CancelledBy, CancelForced: r.CancelForced,
 		Leftovers: r.Leftovers, ApplyStartedAt: r.ApplyStartedAt, FinishedAt: r.FinishedAt,
 	})
 	if err != nil {
@@ -113,6 +119,12 @@ func (l *locked) record(ctx context.Context, eventType string) error {
 			"item": l.stack.Item, "stack_status": string(l.stack.Status), "external_ref": l.stack.ExternalRef,
 		},
 	})
+}
+
+// audit files an action under the stack, so that one filter gives its whole history.
+func (l *locked) audit(ctx context.Context, action string, details tenant.Details) error {
+	details["run"] = l.run.ID
+	return tenant.Audit(ctx, l.Queries, l.actor, action, l.stack.ID, details)
 }
 
 // enqueue calls a worker of the workspace's pool.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"iter"
-	"slices"
 	"strconv"
 	"time"
 
@@ -21,6 +20,16 @@ type Line struct {
 	Level  string       `json:"level"`
 	Text   string       `json:"text"`
 	Step   *engine.Step `json:"step,omitempty"`
+}
+
+// Masked returns the line with the mask's secrets hidden.
+func (l Line) Masked(mask seal.Mask) Line {
+	if l.Text = mask.Apply(l.Text); l.Step != nil {
+		step := *l.Step
+		step.Address, step.ID = mask.Apply(step.Address), mask.Apply(step.ID)
+		l.Step = &step
+	}
+	return l
 }
 
 // Report stores what a run's engine has said. Sending the same again does no harm.
@@ -93,12 +102,24 @@ func (s *Service) progress(ctx context.Context, actor tenant.Actor, runID string
 		return p, fmt.Errorf("read the log: %w", err)
 	}
 	p.More = len(rows) == batches
+	// Only when the apply is over is it known which of the values that it made are secret.
+	var secrets Secrets
+	if p.Run.Done() && len(rows) > 0 {
+		if secrets, err = s.secretsOf(ctx, s.db.Queries, actor.TenantID, runID); err != nil {
+			return p, err
+		}
+	}
+	mask := seal.NewMask(secrets.Found...)
 	for _, row := range rows {
 		lines, err := seal.OpenJSON[[]Line](s.keys, linesAt(actor.TenantID, runID, row.LastLine), row.Lines)
 		if err != nil {
 			return p, err
 		}
-		p.Lines = append(p.Lines, slices.DeleteFunc(lines, func(line Line) bool { return line.Number <= after })...)
+		for _, line := range lines {
+			if line.Number > after {
+				p.Lines = append(p.Lines, line.Masked(mask))
+			}
+		}
 	}
 	return p, nil
 }

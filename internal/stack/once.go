@@ -25,7 +25,7 @@ func (s *Service) once(ctx context.Context, actor tenant.Actor, key string, requ
 		return db.Run{}, faults.Err()
 	}
 	record, refusal := check()
-	if key == "" && refusal != nil {
+	if refusal != nil && (key == "" || fault.Is(refusal, fault.Forbidden)) {
 		return db.Run{}, refusal
 	}
 	var run db.Run
@@ -54,7 +54,7 @@ func (s *Service) once(ctx context.Context, actor tenant.Actor, key string, requ
 
 // replay locks a key, so that copies of a request go one at a time, and returns the run that it stands for.
 func (s *Service) replay(ctx context.Context, tx *store.Tx, tenantID, key string, sum []byte) (db.Run, error) {
-	if err := tx.LockIdempotencyKey(ctx, tenantID, key); err != nil {
+	if err := tx.LockName(ctx, tenantID, "key/"+key); err != nil {
 		return db.Run{}, err
 	}
 	used, err := tx.FindIdempotencyKey(ctx, tenantID, key)

@@ -30,7 +30,7 @@ type Order struct {
 // Order checks an order, and records its stack, run, event and job in one transaction.
 // With a key, the same order again returns the same stack.
 func (s *Service) Order(ctx context.Context, actor tenant.Actor, o Order, key string) (Stack, error) {
-	if err := actor.May(tenant.Order); err != nil {
+	if _, err := actor.Reach(tenant.Order); err != nil {
 		return Stack{}, err
 	}
 	run, err := s.once(ctx, actor, key, o, func() (recorder, error) {
@@ -65,18 +65,21 @@ func (s *Service) lookUp(ctx context.Context, actor tenant.Actor, o Order) (*wor
 		missing.Add(path, "%v", err)
 		return nil
 	}
-	w, workspaceErr := s.workspaces.Get(ctx, actor, o.Workspace)
-	version, versionErr := s.catalog.Orderable(ctx, actor, o.Item, o.Version)
+	w, workspaceErr := s.workspaces.Get(ctx, actor, tenant.Order, o.Workspace)
+	version, versionErr := s.catalog.Orderable(ctx, actor, cmp.Or(w, &workspace.Workspace{}).ID, o.Item, o.Version)
 	err := errors.Join(note("workspace", workspaceErr), note("item", versionErr))
 	return w, version, cmp.Or(missing.As(fault.NotFound), err)
 }
 
 func (s *Service) create(ctx context.Context, tx *store.Tx, actor tenant.Actor, o Order, w *workspace.Workspace, version *catalog.Version, inputs seal.Values) (db.Run, error) {
-	id, runID := store.NewID("stk"), store.NewID("run")
+	id, runID, owner := store.NewID("stk"), store.NewID("run"), cmp.Or(actor.OnBehalfOf, actor.Name)
+	if err := checkQuotas(ctx, tx, actor.TenantID, w, owner); err != nil {
+		return db.Run{}, err
+	}
 	stack, err := tx.CreateStack(ctx, db.CreateStackParams{
 		TenantID: actor.TenantID, ID: id, WorkspaceID: w.ID, Name: cmp.Or(o.Name, o.Item+"-"+id[len(id)-8:]),
-		Item: o.Item, Version: version.Name, ExternalRef: o.ExternalRef, Lineage: newLineage(), RunID: runID,
-		Inputs: s.keys.SealJSON(stackInputsAt(actor.TenantID, id), inputs),
+		Item: o.Item, Version: version.Name, ExternalRef: o.ExternalRef, Owner: owner, OrderedBy: actor.Name,
+		Lineage: newLineage(), RunID: runID, Inputs: s.keys.SealJSON(stackInputsAt(actor.TenantID, id), inputs),
 	})
 	if err != nil {
 		return db.Run{}, fmt.Errorf("record stack: %w", err)
@@ -92,7 +95,7 @@ func (s *Service) queue(ctx context.Context, l *locked, run db.Run, inputs seal.
 	run.TenantID = l.stack.TenantID
 	l.run, err = l.CreateRun(ctx, db.CreateRunParams{
 		TenantID: run.TenantID, ID: run.ID, StackID: l.stack.ID, WorkspaceID: l.stack.WorkspaceID, Action: run.Action,
-		Message: "Waiting for a worker.", Version: run.Version, StackWas: run.StackWas, RequestedBy: l.actor.Name,
+		Message: "Waiting for a worker.", Version: run.Version, StackWas: run.StackWas, RequestedBy: l.actor.Name, RequestedFor: l.actor.OnBehalfOf,
 		Inputs: s.keys.SealJSON(runAt("runs.inputs", run), inputs),
 	})
 	if err != nil {
@@ -100,6 +103,10 @@ func (s *Service) queue(ctx context.Context, l *locked, run db.Run, inputs seal.
 	}
 	l.stack.RunID, l.stack.Status = run.ID, stackStatus(l.run)
 	if err := l.record(ctx, "run."+string(Queued)); err != nil {
+		return err
+	}
+	details := tenant.Details{"item": l.stack.Item, "version": run.Version, "external_ref": l.stack.ExternalRef}
+	if err := l.audit(ctx, "stack."+string(run.Action), details); err != nil {
 		return err
 	}
 	return l.enqueue(ctx)

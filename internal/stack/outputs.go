@@ -23,10 +23,13 @@ func (s *Service) Outputs(ctx context.Context, actor tenant.Actor, stackID strin
 		return nil, err
 	}
 	outputs, err := s.states.Outputs(ctx, s.db.Queries, row)
-	if !reveal {
-		outputs = outputs.Redacted()
+	if err != nil || !reveal {
+		return outputs.Redacted(), err
 	}
-	return outputs, err
+	if err := tenant.Audit(ctx, s.db.Queries, actor, "stack.reveal", stackID, nil); err != nil {
+		return nil, err
+	}
+	return outputs, nil
 }
 
 // State returns a stack's state file: the version with this number, or for 0 the current one.
@@ -39,6 +42,9 @@ func (s *Service) State(ctx context.Context, actor tenant.Actor, stackID string,
 		number = row.StateNumber
 	}
 	snapshot, err := s.states.Version(ctx, s.db.Queries, row, number)
+	if err == nil {
+		err = tenant.Audit(ctx, s.db.Queries, actor, "stack.read_state", stackID, tenant.Details{"number": strconv.Itoa(int(number))})
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -20,7 +20,7 @@ type Planned struct {
 	Review        plan.Review
 	FileHash      [sha256.Size]byte // of the plan file, which holds the configuration and the variables
 	Variables     seal.Values       // all but the ephemeral ones
-	Secrets       []string
+	Secrets       Secrets
 	StateNumber   int32
 	EngineVersion string
 	Folder        string // where it was made, if the module depends on that
@@ -69,7 +69,7 @@ func (s *Service) Park(ctx context.Context, lease Lease, folder tree.Tree) error
 		if !l.run.NeedsApproval || l.run.ApprovedBy != "" {
 			return l.release(ctx, Queued, "Planned, and held back because the worker is low on disk space.")
 		}
-		review, _, err := s.review(ctx, l.Queries, l.run)
+		review, _, err := s.shownReview(ctx, l.Queries, l.run)
 		if err != nil {
 			return err
 		}
@@ -86,11 +86,23 @@ func approvalMessage(action Action, review plan.Review) string {
 
 // Plan returns a run's plan and its digest.
 func (s *Service) Plan(ctx context.Context, actor tenant.Actor, runID string) (plan.Review, string, error) {
-	run, err := s.runRow(ctx, actor, tenant.View, runID)
+	run, err := s.runRow(ctx, actor, runID)
 	if err != nil {
 		return plan.Review{}, "", err
 	}
-	return s.review(ctx, s.db.Queries, run)
+	return s.shownReview(ctx, s.db.Queries, run)
+}
+
+func (s *Service) shownReview(ctx context.Context, q *db.Queries, run db.Run) (plan.Review, string, error) {
+	review, digest, err := s.review(ctx, q, run)
+	if err != nil {
+		return plan.Review{}, "", err
+	}
+	secrets, err := s.secretsOf(ctx, q, run.TenantID, run.ID)
+	if err != nil {
+		return plan.Review{}, "", err
+	}
+	return review.Masked(secrets.Mask()), digest, nil
 }
 
 // review reads the plan and its digest in one query, since a run that is planned again changes both.

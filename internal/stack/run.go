@@ -26,7 +26,9 @@ type Run struct {
 	Changes       plan.Changes
 	Leftovers     Leftovers
 	RequestedBy   string
+	RequestedFor  string
 	ApprovedBy    string
+	ApprovedFor   string
 	CreatedAt     time.Time
 	FinishedAt    *time.Time
 }
@@ -36,7 +38,7 @@ func (r Run) Done() bool { return isDone(r.Status) }
 
 // GetRun returns a run, and for a queued one why it waits.
 func (s *Service) GetRun(ctx context.Context, actor tenant.Actor, id string) (Run, error) {
-	row, err := s.runRow(ctx, actor, tenant.View, id)
+	row, err := s.runRow(ctx, actor, id)
 	if err != nil {
 		return Run{}, err
 	}
@@ -59,24 +61,23 @@ func (s *Service) ListRuns(ctx context.Context, actor tenant.Actor, stackID stri
 	return store.NewList(page, rows, func(row db.Run) string { return row.ID }, s.toRun)
 }
 
-// runRow returns a run's row if the actor has the permission.
-func (s *Service) runRow(ctx context.Context, actor tenant.Actor, p tenant.Permission, id string) (db.Run, error) {
-	if err := actor.May(p); err != nil {
-		return db.Run{}, err
-	}
+// runRow returns a run's row if the actor can view it.
+func (s *Service) runRow(ctx context.Context, actor tenant.Actor, id string) (db.Run, error) {
 	row, err := s.db.GetRun(ctx, actor.TenantID, id)
-	return row, explain(err, "run", id)
+	return row, seen(actor, row.WorkspaceID, err, "run", id)
 }
 
 func (s *Service) toRun(row db.Run) (run Run, err error) {
 	run = Run{
 		ID: row.ID, StackID: row.StackID, Action: row.Action, Version: row.Version, Status: row.Status, Message: row.Message,
-		PlanDigest: row.PlanDigest, RequestedBy: row.RequestedBy, ApprovedBy: row.ApprovedBy,
+		PlanDigest: row.PlanDigest, RequestedBy: row.RequestedBy, RequestedFor: row.RequestedFor, ApprovedBy: row.ApprovedBy, ApprovedFor: row.ApprovedFor,
 		CreatedAt: row.CreatedAt, FinishedAt: row.FinishedAt,
 	}
-	if run.Changes, err = changesOf(row); err == nil && row.Leftovers != nil {
-		run.Leftovers, err = seal.OpenJSON[Leftovers](s.keys, runAt("runs.leftovers", row), row.Leftovers)
+	if run.Changes, err = changesOf(row); err != nil {
+		return run, err
 	}
+	leftovers, err := s.leftovers(row)
+	run.Leftovers = leftovers.Shown
 	return run, err
 }
 

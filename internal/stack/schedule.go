@@ -111,6 +111,8 @@ func (s *Service) explainWait(ctx context.Context, run db.Run) (string, error) {
 		return "", fmt.Errorf("explain the wait: %w", err)
 	case w.Leased:
 		return "A worker has just taken it.", nil
+	case !w.Admitted:
+		return fmt.Sprintf("The operator keeps the pool %q for other tenants: give the workspace another.", w.Pool), nil
 	case w.WorkspaceFull:
 		return fmt.Sprintf("The workspace %q is at its limit of concurrent runs, %d.", w.Workspace, w.WorkspaceLimit), nil
 	case w.TenantFull:

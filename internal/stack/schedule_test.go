@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/stackyard/stackyard/internal/tenant"
 	"github.com/stackyard/stackyard/internal/testenv"
 	"github.com/stackyard/stackyard/internal/workspace"
 )
@@ -13,9 +14,9 @@ import (
 func TestLimitsHoldWhenManyWorkersTakeAtOnce(t *testing.T) {
 	s := newService(t)
 	limitedTenant, limitedWorkspace := s.newTenant(t, "a"), s.newTenant(t, "b")
-	_, err := s.db.LimitTenant(t.Context(), 3, limitedTenant.TenantID)
+	_, err := s.db.LimitTenant(t.Context(), new(int32(3)), nil, nil, limitedTenant.TenantID)
 	testenv.Must(t, err)
-	_, err = s.workspaces.Update(t.Context(), limitedWorkspace, "main", workspace.Change{MaxConcurrentRuns: new(int32(2))})
+	_, err = s.workspaces.Update(t.Context(), limitedWorkspace, "main", workspace.Change{Limits: tenant.LimitChange{ConcurrentRuns: new(int32(2))}})
 	testenv.Must(t, err)
 	for range 20 {
 		s.order(t, limitedTenant)

@@ -46,6 +46,7 @@ type Stack struct {
 	Version     string
 	Inputs      map[string]json.RawMessage // secrets masked
 	ExternalRef string
+	Owner       string
 	Status      Status
 	Run         Run // the latest
 	CreatedAt   time.Time
@@ -53,12 +54,9 @@ type Stack struct {
 
 // Get returns a stack.
 func (s *Service) Get(ctx context.Context, actor tenant.Actor, id string) (Stack, error) {
-	if err := actor.May(tenant.View); err != nil {
-		return Stack{}, err
-	}
 	row, err := s.db.DescribeStack(ctx, actor.TenantID, id)
-	if err != nil {
-		return Stack{}, explain(err, "stack", id)
+	if err := seen(actor, row.Stack.WorkspaceID, err, "stack", id); err != nil {
+		return Stack{}, err
 	}
 	return s.toStack(db.ListStacksRow(row))
 }
@@ -73,12 +71,13 @@ type Filter struct {
 
 // List returns stacks, newest first.
 func (s *Service) List(ctx context.Context, actor tenant.Actor, f Filter, page store.Page) (store.List[Stack], error) {
-	if err := actor.May(tenant.View); err != nil {
+	reach, err := actor.Reach(tenant.View)
+	if err != nil {
 		return store.List[Stack]{}, err
 	}
 	rows, err := s.db.ListStacks(ctx, db.ListStacksParams{
 		TenantID: actor.TenantID, Workspace: f.Workspace, Item: f.Item, Status: f.Status, ExternalRef: f.ExternalRef,
-		Before: page.Cursor, MaxRows: page.Rows(),
+		WorkspaceIds: reach, Before: page.Cursor, MaxRows: page.Rows(),
 	})
 	if err != nil {
 		return store.List[Stack]{}, fmt.Errorf("list stacks: %w", err)
@@ -88,11 +87,28 @@ func (s *Service) List(ctx context.Context, actor tenant.Actor, f Filter, page s
 
 // stackRow returns a stack's row if the actor has the permission.
 func (s *Service) stackRow(ctx context.Context, actor tenant.Actor, p tenant.Permission, id string) (db.Stack, error) {
-	if err := actor.May(p); err != nil {
+	row, err := s.db.GetStack(ctx, actor.TenantID, id)
+	if err := seen(actor, row.WorkspaceID, err, "stack", id); err != nil {
 		return db.Stack{}, err
 	}
-	row, err := s.db.GetStack(ctx, actor.TenantID, id)
-	return row, explain(err, "stack", id)
+	return row, actor.MayOn(p, row)
+}
+
+// seen is explain for a person: what lies in a workspace that the actor cannot view does not exist.
+func seen(actor tenant.Actor, workspaceID string, queryErr error, kind, id string) error {
+	reach, err := actor.Reach(tenant.View)
+	switch {
+	case err != nil:
+		return err
+	case queryErr == nil && !reach.Has(workspaceID):
+		return errMissing(kind, id)
+	default:
+		return explain(queryErr, kind, id)
+	}
+}
+
+func errMissing(kind, id string) error {
+	return fault.New(fault.NotFound, "There is no %s with the id %.80q.", kind, id)
 }
 
 func (s *Service) toStack(row db.ListStacksRow) (Stack, error) {
@@ -109,7 +125,7 @@ func (s *Service) toStack(row db.ListStacksRow) (Stack, error) {
 	run, err := s.toRun(row.Run)
 	return Stack{
 		ID: row.Stack.ID, Name: row.Stack.Name, Workspace: row.Workspace, Item: row.Stack.Item, Version: row.Stack.Version,
-		Inputs: shown, ExternalRef: row.Stack.ExternalRef, Status: row.Stack.Status, Run: run, CreatedAt: row.Stack.CreatedAt,
+		Inputs: shown, ExternalRef: row.Stack.ExternalRef, Owner: row.Stack.Owner, Status: row.Stack.Status, Run: run, CreatedAt: row.Stack.CreatedAt,
 	}, err
 }
 
@@ -125,7 +141,7 @@ func explain(err error, kind, id string) error {
 	case err == nil:
 		return nil
 	case store.IsMissing(err):
-		return fault.New(fault.NotFound, "There is no %s with the id %.80q.", kind, id)
+		return errMissing(kind, id)
 	default:
 		return fmt.Errorf("read %s: %w", kind, err)
 	}

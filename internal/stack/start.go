@@ -1,7 +1,6 @@
 package stack
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"maps"
@@ -24,7 +23,7 @@ type Request struct {
 
 // Start queues an update or a destroy. It supersedes a run that awaits approval, and fails beside any other active run.
 func (s *Service) Start(ctx context.Context, actor tenant.Actor, r Request, key string) (Run, error) {
-	seen, err := s.stackRow(ctx, actor, tenant.Order, r.StackID)
+	before, err := s.stackRow(ctx, actor, tenant.Manage, r.StackID)
 	if err != nil {
 		return Run{}, err
 	}
@@ -34,11 +33,11 @@ func (s *Service) Start(ctx context.Context, actor tenant.Actor, r Request, key 
 			faults.Add("action", "must be update or destroy; for a new stack, send an order")
 			return nil, faults.Err()
 		}
-		version, err := s.catalog.Orderable(ctx, actor, seen.Item, cmp.Or(r.Version, seen.Version))
+		version, err := s.versionFor(ctx, before, r.Version)
 		if err != nil {
 			return nil, err
 		}
-		w, err := s.workspaces.ByID(ctx, actor, seen.WorkspaceID)
+		w, err := s.workspaces.ByID(ctx, actor, before.WorkspaceID)
 		if err != nil {
 			return nil, err
 		}
@@ -47,7 +46,7 @@ func (s *Service) Start(ctx context.Context, actor tenant.Actor, r Request, key 
 			if err != nil {
 				return db.Run{}, err
 			}
-			if l.stack.Version != seen.Version {
+			if l.stack.Version != before.Version {
 				return db.Run{}, fault.New(fault.RunActive, "Run %s has just changed the stack's version. Send the request again.", l.run.ID)
 			}
 			err = s.start(ctx, l, r, version, w.Reveal().Variables)
@@ -58,6 +57,15 @@ func (s *Service) Start(ctx context.Context, actor tenant.Actor, r Request, key 
 		return Run{}, err
 	}
 	return s.toRun(run)
+}
+
+// versionFor lets a stack keep its own version even where its item is no longer offered.
+func (s *Service) versionFor(ctx context.Context, stack db.Stack, name string) (*catalog.Version, error) {
+	service := tenant.Service(stack.TenantID)
+	if name == "" || name == stack.Version {
+		return s.catalog.Version(ctx, service, stack.Item, stack.Version)
+	}
+	return s.catalog.Orderable(ctx, service, stack.WorkspaceID, stack.Item, name)
 }
 
 func (s *Service) start(ctx context.Context, l *locked, r Request, version *catalog.Version, shared seal.Values) error {

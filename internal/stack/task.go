@@ -24,7 +24,7 @@ type Task struct {
 	Folder      string // where the stack must run, if that matters
 
 	Inputs      seal.Values
-	StackInputs seal.Values // as they were before this run
+	Secrets     Secrets // of earlier runs
 	WorkspaceID string
 
 	// Parked is set if the run was planned under an earlier lease.
@@ -39,7 +39,6 @@ type ParkedPlan struct {
 	EngineVersion string
 	StateNumber   int32
 	Variables     seal.Values
-	Secrets       []string
 }
 
 // Task loads a leased run.
@@ -49,7 +48,7 @@ func (s *Service) Task(ctx context.Context, lease Lease) (*Task, error) {
 	if err != nil {
 		return nil, err
 	}
-	run, err := s.runRow(ctx, actor, tenant.View, lease.RunID)
+	run, err := s.runRow(ctx, actor, lease.RunID)
 	if err != nil {
 		return nil, err
 	}
@@ -63,7 +62,7 @@ func (s *Service) Task(ctx context.Context, lease Lease) (*Task, error) {
 	if t.Inputs, err = s.runInputs(run); err != nil {
 		return nil, err
 	}
-	if t.StackInputs, err = s.stackInputs(stack); err != nil {
+	if t.Secrets, err = s.inheritedSecrets(ctx, run); err != nil {
 		return nil, err
 	}
 	if t.LastLine, err = s.db.LastLogLine(ctx, run.TenantID, run.ID); err != nil {
@@ -112,9 +111,6 @@ func (s *Service) loadParked(ctx context.Context, t *Task, run db.Run) error {
 	}
 	t.Parked = &ParkedPlan{EngineVersion: row.EngineVersion, StateNumber: run.PlannedState}
 	if t.Parked.Variables, err = seal.OpenJSON[seal.Values](s.keys, runAt("plans.variables", run), row.Variables); err != nil {
-		return err
-	}
-	if t.Parked.Secrets, err = seal.OpenJSON[[]string](s.keys, runAt("plans.secrets", run), row.Secrets); err != nil {
 		return err
 	}
 	archive, err := s.keys.Open(runAt("plans.folder", run), row.Folder)

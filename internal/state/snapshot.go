@@ -2,6 +2,7 @@
 package state
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -105,6 +106,34 @@ func (s *Snapshot) Objects() (map[string]string, error) {
 		}
 	}
 	return objects, nil
+}
+
+// Secrets returns the text of the sensitive outputs, and of the resources' sensitive top-level attributes.
+func (s *Snapshot) Secrets() []string {
+	secrets := seal.Secrets(s.header.Outputs)
+	if !bytes.Contains(s.file, []byte(`"get_attr"`)) {
+		return secrets
+	}
+	var file struct {
+		Resources []struct {
+			Instances []struct {
+				Attributes map[string]json.RawMessage
+				Sensitive  [][]struct{ Value any } `json:"sensitive_attributes"`
+			}
+		}
+	}
+	_ = json.Unmarshal(s.file, &file) // what does not fit this shape marks nothing
+	for _, resource := range file.Resources {
+		for _, instance := range resource.Instances {
+			for _, path := range instance.Sensitive {
+				var text string
+				if len(path) == 1 && json.Unmarshal(instance.Attributes[fmt.Sprint(path[0].Value)], &text) == nil {
+					secrets = append(secrets, text)
+				}
+			}
+		}
+	}
+	return secrets
 }
 
 // subscript writes an instance key as the engines do in an address.

@@ -46,14 +46,14 @@ func (v *Vault) Outputs(ctx context.Context, q *db.Queries, stack db.Stack) (sea
 	return seal.OpenJSON[seal.Values](v.keys, versionAt("outputs", stack, stack.StateNumber), sealed)
 }
 
-// Add stores a new version and returns its number. The caller holds the stack's lock, and decides whether it becomes current.
-func (v *Vault) Add(ctx context.Context, tx *store.Tx, stack db.Stack, run db.Run, s *Snapshot) (int32, error) {
+// Add stores a new version, with its outputs as they are to be shown, and returns its number. The caller holds the stack's lock, and decides whether it becomes current.
+func (v *Vault) Add(ctx context.Context, tx *store.Tx, stack db.Stack, run db.Run, s *Snapshot, outputs seal.Values) (int32, error) {
 	number, err := tx.NextStateNumber(ctx, stack.TenantID, stack.ID)
 	if err == nil {
 		err = tx.CreateState(ctx, db.CreateStateParams{
 			TenantID: stack.TenantID, StackID: stack.ID, Number: number, RunID: run.ID, Serial: s.Serial(), Late: run.FinishedAt != nil,
 			File:    v.keys.Seal(versionAt("file", stack, number), s.File()),
-			Outputs: v.keys.SealJSON(versionAt("outputs", stack, number), s.Outputs()),
+			Outputs: v.keys.SealJSON(versionAt("outputs", stack, number), outputs),
 		})
 	}
 	if err != nil {

@@ -14,9 +14,6 @@ const (
 	// DefaultPool is the pool of a workspace or worker that names none.
 	DefaultPool = "default"
 
-	// PrepareQueue holds PrepareJobs, apart from runs so that neither waits behind the other.
-	PrepareQueue = "prepare"
-
 	// FetchCooldown is River's least. It also spaces out the notifications of the client that inserts,
 	// and a job whose notification was held back waits for a poll.
 	FetchCooldown = time.Millisecond
@@ -24,6 +21,9 @@ const (
 
 // PoolQueue returns the River queue of a worker pool.
 func PoolQueue(pool string) string { return "pool-" + pool }
+
+// PrepareQueue returns the queue of a pool's PrepareJobs, apart from its runs so that neither waits behind the other.
+func PrepareQueue(pool string) string { return "prepare-" + pool }
 
 var poolName = regexp.MustCompile(`^[a-z0-9]+(-[a-z0-9]+)*$`)
 

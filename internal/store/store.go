@@ -31,7 +31,7 @@ type Store struct {
 }
 
 // Open connects to Postgres. The pool has conns connections unless the URL sets pool_max_conns.
-func Open(ctx context.Context, url string, conns int32, log *slog.Logger) (*Store, error) {
+func Open(ctx context.Context, url, processName string, conns int32, log *slog.Logger) (*Store, error) {
 	config, err := pgxpool.ParseConfig(url)
 	if err != nil {
 		// pgx's message can quote the URL, password and all.
@@ -40,6 +40,7 @@ func Open(ctx context.Context, url string, conns int32, log *slog.Logger) (*Stor
 	if !strings.Contains(url, "pool_max_conns") {
 		config.MaxConns = conns
 	}
+	config.ConnConfig.RuntimeParams["application_name"] = processName
 	// A generic plan cannot drop a filter that was left empty, and would scan instead of using an index.
 	config.ConnConfig.DefaultQueryExecMode = pgx.QueryExecModeCacheDescribe
 	pool, err := pgxpool.NewWithConfig(ctx, config)

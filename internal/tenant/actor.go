@@ -1,57 +1,103 @@
-// Package tenant knows the tenants, their tokens, and what each caller may do.
+// Package tenant knows the tenants, who is calling, what each caller may do, and what each has done.
 package tenant
 
 import (
 	"slices"
 
 	"github.com/stackyard/stackyard/internal/fault"
+	"github.com/stackyard/stackyard/internal/store/db"
 )
 
 // An Actor is who makes a call. Every service call takes one, and acts within its tenant alone.
 // The zero Actor may do nothing.
 type Actor struct {
-	TenantID string // empty for the operator
-	Name     string // as events and runs record it
-	role     Role
-}
+	TenantID   string // empty for the operator
+	Name       string // token:NAME or user:NAME
+	OnBehalfOf string // user:NAME, or empty. It is recorded, and gives no permission.
 
-// A Role is a set of permissions.
-type Role string
-
-// The roles.
-const (
-	Operator Role = "operator"
-	Admin    Role = "admin"
-)
-
-// A Permission is something that an actor may be allowed, worded to follow "may not".
-type Permission string
-
-// The permissions.
-const (
-	ManageTenants Permission = "manage tenants"
-	SeeWorkers    Permission = "see workers"
-	View          Permission = "read a tenant's objects"
-	Order         Permission = "order or change stacks"
-	Approve       Permission = "approve or reject plans"
-	Publish       Permission = "publish to the catalog"
-	Reveal        Permission = "reveal secrets"
-	ReadState     Permission = "read state"
-	Administer    Permission = "administer a tenant"
-)
-
-var grants = map[Role][]Permission{
-	Operator: {ManageTenants, SeeWorkers},
-	Admin:    {SeeWorkers, View, Order, Approve, Publish, Reveal, ReadState, Administer},
+	grants       []db.Grant
+	actsOnBehalf bool
 }
 
 // Service returns the actor for what Stackyard itself does within a tenant.
-func Service(tenantID string) Actor { return Actor{TenantID: tenantID, Name: "stackyard", role: Admin} }
+func Service(tenantID string) Actor {
+	return Actor{TenantID: tenantID, Name: "stackyard", grants: []db.Grant{{Role: string(Admin)}}}
+}
 
-// May returns a Forbidden fault unless the actor has the permission.
+// For returns the actor acting on a user's behalf, which an integration's token may be allowed.
+func (a Actor) For(user string) (Actor, error) {
+	if !a.actsOnBehalf {
+		return a, fault.New(fault.Forbidden, "%s may not act on anyone's behalf. That needs a token made with acts_on_behalf.", a.Name)
+	}
+	var faults fault.Fields
+	faults.CheckLabel("On-Behalf-Of", user, maxName)
+	a.OnBehalfOf = "user:" + user
+	return a, faults.Err()
+}
+
+// May fails unless the actor has the permission throughout the tenant.
 func (a Actor) May(p Permission) error {
-	if !slices.Contains(grants[a.role], p) {
-		return fault.New(fault.Forbidden, "A token with the %s role may not %s.", a.role, p)
+	return a.need(p, " throughout the tenant", func(g db.Grant) bool { return g.WorkspaceID == nil && allows(g, p, false) })
+}
+
+// MayIn fails unless the actor has the permission in a workspace.
+func (a Actor) MayIn(p Permission, workspaceID string) error {
+	return a.need(p, " in this workspace", func(g db.Grant) bool { return covers(g, workspaceID) && allows(g, p, false) })
+}
+
+// MayOn fails unless the actor has the permission on a stack. A stack is the own of whoever ordered it, and of whom it was ordered for.
+func (a Actor) MayOn(p Permission, stack db.Stack) error {
+	own := a.Name == stack.Owner || a.Name == stack.OrderedBy
+	return a.need(p, "", func(g db.Grant) bool { return covers(g, stack.WorkspaceID) && allows(g, p, own) })
+}
+
+// A Reach is the ids of some workspaces, or nil for all.
+type Reach []string
+
+// Reach returns where the actor has the permission, and fails if that is nowhere.
+func (a Actor) Reach(p Permission) (Reach, error) {
+	var reach Reach
+	for _, g := range a.grants {
+		switch {
+		case !allows(g, p, false):
+		case g.WorkspaceID == nil:
+			return nil, nil
+		default:
+			reach = append(reach, *g.WorkspaceID)
+		}
+	}
+	if reach == nil {
+		return nil, a.refusal(p, "")
+	}
+	return reach, nil
+}
+
+// Has reports whether a workspace is within reach.
+func (r Reach) Has(workspaceID string) bool { return r == nil || slices.Contains(r, workspaceID) }
+
+func (a Actor) need(p Permission, where string, suffices func(db.Grant) bool) error {
+	if !slices.ContainsFunc(a.grants, suffices) {
+		return a.refusal(p, where)
 	}
 	return nil
+}
+
+func (a Actor) refusal(p Permission, where string) error {
+	switch {
+	case p == ManageTenants:
+		return fault.New(fault.Forbidden, "This needs the operator token.")
+	case a.TenantID == "":
+		return fault.New(fault.Forbidden, "The operator token manages tenants, and nothing inside them. Use a tenant's token.")
+	default:
+		return fault.New(fault.Forbidden, "%s may not %s%s. Ask an admin for a role that allows it.", a.Name, p, where)
+	}
+}
+
+func covers(g db.Grant, workspaceID string) bool {
+	return g.WorkspaceID == nil || *g.WorkspaceID == workspaceID
+}
+
+func allows(g db.Grant, p Permission, own bool) bool {
+	role := roles[Role(g.Role)]
+	return slices.Contains(role.all, p) && (own || !g.OwnStacks || p == View) || own && slices.Contains(role.own, p)
 }

@@ -3,20 +3,25 @@ package tenant
 import (
 	"context"
 	"fmt"
+	"net/http"
+	"strconv"
+	"sync"
 
 	"github.com/stackyard/stackyard/internal/fault"
 	"github.com/stackyard/stackyard/internal/store"
 )
 
-// A Directory holds the tenants and their tokens.
+// A Directory holds the tenants, with their tokens, grants and audit trails.
 type Directory struct {
 	db           *store.Store
 	operatorHash []byte
+	outside      *http.Client // for addresses that tenants supply
+	issuers      sync.Map     // of *oidc.Provider, by URL
 }
 
 // NewDirectory returns a Directory. With no operator token, nobody can manage tenants.
-func NewDirectory(db *store.Store, operatorToken string) *Directory {
-	d := &Directory{db: db}
+func NewDirectory(db *store.Store, operatorToken string, outside *http.Client) *Directory {
+	d := &Directory{db: db, outside: outside}
 	if operatorToken != "" {
 		d.operatorHash = hash(operatorToken)
 	}
@@ -24,7 +29,7 @@ func NewDirectory(db *store.Store, operatorToken string) *Directory {
 }
 
 // Create makes a tenant and returns its first admin token, which cannot be read again.
-func (d *Directory) Create(ctx context.Context, actor Actor, name string) (token string, err error) {
+func (d *Directory) Create(ctx context.Context, actor Actor, name string) (string, error) {
 	if err := actor.May(ManageTenants); err != nil {
 		return "", err
 	}
@@ -33,12 +38,16 @@ func (d *Directory) Create(ctx context.Context, actor Actor, name string) (token
 	if err := faults.Err(); err != nil {
 		return "", err
 	}
-	err = d.db.InTx(ctx, func(tx *store.Tx) error {
-		id := store.NewID("ten")
-		if err := tx.CreateTenant(ctx, id, name); err != nil {
+	var first Token
+	actor.TenantID = store.NewID("ten")
+	err := d.db.InTx(ctx, func(tx *store.Tx) (err error) {
+		if err := tx.CreateTenant(ctx, actor.TenantID, name); err != nil {
 			return err
 		}
-		token, err = issue(ctx, tx, id, "admin", Admin)
+		if err := Audit(ctx, tx.Queries, actor, "tenant.create", name, nil); err != nil {
+			return err
+		}
+		first, err = issue(ctx, tx, actor, TokenRequest{Name: "admin"}, []scope{{role: Admin}})
 		return err
 	})
 	if store.Violates(err, "tenant_name_is_unique") {
@@ -47,17 +56,40 @@ func (d *Directory) Create(ctx context.Context, actor Actor, name string) (token
 	if err != nil {
 		return "", fmt.Errorf("create tenant: %w", err)
 	}
-	return token, nil
+	return first.Secret, nil
 }
 
-// Limit sets how many runs a tenant may have planning or applying at once. 0 is no limit.
-func (d *Directory) Limit(ctx context.Context, actor Actor, name string, runs int32) error {
+// Limits bound a tenant or a workspace. 0 is no limit.
+type Limits struct {
+	ConcurrentRuns     int32
+	Stacks             int32 // that are not destroyed
+	StacksPerRequester int32
+}
+
+// A LimitChange names the limits that are to be different.
+type LimitChange struct{ ConcurrentRuns, Stacks, StacksPerRequester *int32 }
+
+// Details words the limits for the audit trail.
+func (l Limits) Details() Details {
+	text := func(n int32) string { return strconv.Itoa(int(n)) }
+	return Details{"max_concurrent_runs": text(l.ConcurrentRuns), "max_stacks": text(l.Stacks), "max_stacks_per_requester": text(l.StacksPerRequester)}
+}
+
+// Limit changes a tenant's limits, and returns them all.
+func (d *Directory) Limit(ctx context.Context, actor Actor, name string, c LimitChange) (limits Limits, err error) {
 	if err := actor.May(ManageTenants); err != nil {
-		return err
+		return limits, err
 	}
-	_, err := d.db.LimitTenant(ctx, runs, name)
-	if store.IsMissing(err) {
-		return fault.New(fault.NotFound, "There is no tenant named %q.", name)
-	}
-	return err
+	err = d.db.InTx(ctx, func(tx *store.Tx) error {
+		row, err := tx.LimitTenant(ctx, c.ConcurrentRuns, c.Stacks, c.StacksPerRequester, name)
+		if store.IsMissing(err) {
+			return fault.New(fault.NotFound, "There is no tenant named %.80q.", name)
+		}
+		if err != nil {
+			return fmt.Errorf("change tenant: %w", err)
+		}
+		actor.TenantID, limits = row.ID, Limits{row.MaxConcurrentRuns, row.MaxStacks, row.MaxStacksPerRequester}
+		return Audit(ctx, tx.Queries, actor, "tenant.update", name, limits.Details())
+	})
+	return limits, err
 }

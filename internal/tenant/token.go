@@ -4,17 +4,21 @@ import (
 	"context"
 	"crypto/rand"
 	"crypto/sha256"
-	"crypto/subtle"
 	"fmt"
+	"strconv"
 	"strings"
+	"time"
 
 	"github.com/stackyard/stackyard/internal/fault"
 	"github.com/stackyard/stackyard/internal/store"
 	"github.com/stackyard/stackyard/internal/store/db"
 )
 
-// NewToken returns a random token. Its prefix lets secret scanners recognise it.
-func NewToken() string { return "sty_" + strings.ToLower(rand.Text()+rand.Text()) }
+// tokenPrefix lets secret scanners recognise a token.
+const tokenPrefix = "sty_"
+
+// NewToken returns a random token.
+func NewToken() string { return tokenPrefix + strings.ToLower(rand.Text()+rand.Text()) }
 
 // hash can be fast, because a token is too random to guess.
 func hash(token string) []byte {
@@ -22,28 +26,110 @@ func hash(token string) []byte {
 	return sum[:]
 }
 
-func issue(ctx context.Context, tx *store.Tx, tenantID, name string, role Role) (string, error) {
-	token := NewToken()
-	return token, tx.CreateToken(ctx, db.CreateTokenParams{
-		TenantID: tenantID, ID: store.NewID("tok"), Name: name, Role: string(role), Hash: hash(token),
-	})
+// A Token lets a program in. What it may do is in the grants to token:NAME.
+type Token struct {
+	Name         string
+	Secret       string // only when it is made
+	ActsOnBehalf bool
+	CreatedAt    time.Time
+	ExpiresAt    *time.Time
+	LastUsedAt   *time.Time // to the minute
+	RevokedAt    *time.Time
 }
 
-// Authenticate returns the actor that a token stands for.
-func (d *Directory) Authenticate(ctx context.Context, token string) (Actor, error) {
-	if token == "" {
-		return Actor{}, fault.New(fault.Unauthenticated, "Send a token, as `Authorization: Bearer TOKEN`.")
+// A TokenRequest asks for a token.
+type TokenRequest struct {
+	Name         string
+	Roles        []ScopedRole
+	ExpiresAt    *time.Time
+	ActsOnBehalf bool
+}
+
+// CreateToken makes a token with its roles.
+func (d *Directory) CreateToken(ctx context.Context, actor Actor, r TokenRequest) (token Token, err error) {
+	if err := actor.May(Administer); err != nil {
+		return token, err
 	}
-	sum := hash(token)
-	if subtle.ConstantTimeCompare(sum, d.operatorHash) == 1 {
-		return Actor{Name: "operator", role: Operator}, nil
+	var faults fault.Fields
+	faults.CheckName("name", r.Name)
+	if r.ExpiresAt != nil && r.ExpiresAt.Before(time.Now()) {
+		faults.Add("expires_at", "is in the past")
 	}
-	row, err := d.db.FindToken(ctx, sum)
-	if store.IsMissing(err) {
-		return Actor{}, fault.New(fault.Unauthenticated, "The token is not valid on this server. Check that it was copied whole.")
+	scopes := make([]scope, len(r.Roles))
+	for i, role := range r.Roles {
+		if scopes[i], err = d.resolve(ctx, actor, role, fmt.Sprintf("roles[%d].", i), &faults); err != nil {
+			return token, err
+		}
 	}
+	if err := faults.Err(); err != nil {
+		return token, err
+	}
+	err = d.db.InTx(ctx, func(tx *store.Tx) (err error) {
+		token, err = issue(ctx, tx, actor, r, scopes)
+		return err
+	})
+	if store.Violates(err, "token_name_is_unique") {
+		return token, fault.New(fault.NameTaken, "There is already a token named %q. Revoke it, or choose another name.", r.Name)
+	}
+	return token, err
+}
+
+func issue(ctx context.Context, tx *store.Tx, actor Actor, r TokenRequest, scopes []scope) (Token, error) {
+	secret, subject := NewToken(), "token:"+r.Name
+	row, err := tx.CreateToken(ctx, db.CreateTokenParams{
+		TenantID: actor.TenantID, ID: store.NewID("tok"), Name: r.Name, Hash: hash(secret), ActsOnBehalf: r.ActsOnBehalf, ExpiresAt: r.ExpiresAt,
+	})
+	if err == nil {
+		err = Audit(ctx, tx.Queries, actor, "token.create", subject, Details{"acts_on_behalf": strconv.FormatBool(r.ActsOnBehalf)})
+	}
+	for i := 0; i < len(scopes) && err == nil; i++ {
+		_, err = grant(ctx, tx, actor, subject, scopes[i])
+	}
+	token := toToken(row)
+	token.Secret = secret
+	return token, err
+}
+
+// RevokeToken ends a token at once, with its grants. A new token of its name takes over its stacks, and none of its roles.
+func (d *Directory) RevokeToken(ctx context.Context, actor Actor, name string) (token Token, err error) {
+	if err := actor.May(Administer); err != nil {
+		return token, err
+	}
+	err = d.keepingAnAdmin(ctx, actor, func(tx *store.Tx) error {
+		row, err := tx.RevokeToken(ctx, actor.TenantID, name)
+		if store.IsMissing(err) {
+			return errNoToken(name)
+		}
+		if err == nil {
+			token, err = toToken(row), tx.DeleteGrantsOf(ctx, actor.TenantID, "token:"+name)
+		}
+		if err != nil {
+			return fmt.Errorf("revoke token: %w", err)
+		}
+		return Audit(ctx, tx.Queries, actor, "token.revoke", "token:"+name, nil)
+	})
+	return token, err
+}
+
+func errNoToken(name string) error {
+	return fault.New(fault.NotFound, "There is no token named %.80q, or it is revoked.", name)
+}
+
+// ListTokens returns the tenant's tokens, oldest first, revoked ones too.
+func (d *Directory) ListTokens(ctx context.Context, actor Actor, page store.Page) (store.List[Token], error) {
+	if err := actor.May(Administer); err != nil {
+		return store.List[Token]{}, err
+	}
+	rows, err := d.db.ListTokens(ctx, actor.TenantID, page.Cursor, page.Rows())
 	if err != nil {
-		return Actor{}, fmt.Errorf("find token: %w", err)
+		return store.List[Token]{}, fmt.Errorf("list tokens: %w", err)
 	}
-	return Actor{TenantID: row.TenantID, Name: "token:" + row.Name, role: Role(row.Role)}, nil
+	return store.NewList(page, rows, func(row db.Token) string { return row.ID }, func(row db.Token) (Token, error) { return toToken(row), nil })
+}
+
+func toToken(row db.Token) Token {
+	return Token{
+		Name: row.Name, ActsOnBehalf: row.ActsOnBehalf,
+		CreatedAt: row.CreatedAt, ExpiresAt: row.ExpiresAt, LastUsedAt: row.LastUsedAt, RevokedAt: row.RevokedAt,
+	}
 }

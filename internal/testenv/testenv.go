@@ -51,7 +51,7 @@ func NewDatabase(t testing.TB, server *localpg.Server) string {
 // NewStore returns a migrated store on a new database.
 func NewStore(t testing.TB) *store.Store {
 	t.Helper()
-	db, err := store.Open(t.Context(), NewDatabase(t, Postgres), 25, slog.New(slog.DiscardHandler))
+	db, err := store.Open(t.Context(), NewDatabase(t, Postgres), "test", 25, slog.New(slog.DiscardHandler))
 	Must(t, err)
 	t.Cleanup(db.Close)
 	Must(t, db.Migrate(t.Context()))

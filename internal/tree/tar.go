@@ -3,6 +3,7 @@ package tree
 import (
 	"archive/tar"
 	"bytes"
+	"compress/gzip"
 	"errors"
 	"fmt"
 	"io"
@@ -32,6 +33,19 @@ func (t Tree) Tar() ([]byte, error) {
 	}
 	err := w.Close()
 	return archive.Bytes(), err
+}
+
+// TarGz returns the tree for a person to unpack.
+func (t Tree) TarGz() ([]byte, error) {
+	archive, err := t.Tar()
+	if err != nil {
+		return nil, err
+	}
+	var zipped bytes.Buffer
+	w := gzip.NewWriter(&zipped)
+	_, err = w.Write(archive)
+	err = errors.Join(err, w.Close())
+	return zipped.Bytes(), err
 }
 
 // FromTar reverses Tar.

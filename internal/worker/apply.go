@@ -8,6 +8,8 @@ import (
 	"github.com/stackyard/stackyard/internal/stack"
 )
 
+const maxHeldBack = 200
+
 // apply applies the plan in the folder, and returns once what it did is in Postgres.
 func (a *attempt) apply(ctx context.Context) error {
 	settings, err := a.settings()
@@ -21,13 +23,25 @@ func (a *attempt) apply(ctx context.Context) error {
 		return err
 	}
 
+	// An error may quote a secret that this apply has made, which only its last state can tell.
+	var heldBack []engine.Message
+	settings.Emit = func(m engine.Message) {
+		if m.Level == "error" && len(heldBack) < maxHeldBack {
+			heldBack = append(heldBack, m)
+		} else {
+			a.journal.add(m)
+		}
+	}
 	checkpoints := a.watchState()
 	err = within(ctx, a.config.ApplyTimeout, func(ctx context.Context) error { return a.folder.Apply(ctx, settings) })
 	final, whole := checkpoints.stop()
+	a.hide(final.Secrets()...)
+	for _, m := range heldBack {
+		a.journal.add(m)
+	}
 	if err := a.saveFinal(final); err != nil {
 		return err
 	}
-	a.hide(a.mask.With(final.Outputs()))
 	if whole {
 		return err
 	}

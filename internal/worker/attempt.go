@@ -24,7 +24,8 @@ type attempt struct {
 	folder  *engine.Folder
 	task    *stack.Task
 	journal *journal
-	mask    seal.Mask
+	secrets stack.Secrets
+	mask    seal.Mask // of the secrets
 
 	variables seal.Values // as planned
 }

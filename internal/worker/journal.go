@@ -76,11 +76,10 @@ func (j *journal) use(mask seal.Mask) {
 func (j *journal) add(m engine.Message) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	line := stack.Line{Time: time.Now().UTC(), Level: m.Level, Text: shorten(j.mask.Apply(m.Text))}
-	if m.Step != nil {
-		step := *m.Step
-		step.Address, step.ID = j.mask.Apply(step.Address), shorten(j.mask.Apply(step.ID))
-		line.Step, j.steps = &step, append(j.steps, step)
+	line := stack.Line{Time: time.Now().UTC(), Level: m.Level, Text: m.Text, Step: m.Step}.Masked(j.mask)
+	if line.Text = shorten(line.Text); line.Step != nil {
+		line.Step.ID = shorten(line.Step.ID)
+		j.steps = append(j.steps, *m.Step) // unmasked, to be compared with the state
 	}
 	if j.headSize < logHead {
 		j.lines, j.headSize = append(j.lines, line), j.headSize+sizeOf(line)

@@ -48,7 +48,7 @@ func TestJournalNeverWaitsAndCutsLinesButNoSteps(t *testing.T) {
 func TestCutThroughASecretLeavesNoHalfOfIt(t *testing.T) {
 	var text string
 	j := newJournal(0, func(lines []stack.Line, _ []engine.Step) { text = lines[0].Text })
-	j.use(seal.Mask{}.WithText("SECRETSECRET"))
+	j.use(seal.NewMask("SECRETSECRET"))
 	j.add(engine.Message{Text: strings.Repeat("x", lineHead-6) + "SECRETSECRET" + strings.Repeat("x", 200_000) + "end"})
 	j.close()
 	testenv.Contains(t, text, "bytes cut", "xend")

@@ -12,10 +12,11 @@ import (
 // plan leaves a plan in the folder, made now or restored, and reports whether it must wait for approval.
 func (a *attempt) plan(ctx context.Context) (wait bool, err error) {
 	t := a.task
-	a.hide(a.mask.With(t.Inputs, t.StackInputs, t.State.Outputs()))
+	a.secrets = t.Secrets
+	a.secrets.Give(t.Inputs)
+	a.hide(t.State.Secrets()...)
 	if t.Parked != nil {
 		a.variables = t.Parked.Variables
-		a.hide(a.mask.WithText(t.Parked.Secrets...))
 	}
 	planned := stack.Planned{StateNumber: t.StateNumber, EngineVersion: a.host.Version(t.Module.Engine)}
 	if t.Version.Schema.UsesFolderPath && !a.nothingToDestroy() {
@@ -36,6 +37,7 @@ func (a *attempt) plan(ctx context.Context) (wait bool, err error) {
 	if err != nil || t.Parked != nil {
 		return false, err
 	}
+	planned.Variables, planned.Secrets = a.variables, a.secrets
 	err = a.persist(func(ctx context.Context) (err error) {
 		wait, err = a.Stacks.SavePlan(ctx, a.lease, planned)
 		return err
@@ -73,9 +75,8 @@ func (a *attempt) makePlan(ctx context.Context, planned *stack.Planned) error {
 	if err != nil {
 		return err
 	}
-	a.hide(a.mask.WithText(plan.Secrets(made.Plan)...))
+	a.hide(plan.Secrets(made.Plan)...)
 	planned.Review, planned.FileHash = plan.New(made.Plan, a.mask), made.FileHash
-	planned.Variables, planned.Secrets = a.variables, a.mask.Secrets()
 	return nil
 }
 

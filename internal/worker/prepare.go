@@ -23,7 +23,7 @@ func (w *Worker) prepare(halt context.Context, job store.PrepareJob) error {
 		module  engine.Module
 	)
 	err := w.try(halt, func(ctx context.Context) (err error) {
-		if version, err = w.Catalog.Take(ctx, actor, job.VersionID, w.self.ID); version != nil {
+		if version, err = w.Catalog.Take(ctx, actor, job.VersionID, w.self); version != nil && err == nil {
 			module, err = w.Catalog.Module(ctx, actor, version)
 		}
 		return err
@@ -72,7 +72,11 @@ func allProblems(err error) string {
 		return "Preparing was stopped: " + limit.Error() + "."
 	}
 	if failure, ok := errors.AsType[*engine.Error](err); ok && len(failure.Problems) > 0 {
-		return strings.Join(failure.Problems, " ")
+		text := strings.Join(failure.Problems, " | ")
+		if strings.Contains(text, "Unreadable module directory") {
+			text += " | For a module that uses ../, publish a folder that holds it all, and name the root module's with subdir."
+		}
+		return text
 	}
 	return err.Error()
 }

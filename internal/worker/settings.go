@@ -2,9 +2,9 @@ package worker
 
 import (
 	"context"
+	"slices"
 
 	"github.com/stackyard/stackyard/internal/engine"
-	"github.com/stackyard/stackyard/internal/seal"
 	"github.com/stackyard/stackyard/internal/tenant"
 	"github.com/stackyard/stackyard/internal/workspace"
 )
@@ -28,11 +28,14 @@ func (a *attempt) settings() (engine.Settings, error) {
 	if a.variables == nil {
 		a.variables = lasting
 	}
-	a.hide(a.mask.With(lasting, ephemeral, shared.Variables, shared.Env))
+	a.secrets.Give(lasting, ephemeral, shared.Variables, shared.Env)
+	a.hide()
 	return engine.Settings{Variables: a.variables.Plain(), Ephemeral: ephemeral.Plain(), Env: shared.Environment(), Emit: a.journal.add}, nil
 }
 
-func (a *attempt) hide(mask seal.Mask) {
-	a.mask = mask
-	a.journal.use(mask)
+// hide brings the mask up to date, with any secrets that a plan or state has shown.
+func (a *attempt) hide(found ...string) {
+	a.secrets.Found = slices.Compact(slices.Sorted(slices.Values(append(a.secrets.Found, found...))))
+	a.mask = a.secrets.Mask()
+	a.journal.use(a.mask)
 }

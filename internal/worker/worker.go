@@ -112,9 +112,9 @@ func (w *Worker) riverConfig(halt context.Context) *river.Config {
 	workers := river.NewWorkers()
 	river.AddWorker(workers, river.WorkFunc(func(context.Context, *river.Job[store.RunJob]) error { return w.takeRun(halt) }))
 	river.AddWorker(workers, river.WorkFunc(func(_ context.Context, job *river.Job[store.PrepareJob]) error { return w.prepare(halt, job.Args) }))
-	queues := map[string]river.QueueConfig{store.PoolQueue(w.self.Pool): {MaxWorkers: int(w.self.Slots)}}
-	if w.self.Pool == store.DefaultPool { // other pools are for networks that a publisher need not reach
-		queues[store.PrepareQueue] = river.QueueConfig{MaxWorkers: min(2, int(w.self.Slots))}
+	queues := map[string]river.QueueConfig{
+		store.PoolQueue(w.self.Pool):    {MaxWorkers: int(w.self.Slots)},
+		store.PrepareQueue(w.self.Pool): {MaxWorkers: min(2, int(w.self.Slots))},
 	}
 	return &river.Config{
 		ID: w.self.ID, Queues: queues, Workers: workers, Logger: w.Log,

@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 
@@ -20,12 +22,12 @@ import (
 
 // A Change names what is to be different. What it leaves at zero stays as it is, or gets its default.
 type Change struct {
-	Approval          Approval
-	Pool              string
-	MaxConcurrentRuns *int32
-	Set               Settings
-	UnsetVariables    []string
-	UnsetEnv          []string
+	Approval       Approval
+	Pool           string
+	Limits         tenant.LimitChange
+	Set            Settings
+	UnsetVariables []string
+	UnsetEnv       []string
 }
 
 // Create makes a workspace.
@@ -45,12 +47,13 @@ func (s *Service) Create(ctx context.Context, actor tenant.Actor, name string, c
 	err := s.db.InTx(ctx, func(tx *store.Tx) (err error) {
 		w.CreatedAt, err = tx.CreateWorkspace(ctx, db.CreateWorkspaceParams{
 			TenantID: actor.TenantID, ID: w.ID, Name: w.Name, Approval: w.Approval, Pool: w.Pool,
-			MaxConcurrentRuns: w.MaxConcurrentRuns, Settings: s.keys.SealJSON(settingsAt(actor.TenantID, w.ID), w.settings),
+			MaxConcurrentRuns: w.Limits.ConcurrentRuns, MaxStacks: w.Limits.Stacks, MaxStacksPerRequester: w.Limits.StacksPerRequester,
+			Settings: s.keys.SealJSON(settingsAt(actor.TenantID, w.ID), w.settings),
 		})
 		if err != nil {
 			return err
 		}
-		return event.Append(ctx, tx, actor, event.Event{Type: "workspace.created", Data: map[string]string{"workspace": name}})
+		return w.record(ctx, tx, actor, "workspace.create", change)
 	})
 	if store.Violates(err, "workspace_name_is_unique") {
 		return nil, fault.New(fault.NameTaken, "There is already a workspace named %q. Order into it, or choose another name.", name)
@@ -60,13 +63,13 @@ func (s *Service) Create(ctx context.Context, actor tenant.Actor, name string, c
 
 // Update changes a workspace. No stack changes until its next run.
 func (s *Service) Update(ctx context.Context, actor tenant.Actor, name string, change Change) (w *Workspace, err error) {
-	if err := actor.May(tenant.Administer); err != nil {
+	if _, err := tenant.FindWorkspace(ctx, s.db.Queries, actor, tenant.Administer, name); err != nil {
 		return nil, err
 	}
 	err = s.db.InTx(ctx, func(tx *store.Tx) error {
 		row, err := tx.LockWorkspace(ctx, actor.TenantID, name)
 		if err != nil {
-			return explain(err, name)
+			return fmt.Errorf("lock workspace: %w", err)
 		}
 		if w, err = s.open(row); err != nil {
 			return err
@@ -76,19 +79,45 @@ func (s *Service) Update(ctx context.Context, actor tenant.Actor, name string, c
 		}
 		err = tx.SaveWorkspace(ctx, db.SaveWorkspaceParams{
 			TenantID: actor.TenantID, ID: w.ID, Approval: w.Approval, Pool: w.Pool,
-			MaxConcurrentRuns: w.MaxConcurrentRuns, Settings: s.keys.SealJSON(settingsAt(actor.TenantID, w.ID), w.settings),
+			MaxConcurrentRuns: w.Limits.ConcurrentRuns, MaxStacks: w.Limits.Stacks, MaxStacksPerRequester: w.Limits.StacksPerRequester,
+			Settings: s.keys.SealJSON(settingsAt(actor.TenantID, w.ID), w.settings),
 		})
 		if err != nil {
 			return err
 		}
-		return event.Append(ctx, tx, actor, event.Event{Type: "workspace.updated", Data: map[string]string{"workspace": name}})
+		return w.record(ctx, tx, actor, "workspace.update", change)
 	})
 	return w, err
 }
 
+// record audits a change, with the names of the settings that it touched and none of their values.
+func (w *Workspace) record(ctx context.Context, tx *store.Tx, actor tenant.Actor, action string, c Change) error {
+	if c.Pool != "" {
+		if admitted, err := tx.PoolAdmits(ctx, c.Pool, actor.TenantID); err != nil {
+			return fmt.Errorf("read the pool's tenants: %w", err)
+		} else if !admitted {
+			return fault.New(fault.Forbidden, "The operator keeps the pool %q for other tenants. Choose another.", c.Pool)
+		}
+	}
+	names := func(set seal.Values, unset []string) string {
+		return strings.Join(append(slices.Sorted(maps.Keys(set)), unset...), ",")
+	}
+	details := w.Limits.Details()
+	details["approval"], details["pool"] = string(w.Approval), w.Pool
+	details["variables"], details["env"] = names(c.Set.Variables, c.UnsetVariables), names(c.Set.Env, c.UnsetEnv)
+	if err := tenant.Audit(ctx, tx.Queries, actor, action, w.Name, details); err != nil {
+		return err
+	}
+	return event.Append(ctx, tx, actor, event.Event{Type: action + "d", Data: map[string]string{"workspace": w.Name}})
+}
+
 func (w *Workspace) apply(c Change) (faults fault.Fields) {
 	w.Approval, w.Pool = cmp.Or(c.Approval, w.Approval), cmp.Or(c.Pool, w.Pool)
-	w.MaxConcurrentRuns = *cmp.Or(c.MaxConcurrentRuns, &w.MaxConcurrentRuns)
+	w.Limits = tenant.Limits{
+		ConcurrentRuns:     *cmp.Or(c.Limits.ConcurrentRuns, &w.Limits.ConcurrentRuns),
+		Stacks:             *cmp.Or(c.Limits.Stacks, &w.Limits.Stacks),
+		StacksPerRequester: *cmp.Or(c.Limits.StacksPerRequester, &w.Limits.StacksPerRequester),
+	}
 	if err := store.CheckPool(w.Pool); err != nil {
 		faults.Add("pool", "%v", err)
 	}

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/stackyard/stackyard/internal/fault"
 	"github.com/stackyard/stackyard/internal/seal"
 	"github.com/stackyard/stackyard/internal/store"
 	"github.com/stackyard/stackyard/internal/store/db"
@@ -25,12 +24,12 @@ const (
 
 // A Workspace is safe to show: its secrets are behind Reveal.
 type Workspace struct {
-	ID                string
-	Name              string
-	Approval          Approval
-	Pool              string
-	MaxConcurrentRuns int32
-	CreatedAt         time.Time
+	ID        string
+	Name      string
+	Approval  Approval
+	Pool      string
+	Limits    tenant.Limits
+	CreatedAt time.Time
 
 	settings Settings
 }
@@ -58,36 +57,34 @@ type Service struct {
 // NewService returns a Service.
 func NewService(db *store.Store, keys *seal.Keys) *Service { return &Service{db: db, keys: keys} }
 
-// Get returns the workspace with this name.
-func (s *Service) Get(ctx context.Context, actor tenant.Actor, name string) (*Workspace, error) {
-	if err := actor.May(tenant.View); err != nil {
-		return nil, err
-	}
-	row, err := s.db.FindWorkspace(ctx, actor.TenantID, name)
+// Get returns the workspace with this name, if the actor has the permission there.
+func (s *Service) Get(ctx context.Context, actor tenant.Actor, p tenant.Permission, name string) (*Workspace, error) {
+	row, err := tenant.FindWorkspace(ctx, s.db.Queries, actor, p, name)
 	if err != nil {
-		return nil, explain(err, name)
+		return nil, err
 	}
 	return s.open(row)
 }
 
 // ByID returns the workspace that a stack belongs to.
 func (s *Service) ByID(ctx context.Context, actor tenant.Actor, id string) (*Workspace, error) {
-	if err := actor.May(tenant.View); err != nil {
+	if err := actor.MayIn(tenant.View, id); err != nil {
 		return nil, err
 	}
 	row, err := s.db.GetWorkspace(ctx, actor.TenantID, id)
 	if err != nil {
-		return nil, explain(err, id)
+		return nil, fmt.Errorf("read workspace: %w", err)
 	}
 	return s.open(row)
 }
 
-// List returns workspaces by name.
+// List returns the workspaces that the actor can view, by name.
 func (s *Service) List(ctx context.Context, actor tenant.Actor, page store.Page) (store.List[*Workspace], error) {
-	if err := actor.May(tenant.View); err != nil {
+	reach, err := actor.Reach(tenant.View)
+	if err != nil {
 		return store.List[*Workspace]{}, err
 	}
-	rows, err := s.db.ListWorkspaces(ctx, actor.TenantID, page.Cursor, page.Rows())
+	rows, err := s.db.ListWorkspaces(ctx, actor.TenantID, page.Cursor, reach, page.Rows())
 	if err != nil {
 		return store.List[*Workspace]{}, fmt.Errorf("list workspaces: %w", err)
 	}
@@ -101,15 +98,9 @@ func (s *Service) open(row db.Workspace) (*Workspace, error) {
 	}
 	return &Workspace{
 		ID: row.ID, Name: row.Name, Approval: row.Approval, Pool: row.Pool,
-		MaxConcurrentRuns: row.MaxConcurrentRuns, CreatedAt: row.CreatedAt, settings: settings,
+		Limits:    tenant.Limits{ConcurrentRuns: row.MaxConcurrentRuns, Stacks: row.MaxStacks, StacksPerRequester: row.MaxStacksPerRequester},
+		CreatedAt: row.CreatedAt, settings: settings,
 	}, nil
 }
 
 func settingsAt(tenantID, id string) seal.Place { return seal.At("workspaces.settings", tenantID, id) }
-
-func explain(err error, name string) error {
-	if store.IsMissing(err) {
-		return fault.New(fault.NotFound, "There is no workspace named %.80q. Check the name, or create it.", name)
-	}
-	return fmt.Errorf("read workspace: %w", err)
-}

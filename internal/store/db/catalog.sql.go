@@ -87,7 +87,7 @@ func (q *Queries) FindVersion(ctx context.Context, tenantID string, item string,
 }
 
 const getItem = `-- name: GetItem :one
-SELECT tenant_id, name, latest_version, created_at FROM items WHERE tenant_id = $1 AND name = $2
+SELECT tenant_id, name, latest_version, workspace_ids, created_at FROM items WHERE tenant_id = $1 AND name = $2
 `
 
 func (q *Queries) GetItem(ctx context.Context, tenantID string, name string) (Item, error) {
@@ -97,6 +97,7 @@ func (q *Queries) GetItem(ctx context.Context, tenantID string, name string) (It
 		&i.TenantID,
 		&i.Name,
 		&i.LatestVersion,
+		&i.WorkspaceIds,
 		&i.CreatedAt,
 	)
 	return i, err
@@ -113,14 +114,29 @@ func (q *Queries) GetVersionFiles(ctx context.Context, tenantID string, versionI
 	return files, err
 }
 
-const listItems = `-- name: ListItems :many
-SELECT tenant_id, name, latest_version, created_at FROM items
-WHERE tenant_id = $1 AND latest_version <> '' AND name > $2
-ORDER BY name LIMIT $3
+const limitItem = `-- name: LimitItem :exec
+UPDATE items SET workspace_ids = coalesce($1::text[], '{}') WHERE tenant_id = $2 AND name = $3
 `
 
-func (q *Queries) ListItems(ctx context.Context, tenantID string, after string, maxRows int32) ([]Item, error) {
-	rows, err := q.db.Query(ctx, listItems, tenantID, after, maxRows)
+func (q *Queries) LimitItem(ctx context.Context, workspaceIds []string, tenantID string, name string) error {
+	_, err := q.db.Exec(ctx, limitItem, workspaceIds, tenantID, name)
+	return err
+}
+
+const listItems = `-- name: ListItems :many
+SELECT tenant_id, name, latest_version, workspace_ids, created_at FROM items
+WHERE tenant_id = $1 AND latest_version <> '' AND name > $2
+  AND ($3::text[] IS NULL OR workspace_ids = '{}' OR workspace_ids && $3::text[])
+ORDER BY name LIMIT $4
+`
+
+func (q *Queries) ListItems(ctx context.Context, tenantID string, after string, workspaceIds []string, maxRows int32) ([]Item, error) {
+	rows, err := q.db.Query(ctx, listItems,
+		tenantID,
+		after,
+		workspaceIds,
+		maxRows,
+	)
 	if err != nil {
 		return nil, err
 	}
@@ -132,6 +148,7 @@ func (q *Queries) ListItems(ctx context.Context, tenantID string, after string, 
 			&i.TenantID,
 			&i.Name,
 			&i.LatestVersion,
+			&i.WorkspaceIds,
 			&i.CreatedAt,
 		); err != nil {
 			return nil, err
@@ -181,15 +198,24 @@ func (q *Queries) ListVersions(ctx context.Context, tenantID string, item string
 	return items, nil
 }
 
-const lockItem = `-- name: LockItem :exec
-INSERT INTO items (tenant_id, name) VALUES ($1, $2)
+const lockItem = `-- name: LockItem :one
+INSERT INTO items (tenant_id, name, workspace_ids) VALUES ($1, $2, coalesce($3::text[], '{}'))
 ON CONFLICT (tenant_id, name) DO UPDATE SET latest_version = items.latest_version
+RETURNING tenant_id, name, latest_version, workspace_ids, created_at
 `
 
 // Creates the item if need be. Its row lock guards its versions.
-func (q *Queries) LockItem(ctx context.Context, tenantID string, name string) error {
-	_, err := q.db.Exec(ctx, lockItem, tenantID, name)
-	return err
+func (q *Queries) LockItem(ctx context.Context, tenantID string, name string, workspaceIds []string) (Item, error) {
+	row := q.db.QueryRow(ctx, lockItem, tenantID, name, workspaceIds)
+	var i Item
+	err := row.Scan(
+		&i.TenantID,
+		&i.Name,
+		&i.LatestVersion,
+		&i.WorkspaceIds,
+		&i.CreatedAt,
+	)
+	return i, err
 }
 
 const releaseAbandonedVersions = `-- name: ReleaseAbandonedVersions :many

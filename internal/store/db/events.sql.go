@@ -8,17 +8,18 @@ import (
 )
 
 const appendEvent = `-- name: AppendEvent :exec
-INSERT INTO events (tenant_id, type, actor, stack_id, run_id, data)
-VALUES ($1, $2, $3, $4, $5, $6)
+INSERT INTO events (tenant_id, type, actor, on_behalf_of, stack_id, run_id, data)
+VALUES ($1, $2, $3, $4, $5, $6, $7)
 `
 
 type AppendEventParams struct {
-	TenantID string
-	Type     string
-	Actor    string
-	StackID  string
-	RunID    string
-	Data     []byte
+	TenantID   string
+	Type       string
+	Actor      string
+	OnBehalfOf string
+	StackID    string
+	RunID      string
+	Data       []byte
 }
 
 func (q *Queries) AppendEvent(ctx context.Context, arg AppendEventParams) error {
@@ -26,6 +27,7 @@ func (q *Queries) AppendEvent(ctx context.Context, arg AppendEventParams) error 
 		arg.TenantID,
 		arg.Type,
 		arg.Actor,
+		arg.OnBehalfOf,
 		arg.StackID,
 		arg.RunID,
 		arg.Data,
@@ -45,7 +47,7 @@ func (q *Queries) HasUnnumberedEvents(ctx context.Context, tenantID string) (boo
 }
 
 const listEvents = `-- name: ListEvents :many
-SELECT tenant_id, id, position, type, actor, stack_id, run_id, data, created_at FROM events WHERE tenant_id = $1 AND position > $2::bigint ORDER BY position LIMIT $3
+SELECT tenant_id, id, position, type, actor, on_behalf_of, stack_id, run_id, data, created_at FROM events WHERE tenant_id = $1 AND position > $2::bigint ORDER BY position LIMIT $3
 `
 
 func (q *Queries) ListEvents(ctx context.Context, tenantID string, after int64, maxRows int32) ([]Event, error) {
@@ -63,6 +65,7 @@ func (q *Queries) ListEvents(ctx context.Context, tenantID string, after int64, 
 			&i.Position,
 			&i.Type,
 			&i.Actor,
+			&i.OnBehalfOf,
 			&i.StackID,
 			&i.RunID,
 			&i.Data,

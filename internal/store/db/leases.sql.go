@@ -50,6 +50,7 @@ const explainWait = `-- name: ExplainWait :one
 SELECT w.name AS workspace, w.pool,
        w.max_concurrent_runs AS workspace_limit, t.max_concurrent_runs AS tenant_limit,
        EXISTS (SELECT FROM leases l WHERE l.tenant_id = w.tenant_id AND l.run_id = $1) AS leased,
+       pool_admits(w.pool, w.tenant_id)::boolean AS admitted,
        EXISTS (SELECT FROM full_tenants f WHERE f.id = t.id) AS tenant_full,
        EXISTS (SELECT FROM full_workspaces f WHERE f.id = w.id) AS workspace_full,
        ARRAY(SELECT DISTINCT k.status::text FROM workers k WHERE k.pool = w.pool AND k.expires_at > now())::text[] AS worker_statuses
@@ -63,6 +64,7 @@ type ExplainWaitRow struct {
 	WorkspaceLimit int32
 	TenantLimit    int32
 	Leased         bool
+	Admitted       bool
 	TenantFull     bool
 	WorkspaceFull  bool
 	WorkerStatuses []string
@@ -77,6 +79,7 @@ func (q *Queries) ExplainWait(ctx context.Context, runID string, tenantID string
 		&i.WorkspaceLimit,
 		&i.TenantLimit,
 		&i.Leased,
+		&i.Admitted,
 		&i.TenantFull,
 		&i.WorkspaceFull,
 		&i.WorkerStatuses,

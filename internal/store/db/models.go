@@ -342,16 +342,38 @@ func AllWorkerStatusValues() []WorkerStatus {
 	}
 }
 
+type Audit struct {
+	TenantID   string
+	ID         int64
+	Actor      string
+	OnBehalfOf string
+	Action     string
+	Object     string
+	Details    []byte
+	CreatedAt  time.Time
+}
+
 type Event struct {
-	TenantID  string
-	ID        int64
-	Position  *int64
-	Type      string
-	Actor     string
-	StackID   string
-	RunID     string
-	Data      []byte
-	CreatedAt time.Time
+	TenantID   string
+	ID         int64
+	Position   *int64
+	Type       string
+	Actor      string
+	OnBehalfOf string
+	StackID    string
+	RunID      string
+	Data       []byte
+	CreatedAt  time.Time
+}
+
+type Grant struct {
+	TenantID    string
+	ID          string
+	Subject     string
+	Role        string
+	WorkspaceID *string
+	OwnStacks   bool
+	CreatedAt   time.Time
 }
 
 type IdempotencyKey struct {
@@ -361,10 +383,19 @@ type IdempotencyKey struct {
 	Fingerprint []byte
 }
 
+type IdentityProvider struct {
+	TenantID    string
+	Issuer      string
+	Audience    string
+	UserClaim   string
+	GroupsClaim string
+}
+
 type Item struct {
 	TenantID      string
 	Name          string
 	LatestVersion string
+	WorkspaceIds  []string
 	CreatedAt     time.Time
 }
 
@@ -408,7 +439,9 @@ type Run struct {
 	NeedsApproval  bool
 	Leftovers      []byte
 	RequestedBy    string
+	RequestedFor   string
 	ApprovedBy     string
+	ApprovedFor    string
 	CancelledBy    string
 	CancelForced   bool
 	CreatedAt      time.Time
@@ -424,6 +457,8 @@ type Stack struct {
 	Item        string
 	Version     string
 	ExternalRef string
+	Owner       string
+	OrderedBy   string
 	Status      StackStatus
 	Inputs      []byte
 	Lineage     string
@@ -434,19 +469,24 @@ type Stack struct {
 }
 
 type Tenant struct {
-	ID                string
-	Name              string
-	MaxConcurrentRuns int32
-	CreatedAt         time.Time
+	ID                    string
+	Name                  string
+	MaxConcurrentRuns     int32
+	MaxStacks             int32
+	MaxStacksPerRequester int32
+	CreatedAt             time.Time
 }
 
 type Token struct {
-	TenantID  string
-	ID        string
-	Name      string
-	Role      string
-	Hash      []byte
-	CreatedAt time.Time
+	TenantID     string
+	ID           string
+	Name         string
+	Hash         []byte
+	ActsOnBehalf bool
+	CreatedAt    time.Time
+	ExpiresAt    *time.Time
+	LastUsedAt   *time.Time
+	RevokedAt    *time.Time
 }
 
 type Version struct {
@@ -476,12 +516,14 @@ type Worker struct {
 }
 
 type Workspace struct {
-	TenantID          string
-	ID                string
-	Name              string
-	Approval          ApprovalRule
-	Pool              string
-	MaxConcurrentRuns int32
-	Settings          []byte
-	CreatedAt         time.Time
+	TenantID              string
+	ID                    string
+	Name                  string
+	Approval              ApprovalRule
+	Pool                  string
+	MaxConcurrentRuns     int32
+	MaxStacks             int32
+	MaxStacksPerRequester int32
+	Settings              []byte
+	CreatedAt             time.Time
 }

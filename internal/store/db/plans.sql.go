@@ -53,6 +53,58 @@ func (q *Queries) GetPlanReview(ctx context.Context, tenantID string, runID stri
 	return i, err
 }
 
+const getPlanSecrets = `-- name: GetPlanSecrets :one
+SELECT secrets FROM plans WHERE tenant_id = $1 AND run_id = $2
+`
+
+func (q *Queries) GetPlanSecrets(ctx context.Context, tenantID string, runID string) ([]byte, error) {
+	row := q.db.QueryRow(ctx, getPlanSecrets, tenantID, runID)
+	var secrets []byte
+	err := row.Scan(&secrets)
+	return secrets, err
+}
+
+const lastPlannedRun = `-- name: LastPlannedRun :one
+SELECT r.tenant_id, r.id, r.stack_id, r.workspace_id, r.parent_id, r.action, r.status, r.message, r.version, r.inputs, r.stack_was, r.fence, r.lost_leases, r.plan_digest, r.planned_state, r.changes, r.needs_approval, r.leftovers, r.requested_by, r.requested_for, r.approved_by, r.approved_for, r.cancelled_by, r.cancel_forced, r.created_at, r.apply_started_at, r.finished_at FROM runs r JOIN plans p ON p.tenant_id = r.tenant_id AND p.run_id = r.id
+WHERE r.tenant_id = $1 AND r.stack_id = $2 AND (NOT $3::boolean OR r.apply_started_at IS NOT NULL)
+ORDER BY r.id DESC LIMIT 1
+`
+
+func (q *Queries) LastPlannedRun(ctx context.Context, tenantID string, stackID string, applied bool) (Run, error) {
+	row := q.db.QueryRow(ctx, lastPlannedRun, tenantID, stackID, applied)
+	var i Run
+	err := row.Scan(
+		&i.TenantID,
+		&i.ID,
+		&i.StackID,
+		&i.WorkspaceID,
+		&i.ParentID,
+		&i.Action,
+		&i.Status,
+		&i.Message,
+		&i.Version,
+		&i.Inputs,
+		&i.StackWas,
+		&i.Fence,
+		&i.LostLeases,
+		&i.PlanDigest,
+		&i.PlannedState,
+		&i.Changes,
+		&i.NeedsApproval,
+		&i.Leftovers,
+		&i.RequestedBy,
+		&i.RequestedFor,
+		&i.ApprovedBy,
+		&i.ApprovedFor,
+		&i.CancelledBy,
+		&i.CancelForced,
+		&i.CreatedAt,
+		&i.ApplyStartedAt,
+		&i.FinishedAt,
+	)
+	return i, err
+}
+
 const savePlan = `-- name: SavePlan :exec
 INSERT INTO plans (tenant_id, run_id, engine_version, review, variables, secrets)
 VALUES ($1, $2, $3, $4, $5, $6)
@@ -88,5 +140,14 @@ UPDATE plans SET folder = $1 WHERE tenant_id = $2 AND run_id = $3
 
 func (q *Queries) SetPlanFolder(ctx context.Context, folder []byte, tenantID string, runID string) error {
 	_, err := q.db.Exec(ctx, setPlanFolder, folder, tenantID, runID)
+	return err
+}
+
+const setPlanSecrets = `-- name: SetPlanSecrets :exec
+UPDATE plans SET secrets = $1 WHERE tenant_id = $2 AND run_id = $3
+`
+
+func (q *Queries) SetPlanSecrets(ctx context.Context, secrets []byte, tenantID string, runID string) error {
+	_, err := q.db.Exec(ctx, setPlanSecrets, secrets, tenantID, runID)
 	return err
 }

@@ -23,22 +23,23 @@ func (q *Queries) CreateIdempotencyKey(ctx context.Context, tenantID string, key
 }
 
 const createRun = `-- name: CreateRun :one
-INSERT INTO runs (tenant_id, id, stack_id, workspace_id, action, status, message, version, inputs, stack_was, requested_by)
-VALUES ($1, $2, $3, $4, $5, 'queued', $6, $7, $8, $9, $10)
-RETURNING tenant_id, id, stack_id, workspace_id, parent_id, action, status, message, version, inputs, stack_was, fence, lost_leases, plan_digest, planned_state, changes, needs_approval, leftovers, requested_by, approved_by, cancelled_by, cancel_forced, created_at, apply_started_at, finished_at
+INSERT INTO runs (tenant_id, id, stack_id, workspace_id, action, status, message, version, inputs, stack_was, requested_by, requested_for)
+VALUES ($1, $2, $3, $4, $5, 'queued', $6, $7, $8, $9, $10, $11)
+RETURNING tenant_id, id, stack_id, workspace_id, parent_id, action, status, message, version, inputs, stack_was, fence, lost_leases, plan_digest, planned_state, changes, needs_approval, leftovers, requested_by, requested_for, approved_by, approved_for, cancelled_by, cancel_forced, created_at, apply_started_at, finished_at
 `
 
 type CreateRunParams struct {
-	TenantID    string
-	ID          string
-	StackID     string
-	WorkspaceID string
-	Action      RunAction
-	Message     string
-	Version     string
-	Inputs      []byte
-	StackWas    StackStatus
-	RequestedBy string
+	TenantID     string
+	ID           string
+	StackID      string
+	WorkspaceID  string
+	Action       RunAction
+	Message      string
+	Version      string
+	Inputs       []byte
+	StackWas     StackStatus
+	RequestedBy  string
+	RequestedFor string
 }
 
 func (q *Queries) CreateRun(ctx context.Context, arg CreateRunParams) (Run, error) {
@@ -53,6 +54,7 @@ func (q *Queries) CreateRun(ctx context.Context, arg CreateRunParams) (Run, erro
 		arg.Inputs,
 		arg.StackWas,
 		arg.RequestedBy,
+		arg.RequestedFor,
 	)
 	var i Run
 	err := row.Scan(
@@ -75,7 +77,9 @@ func (q *Queries) CreateRun(ctx context.Context, arg CreateRunParams) (Run, erro
 		&i.NeedsApproval,
 		&i.Leftovers,
 		&i.RequestedBy,
+		&i.RequestedFor,
 		&i.ApprovedBy,
+		&i.ApprovedFor,
 		&i.CancelledBy,
 		&i.CancelForced,
 		&i.CreatedAt,
@@ -102,7 +106,7 @@ func (q *Queries) FindIdempotencyKey(ctx context.Context, tenantID string, key s
 }
 
 const getRun = `-- name: GetRun :one
-SELECT tenant_id, id, stack_id, workspace_id, parent_id, action, status, message, version, inputs, stack_was, fence, lost_leases, plan_digest, planned_state, changes, needs_approval, leftovers, requested_by, approved_by, cancelled_by, cancel_forced, created_at, apply_started_at, finished_at FROM runs WHERE tenant_id = $1 AND id = $2
+SELECT tenant_id, id, stack_id, workspace_id, parent_id, action, status, message, version, inputs, stack_was, fence, lost_leases, plan_digest, planned_state, changes, needs_approval, leftovers, requested_by, requested_for, approved_by, approved_for, cancelled_by, cancel_forced, created_at, apply_started_at, finished_at FROM runs WHERE tenant_id = $1 AND id = $2
 `
 
 func (q *Queries) GetRun(ctx context.Context, tenantID string, iD string) (Run, error) {
@@ -128,7 +132,9 @@ func (q *Queries) GetRun(ctx context.Context, tenantID string, iD string) (Run, 
 		&i.NeedsApproval,
 		&i.Leftovers,
 		&i.RequestedBy,
+		&i.RequestedFor,
 		&i.ApprovedBy,
+		&i.ApprovedFor,
 		&i.CancelledBy,
 		&i.CancelForced,
 		&i.CreatedAt,
@@ -138,23 +144,31 @@ func (q *Queries) GetRun(ctx context.Context, tenantID string, iD string) (Run, 
 	return i, err
 }
 
-const hasAppliedSince = `-- name: HasAppliedSince :one
-SELECT EXISTS (
-    SELECT FROM runs this JOIN runs later USING (tenant_id, stack_id)
+const isOvertaken = `-- name: IsOvertaken :one
+SELECT (EXISTS (
+    SELECT FROM runs this JOIN runs later ON later.tenant_id = this.tenant_id AND later.stack_id = this.stack_id
     WHERE this.tenant_id = $1 AND this.stack_id = $2 AND this.id = $3
-      AND later.id <> this.id AND later.created_at > this.created_at AND later.apply_started_at IS NOT NULL
-)
+      AND later.created_at > this.created_at AND later.apply_started_at IS NOT NULL
+      AND (later.status <> 'succeeded' OR EXISTS (
+          SELECT FROM states s WHERE s.tenant_id = later.tenant_id AND s.stack_id = later.stack_id AND s.run_id = later.id))
+) OR EXISTS (
+    SELECT FROM stacks own JOIN stacks other
+        ON other.tenant_id = own.tenant_id AND other.workspace_id = own.workspace_id AND other.name = own.name
+    WHERE own.tenant_id = $1 AND own.id = $2 AND other.id <> own.id AND other.status <> 'destroyed'
+))::boolean
 `
 
-func (q *Queries) HasAppliedSince(ctx context.Context, tenantID string, stackID string, runID string) (bool, error) {
-	row := q.db.QueryRow(ctx, hasAppliedSince, tenantID, stackID, runID)
-	var exists bool
-	err := row.Scan(&exists)
-	return exists, err
+// Whether a later run has started an apply, other than one that succeeded and left the state as it was;
+// or the stack is destroyed, and another has taken its name.
+func (q *Queries) IsOvertaken(ctx context.Context, tenantID string, stackID string, runID string) (bool, error) {
+	row := q.db.QueryRow(ctx, isOvertaken, tenantID, stackID, runID)
+	var column_1 bool
+	err := row.Scan(&column_1)
+	return column_1, err
 }
 
 const listRuns = `-- name: ListRuns :many
-SELECT tenant_id, id, stack_id, workspace_id, parent_id, action, status, message, version, inputs, stack_was, fence, lost_leases, plan_digest, planned_state, changes, needs_approval, leftovers, requested_by, approved_by, cancelled_by, cancel_forced, created_at, apply_started_at, finished_at FROM runs
+SELECT tenant_id, id, stack_id, workspace_id, parent_id, action, status, message, version, inputs, stack_was, fence, lost_leases, plan_digest, planned_state, changes, needs_approval, leftovers, requested_by, requested_for, approved_by, approved_for, cancelled_by, cancel_forced, created_at, apply_started_at, finished_at FROM runs
 WHERE tenant_id = $1 AND stack_id = $2 AND ($3::text = '' OR id < $3)
 ORDER BY id DESC LIMIT $4
 `
@@ -193,7 +207,9 @@ func (q *Queries) ListRuns(ctx context.Context, tenantID string, stackID string,
 			&i.NeedsApproval,
 			&i.Leftovers,
 			&i.RequestedBy,
+			&i.RequestedFor,
 			&i.ApprovedBy,
+			&i.ApprovedFor,
 			&i.CancelledBy,
 			&i.CancelForced,
 			&i.CreatedAt,
@@ -210,22 +226,14 @@ func (q *Queries) ListRuns(ctx context.Context, tenantID string, stackID string,
 	return items, nil
 }
 
-const lockIdempotencyKey = `-- name: LockIdempotencyKey :exec
-SELECT pg_advisory_xact_lock(hashtextextended($1::text || '/' || $2::text, 0))
-`
-
-func (q *Queries) LockIdempotencyKey(ctx context.Context, tenantID string, key string) error {
-	_, err := q.db.Exec(ctx, lockIdempotencyKey, tenantID, key)
-	return err
-}
-
 const saveRun = `-- name: SaveRun :exec
 UPDATE runs
 SET status = $1, message = $2, fence = $3, lost_leases = $4,
     plan_digest = $5, planned_state = $6, changes = $7, needs_approval = $8,
-    leftovers = $9, approved_by = $10, cancelled_by = $11, cancel_forced = $12,
-    apply_started_at = $13, finished_at = $14
-WHERE tenant_id = $15 AND id = $16
+    leftovers = $9, approved_by = $10, approved_for = $11,
+    cancelled_by = $12, cancel_forced = $13,
+    apply_started_at = $14, finished_at = $15
+WHERE tenant_id = $16 AND id = $17
 `
 
 type SaveRunParams struct {
@@ -239,6 +247,7 @@ type SaveRunParams struct {
 	NeedsApproval  bool
 	Leftovers      []byte
 	ApprovedBy     string
+	ApprovedFor    string
 	CancelledBy    string
 	CancelForced   bool
 	ApplyStartedAt *time.Time
@@ -259,6 +268,7 @@ func (q *Queries) SaveRun(ctx context.Context, arg SaveRunParams) error {
 		arg.NeedsApproval,
 		arg.Leftovers,
 		arg.ApprovedBy,
+		arg.ApprovedFor,
 		arg.CancelledBy,
 		arg.CancelForced,
 		arg.ApplyStartedAt,

@@ -7,10 +7,23 @@ import (
 	"context"
 )
 
+const countLiveStacks = `-- name: CountLiveStacks :one
+SELECT count(*) FROM stacks
+WHERE tenant_id = $1 AND status <> 'destroyed'
+  AND ($2::text = '' OR workspace_id = $2) AND ($3::text = '' OR owner = $3)
+`
+
+func (q *Queries) CountLiveStacks(ctx context.Context, tenantID string, workspaceID string, owner string) (int64, error) {
+	row := q.db.QueryRow(ctx, countLiveStacks, tenantID, workspaceID, owner)
+	var count int64
+	err := row.Scan(&count)
+	return count, err
+}
+
 const createStack = `-- name: CreateStack :one
-INSERT INTO stacks (tenant_id, id, workspace_id, name, item, version, external_ref, status, inputs, lineage, run_id)
-VALUES ($1, $2, $3, $4, $5, $6, $7, 'provisioning', $8, $9, $10)
-RETURNING tenant_id, id, workspace_id, name, item, version, external_ref, status, inputs, lineage, state_number, folder, run_id, created_at
+INSERT INTO stacks (tenant_id, id, workspace_id, name, item, version, external_ref, owner, ordered_by, status, inputs, lineage, run_id)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, 'provisioning', $10, $11, $12)
+RETURNING tenant_id, id, workspace_id, name, item, version, external_ref, owner, ordered_by, status, inputs, lineage, state_number, folder, run_id, created_at
 `
 
 type CreateStackParams struct {
@@ -21,6 +34,8 @@ type CreateStackParams struct {
 	Item        string
 	Version     string
 	ExternalRef string
+	Owner       string
+	OrderedBy   string
 	Inputs      []byte
 	Lineage     string
 	RunID       string
@@ -35,6 +50,8 @@ func (q *Queries) CreateStack(ctx context.Context, arg CreateStackParams) (Stack
 		arg.Item,
 		arg.Version,
 		arg.ExternalRef,
+		arg.Owner,
+		arg.OrderedBy,
 		arg.Inputs,
 		arg.Lineage,
 		arg.RunID,
@@ -48,6 +65,8 @@ func (q *Queries) CreateStack(ctx context.Context, arg CreateStackParams) (Stack
 		&i.Item,
 		&i.Version,
 		&i.ExternalRef,
+		&i.Owner,
+		&i.OrderedBy,
 		&i.Status,
 		&i.Inputs,
 		&i.Lineage,
@@ -60,7 +79,7 @@ func (q *Queries) CreateStack(ctx context.Context, arg CreateStackParams) (Stack
 }
 
 const describeStack = `-- name: DescribeStack :one
-SELECT s.tenant_id, s.id, s.workspace_id, s.name, s.item, s.version, s.external_ref, s.status, s.inputs, s.lineage, s.state_number, s.folder, s.run_id, s.created_at, r.tenant_id, r.id, r.stack_id, r.workspace_id, r.parent_id, r.action, r.status, r.message, r.version, r.inputs, r.stack_was, r.fence, r.lost_leases, r.plan_digest, r.planned_state, r.changes, r.needs_approval, r.leftovers, r.requested_by, r.approved_by, r.cancelled_by, r.cancel_forced, r.created_at, r.apply_started_at, r.finished_at, w.name AS workspace
+SELECT s.tenant_id, s.id, s.workspace_id, s.name, s.item, s.version, s.external_ref, s.owner, s.ordered_by, s.status, s.inputs, s.lineage, s.state_number, s.folder, s.run_id, s.created_at, r.tenant_id, r.id, r.stack_id, r.workspace_id, r.parent_id, r.action, r.status, r.message, r.version, r.inputs, r.stack_was, r.fence, r.lost_leases, r.plan_digest, r.planned_state, r.changes, r.needs_approval, r.leftovers, r.requested_by, r.requested_for, r.approved_by, r.approved_for, r.cancelled_by, r.cancel_forced, r.created_at, r.apply_started_at, r.finished_at, w.name AS workspace
 FROM stacks s
 JOIN runs r ON r.tenant_id = s.tenant_id AND r.id = s.run_id
 JOIN workspaces w ON w.tenant_id = s.tenant_id AND w.id = s.workspace_id
@@ -84,6 +103,8 @@ func (q *Queries) DescribeStack(ctx context.Context, tenantID string, iD string)
 		&i.Stack.Item,
 		&i.Stack.Version,
 		&i.Stack.ExternalRef,
+		&i.Stack.Owner,
+		&i.Stack.OrderedBy,
 		&i.Stack.Status,
 		&i.Stack.Inputs,
 		&i.Stack.Lineage,
@@ -110,7 +131,9 @@ func (q *Queries) DescribeStack(ctx context.Context, tenantID string, iD string)
 		&i.Run.NeedsApproval,
 		&i.Run.Leftovers,
 		&i.Run.RequestedBy,
+		&i.Run.RequestedFor,
 		&i.Run.ApprovedBy,
+		&i.Run.ApprovedFor,
 		&i.Run.CancelledBy,
 		&i.Run.CancelForced,
 		&i.Run.CreatedAt,
@@ -122,7 +145,7 @@ func (q *Queries) DescribeStack(ctx context.Context, tenantID string, iD string)
 }
 
 const getStack = `-- name: GetStack :one
-SELECT tenant_id, id, workspace_id, name, item, version, external_ref, status, inputs, lineage, state_number, folder, run_id, created_at FROM stacks WHERE tenant_id = $1 AND id = $2
+SELECT tenant_id, id, workspace_id, name, item, version, external_ref, owner, ordered_by, status, inputs, lineage, state_number, folder, run_id, created_at FROM stacks WHERE tenant_id = $1 AND id = $2
 `
 
 func (q *Queries) GetStack(ctx context.Context, tenantID string, iD string) (Stack, error) {
@@ -136,6 +159,8 @@ func (q *Queries) GetStack(ctx context.Context, tenantID string, iD string) (Sta
 		&i.Item,
 		&i.Version,
 		&i.ExternalRef,
+		&i.Owner,
+		&i.OrderedBy,
 		&i.Status,
 		&i.Inputs,
 		&i.Lineage,
@@ -148,27 +173,29 @@ func (q *Queries) GetStack(ctx context.Context, tenantID string, iD string) (Sta
 }
 
 const listStacks = `-- name: ListStacks :many
-SELECT s.tenant_id, s.id, s.workspace_id, s.name, s.item, s.version, s.external_ref, s.status, s.inputs, s.lineage, s.state_number, s.folder, s.run_id, s.created_at, r.tenant_id, r.id, r.stack_id, r.workspace_id, r.parent_id, r.action, r.status, r.message, r.version, r.inputs, r.stack_was, r.fence, r.lost_leases, r.plan_digest, r.planned_state, r.changes, r.needs_approval, r.leftovers, r.requested_by, r.approved_by, r.cancelled_by, r.cancel_forced, r.created_at, r.apply_started_at, r.finished_at, w.name AS workspace
+SELECT s.tenant_id, s.id, s.workspace_id, s.name, s.item, s.version, s.external_ref, s.owner, s.ordered_by, s.status, s.inputs, s.lineage, s.state_number, s.folder, s.run_id, s.created_at, r.tenant_id, r.id, r.stack_id, r.workspace_id, r.parent_id, r.action, r.status, r.message, r.version, r.inputs, r.stack_was, r.fence, r.lost_leases, r.plan_digest, r.planned_state, r.changes, r.needs_approval, r.leftovers, r.requested_by, r.requested_for, r.approved_by, r.approved_for, r.cancelled_by, r.cancel_forced, r.created_at, r.apply_started_at, r.finished_at, w.name AS workspace
 FROM stacks s
 JOIN runs r ON r.tenant_id = s.tenant_id AND r.id = s.run_id
 JOIN workspaces w ON w.tenant_id = s.tenant_id AND w.id = s.workspace_id
 WHERE s.tenant_id = $1
-  AND ($2::text = '' OR w.name = $2)
-  AND ($3::text = '' OR s.item = $3)
-  AND ($4::stack_status IS NULL OR s.status = $4)
-  AND ($5::text = '' OR s.external_ref = $5)
-  AND ($6::text = '' OR s.id < $6)
-ORDER BY s.id DESC LIMIT $7
+  AND ($2::text[] IS NULL OR s.workspace_id = ANY($2::text[]))
+  AND ($3::text = '' OR w.name = $3)
+  AND ($4::text = '' OR s.item = $4)
+  AND ($5::stack_status IS NULL OR s.status = $5)
+  AND ($6::text = '' OR s.external_ref = $6)
+  AND ($7::text = '' OR s.id < $7)
+ORDER BY s.id DESC LIMIT $8
 `
 
 type ListStacksParams struct {
-	TenantID    string
-	Workspace   string
-	Item        string
-	Status      *StackStatus
-	ExternalRef string
-	Before      string
-	MaxRows     int32
+	TenantID     string
+	WorkspaceIds []string
+	Workspace    string
+	Item         string
+	Status       *StackStatus
+	ExternalRef  string
+	Before       string
+	MaxRows      int32
 }
 
 type ListStacksRow struct {
@@ -180,6 +207,7 @@ type ListStacksRow struct {
 func (q *Queries) ListStacks(ctx context.Context, arg ListStacksParams) ([]ListStacksRow, error) {
 	rows, err := q.db.Query(ctx, listStacks,
 		arg.TenantID,
+		arg.WorkspaceIds,
 		arg.Workspace,
 		arg.Item,
 		arg.Status,
@@ -202,6 +230,8 @@ func (q *Queries) ListStacks(ctx context.Context, arg ListStacksParams) ([]ListS
 			&i.Stack.Item,
 			&i.Stack.Version,
 			&i.Stack.ExternalRef,
+			&i.Stack.Owner,
+			&i.Stack.OrderedBy,
 			&i.Stack.Status,
 			&i.Stack.Inputs,
 			&i.Stack.Lineage,
@@ -228,7 +258,9 @@ func (q *Queries) ListStacks(ctx context.Context, arg ListStacksParams) ([]ListS
 			&i.Run.NeedsApproval,
 			&i.Run.Leftovers,
 			&i.Run.RequestedBy,
+			&i.Run.RequestedFor,
 			&i.Run.ApprovedBy,
+			&i.Run.ApprovedFor,
 			&i.Run.CancelledBy,
 			&i.Run.CancelForced,
 			&i.Run.CreatedAt,
@@ -247,7 +279,7 @@ func (q *Queries) ListStacks(ctx context.Context, arg ListStacksParams) ([]ListS
 }
 
 const lockStack = `-- name: LockStack :one
-SELECT tenant_id, id, workspace_id, name, item, version, external_ref, status, inputs, lineage, state_number, folder, run_id, created_at FROM stacks WHERE tenant_id = $1 AND id = $2 FOR NO KEY UPDATE
+SELECT tenant_id, id, workspace_id, name, item, version, external_ref, owner, ordered_by, status, inputs, lineage, state_number, folder, run_id, created_at FROM stacks WHERE tenant_id = $1 AND id = $2 FOR NO KEY UPDATE
 `
 
 func (q *Queries) LockStack(ctx context.Context, tenantID string, iD string) (Stack, error) {
@@ -261,6 +293,8 @@ func (q *Queries) LockStack(ctx context.Context, tenantID string, iD string) (St
 		&i.Item,
 		&i.Version,
 		&i.ExternalRef,
+		&i.Owner,
+		&i.OrderedBy,
 		&i.Status,
 		&i.Inputs,
 		&i.Lineage,
@@ -304,7 +338,7 @@ func (q *Queries) SaveStack(ctx context.Context, arg SaveStackParams) error {
 }
 
 const tryLockStack = `-- name: TryLockStack :one
-SELECT tenant_id, id, workspace_id, name, item, version, external_ref, status, inputs, lineage, state_number, folder, run_id, created_at FROM stacks WHERE tenant_id = $1 AND id = $2 FOR NO KEY UPDATE SKIP LOCKED
+SELECT tenant_id, id, workspace_id, name, item, version, external_ref, owner, ordered_by, status, inputs, lineage, state_number, folder, run_id, created_at FROM stacks WHERE tenant_id = $1 AND id = $2 FOR NO KEY UPDATE SKIP LOCKED
 `
 
 func (q *Queries) TryLockStack(ctx context.Context, tenantID string, iD string) (Stack, error) {
@@ -318,6 +352,8 @@ func (q *Queries) TryLockStack(ctx context.Context, tenantID string, iD string) 
 		&i.Item,
 		&i.Version,
 		&i.ExternalRef,
+		&i.Owner,
+		&i.OrderedBy,
 		&i.Status,
 		&i.Inputs,
 		&i.Lineage,

@@ -16,59 +16,126 @@ func (q *Queries) CreateTenant(ctx context.Context, iD string, name string) erro
 	return err
 }
 
-const createToken = `-- name: CreateToken :exec
-INSERT INTO tokens (tenant_id, id, name, role, hash) VALUES ($1, $2, $3, $4, $5)
+const findTenant = `-- name: FindTenant :one
+SELECT id, name, max_concurrent_runs, max_stacks, max_stacks_per_requester, created_at FROM tenants WHERE name = $1
 `
 
-type CreateTokenParams struct {
-	TenantID string
-	ID       string
-	Name     string
-	Role     string
-	Hash     []byte
-}
-
-func (q *Queries) CreateToken(ctx context.Context, arg CreateTokenParams) error {
-	_, err := q.db.Exec(ctx, createToken,
-		arg.TenantID,
-		arg.ID,
-		arg.Name,
-		arg.Role,
-		arg.Hash,
-	)
-	return err
-}
-
-const findToken = `-- name: FindToken :one
-SELECT tenant_id, id, name, role, hash, created_at FROM tokens WHERE hash = $1
-`
-
-func (q *Queries) FindToken(ctx context.Context, hash []byte) (Token, error) {
-	row := q.db.QueryRow(ctx, findToken, hash)
-	var i Token
+func (q *Queries) FindTenant(ctx context.Context, name string) (Tenant, error) {
+	row := q.db.QueryRow(ctx, findTenant, name)
+	var i Tenant
 	err := row.Scan(
-		&i.TenantID,
 		&i.ID,
 		&i.Name,
-		&i.Role,
-		&i.Hash,
+		&i.MaxConcurrentRuns,
+		&i.MaxStacks,
+		&i.MaxStacksPerRequester,
+		&i.CreatedAt,
+	)
+	return i, err
+}
+
+const getTenant = `-- name: GetTenant :one
+SELECT id, name, max_concurrent_runs, max_stacks, max_stacks_per_requester, created_at FROM tenants WHERE id = $1
+`
+
+func (q *Queries) GetTenant(ctx context.Context, id string) (Tenant, error) {
+	row := q.db.QueryRow(ctx, getTenant, id)
+	var i Tenant
+	err := row.Scan(
+		&i.ID,
+		&i.Name,
+		&i.MaxConcurrentRuns,
+		&i.MaxStacks,
+		&i.MaxStacksPerRequester,
 		&i.CreatedAt,
 	)
 	return i, err
 }
 
 const limitTenant = `-- name: LimitTenant :one
-UPDATE tenants SET max_concurrent_runs = $1 WHERE name = $2 RETURNING id, name, max_concurrent_runs, created_at
+UPDATE tenants
+SET max_concurrent_runs = coalesce($1, max_concurrent_runs),
+    max_stacks = coalesce($2, max_stacks),
+    max_stacks_per_requester = coalesce($3, max_stacks_per_requester)
+WHERE name = $4 RETURNING id, name, max_concurrent_runs, max_stacks, max_stacks_per_requester, created_at
 `
 
-func (q *Queries) LimitTenant(ctx context.Context, maxConcurrentRuns int32, name string) (Tenant, error) {
-	row := q.db.QueryRow(ctx, limitTenant, maxConcurrentRuns, name)
+func (q *Queries) LimitTenant(ctx context.Context, maxConcurrentRuns *int32, maxStacks *int32, maxStacksPerRequester *int32, name string) (Tenant, error) {
+	row := q.db.QueryRow(ctx, limitTenant,
+		maxConcurrentRuns,
+		maxStacks,
+		maxStacksPerRequester,
+		name,
+	)
 	var i Tenant
 	err := row.Scan(
 		&i.ID,
 		&i.Name,
 		&i.MaxConcurrentRuns,
+		&i.MaxStacks,
+		&i.MaxStacksPerRequester,
 		&i.CreatedAt,
 	)
 	return i, err
+}
+
+const listKeys = `-- name: ListKeys :many
+SELECT id FROM keys ORDER BY id
+`
+
+func (q *Queries) ListKeys(ctx context.Context) ([]string, error) {
+	rows, err := q.db.Query(ctx, listKeys)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []string
+	for rows.Next() {
+		var id string
+		if err := rows.Scan(&id); err != nil {
+			return nil, err
+		}
+		items = append(items, id)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const lockName = `-- name: LockName :exec
+SELECT pg_advisory_xact_lock(hashtextextended($1::text || '/' || $2::text, 0))
+`
+
+// Makes the transactions that name the same thing within a tenant go one at a time.
+func (q *Queries) LockName(ctx context.Context, tenantID string, name string) error {
+	_, err := q.db.Exec(ctx, lockName, tenantID, name)
+	return err
+}
+
+const lockTenant = `-- name: LockTenant :exec
+SELECT FROM tenants WHERE id = $1 FOR NO KEY UPDATE
+`
+
+func (q *Queries) LockTenant(ctx context.Context, id string) error {
+	_, err := q.db.Exec(ctx, lockTenant, id)
+	return err
+}
+
+const registerKey = `-- name: RegisterKey :exec
+INSERT INTO keys (id) VALUES ($1) ON CONFLICT DO NOTHING
+`
+
+func (q *Queries) RegisterKey(ctx context.Context, id string) error {
+	_, err := q.db.Exec(ctx, registerKey, id)
+	return err
+}
+
+const retireOtherKeys = `-- name: RetireOtherKeys :exec
+DELETE FROM keys WHERE id <> $1
+`
+
+func (q *Queries) RetireOtherKeys(ctx context.Context, id string) error {
+	_, err := q.db.Exec(ctx, retireOtherKeys, id)
+	return err
 }

@@ -36,6 +36,15 @@ func (q *Queries) AnnounceWorker(ctx context.Context, arg AnnounceWorkerParams) 
 	return err
 }
 
+const bindPool = `-- name: BindPool :exec
+INSERT INTO pool_tenants (pool, tenant_id) VALUES ($1, $2) ON CONFLICT DO NOTHING
+`
+
+func (q *Queries) BindPool(ctx context.Context, pool string, tenantID string) error {
+	_, err := q.db.Exec(ctx, bindPool, pool, tenantID)
+	return err
+}
+
 const deleteExpiredWorkers = `-- name: DeleteExpiredWorkers :exec
 DELETE FROM workers WHERE expires_at <= now()
 `
@@ -52,6 +61,48 @@ DELETE FROM workers WHERE id = $1
 func (q *Queries) DeleteWorker(ctx context.Context, id string) error {
 	_, err := q.db.Exec(ctx, deleteWorker, id)
 	return err
+}
+
+const firstPoolOf = `-- name: FirstPoolOf :one
+SELECT pool FROM pool_tenants WHERE tenant_id = $1 ORDER BY pool LIMIT 1
+`
+
+func (q *Queries) FirstPoolOf(ctx context.Context, tenantID string) (string, error) {
+	row := q.db.QueryRow(ctx, firstPoolOf, tenantID)
+	var pool string
+	err := row.Scan(&pool)
+	return pool, err
+}
+
+const listBoundPools = `-- name: ListBoundPools :many
+SELECT p.pool, array_agg(t.name::text ORDER BY t.name)::text[] AS tenants
+FROM pool_tenants p JOIN tenants t ON t.id = p.tenant_id
+WHERE p.pool > $1 GROUP BY p.pool ORDER BY p.pool LIMIT $2
+`
+
+type ListBoundPoolsRow struct {
+	Pool    string
+	Tenants []string
+}
+
+func (q *Queries) ListBoundPools(ctx context.Context, after string, maxRows int32) ([]ListBoundPoolsRow, error) {
+	rows, err := q.db.Query(ctx, listBoundPools, after, maxRows)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []ListBoundPoolsRow
+	for rows.Next() {
+		var i ListBoundPoolsRow
+		if err := rows.Scan(&i.Pool, &i.Tenants); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
 }
 
 const listPools = `-- name: ListPools :many
@@ -82,7 +133,9 @@ const listWorkers = `-- name: ListWorkers :many
 SELECT w.id, w.host, w.pool, w.slots, w.status, w.started_at, w.seen_at, w.expires_at,
        (SELECT count(*) FROM leases l WHERE l.worker_id = w.id)::integer AS busy,
        ARRAY(SELECT l.run_id FROM leases l WHERE l.worker_id = w.id AND l.tenant_id = $1 ORDER BY l.run_id)::text[] AS runs
-FROM workers w WHERE w.expires_at > now() AND w.id > $2 ORDER BY w.id LIMIT $3
+FROM workers w
+WHERE w.expires_at > now() AND w.id > $2 AND ($1 = '' OR pool_admits(w.pool, $1))
+ORDER BY w.id LIMIT $3
 `
 
 type ListWorkersRow struct {
@@ -115,6 +168,41 @@ func (q *Queries) ListWorkers(ctx context.Context, tenantID string, after string
 			return nil, err
 		}
 		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const poolAdmits = `-- name: PoolAdmits :one
+SELECT pool_admits($1::text, $2::text)::boolean
+`
+
+func (q *Queries) PoolAdmits(ctx context.Context, pool string, tenantID string) (bool, error) {
+	row := q.db.QueryRow(ctx, poolAdmits, pool, tenantID)
+	var column_1 bool
+	err := row.Scan(&column_1)
+	return column_1, err
+}
+
+const unbindPool = `-- name: UnbindPool :many
+DELETE FROM pool_tenants WHERE pool = $1 RETURNING tenant_id
+`
+
+func (q *Queries) UnbindPool(ctx context.Context, pool string) ([]string, error) {
+	rows, err := q.db.Query(ctx, unbindPool, pool)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []string
+	for rows.Next() {
+		var tenant_id string
+		if err := rows.Scan(&tenant_id); err != nil {
+			return nil, err
+		}
+		items = append(items, tenant_id)
 	}
 	if err := rows.Err(); err != nil {
 		return nil, err

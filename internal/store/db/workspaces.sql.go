@@ -9,19 +9,21 @@ import (
 )
 
 const createWorkspace = `-- name: CreateWorkspace :one
-INSERT INTO workspaces (tenant_id, id, name, approval, pool, max_concurrent_runs, settings)
-VALUES ($1, $2, $3, $4, $5, $6, $7)
+INSERT INTO workspaces (tenant_id, id, name, approval, pool, max_concurrent_runs, max_stacks, max_stacks_per_requester, settings)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)
 RETURNING created_at
 `
 
 type CreateWorkspaceParams struct {
-	TenantID          string
-	ID                string
-	Name              string
-	Approval          ApprovalRule
-	Pool              string
-	MaxConcurrentRuns int32
-	Settings          []byte
+	TenantID              string
+	ID                    string
+	Name                  string
+	Approval              ApprovalRule
+	Pool                  string
+	MaxConcurrentRuns     int32
+	MaxStacks             int32
+	MaxStacksPerRequester int32
+	Settings              []byte
 }
 
 func (q *Queries) CreateWorkspace(ctx context.Context, arg CreateWorkspaceParams) (time.Time, error) {
@@ -32,6 +34,8 @@ func (q *Queries) CreateWorkspace(ctx context.Context, arg CreateWorkspaceParams
 		arg.Approval,
 		arg.Pool,
 		arg.MaxConcurrentRuns,
+		arg.MaxStacks,
+		arg.MaxStacksPerRequester,
 		arg.Settings,
 	)
 	var created_at time.Time
@@ -40,7 +44,7 @@ func (q *Queries) CreateWorkspace(ctx context.Context, arg CreateWorkspaceParams
 }
 
 const findWorkspace = `-- name: FindWorkspace :one
-SELECT tenant_id, id, name, approval, pool, max_concurrent_runs, settings, created_at FROM workspaces WHERE tenant_id = $1 AND name = $2
+SELECT tenant_id, id, name, approval, pool, max_concurrent_runs, max_stacks, max_stacks_per_requester, settings, created_at FROM workspaces WHERE tenant_id = $1 AND name = $2
 `
 
 func (q *Queries) FindWorkspace(ctx context.Context, tenantID string, name string) (Workspace, error) {
@@ -53,6 +57,8 @@ func (q *Queries) FindWorkspace(ctx context.Context, tenantID string, name strin
 		&i.Approval,
 		&i.Pool,
 		&i.MaxConcurrentRuns,
+		&i.MaxStacks,
+		&i.MaxStacksPerRequester,
 		&i.Settings,
 		&i.CreatedAt,
 	)
@@ -60,7 +66,7 @@ func (q *Queries) FindWorkspace(ctx context.Context, tenantID string, name strin
 }
 
 const getWorkspace = `-- name: GetWorkspace :one
-SELECT tenant_id, id, name, approval, pool, max_concurrent_runs, settings, created_at FROM workspaces WHERE tenant_id = $1 AND id = $2
+SELECT tenant_id, id, name, approval, pool, max_concurrent_runs, max_stacks, max_stacks_per_requester, settings, created_at FROM workspaces WHERE tenant_id = $1 AND id = $2
 `
 
 func (q *Queries) GetWorkspace(ctx context.Context, tenantID string, iD string) (Workspace, error) {
@@ -73,6 +79,8 @@ func (q *Queries) GetWorkspace(ctx context.Context, tenantID string, iD string) 
 		&i.Approval,
 		&i.Pool,
 		&i.MaxConcurrentRuns,
+		&i.MaxStacks,
+		&i.MaxStacksPerRequester,
 		&i.Settings,
 		&i.CreatedAt,
 	)
@@ -80,11 +88,19 @@ func (q *Queries) GetWorkspace(ctx context.Context, tenantID string, iD string) 
 }
 
 const listWorkspaces = `-- name: ListWorkspaces :many
-SELECT tenant_id, id, name, approval, pool, max_concurrent_runs, settings, created_at FROM workspaces WHERE tenant_id = $1 AND name > $2 ORDER BY name LIMIT $3
+SELECT tenant_id, id, name, approval, pool, max_concurrent_runs, max_stacks, max_stacks_per_requester, settings, created_at FROM workspaces
+WHERE tenant_id = $1 AND name > $2
+  AND ($3::text[] IS NULL OR id = ANY($3::text[]))
+ORDER BY name LIMIT $4
 `
 
-func (q *Queries) ListWorkspaces(ctx context.Context, tenantID string, after string, maxRows int32) ([]Workspace, error) {
-	rows, err := q.db.Query(ctx, listWorkspaces, tenantID, after, maxRows)
+func (q *Queries) ListWorkspaces(ctx context.Context, tenantID string, after string, workspaceIds []string, maxRows int32) ([]Workspace, error) {
+	rows, err := q.db.Query(ctx, listWorkspaces,
+		tenantID,
+		after,
+		workspaceIds,
+		maxRows,
+	)
 	if err != nil {
 		return nil, err
 	}
@@ -99,6 +115,8 @@ func (q *Queries) ListWorkspaces(ctx context.Context, tenantID string, after str
 			&i.Approval,
 			&i.Pool,
 			&i.MaxConcurrentRuns,
+			&i.MaxStacks,
+			&i.MaxStacksPerRequester,
 			&i.Settings,
 			&i.CreatedAt,
 		); err != nil {
@@ -113,7 +131,7 @@ func (q *Queries) ListWorkspaces(ctx context.Context, tenantID string, after str
 }
 
 const lockWorkspace = `-- name: LockWorkspace :one
-SELECT tenant_id, id, name, approval, pool, max_concurrent_runs, settings, created_at FROM workspaces WHERE tenant_id = $1 AND name = $2 FOR NO KEY UPDATE
+SELECT tenant_id, id, name, approval, pool, max_concurrent_runs, max_stacks, max_stacks_per_requester, settings, created_at FROM workspaces WHERE tenant_id = $1 AND name = $2 FOR NO KEY UPDATE
 `
 
 func (q *Queries) LockWorkspace(ctx context.Context, tenantID string, name string) (Workspace, error) {
@@ -126,25 +144,59 @@ func (q *Queries) LockWorkspace(ctx context.Context, tenantID string, name strin
 		&i.Approval,
 		&i.Pool,
 		&i.MaxConcurrentRuns,
+		&i.MaxStacks,
+		&i.MaxStacksPerRequester,
 		&i.Settings,
 		&i.CreatedAt,
 	)
 	return i, err
 }
 
+const nameWorkspaces = `-- name: NameWorkspaces :many
+SELECT id, name FROM workspaces WHERE tenant_id = $1 AND id = ANY($2::text[]) ORDER BY name
+`
+
+type NameWorkspacesRow struct {
+	ID   string
+	Name string
+}
+
+func (q *Queries) NameWorkspaces(ctx context.Context, tenantID string, ids []string) ([]NameWorkspacesRow, error) {
+	rows, err := q.db.Query(ctx, nameWorkspaces, tenantID, ids)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []NameWorkspacesRow
+	for rows.Next() {
+		var i NameWorkspacesRow
+		if err := rows.Scan(&i.ID, &i.Name); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const saveWorkspace = `-- name: SaveWorkspace :exec
 UPDATE workspaces
-SET approval = $1, pool = $2, max_concurrent_runs = $3, settings = $4
-WHERE tenant_id = $5 AND id = $6
+SET approval = $1, pool = $2, max_concurrent_runs = $3,
+    max_stacks = $4, max_stacks_per_requester = $5, settings = $6
+WHERE tenant_id = $7 AND id = $8
 `
 
 type SaveWorkspaceParams struct {
-	Approval          ApprovalRule
-	Pool              string
-	MaxConcurrentRuns int32
-	Settings          []byte
-	TenantID          string
-	ID                string
+	Approval              ApprovalRule
+	Pool                  string
+	MaxConcurrentRuns     int32
+	MaxStacks             int32
+	MaxStacksPerRequester int32
+	Settings              []byte
+	TenantID              string
+	ID                    string
 }
 
 func (q *Queries) SaveWorkspace(ctx context.Context, arg SaveWorkspaceParams) error {
@@ -152,6 +204,8 @@ func (q *Queries) SaveWorkspace(ctx context.Context, arg SaveWorkspaceParams) er
 		arg.Approval,
 		arg.Pool,
 		arg.MaxConcurrentRuns,
+		arg.MaxStacks,
+		arg.MaxStacksPerRequester,
 		arg.Settings,
 		arg.TenantID,
 		arg.ID,

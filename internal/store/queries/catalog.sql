@@ -1,7 +1,11 @@
--- name: LockItem :exec
+-- name: LockItem :one
 -- Creates the item if need be. Its row lock guards its versions.
-INSERT INTO items (tenant_id, name) VALUES (@tenant_id, @name)
-ON CONFLICT (tenant_id, name) DO UPDATE SET latest_version = items.latest_version;
+INSERT INTO items (tenant_id, name, workspace_ids) VALUES (@tenant_id, @name, coalesce(@workspace_ids::text[], '{}'))
+ON CONFLICT (tenant_id, name) DO UPDATE SET latest_version = items.latest_version
+RETURNING *;
+
+-- name: LimitItem :exec
+UPDATE items SET workspace_ids = coalesce(@workspace_ids::text[], '{}') WHERE tenant_id = @tenant_id AND name = @name;
 
 -- name: GetItem :one
 SELECT * FROM items WHERE tenant_id = @tenant_id AND name = @name;
@@ -12,6 +16,7 @@ UPDATE items SET latest_version = @latest_version WHERE tenant_id = @tenant_id A
 -- name: ListItems :many
 SELECT * FROM items
 WHERE tenant_id = @tenant_id AND latest_version <> '' AND name > @after
+  AND (sqlc.narg(workspace_ids)::text[] IS NULL OR workspace_ids = '{}' OR workspace_ids && sqlc.narg(workspace_ids)::text[])
 ORDER BY name LIMIT @max_rows;
 
 -- name: CreateVersion :one

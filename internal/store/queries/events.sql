@@ -1,6 +1,6 @@
 -- name: AppendEvent :exec
-INSERT INTO events (tenant_id, type, actor, stack_id, run_id, data)
-VALUES (@tenant_id, @type, @actor, @stack_id, @run_id, @data);
+INSERT INTO events (tenant_id, type, actor, on_behalf_of, stack_id, run_id, data)
+VALUES (@tenant_id, @type, @actor, @on_behalf_of, @stack_id, @run_id, @data);
 
 -- name: HasUnnumberedEvents :one
 SELECT EXISTS (SELECT FROM events WHERE tenant_id = @tenant_id AND position IS NULL);

@@ -61,6 +61,7 @@ WHERE tenant_id = @tenant_id AND run_id = @run_id AND expires_at <= now() FOR UP
 SELECT w.name AS workspace, w.pool,
        w.max_concurrent_runs AS workspace_limit, t.max_concurrent_runs AS tenant_limit,
        EXISTS (SELECT FROM leases l WHERE l.tenant_id = w.tenant_id AND l.run_id = @run_id) AS leased,
+       pool_admits(w.pool, w.tenant_id)::boolean AS admitted,
        EXISTS (SELECT FROM full_tenants f WHERE f.id = t.id) AS tenant_full,
        EXISTS (SELECT FROM full_workspaces f WHERE f.id = w.id) AS workspace_full,
        ARRAY(SELECT DISTINCT k.status::text FROM workers k WHERE k.pool = w.pool AND k.expires_at > now())::text[] AS worker_statuses

@@ -18,3 +18,14 @@ WHERE p.tenant_id = @tenant_id AND p.run_id = @run_id;
 
 -- name: DeletePlan :exec
 DELETE FROM plans WHERE tenant_id = @tenant_id AND run_id = @run_id;
+
+-- name: GetPlanSecrets :one
+SELECT secrets FROM plans WHERE tenant_id = @tenant_id AND run_id = @run_id;
+
+-- name: SetPlanSecrets :exec
+UPDATE plans SET secrets = @secrets WHERE tenant_id = @tenant_id AND run_id = @run_id;
+
+-- name: LastPlannedRun :one
+SELECT r.* FROM runs r JOIN plans p ON p.tenant_id = r.tenant_id AND p.run_id = r.id
+WHERE r.tenant_id = @tenant_id AND r.stack_id = @stack_id AND (NOT @applied::boolean OR r.apply_started_at IS NOT NULL)
+ORDER BY r.id DESC LIMIT 1;

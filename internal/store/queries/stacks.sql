@@ -1,6 +1,6 @@
 -- name: CreateStack :one
-INSERT INTO stacks (tenant_id, id, workspace_id, name, item, version, external_ref, status, inputs, lineage, run_id)
-VALUES (@tenant_id, @id, @workspace_id, @name, @item, @version, @external_ref, 'provisioning', @inputs, @lineage, @run_id)
+INSERT INTO stacks (tenant_id, id, workspace_id, name, item, version, external_ref, owner, ordered_by, status, inputs, lineage, run_id)
+VALUES (@tenant_id, @id, @workspace_id, @name, @item, @version, @external_ref, @owner, @ordered_by, 'provisioning', @inputs, @lineage, @run_id)
 RETURNING *;
 
 -- name: GetStack :one
@@ -17,6 +17,11 @@ UPDATE stacks
 SET version = @version, status = @status, inputs = @inputs, state_number = @state_number, folder = @folder, run_id = @run_id
 WHERE tenant_id = @tenant_id AND id = @id;
 
+-- name: CountLiveStacks :one
+SELECT count(*) FROM stacks
+WHERE tenant_id = @tenant_id AND status <> 'destroyed'
+  AND (@workspace_id::text = '' OR workspace_id = @workspace_id) AND (@owner::text = '' OR owner = @owner);
+
 -- name: DescribeStack :one
 SELECT sqlc.embed(s), sqlc.embed(r), w.name AS workspace
 FROM stacks s
@@ -30,6 +35,7 @@ FROM stacks s
 JOIN runs r ON r.tenant_id = s.tenant_id AND r.id = s.run_id
 JOIN workspaces w ON w.tenant_id = s.tenant_id AND w.id = s.workspace_id
 WHERE s.tenant_id = @tenant_id
+  AND (sqlc.narg(workspace_ids)::text[] IS NULL OR s.workspace_id = ANY(sqlc.narg(workspace_ids)::text[]))
   AND (@workspace::text = '' OR w.name = @workspace)
   AND (@item::text = '' OR s.item = @item)
   AND (sqlc.narg(status)::stack_status IS NULL OR s.status = sqlc.narg(status))

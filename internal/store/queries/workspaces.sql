@@ -1,6 +1,6 @@
 -- name: CreateWorkspace :one
-INSERT INTO workspaces (tenant_id, id, name, approval, pool, max_concurrent_runs, settings)
-VALUES (@tenant_id, @id, @name, @approval, @pool, @max_concurrent_runs, @settings)
+INSERT INTO workspaces (tenant_id, id, name, approval, pool, max_concurrent_runs, max_stacks, max_stacks_per_requester, settings)
+VALUES (@tenant_id, @id, @name, @approval, @pool, @max_concurrent_runs, @max_stacks, @max_stacks_per_requester, @settings)
 RETURNING created_at;
 
 -- name: GetWorkspace :one
@@ -14,8 +14,15 @@ SELECT * FROM workspaces WHERE tenant_id = @tenant_id AND name = @name FOR NO KE
 
 -- name: SaveWorkspace :exec
 UPDATE workspaces
-SET approval = @approval, pool = @pool, max_concurrent_runs = @max_concurrent_runs, settings = @settings
+SET approval = @approval, pool = @pool, max_concurrent_runs = @max_concurrent_runs,
+    max_stacks = @max_stacks, max_stacks_per_requester = @max_stacks_per_requester, settings = @settings
 WHERE tenant_id = @tenant_id AND id = @id;
 
 -- name: ListWorkspaces :many
-SELECT * FROM workspaces WHERE tenant_id = @tenant_id AND name > @after ORDER BY name LIMIT @max_rows;
+SELECT * FROM workspaces
+WHERE tenant_id = @tenant_id AND name > @after
+  AND (sqlc.narg(workspace_ids)::text[] IS NULL OR id = ANY(sqlc.narg(workspace_ids)::text[]))
+ORDER BY name LIMIT @max_rows;
+
+-- name: NameWorkspaces :many
+SELECT id, name FROM workspaces WHERE tenant_id = @tenant_id AND id = ANY(@ids::text[]) ORDER BY name;

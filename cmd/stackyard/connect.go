@@ -1,0 +1,41 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+
+	"github.com/stackyard/stackyard/internal/catalog"
+	"github.com/stackyard/stackyard/internal/pool"
+	"github.com/stackyard/stackyard/internal/rekey"
+	"github.com/stackyard/stackyard/internal/seal"
+	"github.com/stackyard/stackyard/internal/stack"
+	"github.com/stackyard/stackyard/internal/store"
+	"github.com/stackyard/stackyard/internal/worker"
+	"github.com/stackyard/stackyard/internal/workspace"
+)
+
+// connect opens and migrates the database, and wires the services.
+func (s *settings) connect(ctx context.Context, log *slog.Logger) (services worker.Services, err error) {
+	if s.databaseURL == "" || s.keys == "" {
+		return services, errors.New("set STACKYARD_DATABASE_URL and STACKYARD_KEYS (make a key with `stackyard keys generate`), or try `stackyard dev`")
+	}
+	if services.Keys, err = seal.ParseKeys(s.keys); err != nil {
+		return services, fmt.Errorf("read STACKYARD_KEYS: %w", err)
+	}
+	// A run uses a connection for moments at a time, for its log, its state and its lease.
+	if services.DB, err = store.Open(ctx, s.databaseURL, rekey.ProcessName(services.Keys), 10+min(s.worker.Slots, 20), log); err != nil {
+		return services, err
+	}
+	if err = services.DB.Migrate(ctx); err == nil {
+		err = rekey.Admit(ctx, services.DB, services.Keys)
+	}
+	if err != nil {
+		services.DB.Close()
+		return services, err
+	}
+	services.Catalog, services.Workspaces = catalog.NewService(services.DB, services.Keys), workspace.NewService(services.DB, services.Keys)
+	services.Stacks, services.Register, services.Log = stack.NewService(services.DB, services.Keys, services.Catalog, services.Workspaces), pool.NewRegister(services.DB), log
+	return services, nil
+}

@@ -1,0 +1,155 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/stackyard/stackyard/api"
+)
+
+const rolesHelp = "A role is viewer, requester, approver, publisher, admin, state_reader, exporter or revealer."
+
+func (s *session) tokenCommand() *cobra.Command {
+	revoke := s.command("revoke NAME", "Revoke a token, and with it its roles", 1, func(ctx context.Context, args []string) error {
+		revoked, err := s.RevokeTokenWithResponse(ctx, args[0])
+		if err != nil {
+			return err
+		}
+		return s.result(revoked.JSON200, func() { s.say(unstyled, "Revoked the token %s.", args[0]) })
+	})
+	return Group("token", "Create, list and revoke API tokens", s.tokenCreate(), s.tokenList(), revoke)
+}
+
+func (s *session) tokenCreate() *cobra.Command {
+	var (
+		request  api.NewToken
+		roles    []string
+		lifetime time.Duration
+	)
+	command := s.command("create NAME --role ROLE", "Create a token, and print it", 1, func(ctx context.Context, args []string) error {
+		if request.Name = args[0]; lifetime != 0 {
+			request.ExpiresAt = new(time.Now().Add(lifetime))
+		}
+		for _, text := range roles {
+			role, workspace, _ := strings.Cut(text, "@")
+			request.Roles = append(request.Roles, api.ScopedRole{Role: api.Role(role), Workspace: workspace})
+		}
+		created, err := s.CreateTokenWithResponse(ctx, request)
+		if err != nil {
+			return err
+		}
+		return s.result(created.JSON201, func() {
+			s.say(unstyled, "Created the token %s. It is shown this once:\n%s", args[0], created.JSON201.Token)
+		})
+	})
+	command.Long, command.Example = command.Short+".\n\n"+rolesHelp, "  stackyard token create ci --role requester@staging --role viewer --expires-in 2160h"
+	command.Flags().StringArrayVar(&roles, "role", nil, "ROLE for the whole tenant, or ROLE@WORKSPACE")
+	command.Flags().DurationVar(&lifetime, "expires-in", 0, "how long it is valid (default: until it is revoked)")
+	command.Flags().BoolVar(&request.ActsOnBehalf, "acts-on-behalf", false, "let it record whom it orders or approves for")
+	return command
+}
+
+func (s *session) tokenList() *cobra.Command {
+	return s.command("list", "List tokens", 0, func(ctx context.Context, _ []string) error {
+		return list(s, "No tokens.", "NAME CREATED EXPIRES USED REVOKED", func(cursor *string) ([]api.Token, string, error) {
+			page, err := s.ListTokensWithResponse(ctx, &api.ListTokensParams{Cursor: cursor})
+			if err != nil {
+				return nil, "", err
+			}
+			return page.JSON200.Items, page.JSON200.NextCursor, nil
+		}, func(t api.Token) []string {
+			return []string{t.Name, when(t.CreatedAt), ever(t.ExpiresAt), ever(t.LastUsedAt), ever(t.RevokedAt)}
+		})
+	})
+}
+
+func ever(t *time.Time) string {
+	if t == nil {
+		return "-"
+	}
+	return when(*t)
+}
+
+func (s *session) grantCommand() *cobra.Command {
+	remove := s.command("delete GRANT_ID", "Take a role away", 1, func(ctx context.Context, args []string) error {
+		deleted, err := s.DeleteGrantWithResponse(ctx, args[0])
+		if err != nil {
+			return err
+		}
+		return s.result(deleted.JSON200, func() { s.say(unstyled, "Took the role %s from %s.", deleted.JSON200.Role, deleted.JSON200.Subject) })
+	})
+	return Group("grant", "Give roles to users, groups and tokens", s.grantCreate(), s.grantList(), remove)
+}
+
+func (s *session) grantCreate() *cobra.Command {
+	var request api.NewGrant
+	command := s.command("create SUBJECT ROLE", "Give a role to user:NAME, group:NAME or token:NAME", 2, func(ctx context.Context, args []string) error {
+		request.Subject, request.Role = args[0], api.Role(args[1])
+		created, err := s.CreateGrantWithResponse(ctx, request)
+		if err != nil {
+			return err
+		}
+		return s.result(created.JSON201, func() { s.say(unstyled, "Gave %s the role %s, as grant %s.", args[0], args[1], created.JSON201.ID) })
+	})
+	command.Long, command.Example = command.Short+".\n\n"+rolesHelp, "  stackyard grant create group:developers requester --workspace staging"
+	command.Flags().StringVarP(&request.Workspace, "workspace", "w", "", "only in this workspace (default: in the whole tenant)")
+	command.Flags().BoolVar(&request.OwnStacks, "own-stacks", false, "only on the subject's own stacks; for state_reader, exporter and revealer")
+	return command
+}
+
+func (s *session) grantList() *cobra.Command {
+	return s.command("list", "List grants", 0, func(ctx context.Context, _ []string) error {
+		return list(s, "No grants.", "ID SUBJECT ROLE WORKSPACE", func(cursor *string) ([]api.Grant, string, error) {
+			page, err := s.ListGrantsWithResponse(ctx, &api.ListGrantsParams{Cursor: cursor})
+			if err != nil {
+				return nil, "", err
+			}
+			return page.JSON200.Items, page.JSON200.NextCursor, nil
+		}, func(g api.Grant) []string {
+			if g.OwnStacks {
+				g.Role += " (own stacks)"
+			}
+			return []string{g.ID, g.Subject, string(g.Role), cmp.Or(g.Workspace, "(all)")}
+		})
+	})
+}
+
+func (s *session) oidcCommand() *cobra.Command {
+	var provider api.IdentityProvider
+	set := s.command("set ISSUER_URL --audience CLIENT_ID", "Accept an OIDC provider's tokens", 1, func(ctx context.Context, args []string) error {
+		provider.Issuer = args[0]
+		saved, err := s.SetIdentityProviderWithResponse(ctx, provider)
+		if err != nil {
+			return err
+		}
+		return s.showProvider(saved.JSON200)
+	})
+	set.Flags().StringVar(&provider.Audience, "audience", "", "the audience that tokens must name")
+	set.Flags().StringVar(&provider.UserClaim, "user-claim", "", "the claim with the user's name (default sub)")
+	set.Flags().StringVar(&provider.GroupsClaim, "groups-claim", "", "the claim with the user's groups (default groups)")
+	show := s.command("show", "Show the tenant's provider", 0, func(ctx context.Context, _ []string) error {
+		found, err := s.GetIdentityProviderWithResponse(ctx)
+		if err != nil {
+			return err
+		}
+		return s.showProvider(found.JSON200)
+	})
+	remove := s.command("delete", "Stop accepting OIDC tokens", 0, func(ctx context.Context, _ []string) error {
+		deleted, err := s.DeleteIdentityProviderWithResponse(ctx)
+		if err != nil {
+			return err
+		}
+		return s.result(deleted.JSON200, func() { s.say(unstyled, "Tokens from %s are no longer accepted.", deleted.JSON200.Issuer) })
+	})
+	return Group("oidc", "Let people in with tokens from an OIDC provider", set, show, remove)
+}
+
+func (s *session) showProvider(p *api.IdentityProvider) error {
+	return s.result(p, func() {
+		s.table([]string{"Issuer:", p.Issuer}, []string{"Audience:", p.Audience}, []string{"User claim:", p.UserClaim}, []string{"Groups claim:", p.GroupsClaim})
+	})
+}

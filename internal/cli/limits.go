@@ -1,0 +1,33 @@
+package cli
+
+import (
+	"strconv"
+
+	"github.com/spf13/cobra"
+)
+
+// limitFlags are the limits of a tenant or a workspace. One that is not given stays nil.
+type limitFlags struct{ runs, stacks, perRequester *int32 }
+
+func (l *limitFlags) register(command *cobra.Command) {
+	limit := func(into **int32, name, usage string) {
+		command.Flags().Func(name, usage+", as a `number`; 0 for no limit", func(text string) error {
+			n, err := strconv.ParseInt(text, 10, 32)
+			*into = new(int32(n))
+			return err
+		})
+	}
+	limit(&l.runs, "max-concurrent-runs", "how many runs may plan or apply at once")
+	limit(&l.stacks, "max-stacks", "how many stacks may be live")
+	limit(&l.perRequester, "max-stacks-per-requester", "how many live stacks each requester may have")
+}
+
+func limitRows(runs, stacks, perRequester int32) [][]string {
+	text := func(limit int32) string {
+		if limit == 0 {
+			return "no limit"
+		}
+		return strconv.Itoa(int(limit))
+	}
+	return [][]string{{"Runs at once:", text(runs)}, {"Live stacks:", text(stacks)}, {"For each requester:", text(perRequester)}}
+}

@@ -1,0 +1,58 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"os"
+	"strconv"
+
+	"github.com/spf13/cobra"
+
+	"github.com/stackyard/stackyard/api"
+)
+
+func (s *session) stackState() *cobra.Command {
+	var number int32
+	command := s.command("state STACK_ID", "Print a stack's Terraform state, secrets included", 1, func(ctx context.Context, args []string) error {
+		found, err := s.GetStateWithResponse(ctx, args[0], &api.GetStateParams{Number: optional(number)})
+		if err == nil {
+			_, err = s.out.Write(found.Body)
+		}
+		return err
+	})
+	command.Flags().Int32Var(&number, "number", 0, "a state version (default: the current one)")
+	return command
+}
+
+func (s *session) stackStates() *cobra.Command {
+	return s.command("states STACK_ID", "List a stack's state versions, newest first", 1, func(ctx context.Context, args []string) error {
+		return list(s, "No state yet.", "NUMBER STORED RUN CURRENT LATE", func(cursor *string) ([]api.StateVersion, string, error) {
+			page, err := s.ListStatesWithResponse(ctx, args[0], &api.ListStatesParams{Cursor: cursor})
+			if err != nil {
+				return nil, "", err
+			}
+			return page.JSON200.Items, page.JSON200.NextCursor, nil
+		}, func(v api.StateVersion) []string {
+			return []string{strconv.Itoa(int(v.Number)), when(v.CreatedAt), v.RunID, strconv.FormatBool(v.Current), strconv.FormatBool(v.Late)}
+		})
+	})
+}
+
+func (s *session) stackExport() *cobra.Command {
+	return s.command("export STACK_ID FILE", "Save a stack as a tar.gz that plain Terraform runs, secrets included", 2, func(ctx context.Context, args []string) error {
+		exported, err := s.ExportStackWithResponse(ctx, args[0])
+		if err != nil {
+			return err
+		}
+		file, err := os.OpenFile(args[1], os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+		if err != nil {
+			return err
+		}
+		_, err = file.Write(exported.Body)
+		if err := errors.Join(err, file.Close()); err != nil {
+			return err
+		}
+		s.say(unstyled, "Saved %s. Stackyard still manages the stack, so do not apply both.", args[1])
+		return nil
+	})
+}

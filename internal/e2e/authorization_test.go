@@ -1,0 +1,174 @@
+package e2e
+
+import (
+	"fmt"
+	"maps"
+	"net/http"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stackyard/stackyard/api"
+)
+
+// An expectation says who may call an operation. The request is one that does no harm however often it passes.
+type expectation struct {
+	path, body string
+	status     int    // when it passes
+	roles      string // besides admin; "all" for every role
+	scope      scope
+}
+
+// A scope says how callers from outside the object's workspace or tenant fare.
+type scope int
+
+const (
+	public       scope = iota + 1 // needs no token
+	operatorOnly                  // the operator passes, and nobody else
+	tenantWide                    // needs its role in the whole tenant; another tenant's admin acts on their own tenant
+	anywhere                      // a role in any workspace passes, and sees that workspace's part
+	inTenant                      // names an object of the tenant, which another tenant does not find
+	inWorkspace                   // names an object in the workspace "main", which nobody outside it finds
+)
+
+var roleNames = []string{"viewer", "requester", "approver", "publisher", "state_reader", "exporter", "revealer", "admin"}
+
+// expectations has, by operation id, one or more ways to call it. STACK and RUN are the admin's; NAME is new at each call.
+var expectations = map[string][]expectation{
+	"GetHealth":    {{"/healthz", "", 200, "", public}},
+	"GetReadiness": {{"/readyz", "", 200, "", public}},
+	"CreateTenant": {{"/v1/tenants", `{"name": "NAME"}`, 201, "", operatorOnly}},
+	"UpdateTenant": {{"/v1/tenants/acme", `{}`, 200, "", operatorOnly}},
+	"ListPools":    {{"/v1/pools", "", 200, "", operatorOnly}},
+	"BindPool":     {{"/v1/pools/spare", `{"tenants": []}`, 200, "", operatorOnly}},
+	"ListWorkers":  {{"/v1/workers", "", 200, "operator", tenantWide}},
+
+	"CreateToken":            {{"/v1/tokens", `{"name": "NAME"}`, 201, "", tenantWide}},
+	"ListTokens":             {{"/v1/tokens", "", 200, "", tenantWide}},
+	"RevokeToken":            {{"/v1/tokens/TOKEN", "", 200, "", inTenant}},
+	"ListGrants":             {{"/v1/grants", "", 200, "", anywhere}},
+	"DeleteGrant":            {{"/v1/grants/GRANT", "", 200, "", inWorkspace}},
+	"SetIdentityProvider":    {{"/v1/oidc", `{"issuer": "", "audience": ""}`, 422, "", tenantWide}},
+	"GetIdentityProvider":    {{"/v1/oidc", "", 404, "", tenantWide}},
+	"DeleteIdentityProvider": {{"/v1/oidc", "", 404, "", tenantWide}},
+	"ListAudit":              {{"/v1/audit", "", 200, "", tenantWide}},
+	"ListEvents":             {{"/v1/events", "", 200, "all", tenantWide}},
+	"CreateGrant": {
+		{"/v1/grants", `{"subject": "user:NAME", "role": "admin"}`, 201, "", tenantWide},
+		{"/v1/grants", `{"subject": "user:NAME", "role": "admin", "workspace": "main"}`, 201, "", inWorkspace},
+	},
+
+	"ListItems":      {{"/v1/catalog", "", 200, "all", anywhere}},
+	"GetItem":        {{"/v1/catalog/item", "", 200, "all", inWorkspace}},
+	"GetVersion":     {{"/v1/catalog/item/versions/1.0.0", "", 200, "all", inWorkspace}},
+	"UpdateItem":     {{"/v1/catalog/open", `{"workspaces": []}`, 200, "publisher", inTenant}},
+	"PublishVersion": {{"/v1/catalog/NAME/versions/1", "no archive", 422, "publisher", anywhere}},
+
+	"CreateWorkspace": {{"/v1/workspaces", `{"name": "NAME"}`, 201, "", tenantWide}},
+	"ListWorkspaces":  {{"/v1/workspaces", "", 200, "all", anywhere}},
+	"GetWorkspace":    {{"/v1/workspaces/main", "", 200, "all", inWorkspace}},
+	"UpdateWorkspace": {{"/v1/workspaces/main", `{}`, 200, "", inWorkspace}},
+
+	"OrderStack":  {{"/v1/stacks", `{"workspace": "main", "item": "item"}`, 422, "requester", inWorkspace}},
+	"ListStacks":  {{"/v1/stacks", "", 200, "all", anywhere}},
+	"GetStack":    {{"/v1/stacks/STACK", "", 200, "all", inWorkspace}},
+	"GetState":    {{"/v1/stacks/STACK/state", "", 200, "state_reader", inWorkspace}},
+	"ExportStack": {{"/v1/stacks/STACK/export", "", 200, "exporter", inWorkspace}},
+	"ListStates":  {{"/v1/stacks/STACK/states", "", 200, "all", inWorkspace}},
+	"StartRun":    {{"/v1/stacks/STACK/runs", `{"action": "update", "inputs": {"unknown": 1}}`, 422, "", inWorkspace}},
+	"ListRuns":    {{"/v1/stacks/STACK/runs", "", 200, "all", inWorkspace}},
+	"GetOutputs": {
+		{"/v1/stacks/STACK/outputs", "", 200, "all", inWorkspace},
+		{"/v1/stacks/STACK/outputs?reveal=true", "", 200, "revealer", inWorkspace},
+	},
+
+	"GetRun":     {{"/v1/runs/RUN", "", 200, "all", inWorkspace}},
+	"GetPlan":    {{"/v1/runs/RUN/plan", "", 200, "all", inWorkspace}},
+	"GetLog":     {{"/v1/runs/RUN/log", "", 200, "all", inWorkspace}},
+	"ApproveRun": {{"/v1/runs/RUN/approve", `{"plan_digest": "x"}`, 409, "approver", inWorkspace}},
+	"RejectRun":  {{"/v1/runs/RUN/reject", "", 409, "approver", inWorkspace}},
+	"CancelRun":  {{"/v1/runs/RUN/cancel", "", 409, "", inWorkspace}, {"/v1/runs/RUN/cancel?force=true", "", 409, "", inWorkspace}},
+}
+
+// want returns the status for a caller: "anonymous", "operator", "no role", "other tenant", or a role with perhaps @WORKSPACE.
+func (e expectation) want(caller string) int {
+	role, workspace, _ := strings.Cut(caller, "@")
+	listed := slices.Contains(strings.Fields(e.roles), role)
+	switch {
+	case e.scope == public, caller == "operator" && (listed || e.scope == operatorOnly):
+		return e.status
+	case caller == "anonymous":
+		return http.StatusUnauthorized
+	case caller == "operator", caller == "no role", e.scope == operatorOnly:
+		return http.StatusForbidden
+	case caller == "other tenant" && (e.scope == inTenant || e.scope == inWorkspace), workspace == "elsewhere" && e.scope == inWorkspace:
+		return http.StatusNotFound
+	case caller == "other tenant":
+		return e.status
+	case workspace != "" && (e.scope == tenantWide || e.scope == inTenant), !listed && role != "admin" && e.roles != "all":
+		return http.StatusForbidden
+	default:
+		return e.status
+	}
+}
+
+func TestEveryOperationAnswersEachCallerAsExpected(t *testing.T) {
+	t.Parallel()
+	admin := ready(t)
+	admin.workspace(api.NewWorkspace{Name: "elsewhere"})
+	admin.publish("item", "", example("network-plan"))
+	admin.publish("open", "", example("network-plan"))
+	admin.cli(0, "catalog", "limit", "item", "--workspaces", "main")
+	run := admin.succeeds(admin.order("item", inputs{"env": "a"}))
+
+	other, err := admin.as(operatorToken).api.CreateTenantWithResponse(t.Context(), api.NewTenant{Name: "other"})
+	must(t, err)
+	callers := map[string]*user{
+		"anonymous": admin.as(""), "operator": admin.as(operatorToken), "other tenant": admin.as(other.JSON201.Token),
+		"no role": admin.with("none"), "admin@elsewhere": admin.with("elsewhere", "admin@elsewhere"),
+	}
+	for _, role := range roleNames {
+		callers[role], callers[role+"@main"] = admin.with("all-"+role, role), admin.with("main-"+role, role+"@main")
+	}
+
+	spec, err := api.GetSpec()
+	must(t, err)
+	equal(t, "roles", len(spec.Components.Schemas["Role"].Value.Enum), len(roleNames))
+	calls, unused := 0, maps.Clone(expectations)
+	for route, item := range spec.Paths.Map() {
+		for method, operation := range item.Operations() {
+			id := strings.ToUpper(operation.OperationID[:1]) + operation.OperationID[1:]
+			if delete(unused, id); expectations[id] == nil {
+				t.Errorf("%s %s (%s) has no expectation", method, route, id)
+			}
+			for _, e := range expectations[id] {
+				for name, caller := range callers {
+					calls++
+					fill := admin.objects(e.path, fmt.Sprint("new-", calls), run)
+					status, answer := caller.send(method, fill.Replace(e.path), fill.Replace(e.body))
+					if want := e.want(name); status != want {
+						t.Errorf("%s %s as %s: got %d, want %d: %.200s", method, e.path, name, status, want, answer)
+					}
+					if outsider := name == "other tenant" || name == "admin@elsewhere"; outsider && status == http.StatusOK && id != "ListWorkers" {
+						lacks(t, answer, run.StackID, run.ID, `"main"`, `"item"`, "all-viewer")
+					}
+				}
+			}
+		}
+	}
+	equal(t, "expectations for no operation", len(unused), 0)
+}
+
+// objects makes what a path needs, and returns the replacer that puts it in.
+func (u *user) objects(path, name string, run api.Run) *strings.Replacer {
+	var grant string
+	if strings.Contains(path, "TOKEN") {
+		u.with(name)
+	}
+	if strings.Contains(path, "GRANT") {
+		created, err := u.api.CreateGrantWithResponse(u.t.Context(), api.NewGrant{Subject: "user:" + name, Role: api.RoleViewer, Workspace: "main"})
+		must(u.t, err)
+		grant = created.JSON201.ID
+	}
+	return strings.NewReplacer("STACK", run.StackID, "RUN", run.ID, "NAME", name, "TOKEN", name, "GRANT", grant)
+}

@@ -1,0 +1,72 @@
+// Package egress makes the service's own requests to addresses that tenants supply.
+package egress
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"net/netip"
+	"slices"
+	"syscall"
+	"time"
+)
+
+// ErrRefused means that an address is one that tenants may not have the service call.
+var ErrRefused = errors.New("the address is loopback, link-local or a cloud's metadata service, and the operator has not allowed it")
+
+// metadata lists the clouds' metadata services that are not link-local, and "this network", which Linux takes for loopback.
+var metadata = []netip.Prefix{
+	netip.MustParsePrefix("0.0.0.0/8"),
+	netip.MustParsePrefix("100.100.100.200/32"),
+	netip.MustParsePrefix("168.63.129.16/32"),
+	netip.MustParsePrefix("fd00:ec2::/32"),
+	netip.MustParsePrefix("fd20:ce::254/128"),
+}
+
+var nat64 = netip.MustParsePrefix("64:ff9b::/96")
+
+// A Guard decides which addresses may be dialled. Private networks may: that is where self-hosted systems live.
+type Guard struct {
+	Allowed []netip.Prefix // though they would be refused
+}
+
+// Check returns ErrRefused if an address may not be dialled.
+func (g Guard) Check(addr netip.Addr) error {
+	if addr = addr.Unmap().WithZone(""); nat64.Contains(addr) {
+		addr = netip.AddrFrom4([4]byte(addr.AsSlice()[12:]))
+	}
+	has := func(p netip.Prefix) bool { return p.Contains(addr) }
+	if slices.ContainsFunc(g.Allowed, has) || addr.IsGlobalUnicast() && !slices.ContainsFunc(metadata, has) {
+		return nil
+	}
+	return fmt.Errorf("%s: %w", addr, ErrRefused)
+}
+
+// Client returns a client that checks each address as it is dialled, so that neither
+// a redirect nor a name's next answer gets around the guard. For that reason it uses no proxy.
+func (g Guard) Client() *http.Client {
+	dialer := net.Dialer{Control: func(_, address string, _ syscall.RawConn) error {
+		to, err := netip.ParseAddrPort(address)
+		if err != nil {
+			return err
+		}
+		return g.Check(to.Addr())
+	}}
+	return &http.Client{
+		Timeout:   10 * time.Second,
+		Transport: bounded{&http.Transport{DialContext: dialer.DialContext, ForceAttemptHTTP2: true, IdleConnTimeout: time.Minute}},
+	}
+}
+
+// bounded keeps another's server from filling this process's memory.
+type bounded struct{ http.RoundTripper }
+
+func (b bounded) RoundTrip(request *http.Request) (*http.Response, error) {
+	const maxAnswer = 1 << 20
+	response, err := b.RoundTripper.RoundTrip(request)
+	if err == nil {
+		response.Body = http.MaxBytesReader(nil, response.Body, maxAnswer)
+	}
+	return response, err
+}

@@ -1,0 +1,91 @@
+package httpapi
+
+import (
+	"context"
+
+	"github.com/stackyard/stackyard/api"
+	"github.com/stackyard/stackyard/internal/tenant"
+)
+
+// CreateToken implements POST /v1/tokens.
+func (s *Server) CreateToken(ctx context.Context, r api.CreateTokenRequestObject) (api.CreateTokenResponseObject, error) {
+	b := r.Body
+	token, err := s.Tenants.CreateToken(ctx, actorOf(ctx), tenant.TokenRequest{
+		Name: b.Name, ExpiresAt: b.ExpiresAt, ActsOnBehalf: b.ActsOnBehalf, Roles: each(b.Roles, fromRole),
+	})
+	return api.CreateToken201JSONResponse(toToken(token)), err
+}
+
+// ListTokens implements GET /v1/tokens.
+func (s *Server) ListTokens(ctx context.Context, r api.ListTokensRequestObject) (api.ListTokensResponseObject, error) {
+	list, err := s.Tenants.ListTokens(ctx, actorOf(ctx), pageOf(r.Params.Cursor, r.Params.Limit))
+	return api.ListTokens200JSONResponse{Items: each(list.Items, toToken), NextCursor: list.Next}, err
+}
+
+// RevokeToken implements DELETE /v1/tokens/{name}.
+func (s *Server) RevokeToken(ctx context.Context, r api.RevokeTokenRequestObject) (api.RevokeTokenResponseObject, error) {
+	token, err := s.Tenants.RevokeToken(ctx, actorOf(ctx), r.Name)
+	return api.RevokeToken200JSONResponse(toToken(token)), err
+}
+
+// CreateGrant implements POST /v1/grants.
+func (s *Server) CreateGrant(ctx context.Context, r api.CreateGrantRequestObject) (api.CreateGrantResponseObject, error) {
+	b := r.Body
+	grant, err := s.Tenants.Grant(ctx, actorOf(ctx), b.Subject, fromRole(api.ScopedRole{Role: b.Role, Workspace: b.Workspace, OwnStacks: b.OwnStacks}))
+	return api.CreateGrant201JSONResponse(toGrant(grant)), err
+}
+
+// ListGrants implements GET /v1/grants.
+func (s *Server) ListGrants(ctx context.Context, r api.ListGrantsRequestObject) (api.ListGrantsResponseObject, error) {
+	list, err := s.Tenants.ListGrants(ctx, actorOf(ctx), pageOf(r.Params.Cursor, r.Params.Limit))
+	return api.ListGrants200JSONResponse{Items: each(list.Items, toGrant), NextCursor: list.Next}, err
+}
+
+// DeleteGrant implements DELETE /v1/grants/{id}.
+func (s *Server) DeleteGrant(ctx context.Context, r api.DeleteGrantRequestObject) (api.DeleteGrantResponseObject, error) {
+	grant, err := s.Tenants.DeleteGrant(ctx, actorOf(ctx), r.ID)
+	return api.DeleteGrant200JSONResponse(toGrant(grant)), err
+}
+
+// SetIdentityProvider implements PUT /v1/oidc.
+func (s *Server) SetIdentityProvider(ctx context.Context, r api.SetIdentityProviderRequestObject) (api.SetIdentityProviderResponseObject, error) {
+	provider, err := s.Tenants.SetIdentityProvider(ctx, actorOf(ctx), tenant.IdentityProvider(*r.Body))
+	return api.SetIdentityProvider200JSONResponse(provider), err
+}
+
+// GetIdentityProvider implements GET /v1/oidc.
+func (s *Server) GetIdentityProvider(ctx context.Context, _ api.GetIdentityProviderRequestObject) (api.GetIdentityProviderResponseObject, error) {
+	provider, err := s.Tenants.IdentityProvider(ctx, actorOf(ctx))
+	return api.GetIdentityProvider200JSONResponse(provider), err
+}
+
+// DeleteIdentityProvider implements DELETE /v1/oidc.
+func (s *Server) DeleteIdentityProvider(ctx context.Context, _ api.DeleteIdentityProviderRequestObject) (api.DeleteIdentityProviderResponseObject, error) {
+	provider, err := s.Tenants.DeleteIdentityProvider(ctx, actorOf(ctx))
+	return api.DeleteIdentityProvider200JSONResponse(provider), err
+}
+
+// ListAudit implements GET /v1/audit.
+func (s *Server) ListAudit(ctx context.Context, r api.ListAuditRequestObject) (api.ListAuditResponseObject, error) {
+	p := r.Params
+	list, err := s.Tenants.ListAudit(ctx, actorOf(ctx), tenant.AuditFilter{
+		Actor: orZero(p.Actor), OnBehalfOf: orZero(p.OnBehalfOf), Action: orZero(p.Action), Object: orZero(p.Object), Since: p.Since, Until: p.Until,
+	}, pageOf(p.Cursor, p.Limit))
+	entries := each(list.Items, func(e tenant.AuditEntry) api.AuditEntry { return api.AuditEntry(e) })
+	return api.ListAudit200JSONResponse{Items: entries, NextCursor: list.Next}, err
+}
+
+func fromRole(r api.ScopedRole) tenant.ScopedRole {
+	return tenant.ScopedRole{Role: tenant.Role(r.Role), Workspace: r.Workspace, OwnStacks: r.OwnStacks}
+}
+
+func toToken(t tenant.Token) api.Token {
+	return api.Token{
+		Name: t.Name, Token: t.Secret, ActsOnBehalf: t.ActsOnBehalf,
+		CreatedAt: t.CreatedAt, ExpiresAt: t.ExpiresAt, LastUsedAt: t.LastUsedAt, RevokedAt: t.RevokedAt,
+	}
+}
+
+func toGrant(g tenant.Grant) api.Grant {
+	return api.Grant{ID: g.ID, Subject: g.Subject, Role: api.Role(g.Role), Workspace: g.Workspace, OwnStacks: g.OwnStacks, CreatedAt: g.CreatedAt}
+}

@@ -1,0 +1,174 @@
+package tenant
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/stackyard/stackyard/internal/fault"
+	"github.com/stackyard/stackyard/internal/store"
+	"github.com/stackyard/stackyard/internal/store/db"
+)
+
+// maxName bounds the names of users and groups, which come from elsewhere.
+const maxName = 255
+
+// A ScopedRole is a role, and where it holds.
+type ScopedRole struct {
+	Role      Role
+	Workspace string // by name; empty for the whole tenant
+	OwnStacks bool
+}
+
+// A Grant gives a role to a subject: user:NAME, group:NAME or token:NAME.
+type Grant struct {
+	ScopedRole
+
+	ID        string
+	Subject   string
+	CreatedAt time.Time
+}
+
+// A scope is a ScopedRole that has been checked.
+type scope struct {
+	role        Role
+	ownStacks   bool
+	workspace   string
+	workspaceID *string
+}
+
+// Grant gives a role. The admin of a workspace may do so within that workspace.
+func (d *Directory) Grant(ctx context.Context, actor Actor, subject string, role ScopedRole) (g Grant, err error) {
+	var faults fault.Fields
+	s, err := d.resolve(ctx, actor, role, "", &faults)
+	if err != nil {
+		return g, err
+	}
+	kind, name, _ := strings.Cut(subject, ":")
+	faults.CheckLabel("subject", name, maxName)
+	if name == "" || kind != "user" && kind != "group" && kind != "token" {
+		faults.Add("subject", "must be user:NAME, group:NAME or token:NAME")
+	}
+	if err := faults.Err(); err != nil {
+		return g, err
+	}
+	err = d.db.InTx(ctx, func(tx *store.Tx) (err error) {
+		if kind == "token" { // or the role would wait for whoever next gets that name
+			if exists, err := tx.HasToken(ctx, actor.TenantID, name); err != nil {
+				return fmt.Errorf("find token: %w", err)
+			} else if !exists {
+				return errNoToken(name)
+			}
+		}
+		g, err = grant(ctx, tx, actor, subject, s)
+		return err
+	})
+	return g, err
+}
+
+// resolve checks that the actor may give this role.
+func (d *Directory) resolve(ctx context.Context, actor Actor, r ScopedRole, path string, faults *fault.Fields) (scope, error) {
+	s := scope{role: r.Role, ownStacks: r.OwnStacks, workspace: r.Workspace}
+	if role, known := roles[r.Role]; !known || r.Role == operator {
+		faults.Add(path+"role", "is not a role")
+	} else if r.OwnStacks && !role.narrows {
+		faults.Add(path+"own_stacks", "is only for %s, %s and %s", StateReader, Exporter, Revealer)
+	}
+	if r.Workspace == "" {
+		return s, actor.May(Administer)
+	}
+	w, err := FindWorkspace(ctx, d.db.Queries, actor, Administer, r.Workspace)
+	s.workspaceID = &w.ID
+	return s, err
+}
+
+// FindWorkspace returns a workspace's row if the actor has the permission there. One that the actor cannot view does not exist.
+func FindWorkspace(ctx context.Context, q *db.Queries, actor Actor, p Permission, name string) (db.Workspace, error) {
+	visible, err := actor.Reach(View)
+	if err != nil {
+		return db.Workspace{}, err
+	}
+	row, err := q.FindWorkspace(ctx, actor.TenantID, name)
+	if store.IsMissing(err) || err == nil && !visible.Has(row.ID) {
+		return db.Workspace{}, fault.New(fault.NotFound, "There is no workspace named %.80q. Check the name, or create it.", name)
+	}
+	if err != nil {
+		return db.Workspace{}, fmt.Errorf("read workspace: %w", err)
+	}
+	return row, actor.MayIn(p, row.ID)
+}
+
+func grant(ctx context.Context, tx *store.Tx, actor Actor, subject string, s scope) (Grant, error) {
+	row, err := tx.CreateGrant(ctx, db.CreateGrantParams{
+		TenantID: actor.TenantID, ID: store.NewID("gnt"), Subject: subject, Role: string(s.role), WorkspaceID: s.workspaceID, OwnStacks: s.ownStacks,
+	})
+	if err != nil {
+		return Grant{}, fmt.Errorf("grant: %w", err)
+	}
+	g := toGrant(row, s.workspace)
+	return g, Audit(ctx, tx.Queries, actor, "grant.create", subject, g.details())
+}
+
+// DeleteGrant takes a role away.
+func (d *Directory) DeleteGrant(ctx context.Context, actor Actor, id string) (g Grant, err error) {
+	reach, err := actor.Reach(Administer)
+	if err != nil {
+		return g, err
+	}
+	err = d.keepingAnAdmin(ctx, actor, func(tx *store.Tx) error {
+		row, err := tx.DeleteGrant(ctx, actor.TenantID, id)
+		if store.IsMissing(err) || err == nil && reach != nil && (row.WorkspaceID == nil || !reach.Has(*row.WorkspaceID)) {
+			return fault.New(fault.NotFound, "There is no grant with the id %.80q.", id)
+		}
+		var w db.Workspace
+		if err == nil && row.WorkspaceID != nil {
+			w, err = tx.GetWorkspace(ctx, actor.TenantID, *row.WorkspaceID)
+		}
+		if err != nil {
+			return fmt.Errorf("delete grant: %w", err)
+		}
+		g = toGrant(row, w.Name)
+		return Audit(ctx, tx.Queries, actor, "grant.delete", g.Subject, g.details())
+	})
+	return g, err
+}
+
+// ListGrants returns the grants that the actor administers, oldest first.
+func (d *Directory) ListGrants(ctx context.Context, actor Actor, page store.Page) (store.List[Grant], error) {
+	reach, err := actor.Reach(Administer)
+	if err != nil {
+		return store.List[Grant]{}, err
+	}
+	rows, err := d.db.ListGrants(ctx, actor.TenantID, page.Cursor, reach, page.Rows())
+	if err != nil {
+		return store.List[Grant]{}, fmt.Errorf("list grants: %w", err)
+	}
+	return store.NewList(page, rows, func(row db.ListGrantsRow) string { return row.Grant.ID },
+		func(row db.ListGrantsRow) (Grant, error) { return toGrant(row.Grant, row.Workspace), nil })
+}
+
+// keepingAnAdmin makes a change unless it locks the tenant out, which not even the operator could undo.
+func (d *Directory) keepingAnAdmin(ctx context.Context, actor Actor, change func(tx *store.Tx) error) error {
+	return d.db.InTx(ctx, func(tx *store.Tx) error {
+		if err := tx.LockTenant(ctx, actor.TenantID); err != nil {
+			return err
+		}
+		if err := change(tx); err != nil {
+			return err
+		}
+		if kept, err := tx.HasAdmin(ctx, actor.TenantID); err != nil || kept {
+			return err
+		}
+		return fault.New(fault.LastAdmin, "That would leave the tenant with no admin. Make another first.")
+	})
+}
+
+func toGrant(row db.Grant, workspace string) Grant {
+	return Grant{ID: row.ID, Subject: row.Subject, CreatedAt: row.CreatedAt, ScopedRole: ScopedRole{Role(row.Role), workspace, row.OwnStacks}}
+}
+
+func (g Grant) details() Details {
+	return Details{"role": string(g.Role), "workspace": g.Workspace, "own_stacks": strconv.FormatBool(g.OwnStacks)}
+}

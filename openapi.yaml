@@ -242,6 +242,23 @@ paths:
             application/json:
               schema: { $ref: "#/components/schemas/StackList" }
         default: { $ref: "#/components/responses/ProblemAnswer" }
+  /v1/validations:
+    post:
+      operationId: validateOrder
+      summary: Check an order's inputs without ordering
+      description: Faults in the inputs are answered as an order's would be. Quotas and the stack's name being free are not checked.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: { $ref: "#/components/schemas/Order" }
+      responses:
+        "200":
+          description: The inputs that the module would get.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Validation" }
+        default: { $ref: "#/components/responses/ProblemAnswer" }
   /v1/stacks/{id}:
     get:
       operationId: getStack
@@ -948,12 +965,31 @@ components:
         name: { type: string, description: Unique among the workspace's live stacks. Made up by default. }
         inputs: { $ref: "#/components/schemas/Inputs" }
         external_ref: { type: string, description: "The order's name elsewhere, such as a ticket number." }
+        terraform_workspace: { type: string, description: What the module sees as `terraform.workspace`. By default unique to the stack. }
+    Validation:
+      type: object
+      required: [version, inputs]
+      properties:
+        version: { type: string }
+        inputs:
+          type: object
+          additionalProperties: { $ref: "#/components/schemas/EffectiveInput" }
+    InputSource:
+      type: string
+      enum: [order, workspace, module]
+    EffectiveInput:
+      type: object
+      required: [sensitive, source]
+      properties:
+        value: { $ref: "#/components/schemas/JSON" }
+        sensitive: { type: boolean }
+        source: { $ref: "#/components/schemas/InputSource" }
     StackStatus:
       type: string
       enum: [provisioning, ready, updating, destroying, failed, interrupted, destroyed]
     Stack:
       type: object
-      required: [id, name, workspace, item, version, inputs, external_ref, owner, status, run, url, created_at]
+      required: [id, name, workspace, item, version, inputs, external_ref, owner, status, run, terraform_workspace, url, created_at]
       properties:
         id: { type: string }
         name: { type: string }
@@ -965,6 +1001,7 @@ components:
         owner: { type: string, description: "The person that it was ordered for, or else who ordered it." }
         status: { $ref: "#/components/schemas/StackStatus" }
         run: { $ref: "#/components/schemas/Run" }
+        terraform_workspace: { type: string }
         url: { type: string }
         created_at: { type: string, format: date-time }
     StackList:
@@ -1214,7 +1251,7 @@ components:
       additionalProperties: false
       properties:
         role: { $ref: "#/components/schemas/Role" }
-        workspace: { type: string, description: By default the whole tenant. }
+        workspace: { type: string, minLength: 1, description: By default the whole tenant. }
         own_stacks: { type: boolean, description: "Narrows `state_reader`, `exporter` or `revealer` to the subject's own stacks." }
     NewToken:
       type: object
@@ -1253,7 +1290,7 @@ components:
       properties:
         subject: { type: string, description: "`user:NAME`, `group:NAME` or `token:NAME`." }
         role: { $ref: "#/components/schemas/Role" }
-        workspace: { type: string, description: By default the whole tenant. }
+        workspace: { type: string, minLength: 1, description: By default the whole tenant. }
         own_stacks: { type: boolean }
     Grant:
       type: object

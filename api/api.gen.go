@@ -89,6 +89,27 @@ func (e Engine) Valid() bool {
 	}
 }
 
+// Defines values for InputSource.
+const (
+	InputSourceModule    InputSource = "module"
+	InputSourceOrder     InputSource = "order"
+	InputSourceWorkspace InputSource = "workspace"
+)
+
+// Valid indicates whether the value is a known member of the InputSource enum.
+func (e InputSource) Valid() bool {
+	switch e {
+	case InputSourceModule:
+		return true
+	case InputSourceOrder:
+		return true
+	case InputSourceWorkspace:
+		return true
+	default:
+		return false
+	}
+}
+
 // Defines values for ResourceAction.
 const (
 	ResourceActionCreate  ResourceAction = "create"
@@ -351,6 +372,15 @@ type DeclaredOutput struct {
 	Sensitive   bool   `json:"sensitive"`
 }
 
+// EffectiveInput defines model for EffectiveInput.
+type EffectiveInput struct {
+	Sensitive bool        `json:"sensitive"`
+	Source    InputSource `json:"source"`
+
+	// Value Any JSON value, kept as it was written.
+	Value JSON `json:"value,omitempty"`
+}
+
 // Engine defines model for Engine.
 type Engine string
 
@@ -416,6 +446,9 @@ type IdentityProvider struct {
 	// UserClaim `sub` by default.
 	UserClaim string `json:"user_claim,omitempty"`
 }
+
+// InputSource defines model for InputSource.
+type InputSource string
 
 // Inputs Values by input name. Absent, `null` and `""` are three different things.
 type Inputs = map[string]json.RawMessage
@@ -531,6 +564,9 @@ type Order struct {
 
 	// Name Unique among the workspace's live stacks. Made up by default.
 	Name string `json:"name,omitempty"`
+
+	// TerraformWorkspace What the module sees as `terraform.workspace`. By default unique to the stack.
+	TerraformWorkspace string `json:"terraform_workspace,omitempty"`
 
 	// Version By default the item's latest.
 	Version   string `json:"version,omitempty"`
@@ -666,12 +702,13 @@ type Stack struct {
 	Name   string `json:"name"`
 
 	// Owner The person that it was ordered for, or else who ordered it.
-	Owner     string      `json:"owner"`
-	Run       Run         `json:"run"`
-	Status    StackStatus `json:"status"`
-	URL       string      `json:"url"`
-	Version   string      `json:"version"`
-	Workspace string      `json:"workspace"`
+	Owner              string      `json:"owner"`
+	Run                Run         `json:"run"`
+	Status             StackStatus `json:"status"`
+	TerraformWorkspace string      `json:"terraform_workspace"`
+	URL                string      `json:"url"`
+	Version            string      `json:"version"`
+	Workspace          string      `json:"workspace"`
 }
 
 // StackList defines model for StackList.
@@ -761,6 +798,12 @@ type UnrecordedResource struct {
 	Address string `json:"address"`
 	ID      string `json:"id,omitempty"`
 	Stage   Stage  `json:"stage"`
+}
+
+// Validation defines model for Validation.
+type Validation struct {
+	Inputs  map[string]EffectiveInput `json:"inputs"`
+	Version string                    `json:"version"`
 }
 
 // Value In answers, a sensitive value is left out unless it was revealed.
@@ -1112,6 +1155,9 @@ type UpdateTenantJSONRequestBody = TenantChange
 
 // CreateTokenJSONRequestBody defines body for CreateToken for application/json ContentType.
 type CreateTokenJSONRequestBody = NewToken
+
+// ValidateOrderJSONRequestBody defines body for ValidateOrder for application/json ContentType.
+type ValidateOrderJSONRequestBody = Order
 
 // CreateWorkspaceJSONRequestBody defines body for CreateWorkspace for application/json ContentType.
 type CreateWorkspaceJSONRequestBody = NewWorkspace
@@ -1511,6 +1557,24 @@ type ClientInterface interface {
 	//
 	// Corresponds with DELETE /v1/tokens/{name} (the `RevokeToken` operationId).
 	RevokeToken(ctx context.Context, name string, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// ValidateOrderWithBody Check an order's inputs without ordering
+	//
+	// Faults in the inputs are answered as an order's would be. Quotas and the stack's name being free are not checked.
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with POST /v1/validations (the `ValidateOrder` operationId).
+	ValidateOrderWithBody(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// ValidateOrder Check an order's inputs without ordering
+	//
+	// Faults in the inputs are answered as an order's would be. Quotas and the stack's name being free are not checked.
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with POST /v1/validations (the `ValidateOrder` operationId).
+	ValidateOrder(ctx context.Context, body ValidateOrderJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// ListWorkers List the live workers
 	//
@@ -2341,6 +2405,44 @@ func (c *Client) CreateToken(ctx context.Context, body CreateTokenJSONRequestBod
 // Corresponds with DELETE /v1/tokens/{name} (the `RevokeToken` operationId).
 func (c *Client) RevokeToken(ctx context.Context, name string, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewRevokeTokenRequest(c.Server, name)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// ValidateOrderWithBody Check an order's inputs without ordering
+//
+// Faults in the inputs are answered as an order's would be. Quotas and the stack's name being free are not checked.
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with POST /v1/validations (the `ValidateOrder` operationId).
+func (c *Client) ValidateOrderWithBody(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewValidateOrderRequestWithBody(c.Server, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// ValidateOrder Check an order's inputs without ordering
+//
+// Faults in the inputs are answered as an order's would be. Quotas and the stack's name being free are not checked.
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with POST /v1/validations (the `ValidateOrder` operationId).
+func (c *Client) ValidateOrder(ctx context.Context, body ValidateOrderJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewValidateOrderRequest(c.Server, body)
 	if err != nil {
 		return nil, err
 	}
@@ -4476,6 +4578,46 @@ func NewRevokeTokenRequest(server string, name string) (*http.Request, error) {
 	return req, nil
 }
 
+// NewValidateOrderRequest calls the generic ValidateOrder builder with application/json body
+func NewValidateOrderRequest(server string, body ValidateOrderJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewValidateOrderRequestWithBody(server, "application/json", bodyReader)
+}
+
+// NewValidateOrderRequestWithBody constructs an http.Request for the ValidateOrder method, with any body, and a specified content type
+func NewValidateOrderRequestWithBody(server string, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/validations"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
+
+	return req, nil
+}
+
 // NewListWorkersRequest constructs an http.Request for the ListWorkers method
 func NewListWorkersRequest(server string, params *ListWorkersParams) (*http.Request, error) {
 	var err error
@@ -5143,6 +5285,24 @@ type ClientWithResponsesInterface interface {
 	//
 	// Corresponds with DELETE /v1/tokens/{name} (the `RevokeToken` operationId).
 	RevokeTokenWithResponse(ctx context.Context, name string, reqEditors ...RequestEditorFn) (*RevokeTokenResult, error)
+
+	// ValidateOrderWithBodyWithResponse Check an order's inputs without ordering
+	//
+	// Faults in the inputs are answered as an order's would be. Quotas and the stack's name being free are not checked.
+	//
+	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /v1/validations (the `ValidateOrder` operationId).
+	ValidateOrderWithBodyWithResponse(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*ValidateOrderResult, error)
+
+	// ValidateOrderWithResponse Check an order's inputs without ordering
+	//
+	// Faults in the inputs are answered as an order's would be. Quotas and the stack's name being free are not checked.
+	//
+	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /v1/validations (the `ValidateOrder` operationId).
+	ValidateOrderWithResponse(ctx context.Context, body ValidateOrderJSONRequestBody, reqEditors ...RequestEditorFn) (*ValidateOrderResult, error)
 
 	// ListWorkersWithResponse List the live workers
 	//
@@ -6962,6 +7122,54 @@ func (r RevokeTokenResult) ContentType() string {
 	return ""
 }
 
+type ValidateOrderResult struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *Validation
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemAnswer
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r ValidateOrderResult) GetJSON200() *Validation {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r ValidateOrderResult) GetApplicationProblemJSONDefault() *ProblemAnswer {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r ValidateOrderResult) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r ValidateOrderResult) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r ValidateOrderResult) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r ValidateOrderResult) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
 type ListWorkersResult struct {
 	Body         []byte
 	HTTPResponse *http.Response
@@ -7853,6 +8061,36 @@ func (c *ClientWithResponses) RevokeTokenWithResponse(ctx context.Context, name 
 		return nil, err
 	}
 	return ParseRevokeTokenResult(rsp)
+}
+
+// ValidateOrderWithBodyWithResponse Check an order's inputs without ordering
+//
+// Faults in the inputs are answered as an order's would be. Quotas and the stack's name being free are not checked.
+//
+// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /v1/validations (the `ValidateOrder` operationId).
+func (c *ClientWithResponses) ValidateOrderWithBodyWithResponse(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*ValidateOrderResult, error) {
+	rsp, err := c.ValidateOrderWithBody(ctx, contentType, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseValidateOrderResult(rsp)
+}
+
+// ValidateOrderWithResponse Check an order's inputs without ordering
+//
+// Faults in the inputs are answered as an order's would be. Quotas and the stack's name being free are not checked.
+//
+// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /v1/validations (the `ValidateOrder` operationId).
+func (c *ClientWithResponses) ValidateOrderWithResponse(ctx context.Context, body ValidateOrderJSONRequestBody, reqEditors ...RequestEditorFn) (*ValidateOrderResult, error) {
+	rsp, err := c.ValidateOrder(ctx, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseValidateOrderResult(rsp)
 }
 
 // ListWorkersWithResponse List the live workers
@@ -9159,6 +9397,39 @@ func ParseRevokeTokenResult(rsp *http.Response) (*RevokeTokenResult, error) {
 	return response, nil
 }
 
+// ParseValidateOrderResult parses an HTTP response from a ValidateOrderWithResponse call
+func ParseValidateOrderResult(rsp *http.Response) (*ValidateOrderResult, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &ValidateOrderResult{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest Validation
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemAnswer
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
 // ParseListWorkersResult parses an HTTP response from a ListWorkersWithResponse call
 func ParseListWorkersResult(rsp *http.Response) (*ListWorkersResult, error) {
 	bodyBytes, err := io.ReadAll(rsp.Body)
@@ -9437,6 +9708,9 @@ type ServerInterface interface {
 	// RevokeToken Revoke a token, and with it its grants
 	// (DELETE /v1/tokens/{name})
 	RevokeToken(w http.ResponseWriter, r *http.Request, name string)
+	// ValidateOrder Check an order's inputs without ordering
+	// (POST /v1/validations)
+	ValidateOrder(w http.ResponseWriter, r *http.Request)
 	// ListWorkers List the live workers
 	// (GET /v1/workers)
 	ListWorkers(w http.ResponseWriter, r *http.Request, params ListWorkersParams)
@@ -9676,6 +9950,12 @@ func (_ Unimplemented) CreateToken(w http.ResponseWriter, r *http.Request) {
 // RevokeToken Revoke a token, and with it its grants
 // (DELETE /v1/tokens/{name})
 func (_ Unimplemented) RevokeToken(w http.ResponseWriter, r *http.Request, name string) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// ValidateOrder Check an order's inputs without ordering
+// (POST /v1/validations)
+func (_ Unimplemented) ValidateOrder(w http.ResponseWriter, r *http.Request) {
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
@@ -11196,6 +11476,20 @@ func (siw *ServerInterfaceWrapper) RevokeToken(w http.ResponseWriter, r *http.Re
 	handler.ServeHTTP(w, r)
 }
 
+// ValidateOrder operation middleware
+func (siw *ServerInterfaceWrapper) ValidateOrder(w http.ResponseWriter, r *http.Request) {
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.ValidateOrder(w, r)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
 // ListWorkers operation middleware
 func (siw *ServerInterfaceWrapper) ListWorkers(w http.ResponseWriter, r *http.Request) {
 
@@ -11512,6 +11806,9 @@ func HandlerWithOptions(si ServerInterface, options ChiServerOptions) http.Handl
 	})
 	r.Group(func(r chi.Router) {
 		r.Post(options.BaseURL+"/v1/stacks", wrapper.OrderStack)
+	})
+	r.Group(func(r chi.Router) {
+		r.Post(options.BaseURL+"/v1/validations", wrapper.ValidateOrder)
 	})
 	r.Group(func(r chi.Router) {
 		r.Get(options.BaseURL+"/v1/stacks/{id}", wrapper.GetStack)
@@ -13114,6 +13411,45 @@ func (response RevokeTokendefaultApplicationProblemPlusJSONResponse) VisitRevoke
 	return err
 }
 
+type ValidateOrderRequestObject struct {
+	Body *ValidateOrderJSONRequestBody
+}
+
+type ValidateOrderResponseObject interface {
+	VisitValidateOrderResponse(w http.ResponseWriter) error
+}
+
+type ValidateOrder200JSONResponse Validation
+
+func (response ValidateOrder200JSONResponse) VisitValidateOrderResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ValidateOrderdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response ValidateOrderdefaultApplicationProblemPlusJSONResponse) VisitValidateOrderResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
 type ListWorkersRequestObject struct {
 	Params ListWorkersParams
 }
@@ -13423,6 +13759,9 @@ type StrictServerInterface interface {
 	// RevokeToken Revoke a token, and with it its grants
 	// (DELETE /v1/tokens/{name})
 	RevokeToken(ctx context.Context, request RevokeTokenRequestObject) (RevokeTokenResponseObject, error)
+	// ValidateOrder Check an order's inputs without ordering
+	// (POST /v1/validations)
+	ValidateOrder(ctx context.Context, request ValidateOrderRequestObject) (ValidateOrderResponseObject, error)
 	// ListWorkers List the live workers
 	// (GET /v1/workers)
 	ListWorkers(ctx context.Context, request ListWorkersRequestObject) (ListWorkersResponseObject, error)
@@ -14512,6 +14851,37 @@ func (sh *strictHandler) RevokeToken(w http.ResponseWriter, r *http.Request, nam
 	}
 }
 
+// ValidateOrder operation middleware
+func (sh *strictHandler) ValidateOrder(w http.ResponseWriter, r *http.Request) {
+	var request ValidateOrderRequestObject
+
+	var body ValidateOrderJSONRequestBody
+	if err := runtime.BindJSONBody(r, &body); err != nil {
+		sh.options.RequestErrorHandlerFunc(w, r, fmt.Errorf("can't decode JSON body: %w", err))
+		return
+	}
+	request.Body = &body
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.ValidateOrder(ctx, request.(ValidateOrderRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "ValidateOrder")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(ValidateOrderResponseObject); ok {
+		if err := validResponse.VisitValidateOrderResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
 // ListWorkers operation middleware
 func (sh *strictHandler) ListWorkers(w http.ResponseWriter, r *http.Request, params ListWorkersParams) {
 	var request ListWorkersRequestObject
@@ -14659,119 +15029,123 @@ func (sh *strictHandler) UpdateWorkspace(w http.ResponseWriter, r *http.Request,
 // const string: with thousands of chunks the chained `+` fold is several
 // times slower for the Go compiler than parsing a slice literal.
 var swaggerSpec = []string{
-	"7D3bcts4lr+C4m6VH5aWnZ6e3RrvkztJ93gnHaecTOchSVkQeSRhTAFsAJSidvnft3AOeJNASnIoZzw1",
-	"T3FEEJdzv+HwPkrUIlcSpDXRxX2Uc80XYEHj/14W2ijt/krBJFrkVigZXUQf5sDGEr7a2wRHjJmaMjsH",
-	"lvMZsAlMlYZRFEfCDf69AL2O4kjyBUQXEb0RxZFJ5rDgbnK7zt0TY7WQs+ghjr6eztSp+/XU3In8VOG6",
-	"PDvNlZAWdHQx5ZmBhzi6euXex2Vybuf1KiKN4kjD74XQkEYXVhfQs6KbKYVFrizIZP03WIePbPgC2B2s",
-	"GZcpm6h0zTTYQks8Oj5Uk39AYkesNXol7JxxqewcNL0mDPvx/C8VhObAU9D15ht7OXWbae58wb++ATmz",
-	"8+jihz//Of4W2FlYvMUFwxC0sDgQhm/EQtgw6JAwjPgDYvbi/JxN1iyFKS8y20UmGc7VXG+q9IJbtzNp",
-	"//RDFDtQiEWxiC5enJ+fx9FCSP/fCiruxDPQB4HlWv4Ec55Nr6fhkxQGNFvN1YJxyXABzd1jxhNr2FTp",
-	"EbuyDsMaEqVTSGMkl5lYgmFSsRz0QhgjlByxa5mt3SvMqjuQhihl7Ca6VfJ2gvsYd5LJtTylrZ5eTwfh",
-	"pweHbpMraQDZ/6/AMzu/lGYFKAQSJS1IxDDP80wkePCzfxgHnPvGBv5TwzS6iP7jrBYuZ/TUnNGk0YNb",
-	"rQ3dyyxzcFtBlo3crt9pNclgsXP9nMb912H78LOHNvJxzi1bgbRspZWcEQJX7kerWKqYk3y4w5tCDgyd",
-	"m0KGduQITxcSF31veXI38LI4Z9fCxj3EpX8D7Qh34MX9rF3LL+kxbuCj0ncm5wkMvIVq3q5NrMoBI5R0",
-	"/j037WVCw+4jkE76fIoSDdxCFEdFntIfKRirlZNuqRZTi2J1qsHMoy8BCX6Z51oteYZHSlNBzPpOqxy0",
-	"FY41kV3jKG/8dB/lGZe3qZiBsWHxXIvyT63B9R5IfTX3cFNksC0HP85FMmduDsNWXNgRG+MRi8SKJYzZ",
-	"XGWpcfKRIMAsMpQqspSlkIGFmGnIM54AU9oJwBmgIigh2JgsiiOerfjaOLkHS9BhkBWpsK+l1ai523Dh",
-	"NYK+8kWe0ZuOpJ14dvJ0azqeWDJ7tp4QbtNbblsqyZ3y1IoFhGZLwXKRmW50BtbZQohIN3Xgf/8YhRSd",
-	"fyU0aaVTbtV0N4mgCUWQiEsgVtPXp2rBJEhKDjdvBFFlGzXOxmj/0cekDSTXEOJac/x/wxzd42y4Xmi3",
-	"L0Fk7o0tmv+rWrEFl2snhw1b8DXSv6NfJ3bWjFumZAKx+2VejkU6o9ETYJlYwoidOyUnFUMLx1H9tmFT",
-	"WjLnWwg+wJB5OedyRnDe0LMl8y2ciktUIa1hhUxBs7F/MmY8UxJt+A1mStMGdBtkl+Bq4Wel+As+JO4P",
-	"PxOLXOmOZ36noYcbyHZ7rjZYv9gUy36hajdByiAy/wCSywAtS29Kb7Oys+12kyS+X44Orf8KkoxrSK8L",
-	"mxeBDbSQHNhH5wYNSCNQ1tZPJ0plwGXXLutXQjt9LWdCQlMlWtCaOzrHE06LoBB/vYQQYAcWxtzyISRx",
-	"m6VeEhNNtVqwF2jGC/IKLVLLJpd3ie5++RxHupC3Ig0j0Umarof0Q1MBOmPSFEkCkEK6DaeQKsAhtUZA",
-	"QO4U/ojTIYQ/Eccwcr/9UmjbPwvI0tda05ztfS/AGD4LsxK60C1AC5kX1owkWDQhP51/GUlY3U6ENTvB",
-	"7h3ycsHQRn/RQWH0GM7ooB21krekxkLiIY60Igux16txYxyRFt3GSWVh72mZlHP5HbQ2upMsEWxDkCXB",
-	"/3jmiPeWt3ZpLLeF2T2zHxea+ioFaYVdv9NqKVJypg5wN3iRCpBJmA9mWhW5uU0yLhbb0nJMj8cbYaBt",
-	"ijSmgLDoLwzozulNMdkx9yb8aaG4PlQQYMjKfcqjj1L+7/3122jLt/yNZwUYt1kUFMzp1xG7nBiQNmZj",
-	"WWTZGMMP48/R52jMuHbelAZgqZhOQTsLzimbmWmcsrLRK1sxuogWPP9Ex//ifOPRDV/96gWLDwYOI0Yy",
-	"bsHYW++1h3xHbhkazs7gdKpSFZbx0s1nM7AmSA2d9ot/M2DpvoUVGMumQhsbV2vZOQjNPF5G7K2yTEiW",
-	"CUML78X3Vcxim/MrQRbY0NWUCQwOovEPKbMKUZ7WAQYTMztXxjvNzoZIeJaBZgmXzAD0bLjLdvFbC5ty",
-	"OySlI4yXlW1/gHxog+GRe2xM0rW5IaQ4Uv/xhDiy/rYbJtfMPWFLJwNidge5Zdw4Allxw1ZaWAvSIdhJ",
-	"AT5xapZi8E223uTlPRzEchLlSHCR2zX99BBHb9Tsjbfc2+DMYAlZQNIKOVXjmI1XXMux83zH4IymcZiB",
-	"i8WExPmWx7ttCxsL+e6oJeSINvgatilQRu0puTa5gzbr54g9BPxaISS/hVVljB3AJkcyrzbw5NTlxdvL",
-	"X187ZKH2pf8hytDlpP8H8dayzNoT/1QpWZRUq7nKmj7PDtukbcF1APWmkDtBuh2vpXiVk7RjikHSUb3H",
-	"Px6xyzI4eWJI9Rq2AD0DppagKaHnsHKCutmq/BQJ4LN0UpMSAnV4E9M2UqEeZhJWTIPVAoxbUkPOhTaj",
-	"z3I7llIFJnujXjTKmUOV/dEry2hUrRe3sfarWkJ9RKeD7FyYSgMrp6ScHILFbiT6Q3Qgrw6WHMASHYo+",
-	"pL66li1DLofYs62sW8huAUzgCovhPAMyZc0MXANUDfaFr7nQYPa3oA4I8HUaRI6d9ld+7xOVQ1rKkN0m",
-	"QwfMPzalxCFwb2Q7evmgmZFwkJXLnUYaGtdu8IJ/vU2UTArtLOZbXcidYCkDwf7tWkYf/NJtDvrWgRGM",
-	"Jf235xSdCM6VysLZaSerQTM3gAzIVIFBdnZnjp0ERHG90/daci2czWH2BfK+pHKtD/c14asFLXl2i/sI",
-	"nRu9iRODxjSDzMBqDhpiZopk7owqzqxI7sAy0uthd/NA+Sq8z9TpqbS3+Xcpfi+A8YWSM9KWJcecGEwN",
-	"+GzBiP3KU2BFvhNFXfJ9Qyu7fbol0DHbreH7xW491AMgiGMMUZttO1LVDx5BU+XboSXfZVwGHNg6B9LL",
-	"c36Yc8+7EqhYG6EKnRwgWt2mJKQ3/sWd8tUvHlf7bi7adWoJ6aW1WkwKG7Dc+XQPmVPGJqhya9/RtMk0",
-	"bLdOldv0bSPTFB53gLKvV+wBRQXrnjxwry3t36/NLp6mGkzYeeUl4A+miRplAb9TAzdqj5xRubVGfrax",
-	"oyCUvObYN3eF9tu3ePBlWstP1LWnR4UYvn13u7Y1RHABQX684EJZx7Qt+1Qa0ELvrdPqMVad5VrNNF8Y",
-	"qld04w0GGDNhLKRMSJaqxJzxXIwW6ai7tCEIdwwE7A+lRsYlAKutcHcjUmCFzfYQITSsmiom+FRHCIF2",
-	"Qxb0lvg0s8oZ4E/dSeUaSjfevS8nXgpYYdihthdjbyLjn3kxyYSZ08/pQkh/IrjVZXUgfHXL+kmWwLOO",
-	"mhnvWH+bT+q3lt5O1mEBWT6fduVwD9bQj8r6KgkdekpIB8/0KB5aR0qtN4PYW8VV00UnxOsB01Dp9rVk",
-	"Kwwvk58b5OreXHLNijvqGN/TwIc4KmSi5FToBQRS55fOQGFc+jIaKhXjhiWFZWautI3RiPWqDowfARqY",
-	"VWwCzNMDxmTUlK2wNk0qZ16nLMF8yrUEdNrnfOkOPisk8/n5jBvLFsrZJwfF0t2hygLfR5+psu0aZ6Ld",
-	"Kc1KwqRYkwYmKexPcRulIWXI+HunLP5ebbjbHm05FdtuAhdWyNltbZ5shkjWjLPfCyggdf4mm3OD2zaW",
-	"awupL3gWko1/ef2BnS1fnDmv9Ozq1Xi0Xw1CRZkNi6fccUO0I7vXfNa2pxv8szP7cVPIIUwArOo9mgVQ",
-	"81pDkRAWIhIokuQWLxFYxVxQQGdreuyfYm69rgyZcpEB3aZwC+KfCZcJZPSzKXLQxg9G+aeL3LaM9JqC",
-	"GrGmbwmTb2T5uNZqZdi4qQjHMRuXmpBiv6UyHFPAE5iPP58YplaydL6DUbxDgvDHipZ3xsipdnuQ3O1m",
-	"nGXfGpHBIyehKhTouIjkyE9JEqE+d4bRIEidkYv1mJAZBHf1QITjILqQe7LyfloQUdPQgzrrS2APUhbj",
-	"/a2tME1TTnp0beC7BHJDjjp40LZ3Sko86hCy0l9FOJq0bOKkIS+dQBQOPiQBnRBZl/Y9/eRzR/SfSio2",
-	"JV41pkv6WW/1lYuiso9qI7SeuON1C7/VtPLt/O7j4WHLOOM2IMOuLONai6UzTNDK8bFlNucpA5lCGhah",
-	"ByV/++ocQQtKFuwsqOzK6PrZq7lqOPhD70PsFSYGovkas8ckfcqpb5eDkz14YigkAMawtHCTVzbsqCd7",
-	"ue309UTMur2KGewBphnsEwSj2b70FETt8ty6qrz/pRJJ4VBd6IitrfdsKUR1BMpHBfieI7RDJeNVPnpX",
-	"ynlbbj7OjDte0tk5zLeFOVLApDulDUt1d6RFqwsagauPkGiw3m9dzUH68j2Pld1Wu+epDUzvVDBIMENo",
-	"FqK846mUQFBhm8y/kzro0AIPMVXdHlhVdCUZx0unJmacVRdgqHoPSzphapkqLCtk5jSo90W825lua9C+",
-	"ezcb9XklqS7Lje/Ozz10nfvRFcwEteC8QxqldfBzI3LpW0z4CHjKpiKDcKkwVBeQeq+U0KgyVxGOZ9n6",
-	"BjIj2zxcO9Dl0TYy3nsx7MYtr1AupLrR3N4t1pK+x4dlOw5/+WRHZXigHHw/99ajvXZwTTFJhT7Qxw3I",
-	"mo6oXpUd7xee7W21fDzIuW47eD3+1kespdkm6klhAg1C3mfKGiYkKwywyZpxue64/dXh9MxVR8i/Q0aW",
-	"RUChKIYJqzOqJPcBL9rcCVUGMYygCOMLiA4LhRsAeRCLGwervQuBMXZ82Px7kS/ht6TeUDAFUeIh3SBE",
-	"2n5MhODh3dpoDZIQfdK6Q2h3T6HHU+8tEDU4qeSeVHPhIyaZWt2mwtx1slIVxRqm/u9RhvG/awaPVOkX",
-	"R42cgueXb3Ekm9sivO0U+xWNPcrV/HcZaucUnZRTSAP21kPgkMype61Fdvu//Bhq7SaVoYSw7x1zJDmM",
-	"KjYptLBrtO+8GcKNSMLXirBHFd1UwLsJeBPdeYKMG9+nzZiV0mjL4jnQ98AJq9Xn1uZUFMh1KPdyyTCU",
-	"vuY6pcn/F5thSHZ99eol/dJcvrQ2sELX57Gpo1U9z+mHymCqd0XLb2zrAbNOUxVwE/Be4Yey4QBbqLTI",
-	"wN/N5yzhlmdqNmKveTL3lxAnkKgFGOfW4YUIathG6fXyNoRaydFn+VleekBOIFNyZphVTMnyeOXFEGr1",
-	"Vh2Z8Fi6j+zH8x9HDEudqNzq5ueX7C8//vl/Pkvfyco0djDJgI0TlcJ4xN5iBBuNTH9lBWseyMNgdwA5",
-	"gyXoNUvFTFi6cpKJBKSBusovusx5MofTH0bnjeqpqMJBw/a+iF6gC5OD5LmILqI/jc5Hf4romjvS4Nkc",
-	"7yf/4f72XTwcI2ELpqs0uoh+AeuvMG/0Fvvh/LyLsapxZ60GZFhuhtnT3S+2W4c1GSi6+PTFOSqLBddr",
-	"d26OgR1CmOMMrRL03g0rcnzzDI2d3iPeAE+FpKjDszplwiXT4DjB0XjKLZ9wQzGVs+WLM16k1NAveHAn",
-	"PLEnD1JE3Tfy032wo1/ZOGKAvo/hBVrtM464Tp1mONpJSjf9aCsYITE3HGiv2GtBf9uqhbQiO+qqIYap",
-	"afOMOlTuMdB3Pn34EmboQZrO1Y2xQs0QqWWmmjKQeJlw9K2ioRIGTlphNUQqqK1hzGTjonzF/V5V9vL/",
-	"lW+ossH/zwkN1SXyXiygbTYcDtyC1eUcX//nhPEEyhqVmE3WaCxt4uPs3r3z0KePriiGdhhSqn6wR4d2",
-	"V5NFunE6FIh/Aewz4SYle8qpuKpXBDXrSeaBqC/d5m11ZBCb2GFCWsV4lo3YlTVln7fq4hk1a7Aiy7BC",
-	"la6toLVWVYg4I7eNuL9jLfkQuEMf7yeVrgdFm/erH9pui28d8C9AMCiVKpIJdObo4MSzkqjO7v1fvcz5",
-	"WxXZPtxUbDdgHZRTqixHxSvUkcZj6eHxJBkH+0svG2DYt8X0lzjyre8CN/51MhdLQCZzgpX8Ph/rxlQR",
-	"OlvJHJI7x4vUrnHELss7s3YOkk3BJnMwLJmLLP0sS+fRTZr7PknmguUqy1qZITRsfG54jP4C1ZxSdmE8",
-	"Yu9BpsLf+zR8AZ+lZw7GZ1xILyJM2UWAHElyI8uB1DQ8LtOLgcQUOnxtentH2bKa5jaQGGgzrJStgTdV",
-	"Wdmmx/vsHs5dfbt9Cmgg07Wzfrby77G+8zoH+UFNC0bCt0Y/VqCPrHtEJKCaoQFhfFG9sTzzmb3QmXw6",
-	"Md5TYtV5xT0PurfMVokFe2qsBr5oS9DKjp4IyXHvm7wTsG0s16PZHw4mf4g89i1AuVxXJOfmGEW7pf0P",
-	"30tyefJuSC8K88iSTCuRDcvyEwdeLm92ioLUMM60yqroVKs+m31A0hKGUTtixttfQMCOIpitJ5NxAVya",
-	"uocTFaUjOSa8mM0tK/JtC8BZha9po8/apK67PvZ7Nku6djMUNfysskytKAZGzVgQ/nOe5yCdFVd2HcN+",
-	"7t7Mm/G8VuwzzdtUso2fX2jIs8ZP3f6wFz8EjYGdHpo0Zk6x1C5nHOUqVPRx2eqSgDce0bbGWWq1hO3F",
-	"qw7tm2xFnXupO9NxzOOq+dNexvGLYRHZZR0jjAb0p9C6IgnpfB/MMsQMu0mx8hsWG5x0di/SB8IqXord",
-	"4qhX+HuJmgMtzFdPwCW9wK1u9g0H5Q/8roIyX/kr6w6gSqTJbkhuNfU8pme2uVYHqErD+QjQem9VzniS",
-	"QG6duK8zT+jgd4ZH/omBNGz8o5V5Q+jk1T4qX6oNn/cd8DlCTCEImieMLHw31FwixVa50nKBE1MRr2f6",
-	"XKlsl9HqcEwoLIVw2LB8h3M9a7ulasnRa7Yg0I4QqsV5SYhxDWyiCokNXMsmIi2knd27f1D3BUMWnbhj",
-	"ZfzRTxtXa5OJg507eJZtI/knIdN3VHoTSse1wy++Rueg2MsxhECj+csTsz/1ZelgeaWyAbUUZl9FMi9x",
-	"yvgGQivawfvwpdHUmW4u5JDGUv/B6m9cDRtu1IXcPvWZ7xeCbOMdgvbxqf4KHgOCxpfd9pBnFcCGp/nq",
-	"A0/7U/xT48iDmWRPxmXpSRuqEval2Nv4o84ATfRtXTYs/GQ+xQLafy4KZGrqsOy1nYNeCQMYiqYIHBOG",
-	"Ne7bxlWs182Jr+MVnWqrxqo8D2VaXuIun4aGtqKYfxM+eEyHir1oWPA1y4Avm21BVGGNSKterRZG7Gcn",
-	"/Z0bbLqildh5LRSAbdwqOyQw+f2JkdDVKTPaOeo2sN9lXEhm4attdlMkHTsmM+wCH1OA0MdWx9QbRs0c",
-	"xU0xqgSpD/J7evssHRsoCRdsnKnZ2AezWMK1XjPOfCttXxHGxrqQfgwOEUDK/6aQSLSwpKvUnyVVmZcJ",
-	"gbjuUmPFwrcaHrt1x6Fw/y9g36jZo5RDmaXZ/MokAek4Af0bMMUC/EVyFCyZkND5wcs33NhTjC2eXr3a",
-	"8W3Q7k9ofTP5N3TAFuW0lcB2uSe+kDui7B8ZtEoyNRu4CgS/vodBU2SuE+PWCLBY7rtrdlkk2H3zny1+",
-	"g5vqMvAyLkfDWzQnBmf2da90e9SwBTd3kAbASi11uo2dG3z+hLbO95f1dGRnIFdWB7YtMozXVhPBsa6F",
-	"7wzWvy8vGuxRn9hsmXK0ujt/u+14dX3VHaX9v/ta39/7trU3uskMcsbnFJ2oW+D0hifKRlODxido0s1C",
-	"vrhDrmCNPDXaObJgaX9V/VgOFfUU38ub2iNV3fzA8lBIuvZ5R6otouKxOmUVU4tyCStC5IaI2xkQeBwq",
-	"Hy31jwEgUqGN+xdO5FPL8pbZ34DIGfV36wTMa3w8OGw6KHb2h8iHq8mo7s00ynEYNjgzzKocq158aYGv",
-	"fDgxjGpvhpMsr9RKZoqnFWKQSn1JEKpmtGQbFTX0kYHS7hEyyYq0Yfk0kde4GN9F1mUb+Ue6M5v9G3Az",
-	"BDL66poTxlUfB7+fLq+a2jgc1a0eRhR6mHXYveVlId8gwN9ELDuJHoGZT0y5ZpAKyiuQnRbcDd0afcZJ",
-	"i7KHaK9R4OAwsElQI4C4css0eIxADEf1HGXhd48Kyap+oIYuxgUs+BH7CTCuxeXaFzly/Ng7TiDKUsft",
-	"uN17y/VTuENPY7X4j1sNZbYM74tRQbpTNb5qvaSpICujDNlhpWBzvQGE+aW/nFnrPv9dF7bRY7UUcEp2",
-	"VqxWfQH3CSe9OGo4qZ+WDurhEhb/BLWpyCBmk7X7U2n843hGw4lp2Ae4/p4GAo7d6d5beLR98Mx8y3bH",
-	"yV0uZs0cx9Mr7WU6bpE1PtIRVh7dmfAPzeoVunYtDDNz7F4zF4ZSRR3lfr6D49FEt5//iQv+6Gxpc/Ft",
-	"Li/bDg2Wf8FFGfcTY0rD6XNEtC/KbFf/eaSf3dMfVAYRvm61fxELqaMKr7trHGyTBL5rlUOrB+YT1zk8",
-	"Ma3gGStaOfGfOq6tf1/h1CfWP9CQZ2311x0ceyU1QWPoYiWcdN8Sa7w8hXP5/H7Z9jLeQ8gi1x9Pxnqh",
-	"8qQitrFogF1INA0vWVG7VYEv+oJnm2XO7p1Y662mvsEuqSVSdgtI37rpQPF4TI55IrgToEq4x/WFEEEh",
-	"Nn8PpEQA1al0F2LWRRlVSUqpzPBeEKlIAz7p3ygkrAt0sQCkMBAu3vzod/CsZWKj8V2vUPTgPkIJJ35m",
-	"s8RmE7v1l+o7tdLHetizx0Ld/GonIujIA+Oiebe+anPQla0iIfmxkZ49krppdPLaW+X0A6KaceiKqFJv",
-	"rBpb3qTms/vq797sURuyhyaDjnVEiiGvms3Vdiu01QaR7H+tvKMXBH5Uhq4JUzcAY/Hyp6Ew5Yi9VT43",
-	"Ut7gLq+CGybhK+auujyZY1P0ZkPEoapNj0bUpeuwavNho6nVfdWN7tMXJ059D7xPXx6+PPx/AAAA//8=",
+	"7H1bc9s4lvBfQfH7qvywtOz09OzWeJ/cSbrHO+k4a2c6D0nKgsgjCWMKYAOgFLXL/30L54A3CaQkh3Im",
+	"U/MURwRxOfcbDh+iRC1yJUFaE108RDnXfAEWNP7vZaGN0u6vFEyiRW6FktFF9H4ObCzhi71LcMSYqSmz",
+	"c2A5nwGbwFRpGEVxJNzg3wvQ6yiOJF9AdBHRG1EcmWQOC+4mt+vcPTFWCzmLHuPoy+lMnbpfT829yE8V",
+	"rsuz01wJaUFHF1OeGXiMo6tX7n1cJud2Xq8i0iiONPxeCA1pdGF1AT0ruplSWOTKgkzWf4N1+MiGL4Dd",
+	"w5pxmbKJStdMgy20xKPjQzX5ByR2xFqjV8LOGZfKzkHTa8KwH8//UkFoDjwFXW++sZdTt5nmzhf8yxuQ",
+	"MzuPLn7485/jr4GdhcVbXDAMQQuLA2H4RiyEDYMOCcOIPyBmL87P2WTNUpjyIrNdZJLhXM31pkovuHU7",
+	"k/ZPP0SxA4VYFIvo4sX5+XkcLYT0/62g4k48A30QWK7lTzDn2fR6Gj5JYUCz1VwtGJcMF9DcPWY8sYZN",
+	"lR6xK+swrCFROoU0RnKZiSUYJhXLQS+EMULJEbuW2dq9wqy6B2mIUsZuojsl7ya4j3EnmVzLU9rq6fV0",
+	"EH56dOg2uZIGkP3/Cjyz80tpVoBCIFHSgkQM8zzPRIIHP/uHccB5aGzg/2uYRhfR/zurhcsZPTVnNGn0",
+	"6FZrQ/cyyxzcVpBlI7frd1pNMljsXD+ncf9x2D787KGNfJhzy1YgLVtpJWeEwJX70SqWKuYkH+7wppAD",
+	"Q+emkKEdOcLThcRFby1P7gdeFufsWti4h7j0b6Ad4Q68uJ+1a/klPcYNfFD63uQ8gYG3UM3btYlVOWCE",
+	"ks6/56a9TGjYQwTSSZ+PUaKBW4jiqMhT+iMFY7Vy0i3VYmpRrE41mHn0OSDBL/NcqyXP8EhpKohZ32mV",
+	"g7bCsSayaxzljZ8eojzj8i4VMzA2LJ5rUf6xNbjeA6mv5h5uigy25eCHuUjmzM1h2IoLO2JjPGKRWLGE",
+	"MZurLDVOPhIEmEWGUkWWshQysBAzDXnGE2BKOwE4A1QEJQQbk0VxxLMVXxsn92AJOgyyIhX2tbQaNXcb",
+	"LrxG0Be+yDN605G0E89Onm5NxxNLZs/WE8JtesdtSyW5U55asYDQbClYLjLTjc7AOlsIEemmDvzPH6OQ",
+	"ovOvhCatdMqdmu4mETShCBJxCcRq+vpULZgEScnh5o0gqmyjxtkY7T/6mLSB5BpCXGuO/2+Yo3ucDdcL",
+	"7fYliMy9sUXzf1UrtuBy7eSwYQu+Rvp39OvEzppxy5RMIHa/zMuxSGc0egIsE0sYsXOn5KRiaOE4qt82",
+	"bEpL5nwLwQcYMi/nXM4Izht6tmS+hVNxiSqkNayQKWg29k/GjGdKog2/wUxp2oBug+wSXC38rBR/wYfE",
+	"/eFnYpEr3fHM7zT0cAPZbs/VBusXm2LZL1TtJkgZRObvQXIZoGXpTeltVna23W6SxPfL0aH1X0GScQ3p",
+	"dWHzIrCBFpID++jcoAFpBMra+ulEqQy47Npl/Upop6+nU0DhfSWDO+1dMI6MKjQhtk8a4Ny3NPQxjpY8",
+	"K3a+8z+312+3jlTvplo6eCg5ExKaet6C1twxL6JtWgQ10+slhKhlYA3DLR9CvbTlxEuSDFOtFuwF+iaC",
+	"XF2LLLApurr0Ub/SiSNdyDuRhinTic+uh/RDU6s7C9kUSQKQQroNp5B+wyG1mkNA7tRoiNMhNBoRxzDK",
+	"rP1SaNs/C8jS11rTnO19L8AYPgvLB4wLtAAtHO+ZkQSLdvHH888jCau7ibBmJ9h9lKFcMLTRX3RQwj6F",
+	"MzpoR63kHenmsAjSKtspTG7cGEekRbfFVbkNe5pb5Vx+B62N7iRLBNsQZEnwP56N5UMA23rBcluY3TP7",
+	"caGpr1KQVtj1O62WIiUP8QAfihepAJmE+WCmVZGbuyTjYrEtLcf0eLwR29qmSGMKCIv+woDunN4Ukx1z",
+	"b8KfForrQwUB1lCjDd1WukY1AcfRQqXOGwxpOZyl18PZrZY33e7fnEY37sgobpgzPUbscmJA2piNZZFl",
+	"Y4zMjD9Fn6Ix49o5mhqApWI6Be2MW6eyZqYBq8p9qczo6CJa8PwjneXzP4ySoxu++tWLJx8nHUYYZdyC",
+	"sXc+oBFyq7ll6FM4W9wpXFVYxssICJuBNUGa6jTt/JsBJ+AtrMBYNhXa2Lhay85BaObxMmJvlWVCskwY",
+	"Wngv6VGFc7blR0VNgQ1dTZnAuCn6RZAyqxDlaR17MTGzc2V8PMFZIgnPMtAs4ZIZgJ4Nd1lAfmthK3eH",
+	"vHWE8bJyew6QMm0wPHGPjUm6NjeELkDqP54qQNbf9lDlmrknDK36mN1Dbhk3jkBW3LCVFtaCdAh2UoBP",
+	"nLKm9ESTrTd5eQ/fuZxEORJc5HZNPz3G0Rs1e+Pt/zY4M1hCFpDXQk7VOGbjFddyzJRmY3Cm1zjMwMVi",
+	"QkphKxiwbVEbC/nugC7kiDb4ErZMUEbtKbk2uYM26+eIPQT8WiEkv4VVZdIdwCZHMtI28OSU7sXby19f",
+	"O2ShDqf/IcrQG6f/B/HWsu/aE/9UqWqUVKu5ypqe00LIMo/3YhfAN6zCDhDfFHIngLcD2xTYc3J3TMFa",
+	"OrgPjYxH7LKM4p4YUsSGLUDPgKklaMp8OhydoKa2Kj9FcvgknQylzEkdB8b8llSolZmEFdNgtQDjltSQ",
+	"c6HN6JPcDjpVEdze8CCNciZWZY3sDCCYhpbcxuGvagn1EZ1GsnNhKn2snMpyUgkWu80xf4gO5NVRpQMY",
+	"pEPth5RZ17JlbOoQG7mVngxZMYCZbmEx7mlApqyZqmyAqsHM8CUXGsz+9tQBkdBO88ix0/6q8DZROaSl",
+	"RNltQHTA/ENTZhwC90ZaqJcPmqkbB1m53GmyoantBi/4l7tEyaTQzn6+04XcCZYyYu7friX2wS/d5aDv",
+	"HBjBWNKGe07RieBcqSycxneSGzRzA8icTBUYZGd35thJQBTeO/25JdfCWSBmXyDvSyrX+nD/Fb5Y0JJn",
+	"d7iP0LnRtzgxaFozyAys5qAhZqZI5s7E4syK5B4sIy0fdmEPlK/Ce1Cdfkt7m3+X4vcCGF8oOSPdWXLM",
+	"icEcik+rjNivPAVW5LtQVAVq73r09YfSpyA31/kTxgFkXL09qt4ej1hDvRe0X9QOVbY87nTGdpoKDlzu",
+	"pOgt7jY7+qV/04FHPARJDVMKZtu4VfWDJ5B2+XZoyXcZlwGvus5Z9bK+H/YYR50Jb6xlwbjG/hLebUpC",
+	"euNf3Cnm/eJxte/mol2nlpBeWqvFpLABd4JP9xB9ZcCEKu32HU2bTMPG9FS5Td81MoPhcQfYHPWKPaCo",
+	"YN2Tt+818P37tfXH01SDCXvUvAT8wTRRoyzgDGvgRu2R4yu31sinN3YUhJJXYPvmGtGM/JqwQpmG9BN1",
+	"7elJcY+v392ubQ0R8UCQHy/iUdadbcs+lQbU0q11xkWMVYK5VjPNF4bqS914g1HPTBgLKROSpSoxZzwX",
+	"o0U66i5FCcIdoxP7Q6mRTArAaiuS3whfWGGzPUQIDaumigk+1RFCoN2QBb0lWc0qgAzwp+4igBpKNz7m",
+	"UE68FLDCWEhttsbeUsc/82KSCTOnn9OFkP5EcKfLak744pb1kyyBZx01Tt6//zrX2G8tvZuswwKyfD7t",
+	"Sk8frKGflNBWsqM4YCqkg2d6FEexI1vYmxztrbqr6aIT4vWAaajU/lqyFca8yd0OcnVvmrxmxR11p7c0",
+	"8DGOCpkoORV6AYGqgEtnoDAufdkTlfZxw5LCMjNX2sZoxHpVB8aPAI0W8gSYpwcMDakpW2EtoVTOyk9Z",
+	"gkmeawkYO5jzpTv4rJDMlx5k3Fi2UM4+OSjA7w5VFmQ/+UyVbdc4E+1OaVYSJoW8NDBJuQjyCZSGlCHj",
+	"751H+Xu14W57tOVUbLsJXFghZ3e1ebLp8qwZZ78XUEDq3F425wa3bSzXFlJfoC4kG//y+j07W744c87x",
+	"2dWr8Wi/8oqKMhsWT7njhmhHdq/5rG1PN/hnZ0rmppBDmABYhX00C6DmtYYiISxEJFAkyS1eIrAK/aCA",
+	"ztb02D/FsoG66GXKRQZ0+8UtiH8mXCaQ0c+myEEbPxjlny5y2zLSawpqhLy+Jna/kXrkWquVYeOmIhzH",
+	"bFxqQgpBl8pwXHnWFAY/MUytZBkDCAYTD8kMPE8IvzNwT5X3g6SXN4M/+xbDDB7OCZXbQMc1MkeMSpJA",
+	"9ek9DFFB6kxerKaFzCDwqwciHBXRhdyTsffTiYiaWit2RJG2qzh01peLH6ROyHtpW8GdpnT1aN2gixIZ",
+	"Denr4BY+Hh1mp9RFQA0hd/01lKNJ3iZGG7LXCVfhoEbS1Amkdekr0E8+HUb/qSRsU3pWY7okqfUWZLko",
+	"Gg5RbdDWE3e8buG3moK+Xlr4EH/Yys64DcjDK8u41mLpjBy0mHy4nM15ykCmkIbF8UHZ7b5yUNCC8h87",
+	"6067UtZ+9mquGg7+0PsQe4WJgWi+xuwxSZ+KBravApBteWIovADGsLRwk1f28KgnIbvtQPZE37o9lBns",
+	"AaYZ7BNQo9k+91R87fICuyr8/6VyY+GwX+iIra33bClEdQTKJwULv0dohyrrqxT7riz6ttx8mhF4vDy6",
+	"c77vCnOk4Et3lh6W6v5Ii1aXcwLXXiHRYL0PvJqD9PWJHiu7PWDPUxuY3qlgkGCG0CxEecdTKYEAxTaZ",
+	"fyN10KEFHuPoN56JlNugHSW+qox549pTSBh0+wAbJ9ky4zuOUsCBNV9XknG8O21ixll194kqLbH8FqaW",
+	"qcKyQmbOGPBOmffG021joO8210YtZcl1h13WCp/7yWgiqAXnHdK+rmPCGwFd3ynFJwZSNhUZhMu6obpy",
+	"1kt2NKpM4YTDfLa+SM/IzQhXdnS59o1CgL1kz8ZlxVCKqLqY394t1v3e4sOyq4y/brSjij9Qur+fn+/R",
+	"Xnv6ppikQh/oxAfEZkewsyoa6NcD7W213FXIuW77qj2u4wesdNom6klhAn1ubjNlDROSFQbYZM24XHfc",
+	"9+vw3+aqIxPSIe7LEq1QOMeENTNV/fs4IG3uhOq2GIaShPHlXYdlCAyAPIjFjYPV3kXbGFI/bP69yJfw",
+	"W1JvKFqEKPGQbhAibT8mQvDwbm20BkmIPmndIQwVT6HHs1RaIGpwUsk9qebCB38ytbpLhbnvZKUqTDdM",
+	"deaTbPx/V3QeqQ4zjhqpFs8vX+MTN7dFeNsp9isae5LX/O8i4c4pOimnkAbsnYfAIQll91qL7PZ/+SnU",
+	"2k0qQwlh3wLpSHIYVWxSaGHXaN95M4QbkYSvgGGrNbpHgjdHsPeAc2oZN77doDErpdGWxXOg74ETVqvP",
+	"rc2pVpLrUBLqkmFWYM11SpP/N/Z0kez66tVL+qW5fGltYP20T+9TY7Z6ntP3lcFU74qW39jWI6bfpirg",
+	"JuAd0PdlUsZXJftuDJwl3PJMzUbsNU/m/sLoBBK1AOPcOryuQn0HqeqgvKuiVnL0SX6Slx6QE8iUnBlm",
+	"FVOyPF55bYc6FlZHJjyW7iP78fzHEcMKMKpCu/n5JfvLj3/+r0/SN2QzjR1MMmDjRKUwHrG3GIxHI9Nf",
+	"KMJSEPIw2D1AzmAJes1SMROWLgRlIgFpoC5+jC5znszh9IfReaOoLKpw0LC9L6IX6MLkIHkuoovoT6Pz",
+	"0Z8iamyANHg2xxvpf7i/fTMax0gYJbhKo4voF7D+0vpGi7wfzs+7GKsad9bqo4dVeJhU3v1iuwNek4Gi",
+	"i4+fnaOyWHC9dufmGKMihDnO0CpB792wIsc3z9DY6T3iDfBUSAqgfFenTLhkGhwnOBpPueUTbig8dLZ8",
+	"ccaLlPpSBg/uhCe2lkKKqNuffnwINqYsW4UM0L40vECrYcoR16kzJkc7SemmH20FIySmqQNdQnst6K9b",
+	"tZBWZEddNcQwNW2eUaPVPQb6Br6Pn8MMPUjvxLq/W6inJ3V+VVMGEq96jr5WNFTCwEkrLAtJBXXnjJls",
+	"NDWouN+ryl7+v/ItdDb4/3tCQ3XhvxcLaJsNhwO3YHVnyZdFOmE8gbJYJ2aTNRpLm/g4e3DvPPbpoyuK",
+	"oR2GlKqt8dGh3dUrlO4DDwXiXwB7grhJyZ5yKq7q60HtmZJ5IOpLd61b3TPEJnaYkFYxnmUjdmVN2a6w",
+	"uhZIjTWsyDIs3KXbPGitVcUuzshtI+7vWGI/BO7Qx/tJpetB0eb96se22+LbPPwLEAxKpYpkAl1UOjjx",
+	"rCSqswf/Vy9z/lZFtg83Fdt9hAfllCrLUfEKdQ/yWHp8OknGwTbpywYY9u2U/jmOfF/EQD8GnczFEpDJ",
+	"6tuoPtaNqSJ0tpI5JPeOF6nr6Ihdljea7Rwkm4JN5mBYMhdZ+kmWzqObNPedscwFy1WWtTJDaNj4NPcY",
+	"/QUqxaXswnjEbkGmwt/KNXwBn6RnDsZnXEgvIkzZ44EcSXIjy4HU+z4u04uBxBQ6fG16e0fZsprmNpAY",
+	"6JatlK2BN1VZ2VLJ++wezl3t530KaCDTtbOsuPLvsdD1Ogf5Xk0LRsK3cRl5zg0bWfeISEA1QwPC+LsG",
+	"xvLMZ/ZCZ/LpxHhPiVXnFfc86N4yWyUW7KmxGviiLUErO3oiJMe9b/JOwLaxXI9mfziY/CHy2Hey5XJd",
+	"kZybYxTtlvY/fCvJ5cm7Ib0ozCNLMq1ENizLL3V4ubzZ1QtSwzjTKquiU62ydfYeSUsYRl21GW9/yAP7",
+	"vWC2nkzGBXBp6n5bVKuP5JjwYja3rMi3LQBnFb6mjX7XJnXd57Pfs1nSbaShqOFnlWVqRTEwapWD8J/z",
+	"PAfprLiyQxx+lsCbeTOe14p9pnmbSrbx8wsN+a7xUze87MUPQWNgp4cmjZlTLLXLGUe5ChV9XLZ6WOBF",
+	"ULStcZZaLWGX/OpDA5tsRQ2oqZPWcczjqlHXXsbxi2ER2WUdI4wG9KfQuiIJ6XwfzDLEDDt/sfJTLBuc",
+	"dPYg0kfCKt4V3uKoV/h7iZoDLcxXz8AlvcCtLjwOB+X3/L6CMl/5m/wOoEqkyW5IbrVxPaZntrlWB6hK",
+	"w/kI0Lq1Kmc8SSC3TtzXmSd08DvDI//EQBo2/tHKvCF08moflS/Vhs9tB3yOEFMIguYZIwvfDDWXSLFV",
+	"rrRc4MRUxOuZPlcq22W0OhwTCkshHDYs3+Fc37XdUnUq6TVbEGhHCNXivCTEuAY2UYXEZrtlb5UW0s4e",
+	"3D+o+4Ihi07csTL+6KeNq7XJxMGGJjzLtpH8k5DpOyq9CaXj2uEXX6NzUOzlGEKg0RPnmdmf2tV0sLxS",
+	"2YBaCrOvIpmXOGV8A6EV7WCbgNJo6kw3F3JIY6n/YPWn2oYNN+pCbp/6zLdRQbbxDkH7+FR/BU8BQeMD",
+	"hXvIswpgw9N89Z2y/Sn+uXHkwUyyJ+Oy9KQNVQn7Uuxt/FHDhCb6tu5NFn4yn2IB7b96BjI1dVj22s5B",
+	"r4QBDEVTBI4JwxpXh+Mq1uvmxNfxtlG1VWNVnocyLS9xl89DQ1tRzL8JHzymQ8VeNCz4mmXAl81uKaqw",
+	"RqRVJ10LI/azk/7ODTZd0UpsSBcKwDYuyB0SmPz2xEjo6pQZ7Rx1G9jvMi4ks/DFNntdko4dkxl2gY8p",
+	"QOhjq2NqmaNmjuKmGFWC1Af5Pb19ko4NlIQLNs7UbOyDWSzhWq8ZZ77tua8IY2NdSD8Ghwgg5X9TSCRa",
+	"WNKt8E+SqszLhEBcN++xYuEbQY/duuNQuP8XsG/U7EnKoczSbH4slYB0nID+DZhiAf5OPAqWTEjo/G7r",
+	"G27sKcYWT69e7fjEbfeX4L6a/Bs6YIty2kpgu9wTX8gdUfaPDFolmZoNXAWCH5HEoCky14lxawRYLPdN",
+	"R7ssEmxK+s8Wv8FNdRl4GZej4S2aE4Mz+7pXughr2IKbe0gDYKVOQ93Gzg0+f0Zb59vLejqyM5ArqwO7",
+	"ORnGa6uJ4FjXwncG62/LiwZ71Cc2u7ccre7O3247Xl1fdUdp/88X1/f3vm7tjXY5g5zxe4pO1N18esMT",
+	"Zf+tQeMTNOlmIV/cIVewRp56Bh1ZsNQf5P8brI/mUFHH9728qT1S1c3vhA+FpGufd6TaIioeq1NWMTWQ",
+	"l7AiRG6IuJ0Bgaeh8slS/xgAIhXauH/hRD51cm+Z/Q2InFHbu07AvMbHg8Omg2Jnf4h8uJqM6t5MoxyH",
+	"Yac3w6zKserFlxb4yocTw6j2ZjjJ8kqtZKZ4WiEGqdSXBKFqRku2UVFDn4Ao7R4hk6xIG5ZPE3mNi/Fd",
+	"ZF1213+iO7PZvwE3QyCjL+Q5YVz1cfD76fKqqY3DUd3qYUShh1mH3VteFvINAvxNxLLB6hGY+cSUawap",
+	"oLwC2WnB3dCt0e84aVG2Vu01ChwcBjYJagQQV26ZBk8RiOGonqMs/CpVIVnVJtXQxbiABT9iPwHGtbhc",
+	"+yJHjv1fcAJRljpux+1uLdfP4Q49j9XiPz02lNkyvC9GBelO1fiq9ZKmgqyMMmSHlYJ9AgcQ5pf+cmat",
+	"+/xXd9hG69lSwCnZWbFatTjcJ5z04qjhpH5aOqiHS1j8E9SmIoOYTdbuT6Xxj+MZDSemYR/g+nsaCDh2",
+	"p3tv4cn2wXfmW7abZ+5yMWvmOJ5eaS/TcYus8e2SsPLozoS/b1av0LVrYZiZY/eauTCUKuoo9/PNKI8m",
+	"uv38z1zwR2dLm4tvc3nZdmiw/AsuyrifGFMaTp8jon1RZrv6zyP97IH+oDKI8HWr/YtYSB1VeN1d42Cb",
+	"JPBNqxxa7Tyfuc7hmWkFz1jRyon/LHVt/fsKpz6x/p6GfNdWf92MsldSEzSGLlbCSfctscbLUziXz++X",
+	"HTzjPYQscv3xZKwXKs8qYhuLBtiFRNPwkhW1WxX4ou+rtlnm7MGJtd5q6hts+FoiZbeA9K2bDhSPx+SY",
+	"Z4I7AaqEe1xfCBEUYvP3QEoELKvWpz12zM9uW6a8PFQ2aNElc0GK4TNZfUh0pYosZRMYsf8tlOWmqmYp",
+	"zSvslDMBIWdsqgGqb+P4K4zbPOk7tAKFw795qH040mi0nu26CUzgthvfIiUYz2BQBQfJfROPfmlHPqqw",
+	"9HOZ7nfEQ0VO3VW8dUVPRQGlJYSXysi+wq+qblSh1tXdWD1UGAhX/n7wO/iuFWqja2KvRvXgPkL9L35B",
+	"t8RmE7v+dnifSfOhHvbdY6HunLYTEXTkgXHRbMxQ9cjoSnWShv3QyO0fyVZptIHb217pB0Q149DldKXR",
+	"sWpseZOazx6qv3tTj23IHppJPNYRKQGxanbm220NrTaIZP+eBB2NRPDTTHTHnFpJGIs3hw3FuEfsrfKJ",
+	"tfL6f9lHwDAJXzDx2eUGH5uiN7tpDlWqfDSiLv3OVZsPGx3RHqpWhh8/O3HqGyh+/Pz4+fH/AgAA//8=",
 }
 
 // decodeSpec returns the embedded OpenAPI spec as raw JSON bytes,

@@ -20,6 +20,7 @@ CREATE TABLE versions (
     subdir     text NOT NULL,
     digest     text NOT NULL,
     schema     json NOT NULL, -- not jsonb, which refuses \u0000
+    unmarked   text[] NOT NULL DEFAULT '{}', -- outputs that plans found to hold secrets, and that runs mark sensitive
     worker_id  text COLLATE "C", -- who is preparing it
     created_at timestamptz NOT NULL DEFAULT now(),
     PRIMARY KEY (tenant_id, id),

@@ -15,6 +15,7 @@ CREATE TABLE stacks (
     status       stack_status NOT NULL,
     inputs       bytea NOT NULL, -- sealed
     lineage      text NOT NULL,
+    engine_name  text NOT NULL, -- what its module sees as terraform.workspace
     state_number integer NOT NULL DEFAULT 0, -- the current state; 0 is the empty one
     folder       text NOT NULL DEFAULT '', -- where it must run, if its module depends on that
     run_id       text COLLATE "C" NOT NULL, -- the latest

@@ -28,10 +28,7 @@ func (s *settings) connect(ctx context.Context, log *slog.Logger) (services work
 	if services.DB, err = store.Open(ctx, s.databaseURL, rekey.ProcessName(services.Keys), 10+min(s.worker.Slots, 20), log); err != nil {
 		return services, err
 	}
-	if err = services.DB.Migrate(ctx); err == nil {
-		err = rekey.Admit(ctx, services.DB, services.Keys)
-	}
-	if err != nil {
+	if err := services.DB.Migrate(ctx); err != nil {
 		services.DB.Close()
 		return services, err
 	}

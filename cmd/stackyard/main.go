@@ -20,8 +20,8 @@ func main() {
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
-	addGroup(root, "Use a server:", cli.Commands()...)
-	addGroup(root, "Be a server:", serveCommand(), workerCommand(), devCommand(), keysCommand())
+	addGroup(root, "Use a server:", cli.Commands(inspect)...)
+	addGroup(root, "Be a server:", serveCommand(), workerCommand(), devCommand(), keysCommand(), recoverCommand())
 
 	err := root.Execute()
 	if code, ok := errors.AsType[cli.Exit](err); ok {

@@ -22,6 +22,7 @@ import (
 
 	"github.com/stackyard/stackyard/internal/event"
 	"github.com/stackyard/stackyard/internal/httpapi"
+	"github.com/stackyard/stackyard/internal/rekey"
 	"github.com/stackyard/stackyard/internal/tenant"
 	"github.com/stackyard/stackyard/internal/worker"
 )
@@ -83,7 +84,10 @@ func newProcess(s settings, level slog.Level) *process {
 	p.drain, p.stop = context.WithCancelCause(p.halt)
 
 	signals := make(chan os.Signal, 2)
-	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
+	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM)
+	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
+		signal.Notify(signals, syscall.SIGHUP)
+	}
 	go func() {
 		defer haltNow()
 		select {
@@ -113,6 +117,9 @@ func (p *process) run(listener net.Listener) error {
 			return err
 		}
 		p.warnOfExposure()
+	}
+	if err := rekey.Admit(p.drain, services.DB, services.Keys); err != nil {
+		return err
 	}
 
 	alive, exit := context.WithCancel(context.Background())

@@ -6,6 +6,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/stackyard/stackyard/internal/engine"
@@ -50,6 +51,7 @@ type Version struct {
 	Subdir    string
 	Digest    string
 	Schema    module.Schema
+	Unmarked  []string // outputs that hold secrets and do not say so; the schema has them as sensitive
 	CreatedAt time.Time
 }
 
@@ -176,8 +178,18 @@ func (s *Service) Module(ctx context.Context, actor tenant.Actor, v *Version) (e
 	if err != nil {
 		return m, err
 	}
-	m.Files, err = tree.FromTar(archive)
+	if m.Files, err = tree.FromTar(archive); err == nil {
+		module.Root{Files: m.Files, Dir: m.Subdir}.MarkSensitive(v.Unmarked)
+	}
 	return m, err
+}
+
+// NoteUnmarked remembers, beside a version's content, outputs that a plan found to hold secrets.
+func (s *Service) NoteUnmarked(ctx context.Context, actor tenant.Actor, v *Version, outputs []string) error {
+	if err := actor.May(tenant.Publish); err != nil {
+		return err
+	}
+	return s.db.NoteUnmarkedOutputs(ctx, outputs, actor.TenantID, v.ID)
 }
 
 func (s *Service) sealFiles(tenantID, versionID string, files tree.Tree) ([]byte, error) {
@@ -199,10 +211,13 @@ func toItem(row db.Item) Item {
 func toVersion(row db.Version) (*Version, error) {
 	v := &Version{
 		ID: row.ID, Item: row.Item, Name: row.Name, Status: row.Status, Error: row.Error,
-		Engine: engine.Name(row.Engine), Subdir: row.Subdir, Digest: row.Digest, CreatedAt: row.CreatedAt,
+		Engine: engine.Name(row.Engine), Subdir: row.Subdir, Digest: row.Digest, Unmarked: row.Unmarked, CreatedAt: row.CreatedAt,
 	}
 	if err := json.Unmarshal(row.Schema, &v.Schema); err != nil {
 		return nil, fmt.Errorf("read the schema of %s %s: %w", row.Item, row.Name, err)
+	}
+	for i, out := range v.Schema.Outputs {
+		v.Schema.Outputs[i].Sensitive = out.Sensitive || slices.Contains(row.Unmarked, out.Name)
 	}
 	return v, nil
 }

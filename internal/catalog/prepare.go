@@ -10,7 +10,6 @@ import (
 	"github.com/stackyard/stackyard/internal/engine"
 	"github.com/stackyard/stackyard/internal/event"
 	"github.com/stackyard/stackyard/internal/fault"
-	"github.com/stackyard/stackyard/internal/module"
 	"github.com/stackyard/stackyard/internal/pool"
 	"github.com/stackyard/stackyard/internal/store"
 	"github.com/stackyard/stackyard/internal/store/db"
@@ -57,7 +56,8 @@ func (s *Service) Freeze(ctx context.Context, actor tenant.Actor, v Version, m e
 	if err != nil {
 		return err
 	}
-	v.Status, v.Engine, v.Schema.UsesFolderPath = Ready, m.Engine, module.UsesFolderPath(m.Files)
+	v.Status, v.Engine = Ready, m.Engine
+	v.Schema.NoteUses(m.Files)
 	return s.settle(ctx, actor, v, func(tx *store.Tx) error {
 		item, err := tx.GetItem(ctx, actor.TenantID, v.Item)
 		if err == nil && outranks(v.Name, item.LatestVersion) {

@@ -35,14 +35,13 @@ func (s *Service) Publish(ctx context.Context, actor tenant.Actor, p Publication
 	if err != nil {
 		return nil, err
 	}
-	root, err := p.read()
-	if err != nil {
+	var faults fault.Fields
+	faults.CheckName("item", p.Item)
+	faults.CheckName("version", p.Version)
+	if err := faults.Err(); err != nil {
 		return nil, err
 	}
-	if p.Engine == "" && root.HasTofuFiles() {
-		p.Engine = engine.Tofu
-	}
-	schema, err := root.Read(p.Engine == engine.Tofu)
+	root, schema, err := p.Inspect()
 	if err != nil {
 		return nil, err
 	}
@@ -69,16 +68,23 @@ func (s *Service) Publish(ctx context.Context, actor tenant.Actor, p Publication
 	return toVersion(recorded)
 }
 
-func (p Publication) read() (module.Root, error) {
-	root := module.Root{Dir: path.Clean(p.Subdir)}
-	var faults fault.Fields
-	faults.CheckName("item", p.Item)
-	faults.CheckName("version", p.Version)
-	if !fs.ValidPath(root.Dir) {
-		faults.Add("subdir", "must be a folder within the archive, such as modules/database")
+// Inspect reads the archive and the module's schema, and settles the engine if the files call for one. It needs no server.
+func (p *Publication) Inspect() (module.Root, *module.Schema, error) {
+	root, err := p.read()
+	if err != nil {
+		return root, nil, err
 	}
-	if err := faults.Err(); err != nil {
-		return root, err
+	if p.Engine == "" && root.HasTofuFiles() {
+		p.Engine = engine.Tofu
+	}
+	schema, err := root.Read(p.Engine == engine.Tofu)
+	return root, schema, err
+}
+
+func (p *Publication) read() (module.Root, error) {
+	root := module.Root{Dir: path.Clean(p.Subdir)}
+	if !fs.ValidPath(root.Dir) {
+		return root, fault.New(fault.Invalid, "The subdir must be a folder within the archive, such as modules/database.")
 	}
 	archive, err := io.ReadAll(p.Archive)
 	if err != nil {

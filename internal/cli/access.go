@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 	"strings"
 	"time"
 
@@ -12,6 +13,9 @@ import (
 )
 
 const rolesHelp = "A role is viewer, requester, approver, publisher, admin, state_reader, exporter or revealer."
+
+// errNoWorkspace keeps an unset shell variable from giving a role in the whole tenant.
+var errNoWorkspace = errors.New("the workspace's name is empty; for the whole tenant, leave it out")
 
 func (s *session) tokenCommand() *cobra.Command {
 	revoke := s.command("revoke NAME", "Revoke a token, and with it its roles", 1, func(ctx context.Context, args []string) error {
@@ -35,7 +39,10 @@ func (s *session) tokenCreate() *cobra.Command {
 			request.ExpiresAt = new(time.Now().Add(lifetime))
 		}
 		for _, text := range roles {
-			role, workspace, _ := strings.Cut(text, "@")
+			role, workspace, scoped := strings.Cut(text, "@")
+			if scoped && workspace == "" {
+				return errNoWorkspace
+			}
 			request.Roles = append(request.Roles, api.ScopedRole{Role: api.Role(role), Workspace: workspace})
 		}
 		created, err := s.CreateTokenWithResponse(ctx, request)
@@ -96,7 +103,12 @@ func (s *session) grantCreate() *cobra.Command {
 		return s.result(created.JSON201, func() { s.say(unstyled, "Gave %s the role %s, as grant %s.", args[0], args[1], created.JSON201.ID) })
 	})
 	command.Long, command.Example = command.Short+".\n\n"+rolesHelp, "  stackyard grant create group:developers requester --workspace staging"
-	command.Flags().StringVarP(&request.Workspace, "workspace", "w", "", "only in this workspace (default: in the whole tenant)")
+	command.Flags().FuncP("workspace", "w", "only in the workspace of this `name` (default: in the whole tenant)", func(name string) error {
+		if request.Workspace = name; name == "" {
+			return errNoWorkspace
+		}
+		return nil
+	})
 	command.Flags().BoolVar(&request.OwnStacks, "own-stacks", false, "only on the subject's own stacks; for state_reader, exporter and revealer")
 	return command
 }

@@ -3,9 +3,8 @@ package cli
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -15,29 +14,15 @@ import (
 )
 
 func (s *session) catalogCommand() *cobra.Command {
-	return Group("catalog", "Publish and browse items", s.catalogPublish(), s.catalogList(), s.catalogShow(), s.catalogLimit())
+	return Group("catalog", "Publish and browse items", s.catalogCheck(), s.catalogPublish(), s.catalogList(), s.catalogShow(), s.catalogLimit())
 }
 
 func (s *session) catalogPublish() *cobra.Command {
 	var p Publication
 	command := s.command("publish DIR", "Publish a module's folder, tar.gz or zip as a version of an item", 1, func(ctx context.Context, args []string) error {
-		source, err := filepath.Abs(args[0])
-		if err != nil {
+		if err := p.load(args[0]); err != nil {
 			return err
 		}
-		if info, statErr := os.Stat(source); statErr == nil && info.IsDir() {
-			p.Archive, err = api.Pack(os.DirFS(source))
-		} else {
-			p.Archive, err = os.ReadFile(source)
-		}
-		if err != nil {
-			return err
-		}
-		name := filepath.Base(filepath.Join(source, p.Subdir))
-		for _, extension := range []string{".zip", ".tar.gz", ".tgz"} {
-			name = strings.TrimSuffix(name, extension)
-		}
-		p.Item = cmp.Or(p.Item, name)
 		version, err := Publish(ctx, s.ClientWithResponses, p)
 		if err != nil {
 			return err
@@ -55,9 +40,36 @@ func (s *session) catalogPublish() *cobra.Command {
 	flags := command.Flags()
 	flags.StringVar(&p.Item, "name", "", "the item (default: the name of the module's folder)")
 	flags.StringVar(&p.Version, "version", "", "the version (default: 1.0.0, or if the content has changed, the latest's next patch)")
-	flags.StringVar(&p.Subdir, "subdir", "", "the root module's folder within DIR, for a module that uses ../")
-	flags.StringVar((*string)(&p.Engine), "engine", "", "terraform or tofu")
+	p.moduleFlags(command)
 	flags.BoolVar(&p.NoWait, "no-wait", false, "return before a worker has prepared the version")
+	return command
+}
+
+func (p *Publication) moduleFlags(command *cobra.Command) {
+	command.Flags().StringVar(&p.Subdir, "subdir", "", "the root module's folder within DIR, for a module that uses ../")
+	command.Flags().StringVar((*string)(&p.Engine), "engine", "", "terraform or tofu")
+}
+
+func (s *session) catalogCheck() *cobra.Command {
+	var p Publication
+	command := s.localCommand("check DIR", "Show a module's inputs, or its faults, with no server", 1, func(_ context.Context, args []string) error {
+		if err := p.load(args[0]); err != nil {
+			return err
+		}
+		encoded, err := s.inspect(p)
+		if err != nil {
+			return err
+		}
+		var schema inputSchema
+		if err := json.Unmarshal(encoded, &schema); err != nil {
+			return err
+		}
+		return s.result(encoded, func() {
+			s.say(good, "The root module's files have no fault. Publishing also checks its child modules and providers.")
+			s.showSchema(p.Item, schema)
+		})
+	})
+	p.moduleFlags(command)
 	return command
 }
 

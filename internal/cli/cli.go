@@ -31,6 +31,8 @@ func (e Exit) Error() string { return fmt.Sprintf("exit status %d", int(e)) }
 type session struct {
 	*api.ClientWithResponses
 
+	inspect Inspector
+
 	url, token, tenant, onBehalfOf string
 	json                           bool
 	in                             io.Reader
@@ -38,9 +40,12 @@ type session struct {
 	notes                          io.Writer // progress and advice; apart from the result when that is JSON
 }
 
-// Commands returns the commands that talk to a server.
-func Commands() []*cobra.Command {
-	s := &session{}
+// An Inspector returns the JSON Schema of a module's inputs as a server would, or its faults as an *api.Problem.
+type Inspector func(Publication) (json.RawMessage, error)
+
+// Commands returns the commands for the users of a server.
+func Commands(inspect Inspector) []*cobra.Command {
+	s := &session{inspect: inspect}
 	commands := []*cobra.Command{
 		s.orderCommand(), s.stackCommand(), s.runCommand(), s.catalogCommand(), s.workspaceCommand(),
 		s.tokenCommand(), s.grantCommand(), s.oidcCommand(), s.auditCommand(), s.eventsCommand(),
@@ -59,6 +64,15 @@ func Commands() []*cobra.Command {
 
 // command returns a command that runs connected, and takes this many arguments.
 func (s *session) command(use, short string, args int, run func(ctx context.Context, args []string) error) *cobra.Command {
+	return s.localCommand(use, short, args, func(ctx context.Context, args []string) error {
+		if err := s.connect(); err != nil {
+			return err
+		}
+		return run(ctx, args)
+	})
+}
+
+func (s *session) localCommand(use, short string, args int, run func(ctx context.Context, args []string) error) *cobra.Command {
 	return &cobra.Command{
 		Use: use, Short: short,
 		Args: func(command *cobra.Command, given []string) error {
@@ -71,9 +85,6 @@ func (s *session) command(use, short string, args int, run func(ctx context.Cont
 			s.in, s.out, s.notes = command.InOrStdin(), command.OutOrStdout(), command.OutOrStdout()
 			if s.json {
 				s.notes = command.ErrOrStderr()
-			}
-			if err := s.connect(); err != nil {
-				return err
 			}
 			return s.explain(run(command.Context(), args))
 		},
@@ -108,7 +119,7 @@ func (s *session) explain(err error) error {
 		if len(problem.Errors) < 2 {
 			return errors.New(plain(problem.Detail))
 		}
-		text := "the request was refused:"
+		text := fmt.Sprintf("%d faults:", len(problem.Errors))
 		for _, field := range problem.Errors {
 			text += "\n  " + plain(field.Path+": "+field.Message)
 		}

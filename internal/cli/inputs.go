@@ -1,9 +1,11 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"net/http"
 	"strings"
 	"unicode/utf8"
@@ -13,9 +15,9 @@ import (
 
 const setHelp = "an input, as NAME=VALUE; for a list, map or object, VALUE is JSON"
 
-// inputs reads --set flags by the types of a version's inputs, so that "007" stays text where text is wanted.
-func (s *session) inputs(ctx context.Context, item, version string, sets []string) (api.Inputs, error) {
-	if len(sets) == 0 {
+// inputs reads --var-file and then --set flags, by the types of a version's inputs, so that "007" stays text where text is wanted.
+func (s *session) inputs(ctx context.Context, item, version string, flags runFlags) (api.Inputs, error) {
+	if len(flags.varFiles)+len(flags.sets) == 0 {
 		return nil, nil
 	}
 	schema, err := s.schema(ctx, item, version)
@@ -23,7 +25,14 @@ func (s *session) inputs(ctx context.Context, item, version string, sets []strin
 		return nil, err
 	}
 	inputs := api.Inputs{}
-	for _, set := range sets {
+	for _, name := range flags.varFiles {
+		more, err := readVarFile(name, schema)
+		if err != nil {
+			return nil, err
+		}
+		maps.Copy(inputs, more)
+	}
+	for _, set := range flags.sets {
 		name, text, ok := strings.Cut(set, "=")
 		if !ok || !utf8.ValidString(text) {
 			return nil, fmt.Errorf("--set %.40s: write it as NAME=VALUE, in UTF-8", name)
@@ -42,13 +51,30 @@ func (s *session) inputs(ctx context.Context, item, version string, sets []strin
 
 // inputSchema is the part of a version's JSON Schema that the command line uses.
 type inputSchema struct {
-	Properties map[string]struct {
-		Type        string          `json:"type"`
-		Description string          `json:"description"`
-		Default     json.RawMessage `json:"default"`
-	} `json:"properties"`
-	Required []string `json:"required"`
-	Order    []string `json:"x-order"`
+	Type        string                 `json:"type"`
+	Description string                 `json:"description"`
+	Default     json.RawMessage        `json:"default"`
+	Properties  map[string]inputSchema `json:"properties"`
+	Additional  json.RawMessage        `json:"additionalProperties"` // false, or a schema
+	Items       *inputSchema           `json:"items"`
+	PrefixItems []inputSchema          `json:"prefixItems"`
+	Required    []string               `json:"required"`
+	Order       []string               `json:"x-order"`
+}
+
+func (s inputSchema) attribute(name string) inputSchema {
+	attribute, declared := s.Properties[name]
+	if !declared {
+		_ = json.Unmarshal(s.Additional, &attribute) // if there is none, any value will do
+	}
+	return attribute
+}
+
+func (s inputSchema) element(i int) inputSchema {
+	if i < len(s.PrefixItems) {
+		return s.PrefixItems[i]
+	}
+	return *cmp.Or(s.Items, &inputSchema{})
 }
 
 // schema returns the schema of a version, or of the latest. If none is ready it is empty, and the server says so to the order.

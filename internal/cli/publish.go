@@ -7,8 +7,11 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"os"
+	"path/filepath"
 	"regexp"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/stackyard/stackyard/api"
@@ -22,6 +25,25 @@ type Publication struct {
 	Engine  api.Engine
 	Archive []byte
 	NoWait  bool
+}
+
+// load reads a folder or an archive, and names the item after it unless it has a name.
+func (p *Publication) load(source string) error {
+	source, err := filepath.Abs(source)
+	if err != nil {
+		return err
+	}
+	if info, statErr := os.Stat(source); statErr == nil && info.IsDir() {
+		p.Archive, err = api.Pack(os.DirFS(source))
+	} else {
+		p.Archive, err = os.ReadFile(source)
+	}
+	name := filepath.Base(filepath.Join(source, p.Subdir))
+	for _, extension := range []string{".zip", ".tar.gz", ".tgz"} {
+		name = strings.TrimSuffix(name, extension)
+	}
+	p.Item = cmp.Or(p.Item, name)
+	return err
 }
 
 var lastNumber = regexp.MustCompile(`^(v?\d+\.\d+\.)(\d+)$`)

@@ -95,7 +95,7 @@ func (s *session) stackRun(action api.Action, short string) *cobra.Command {
 			return err
 		}
 		stack, request := found.JSON200, api.NewRun{Action: action, Version: flags.version}
-		if request.Inputs, err = s.inputs(ctx, stack.Item, cmp.Or(flags.version, stack.Version), flags.sets); err != nil {
+		if request.Inputs, err = s.inputs(ctx, stack.Item, cmp.Or(flags.version, stack.Version), flags); err != nil {
 			return err
 		}
 		if action == api.ActionDestroy && !yes {

@@ -69,6 +69,15 @@ func TestTokensExpireAndAreRevoked(t *testing.T) {
 	successor := admin.with("successor", "admin")
 	admin.cli(0, "token", "revoke", "admin")
 	lacks(t, successor.cli(0, "token", "list"), "sty_")
+
+	equal(t, "an expiry past year 9999", successor.status("POST /v1/tokens", `{"name": "a", "expires_at": "9999-12-31T23:59:59-23:00"}`), http.StatusUnprocessableEntity)
+	equal(t, "an empty workspace", successor.status("POST /v1/grants", `{"subject": "user:a", "role": "admin", "workspace": ""}`), http.StatusUnprocessableEntity)
+	contains(t, successor.cli(1, "token", "create", "a", "--role", "admin@"), "name is empty")
+	contains(t, successor.cli(1, "grant", "create", "user:a", "admin", "-w", ""), "name is empty")
+
+	testenv.Exec(t, admin.database, "UPDATE tokens SET expires_at = now() - interval '1 second'")
+	recovered, _ := stackyard(t, []string{"STACKYARD_DATABASE_URL=" + admin.database, "STACKYARD_KEYS=" + admin.keys}, 0, "recover", "acme")
+	contains(t, admin.as(strings.TrimSpace(recovered)).cli(0, "audit", "--actor", "operator"), "token:recovery_")
 }
 
 func TestAuditSaysWhoDidWhatForWhom(t *testing.T) {

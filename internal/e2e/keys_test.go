@@ -43,6 +43,7 @@ func TestKeysRotateOnlineAndResume(t *testing.T) {
 	env := []string{"STACKYARD_DATABASE_URL=" + s.database, "STACKYARD_KEYS=" + s.keys}
 	_, complaint := stackyard(t, env, 1, "keys", "rotate")
 	contains(t, complaint, "still encrypts with another key")
+	s.serve("--keys", old).kill() // the refusal has changed nothing
 	worker.kill()
 	g.kill()
 	both := s.serve()

@@ -116,9 +116,11 @@ func TestCopiesOfAnOrderMakeOneStackAndOneApply(t *testing.T) {
 		must(t, err)
 		equal(t, "stack", again.ID, run.StackID)
 
+		_, err = u.with("another", "admin").tryOrder(order, "key-1")
+		refused(t, err, http.StatusConflict, "idempotency_key_reused")
 		order.Inputs["name"] = raw("twice")
 		_, err = u.tryOrder(order, "key-1")
-		contains(t, refused(t, err, http.StatusConflict, "idempotency_key_reused"), run.ID)
+		refused(t, err, http.StatusConflict, "idempotency_key_reused")
 	})
 }
 

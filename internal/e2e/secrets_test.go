@@ -45,6 +45,10 @@ const leaky = `
 	    condition     = !strcontains(var.shared, "bad")
 	    error_message = "Refused ${var.shared}."
 	  }
+	  validation {
+	    condition     = sha1(var.shared) != sha1("${strrev("yranac")}-late") # left to the plan
+	    error_message = "Refused ${var.shared}."
+	  }
 	}
 	variable "plain" {}
 	variable "preset" {
@@ -108,8 +112,12 @@ func TestNoCanaryShowsThroughAStacksLife(t *testing.T) {
 			said += answer
 		}
 		setShared("canary-bad")
+		_, err := u.tryStart(id, api.NewRun{Action: api.ActionUpdate})
+		said += refused(t, err, http.StatusUnprocessableEntity, "invalid")
+		setShared("canary-late")
 		contains(t, u.reaches(u.update(id, nil), api.RunStatusFailed).Message, "Refused (sensitive).")
 		setShared("canary-shared-4")
+		said += u.cli(0, "order", "item", "-w", "main", "--set", "password=canary-unsent", "--set", "plain=1", "--validate-only", "--json")
 		look()
 		u.succeeds(u.destroy(id))
 		look()
@@ -153,6 +161,41 @@ func TestGeneratedSecretsAreMaskedInErrorsAndLogs(t *testing.T) {
 		// An id is logged before anything says that it is secret.
 		other := u.provision("item", inputs{"step": "none"})
 		lacks(t, u.everything(), password, u.output(other, "token"))
+	})
+}
+
+func TestOutputThatHoldsASecretInAnyFormIsSensitive(t *testing.T) {
+	onBothEngines(t, func(t *testing.T, engine api.Engine) {
+		u := ready(t)
+		u.publish("item", engine, files{"main.tf": `
+			variable "shared" {}
+			resource "random_password" "p" { length = 20 }
+			resource "terraform_data" "a" {
+			  input = random_password.p.result
+			  provisioner "local-exec" { command = "printf %s $KEY > key" }
+			}
+			data "local_file" "key" {
+			  filename   = "key"
+			  depends_on = [terraform_data.a]
+			}
+			output "in_url" { value = "postgres://u:${urlencode(var.shared)}@h" }
+			output "in_json" { value = jsonencode({ p = var.shared }) }
+			output "in_base64" { value = base64encode(var.shared) }
+			output "as_key" { value = { (var.shared) = 1 } }
+			output "derived" { value = terraform_data.a.output }
+			output "from_env" { value = data.local_file.key.content }
+			output "plain" { value = "visible" }`})
+		u.changeWorkspace(api.WorkspaceChange{
+			Approval: api.ApprovalRuleAlways, Variables: api.Values{"shared": secret("Canary&p@ss/1")}, Env: api.Values{"KEY": secret("old-key")},
+		})
+		run := u.reaches(u.order("item", nil), api.RunStatusAwaitingApproval)
+		u.changeWorkspace(api.WorkspaceChange{Env: api.Values{"KEY": secret("new-key")}})
+		id := u.succeeds(u.approve(run)).StackID
+		outputs := get[api.Outputs](u, "/v1/stacks/"+id+"/outputs").Outputs
+		equal(t, "outputs, and the one from the environment", []any{len(outputs), u.output(id, "from_env")}, []any{7, "new-key"})
+		for name, output := range outputs {
+			equal(t, name+" is shown", output.Value != nil, name == "plain")
+		}
 	})
 }
 

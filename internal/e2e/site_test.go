@@ -86,6 +86,9 @@ func (s *site) launch(dataDir string, args ...string) *process {
 	s.t.Cleanup(func() {
 		p.killTree()
 		os.RemoveAll(temp)
+		if _, report, found := strings.Cut(p.log(), "WARNING: DATA RACE"); found { // under GOFLAGS=-race
+			s.t.Errorf("data race: %.4000s", report)
+		}
 		if s.t.Failed() {
 			s.t.Logf("log of %v:\n%.6000s", args, p.log())
 		}

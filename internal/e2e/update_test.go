@@ -199,9 +199,9 @@ func TestProvidersOwnMessageReachesTheRun(t *testing.T) {
 func TestStackThatCannotPlanCanBeDestroyed(t *testing.T) {
 	t.Parallel()
 	u := ready(t)
-	u.publish("site", "", example("static-site"))
-	run := u.reaches(u.order("site", inputs{"name": "Not Valid", "site_folder": u.out}), api.RunStatusFailed)
-	contains(t, run.Message, "Use lower-case letters, digits and hyphens.")
+	u.publish("item", "", files{"main.tf": `data "local_file" "a" { filename = "missing.txt" }`})
+	run := u.reaches(u.order("item", nil), api.RunStatusFailed)
+	contains(t, run.Message, "missing.txt")
 	equal(t, "status", u.stack(run.StackID).Status, api.StackStatusFailed)
 	u.succeeds(u.destroy(run.StackID))
 	equal(t, "status", u.stack(run.StackID).Status, api.StackStatusDestroyed)

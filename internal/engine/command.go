@@ -14,15 +14,17 @@ import (
 	"strings"
 
 	"github.com/hashicorp/terraform-exec/tfexec"
+	tfjson "github.com/hashicorp/terraform-json"
 
 	"github.com/stackyard/stackyard/internal/launch"
 )
 
 // An Error is an engine command that did not succeed.
 type Error struct {
-	Problems    []string // the engine's own words, which may hold secrets
-	Interrupted bool     // it was told to stop
-	Killed      bool     // it or a provider did not end in good order, so its state may be incomplete
+	Problems    []string       // the engine's own words, which may hold secrets
+	Unmarked    []tfjson.Range // where outputs are declared that hold a secret, and do not say so
+	Interrupted bool           // it was told to stop
+	Killed      bool           // it or a provider did not end in good order, so its state may be incomplete
 }
 
 func (e *Error) Error() string {
@@ -70,7 +72,7 @@ func (f *Folder) run(ctx context.Context, c command) error {
 	if err == nil {
 		return nil
 	}
-	failure := &Error{Problems: out.problems, Interrupted: report.Interrupted, Killed: report.Killed}
+	failure := &Error{Problems: out.problems, Unmarked: out.unmarked, Interrupted: report.Interrupted, Killed: report.Killed}
 	switch {
 	case report.ExitCode > 1: // an engine that fails in good order exits with 1
 		failure.Problems, failure.Killed = []string{"the engine crashed, as the log shows"}, true

@@ -40,7 +40,7 @@ type Folder struct {
 // A label lets a later process clean up after a worker that died.
 type label struct {
 	Owner   json.RawMessage `json:"owner"`
-	Subdir  string          `json:"subdir"`
+	State   string          `json:"state"`   // within workDir
 	Control string          `json:"control"` // named at random, so that a late launcher finds nothing at this path
 	Temp    string          `json:"temp"`    // apart, because a provider's socket needs a short path
 }

@@ -24,6 +24,20 @@ type Module struct {
 	Engine Name
 	Files  tree.Tree
 	Subdir string // of the root module; "." for the top
+
+	// Workspace is what the module sees as terraform.workspace. Empty is "default".
+	Workspace string
+}
+
+// PlaceState adds a state to the files, where the engine looks for it in the module's workspace, and returns its path.
+func (m Module) PlaceState(state []byte) string {
+	name := path.Join(m.Subdir, stateFile)
+	if m.Workspace != "" && m.Workspace != "default" {
+		name = path.Join(name+".d", m.Workspace, stateFile)
+		m.Files[path.Join(m.Subdir, ".terraform/environment")] = tree.File{Mode: tree.Regular, Data: []byte(m.Workspace)}
+	}
+	m.Files[name] = tree.File{Mode: tree.Regular, Data: state}
+	return name
 }
 
 func (m Module) lock() []byte { return m.Files[path.Join(m.Subdir, lockFile)].Data }
@@ -31,29 +45,22 @@ func (m Module) lock() []byte { return m.Files[path.Join(m.Subdir, lockFile)].Da
 // Load fills the folder with a prepared module and a stack's state, ready to plan or apply.
 // It runs no init, unless this is the machine's first use of one of the providers.
 func (f *Folder) Load(ctx context.Context, m Module, state []byte) error {
+	f.label.State = path.Join(moduleDir, m.PlaceState(state))
 	if err := f.unpack(m); err != nil {
 		return fmt.Errorf("write the module: %w", err)
-	}
-	if err := f.work.WriteFile(f.rootPath(stateFile), state, 0o600); err != nil {
-		return fmt.Errorf("write the state: %w", err)
 	}
 	return f.linkProviders(ctx)
 }
 
 func (f *Folder) unpack(m Module) error {
-	f.module, f.label.Subdir = m, m.Subdir
+	f.module = m
 	if err := f.writeLabel(); err != nil {
 		return err
 	}
 	if err := f.work.WriteFile(path.Join(homeDir, cliConfigFile), f.host.cliConfig(), 0o600); err != nil {
 		return err
 	}
-	dir, err := f.work.OpenRoot(moduleDir)
-	if err != nil {
-		return err
-	}
-	defer dir.Close()
-	return m.Files.WriteTo(dir)
+	return f.Add(m.Files)
 }
 
 // cliConfig always names the source of providers, or an engine would also look in the module's own terraform.d.
@@ -66,6 +73,16 @@ func (h *Host) cliConfig() []byte {
 		sources.AppendNewBlock("filesystem_mirror", nil).Body().SetAttributeValue("path", cty.StringVal(h.config.Mirror))
 	}
 	return file.Bytes()
+}
+
+// Add writes files into the module.
+func (f *Folder) Add(files tree.Tree) error {
+	dir, err := f.work.OpenRoot(moduleDir)
+	if err != nil {
+		return err
+	}
+	defer dir.Close()
+	return files.WriteTo(dir)
 }
 
 // Pack returns the module's files as they are now, for Load to take on any machine.
@@ -91,11 +108,11 @@ func (f *Folder) Pack() (tree.Tree, error) {
 
 // ReadState returns the state file as it is at this moment, which may be empty or torn.
 func (f *Folder) ReadState() ([]byte, error) {
-	return tree.ReadFile(f.work, f.rootPath(stateFile), maxState)
+	return tree.ReadFile(f.work, f.label.State, maxState)
 }
 
 // StatState describes the state file, to tell whether it has changed.
-func (f *Folder) StatState() (fs.FileInfo, error) { return f.work.Stat(f.rootPath(stateFile)) }
+func (f *Folder) StatState() (fs.FileInfo, error) { return f.work.Stat(f.label.State) }
 
 // rootPath returns the path, within the work folder, of a file of the root module.
-func (f *Folder) rootPath(name string) string { return path.Join(moduleDir, f.label.Subdir, name) }
+func (f *Folder) rootPath(name string) string { return path.Join(moduleDir, f.module.Subdir, name) }

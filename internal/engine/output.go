@@ -45,6 +45,7 @@ type output struct {
 	mu       sync.Mutex
 	emit     func(Message)
 	problems []string
+	unmarked []tfjson.Range
 }
 
 func newOutput(emit func(Message)) *output {
@@ -89,6 +90,10 @@ func (o *output) read(line []byte) {
 	if d := e.Diagnostic; d != nil {
 		problem := describe(*d)
 		message.Text = strings.TrimSuffix(e.Message, d.Summary) + problem
+		if isUnmarkedOutput(*d) {
+			o.unmarked = append(o.unmarked, *d.Range)
+			message = Message{Level: "info", Text: fmt.Sprintf("The output at %s:%d holds a secret, and is not marked sensitive.", d.Range.Filename, d.Range.Start.Line)}
+		}
 		if d.Severity == tfjson.DiagnosticSeverityError && len(o.problems) < maxProblems {
 			o.problems = append(o.problems, problem)
 		}
@@ -96,6 +101,11 @@ func (o *output) read(line []byte) {
 	if o.emit != nil && strings.TrimSpace(message.Text) != "" {
 		o.emit(message)
 	}
+}
+
+// isUnmarkedOutput reports whether a diagnostic is about a root output that holds a secret and does not say so.
+func isUnmarkedOutput(d tfjson.Diagnostic) bool {
+	return d.Summary == "Output refers to sensitive values" && d.Range != nil
 }
 
 // describe leaves out a diagnostic's snippet, which can quote the variables file.

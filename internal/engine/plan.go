@@ -68,10 +68,7 @@ func (f *Folder) writeVariables(lasting, ephemeral map[string]json.RawMessage) (
 	maps.Copy(variables, ephemeral)
 	data, err := json.Marshal(variables)
 	if err == nil {
-		err = f.work.RemoveAll(varsFile) // the module may have put a pipe in its place
-	}
-	if err == nil {
-		err = f.work.WriteFile(varsFile, data, 0o600)
+		err = tree.Tree{varsFile: {Mode: tree.Regular, Data: data}}.WriteTo(f.work)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("write the inputs: %w", err)

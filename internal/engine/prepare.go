@@ -65,9 +65,12 @@ func (f *Folder) validate(ctx context.Context) error {
 	}
 	var invalid Error
 	for _, d := range result.Diagnostics {
-		if d.Severity == tfjson.DiagnosticSeverityError {
+		if d.Severity == tfjson.DiagnosticSeverityError && !isUnmarkedOutput(d) { // the first plan sees to those
 			invalid.Problems = append(invalid.Problems, describe(d))
 		}
+	}
+	if invalid.Problems == nil {
+		return nil
 	}
 	return &invalid
 }

@@ -49,11 +49,7 @@ func (s *Server) fail(w http.ResponseWriter, r *http.Request, err error) {
 			f = errDatabaseDown
 		}
 	}
-	status := statuses[f.Code]
-	problem := api.Problem{Title: http.StatusText(status), Status: status, Code: string(f.Code), Detail: f.Message}
-	for _, field := range f.Fields {
-		problem.Errors = append(problem.Errors, api.FieldError{Path: field.Path, Message: field.Message})
-	}
+	problem := ToProblem(f)
 	if f.Code == fault.Unauthenticated {
 		w.Header().Set("WWW-Authenticate", "Bearer")
 	}
@@ -61,8 +57,18 @@ func (s *Server) fail(w http.ResponseWriter, r *http.Request, err error) {
 		w.Header().Set("Retry-After", strconv.Itoa(int(f.RetryAfter.Seconds())))
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
-	w.WriteHeader(status)
+	w.WriteHeader(problem.Status)
 	_ = json.NewEncoder(w).Encode(problem) // the client may be gone
+}
+
+// ToProblem returns a fault as the API words it.
+func ToProblem(f *fault.Error) *api.Problem {
+	status := statuses[f.Code]
+	problem := &api.Problem{Title: http.StatusText(status), Status: status, Code: string(f.Code), Detail: f.Message}
+	for _, field := range f.Fields {
+		problem.Errors = append(problem.Errors, api.FieldError{Path: field.Path, Message: field.Message})
+	}
+	return problem
 }
 
 func (s *Server) recoverPanics(next http.Handler) http.Handler {

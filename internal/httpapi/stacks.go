@@ -11,11 +11,25 @@ import (
 
 // OrderStack implements POST /v1/stacks.
 func (s *Server) OrderStack(ctx context.Context, r api.OrderStackRequestObject) (api.OrderStackResponseObject, error) {
-	b := r.Body
-	ordered, err := s.Stacks.Order(ctx, actorOf(ctx), stack.Order{
-		Workspace: b.Workspace, Item: b.Item, Version: b.Version, Name: b.Name, Inputs: b.Inputs, ExternalRef: b.ExternalRef,
-	}, orZero(r.Params.IdempotencyKey))
+	ordered, err := s.Stacks.Order(ctx, actorOf(ctx), fromOrder(r.Body), orZero(r.Params.IdempotencyKey))
 	return api.OrderStack202JSONResponse{StackAnswerJSONResponse: api.StackAnswerJSONResponse(s.toStack(ordered))}, err
+}
+
+// ValidateOrder implements POST /v1/validations.
+func (s *Server) ValidateOrder(ctx context.Context, r api.ValidateOrderRequestObject) (api.ValidateOrderResponseObject, error) {
+	version, effective, err := s.Stacks.Preflight(ctx, actorOf(ctx), fromOrder(r.Body))
+	inputs := map[string]api.EffectiveInput{}
+	for name, in := range effective {
+		inputs[name] = api.EffectiveInput{Value: in.Value, Sensitive: in.Sensitive, Source: api.InputSource(in.Source)}
+	}
+	return api.ValidateOrder200JSONResponse{Version: version, Inputs: inputs}, err
+}
+
+func fromOrder(o *api.Order) stack.Order {
+	return stack.Order{
+		Workspace: o.Workspace, Item: o.Item, Version: o.Version, Name: o.Name, Inputs: o.Inputs,
+		ExternalRef: o.ExternalRef, TerraformWorkspace: o.TerraformWorkspace,
+	}
 }
 
 // GetStack implements GET /v1/stacks/{id}.
@@ -74,6 +88,6 @@ func (s *Server) toStack(st stack.Stack) api.Stack {
 	return api.Stack{
 		ID: st.ID, Name: st.Name, Workspace: st.Workspace, Item: st.Item, Version: st.Version, Inputs: st.Inputs,
 		ExternalRef: st.ExternalRef, Owner: st.Owner, Status: api.StackStatus(st.Status), Run: toRun(st.Run),
-		URL: s.PublicURL + "/v1/stacks/" + st.ID, CreatedAt: st.CreatedAt,
+		TerraformWorkspace: st.TerraformWorkspace, URL: s.PublicURL + "/v1/stacks/" + st.ID, CreatedAt: st.CreatedAt,
 	}
 }

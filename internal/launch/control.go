@@ -23,6 +23,9 @@ type Control struct {
 
 // NewControl takes charge of an empty folder. Nothing can be launched before the first Renew.
 func NewControl(dir *os.Root) (*Control, error) {
+	if err := dir.WriteFile(lockFile, nil, 0o600); err != nil {
+		return nil, err
+	}
 	lock, err := holdLock(dir, unix.LOCK_SH)
 	if err != nil {
 		return nil, err
@@ -39,8 +42,9 @@ func Adopt(dir *os.Root) (*Control, error) {
 	return &Control{dir: dir, lock: lock}, nil
 }
 
+// holdLock never creates the file: a folder that its live owner is removing must not pass for an orphan.
 func holdLock(dir *os.Root, how int) (*os.File, error) {
-	lock, err := dir.OpenFile(lockFile, os.O_CREATE|os.O_RDWR, 0o600)
+	lock, err := dir.OpenFile(lockFile, os.O_RDWR, 0)
 	if err != nil {
 		return nil, err
 	}

@@ -30,6 +30,9 @@ func checkSource(source []byte, name string) hcl.Diagnostics {
 	if len(source) > maxSource {
 		return refuse(name, 1, "File too large: split it into files of at most 4 MB")
 	}
+	if bytes.ContainsRune(source, '\r') && !bytes.ContainsRune(source, '\n') { // after a first comment, an engine would see nothing
+		return refuse(name, 1, "Lines end in CR alone: save the file with LF or CRLF")
+	}
 	if !isJSON(name) {
 		return checkNative(source, name)
 	}

@@ -116,13 +116,3 @@ func blank(text []byte) {
 		}
 	}
 }
-
-// Furnish adds a state, and variables as JSON in a file that an engine loads unasked, after the module's own.
-func (r Root) Furnish(variables, state []byte) {
-	name := "stackyard.auto.tfvars.json"
-	if own := r.valueFiles(); len(own) > 0 && name <= own[len(own)-1] && strings.Contains(own[len(own)-1], ".auto.") {
-		name = own[len(own)-1] + "." + name
-	}
-	r.Files[path.Join(r.Dir, name)] = tree.File{Mode: tree.Regular, Data: variables}
-	r.Files[path.Join(r.Dir, "terraform.tfstate")] = tree.File{Mode: tree.Regular, Data: state}
-}

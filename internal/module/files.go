@@ -17,6 +17,7 @@ import (
 var (
 	configName     = regexp.MustCompile(`^([^.].*)\.(tf|tofu)(\.json)?$`)
 	folderPathUses = regexp.MustCompile(`\babspath\s*\(|\bpath\.cwd\b`)
+	workspaceUses  = regexp.MustCompile(`\b(terraform|tofu)\s*(\.\s*|\[\s*\\?")workspace\b`)
 )
 
 // A Root is the root module within a tree of files.
@@ -31,14 +32,14 @@ func (r Root) Exists() bool { return slices.ContainsFunc(r.names(), configName.M
 // HasTofuFiles reports whether some of the configuration is for OpenTofu alone.
 func (r Root) HasTofuFiles() bool { return slices.ContainsFunc(r.names(), isTofu) }
 
-// UsesFolderPath reports whether any module in files depends on the absolute path it runs in.
-func UsesFolderPath(files tree.Tree) bool {
+// NoteUses records what any module among files, which include the children, takes from its surroundings.
+func (s *Schema) NoteUses(files tree.Tree) {
 	for name, file := range files {
-		if configName.MatchString(path.Base(name)) && folderPathUses.Match(file.Data) {
-			return true
+		if configName.MatchString(path.Base(name)) {
+			s.UsesFolderPath = s.UsesFolderPath || folderPathUses.Match(file.Data)
+			s.UsesWorkspaceName = s.UsesWorkspaceName || workspaceUses.Match(file.Data)
 		}
 	}
-	return false
 }
 
 // names returns the names of the files in the root's folder, sorted.

@@ -22,7 +22,8 @@ var (
 	}}
 	blockSchema = &hcl.BodySchema{Attributes: []hcl.AttributeSchema{
 		{Name: "description"}, {Name: "type"}, {Name: "default"}, {Name: "nullable"}, {Name: "sensitive"}, {Name: "ephemeral"},
-	}}
+	}, Blocks: []hcl.BlockHeaderSchema{{Type: "validation"}}}
+	validationSchema = &hcl.BodySchema{Attributes: []hcl.AttributeSchema{{Name: "condition", Required: true}, {Name: "error_message", Required: true}}}
 )
 
 // Read returns the module's schema as Terraform, or OpenTofu, would see it.
@@ -35,6 +36,7 @@ func (r Root) Read(tofu bool) (*Schema, error) {
 	rd := reader{defaults: map[string]*hcl.Attribute{}}
 	for _, name := range names {
 		if file, diagnostics := r.parse(name); rd.ok(diagnostics) {
+			rd.source = file.Bytes
 			rd.readConfig(file.Body, isOverride(name))
 		}
 	}
@@ -50,6 +52,7 @@ func (r Root) Read(tofu bool) (*Schema, error) {
 }
 
 type reader struct {
+	source   []byte // of the file in hand
 	schema   Schema
 	defaults map[string]*hcl.Attribute
 	faults   fault.Fields
@@ -87,6 +90,7 @@ func (rd *reader) readConfig(body hcl.Body, override bool) {
 			rd.faults.Add(position(&block.DefRange), "there is no %s %q to override", block.Type, name)
 		case isInput:
 			rd.readInput(name, settings.Attributes)
+			rd.readValidations(rd.schema.Input(name), settings.Blocks)
 		default:
 			rd.readOutput(name, settings.Attributes)
 		}
@@ -105,11 +109,30 @@ func (rd *reader) readInput(name string, settings hcl.Attributes) {
 	decode(rd, settings["nullable"], &nullable)
 	in.NotNull = !nullable
 	if setting := settings["type"]; setting != nil {
-		in.Type = rd.readType(setting.Expr)
+		in.Type, in.TypeSource = rd.readType(setting.Expr), rd.sourceOf(setting.Expr, "(", "\n)")
 	}
 	if setting := settings["default"]; setting != nil {
 		rd.defaults[name] = setting
 	}
+}
+
+func (rd *reader) readValidations(in *Input, blocks hcl.Blocks) {
+	for _, block := range blocks {
+		if rule, _, diagnostics := block.Body.PartialContent(validationSchema); rd.ok(diagnostics) {
+			template := func(name string) string { return rd.sourceOf(rule.Attributes[name].Expr, "${(", "\n)}") }
+			in.Validations = append(in.Validations, Validation{Condition: template("condition"), Message: template("error_message")})
+		}
+	}
+}
+
+// sourceOf returns an expression's text between before and after. In a JSON file, a string already is such a text.
+func (rd *reader) sourceOf(expr hcl.Expression, before, after string) string {
+	text := expr.Range().SliceBytes(rd.source)
+	var within string
+	if isJSON(expr.Range().Filename) && json.Unmarshal(text, &within) == nil {
+		return within
+	}
+	return before + string(text) + after
 }
 
 func (rd *reader) readType(expr hcl.Expression) cty.Type {

@@ -70,6 +70,7 @@ func TestFaultsInAModuleHaveFileAndLine(t *testing.T) {
 		"a.tf:3: the value of \"a\" does not fit":  {"a.tf": "variable \"a\" {\n type = number\n default = \"x\"\n}"},
 		"override.tf:1: there is no variable":      {"override.tf": `variable "a" {}`},
 		"a.tf.json:2: Invalid JSON":                {"a.tf.json": "{\n,}"},
+		"cr.tf:1: Lines end in CR alone":           {"cr.tf": "# comment\rvariable \"a\" {}\r"},
 		"terraform.tfvars:1:":                      {"a.tf": "", "terraform.tfvars": "a = "},
 		"brackets.tf:1: Nested too deeply":         {"brackets.tf": "a = " + strings.Repeat("(", deep)},
 		"not.tf:1: Nested too deeply":              {"not.tf": "a = " + strings.Repeat("!", deep)},

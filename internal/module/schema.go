@@ -17,6 +17,9 @@ type Schema struct {
 	// UsesFolderPath is set if the module or a child uses abspath or path.cwd,
 	// and so must always run in the same folder.
 	UsesFolderPath bool `json:"uses_folder_path,omitempty"`
+
+	// UsesWorkspaceName is set if the module or a child uses terraform.workspace.
+	UsesWorkspaceName bool `json:"uses_workspace_name,omitempty"`
 }
 
 // An Input is a variable of the root module.
@@ -29,6 +32,9 @@ type Input struct {
 	NotNull     bool            `json:"not_null,omitempty"`
 	Sensitive   bool            `json:"sensitive,omitempty"`
 	Ephemeral   bool            `json:"ephemeral,omitempty"`
+
+	TypeSource  string       `json:"type_source,omitempty"` // for the defaults of optional attributes
+	Validations []Validation `json:"validations,omitempty"`
 }
 
 // Secret reports whether the input's value is kept from view.

@@ -13,7 +13,7 @@ import (
 	"github.com/stackyard/stackyard/internal/store"
 )
 
-// Admit fails unless keys has every key that stored values may be sealed with. It then notes the key that this process seals with.
+// Admit is for a process that is about to write. It notes the key that the process seals with, if it has all the others.
 func Admit(ctx context.Context, db *store.Store, keys *seal.Keys) error {
 	return db.InTx(ctx, func(tx *store.Tx) error {
 		if err := tx.LockName(ctx, "", "keys"); err != nil {
@@ -25,7 +25,7 @@ func Admit(ctx context.Context, db *store.Store, keys *seal.Keys) error {
 		}
 		for _, id := range inUse {
 			if !slices.Contains(keys.IDs(), id) {
-				return fmt.Errorf("wrong key: this database has values sealed with the key %s, and STACKYARD_KEYS has only %s. "+
+				return fmt.Errorf("wrong key: this database has been used with the key %s, and STACKYARD_KEYS has only %s. "+
 					"Add the missing key; a key can be dropped only after `stackyard keys rotate`", id, strings.Join(keys.IDs(), ", "))
 			}
 		}
@@ -42,6 +42,9 @@ const processPrefix = "stackyard key "
 // It goes a few rows at a time and keeps no progress of its own, so after an interruption it simply goes on.
 func Rotate(ctx context.Context, db *store.Store, keys *seal.Keys, progress func(column string, rows int)) error {
 	if err := checkProcesses(ctx, db, keys); err != nil {
+		return err
+	}
+	if err := Admit(ctx, db, keys); err != nil {
 		return err
 	}
 	// A transaction that was under way may write an old value back, so it ends with a pass that finds none.

@@ -48,11 +48,19 @@ func (m Mask) Apply(text string) string {
 	return m.replacer.Replace(text)
 }
 
+// formsOf includes each line's forms, since output is masked a line at a time.
 func formsOf(secret string) []string {
-	forms := []string{secret}
+	forms := encodings(secret)
 	for line := range strings.Lines(secret) {
-		forms = append(forms, strings.TrimSpace(line))
+		if line = strings.TrimSpace(line); line != secret && len(line) >= shortestSecret {
+			forms = append(forms, encodings(line)...)
+		}
 	}
+	return forms
+}
+
+func encodings(secret string) []string {
+	forms := []string{secret}
 	// The second round is for JSON within a quoted string, as when an engine quotes a command or a request.
 	for range 2 {
 		for _, text := range slices.Compact(slices.Sorted(slices.Values(forms))) {
@@ -61,7 +69,26 @@ func formsOf(secret string) []string {
 			forms = append(forms, string(inJSON[1:len(inJSON)-1]), inGo[1:len(inGo)-1])
 		}
 	}
-	return append(forms, url.QueryEscape(secret), base64.StdEncoding.EncodeToString([]byte(secret)))
+	encode := func(text string) string { return base64.StdEncoding.EncodeToString([]byte(text)) }
+	return append(forms, url.QueryEscape(secret), encode(secret), encode(secret+"\n"))
+}
+
+// Marked returns the values, with those that hold a whole secret, in any form that a Mask knows, marked sensitive.
+func (vs Values) Marked(secrets []string) Values {
+	var forms []string
+	for _, secret := range secrets {
+		if len(secret) >= shortestSecret {
+			forms = append(forms, encodings(secret)...)
+		}
+	}
+	forms = slices.Compact(slices.Sorted(slices.Values(forms)))
+	marked := Values{}
+	for name, v := range vs {
+		text := strings.Join(append(Leaves(v.JSON), string(v.JSON)), "\x00") // the JSON has the keys too
+		v.Sensitive = v.Sensitive || slices.ContainsFunc(forms, func(form string) bool { return strings.Contains(text, form) })
+		marked[name] = v
+	}
+	return marked
 }
 
 // Secrets returns the strings and numbers within the sensitive values, but for those too short to mask.

@@ -11,7 +11,7 @@ import (
 // StartApply is the point of no return: once it has succeeded, this run is never planned or applied
 // again, and the stack has the run's inputs and version. The worker must not apply unless it returns nil.
 // It returns ErrLeaseGone also if it finds the run cancelled, or its plan out of date.
-func (s *Service) StartApply(ctx context.Context, lease Lease) error {
+func (s *Service) StartApply(ctx context.Context, lease Lease, secrets Secrets) error {
 	var started bool
 	err := s.leased(ctx, lease, func(l *locked) error {
 		switch {
@@ -30,6 +30,9 @@ func (s *Service) StartApply(ctx context.Context, lease Lease) error {
 			return err
 		}
 		l.stack.Version, l.stack.Inputs = l.run.Version, s.keys.SealJSON(stackInputsAt(lease.TenantID, lease.StackID), inputs)
+		if err := s.saveSecrets(ctx, l, secrets); err != nil { // credentials may have changed since the plan
+			return err
+		}
 		started = true
 		return l.move(ctx, Applying, "Applying the plan.")
 	})

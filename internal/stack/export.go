@@ -15,7 +15,7 @@ import (
 )
 
 // Export returns a stack as a folder that a plain engine runs: the module with its children and
-// lock file, the variables of its last apply, and its state. Credentials are not in it.
+// lock file, the variables of its last apply, secret ones too, and its state. The workspace's environment is not in it.
 func (s *Service) Export(ctx context.Context, actor tenant.Actor, stackID string) (tree.Tree, error) {
 	stack, err := s.stackRow(ctx, actor, tenant.Export, stackID)
 	if err != nil {
@@ -42,7 +42,9 @@ func (s *Service) Export(ctx context.Context, actor tenant.Actor, stackID string
 	if err != nil {
 		return nil, fmt.Errorf("encode the inputs: %w", err)
 	}
-	module.Root{Files: m.Files, Dir: m.Subdir}.Furnish(variables, snapshot.File())
+	module.Root{Files: m.Files, Dir: m.Subdir}.SetVariables(variables)
+	m.Workspace = engineWorkspace(stack, version)
+	m.PlaceState(snapshot.File())
 	if err := tenant.Audit(ctx, s.db.Queries, actor, "stack.export", stackID, nil); err != nil {
 		return nil, err
 	}

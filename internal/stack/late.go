@@ -67,9 +67,9 @@ func (s *Service) addIfNewer(ctx context.Context, l *locked, snapshot *state.Sna
 	if snapshot.Serial() <= highest || !snapshot.Follows(state.Empty(l.stack.Lineage)) {
 		return 0, nil
 	}
-	secrets, err := s.learnSecrets(ctx, l, snapshot)
+	outputs, err := s.learnSecrets(ctx, l, snapshot)
 	if err != nil {
 		return 0, err
 	}
-	return s.states.Add(ctx, l.Tx, l.stack, l.run, snapshot, secrets.guard(snapshot.Outputs()))
+	return s.states.Add(ctx, l.Tx, l.stack, l.run, snapshot, outputs)
 }

@@ -120,7 +120,7 @@ func (w *world) step(t *rapid.T, s *simulated) {
 	case s.mustWait:
 		allowed(t, w.Park(ctx, s.lease, nil))
 	case !s.started:
-		if s.started = allowed(t, w.StartApply(ctx, s.lease)); s.started {
+		if s.started = allowed(t, w.StartApply(ctx, s.lease, Secrets{})); s.started {
 			w.checkStart(t, s)
 		}
 	case luck%2 == 0:

@@ -2,6 +2,7 @@ package stack
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/json"
@@ -34,7 +35,7 @@ func (s *Service) once(ctx context.Context, actor tenant.Actor, key string, requ
 			run, err = record(tx)
 			return err
 		}
-		sum, err := fingerprint(request)
+		sum, err := fingerprint([]any{cmp.Or(actor.OnBehalfOf, actor.Name), request})
 		if err != nil {
 			return err
 		}
@@ -66,7 +67,7 @@ func (s *Service) replay(ctx context.Context, tx *store.Tx, tenantID, key string
 		return db.Run{}, err
 	}
 	if !bytes.Equal(first, sum) {
-		return db.Run{}, fault.New(fault.KeyReused, "The Idempotency-Key %q was used for another request, which started run %s. Use a new key.", key, used.RunID)
+		return db.Run{}, fault.New(fault.KeyReused, "The Idempotency-Key %q was used for another request, or by another requester. Use a new key.", key)
 	}
 	return tx.GetRun(ctx, tenantID, used.RunID)
 }

@@ -25,6 +25,9 @@ type Order struct {
 	Name        string                     `json:"name,omitempty"`    // by default made up
 	Inputs      map[string]json.RawMessage `json:"inputs,omitempty"`
 	ExternalRef string                     `json:"external_ref,omitempty"`
+
+	// TerraformWorkspace is what the module sees as terraform.workspace. By default it is unique to the stack.
+	TerraformWorkspace string `json:"terraform_workspace,omitempty"`
 }
 
 // Order checks an order, and records its stack, run, event and job in one transaction.
@@ -34,17 +37,8 @@ func (s *Service) Order(ctx context.Context, actor tenant.Actor, o Order, key st
 		return Stack{}, err
 	}
 	run, err := s.once(ctx, actor, key, o, func() (recorder, error) {
-		w, version, err := s.lookUp(ctx, actor, o)
-		if err != nil {
-			return nil, err
-		}
-		inputs := version.Schema.Given(o.Inputs)
-		faults := version.Schema.Check(inputs, w.Reveal().Variables)
-		faults.CheckLabel("name", o.Name, 128)
-		faults.CheckLabel("external_ref", o.ExternalRef, 255)
-		return func(tx *store.Tx) (db.Run, error) {
-			return s.create(ctx, tx, actor, o, w, version, inputs)
-		}, faults.Err()
+		c, err := s.check(ctx, actor, o)
+		return func(tx *store.Tx) (db.Run, error) { return s.create(ctx, tx, actor, o, c) }, err
 	})
 	if store.Violates(err, "live_stack_name_is_unique") {
 		return Stack{}, fault.New(fault.NameTaken, "The workspace %q already has a stack named %q. Choose another name, or give none.", o.Workspace, o.Name)
@@ -53,6 +47,28 @@ func (s *Service) Order(ctx context.Context, actor tenant.Actor, o Order, key st
 		return Stack{}, err
 	}
 	return s.Get(ctx, actor, run.StackID)
+}
+
+// A checked is what an order has been found to mean.
+type checked struct {
+	workspace *workspace.Workspace
+	version   *catalog.Version
+	inputs    seal.Values
+}
+
+func (s *Service) check(ctx context.Context, actor tenant.Actor, o Order) (c checked, err error) {
+	if c.workspace, c.version, err = s.lookUp(ctx, actor, o); err != nil {
+		return c, err
+	}
+	schema, shared := c.version.Schema, c.workspace.Reveal().Variables
+	c.inputs = schema.Given(o.Inputs)
+	faults := append(schema.Check(c.inputs, shared), schema.Validate(c.inputs, shared)...)
+	faults.CheckLabel("name", o.Name, 128)
+	faults.CheckLabel("external_ref", o.ExternalRef, 255)
+	if o.TerraformWorkspace != "" {
+		faults.CheckName("terraform_workspace", o.TerraformWorkspace)
+	}
+	return c, faults.Err()
 }
 
 // lookUp finds what an order names, and reports everything that is missing at once.
@@ -71,7 +87,8 @@ func (s *Service) lookUp(ctx context.Context, actor tenant.Actor, o Order) (*wor
 	return w, version, cmp.Or(missing.As(fault.NotFound), err)
 }
 
-func (s *Service) create(ctx context.Context, tx *store.Tx, actor tenant.Actor, o Order, w *workspace.Workspace, version *catalog.Version, inputs seal.Values) (db.Run, error) {
+func (s *Service) create(ctx context.Context, tx *store.Tx, actor tenant.Actor, o Order, c checked) (db.Run, error) {
+	w, version, inputs := c.workspace, c.version, c.inputs
 	id, runID, owner := store.NewID("stk"), store.NewID("run"), cmp.Or(actor.OnBehalfOf, actor.Name)
 	if err := checkQuotas(ctx, tx, actor.TenantID, w, owner); err != nil {
 		return db.Run{}, err
@@ -79,7 +96,8 @@ func (s *Service) create(ctx context.Context, tx *store.Tx, actor tenant.Actor, 
 	stack, err := tx.CreateStack(ctx, db.CreateStackParams{
 		TenantID: actor.TenantID, ID: id, WorkspaceID: w.ID, Name: cmp.Or(o.Name, o.Item+"-"+id[len(id)-8:]),
 		Item: o.Item, Version: version.Name, ExternalRef: o.ExternalRef, Owner: owner, OrderedBy: actor.Name,
-		Lineage: newLineage(), RunID: runID, Inputs: s.keys.SealJSON(stackInputsAt(actor.TenantID, id), inputs),
+		Lineage: newLineage(), EngineName: cmp.Or(o.TerraformWorkspace, "stk-"+id[len(id)-12:]),
+		RunID: runID, Inputs: s.keys.SealJSON(stackInputsAt(actor.TenantID, id), inputs),
 	})
 	if err != nil {
 		return db.Run{}, fmt.Errorf("record stack: %w", err)

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/stackyard/stackyard/internal/seal"
 	"github.com/stackyard/stackyard/internal/state"
@@ -34,18 +33,6 @@ func (s *Secrets) Give(values ...seal.Values) {
 
 // Mask returns the mask that hides them all.
 func (s Secrets) Mask() seal.Mask { return seal.NewMask(slices.Concat(s.Given, s.Found)...) }
-
-// guard marks as sensitive the outputs that hold a given secret. An engine cannot: it
-// loses its marks in derived attributes, and knows nothing of a workspace's secrets.
-func (s Secrets) guard(outputs seal.Values) seal.Values {
-	guarded := seal.Values{}
-	for name, output := range outputs {
-		text := strings.Join(seal.Leaves(output.JSON), "\x00") + "\x00" + string(output.JSON) // the JSON has the keys too
-		output.Sensitive = output.Sensitive || slices.ContainsFunc(s.Given, func(secret string) bool { return strings.Contains(text, secret) })
-		guarded[name] = output
-	}
-	return guarded
-}
 
 // secretsOf returns a run's secrets, which it has once it is planned.
 func (s *Service) secretsOf(ctx context.Context, q *db.Queries, tenantID, runID string) (Secrets, error) {
@@ -79,13 +66,23 @@ func (s *Service) inheritedSecrets(ctx context.Context, run db.Run) (Secrets, er
 	return Secrets{Given: secrets.Given[from:]}, err
 }
 
-// learnSecrets adds to a run's secrets those that its apply made, and returns them all.
-func (s *Service) learnSecrets(ctx context.Context, l *locked, snapshot *state.Snapshot) (Secrets, error) {
+// learnSecrets adds to a run's secrets those that its apply made, and returns the state's outputs with all that hold
+// a secret marked. An engine cannot do that: it loses its marks in derived attributes, and knows nothing of a workspace's secrets.
+func (s *Service) learnSecrets(ctx context.Context, l *locked, snapshot *state.Snapshot) (seal.Values, error) {
 	secrets, err := s.secretsOf(ctx, l.Queries, l.run.TenantID, l.run.ID)
-	made := snapshot.Secrets()
-	if err != nil || len(made) == 0 {
-		return secrets, err
+	if err != nil {
+		return nil, err
 	}
-	secrets.Found = slices.Compact(slices.Sorted(slices.Values(append(secrets.Found, made...))))
-	return secrets, l.SetPlanSecrets(ctx, s.keys.SealJSON(runAt("plans.secrets", l.run), secrets), l.run.TenantID, l.run.ID)
+	// A sensitive output's parts do not mark other outputs: a connection's details are often offered one by one as well.
+	attributes := snapshot.SensitiveAttributes()
+	outputs := snapshot.Outputs().Marked(slices.Concat(secrets.Given, attributes))
+	secrets.Found = slices.Compact(slices.Sorted(slices.Values(slices.Concat(secrets.Found, attributes, seal.Secrets(snapshot.Outputs())))))
+	return outputs, s.saveSecrets(ctx, l, secrets)
+}
+
+func (s *Service) saveSecrets(ctx context.Context, l *locked, secrets Secrets) error {
+	if err := l.SetPlanSecrets(ctx, s.keys.SealJSON(runAt("plans.secrets", l.run), secrets), l.run.TenantID, l.run.ID); err != nil {
+		return fmt.Errorf("store the run's secrets: %w", err)
+	}
+	return nil
 }

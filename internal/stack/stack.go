@@ -50,6 +50,8 @@ type Stack struct {
 	Status      Status
 	Run         Run // the latest
 	CreatedAt   time.Time
+
+	TerraformWorkspace string
 }
 
 // Get returns a stack.
@@ -126,6 +128,7 @@ func (s *Service) toStack(row db.ListStacksRow) (Stack, error) {
 	return Stack{
 		ID: row.Stack.ID, Name: row.Stack.Name, Workspace: row.Workspace, Item: row.Stack.Item, Version: row.Stack.Version,
 		Inputs: shown, ExternalRef: row.Stack.ExternalRef, Owner: row.Stack.Owner, Status: row.Stack.Status, Run: run, CreatedAt: row.Stack.CreatedAt,
+		TerraformWorkspace: row.Stack.EngineName,
 	}, err
 }
 

@@ -85,8 +85,12 @@ func (s *Service) start(ctx context.Context, l *locked, r Request, version *cata
 		return err
 	}
 	inputs = merge(version, inputs, version.Schema.Given(r.Inputs))
-	if faults := version.Schema.Check(inputs, shared); len(faults) > 0 {
-		return faults.Err()
+	faults := version.Schema.Check(inputs, shared)
+	if r.Action != Destroy { // a stack with nothing in it can be destroyed whatever its inputs
+		faults = append(faults, version.Schema.Validate(inputs, shared)...)
+	}
+	if err := faults.Err(); err != nil {
+		return err
 	}
 	if err := s.queue(ctx, l, db.Run{ID: id, Action: r.Action, Version: version.Name, StackWas: l.stack.Status}, inputs); err != nil {
 		return err

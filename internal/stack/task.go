@@ -69,12 +69,20 @@ func (s *Service) Task(ctx context.Context, lease Lease) (*Task, error) {
 		return nil, fmt.Errorf("read the log: %w", err)
 	}
 	if run.PlanDigest != "" {
-		return t, s.loadParked(ctx, t, run)
+		err = s.loadParked(ctx, t, run)
+	} else if t.Module, err = s.catalog.Module(ctx, actor, t.Version); err == nil {
+		err = s.borrowProviders(ctx, actor, t, stack.Version)
 	}
-	if t.Module, err = s.catalog.Module(ctx, actor, t.Version); err != nil {
-		return nil, err
+	t.Module.Workspace = engineWorkspace(stack, t.Version)
+	return t, err
+}
+
+// engineWorkspace leaves a module that never asks for the name in "default", where people expect to find its state.
+func engineWorkspace(stack db.Stack, version *catalog.Version) string {
+	if version.Schema.UsesWorkspaceName {
+		return stack.EngineName
 	}
-	return t, s.borrowProviders(ctx, actor, t, stack.Version)
+	return ""
 }
 
 // borrowProviders lets a version that has dropped a provider destroy that provider's resources.

@@ -108,11 +108,15 @@ func (s *Snapshot) Objects() (map[string]string, error) {
 	return objects, nil
 }
 
-// Secrets returns the text of the sensitive outputs, and of the resources' sensitive top-level attributes.
+// Secrets returns the text of the sensitive outputs and attributes.
 func (s *Snapshot) Secrets() []string {
-	secrets := seal.Secrets(s.header.Outputs)
+	return append(s.SensitiveAttributes(), seal.Secrets(s.header.Outputs)...)
+}
+
+// SensitiveAttributes returns the resources' top-level strings that the state marks as sensitive.
+func (s *Snapshot) SensitiveAttributes() (secrets []string) {
 	if !bytes.Contains(s.file, []byte(`"get_attr"`)) {
-		return secrets
+		return nil
 	}
 	var file struct {
 		Resources []struct {

@@ -149,7 +149,7 @@ func (d *Directory) ListGrants(ctx context.Context, actor Actor, page store.Page
 		func(row db.ListGrantsRow) (Grant, error) { return toGrant(row.Grant, row.Workspace), nil })
 }
 
-// keepingAnAdmin makes a change unless it locks the tenant out, which not even the operator could undo.
+// keepingAnAdmin makes a change unless it locks the tenant out.
 func (d *Directory) keepingAnAdmin(ctx context.Context, actor Actor, change func(tx *store.Tx) error) error {
 	return d.db.InTx(ctx, func(tx *store.Tx) error {
 		if err := tx.LockTenant(ctx, actor.TenantID); err != nil {

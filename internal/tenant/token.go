@@ -52,8 +52,8 @@ func (d *Directory) CreateToken(ctx context.Context, actor Actor, r TokenRequest
 	}
 	var faults fault.Fields
 	faults.CheckName("name", r.Name)
-	if r.ExpiresAt != nil && r.ExpiresAt.Before(time.Now()) {
-		faults.Add("expires_at", "is in the past")
+	if r.ExpiresAt != nil && (r.ExpiresAt.Before(time.Now()) || r.ExpiresAt.After(time.Now().AddDate(100, 0, 0))) {
+		faults.Add("expires_at", "must be within the next 100 years; for no expiry, leave it out")
 	}
 	scopes := make([]scope, len(r.Roles))
 	for i, role := range r.Roles {
@@ -87,6 +87,23 @@ func issue(ctx context.Context, tx *store.Tx, actor Actor, r TokenRequest, scope
 	}
 	token := toToken(row)
 	token.Secret = secret
+	return token, err
+}
+
+// Recover issues an admin token, valid for a day, to a tenant that has lost its own.
+// No route leads here: it is for whoever holds the database, who could do as much by hand, unaudited.
+func Recover(ctx context.Context, database *store.Store, tenantName string) (token Token, err error) {
+	err = database.InTx(ctx, func(tx *store.Tx) error {
+		row, err := tx.FindTenant(ctx, tenantName)
+		if store.IsMissing(err) {
+			return fault.New(fault.NotFound, "There is no tenant named %.80q.", tenantName)
+		}
+		if err == nil {
+			request := TokenRequest{Name: store.NewID("recovery"), ExpiresAt: new(time.Now().Add(24 * time.Hour))}
+			token, err = issue(ctx, tx, Actor{TenantID: row.ID, Name: "operator"}, request, []scope{{role: Admin}})
+		}
+		return err
+	})
 	return token, err
 }
 

@@ -1,6 +1,7 @@
 package tree
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -28,13 +29,26 @@ func (t Tree) WriteTo(root *os.Root) error {
 		case Link:
 			err = root.Symlink(string(file.Data), name)
 		default:
-			err = root.WriteFile(name, file.Data, file.Mode)
+			err = create(root, name, file)
 		}
 		if err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// create never opens what is there already, which a module may have made a pipe.
+func create(root *os.Root, name string, file File) error {
+	f, err := root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, file.Mode)
+	if errors.Is(err, fs.ErrExist) && root.Remove(name) == nil {
+		f, err = root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, file.Mode)
+	}
+	if err != nil {
+		return err
+	}
+	_, err = f.Write(file.Data)
+	return errors.Join(err, f.Close())
 }
 
 // FromDisk reads what is under root, except the paths for which skip is true. It follows no link.

@@ -19,7 +19,7 @@ func (a *attempt) apply(ctx context.Context) error {
 	if ctx.Err() != nil {
 		return &engine.Error{Interrupted: true}
 	}
-	if err := a.persist(func(ctx context.Context) error { return a.Stacks.StartApply(ctx, a.lease) }); err != nil || a.nothingToDestroy() {
+	if err := a.persist(func(ctx context.Context) error { return a.Stacks.StartApply(ctx, a.lease, a.secrets) }); err != nil || a.nothingToDestroy() {
 		return err
 	}
 

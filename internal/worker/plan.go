@@ -2,10 +2,15 @@ package worker
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"slices"
 
+	"github.com/stackyard/stackyard/internal/engine"
+	"github.com/stackyard/stackyard/internal/module"
 	"github.com/stackyard/stackyard/internal/plan"
 	"github.com/stackyard/stackyard/internal/stack"
+	"github.com/stackyard/stackyard/internal/tenant"
 	"github.com/stackyard/stackyard/internal/tree"
 )
 
@@ -71,13 +76,44 @@ func (a *attempt) makePlan(ctx context.Context, planned *stack.Planned) error {
 	if err != nil {
 		return err
 	}
-	made, err := a.folder.Plan(ctx, settings, a.task.Action == stack.Destroy)
+	made, err := a.planMarkingOutputs(ctx, settings)
 	if err != nil {
 		return err
 	}
 	a.hide(plan.Secrets(made.Plan)...)
 	planned.Review, planned.FileHash = plan.New(made.Plan, a.mask), made.FileHash
 	return nil
+}
+
+// planMarkingOutputs plans again for as long as the engine names more outputs that must be sensitive.
+func (a *attempt) planMarkingOutputs(ctx context.Context, settings engine.Settings) (*engine.Plan, error) {
+	version, root := a.task.Version, module.Root{Files: a.task.Module.Files, Dir: a.task.Module.Subdir}
+	for {
+		made, err := a.folder.Plan(ctx, settings, a.task.Action == stack.Destroy)
+		failure, failed := errors.AsType[*engine.Error](err)
+		if !failed {
+			return made, err
+		}
+		var more []string
+		for _, at := range failure.Unmarked {
+			if name := root.OutputAt(at.Filename, at.Start.Line, at.Start.Column); name != "" && !slices.Contains(version.Unmarked, name) {
+				more = append(more, name)
+			}
+		}
+		if len(more) == 0 {
+			return nil, err
+		}
+		err = a.persist(func(ctx context.Context) error {
+			return a.Catalog.NoteUnmarked(ctx, tenant.Service(a.lease.TenantID), version, more)
+		})
+		if err != nil {
+			return nil, err
+		}
+		version.Unmarked = append(version.Unmarked, more...)
+		if err := a.folder.Add(root.MarkSensitive(more)); err != nil {
+			return nil, fmt.Errorf("mark outputs as sensitive: %w", err)
+		}
+	}
 }
 
 // park hands the run over with its folder, for any worker to apply.

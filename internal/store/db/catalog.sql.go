@@ -10,7 +10,7 @@ import (
 const createVersion = `-- name: CreateVersion :one
 INSERT INTO versions (tenant_id, id, item, name, engine, subdir, digest, schema)
 VALUES ($1, $2, $3, $4, $5, $6, $7, $8)
-RETURNING tenant_id, id, item, name, status, error, engine, subdir, digest, schema, worker_id, created_at
+RETURNING tenant_id, id, item, name, status, error, engine, subdir, digest, schema, unmarked, worker_id, created_at
 `
 
 type CreateVersionParams struct {
@@ -47,6 +47,7 @@ func (q *Queries) CreateVersion(ctx context.Context, arg CreateVersionParams) (V
 		&i.Subdir,
 		&i.Digest,
 		&i.Schema,
+		&i.Unmarked,
 		&i.WorkerID,
 		&i.CreatedAt,
 	)
@@ -63,7 +64,7 @@ func (q *Queries) DeleteVersion(ctx context.Context, tenantID string, iD string)
 }
 
 const findVersion = `-- name: FindVersion :one
-SELECT tenant_id, id, item, name, status, error, engine, subdir, digest, schema, worker_id, created_at FROM versions WHERE tenant_id = $1 AND item = $2 AND name = $3
+SELECT tenant_id, id, item, name, status, error, engine, subdir, digest, schema, unmarked, worker_id, created_at FROM versions WHERE tenant_id = $1 AND item = $2 AND name = $3
 `
 
 func (q *Queries) FindVersion(ctx context.Context, tenantID string, item string, name string) (Version, error) {
@@ -80,6 +81,7 @@ func (q *Queries) FindVersion(ctx context.Context, tenantID string, item string,
 		&i.Subdir,
 		&i.Digest,
 		&i.Schema,
+		&i.Unmarked,
 		&i.WorkerID,
 		&i.CreatedAt,
 	)
@@ -162,7 +164,7 @@ func (q *Queries) ListItems(ctx context.Context, tenantID string, after string, 
 }
 
 const listVersions = `-- name: ListVersions :many
-SELECT tenant_id, id, item, name, status, error, engine, subdir, digest, schema, worker_id, created_at FROM versions WHERE tenant_id = $1 AND item = $2 ORDER BY id DESC
+SELECT tenant_id, id, item, name, status, error, engine, subdir, digest, schema, unmarked, worker_id, created_at FROM versions WHERE tenant_id = $1 AND item = $2 ORDER BY id DESC
 `
 
 func (q *Queries) ListVersions(ctx context.Context, tenantID string, item string) ([]Version, error) {
@@ -185,6 +187,7 @@ func (q *Queries) ListVersions(ctx context.Context, tenantID string, item string
 			&i.Subdir,
 			&i.Digest,
 			&i.Schema,
+			&i.Unmarked,
 			&i.WorkerID,
 			&i.CreatedAt,
 		); err != nil {
@@ -216,6 +219,16 @@ func (q *Queries) LockItem(ctx context.Context, tenantID string, name string, wo
 		&i.CreatedAt,
 	)
 	return i, err
+}
+
+const noteUnmarkedOutputs = `-- name: NoteUnmarkedOutputs :exec
+UPDATE versions SET unmarked = ARRAY(SELECT DISTINCT unnest(unmarked || $1::text[]))
+WHERE tenant_id = $2 AND id = $3
+`
+
+func (q *Queries) NoteUnmarkedOutputs(ctx context.Context, outputs []string, tenantID string, iD string) error {
+	_, err := q.db.Exec(ctx, noteUnmarkedOutputs, outputs, tenantID, iD)
+	return err
 }
 
 const releaseAbandonedVersions = `-- name: ReleaseAbandonedVersions :many
@@ -301,7 +314,7 @@ func (q *Queries) SettleVersion(ctx context.Context, arg SettleVersionParams) (i
 const takeVersion = `-- name: TakeVersion :one
 UPDATE versions SET worker_id = $1::text
 WHERE tenant_id = $2 AND id = $3 AND status = 'preparing'
-RETURNING tenant_id, id, item, name, status, error, engine, subdir, digest, schema, worker_id, created_at
+RETURNING tenant_id, id, item, name, status, error, engine, subdir, digest, schema, unmarked, worker_id, created_at
 `
 
 func (q *Queries) TakeVersion(ctx context.Context, workerID string, tenantID string, iD string) (Version, error) {
@@ -318,6 +331,7 @@ func (q *Queries) TakeVersion(ctx context.Context, workerID string, tenantID str
 		&i.Subdir,
 		&i.Digest,
 		&i.Schema,
+		&i.Unmarked,
 		&i.WorkerID,
 		&i.CreatedAt,
 	)

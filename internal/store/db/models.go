@@ -462,6 +462,7 @@ type Stack struct {
 	Status      StackStatus
 	Inputs      []byte
 	Lineage     string
+	EngineName  string
 	StateNumber int32
 	Folder      string
 	RunID       string
@@ -500,6 +501,7 @@ type Version struct {
 	Subdir    string
 	Digest    string
 	Schema    []byte
+	Unmarked  []string
 	WorkerID  *string
 	CreatedAt time.Time
 }

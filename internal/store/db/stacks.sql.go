@@ -21,9 +21,9 @@ func (q *Queries) CountLiveStacks(ctx context.Context, tenantID string, workspac
 }
 
 const createStack = `-- name: CreateStack :one
-INSERT INTO stacks (tenant_id, id, workspace_id, name, item, version, external_ref, owner, ordered_by, status, inputs, lineage, run_id)
-VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, 'provisioning', $10, $11, $12)
-RETURNING tenant_id, id, workspace_id, name, item, version, external_ref, owner, ordered_by, status, inputs, lineage, state_number, folder, run_id, created_at
+INSERT INTO stacks (tenant_id, id, workspace_id, name, item, version, external_ref, owner, ordered_by, status, inputs, lineage, engine_name, run_id)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, 'provisioning', $10, $11, $12, $13)
+RETURNING tenant_id, id, workspace_id, name, item, version, external_ref, owner, ordered_by, status, inputs, lineage, engine_name, state_number, folder, run_id, created_at
 `
 
 type CreateStackParams struct {
@@ -38,6 +38,7 @@ type CreateStackParams struct {
 	OrderedBy   string
 	Inputs      []byte
 	Lineage     string
+	EngineName  string
 	RunID       string
 }
 
@@ -54,6 +55,7 @@ func (q *Queries) CreateStack(ctx context.Context, arg CreateStackParams) (Stack
 		arg.OrderedBy,
 		arg.Inputs,
 		arg.Lineage,
+		arg.EngineName,
 		arg.RunID,
 	)
 	var i Stack
@@ -70,6 +72,7 @@ func (q *Queries) CreateStack(ctx context.Context, arg CreateStackParams) (Stack
 		&i.Status,
 		&i.Inputs,
 		&i.Lineage,
+		&i.EngineName,
 		&i.StateNumber,
 		&i.Folder,
 		&i.RunID,
@@ -79,7 +82,7 @@ func (q *Queries) CreateStack(ctx context.Context, arg CreateStackParams) (Stack
 }
 
 const describeStack = `-- name: DescribeStack :one
-SELECT s.tenant_id, s.id, s.workspace_id, s.name, s.item, s.version, s.external_ref, s.owner, s.ordered_by, s.status, s.inputs, s.lineage, s.state_number, s.folder, s.run_id, s.created_at, r.tenant_id, r.id, r.stack_id, r.workspace_id, r.parent_id, r.action, r.status, r.message, r.version, r.inputs, r.stack_was, r.fence, r.lost_leases, r.plan_digest, r.planned_state, r.changes, r.needs_approval, r.leftovers, r.requested_by, r.requested_for, r.approved_by, r.approved_for, r.cancelled_by, r.cancel_forced, r.created_at, r.apply_started_at, r.finished_at, w.name AS workspace
+SELECT s.tenant_id, s.id, s.workspace_id, s.name, s.item, s.version, s.external_ref, s.owner, s.ordered_by, s.status, s.inputs, s.lineage, s.engine_name, s.state_number, s.folder, s.run_id, s.created_at, r.tenant_id, r.id, r.stack_id, r.workspace_id, r.parent_id, r.action, r.status, r.message, r.version, r.inputs, r.stack_was, r.fence, r.lost_leases, r.plan_digest, r.planned_state, r.changes, r.needs_approval, r.leftovers, r.requested_by, r.requested_for, r.approved_by, r.approved_for, r.cancelled_by, r.cancel_forced, r.created_at, r.apply_started_at, r.finished_at, w.name AS workspace
 FROM stacks s
 JOIN runs r ON r.tenant_id = s.tenant_id AND r.id = s.run_id
 JOIN workspaces w ON w.tenant_id = s.tenant_id AND w.id = s.workspace_id
@@ -108,6 +111,7 @@ func (q *Queries) DescribeStack(ctx context.Context, tenantID string, iD string)
 		&i.Stack.Status,
 		&i.Stack.Inputs,
 		&i.Stack.Lineage,
+		&i.Stack.EngineName,
 		&i.Stack.StateNumber,
 		&i.Stack.Folder,
 		&i.Stack.RunID,
@@ -145,7 +149,7 @@ func (q *Queries) DescribeStack(ctx context.Context, tenantID string, iD string)
 }
 
 const getStack = `-- name: GetStack :one
-SELECT tenant_id, id, workspace_id, name, item, version, external_ref, owner, ordered_by, status, inputs, lineage, state_number, folder, run_id, created_at FROM stacks WHERE tenant_id = $1 AND id = $2
+SELECT tenant_id, id, workspace_id, name, item, version, external_ref, owner, ordered_by, status, inputs, lineage, engine_name, state_number, folder, run_id, created_at FROM stacks WHERE tenant_id = $1 AND id = $2
 `
 
 func (q *Queries) GetStack(ctx context.Context, tenantID string, iD string) (Stack, error) {
@@ -164,6 +168,7 @@ func (q *Queries) GetStack(ctx context.Context, tenantID string, iD string) (Sta
 		&i.Status,
 		&i.Inputs,
 		&i.Lineage,
+		&i.EngineName,
 		&i.StateNumber,
 		&i.Folder,
 		&i.RunID,
@@ -173,7 +178,7 @@ func (q *Queries) GetStack(ctx context.Context, tenantID string, iD string) (Sta
 }
 
 const listStacks = `-- name: ListStacks :many
-SELECT s.tenant_id, s.id, s.workspace_id, s.name, s.item, s.version, s.external_ref, s.owner, s.ordered_by, s.status, s.inputs, s.lineage, s.state_number, s.folder, s.run_id, s.created_at, r.tenant_id, r.id, r.stack_id, r.workspace_id, r.parent_id, r.action, r.status, r.message, r.version, r.inputs, r.stack_was, r.fence, r.lost_leases, r.plan_digest, r.planned_state, r.changes, r.needs_approval, r.leftovers, r.requested_by, r.requested_for, r.approved_by, r.approved_for, r.cancelled_by, r.cancel_forced, r.created_at, r.apply_started_at, r.finished_at, w.name AS workspace
+SELECT s.tenant_id, s.id, s.workspace_id, s.name, s.item, s.version, s.external_ref, s.owner, s.ordered_by, s.status, s.inputs, s.lineage, s.engine_name, s.state_number, s.folder, s.run_id, s.created_at, r.tenant_id, r.id, r.stack_id, r.workspace_id, r.parent_id, r.action, r.status, r.message, r.version, r.inputs, r.stack_was, r.fence, r.lost_leases, r.plan_digest, r.planned_state, r.changes, r.needs_approval, r.leftovers, r.requested_by, r.requested_for, r.approved_by, r.approved_for, r.cancelled_by, r.cancel_forced, r.created_at, r.apply_started_at, r.finished_at, w.name AS workspace
 FROM stacks s
 JOIN runs r ON r.tenant_id = s.tenant_id AND r.id = s.run_id
 JOIN workspaces w ON w.tenant_id = s.tenant_id AND w.id = s.workspace_id
@@ -235,6 +240,7 @@ func (q *Queries) ListStacks(ctx context.Context, arg ListStacksParams) ([]ListS
 			&i.Stack.Status,
 			&i.Stack.Inputs,
 			&i.Stack.Lineage,
+			&i.Stack.EngineName,
 			&i.Stack.StateNumber,
 			&i.Stack.Folder,
 			&i.Stack.RunID,
@@ -279,7 +285,7 @@ func (q *Queries) ListStacks(ctx context.Context, arg ListStacksParams) ([]ListS
 }
 
 const lockStack = `-- name: LockStack :one
-SELECT tenant_id, id, workspace_id, name, item, version, external_ref, owner, ordered_by, status, inputs, lineage, state_number, folder, run_id, created_at FROM stacks WHERE tenant_id = $1 AND id = $2 FOR NO KEY UPDATE
+SELECT tenant_id, id, workspace_id, name, item, version, external_ref, owner, ordered_by, status, inputs, lineage, engine_name, state_number, folder, run_id, created_at FROM stacks WHERE tenant_id = $1 AND id = $2 FOR NO KEY UPDATE
 `
 
 func (q *Queries) LockStack(ctx context.Context, tenantID string, iD string) (Stack, error) {
@@ -298,6 +304,7 @@ func (q *Queries) LockStack(ctx context.Context, tenantID string, iD string) (St
 		&i.Status,
 		&i.Inputs,
 		&i.Lineage,
+		&i.EngineName,
 		&i.StateNumber,
 		&i.Folder,
 		&i.RunID,
@@ -338,7 +345,7 @@ func (q *Queries) SaveStack(ctx context.Context, arg SaveStackParams) error {
 }
 
 const tryLockStack = `-- name: TryLockStack :one
-SELECT tenant_id, id, workspace_id, name, item, version, external_ref, owner, ordered_by, status, inputs, lineage, state_number, folder, run_id, created_at FROM stacks WHERE tenant_id = $1 AND id = $2 FOR NO KEY UPDATE SKIP LOCKED
+SELECT tenant_id, id, workspace_id, name, item, version, external_ref, owner, ordered_by, status, inputs, lineage, engine_name, state_number, folder, run_id, created_at FROM stacks WHERE tenant_id = $1 AND id = $2 FOR NO KEY UPDATE SKIP LOCKED
 `
 
 func (q *Queries) TryLockStack(ctx context.Context, tenantID string, iD string) (Stack, error) {
@@ -357,6 +364,7 @@ func (q *Queries) TryLockStack(ctx context.Context, tenantID string, iD string) 
 		&i.Status,
 		&i.Inputs,
 		&i.Lineage,
+		&i.EngineName,
 		&i.StateNumber,
 		&i.Folder,
 		&i.RunID,

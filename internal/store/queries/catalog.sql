@@ -42,6 +42,10 @@ RETURNING *;
 UPDATE versions SET status = @status, error = @error, engine = @engine, schema = @schema, worker_id = NULL
 WHERE tenant_id = @tenant_id AND id = @id AND status = 'preparing';
 
+-- name: NoteUnmarkedOutputs :exec
+UPDATE versions SET unmarked = ARRAY(SELECT DISTINCT unnest(unmarked || @outputs::text[]))
+WHERE tenant_id = @tenant_id AND id = @id;
+
 -- name: ReleaseAbandonedVersions :many
 UPDATE versions SET worker_id = NULL
 WHERE status = 'preparing' AND worker_id IS NOT NULL

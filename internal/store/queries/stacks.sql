@@ -1,6 +1,6 @@
 -- name: CreateStack :one
-INSERT INTO stacks (tenant_id, id, workspace_id, name, item, version, external_ref, owner, ordered_by, status, inputs, lineage, run_id)
-VALUES (@tenant_id, @id, @workspace_id, @name, @item, @version, @external_ref, @owner, @ordered_by, 'provisioning', @inputs, @lineage, @run_id)
+INSERT INTO stacks (tenant_id, id, workspace_id, name, item, version, external_ref, owner, ordered_by, status, inputs, lineage, engine_name, run_id)
+VALUES (@tenant_id, @id, @workspace_id, @name, @item, @version, @external_ref, @owner, @ordered_by, 'provisioning', @inputs, @lineage, @engine_name, @run_id)
 RETURNING *;
 
 -- name: GetStack :one

@@ -1,0 +1,26 @@
+package main
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+
+	"github.com/stackyard/stackyard/internal/catalog"
+	"github.com/stackyard/stackyard/internal/cli"
+	"github.com/stackyard/stackyard/internal/engine"
+	"github.com/stackyard/stackyard/internal/fault"
+	"github.com/stackyard/stackyard/internal/httpapi"
+)
+
+// inspect lends `catalog check` the server's own reading of a module.
+func inspect(p cli.Publication) (json.RawMessage, error) {
+	publication := catalog.Publication{Subdir: p.Subdir, Engine: engine.Name(p.Engine), Archive: bytes.NewReader(p.Archive)}
+	_, schema, err := publication.Inspect()
+	if f, ok := errors.AsType[*fault.Error](err); ok {
+		return nil, httpapi.ToProblem(f)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return json.Marshal(schema.JSONSchema())
+}

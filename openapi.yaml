@@ -73,6 +73,16 @@ paths:
       operationId: listItems
       summary: List the items that can be ordered, by name
       parameters:
+        - name: search
+          in: query
+          x-go-type-skip-optional-pointer: false
+          description: Words that must each be in the item's name, title, category or README.
+          schema: { type: string }
+        - name: category
+          in: query
+          x-go-type-skip-optional-pointer: false
+          description: In any letter case.
+          schema: { type: string }
         - $ref: "#/components/parameters/Limit"
         - $ref: "#/components/parameters/Cursor"
       responses:
@@ -130,6 +140,11 @@ paths:
           x-go-type-skip-optional-pointer: false
           description: The root module's folder within the archive.
           schema: { type: string }
+        - name: manifest
+          in: query
+          x-go-type-skip-optional-pointer: false
+          description: A stackyard.hcl, in place of any in the archive.
+          schema: { type: string }
         - name: engine
           in: query
           x-go-type-skip-optional-pointer: false
@@ -150,7 +165,76 @@ paths:
       responses:
         "200": { $ref: "#/components/responses/VersionAnswer" }
         default: { $ref: "#/components/responses/ProblemAnswer" }
+    patch:
+      operationId: updateVersion
+      summary: Deprecate or retire a version, or offer it again
+      description: A retired version takes no orders. Its stacks can still be changed and destroyed.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: { $ref: "#/components/schemas/VersionChange" }
+      responses:
+        "200": { $ref: "#/components/responses/VersionAnswer" }
+        default: { $ref: "#/components/responses/ProblemAnswer" }
+  /v1/catalog/{item}/diff:
+    get:
+      operationId: diffVersions
+      summary: Show which inputs differ between two versions
+      parameters:
+        - $ref: "#/components/parameters/ItemName"
+        - { name: from, in: query, required: true, schema: { type: string } }
+        - { name: to, in: query, required: true, schema: { type: string } }
+      responses:
+        "200":
+          description: The inputs that differ.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/InputDifferenceList" }
+        default: { $ref: "#/components/responses/ProblemAnswer" }
 
+  /v1/variable-sets:
+    get:
+      operationId: listVariableSets
+      summary: List variable sets, by name
+      parameters:
+        - $ref: "#/components/parameters/Limit"
+        - $ref: "#/components/parameters/Cursor"
+      responses:
+        "200":
+          description: A page of sets.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/VariableSetList" }
+        default: { $ref: "#/components/responses/ProblemAnswer" }
+  /v1/variable-sets/{name}:
+    parameters:
+      - { name: name, in: path, required: true, schema: { type: string } }
+    patch:
+      operationId: editVariableSet
+      summary: Change a variable set, creating it if need be
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: { $ref: "#/components/schemas/VariableSetChange" }
+      responses:
+        "200":
+          description: The set.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/VariableSet" }
+        default: { $ref: "#/components/responses/ProblemAnswer" }
+    delete:
+      operationId: deleteVariableSet
+      summary: Delete a variable set that no workspace uses
+      responses:
+        "200":
+          description: The set that was.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/VariableSet" }
+        default: { $ref: "#/components/responses/ProblemAnswer" }
   /v1/workspaces:
     post:
       operationId: createWorkspace
@@ -796,6 +880,7 @@ components:
       properties:
         value: { $ref: "#/components/schemas/JSON" }
         sensitive: { type: boolean, x-omitempty: false }
+        enforced: { type: boolean, description: "Of a workspace's or set's variable: it beats an order's input." }
     Values:
       type: object
       additionalProperties: { $ref: "#/components/schemas/Value" }
@@ -842,6 +927,9 @@ components:
       required: [name, created_at]
       properties:
         name: { type: string }
+        title: { type: string }
+        category: { type: string }
+        readme: { type: string, description: Markdown. Not in lists. }
         latest_version: { type: string, description: What an order without a version gets. }
         workspaces:
           type: array
@@ -873,11 +961,13 @@ components:
       enum: [preparing, ready, failed]
     Version:
       type: object
-      required: [item, version, status, digest, created_at]
+      required: [item, version, status, availability, digest, created_at]
       properties:
         item: { type: string }
         version: { type: string }
         status: { $ref: "#/components/schemas/VersionStatus" }
+        availability: { $ref: "#/components/schemas/Availability" }
+        notice: { type: string }
         error: { type: string, description: Why the version failed. }
         engine: { $ref: "#/components/schemas/Engine" }
         subdir: { type: string }
@@ -890,6 +980,34 @@ components:
           type: array
           items: { $ref: "#/components/schemas/DeclaredOutput" }
         created_at: { type: string, format: date-time }
+    Availability:
+      type: string
+      enum: [available, deprecated, retired]
+    VersionChange:
+      type: object
+      required: [availability]
+      additionalProperties: false
+      properties:
+        availability: { $ref: "#/components/schemas/Availability" }
+        notice: { type: string, description: What requesters are told. }
+    InputDifference:
+      type: object
+      required: [name, change, breaking]
+      properties:
+        name: { type: string }
+        change: { type: string, description: "`added`, `removed` or `changed`." }
+        breaking: { type: boolean, description: Inputs that were right before may now be refused. }
+        aspects:
+          type: array
+          description: Of `type`, `required`, `default`, `sensitive`, `options`, `fixed` and `validation`, those that changed.
+          items: { type: string }
+    InputDifferenceList:
+      type: object
+      required: [items]
+      properties:
+        items:
+          type: array
+          items: { $ref: "#/components/schemas/InputDifference" }
     DeclaredOutput:
       type: object
       required: [name, sensitive]
@@ -902,6 +1020,38 @@ components:
       type: string
       enum: [destructive, always, never]
       description: Which plans wait. `destructive` holds an update that would delete, replace or forget.
+    VariableSetChange:
+      type: object
+      additionalProperties: false
+      properties:
+        variables: { $ref: "#/components/schemas/Values" }
+        env: { $ref: "#/components/schemas/Values" }
+        unset_variables:
+          type: array
+          items: { type: string }
+        unset_env:
+          type: array
+          items: { type: string }
+    VariableSet:
+      type: object
+      required: [name, variables, env]
+      properties:
+        name: { type: string }
+        variables: { $ref: "#/components/schemas/Values" }
+        env: { $ref: "#/components/schemas/Values" }
+    VariableSetList:
+      type: object
+      required: [items]
+      properties:
+        items:
+          type: array
+          items: { $ref: "#/components/schemas/VariableSet" }
+        next_cursor: { type: string }
+    SetNames:
+      type: array
+      description: Variable sets, weakest first. The workspace's own settings beat them, unless a set's variable is enforced.
+      x-go-type-skip-optional-pointer: false
+      items: { type: string }
     NewWorkspace:
       type: object
       required: [name]
@@ -913,6 +1063,7 @@ components:
         max_concurrent_runs: { $ref: "#/components/schemas/Ceiling" }
         max_stacks: { $ref: "#/components/schemas/Ceiling" }
         max_stacks_per_requester: { $ref: "#/components/schemas/Ceiling" }
+        variable_sets: { $ref: "#/components/schemas/SetNames" }
         variables: { $ref: "#/components/schemas/Values" }
         env: { $ref: "#/components/schemas/Values" }
     WorkspaceChange:
@@ -924,6 +1075,7 @@ components:
         max_concurrent_runs: { $ref: "#/components/schemas/Ceiling" }
         max_stacks: { $ref: "#/components/schemas/Ceiling" }
         max_stacks_per_requester: { $ref: "#/components/schemas/Ceiling" }
+        variable_sets: { $ref: "#/components/schemas/SetNames" }
         variables: { $ref: "#/components/schemas/Values" }
         env: { $ref: "#/components/schemas/Values" }
         unset_variables:
@@ -934,7 +1086,7 @@ components:
           items: { type: string }
     Workspace:
       type: object
-      required: [name, approval, pool, max_concurrent_runs, max_stacks, max_stacks_per_requester, variables, env, created_at]
+      required: [name, approval, pool, max_concurrent_runs, max_stacks, max_stacks_per_requester, variable_sets, variables, env, created_at]
       properties:
         name: { type: string }
         approval: { $ref: "#/components/schemas/ApprovalRule" }
@@ -942,6 +1094,7 @@ components:
         max_concurrent_runs: { $ref: "#/components/schemas/Ceiling" }
         max_stacks: { $ref: "#/components/schemas/Ceiling" }
         max_stacks_per_requester: { $ref: "#/components/schemas/Ceiling" }
+        variable_sets: { $ref: "#/components/schemas/SetNames" }
         variables: { $ref: "#/components/schemas/Values" }
         env: { $ref: "#/components/schemas/Values" }
         created_at: { type: string, format: date-time }
@@ -976,7 +1129,7 @@ components:
           additionalProperties: { $ref: "#/components/schemas/EffectiveInput" }
     InputSource:
       type: string
-      enum: [order, workspace, module]
+      enum: [manifest, workspace, order, module]
     EffectiveInput:
       type: object
       required: [sensitive, source]

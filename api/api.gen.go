@@ -71,6 +71,27 @@ func (e ApprovalRule) Valid() bool {
 	}
 }
 
+// Defines values for Availability.
+const (
+	AvailabilityAvailable  Availability = "available"
+	AvailabilityDeprecated Availability = "deprecated"
+	AvailabilityRetired    Availability = "retired"
+)
+
+// Valid indicates whether the value is a known member of the Availability enum.
+func (e Availability) Valid() bool {
+	switch e {
+	case AvailabilityAvailable:
+		return true
+	case AvailabilityDeprecated:
+		return true
+	case AvailabilityRetired:
+		return true
+	default:
+		return false
+	}
+}
+
 // Defines values for Engine.
 const (
 	EngineTerraform Engine = "terraform"
@@ -91,6 +112,7 @@ func (e Engine) Valid() bool {
 
 // Defines values for InputSource.
 const (
+	InputSourceManifest  InputSource = "manifest"
 	InputSourceModule    InputSource = "module"
 	InputSourceOrder     InputSource = "order"
 	InputSourceWorkspace InputSource = "workspace"
@@ -99,6 +121,8 @@ const (
 // Valid indicates whether the value is a known member of the InputSource enum.
 func (e InputSource) Valid() bool {
 	switch e {
+	case InputSourceManifest:
+		return true
 	case InputSourceModule:
 		return true
 	case InputSourceOrder:
@@ -346,6 +370,9 @@ type AuditList struct {
 	NextCursor string       `json:"next_cursor,omitempty"`
 }
 
+// Availability defines model for Availability.
+type Availability string
+
 // Ceiling How many runs may plan or apply at once, or how many stacks may be live. 0 is no limit.
 type Ceiling = int32
 
@@ -447,6 +474,24 @@ type IdentityProvider struct {
 	UserClaim string `json:"user_claim,omitempty"`
 }
 
+// InputDifference defines model for InputDifference.
+type InputDifference struct {
+	// Aspects Of `type`, `required`, `default`, `sensitive`, `options`, `fixed` and `validation`, those that changed.
+	Aspects []string `json:"aspects,omitempty"`
+
+	// Breaking Inputs that were right before may now be refused.
+	Breaking bool `json:"breaking"`
+
+	// Change `added`, `removed` or `changed`.
+	Change string `json:"change"`
+	Name   string `json:"name"`
+}
+
+// InputDifferenceList defines model for InputDifferenceList.
+type InputDifferenceList struct {
+	Items []InputDifference `json:"items"`
+}
+
 // InputSource defines model for InputSource.
 type InputSource string
 
@@ -455,11 +500,16 @@ type Inputs = map[string]json.RawMessage
 
 // Item defines model for Item.
 type Item struct {
+	Category  string    `json:"category,omitempty"`
 	CreatedAt time.Time `json:"created_at"`
 
 	// LatestVersion What an order without a version gets.
 	LatestVersion string `json:"latest_version,omitempty"`
 	Name          string `json:"name"`
+
+	// Readme Markdown. Not in lists.
+	Readme string `json:"readme,omitempty"`
+	Title  string `json:"title,omitempty"`
 
 	// Versions Newest first, without their schemas. Not in lists.
 	Versions []Version `json:"versions,omitempty"`
@@ -549,8 +599,11 @@ type NewWorkspace struct {
 	Name                  string   `json:"name"`
 
 	// Pool The worker pool that does its runs, `default` by default.
-	Pool      string `json:"pool,omitempty"`
-	Variables Values `json:"variables,omitempty"`
+	Pool string `json:"pool,omitempty"`
+
+	// VariableSets Variable sets, weakest first. The workspace's own settings beat them, unless a set's variable is enforced.
+	VariableSets *SetNames `json:"variable_sets,omitempty"`
+	Variables    Values    `json:"variables,omitempty"`
 }
 
 // Order defines model for Order.
@@ -690,6 +743,9 @@ type ScopedRole struct {
 	Workspace string `json:"workspace,omitempty"`
 }
 
+// SetNames Variable sets, weakest first. The workspace's own settings beat them, unless a set's variable is enforced.
+type SetNames = []string
+
 // Stack defines model for Stack.
 type Stack struct {
 	CreatedAt   time.Time `json:"created_at"`
@@ -808,6 +864,8 @@ type Validation struct {
 
 // Value In answers, a sensitive value is left out unless it was revealed.
 type Value struct {
+	// Enforced Of a workspace's or set's variable: it beats an order's input.
+	Enforced  bool `json:"enforced,omitempty"`
 	Sensitive bool `json:"sensitive"`
 
 	// Value Any JSON value, kept as it was written.
@@ -817,9 +875,31 @@ type Value struct {
 // Values defines model for Values.
 type Values map[string]Value
 
+// VariableSet defines model for VariableSet.
+type VariableSet struct {
+	Env       Values `json:"env"`
+	Name      string `json:"name"`
+	Variables Values `json:"variables"`
+}
+
+// VariableSetChange defines model for VariableSetChange.
+type VariableSetChange struct {
+	Env            Values   `json:"env,omitempty"`
+	UnsetEnv       []string `json:"unset_env,omitempty"`
+	UnsetVariables []string `json:"unset_variables,omitempty"`
+	Variables      Values   `json:"variables,omitempty"`
+}
+
+// VariableSetList defines model for VariableSetList.
+type VariableSetList struct {
+	Items      []VariableSet `json:"items"`
+	NextCursor string        `json:"next_cursor,omitempty"`
+}
+
 // Version defines model for Version.
 type Version struct {
-	CreatedAt time.Time `json:"created_at"`
+	Availability Availability `json:"availability"`
+	CreatedAt    time.Time    `json:"created_at"`
 
 	// Digest Of the published files.
 	Digest string `json:"digest"`
@@ -828,6 +908,7 @@ type Version struct {
 	// Error Why the version failed.
 	Error   string           `json:"error,omitempty"`
 	Item    string           `json:"item"`
+	Notice  string           `json:"notice,omitempty"`
 	Outputs []DeclaredOutput `json:"outputs,omitempty"`
 
 	// Schema JSON Schema of the inputs.
@@ -835,6 +916,14 @@ type Version struct {
 	Status  VersionStatus   `json:"status"`
 	Subdir  string          `json:"subdir,omitempty"`
 	Version string          `json:"version"`
+}
+
+// VersionChange defines model for VersionChange.
+type VersionChange struct {
+	Availability Availability `json:"availability"`
+
+	// Notice What requesters are told.
+	Notice string `json:"notice,omitempty"`
 }
 
 // VersionStatus defines model for VersionStatus.
@@ -882,7 +971,10 @@ type Workspace struct {
 	MaxStacksPerRequester Ceiling `json:"max_stacks_per_requester"`
 	Name                  string  `json:"name"`
 	Pool                  string  `json:"pool"`
-	Variables             Values  `json:"variables"`
+
+	// VariableSets Variable sets, weakest first. The workspace's own settings beat them, unless a set's variable is enforced.
+	VariableSets SetNames `json:"variable_sets"`
+	Variables    Values   `json:"variables"`
 }
 
 // WorkspaceChange defines model for WorkspaceChange.
@@ -902,7 +994,10 @@ type WorkspaceChange struct {
 	Pool                  string   `json:"pool,omitempty"`
 	UnsetEnv              []string `json:"unset_env,omitempty"`
 	UnsetVariables        []string `json:"unset_variables,omitempty"`
-	Variables             Values   `json:"variables,omitempty"`
+
+	// VariableSets Variable sets, weakest first. The workspace's own settings beat them, unless a set's variable is enforced.
+	VariableSets *SetNames `json:"variable_sets,omitempty"`
+	Variables    Values    `json:"variables,omitempty"`
 }
 
 // WorkspaceList defines model for WorkspaceList.
@@ -965,6 +1060,12 @@ type ListAuditParams struct {
 
 // ListItemsParams defines parameters for ListItems.
 type ListItemsParams struct {
+	// Search Words that must each be in the item's name, title, category or README.
+	Search *string `form:"search,omitempty" json:"search,omitempty"`
+
+	// Category In any letter case.
+	Category *string `form:"category,omitempty" json:"category,omitempty"`
+
 	// Limit The page size, 100 by default.
 	Limit *Limit `form:"limit,omitempty" json:"limit,omitempty"`
 
@@ -972,10 +1073,19 @@ type ListItemsParams struct {
 	Cursor *Cursor `form:"cursor,omitempty" json:"cursor,omitempty"`
 }
 
+// DiffVersionsParams defines parameters for DiffVersions.
+type DiffVersionsParams struct {
+	From string `form:"from" json:"from"`
+	To   string `form:"to" json:"to"`
+}
+
 // PublishVersionParams defines parameters for PublishVersion.
 type PublishVersionParams struct {
 	// Subdir The root module's folder within the archive.
 	Subdir *string `form:"subdir,omitempty" json:"subdir,omitempty"`
+
+	// Manifest A stackyard.hcl, in place of any in the archive.
+	Manifest *string `form:"manifest,omitempty" json:"manifest,omitempty"`
 
 	// Engine By default Terraform, or OpenTofu where the module has .tofu files or Terraform is not installed.
 	Engine *Engine `form:"engine,omitempty" json:"engine,omitempty"`
@@ -1108,6 +1218,15 @@ type ListTokensParams struct {
 	Cursor *Cursor `form:"cursor,omitempty" json:"cursor,omitempty"`
 }
 
+// ListVariableSetsParams defines parameters for ListVariableSets.
+type ListVariableSetsParams struct {
+	// Limit The page size, 100 by default.
+	Limit *Limit `form:"limit,omitempty" json:"limit,omitempty"`
+
+	// Cursor The `next_cursor` of the page before.
+	Cursor *Cursor `form:"cursor,omitempty" json:"cursor,omitempty"`
+}
+
 // ListWorkersParams defines parameters for ListWorkers.
 type ListWorkersParams struct {
 	// Limit The page size, 100 by default.
@@ -1128,6 +1247,9 @@ type ListWorkspacesParams struct {
 
 // UpdateItemJSONRequestBody defines body for UpdateItem for application/json ContentType.
 type UpdateItemJSONRequestBody = ItemChange
+
+// UpdateVersionJSONRequestBody defines body for UpdateVersion for application/json ContentType.
+type UpdateVersionJSONRequestBody = VersionChange
 
 // CreateGrantJSONRequestBody defines body for CreateGrant for application/json ContentType.
 type CreateGrantJSONRequestBody = NewGrant
@@ -1158,6 +1280,9 @@ type CreateTokenJSONRequestBody = NewToken
 
 // ValidateOrderJSONRequestBody defines body for ValidateOrder for application/json ContentType.
 type ValidateOrderJSONRequestBody = Order
+
+// EditVariableSetJSONRequestBody defines body for EditVariableSet for application/json ContentType.
+type EditVariableSetJSONRequestBody = VariableSetChange
 
 // CreateWorkspaceJSONRequestBody defines body for CreateWorkspace for application/json ContentType.
 type CreateWorkspaceJSONRequestBody = NewWorkspace
@@ -1282,10 +1407,33 @@ type ClientInterface interface {
 	// Corresponds with PATCH /v1/catalog/{item} (the `UpdateItem` operationId).
 	UpdateItem(ctx context.Context, item ItemName, body UpdateItemJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
 
+	// DiffVersions Show which inputs differ between two versions
+	//
+	// Corresponds with GET /v1/catalog/{item}/diff (the `DiffVersions` operationId).
+	DiffVersions(ctx context.Context, item ItemName, params *DiffVersionsParams, reqEditors ...RequestEditorFn) (*http.Response, error)
+
 	// GetVersion Get a version with its input schema
 	//
 	// Corresponds with GET /v1/catalog/{item}/versions/{version} (the `GetVersion` operationId).
 	GetVersion(ctx context.Context, item ItemName, version string, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// UpdateVersionWithBody Deprecate or retire a version, or offer it again
+	//
+	// A retired version takes no orders. Its stacks can still be changed and destroyed.
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with PATCH /v1/catalog/{item}/versions/{version} (the `UpdateVersion` operationId).
+	UpdateVersionWithBody(ctx context.Context, item ItemName, version string, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// UpdateVersion Deprecate or retire a version, or offer it again
+	//
+	// A retired version takes no orders. Its stacks can still be changed and destroyed.
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with PATCH /v1/catalog/{item}/versions/{version} (the `UpdateVersion` operationId).
+	UpdateVersion(ctx context.Context, item ItemName, version string, body UpdateVersionJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// PublishVersionWithBody Publish a version from an archive
 	//
@@ -1576,6 +1724,30 @@ type ClientInterface interface {
 	// Corresponds with POST /v1/validations (the `ValidateOrder` operationId).
 	ValidateOrder(ctx context.Context, body ValidateOrderJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
 
+	// ListVariableSets List variable sets, by name
+	//
+	// Corresponds with GET /v1/variable-sets (the `ListVariableSets` operationId).
+	ListVariableSets(ctx context.Context, params *ListVariableSetsParams, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// DeleteVariableSet Delete a variable set that no workspace uses
+	//
+	// Corresponds with DELETE /v1/variable-sets/{name} (the `DeleteVariableSet` operationId).
+	DeleteVariableSet(ctx context.Context, name string, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// EditVariableSetWithBody Change a variable set, creating it if need be
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with PATCH /v1/variable-sets/{name} (the `EditVariableSet` operationId).
+	EditVariableSetWithBody(ctx context.Context, name string, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// EditVariableSet Change a variable set, creating it if need be
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with PATCH /v1/variable-sets/{name} (the `EditVariableSet` operationId).
+	EditVariableSet(ctx context.Context, name string, body EditVariableSetJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
 	// ListWorkers List the live workers
 	//
 	// For admins and the operator. An admin sees the pools that the tenant may use.
@@ -1739,11 +1911,64 @@ func (c *Client) UpdateItem(ctx context.Context, item ItemName, body UpdateItemJ
 	return c.Client.Do(req)
 }
 
+// DiffVersions Show which inputs differ between two versions
+//
+// Corresponds with GET /v1/catalog/{item}/diff (the `DiffVersions` operationId).
+func (c *Client) DiffVersions(ctx context.Context, item ItemName, params *DiffVersionsParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewDiffVersionsRequest(c.Server, item, params)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
 // GetVersion Get a version with its input schema
 //
 // Corresponds with GET /v1/catalog/{item}/versions/{version} (the `GetVersion` operationId).
 func (c *Client) GetVersion(ctx context.Context, item ItemName, version string, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewGetVersionRequest(c.Server, item, version)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// UpdateVersionWithBody Deprecate or retire a version, or offer it again
+//
+// A retired version takes no orders. Its stacks can still be changed and destroyed.
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with PATCH /v1/catalog/{item}/versions/{version} (the `UpdateVersion` operationId).
+func (c *Client) UpdateVersionWithBody(ctx context.Context, item ItemName, version string, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewUpdateVersionRequestWithBody(c.Server, item, version, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// UpdateVersion Deprecate or retire a version, or offer it again
+//
+// A retired version takes no orders. Its stacks can still be changed and destroyed.
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with PATCH /v1/catalog/{item}/versions/{version} (the `UpdateVersion` operationId).
+func (c *Client) UpdateVersion(ctx context.Context, item ItemName, version string, body UpdateVersionJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewUpdateVersionRequest(c.Server, item, version, body)
 	if err != nil {
 		return nil, err
 	}
@@ -2453,6 +2678,70 @@ func (c *Client) ValidateOrder(ctx context.Context, body ValidateOrderJSONReques
 	return c.Client.Do(req)
 }
 
+// ListVariableSets List variable sets, by name
+//
+// Corresponds with GET /v1/variable-sets (the `ListVariableSets` operationId).
+func (c *Client) ListVariableSets(ctx context.Context, params *ListVariableSetsParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewListVariableSetsRequest(c.Server, params)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// DeleteVariableSet Delete a variable set that no workspace uses
+//
+// Corresponds with DELETE /v1/variable-sets/{name} (the `DeleteVariableSet` operationId).
+func (c *Client) DeleteVariableSet(ctx context.Context, name string, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewDeleteVariableSetRequest(c.Server, name)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// EditVariableSetWithBody Change a variable set, creating it if need be
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with PATCH /v1/variable-sets/{name} (the `EditVariableSet` operationId).
+func (c *Client) EditVariableSetWithBody(ctx context.Context, name string, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewEditVariableSetRequestWithBody(c.Server, name, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// EditVariableSet Change a variable set, creating it if need be
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with PATCH /v1/variable-sets/{name} (the `EditVariableSet` operationId).
+func (c *Client) EditVariableSet(ctx context.Context, name string, body EditVariableSetJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewEditVariableSetRequest(c.Server, name, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
 // ListWorkers List the live workers
 //
 // For admins and the operator. An admin sees the pools that the tenant may use.
@@ -2792,6 +3081,30 @@ func NewListItemsRequest(server string, params *ListItemsParams) (*http.Request,
 		// per the OpenAPI spec (e.g. "color=blue,black,brown").
 		var rawQueryFragments []string
 
+		if params.Search != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "search", *params.Search, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Category != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "category", *params.Category, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
 		if params.Limit != nil {
 
 			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "limit", *params.Limit, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "integer", Format: "int32"}); err != nil {
@@ -2911,6 +3224,71 @@ func NewUpdateItemRequestWithBody(server string, item ItemName, contentType stri
 	return req, nil
 }
 
+// NewDiffVersionsRequest constructs an http.Request for the DiffVersions method
+func NewDiffVersionsRequest(server string, item ItemName, params *DiffVersionsParams) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "item", item, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/catalog/" + pathParam0 + "/diff"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "from", params.From, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
+		}
+
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "to", params.To, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
 // NewGetVersionRequest constructs an http.Request for the GetVersion method
 func NewGetVersionRequest(server string, item ItemName, version string) (*http.Request, error) {
 	var err error
@@ -2948,6 +3326,60 @@ func NewGetVersionRequest(server string, item ItemName, version string) (*http.R
 	if err != nil {
 		return nil, err
 	}
+
+	return req, nil
+}
+
+// NewUpdateVersionRequest calls the generic UpdateVersion builder with application/json body
+func NewUpdateVersionRequest(server string, item ItemName, version string, body UpdateVersionJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewUpdateVersionRequestWithBody(server, item, version, "application/json", bodyReader)
+}
+
+// NewUpdateVersionRequestWithBody constructs an http.Request for the UpdateVersion method, with any body, and a specified content type
+func NewUpdateVersionRequestWithBody(server string, item ItemName, version string, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "item", item, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	var pathParam1 string
+
+	pathParam1, err = runtime.StyleParamWithOptions("simple", false, "version", version, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/catalog/" + pathParam0 + "/versions/" + pathParam1
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPatch, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
 
 	return req, nil
 }
@@ -2997,6 +3429,18 @@ func NewPublishVersionRequestWithBody(server string, item ItemName, version stri
 		if params.Subdir != nil {
 
 			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "subdir", *params.Subdir, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Manifest != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "manifest", *params.Manifest, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
 				return nil, err
 			} else {
 				for _, qp := range strings.Split(queryFrag, "&") {
@@ -4618,6 +5062,153 @@ func NewValidateOrderRequestWithBody(server string, contentType string, body io.
 	return req, nil
 }
 
+// NewListVariableSetsRequest constructs an http.Request for the ListVariableSets method
+func NewListVariableSetsRequest(server string, params *ListVariableSetsParams) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/variable-sets"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if params.Limit != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "limit", *params.Limit, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "integer", Format: "int32"}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Cursor != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "cursor", *params.Cursor, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewDeleteVariableSetRequest constructs an http.Request for the DeleteVariableSet method
+func NewDeleteVariableSetRequest(server string, name string) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "name", name, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/variable-sets/" + pathParam0
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodDelete, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewEditVariableSetRequest calls the generic EditVariableSet builder with application/json body
+func NewEditVariableSetRequest(server string, name string, body EditVariableSetJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewEditVariableSetRequestWithBody(server, name, "application/json", bodyReader)
+}
+
+// NewEditVariableSetRequestWithBody constructs an http.Request for the EditVariableSet method, with any body, and a specified content type
+func NewEditVariableSetRequestWithBody(server string, name string, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "name", name, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/variable-sets/" + pathParam0
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPatch, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
+
+	return req, nil
+}
+
 // NewListWorkersRequest constructs an http.Request for the ListWorkers method
 func NewListWorkersRequest(server string, params *ListWorkersParams) (*http.Request, error) {
 	var err error
@@ -4968,12 +5559,37 @@ type ClientWithResponsesInterface interface {
 	// Corresponds with PATCH /v1/catalog/{item} (the `UpdateItem` operationId).
 	UpdateItemWithResponse(ctx context.Context, item ItemName, body UpdateItemJSONRequestBody, reqEditors ...RequestEditorFn) (*UpdateItemResult, error)
 
+	// DiffVersionsWithResponse Show which inputs differ between two versions
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /v1/catalog/{item}/diff (the `DiffVersions` operationId).
+	DiffVersionsWithResponse(ctx context.Context, item ItemName, params *DiffVersionsParams, reqEditors ...RequestEditorFn) (*DiffVersionsResult, error)
+
 	// GetVersionWithResponse Get a version with its input schema
 	//
 	// Returns a wrapper object for the known response body format(s).
 	//
 	// Corresponds with GET /v1/catalog/{item}/versions/{version} (the `GetVersion` operationId).
 	GetVersionWithResponse(ctx context.Context, item ItemName, version string, reqEditors ...RequestEditorFn) (*GetVersionResult, error)
+
+	// UpdateVersionWithBodyWithResponse Deprecate or retire a version, or offer it again
+	//
+	// A retired version takes no orders. Its stacks can still be changed and destroyed.
+	//
+	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with PATCH /v1/catalog/{item}/versions/{version} (the `UpdateVersion` operationId).
+	UpdateVersionWithBodyWithResponse(ctx context.Context, item ItemName, version string, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*UpdateVersionResult, error)
+
+	// UpdateVersionWithResponse Deprecate or retire a version, or offer it again
+	//
+	// A retired version takes no orders. Its stacks can still be changed and destroyed.
+	//
+	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with PATCH /v1/catalog/{item}/versions/{version} (the `UpdateVersion` operationId).
+	UpdateVersionWithResponse(ctx context.Context, item ItemName, version string, body UpdateVersionJSONRequestBody, reqEditors ...RequestEditorFn) (*UpdateVersionResult, error)
 
 	// PublishVersionWithBodyWithResponse Publish a version from an archive
 	//
@@ -5303,6 +5919,34 @@ type ClientWithResponsesInterface interface {
 	//
 	// Corresponds with POST /v1/validations (the `ValidateOrder` operationId).
 	ValidateOrderWithResponse(ctx context.Context, body ValidateOrderJSONRequestBody, reqEditors ...RequestEditorFn) (*ValidateOrderResult, error)
+
+	// ListVariableSetsWithResponse List variable sets, by name
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /v1/variable-sets (the `ListVariableSets` operationId).
+	ListVariableSetsWithResponse(ctx context.Context, params *ListVariableSetsParams, reqEditors ...RequestEditorFn) (*ListVariableSetsResult, error)
+
+	// DeleteVariableSetWithResponse Delete a variable set that no workspace uses
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with DELETE /v1/variable-sets/{name} (the `DeleteVariableSet` operationId).
+	DeleteVariableSetWithResponse(ctx context.Context, name string, reqEditors ...RequestEditorFn) (*DeleteVariableSetResult, error)
+
+	// EditVariableSetWithBodyWithResponse Change a variable set, creating it if need be
+	//
+	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with PATCH /v1/variable-sets/{name} (the `EditVariableSet` operationId).
+	EditVariableSetWithBodyWithResponse(ctx context.Context, name string, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*EditVariableSetResult, error)
+
+	// EditVariableSetWithResponse Change a variable set, creating it if need be
+	//
+	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with PATCH /v1/variable-sets/{name} (the `EditVariableSet` operationId).
+	EditVariableSetWithResponse(ctx context.Context, name string, body EditVariableSetJSONRequestBody, reqEditors ...RequestEditorFn) (*EditVariableSetResult, error)
 
 	// ListWorkersWithResponse List the live workers
 	//
@@ -5648,6 +6292,54 @@ func (r UpdateItemResult) ContentType() string {
 	return ""
 }
 
+type DiffVersionsResult struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *InputDifferenceList
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemAnswer
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r DiffVersionsResult) GetJSON200() *InputDifferenceList {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r DiffVersionsResult) GetApplicationProblemJSONDefault() *ProblemAnswer {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r DiffVersionsResult) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r DiffVersionsResult) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r DiffVersionsResult) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r DiffVersionsResult) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
 type GetVersionResult struct {
 	Body         []byte
 	HTTPResponse *http.Response
@@ -5690,6 +6382,54 @@ func (r GetVersionResult) StatusCode() int {
 
 // ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
 func (r GetVersionResult) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type UpdateVersionResult struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *VersionAnswer
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemAnswer
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r UpdateVersionResult) GetJSON200() *VersionAnswer {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r UpdateVersionResult) GetApplicationProblemJSONDefault() *ProblemAnswer {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r UpdateVersionResult) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r UpdateVersionResult) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r UpdateVersionResult) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r UpdateVersionResult) ContentType() string {
 	if r.HTTPResponse != nil {
 		return r.HTTPResponse.Header.Get("Content-Type")
 	}
@@ -7170,6 +7910,150 @@ func (r ValidateOrderResult) ContentType() string {
 	return ""
 }
 
+type ListVariableSetsResult struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *VariableSetList
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemAnswer
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r ListVariableSetsResult) GetJSON200() *VariableSetList {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r ListVariableSetsResult) GetApplicationProblemJSONDefault() *ProblemAnswer {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r ListVariableSetsResult) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r ListVariableSetsResult) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r ListVariableSetsResult) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r ListVariableSetsResult) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type DeleteVariableSetResult struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *VariableSet
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemAnswer
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r DeleteVariableSetResult) GetJSON200() *VariableSet {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r DeleteVariableSetResult) GetApplicationProblemJSONDefault() *ProblemAnswer {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r DeleteVariableSetResult) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r DeleteVariableSetResult) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r DeleteVariableSetResult) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r DeleteVariableSetResult) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type EditVariableSetResult struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *VariableSet
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemAnswer
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r EditVariableSetResult) GetJSON200() *VariableSet {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r EditVariableSetResult) GetApplicationProblemJSONDefault() *ProblemAnswer {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r EditVariableSetResult) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r EditVariableSetResult) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r EditVariableSetResult) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r EditVariableSetResult) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
 type ListWorkersResult struct {
 	Body         []byte
 	HTTPResponse *http.Response
@@ -7505,6 +8389,19 @@ func (c *ClientWithResponses) UpdateItemWithResponse(ctx context.Context, item I
 	return ParseUpdateItemResult(rsp)
 }
 
+// DiffVersionsWithResponse Show which inputs differ between two versions
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /v1/catalog/{item}/diff (the `DiffVersions` operationId).
+func (c *ClientWithResponses) DiffVersionsWithResponse(ctx context.Context, item ItemName, params *DiffVersionsParams, reqEditors ...RequestEditorFn) (*DiffVersionsResult, error) {
+	rsp, err := c.DiffVersions(ctx, item, params, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseDiffVersionsResult(rsp)
+}
+
 // GetVersionWithResponse Get a version with its input schema
 //
 // Returns a wrapper object for the known response body format(s).
@@ -7516,6 +8413,36 @@ func (c *ClientWithResponses) GetVersionWithResponse(ctx context.Context, item I
 		return nil, err
 	}
 	return ParseGetVersionResult(rsp)
+}
+
+// UpdateVersionWithBodyWithResponse Deprecate or retire a version, or offer it again
+//
+// A retired version takes no orders. Its stacks can still be changed and destroyed.
+//
+// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with PATCH /v1/catalog/{item}/versions/{version} (the `UpdateVersion` operationId).
+func (c *ClientWithResponses) UpdateVersionWithBodyWithResponse(ctx context.Context, item ItemName, version string, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*UpdateVersionResult, error) {
+	rsp, err := c.UpdateVersionWithBody(ctx, item, version, contentType, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseUpdateVersionResult(rsp)
+}
+
+// UpdateVersionWithResponse Deprecate or retire a version, or offer it again
+//
+// A retired version takes no orders. Its stacks can still be changed and destroyed.
+//
+// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with PATCH /v1/catalog/{item}/versions/{version} (the `UpdateVersion` operationId).
+func (c *ClientWithResponses) UpdateVersionWithResponse(ctx context.Context, item ItemName, version string, body UpdateVersionJSONRequestBody, reqEditors ...RequestEditorFn) (*UpdateVersionResult, error) {
+	rsp, err := c.UpdateVersion(ctx, item, version, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseUpdateVersionResult(rsp)
 }
 
 // PublishVersionWithBodyWithResponse Publish a version from an archive
@@ -8093,6 +9020,58 @@ func (c *ClientWithResponses) ValidateOrderWithResponse(ctx context.Context, bod
 	return ParseValidateOrderResult(rsp)
 }
 
+// ListVariableSetsWithResponse List variable sets, by name
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /v1/variable-sets (the `ListVariableSets` operationId).
+func (c *ClientWithResponses) ListVariableSetsWithResponse(ctx context.Context, params *ListVariableSetsParams, reqEditors ...RequestEditorFn) (*ListVariableSetsResult, error) {
+	rsp, err := c.ListVariableSets(ctx, params, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseListVariableSetsResult(rsp)
+}
+
+// DeleteVariableSetWithResponse Delete a variable set that no workspace uses
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with DELETE /v1/variable-sets/{name} (the `DeleteVariableSet` operationId).
+func (c *ClientWithResponses) DeleteVariableSetWithResponse(ctx context.Context, name string, reqEditors ...RequestEditorFn) (*DeleteVariableSetResult, error) {
+	rsp, err := c.DeleteVariableSet(ctx, name, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseDeleteVariableSetResult(rsp)
+}
+
+// EditVariableSetWithBodyWithResponse Change a variable set, creating it if need be
+//
+// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with PATCH /v1/variable-sets/{name} (the `EditVariableSet` operationId).
+func (c *ClientWithResponses) EditVariableSetWithBodyWithResponse(ctx context.Context, name string, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*EditVariableSetResult, error) {
+	rsp, err := c.EditVariableSetWithBody(ctx, name, contentType, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseEditVariableSetResult(rsp)
+}
+
+// EditVariableSetWithResponse Change a variable set, creating it if need be
+//
+// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with PATCH /v1/variable-sets/{name} (the `EditVariableSet` operationId).
+func (c *ClientWithResponses) EditVariableSetWithResponse(ctx context.Context, name string, body EditVariableSetJSONRequestBody, reqEditors ...RequestEditorFn) (*EditVariableSetResult, error) {
+	rsp, err := c.EditVariableSet(ctx, name, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseEditVariableSetResult(rsp)
+}
+
 // ListWorkersWithResponse List the live workers
 //
 // For admins and the operator. An admin sees the pools that the tenant may use.
@@ -8388,6 +9367,39 @@ func ParseUpdateItemResult(rsp *http.Response) (*UpdateItemResult, error) {
 	return response, nil
 }
 
+// ParseDiffVersionsResult parses an HTTP response from a DiffVersionsWithResponse call
+func ParseDiffVersionsResult(rsp *http.Response) (*DiffVersionsResult, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &DiffVersionsResult{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest InputDifferenceList
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemAnswer
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
 // ParseGetVersionResult parses an HTTP response from a GetVersionWithResponse call
 func ParseGetVersionResult(rsp *http.Response) (*GetVersionResult, error) {
 	bodyBytes, err := io.ReadAll(rsp.Body)
@@ -8397,6 +9409,39 @@ func ParseGetVersionResult(rsp *http.Response) (*GetVersionResult, error) {
 	}
 
 	response := &GetVersionResult{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest VersionAnswer
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemAnswer
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseUpdateVersionResult parses an HTTP response from a UpdateVersionWithResponse call
+func ParseUpdateVersionResult(rsp *http.Response) (*UpdateVersionResult, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &UpdateVersionResult{
 		Body:         bodyBytes,
 		HTTPResponse: rsp,
 	}
@@ -9430,6 +10475,105 @@ func ParseValidateOrderResult(rsp *http.Response) (*ValidateOrderResult, error) 
 	return response, nil
 }
 
+// ParseListVariableSetsResult parses an HTTP response from a ListVariableSetsWithResponse call
+func ParseListVariableSetsResult(rsp *http.Response) (*ListVariableSetsResult, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &ListVariableSetsResult{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest VariableSetList
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemAnswer
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseDeleteVariableSetResult parses an HTTP response from a DeleteVariableSetWithResponse call
+func ParseDeleteVariableSetResult(rsp *http.Response) (*DeleteVariableSetResult, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &DeleteVariableSetResult{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest VariableSet
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemAnswer
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseEditVariableSetResult parses an HTTP response from a EditVariableSetWithResponse call
+func ParseEditVariableSetResult(rsp *http.Response) (*EditVariableSetResult, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &EditVariableSetResult{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest VariableSet
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemAnswer
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
 // ParseListWorkersResult parses an HTTP response from a ListWorkersWithResponse call
 func ParseListWorkersResult(rsp *http.Response) (*ListWorkersResult, error) {
 	bodyBytes, err := io.ReadAll(rsp.Body)
@@ -9615,9 +10759,15 @@ type ServerInterface interface {
 	// UpdateItem Limit an item to named workspaces
 	// (PATCH /v1/catalog/{item})
 	UpdateItem(w http.ResponseWriter, r *http.Request, item ItemName)
+	// DiffVersions Show which inputs differ between two versions
+	// (GET /v1/catalog/{item}/diff)
+	DiffVersions(w http.ResponseWriter, r *http.Request, item ItemName, params DiffVersionsParams)
 	// GetVersion Get a version with its input schema
 	// (GET /v1/catalog/{item}/versions/{version})
 	GetVersion(w http.ResponseWriter, r *http.Request, item ItemName, version string)
+	// UpdateVersion Deprecate or retire a version, or offer it again
+	// (PATCH /v1/catalog/{item}/versions/{version})
+	UpdateVersion(w http.ResponseWriter, r *http.Request, item ItemName, version string)
 	// PublishVersion Publish a version from an archive
 	// (PUT /v1/catalog/{item}/versions/{version})
 	PublishVersion(w http.ResponseWriter, r *http.Request, item ItemName, version string, params PublishVersionParams)
@@ -9711,6 +10861,15 @@ type ServerInterface interface {
 	// ValidateOrder Check an order's inputs without ordering
 	// (POST /v1/validations)
 	ValidateOrder(w http.ResponseWriter, r *http.Request)
+	// ListVariableSets List variable sets, by name
+	// (GET /v1/variable-sets)
+	ListVariableSets(w http.ResponseWriter, r *http.Request, params ListVariableSetsParams)
+	// DeleteVariableSet Delete a variable set that no workspace uses
+	// (DELETE /v1/variable-sets/{name})
+	DeleteVariableSet(w http.ResponseWriter, r *http.Request, name string)
+	// EditVariableSet Change a variable set, creating it if need be
+	// (PATCH /v1/variable-sets/{name})
+	EditVariableSet(w http.ResponseWriter, r *http.Request, name string)
 	// ListWorkers List the live workers
 	// (GET /v1/workers)
 	ListWorkers(w http.ResponseWriter, r *http.Request, params ListWorkersParams)
@@ -9767,9 +10926,21 @@ func (_ Unimplemented) UpdateItem(w http.ResponseWriter, r *http.Request, item I
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
+// DiffVersions Show which inputs differ between two versions
+// (GET /v1/catalog/{item}/diff)
+func (_ Unimplemented) DiffVersions(w http.ResponseWriter, r *http.Request, item ItemName, params DiffVersionsParams) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
 // GetVersion Get a version with its input schema
 // (GET /v1/catalog/{item}/versions/{version})
 func (_ Unimplemented) GetVersion(w http.ResponseWriter, r *http.Request, item ItemName, version string) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// UpdateVersion Deprecate or retire a version, or offer it again
+// (PATCH /v1/catalog/{item}/versions/{version})
+func (_ Unimplemented) UpdateVersion(w http.ResponseWriter, r *http.Request, item ItemName, version string) {
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
@@ -9956,6 +11127,24 @@ func (_ Unimplemented) RevokeToken(w http.ResponseWriter, r *http.Request, name 
 // ValidateOrder Check an order's inputs without ordering
 // (POST /v1/validations)
 func (_ Unimplemented) ValidateOrder(w http.ResponseWriter, r *http.Request) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// ListVariableSets List variable sets, by name
+// (GET /v1/variable-sets)
+func (_ Unimplemented) ListVariableSets(w http.ResponseWriter, r *http.Request, params ListVariableSetsParams) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// DeleteVariableSet Delete a variable set that no workspace uses
+// (DELETE /v1/variable-sets/{name})
+func (_ Unimplemented) DeleteVariableSet(w http.ResponseWriter, r *http.Request, name string) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// EditVariableSet Change a variable set, creating it if need be
+// (PATCH /v1/variable-sets/{name})
+func (_ Unimplemented) EditVariableSet(w http.ResponseWriter, r *http.Request, name string) {
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
@@ -10159,6 +11348,32 @@ func (siw *ServerInterfaceWrapper) ListItems(w http.ResponseWriter, r *http.Requ
 	// Parameter object where we will unmarshal all parameters from the context
 	var params ListItemsParams
 
+	// ------------- Optional query parameter "search" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "search", r.URL.Query(), &params.Search, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "search"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "search", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "category" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "category", r.URL.Query(), &params.Category, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "category"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "category", Err: err})
+		}
+		return
+	}
+
 	// ------------- Optional query parameter "limit" -------------
 
 	err = runtime.BindQueryParameterWithOptions("form", true, false, "limit", r.URL.Query(), &params.Limit, runtime.BindQueryParameterOptions{Type: "integer", Format: "int32"})
@@ -10248,6 +11463,61 @@ func (siw *ServerInterfaceWrapper) UpdateItem(w http.ResponseWriter, r *http.Req
 	handler.ServeHTTP(w, r)
 }
 
+// DiffVersions operation middleware
+func (siw *ServerInterfaceWrapper) DiffVersions(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "item" -------------
+	var item ItemName
+
+	err = runtime.BindStyledParameterWithOptions("simple", "item", chi.URLParam(r, "item"), &item, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "item", Err: err})
+		return
+	}
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params DiffVersionsParams
+
+	// ------------- Required query parameter "from" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, true, "from", r.URL.Query(), &params.From, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "from"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "from", Err: err})
+		}
+		return
+	}
+
+	// ------------- Required query parameter "to" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, true, "to", r.URL.Query(), &params.To, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "to"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "to", Err: err})
+		}
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.DiffVersions(w, r, item, params)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
 // GetVersion operation middleware
 func (siw *ServerInterfaceWrapper) GetVersion(w http.ResponseWriter, r *http.Request) {
 
@@ -10274,6 +11544,41 @@ func (siw *ServerInterfaceWrapper) GetVersion(w http.ResponseWriter, r *http.Req
 
 	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		siw.Handler.GetVersion(w, r, item, version)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// UpdateVersion operation middleware
+func (siw *ServerInterfaceWrapper) UpdateVersion(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "item" -------------
+	var item ItemName
+
+	err = runtime.BindStyledParameterWithOptions("simple", "item", chi.URLParam(r, "item"), &item, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "item", Err: err})
+		return
+	}
+
+	// ------------- Path parameter "version" -------------
+	var version string
+
+	err = runtime.BindStyledParameterWithOptions("simple", "version", chi.URLParam(r, "version"), &version, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "version", Err: err})
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.UpdateVersion(w, r, item, version)
 	}))
 
 	for _, middleware := range siw.HandlerMiddlewares {
@@ -10319,6 +11624,19 @@ func (siw *ServerInterfaceWrapper) PublishVersion(w http.ResponseWriter, r *http
 			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "subdir"})
 		} else {
 			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "subdir", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "manifest" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "manifest", r.URL.Query(), &params.Manifest, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "manifest"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "manifest", Err: err})
 		}
 		return
 	}
@@ -11490,6 +12808,104 @@ func (siw *ServerInterfaceWrapper) ValidateOrder(w http.ResponseWriter, r *http.
 	handler.ServeHTTP(w, r)
 }
 
+// ListVariableSets operation middleware
+func (siw *ServerInterfaceWrapper) ListVariableSets(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params ListVariableSetsParams
+
+	// ------------- Optional query parameter "limit" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "limit", r.URL.Query(), &params.Limit, runtime.BindQueryParameterOptions{Type: "integer", Format: "int32"})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "limit"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "limit", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "cursor" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "cursor", r.URL.Query(), &params.Cursor, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "cursor"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "cursor", Err: err})
+		}
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.ListVariableSets(w, r, params)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// DeleteVariableSet operation middleware
+func (siw *ServerInterfaceWrapper) DeleteVariableSet(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "name" -------------
+	var name string
+
+	err = runtime.BindStyledParameterWithOptions("simple", "name", chi.URLParam(r, "name"), &name, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "name", Err: err})
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.DeleteVariableSet(w, r, name)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// EditVariableSet operation middleware
+func (siw *ServerInterfaceWrapper) EditVariableSet(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "name" -------------
+	var name string
+
+	err = runtime.BindStyledParameterWithOptions("simple", "name", chi.URLParam(r, "name"), &name, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "name", Err: err})
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.EditVariableSet(w, r, name)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
 // ListWorkers operation middleware
 func (siw *ServerInterfaceWrapper) ListWorkers(w http.ResponseWriter, r *http.Request) {
 
@@ -11787,7 +13203,22 @@ func HandlerWithOptions(si ServerInterface, options ChiServerOptions) http.Handl
 		r.Get(options.BaseURL+"/v1/catalog/{item}/versions/{version}", wrapper.GetVersion)
 	})
 	r.Group(func(r chi.Router) {
+		r.Patch(options.BaseURL+"/v1/catalog/{item}/versions/{version}", wrapper.UpdateVersion)
+	})
+	r.Group(func(r chi.Router) {
 		r.Put(options.BaseURL+"/v1/catalog/{item}/versions/{version}", wrapper.PublishVersion)
+	})
+	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/v1/catalog/{item}/diff", wrapper.DiffVersions)
+	})
+	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/v1/variable-sets", wrapper.ListVariableSets)
+	})
+	r.Group(func(r chi.Router) {
+		r.Delete(options.BaseURL+"/v1/variable-sets/{name}", wrapper.DeleteVariableSet)
+	})
+	r.Group(func(r chi.Router) {
+		r.Patch(options.BaseURL+"/v1/variable-sets/{name}", wrapper.EditVariableSet)
 	})
 	r.Group(func(r chi.Router) {
 		r.Get(options.BaseURL+"/v1/workspaces", wrapper.ListWorkspaces)
@@ -12140,6 +13571,46 @@ func (response UpdateItemdefaultApplicationProblemPlusJSONResponse) VisitUpdateI
 	return err
 }
 
+type DiffVersionsRequestObject struct {
+	Item   ItemName `json:"item"`
+	Params DiffVersionsParams
+}
+
+type DiffVersionsResponseObject interface {
+	VisitDiffVersionsResponse(w http.ResponseWriter) error
+}
+
+type DiffVersions200JSONResponse InputDifferenceList
+
+func (response DiffVersions200JSONResponse) VisitDiffVersionsResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type DiffVersionsdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response DiffVersionsdefaultApplicationProblemPlusJSONResponse) VisitDiffVersionsResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
 type GetVersionRequestObject struct {
 	Item    ItemName `json:"item"`
 	Version string   `json:"version"`
@@ -12169,6 +13640,47 @@ type GetVersiondefaultApplicationProblemPlusJSONResponse struct {
 }
 
 func (response GetVersiondefaultApplicationProblemPlusJSONResponse) VisitGetVersionResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type UpdateVersionRequestObject struct {
+	Item    ItemName `json:"item"`
+	Version string   `json:"version"`
+	Body    *UpdateVersionJSONRequestBody
+}
+
+type UpdateVersionResponseObject interface {
+	VisitUpdateVersionResponse(w http.ResponseWriter) error
+}
+
+type UpdateVersion200JSONResponse struct{ VersionAnswerJSONResponse }
+
+func (response UpdateVersion200JSONResponse) VisitUpdateVersionResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.VersionAnswerJSONResponse); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type UpdateVersiondefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response UpdateVersiondefaultApplicationProblemPlusJSONResponse) VisitUpdateVersionResponse(w http.ResponseWriter) error {
 
 	var buf bytes.Buffer
 	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
@@ -13450,6 +14962,124 @@ func (response ValidateOrderdefaultApplicationProblemPlusJSONResponse) VisitVali
 	return err
 }
 
+type ListVariableSetsRequestObject struct {
+	Params ListVariableSetsParams
+}
+
+type ListVariableSetsResponseObject interface {
+	VisitListVariableSetsResponse(w http.ResponseWriter) error
+}
+
+type ListVariableSets200JSONResponse VariableSetList
+
+func (response ListVariableSets200JSONResponse) VisitListVariableSetsResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ListVariableSetsdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response ListVariableSetsdefaultApplicationProblemPlusJSONResponse) VisitListVariableSetsResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type DeleteVariableSetRequestObject struct {
+	Name string `json:"name"`
+}
+
+type DeleteVariableSetResponseObject interface {
+	VisitDeleteVariableSetResponse(w http.ResponseWriter) error
+}
+
+type DeleteVariableSet200JSONResponse VariableSet
+
+func (response DeleteVariableSet200JSONResponse) VisitDeleteVariableSetResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type DeleteVariableSetdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response DeleteVariableSetdefaultApplicationProblemPlusJSONResponse) VisitDeleteVariableSetResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type EditVariableSetRequestObject struct {
+	Name string `json:"name"`
+	Body *EditVariableSetJSONRequestBody
+}
+
+type EditVariableSetResponseObject interface {
+	VisitEditVariableSetResponse(w http.ResponseWriter) error
+}
+
+type EditVariableSet200JSONResponse VariableSet
+
+func (response EditVariableSet200JSONResponse) VisitEditVariableSetResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type EditVariableSetdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response EditVariableSetdefaultApplicationProblemPlusJSONResponse) VisitEditVariableSetResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
 type ListWorkersRequestObject struct {
 	Params ListWorkersParams
 }
@@ -13666,9 +15296,15 @@ type StrictServerInterface interface {
 	// UpdateItem Limit an item to named workspaces
 	// (PATCH /v1/catalog/{item})
 	UpdateItem(ctx context.Context, request UpdateItemRequestObject) (UpdateItemResponseObject, error)
+	// DiffVersions Show which inputs differ between two versions
+	// (GET /v1/catalog/{item}/diff)
+	DiffVersions(ctx context.Context, request DiffVersionsRequestObject) (DiffVersionsResponseObject, error)
 	// GetVersion Get a version with its input schema
 	// (GET /v1/catalog/{item}/versions/{version})
 	GetVersion(ctx context.Context, request GetVersionRequestObject) (GetVersionResponseObject, error)
+	// UpdateVersion Deprecate or retire a version, or offer it again
+	// (PATCH /v1/catalog/{item}/versions/{version})
+	UpdateVersion(ctx context.Context, request UpdateVersionRequestObject) (UpdateVersionResponseObject, error)
 	// PublishVersion Publish a version from an archive
 	// (PUT /v1/catalog/{item}/versions/{version})
 	PublishVersion(ctx context.Context, request PublishVersionRequestObject) (PublishVersionResponseObject, error)
@@ -13762,6 +15398,15 @@ type StrictServerInterface interface {
 	// ValidateOrder Check an order's inputs without ordering
 	// (POST /v1/validations)
 	ValidateOrder(ctx context.Context, request ValidateOrderRequestObject) (ValidateOrderResponseObject, error)
+	// ListVariableSets List variable sets, by name
+	// (GET /v1/variable-sets)
+	ListVariableSets(ctx context.Context, request ListVariableSetsRequestObject) (ListVariableSetsResponseObject, error)
+	// DeleteVariableSet Delete a variable set that no workspace uses
+	// (DELETE /v1/variable-sets/{name})
+	DeleteVariableSet(ctx context.Context, request DeleteVariableSetRequestObject) (DeleteVariableSetResponseObject, error)
+	// EditVariableSet Change a variable set, creating it if need be
+	// (PATCH /v1/variable-sets/{name})
+	EditVariableSet(ctx context.Context, request EditVariableSetRequestObject) (EditVariableSetResponseObject, error)
 	// ListWorkers List the live workers
 	// (GET /v1/workers)
 	ListWorkers(ctx context.Context, request ListWorkersRequestObject) (ListWorkersResponseObject, error)
@@ -13980,6 +15625,33 @@ func (sh *strictHandler) UpdateItem(w http.ResponseWriter, r *http.Request, item
 	}
 }
 
+// DiffVersions operation middleware
+func (sh *strictHandler) DiffVersions(w http.ResponseWriter, r *http.Request, item ItemName, params DiffVersionsParams) {
+	var request DiffVersionsRequestObject
+
+	request.Item = item
+	request.Params = params
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.DiffVersions(ctx, request.(DiffVersionsRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "DiffVersions")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(DiffVersionsResponseObject); ok {
+		if err := validResponse.VisitDiffVersionsResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
 // GetVersion operation middleware
 func (sh *strictHandler) GetVersion(w http.ResponseWriter, r *http.Request, item ItemName, version string) {
 	var request GetVersionRequestObject
@@ -14000,6 +15672,40 @@ func (sh *strictHandler) GetVersion(w http.ResponseWriter, r *http.Request, item
 		sh.options.ResponseErrorHandlerFunc(w, r, err)
 	} else if validResponse, ok := response.(GetVersionResponseObject); ok {
 		if err := validResponse.VisitGetVersionResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// UpdateVersion operation middleware
+func (sh *strictHandler) UpdateVersion(w http.ResponseWriter, r *http.Request, item ItemName, version string) {
+	var request UpdateVersionRequestObject
+
+	request.Item = item
+	request.Version = version
+
+	var body UpdateVersionJSONRequestBody
+	if err := runtime.BindJSONBody(r, &body); err != nil {
+		sh.options.RequestErrorHandlerFunc(w, r, fmt.Errorf("can't decode JSON body: %w", err))
+		return
+	}
+	request.Body = &body
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.UpdateVersion(ctx, request.(UpdateVersionRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "UpdateVersion")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(UpdateVersionResponseObject); ok {
+		if err := validResponse.VisitUpdateVersionResponse(w); err != nil {
 			sh.options.ResponseErrorHandlerFunc(w, r, err)
 		}
 	} else if response != nil {
@@ -14882,6 +16588,91 @@ func (sh *strictHandler) ValidateOrder(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
+// ListVariableSets operation middleware
+func (sh *strictHandler) ListVariableSets(w http.ResponseWriter, r *http.Request, params ListVariableSetsParams) {
+	var request ListVariableSetsRequestObject
+
+	request.Params = params
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.ListVariableSets(ctx, request.(ListVariableSetsRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "ListVariableSets")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(ListVariableSetsResponseObject); ok {
+		if err := validResponse.VisitListVariableSetsResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// DeleteVariableSet operation middleware
+func (sh *strictHandler) DeleteVariableSet(w http.ResponseWriter, r *http.Request, name string) {
+	var request DeleteVariableSetRequestObject
+
+	request.Name = name
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.DeleteVariableSet(ctx, request.(DeleteVariableSetRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "DeleteVariableSet")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(DeleteVariableSetResponseObject); ok {
+		if err := validResponse.VisitDeleteVariableSetResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// EditVariableSet operation middleware
+func (sh *strictHandler) EditVariableSet(w http.ResponseWriter, r *http.Request, name string) {
+	var request EditVariableSetRequestObject
+
+	request.Name = name
+
+	var body EditVariableSetJSONRequestBody
+	if err := runtime.BindJSONBody(r, &body); err != nil {
+		sh.options.RequestErrorHandlerFunc(w, r, fmt.Errorf("can't decode JSON body: %w", err))
+		return
+	}
+	request.Body = &body
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.EditVariableSet(ctx, request.(EditVariableSetRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "EditVariableSet")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(EditVariableSetResponseObject); ok {
+		if err := validResponse.VisitEditVariableSetResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
 // ListWorkers operation middleware
 func (sh *strictHandler) ListWorkers(w http.ResponseWriter, r *http.Request, params ListWorkersParams) {
 	var request ListWorkersRequestObject
@@ -15029,123 +16820,135 @@ func (sh *strictHandler) UpdateWorkspace(w http.ResponseWriter, r *http.Request,
 // const string: with thousands of chunks the chained `+` fold is several
 // times slower for the Go compiler than parsing a slice literal.
 var swaggerSpec = []string{
-	"7H1bc9s4lvBfQfH7qvywtOz09OzWeJ/cSbrHO+k4a2c6D0nKgsgjCWMKYAOgFLXL/30L54A3CaQkh3Im",
-	"U/MURwRxOfcbDh+iRC1yJUFaE108RDnXfAEWNP7vZaGN0u6vFEyiRW6FktFF9H4ObCzhi71LcMSYqSmz",
-	"c2A5nwGbwFRpGEVxJNzg3wvQ6yiOJF9AdBHRG1EcmWQOC+4mt+vcPTFWCzmLHuPoy+lMnbpfT829yE8V",
-	"rsuz01wJaUFHF1OeGXiMo6tX7n1cJud2Xq8i0iiONPxeCA1pdGF1AT0ruplSWOTKgkzWf4N1+MiGL4Dd",
-	"w5pxmbKJStdMgy20xKPjQzX5ByR2xFqjV8LOGZfKzkHTa8KwH8//UkFoDjwFXW++sZdTt5nmzhf8yxuQ",
-	"MzuPLn7485/jr4GdhcVbXDAMQQuLA2H4RiyEDYMOCcOIPyBmL87P2WTNUpjyIrNdZJLhXM31pkovuHU7",
-	"k/ZPP0SxA4VYFIvo4sX5+XkcLYT0/62g4k48A30QWK7lTzDn2fR6Gj5JYUCz1VwtGJcMF9DcPWY8sYZN",
-	"lR6xK+swrCFROoU0RnKZiSUYJhXLQS+EMULJEbuW2dq9wqy6B2mIUsZuojsl7ya4j3EnmVzLU9rq6fV0",
-	"EH56dOg2uZIGkP3/Cjyz80tpVoBCIFHSgkQM8zzPRIIHP/uHccB5aGzg/2uYRhfR/zurhcsZPTVnNGn0",
-	"6FZrQ/cyyxzcVpBlI7frd1pNMljsXD+ncf9x2D787KGNfJhzy1YgLVtpJWeEwJX70SqWKuYkH+7wppAD",
-	"Q+emkKEdOcLThcRFby1P7gdeFufsWti4h7j0b6Ad4Q68uJ+1a/klPcYNfFD63uQ8gYG3UM3btYlVOWCE",
-	"ks6/56a9TGjYQwTSSZ+PUaKBW4jiqMhT+iMFY7Vy0i3VYmpRrE41mHn0OSDBL/NcqyXP8EhpKohZ32mV",
-	"g7bCsSayaxzljZ8eojzj8i4VMzA2LJ5rUf6xNbjeA6mv5h5uigy25eCHuUjmzM1h2IoLO2JjPGKRWLGE",
-	"MZurLDVOPhIEmEWGUkWWshQysBAzDXnGE2BKOwE4A1QEJQQbk0VxxLMVXxsn92AJOgyyIhX2tbQaNXcb",
-	"LrxG0Be+yDN605G0E89Onm5NxxNLZs/WE8JtesdtSyW5U55asYDQbClYLjLTjc7AOlsIEemmDvzPH6OQ",
-	"ovOvhCatdMqdmu4mETShCBJxCcRq+vpULZgEScnh5o0gqmyjxtkY7T/6mLSB5BpCXGuO/2+Yo3ucDdcL",
-	"7fYliMy9sUXzf1UrtuBy7eSwYQu+Rvp39OvEzppxy5RMIHa/zMuxSGc0egIsE0sYsXOn5KRiaOE4qt82",
-	"bEpL5nwLwQcYMi/nXM4Izht6tmS+hVNxiSqkNayQKWg29k/GjGdKog2/wUxp2oBug+wSXC38rBR/wYfE",
-	"/eFnYpEr3fHM7zT0cAPZbs/VBusXm2LZL1TtJkgZRObvQXIZoGXpTeltVna23W6SxPfL0aH1X0GScQ3p",
-	"dWHzIrCBFpID++jcoAFpBMra+ulEqQy47Npl/Upop6+nU0DhfSWDO+1dMI6MKjQhtk8a4Ny3NPQxjpY8",
-	"K3a+8z+312+3jlTvplo6eCg5ExKaet6C1twxL6JtWgQ10+slhKhlYA3DLR9CvbTlxEuSDFOtFuwF+iaC",
-	"XF2LLLApurr0Ub/SiSNdyDuRhinTic+uh/RDU6s7C9kUSQKQQroNp5B+wyG1mkNA7tRoiNMhNBoRxzDK",
-	"rP1SaNs/C8jS11rTnO19L8AYPgvLB4wLtAAtHO+ZkQSLdvHH888jCau7ibBmJ9h9lKFcMLTRX3RQwj6F",
-	"MzpoR63kHenmsAjSKtspTG7cGEekRbfFVbkNe5pb5Vx+B62N7iRLBNsQZEnwP56N5UMA23rBcluY3TP7",
-	"caGpr1KQVtj1O62WIiUP8QAfihepAJmE+WCmVZGbuyTjYrEtLcf0eLwR29qmSGMKCIv+woDunN4Ukx1z",
-	"b8KfForrQwUB1lCjDd1WukY1AcfRQqXOGwxpOZyl18PZrZY33e7fnEY37sgobpgzPUbscmJA2piNZZFl",
-	"Y4zMjD9Fn6Ix49o5mhqApWI6Be2MW6eyZqYBq8p9qczo6CJa8PwjneXzP4ySoxu++tWLJx8nHUYYZdyC",
-	"sXc+oBFyq7ll6FM4W9wpXFVYxssICJuBNUGa6jTt/JsBJ+AtrMBYNhXa2Lhay85BaObxMmJvlWVCskwY",
-	"Wngv6VGFc7blR0VNgQ1dTZnAuCn6RZAyqxDlaR17MTGzc2V8PMFZIgnPMtAs4ZIZgJ4Nd1lAfmthK3eH",
-	"vHWE8bJyew6QMm0wPHGPjUm6NjeELkDqP54qQNbf9lDlmrknDK36mN1Dbhk3jkBW3LCVFtaCdAh2UoBP",
-	"nLKm9ESTrTd5eQ/fuZxEORJc5HZNPz3G0Rs1e+Pt/zY4M1hCFpDXQk7VOGbjFddyzJRmY3Cm1zjMwMVi",
-	"QkphKxiwbVEbC/nugC7kiDb4ErZMUEbtKbk2uYM26+eIPQT8WiEkv4VVZdIdwCZHMtI28OSU7sXby19f",
-	"O2ShDqf/IcrQG6f/B/HWsu/aE/9UqWqUVKu5ypqe00LIMo/3YhfAN6zCDhDfFHIngLcD2xTYc3J3TMFa",
-	"OrgPjYxH7LKM4p4YUsSGLUDPgKklaMp8OhydoKa2Kj9FcvgknQylzEkdB8b8llSolZmEFdNgtQDjltSQ",
-	"c6HN6JPcDjpVEdze8CCNciZWZY3sDCCYhpbcxuGvagn1EZ1GsnNhKn2snMpyUgkWu80xf4gO5NVRpQMY",
-	"pEPth5RZ17JlbOoQG7mVngxZMYCZbmEx7mlApqyZqmyAqsHM8CUXGsz+9tQBkdBO88ix0/6q8DZROaSl",
-	"RNltQHTA/ENTZhwC90ZaqJcPmqkbB1m53GmyoantBi/4l7tEyaTQzn6+04XcCZYyYu7friX2wS/d5aDv",
-	"HBjBWNKGe07RieBcqSycxneSGzRzA8icTBUYZGd35thJQBTeO/25JdfCWSBmXyDvSyrX+nD/Fb5Y0JJn",
-	"d7iP0LnRtzgxaFozyAys5qAhZqZI5s7E4syK5B4sIy0fdmEPlK/Ce1Cdfkt7m3+X4vcCGF8oOSPdWXLM",
-	"icEcik+rjNivPAVW5LtQVAVq73r09YfSpyA31/kTxgFkXL09qt4ej1hDvRe0X9QOVbY87nTGdpoKDlzu",
-	"pOgt7jY7+qV/04FHPARJDVMKZtu4VfWDJ5B2+XZoyXcZlwGvus5Z9bK+H/YYR50Jb6xlwbjG/hLebUpC",
-	"euNf3Cnm/eJxte/mol2nlpBeWqvFpLABd4JP9xB9ZcCEKu32HU2bTMPG9FS5Td81MoPhcQfYHPWKPaCo",
-	"YN2Tt+818P37tfXH01SDCXvUvAT8wTRRoyzgDGvgRu2R4yu31sinN3YUhJJXYPvmGtGM/JqwQpmG9BN1",
-	"7elJcY+v392ubQ0R8UCQHy/iUdadbcs+lQbU0q11xkWMVYK5VjPNF4bqS914g1HPTBgLKROSpSoxZzwX",
-	"o0U66i5FCcIdoxP7Q6mRTArAaiuS3whfWGGzPUQIDaumigk+1RFCoN2QBb0lWc0qgAzwp+4igBpKNz7m",
-	"UE68FLDCWEhttsbeUsc/82KSCTOnn9OFkP5EcKfLak744pb1kyyBZx01Tt6//zrX2G8tvZuswwKyfD7t",
-	"Sk8frKGflNBWsqM4YCqkg2d6FEexI1vYmxztrbqr6aIT4vWAaajU/lqyFca8yd0OcnVvmrxmxR11p7c0",
-	"8DGOCpkoORV6AYGqgEtnoDAufdkTlfZxw5LCMjNX2sZoxHpVB8aPAI0W8gSYpwcMDakpW2EtoVTOyk9Z",
-	"gkmeawkYO5jzpTv4rJDMlx5k3Fi2UM4+OSjA7w5VFmQ/+UyVbdc4E+1OaVYSJoW8NDBJuQjyCZSGlCHj",
-	"751H+Xu14W57tOVUbLsJXFghZ3e1ebLp8qwZZ78XUEDq3F425wa3bSzXFlJfoC4kG//y+j07W744c87x",
-	"2dWr8Wi/8oqKMhsWT7njhmhHdq/5rG1PN/hnZ0rmppBDmABYhX00C6DmtYYiISxEJFAkyS1eIrAK/aCA",
-	"ztb02D/FsoG66GXKRQZ0+8UtiH8mXCaQ0c+myEEbPxjlny5y2zLSawpqhLy+Jna/kXrkWquVYeOmIhzH",
-	"bFxqQgpBl8pwXHnWFAY/MUytZBkDCAYTD8kMPE8IvzNwT5X3g6SXN4M/+xbDDB7OCZXbQMc1MkeMSpJA",
-	"9ek9DFFB6kxerKaFzCDwqwciHBXRhdyTsffTiYiaWit2RJG2qzh01peLH6ROyHtpW8GdpnT1aN2gixIZ",
-	"Denr4BY+Hh1mp9RFQA0hd/01lKNJ3iZGG7LXCVfhoEbS1Amkdekr0E8+HUb/qSRsU3pWY7okqfUWZLko",
-	"Gg5RbdDWE3e8buG3moK+Xlr4EH/Yys64DcjDK8u41mLpjBy0mHy4nM15ykCmkIbF8UHZ7b5yUNCC8h87",
-	"6067UtZ+9mquGg7+0PsQe4WJgWi+xuwxSZ+KBravApBteWIovADGsLRwk1f28KgnIbvtQPZE37o9lBns",
-	"AaYZ7BNQo9k+91R87fICuyr8/6VyY+GwX+iIra33bClEdQTKJwULv0dohyrrqxT7riz6ttx8mhF4vDy6",
-	"c77vCnOk4Et3lh6W6v5Ii1aXcwLXXiHRYL0PvJqD9PWJHiu7PWDPUxuY3qlgkGCG0CxEecdTKYEAxTaZ",
-	"fyN10KEFHuPoN56JlNugHSW+qox549pTSBh0+wAbJ9ky4zuOUsCBNV9XknG8O21ixll194kqLbH8FqaW",
-	"qcKyQmbOGPBOmffG021joO8210YtZcl1h13WCp/7yWgiqAXnHdK+rmPCGwFd3ynFJwZSNhUZhMu6obpy",
-	"1kt2NKpM4YTDfLa+SM/IzQhXdnS59o1CgL1kz8ZlxVCKqLqY394t1v3e4sOyq4y/brSjij9Qur+fn+/R",
-	"Xnv6ppikQh/oxAfEZkewsyoa6NcD7W213FXIuW77qj2u4wesdNom6klhAn1ubjNlDROSFQbYZM24XHfc",
-	"9+vw3+aqIxPSIe7LEq1QOMeENTNV/fs4IG3uhOq2GIaShPHlXYdlCAyAPIjFjYPV3kXbGFI/bP69yJfw",
-	"W1JvKFqEKPGQbhAibT8mQvDwbm20BkmIPmndIQwVT6HHs1RaIGpwUsk9qebCB38ytbpLhbnvZKUqTDdM",
-	"deaTbPx/V3QeqQ4zjhqpFs8vX+MTN7dFeNsp9isae5LX/O8i4c4pOimnkAbsnYfAIQll91qL7PZ/+SnU",
-	"2k0qQwlh3wLpSHIYVWxSaGHXaN95M4QbkYSvgGGrNbpHgjdHsPeAc2oZN77doDErpdGWxXOg74ETVqvP",
-	"rc2pVpLrUBLqkmFWYM11SpP/N/Z0kez66tVL+qW5fGltYP20T+9TY7Z6ntP3lcFU74qW39jWI6bfpirg",
-	"JuAd0PdlUsZXJftuDJwl3PJMzUbsNU/m/sLoBBK1AOPcOryuQn0HqeqgvKuiVnL0SX6Slx6QE8iUnBlm",
-	"FVOyPF55bYc6FlZHJjyW7iP78fzHEcMKMKpCu/n5JfvLj3/+r0/SN2QzjR1MMmDjRKUwHrG3GIxHI9Nf",
-	"KMJSEPIw2D1AzmAJes1SMROWLgRlIgFpoC5+jC5znszh9IfReaOoLKpw0LC9L6IX6MLkIHkuoovoT6Pz",
-	"0Z8iamyANHg2xxvpf7i/fTMax0gYJbhKo4voF7D+0vpGi7wfzs+7GKsad9bqo4dVeJhU3v1iuwNek4Gi",
-	"i4+fnaOyWHC9dufmGKMihDnO0CpB792wIsc3z9DY6T3iDfBUSAqgfFenTLhkGhwnOBpPueUTbig8dLZ8",
-	"ccaLlPpSBg/uhCe2lkKKqNuffnwINqYsW4UM0L40vECrYcoR16kzJkc7SemmH20FIySmqQNdQnst6K9b",
-	"tZBWZEddNcQwNW2eUaPVPQb6Br6Pn8MMPUjvxLq/W6inJ3V+VVMGEq96jr5WNFTCwEkrLAtJBXXnjJls",
-	"NDWouN+ryl7+v/ItdDb4/3tCQ3XhvxcLaJsNhwO3YHVnyZdFOmE8gbJYJ2aTNRpLm/g4e3DvPPbpoyuK",
-	"oR2GlKqt8dGh3dUrlO4DDwXiXwB7grhJyZ5yKq7q60HtmZJ5IOpLd61b3TPEJnaYkFYxnmUjdmVN2a6w",
-	"uhZIjTWsyDIs3KXbPGitVcUuzshtI+7vWGI/BO7Qx/tJpetB0eb96se22+LbPPwLEAxKpYpkAl1UOjjx",
-	"rCSqswf/Vy9z/lZFtg83Fdt9hAfllCrLUfEKdQ/yWHp8OknGwTbpywYY9u2U/jmOfF/EQD8GnczFEpDJ",
-	"6tuoPtaNqSJ0tpI5JPeOF6nr6Ihdljea7Rwkm4JN5mBYMhdZ+kmWzqObNPedscwFy1WWtTJDaNj4NPcY",
-	"/QUqxaXswnjEbkGmwt/KNXwBn6RnDsZnXEgvIkzZ44EcSXIjy4HU+z4u04uBxBQ6fG16e0fZsprmNpAY",
-	"6JatlK2BN1VZ2VLJ++wezl3t530KaCDTtbOsuPLvsdD1Ogf5Xk0LRsK3cRl5zg0bWfeISEA1QwPC+LsG",
-	"xvLMZ/ZCZ/LpxHhPiVXnFfc86N4yWyUW7KmxGviiLUErO3oiJMe9b/JOwLaxXI9mfziY/CHy2Hey5XJd",
-	"kZybYxTtlvY/fCvJ5cm7Ib0ozCNLMq1ENizLL3V4ubzZ1QtSwzjTKquiU62ydfYeSUsYRl21GW9/yAP7",
-	"vWC2nkzGBXBp6n5bVKuP5JjwYja3rMi3LQBnFb6mjX7XJnXd57Pfs1nSbaShqOFnlWVqRTEwapWD8J/z",
-	"PAfprLiyQxx+lsCbeTOe14p9pnmbSrbx8wsN+a7xUze87MUPQWNgp4cmjZlTLLXLGUe5ChV9XLZ6WOBF",
-	"ULStcZZaLWGX/OpDA5tsRQ2oqZPWcczjqlHXXsbxi2ER2WUdI4wG9KfQuiIJ6XwfzDLEDDt/sfJTLBuc",
-	"dPYg0kfCKt4V3uKoV/h7iZoDLcxXz8AlvcCtLjwOB+X3/L6CMl/5m/wOoEqkyW5IbrVxPaZntrlWB6hK",
-	"w/kI0Lq1Kmc8SSC3TtzXmSd08DvDI//EQBo2/tHKvCF08moflS/Vhs9tB3yOEFMIguYZIwvfDDWXSLFV",
-	"rrRc4MRUxOuZPlcq22W0OhwTCkshHDYs3+Fc37XdUnUq6TVbEGhHCNXivCTEuAY2UYXEZrtlb5UW0s4e",
-	"3D+o+4Ihi07csTL+6KeNq7XJxMGGJjzLtpH8k5DpOyq9CaXj2uEXX6NzUOzlGEKg0RPnmdmf2tV0sLxS",
-	"2YBaCrOvIpmXOGV8A6EV7WCbgNJo6kw3F3JIY6n/YPWn2oYNN+pCbp/6zLdRQbbxDkH7+FR/BU8BQeMD",
-	"hXvIswpgw9N89Z2y/Sn+uXHkwUyyJ+Oy9KQNVQn7Uuxt/FHDhCb6tu5NFn4yn2IB7b96BjI1dVj22s5B",
-	"r4QBDEVTBI4JwxpXh+Mq1uvmxNfxtlG1VWNVnocyLS9xl89DQ1tRzL8JHzymQ8VeNCz4mmXAl81uKaqw",
-	"RqRVJ10LI/azk/7ODTZd0UpsSBcKwDYuyB0SmPz2xEjo6pQZ7Rx1G9jvMi4ks/DFNntdko4dkxl2gY8p",
-	"QOhjq2NqmaNmjuKmGFWC1Af5Pb19ko4NlIQLNs7UbOyDWSzhWq8ZZ77tua8IY2NdSD8Ghwgg5X9TSCRa",
-	"WNKt8E+SqszLhEBcN++xYuEbQY/duuNQuP8XsG/U7EnKoczSbH4slYB0nID+DZhiAf5OPAqWTEjo/G7r",
-	"G27sKcYWT69e7fjEbfeX4L6a/Bs6YIty2kpgu9wTX8gdUfaPDFolmZoNXAWCH5HEoCky14lxawRYLPdN",
-	"R7ssEmxK+s8Wv8FNdRl4GZej4S2aE4Mz+7pXughr2IKbe0gDYKVOQ93Gzg0+f0Zb59vLejqyM5ArqwO7",
-	"ORnGa6uJ4FjXwncG62/LiwZ71Cc2u7ccre7O3247Xl1fdUdp/88X1/f3vm7tjXY5g5zxe4pO1N18esMT",
-	"Zf+tQeMTNOlmIV/cIVewRp56Bh1ZsNQf5P8brI/mUFHH9728qT1S1c3vhA+FpGufd6TaIioeq1NWMTWQ",
-	"l7AiRG6IuJ0Bgaeh8slS/xgAIhXauH/hRD51cm+Z/Q2InFHbu07AvMbHg8Omg2Jnf4h8uJqM6t5MoxyH",
-	"Yac3w6zKserFlxb4yocTw6j2ZjjJ8kqtZKZ4WiEGqdSXBKFqRku2UVFDn4Ao7R4hk6xIG5ZPE3mNi/Fd",
-	"ZF1213+iO7PZvwE3QyCjL+Q5YVz1cfD76fKqqY3DUd3qYUShh1mH3VteFvINAvxNxLLB6hGY+cSUawap",
-	"oLwC2WnB3dCt0e84aVG2Vu01ChwcBjYJagQQV26ZBk8RiOGonqMs/CpVIVnVJtXQxbiABT9iPwHGtbhc",
-	"+yJHjv1fcAJRljpux+1uLdfP4Q49j9XiPz02lNkyvC9GBelO1fiq9ZKmgqyMMmSHlYJ9AgcQ5pf+cmat",
-	"+/xXd9hG69lSwCnZWbFatTjcJ5z04qjhpH5aOqiHS1j8E9SmIoOYTdbuT6Xxj+MZDSemYR/g+nsaCDh2",
-	"p3tv4cn2wXfmW7abZ+5yMWvmOJ5eaS/TcYus8e2SsPLozoS/b1av0LVrYZiZY/eauTCUKuoo9/PNKI8m",
-	"uv38z1zwR2dLm4tvc3nZdmiw/AsuyrifGFMaTp8jon1RZrv6zyP97IH+oDKI8HWr/YtYSB1VeN1d42Cb",
-	"JPBNqxxa7Tyfuc7hmWkFz1jRyon/LHVt/fsKpz6x/p6GfNdWf92MsldSEzSGLlbCSfctscbLUziXz++X",
-	"HTzjPYQscv3xZKwXKs8qYhuLBtiFRNPwkhW1WxX4ou+rtlnm7MGJtd5q6hts+FoiZbeA9K2bDhSPx+SY",
-	"Z4I7AaqEe1xfCBEUYvP3QEoELKvWpz12zM9uW6a8PFQ2aNElc0GK4TNZfUh0pYosZRMYsf8tlOWmqmYp",
-	"zSvslDMBIWdsqgGqb+P4K4zbPOk7tAKFw795qH040mi0nu26CUzgthvfIiUYz2BQBQfJfROPfmlHPqqw",
-	"9HOZ7nfEQ0VO3VW8dUVPRQGlJYSXysi+wq+qblSh1tXdWD1UGAhX/n7wO/iuFWqja2KvRvXgPkL9L35B",
-	"t8RmE7v+dnifSfOhHvbdY6HunLYTEXTkgXHRbMxQ9cjoSnWShv3QyO0fyVZptIHb217pB0Q149DldKXR",
-	"sWpseZOazx6qv3tTj23IHppJPNYRKQGxanbm220NrTaIZP+eBB2NRPDTTHTHnFpJGIs3hw3FuEfsrfKJ",
-	"tfL6f9lHwDAJXzDx2eUGH5uiN7tpDlWqfDSiLv3OVZsPGx3RHqpWhh8/O3HqGyh+/Pz4+fH/AgAA//8=",
+	"7H1bc9s41uBfQXG3Kg9Ly0lPz26N98mdpHuy051k7UzykKQsiDySMCYBNgBKUaf837/COeBNAinJppzO",
+	"fPMUxSRxOfcbDr5GicoLJUFaE118jQqueQ4WNP7veamN0u5XCibRorBCyegiercENpXwxd4k+MaUqTmz",
+	"S2AFXwCbwVxpmERxJNzLv5egN1EcSZ5DdBHRF1EcmWQJOXeD203hnhirhVxEd3H05Wyhztxfz8ytKM4U",
+	"zsuzs0IJaUFHF3OeGbiLo1cv3Pc4TcHtsplFpFEcafi9FBrS6MLqEgZmdCOlkBfKgkw2/4BNeMuG58Bu",
+	"YcO4TNlMpRumwZZa4tbxoZr9CxI7YZ2318IuGZfKLkHTZ8KwH5/+rYbQEngKull8ay1nbjHtlef8y68g",
+	"F3YZXfzw17/GD4Gdhfw1ThiGoIX8SBj+KnJhw6BDwjDiD4jZs6dP2WzDUpjzMrN9ZJLhWO355krn3LqV",
+	"SfuXH6LYgULkZR5dPHv69Gkc5UL6/9ZQcTtegD4KLG/kT7Dk2fzNPLyT0oBm66XKGZcMJ9DcPWY8sYbN",
+	"lZ6wV9ZhWEOidAppjOSyECswTCpWgM6FMULJCXsjs437hFl1C9IQpUzdQDdK3sxwHdNeMnkjz2ipZ2/m",
+	"o/DTnUO3KZQ0gOz/d+CZXV5KswYUAomSFiRimBdFJhLc+Pm/jAPO19YC/qeGeXQR/Y/zRric01NzToNG",
+	"d262LnQvs8zBbQ1ZNnGrfqvVLIN87/wFvfe/jluHHz20kA9LbtkapGVrreSCELh2f7SKpYo5yYcrvCrl",
+	"yNC5KmVoRY7wdClx0mvLk9uRp8Ux+yY27iFO/R60I9yRJ/ej9k2/ose4gA9K35qCJzDyEupx+xaxrl6Y",
+	"oKTz37lhLxN67WsE0kmfj1GigVuI4qgsUvqRgrFaOemWajG3KFbnGswy+hyQ4JdFodWKZ7ilNBXErG+1",
+	"KkBb4VgT2TWOitafvkZFxuVNKhZgbFg8N6L8Y+flZg2kvtpruCoz2JWDH5YiWTI3hmFrLuyETXGLZWLF",
+	"CqZsqbLUOPlIEGAWGUqVWcpSyMBCzDQUGU+AKe0E4AJQEVQQbA0WxRHP1nxjnNyDFegwyMpU2JfSatTc",
+	"XbjwBkFfeF5k9KUjaSeenTzdGY4nlsyenSeE2/SG245Kcrs8syKH0GgpWC4y04/OwDw7CBHptg783z9G",
+	"IUXnPwkNWuuUGzXfTyJoQhEk4gqI9fDNrjowCZKSw82vgqiyixpnY3R/DDFpC8kNhLjWHP/fMkcP2BvO",
+	"F1ztiouMz0Qm7KbN1Jz+nhE7FxoSt2fkZIujhsjyOYjM/dxhoL+rNcu53DihbljON8hMjhmcDNswbpmS",
+	"CcTuL8vqXSRaensGLBMrmLCnTmNKxdBcciy0ayVVZtHTHWo5wip6vuRyQUjbUtoVJ+dOXyaqlNawUqag",
+	"2dQ/mTKeKYkOwRZnpmkLVS0aTnC28LNKlgYfkigJPxN5oXTPM7/S0MMtynFrrhfYfNiW8X6iejUhMntO",
+	"PPMOJJcBxpDeLt+VC85Q3E/f+H31dmj+F5BkXEP6prRFGVhAB8mBdfQu0IA0AgV383SmVAZc9q2y+SS0",
+	"0pfzOaAmeCWDKx2cMI6MKjUhdki04NjX9OpdHK14Vu795v9dv3m9s6VmNfXUwU3JhZDQli8WtOaOeRFt",
+	"8zIoT16uIEQtI6srbvkYuqorJ56TZJhrlbNn6OgI8pstssC26OpTbsMaLI50KW9EGqZMJz77HtIf2iaC",
+	"M7dNmSQAKcr5A5QlvtLoTATkXvWIOB1DPRJxjKMZux+Flv2zgCx9qTWN2V13DsbwRVg+YJChA2jheM9M",
+	"JFg0sj8+/TyRsL6ZCWv2gt2HLKoJQwv9RQcl7H04o4d21FrekG4OiyCtsr3C5Mq944i07Dffah/kQNut",
+	"GsuvoLPQvWSJYBuDLAn+pzPYfDxhVy9Ybkuzf2T/XmjoVylIK+zmrVYrkZK7eYRDxstUgEzCfLDQqizM",
+	"TZJxke9Kyyk9nm4FynYp0pgSwqK/NKB7hzflbM/Y2/CnieJmU0GAOVZ+IeZz0NXGt0BiCkhswIx8M2dT",
+	"N9w0dmYjzet++wW6n7Vqdf8hS9W4n3PxBdIpxmimK56JFAMA05jZpTLe9yR7LcVQWkW0fXqsJtCZBn4b",
+	"NN9xn8a7taCBabFYWh/4RgNdqrUz0jXMS0Pz7sqFxsrdwg5PU9q9hlyt3OaUZlO/h2mQEHrssbDBVVuv",
+	"9Q4PQOYYsmCbPnaAfjDXtw22lhWVcynmYJzMa6RlHFWOfq7SMoOgaUUoHbJ79tuC24Gj986MNI7PUMcx",
+	"B/4Ju5wZkDZmU1lmmafbT9GnaMq4duSqAVjqYWSZs5MWpoXz2gGvfbfoIsp58ZH28vlfRsnJFV//5nWi",
+	"j/QHNCC3sFB6M5rhmHELxt74eF0oasQtQy/XeYfOBFSlZbwK8LEFWHMMcTta4Wke4KDfuL5N1VpO2Gtl",
+	"mZAsE6ZnbCtsFh7cLysgrF7DGoxlc6GNjeuN2CUIzTxF7M58EIPUodBdaVTTc2BBr+ZMYM4BwwCQMquQ",
+	"2NImbmk68tAZ3gnPMtAs4ZIZgIEF7xGUPTJm2LxwJPm8ln9HKNUuGO65xtYgfYsbRdw5vjud5YNCZzcg",
+	"IzfMPWHoxMbsFgrLuHEEsuaGrbWwFqRDsJM/GNHyqb22QNmWIgeEiqpBlCPBvLAb+tNdHP2qFr96d7cL",
+	"zgxWkAUUoJBz5fTfmmtJyg+cp9Gj+sp8RjbQTuxr14E0For9yRAoEG3wJWyIowA8UCxucwct1o8Rewj4",
+	"uUJIfg3r2oM5gk1O5JNs4cnZmBevL3976ZCFJiv9D1GGwSf6fxBvHXemO/BPtWWKkmq9VFk7UJALWeXA",
+	"n+0D+JYT1APiq1LuBfBuUoiC4k7uTinRQRv3kcDphF1WGZAnhkwAw3LQC2BqBZqqBhyOnqCNYFVxhuTw",
+	"SToZSlnHJoeCuWGp0B5gEtZMg9UCjJtSQ8GFNpNPcjfGWmc/BkPr9JbzKGo7aK8hZ1paMqCD1QqaLTqN",
+	"ZJfC1MpeOZXlpBLk+70Pv4ke5DVB1CMY5AiDuW/aKhR7jEvYSe2HTCTAKhFh0YswIFPWTvOHHQn4UggN",
+	"5nBj7YjAf7/tpTI4XBVeJ6qAtJIo+w2IHph/aMuMY+DeSqkO8kE77ekgK1d7TTY08t3LOf9ykyiZlNpZ",
+	"7je6lHvBUiWI/NeNxD76o5sC9I0DIxhL2vDAIXoRXCiVhUtgnOQGzdwLZE6mCgyys9tzy2vfF75YcS2c",
+	"BXJjYL/MuQb7mucE6upDcyh2DqWxN/r4OA98saAlz25wHSGAocfzxKBNziAzsF6ChpiZMlk624wzK5Jb",
+	"sIzMg3Co50jBLLzT1+tNdZf5Tyl+L4HxXMkFKd2K1Z4YzDX69OOE/cZTYGWxD7d1QuNmQNF/qJwR8syd",
+	"I2IcQKb115P66+mEteyCktaLaqUuUYl7vbi9NoYDl9sp+rD77ZVhtdGOPSAegqSGqTezaxWr5sE9SLv6",
+	"OjTl24zLQCCgye0Oygz/2l0c9VaZYAEZRmUOVw1uURLSK//hXv3gJ4/rdbcn7du1hPTSWi1mpQ2FJecH",
+	"yMwqxkNRvkPf9lG7sBU+V27RN60Mevi9e0T30iFQ1LAeKJYZ9Az8943ZyNNUgwm74rwC/NE00aAs4EVr",
+	"4EYdkAuvltYqYmmtKAglr/kOzcmj/fmQeESVrvcD9a3pXgGTh69u37LGCJUgyE8XKqmKPXdln0oDauna",
+	"OuMixtLcQquF5rmhom73vsFAbSaMhZQJyVKVmHNeiEmeTvrrv4Jwx7DG4VBqJV0DsNrJeLXiHn1hzm1U",
+	"42v1UDHBp95CCLRbsmCwDrJdLZMB/qm/WKaB0pUPVlQDrwSsMYjS2LuxN/HxZ1HOMmGW9Oc0F9LvCG50",
+	"VUINX9y0fpAV8KynsNAHBh7mU/ulpTezcLC9fj7vK+M4WkPfq/BDyZ4imrmQDp7pSTzMnqz6YBHBYKlr",
+	"Qxe9EG9emIfOt7yRbI3BcvLTg1w9WE7SsOKeYu9revEujkqZKDkXOodA9cylM1AYl748kBKP3LCktMws",
+	"lbYxGrFe1UE7NWkVmwHz9IAxJTVnayzglcpZ+SlLMC/1RlLqcslXbuOLUjJfopNxY1munH1ijkuhlrI6",
+	"BXHvPdW2XWtPtDqlWUWYFCvTwCQlMcgnUBpShox/cALmn/WC++3RjlOx6yZwYYVc3DTmybbLs2Gc/V5C",
+	"Canzl9mSG1y2sVxbSP2pECHZ9JeX79j56tm586rPX72YTg4rQ6ops2XxVCtuiXZk94bPuvZ0i3/25nKu",
+	"SjmGCYBHH05mATS81lIkhIWIBIokucUrBNYxIxTQ2YYe+6dYXtMUh825yHw1sJsQfyZcJpDRn01ZgDb+",
+	"ZZR/uixsT9VwK1b2kKD/Vs6Sa63Whk3binAas2mlCSl2XSnDae1ZU/z8iWFqLasYQDAKeUxK4XFi/70R",
+	"/zqUtDP7ex9YYgasidka+G2d6iULsB0XQZCAdQRh2AwolpHHrJQZGMO4e/jEsCpaxYRhINHpO6YU5Qhd",
+	"Sud4Ril2245qHVoNN3qcKlRvBz2HUh2XKUmawic8MfYGqbPlsZweMoNUVT8Q4XCPLuWBEuswZY+oadR9",
+	"T3hst4xLZ0PVCaMUCnr3cydq1VYbHq1bdFEho6VWHNzC26PN7FUnCKgxFIo/1HYyldLGaEupOK0hHNRI",
+	"TThJu6mcIPqTTxDSf2rV0VYL9Tt9KsJ607iaFC2iqLHUm4F7PrfwvqGgh0sLn/QIuw8ZtwFB/8oyrrVY",
+	"OesNTUGfQGBLnjKQaV/Z3FH5/qF6cNCCMkJ7C8/7kvh+9HqsBg5+04cQe42JkWi+wewpSZ/KKHbPApHR",
+	"/MRQ3MRpwbR0g9eG/mQgRb3rGQ+EFftdrwUcAKYFHBIppNE+D1Tf7VPJfUd8/q2yheF4ZmiLnaUPLClE",
+	"dQTKe0VBv0doh47W1EUH++oKAuXG9zICT1dZkHFjb0pzoqjSQM3oSt2eaNL6dF7gED0kGqx37tdLkL5i",
+	"02Nlv2vveWoL03sVDBLMGJqFKO90KiUQedkl82+kDnq0wF0cva8PHATg+6CS8q1zjyFh0O8DbO1kx4zv",
+	"2UoJR1bBvZKMYycGE6O3609oUO0pFiTD3DJV2sol9k6ZDzOku8ZA5R8Hj4jwrvett/zrCze8c8NNXWZe",
+	"Fd6FTcmhs6NbpawVix93NDQM5HvTBKEoPC6B4BoCjH5UFVOv4Byl5qY9DJVXfR7ezb20/VEbLqUBe+M/",
+	"OSa07T7rAOXwj+8DyyEojSHg2yR0OjHf63XyrcYLg6m19rv3zXbV6aMdMYOdzHwOMWVzkUH47AjUp7gH",
+	"BTm9VWV7wxkB2zS6YeS4h4vAeoNlyoqeCFKrnOggOthqDRBKNNc9dbobwWMH1/iwagjnD/fuOb4UOLN0",
+	"WFDNU1MTVjPlLBX6yIhZgHjDKZMOjcatSqRhG8yv8l6i7CFs0RBFoOqu9keonMGq7AAjtLOaga2GomJQ",
+	"cN0NiQ1EqD5giemulJiVJtCc7zpT1il6Vhpgsw3jctPTV6AnTLRUPZnkHquyqo0NRY1N2AGg41Y+aUCL",
+	"e0IFswwj1sL4utrjMqwGQB4l94yD1cGnZTAledz4BzEu4bfi21BQGlHiId1iQVp+TITg4d1ZaAOSEH3S",
+	"vGOoS0+hp9OUHRC1OKninlRz4WPMmVrfpMLc9rJSnQ0Ypyz+XqGE/5TS/9kK4OOoleP2jPaQmN32fnaN",
+	"/b2qsibW+ynL/xzz6BuilwS/pfvzKGTfT2NjqQHfOfJEmgCVfFJqYTdoW3tDiBuRhE//YodaOkKIhwax",
+	"y5K6Bcm48V2ajVkrjfYe7gPjHjhgPfvS2oKq3bkOZdsvGaY/N1ynNPj/xe51kr159eI5/aU9fWXv4AkY",
+	"X6BF/Wybcc7e1SZbsyqafmtZd1hnMFcB7w17C7yrss/+XInvO8VZwi3P1GLCXvJk6RsRzCBROWC1Bp5U",
+	"pHbNVDdWHVNUazn5JD/JSw/IGWRKLgyziilZba86sUmNnustEx6rOBn78emPE4Y1vGR4X/38nP3tx7/+",
+	"n0/S97E1rRXMMmDTRKUwnbDXmHVEM9efJcViPvLu2C1AwWAFesNSsRCWzoJmIgFpoClfjy4Lnizh7IfJ",
+	"01ZZcFTjoOX3XETP0H0sQPJCRBfRXyZPJ3+JqIUT0uD5Envv/OF++7Z7jpEwHPoqjS6iX8D69jxbnYV/",
+	"ePq0j7Hq98477YexjhrLgvZ/2G0c3Gag6OLjZ+ck5jnXG7dvjsF4QpjjDK0SDFMaVhb45TmaW4NbvAKe",
+	"CkmR4u9qlwmXTIPjBEfjKbd8xg3Fwc9Xz855mVI77+DGnfDEjpxIEU3X+I9fg/28q6ZoI3R9D0/QaQ13",
+	"wnma1PDJdlKFSE42gxES63ECzdUHbfiHzVpKK7KTzhpimIY2z6k//QEv+nsP7j6HGXqUltNNW9xQK3Rq",
+	"mK/mDCSe8p88VDTUwsBJK6x/SwU1NY+ZbPWzqbnfq8pB/n/lmwVu8f9WtEnp1Bdv56WxDAXOrLYC/MFL",
+	"sldQH8Wsak3kTIqrl5cvfnvZd02AAa6T5Vi8EkhubVgG1mKfHNN/p0XVSmmkdXxPdFw3yxkkYzRuxyNi",
+	"N2FNPZ64nDabQVXWGbPZBolqm6DPv7pv7oYU+isKAG9R9R5Y19dpnBzafT3qqZfGWCD+BbBZlxuUDFJn",
+	"I9Q9saiTZ7IMBJepT0mn85TYxg4T0irGs2zCXllTdbauT8ZTUyorsgzPrtCBVjR367JIx4pdxP0TT5mN",
+	"gTv0rn9S6WZUtPmIxl3X7/Mtkv4NCAalUk0ygQ5kPZx4nor5vJcdX4j5/H1FdffHa49J4tzC4y65CY9j",
+	"1VGjnFRCBNo29uG/1caSOg6ORw3XS7X2x8z8NDQDm4FdA0hm16olTsKUUT0//+p/DYrt93XC7ngvrHuz",
+	"yagytM7r1lKUukF6dN49nKi7FzetWmA4giB7xPkl8xcc1Nuw/JZuMkJZbjoS/P5y+31n1WPL324G9nAR",
+	"/C2I5kV1uwR19nLAb4gIj7AoZCQnbBdcYCGT74wfaFGmk6VYAeKg6bPis5BY2YBBqGQJya1DFd07MWGX",
+	"VZMfuwTJ5mCTJRiWLEWWfpJVUM0NWvjeyOaCFSrLOoUM6PD5OscpxlHokBnlfacTdg0yFb7fjOE5fJIe",
+	"27QzT0GmantGATYKr1Uv0lVq9ZGrQB0FBsK6JPeWijsamht0YPDyJaVsA7y5yqoWpt6L8XDudVOoLOEk",
+	"bsolMd+G63SyTLLYOVb+bp05OjCHLbHVOvcEi2yd6quDs0jLbwqQ79S8ZGT4tXoBLblhE+seEZ2qdlxX",
+	"GH/U11ie+WqZ0K58iU58oJxoanUO3OjB9qJKLNgzYzXwvCu36iDITEiOa9+WzgG/ynI9WfzhYPKHKGJ/",
+	"4YpDdsUXboxJtF/M/fCtxJznwZZ+pBi9rAi1NgpgVd1O6TX/djdeSA3jTKusDip0To2yd0hawjC6SYrx",
+	"7uWV2KcRyzzJXc2BS9P0yaWjskiOCS8XS8vKYleLOTvrJS30WIX+p3Lnm+sohsNSK2oGMBY1/KyyTK0p",
+	"gUEtLhH+S14UIA3KNMrW4FV83sVc8KIxHRead6lkFz+/0CvfNX6aexkG8UPQGDngQoPGzGm/Jl4YR4UK",
+	"FVJedoq1sQ8L2oc4SqM78Wa4+nK9bbaie5KoA+5pTMO6we5BVuGzcRHZ55khjEaM5aAJSBLSKsYxRRwz",
+	"7NjLqutHtzjp/KtI7wir2Kpn1zPHv1eoOdKHefEIXDII3LrfyHhQfsdvayjztW+k5QCqRJrsh+TObSOn",
+	"DBJsz9UDqsq6PwG0rq0qGE8SKKwT903ZAAYXe0Ozf2IgjRt77ZRNIHSKeh21w9eFz3UPfE4QzwyC5hGj",
+	"mt8MNZdIsXWhSzXBE1MTr2f6Qqlsn9HqcEworIRw2LB8i2N913ZL3Shw0GxBoJ0gTYTjkhDjGthMlRIv",
+	"yahaG3aQdv7V/YO6LxhX6cUdq3Iffti4nptMHOwnyLNsF8k/CZm+pQLMUC1FN8DnKzWPDDePLwRaLSkf",
+	"mf2pW2QPyyuVjailsHRGJMsKp4xvIbSmHezSVRlNvbVCpRzTWBreWHM9+bgBbV3K3V2f+y6GyDbeIehu",
+	"n6pu4T4gaF3Kf4A8qwE2Ps3Xd3OPFUMeH0cezCR7Mi4rT9rQIRN/aGkXf9SvrI2+nUxA6Qfz6V3Q/qZv",
+	"kKlpYsdv7BL0WhjAZAdF4JgwrNXgJq4D0m5M/BzPxNdLNVYVRShb8BxX+Tg0tBPF/IfwEW7aVOxFQ843",
+	"LAO+ajcrVKU1Iq1vwLAwYT876e/cYNMXrcSjz6EAbOvM8jGByW9PjISuXpnRLTDqAvttxoVkFr7Ydqt5",
+	"0rFTMsMu8DEFCH1sdUodK9XCUdwco0qQ+kyEp7dP0rGBknDBpplaTH0wiyVc6w3jzF9X5Mt52VSX0r+D",
+	"rwgg5X9VSiRaWFHvok+SDilVWYu46Z1pRe4vcJm6eaehnMQvYH9Vi3sphyoPuKy621a1vgik0wT0r8CU",
+	"OfjOTShYMiGb5ML2Un7lxp5hbPHs1YtwDeABF5Y/mPxbOmCHcrpKYLdWHz8oHFEOvxm0SjK1GLmET2lP",
+	"3sRcT4ybI8Bihe/532eR4J0Af7b4DS6qz8DLuJyMb9E8MTiyP7RA7VoMy7m5hTQAVmr02W/sXOHzR7R1",
+	"vr2spy07A7m2OrCZqmG8sZoIjs0JqN5g/XV13OyA4vJ2j8GTFU37Y+GnK8quj7gexCJb/SQfNvdWU8f/",
+	"dkWsTc/JwfBE1f521PgEDbpdhR33yBU84ESdLU8sWFLIC2VBJpt/wOZkDhVduHSQN3VAqhoBM7JYe+Pz",
+	"jlTXSIWrTcoqpvubJKwJkVsibm9A4H6ovLfUPwWASIW2Ds85kU8XKXXM/hZEzqnrdC9gXuLj0WHTQ7GL",
+	"P0QxXk1GfeixVTPEsB+xYVYVWPXiSwt85cMTw6hAaDzJ8kKtZaZ4WiMGqdTXLaFqRku2VVFDV7dVdo+Q",
+	"SVamLcunjbxWR5k+sq4ut7qnO7N9EAMXQyCjO7WdMK67jfn19HnV1GzspG71OKLQw6zH7q1OevrOOv78",
+	"eXW/wQmY+Ymp5gxSQXXwvdeCuyrld560qG42GDQKHBxGNgkaBBBX7pgG9xGI4aieoyy8TbaUrL6lwNCp",
+	"5oAFP2E/Aca1uNz4SkyOXQpxAFHVY+7G7a4t14/hDj2O1eKvDB7LbBnfF6OiaqdqfOV1RVNBVkYZssdK",
+	"wW7WIwjzS3+yvtF9/tJLtnXzQyXglOytWa0bcR8STnp20nDSMC0d1fwsLP4JanORQcxmG/dTafxxOqPh",
+	"iWnZBzj/gQYCvrvXvbdwb/vgO/Mtuy3e97mYDXOcTq90p+k5Aty6OjCsPPoz4e/a1SvUM0MYZpbY/Gwp",
+	"DKWKesr9fMv0k4luP/4jF/zR3tL25LtcXnWtGy3/gpMy7gfGlIbT54hoX5TZrf7zSD//Sj+oDCJ8Nujw",
+	"IhZSRzVe99c42DYJfNMqh07T+Ueuc3hkWsE91rSC9z7nomX9+wqnIbH+jl75rq3+pmX6oKQmaIxdrISD",
+	"HlpijSe8cCyf36/6zMcHCFnk+tPJWC9UHlXEtiYNsAuJpvElK2q3OvClVQbbLHP+1Ym1wWrqK7yWoELK",
+	"fgHpG/j9Oc4cPybcCVAV3OPmQIigEJs/B1IhYFU36B+wY352yzJ1RxLfXUtXzAUphs+alvJrVWYpm8GE",
+	"/f9SWW7qapbKvMI2ZzMQcsHmGqC+mtKfs9zlSX+PAFA4/JuH2scjjdYFCQecQm8d/yMYL2BUBQfJ7c7V",
+	"ANRvTZWW/lyl+4l4qN3gWdWnsFfvtZqnf+fab7ur/LC3AqMfMlp1b2Dc7uLSQckBcpXOVrR72z8O7Hrd",
+	"eDjF0RPaJeMd6HVq9TBZxUoDJhBAHEm/1G7CVjInFXYbASc44r9zZ8SjS7pDkH8Cc72N85guFHKKx+nD",
+	"OZMATlPV/EN1m/0HE5oixVqpVc4dnpMll9GAL4JrFdY3B1awILI0ED7M8MGv4LuWkq0+4oMC0oP7BEca",
+	"MrGCavgOdn2znSFt9aF57bvHQtPJdy8iaMsj46Ld56pWVn3VG+Q0fGiVK53I/Wq1JT7YBRsGRD3i2BXC",
+	"lR+1bi15m5rPv9a/B6spupA9tjjiVFuknOq63Sl6vwJebxHJQxv54KUfvm0GdeYyFpshGErbTdhr5WsF",
+	"qrYrVf8WwyR8wVqOvsjeqSl6uy38WKcvTkbUlW5ed/mw1aH3a91a++NnJ059Q++Pn+8+3/1XAAAA//8=",
 }
 
 // decodeSpec returns the embedded OpenAPI spec as raw JSON bytes,

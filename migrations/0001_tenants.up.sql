@@ -27,10 +27,18 @@ CREATE TABLE workspaces (
     max_concurrent_runs      integer NOT NULL CHECK (max_concurrent_runs >= 0),
     max_stacks               integer NOT NULL CHECK (max_stacks >= 0),
     max_stacks_per_requester integer NOT NULL CHECK (max_stacks_per_requester >= 0),
+    variable_sets            text[] NOT NULL, -- by name, weakest first
     settings                 bytea NOT NULL, -- sealed: variables and environment
     created_at               timestamptz NOT NULL DEFAULT now(),
     PRIMARY KEY (tenant_id, id),
     CONSTRAINT workspace_name_is_unique UNIQUE (tenant_id, name)
+);
+
+CREATE TABLE variable_sets (
+    tenant_id text COLLATE "C" NOT NULL REFERENCES tenants,
+    name      text COLLATE "C" NOT NULL,
+    settings  bytea NOT NULL, -- sealed
+    PRIMARY KEY (tenant_id, name)
 );
 
 -- Writers leave position empty. Readers number the events that have committed, so no event can

@@ -1,28 +1,34 @@
 CREATE TABLE items (
     tenant_id      text COLLATE "C" NOT NULL REFERENCES tenants,
     name           text COLLATE "C" NOT NULL,
-    latest_version text COLLATE "C" NOT NULL DEFAULT '', -- empty until a version is ready
+    latest_version text COLLATE "C" NOT NULL DEFAULT '', -- empty while no version is offered
     workspace_ids  text[] NOT NULL, -- where it may be ordered; empty for everywhere
     created_at     timestamptz NOT NULL DEFAULT now(),
     PRIMARY KEY (tenant_id, name)
 );
 
 CREATE TYPE version_status AS ENUM ('preparing', 'ready', 'failed');
+CREATE TYPE version_availability AS ENUM ('available', 'deprecated', 'retired');
 
 CREATE TABLE versions (
-    tenant_id  text COLLATE "C" NOT NULL,
-    id         text COLLATE "C" NOT NULL,
-    item       text COLLATE "C" NOT NULL,
-    name       text COLLATE "C" NOT NULL,
-    status     version_status NOT NULL DEFAULT 'preparing',
-    error      text NOT NULL DEFAULT '',
-    engine     text NOT NULL, -- empty until a worker chooses, if the publisher did not
-    subdir     text NOT NULL,
-    digest     text NOT NULL,
-    schema     json NOT NULL, -- not jsonb, which refuses \u0000
-    unmarked   text[] NOT NULL DEFAULT '{}', -- outputs that plans found to hold secrets, and that runs mark sensitive
-    worker_id  text COLLATE "C", -- who is preparing it
-    created_at timestamptz NOT NULL DEFAULT now(),
+    tenant_id    text COLLATE "C" NOT NULL,
+    id           text COLLATE "C" NOT NULL,
+    item         text COLLATE "C" NOT NULL,
+    name         text COLLATE "C" NOT NULL,
+    status       version_status NOT NULL DEFAULT 'preparing',
+    error        text NOT NULL DEFAULT '',
+    engine       text NOT NULL, -- empty until a worker chooses, if the publisher did not
+    title        text NOT NULL,
+    category     text NOT NULL,
+    subdir       text NOT NULL,
+    digest       text NOT NULL,
+    schema       json NOT NULL, -- not jsonb, which refuses \u0000
+    readme       text NOT NULL,
+    availability version_availability NOT NULL DEFAULT 'available',
+    notice       text NOT NULL DEFAULT '',
+    unmarked     text[] NOT NULL DEFAULT '{}', -- outputs that plans found to hold secrets, and that runs mark sensitive
+    worker_id    text COLLATE "C", -- who is preparing it
+    created_at   timestamptz NOT NULL DEFAULT now(),
     PRIMARY KEY (tenant_id, id),
     UNIQUE (tenant_id, item, name),
     FOREIGN KEY (tenant_id, item) REFERENCES items,

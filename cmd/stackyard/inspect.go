@@ -14,7 +14,7 @@ import (
 
 // inspect lends `catalog check` the server's own reading of a module.
 func inspect(p cli.Publication) (json.RawMessage, error) {
-	publication := catalog.Publication{Subdir: p.Subdir, Engine: engine.Name(p.Engine), Archive: bytes.NewReader(p.Archive)}
+	publication := catalog.Publication{Subdir: p.Subdir, Engine: engine.Name(p.Engine), Manifest: p.Manifest, Archive: bytes.NewReader(p.Archive)}
 	_, schema, err := publication.Inspect()
 	if f, ok := errors.AsType[*fault.Error](err); ok {
 		return nil, httpapi.ToProblem(f)

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/stackyard/stackyard/internal/engine"
@@ -16,7 +17,6 @@ import (
 	"github.com/stackyard/stackyard/internal/store"
 	"github.com/stackyard/stackyard/internal/store/db"
 	"github.com/stackyard/stackyard/internal/tenant"
-	"github.com/stackyard/stackyard/internal/tree"
 )
 
 // A Status says whether a version can be ordered.
@@ -31,28 +31,33 @@ const (
 
 // An Item is a catalog entry.
 type Item struct {
-	Name      string
-	Latest    string // the version that an order gets by default; empty until one is ready
-	CreatedAt time.Time
+	Name            string
+	Title, Category string // of the latest version
+	Latest          string // the version that an order gets by default; empty while none is offered
+	CreatedAt       time.Time
 
 	// Not set in lists.
+	Readme     string
 	Versions   []*Version // newest first
 	Workspaces []string   // if it is limited to some, those that the actor can view
 }
 
 // A Version is a frozen module.
 type Version struct {
-	ID        string
-	Item      string
-	Name      string
-	Status    Status
-	Error     string
-	Engine    engine.Name // empty while preparing, if the publisher chose none
-	Subdir    string
-	Digest    string
-	Schema    module.Schema
-	Unmarked  []string // outputs that hold secrets and do not say so; the schema has them as sensitive
-	CreatedAt time.Time
+	ID           string
+	Item         string
+	Name         string
+	Status       Status
+	Error        string
+	Availability Availability
+	Notice       string // why it is deprecated or retired
+	Readme       string
+	Engine       engine.Name // empty while preparing, if the publisher chose none
+	Subdir       string
+	Digest       string
+	Schema       module.Schema
+	Unmarked     []string // outputs that hold secrets and do not say so; the schema has them as sensitive
+	CreatedAt    time.Time
 }
 
 // A Service manages the catalog.
@@ -64,18 +69,24 @@ type Service struct {
 // NewService returns a Service.
 func NewService(db *store.Store, keys *seal.Keys) *Service { return &Service{db: db, keys: keys} }
 
-// List returns the items that have a ready version, by name.
-func (s *Service) List(ctx context.Context, actor tenant.Actor, page store.Page) (store.List[Item], error) {
+// List returns the items that offer a version, by name. Each word of search must be in an item's name, title, category or README.
+func (s *Service) List(ctx context.Context, actor tenant.Actor, search, category string, page store.Page) (store.List[Item], error) {
 	reach, err := actor.Reach(tenant.View)
 	if err != nil {
 		return store.List[Item]{}, err
 	}
-	rows, err := s.db.ListItems(ctx, actor.TenantID, page.Cursor, reach, page.Rows())
+	words := strings.Fields(search)
+	rows, err := s.db.ListItems(ctx, db.ListItemsParams{
+		TenantID: actor.TenantID, WorkspaceIds: reach, Category: category, Words: words[:min(len(words), 10)], After: page.Cursor, MaxRows: page.Rows(),
+	})
 	if err != nil {
 		return store.List[Item]{}, fmt.Errorf("list items: %w", err)
 	}
-	return store.NewList(page, rows, func(row db.Item) string { return row.Name },
-		func(row db.Item) (Item, error) { return toItem(row), nil })
+	return store.NewList(page, rows, func(row db.ListItemsRow) string { return row.Item.Name }, func(row db.ListItemsRow) (Item, error) {
+		item := toItem(row.Item)
+		item.Title, item.Category = row.Title, row.Category
+		return item, nil
+	})
 }
 
 // Item returns an item with its versions.
@@ -103,7 +114,9 @@ func (s *Service) Item(ctx context.Context, actor tenant.Actor, name string) (It
 		if err != nil {
 			return item, err
 		}
-		item.Versions = append(item.Versions, version)
+		if item.Versions = append(item.Versions, version); row.Name == item.Latest {
+			item.Title, item.Category, item.Readme = row.Title, row.Category, row.Readme
+		}
 	}
 	return item, nil
 }
@@ -150,7 +163,7 @@ func (s *Service) Orderable(ctx context.Context, actor tenant.Actor, workspaceID
 	case !offeredIn(found, workspaceID):
 		return nil, fault.New(fault.Forbidden, "The item %q is not offered in this workspace. Get the item to see where it is.", item)
 	case name == "":
-		return nil, fault.New(fault.VersionNotReady, "No version of %q is ready. Get the item to see whether one is preparing or has failed.", item)
+		return nil, fault.New(fault.VersionNotReady, "No version of %q is offered. Get the item to see whether its versions are preparing, failed or retired.", item)
 	}
 	version, err := s.findVersion(ctx, found, name)
 	switch {
@@ -158,50 +171,12 @@ func (s *Service) Orderable(ctx context.Context, actor tenant.Actor, workspaceID
 		return nil, err
 	case version.Status == Preparing:
 		return nil, fault.New(fault.VersionNotReady, "Version %s of %q is still being prepared. Try again shortly.", name, item)
+	case version.Availability == Retired:
+		return nil, fault.New(fault.VersionRetired, "%s", strings.TrimSpace(fmt.Sprintf("Version %s of %q is retired; choose another. %s", name, item, version.Notice)))
 	case version.Status == Failed:
 		return nil, fault.New(fault.VersionNotReady, "Version %s of %q could not be prepared: %s", name, item, version.Error)
 	}
 	return version, nil
-}
-
-// Module returns a version's files, as an engine takes them.
-func (s *Service) Module(ctx context.Context, actor tenant.Actor, v *Version) (engine.Module, error) {
-	m := engine.Module{Engine: v.Engine, Subdir: v.Subdir}
-	if err := actor.May(tenant.Publish); err != nil {
-		return m, err
-	}
-	sealed, err := s.db.GetVersionFiles(ctx, actor.TenantID, v.ID)
-	if err != nil {
-		return m, fmt.Errorf("read the version's files: %w", err)
-	}
-	archive, err := s.keys.Open(filesAt(actor.TenantID, v.ID), sealed)
-	if err != nil {
-		return m, err
-	}
-	if m.Files, err = tree.FromTar(archive); err == nil {
-		module.Root{Files: m.Files, Dir: m.Subdir}.MarkSensitive(v.Unmarked)
-	}
-	return m, err
-}
-
-// NoteUnmarked remembers, beside a version's content, outputs that a plan found to hold secrets.
-func (s *Service) NoteUnmarked(ctx context.Context, actor tenant.Actor, v *Version, outputs []string) error {
-	if err := actor.May(tenant.Publish); err != nil {
-		return err
-	}
-	return s.db.NoteUnmarkedOutputs(ctx, outputs, actor.TenantID, v.ID)
-}
-
-func (s *Service) sealFiles(tenantID, versionID string, files tree.Tree) ([]byte, error) {
-	archive, err := files.Tar()
-	if err != nil {
-		return nil, err
-	}
-	return s.keys.Seal(filesAt(tenantID, versionID), archive), nil
-}
-
-func filesAt(tenantID, versionID string) seal.Place {
-	return seal.At("version_files.files", tenantID, versionID)
 }
 
 func toItem(row db.Item) Item {
@@ -211,6 +186,7 @@ func toItem(row db.Item) Item {
 func toVersion(row db.Version) (*Version, error) {
 	v := &Version{
 		ID: row.ID, Item: row.Item, Name: row.Name, Status: row.Status, Error: row.Error,
+		Availability: row.Availability, Notice: row.Notice, Readme: row.Readme,
 		Engine: engine.Name(row.Engine), Subdir: row.Subdir, Digest: row.Digest, Unmarked: row.Unmarked, CreatedAt: row.CreatedAt,
 	}
 	if err := json.Unmarshal(row.Schema, &v.Schema); err != nil {

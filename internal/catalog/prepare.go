@@ -5,8 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 
-	semver "github.com/hashicorp/go-version"
-
 	"github.com/stackyard/stackyard/internal/engine"
 	"github.com/stackyard/stackyard/internal/event"
 	"github.com/stackyard/stackyard/internal/fault"
@@ -59,11 +57,7 @@ func (s *Service) Freeze(ctx context.Context, actor tenant.Actor, v Version, m e
 	v.Status, v.Engine = Ready, m.Engine
 	v.Schema.NoteUses(m.Files)
 	return s.settle(ctx, actor, v, func(tx *store.Tx) error {
-		item, err := tx.GetItem(ctx, actor.TenantID, v.Item)
-		if err == nil && outranks(v.Name, item.LatestVersion) {
-			err = tx.SetLatestVersion(ctx, v.Name, actor.TenantID, v.Item)
-		}
-		if err != nil {
+		if err := chooseLatest(ctx, tx, actor.TenantID, v.Item); err != nil {
 			return err
 		}
 		return tx.SaveVersionFiles(ctx, actor.TenantID, v.ID, files)
@@ -99,20 +93,6 @@ func (s *Service) settle(ctx context.Context, actor tenant.Actor, v Version, als
 		}
 		return event.Append(ctx, tx, actor, versionEvent(v.Item, v.Name, v.Status))
 	})
-}
-
-// outranks reports whether a version that has just become ready replaces the latest. A fix to an old
-// line does not, nor a pre-release a release. Between names that are not both numbered, the newer wins.
-func outranks(name, latest string) bool {
-	next, nextErr := semver.NewVersion(name)
-	current, currentErr := semver.NewVersion(latest)
-	if nextErr != nil || currentErr != nil {
-		return true
-	}
-	if released := next.Prerelease() == ""; released != (current.Prerelease() == "") {
-		return released
-	}
-	return next.GreaterThanOrEqual(current)
 }
 
 // Reap hands out again the versions whose worker died while preparing them.

@@ -20,11 +20,12 @@ import (
 
 // A Publication asks for a new version.
 type Publication struct {
-	Item    string
-	Version string
-	Subdir  string
-	Engine  engine.Name // may be empty
-	Archive io.Reader   // a tar.gz or zip
+	Item     string
+	Version  string
+	Subdir   string
+	Engine   engine.Name // may be empty
+	Manifest string      // for a module that someone else owns; it replaces any in the archive
+	Archive  io.Reader   // a tar.gz or zip
 }
 
 // Publish checks a module and records it, for a worker to prepare. A module with a fault in its own
@@ -48,11 +49,13 @@ func (s *Service) Publish(ctx context.Context, actor tenant.Actor, p Publication
 	row := db.CreateVersionParams{
 		TenantID: actor.TenantID, ID: store.NewID("ver"), Item: p.Item, Name: p.Version,
 		Engine: string(p.Engine), Subdir: root.Dir, Digest: root.Files.Digest(),
+		Title: schema.Title, Category: schema.Category, Readme: root.Readme(),
 	}
 	if row.Schema, err = json.Marshal(schema); err != nil {
 		return nil, fmt.Errorf("encode the schema: %w", err)
 	}
 	root.Detach()
+	root.AddProviders()
 	files, err := s.sealFiles(actor.TenantID, row.ID, root.Files)
 	if err != nil {
 		return nil, err
@@ -100,6 +103,9 @@ func (p *Publication) read() (module.Root, error) {
 	if !root.Exists() {
 		return root, fault.New(fault.Invalid, "The archive has no .tf files in its folder %q. If the module is elsewhere in it, say where with subdir.", root.Dir)
 	}
+	if p.Manifest != "" {
+		root.Files[path.Join(root.Dir, module.ManifestName)] = tree.File{Mode: tree.Regular, Data: []byte(p.Manifest)}
+	}
 	return root, root.Files.CheckLinks()
 }
 
@@ -141,6 +147,6 @@ func record(ctx context.Context, tx *store.Tx, actor tenant.Actor, reach tenant.
 	return row, enqueue(ctx, tx, v.TenantID, v.ID)
 }
 
-func versionEvent(item, version string, status Status) event.Event {
+func versionEvent[T Status | Availability](item, version string, status T) event.Event {
 	return event.Event{Type: "version." + string(status), Data: map[string]string{"item": item, "version": version}}
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 
@@ -14,7 +15,10 @@ import (
 )
 
 func (s *session) catalogCommand() *cobra.Command {
-	return Group("catalog", "Publish and browse items", s.catalogCheck(), s.catalogPublish(), s.catalogList(), s.catalogShow(), s.catalogLimit())
+	return Group("catalog", "Publish and browse items", s.catalogCheck(), s.catalogPublish(), s.catalogList(), s.catalogShow(), s.catalogDiff(), s.catalogLimit(),
+		s.catalogAvailability("deprecate", api.AvailabilityDeprecated, "Advise against a version, which can still be ordered by name"),
+		s.catalogAvailability("retire", api.AvailabilityRetired, "Take no more orders for a version; its stacks go on"),
+		s.catalogAvailability("restore", api.AvailabilityAvailable, "Offer a deprecated or retired version again"))
 }
 
 func (s *session) catalogPublish() *cobra.Command {
@@ -48,6 +52,11 @@ func (s *session) catalogPublish() *cobra.Command {
 func (p *Publication) moduleFlags(command *cobra.Command) {
 	command.Flags().StringVar(&p.Subdir, "subdir", "", "the root module's folder within DIR, for a module that uses ../")
 	command.Flags().StringVar((*string)(&p.Engine), "engine", "", "terraform or tofu")
+	command.Flags().Func("manifest", "a `file` to use as the module's stackyard.hcl", func(name string) error {
+		text, err := os.ReadFile(name)
+		p.Manifest = string(text)
+		return err
+	})
 }
 
 func (s *session) catalogCheck() *cobra.Command {
@@ -74,17 +83,21 @@ func (s *session) catalogCheck() *cobra.Command {
 }
 
 func (s *session) catalogList() *cobra.Command {
-	return s.command("list", "List the items that can be ordered", 0, func(ctx context.Context, _ []string) error {
-		return list(s, "No items. Publish one with `stackyard catalog publish DIR`.", "ITEM LATEST", func(cursor *string) ([]api.Item, string, error) {
-			page, err := s.ListItemsWithResponse(ctx, &api.ListItemsParams{Cursor: cursor})
+	var search, category string
+	command := s.command("list", "List the items that can be ordered", 0, func(ctx context.Context, _ []string) error {
+		return list(s, "No items. Publish one with `stackyard catalog publish DIR`.", "ITEM LATEST CATEGORY TITLE", func(cursor *string) ([]api.Item, string, error) {
+			page, err := s.ListItemsWithResponse(ctx, &api.ListItemsParams{Search: optional(search), Category: optional(category), Cursor: cursor})
 			if err != nil {
 				return nil, "", err
 			}
 			return page.JSON200.Items, page.JSON200.NextCursor, nil
 		}, func(item api.Item) []string {
-			return []string{item.Name, item.LatestVersion}
+			return []string{item.Name, item.LatestVersion, item.Category, item.Title}
 		})
 	})
+	command.Flags().StringVar(&search, "search", "", "only with these words in their name, title, category or README")
+	command.Flags().StringVar(&category, "category", "", "only in this category")
+	return command
 }
 
 func (s *session) catalogShow() *cobra.Command {
@@ -101,9 +114,9 @@ func (s *session) catalogShow() *cobra.Command {
 			return err
 		}
 		return s.result(item, func() {
-			rows := [][]string{{"VERSION", "STATUS", "ENGINE", "PUBLISHED"}}
+			rows := [][]string{{"VERSION", "STATUS", "AVAILABILITY", "ENGINE", "PUBLISHED"}}
 			for _, v := range item.Versions {
-				rows = append(rows, []string{v.Version, string(v.Status), string(v.Engine), when(v.CreatedAt), v.Error})
+				rows = append(rows, []string{v.Version, string(v.Status), string(v.Availability), string(v.Engine), when(v.CreatedAt), cmp.Or(v.Error, v.Notice)})
 			}
 			s.table(rows...)
 			if len(item.Workspaces) > 0 {
@@ -142,6 +155,8 @@ func (s *session) showSchema(version string, schema inputSchema) {
 		input, preset := schema.Properties[name], "(sensitive)"
 		if slices.Contains(schema.Required, name) {
 			preset = "(required)"
+		} else if input.ReadOnly {
+			preset = "(fixed)"
 		} else if input.Default != nil {
 			preset = fmt.Sprintf("%.40s", literal(input.Default))
 		}

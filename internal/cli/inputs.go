@@ -54,6 +54,7 @@ type inputSchema struct {
 	Type        string                 `json:"type"`
 	Description string                 `json:"description"`
 	Default     json.RawMessage        `json:"default"`
+	ReadOnly    bool                   `json:"readOnly"`
 	Properties  map[string]inputSchema `json:"properties"`
 	Additional  json.RawMessage        `json:"additionalProperties"` // false, or a schema
 	Items       *inputSchema           `json:"items"`

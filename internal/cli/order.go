@@ -48,6 +48,9 @@ func (s *session) orderCommand() *cobra.Command {
 		}
 		stack := ordered.JSON202
 		s.say(unstyled, "Ordered %s (%s) into %s, as run %s.", stack.Name, stack.ID, stack.Workspace, stack.Run.ID)
+		if v, err := s.GetVersionWithResponse(ctx, stack.Item, stack.Version); err == nil && v.JSON200.Availability == api.AvailabilityDeprecated {
+			s.say(notable, "Version %s is deprecated. %s", stack.Version, v.JSON200.Notice)
+		}
 		var outcome error
 		if !flags.noWait {
 			run, err := s.follow(ctx, stack.Run.ID)

@@ -95,6 +95,9 @@ func (s *session) showAssignments(indent string, values api.Values) {
 		if value := values[name].Value; value != nil {
 			text = literal(value)
 		}
+		if values[name].Enforced {
+			text += " (enforced)"
+		}
 		rows = append(rows, []string{indent + name, "= " + text})
 	}
 	s.table(rows...)

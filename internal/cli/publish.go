@@ -19,12 +19,13 @@ import (
 
 // A Publication is a module to publish.
 type Publication struct {
-	Item    string
-	Version string // by default 1.0.0, or if the content has changed, the latest's next patch
-	Subdir  string
-	Engine  api.Engine
-	Archive []byte
-	NoWait  bool
+	Item     string
+	Version  string // by default 1.0.0, or if the content has changed, the latest's next patch
+	Subdir   string
+	Engine   api.Engine
+	Manifest string
+	Archive  []byte
+	NoWait   bool
 }
 
 // load reads a folder or an archive, and names the item after it unless it has a name.
@@ -85,7 +86,7 @@ func (p Publication) send(ctx context.Context, client *api.ClientWithResponses) 
 }
 
 func (p Publication) put(ctx context.Context, client *api.ClientWithResponses, version string) (*api.Version, error) {
-	params := api.PublishVersionParams{Subdir: optional(p.Subdir), Engine: optional(p.Engine)}
+	params := api.PublishVersionParams{Subdir: optional(p.Subdir), Engine: optional(p.Engine), Manifest: optional(p.Manifest)}
 	sent, err := client.PublishVersionWithBodyWithResponse(ctx, p.Item, version, &params, "application/octet-stream", bytes.NewReader(p.Archive))
 	if err != nil {
 		return nil, err

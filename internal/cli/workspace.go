@@ -1,11 +1,8 @@
 package cli
 
 import (
+	"cmp"
 	"context"
-	"encoding/json"
-	"errors"
-	"fmt"
-	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -18,10 +15,11 @@ func (s *session) workspaceCommand() *cobra.Command {
 }
 
 type workspaceFlags struct {
-	approval                         api.ApprovalRule
-	pool                             string
-	limits                           limitFlags
-	vars, secretVars, env, secretEnv []string
+	approval api.ApprovalRule
+	pool     string
+	limits   limitFlags
+	sets     *[]string
+	settingsFlags
 }
 
 func (f *workspaceFlags) register(command *cobra.Command) {
@@ -29,46 +27,18 @@ func (f *workspaceFlags) register(command *cobra.Command) {
 	flags.StringVar((*string)(&f.approval), "approval", "", "which plans wait for approval: destructive (at first), always or never")
 	flags.StringVar(&f.pool, "pool", "", "the worker pool that does its runs")
 	f.limits.register(command)
-	flags.StringArrayVar(&f.vars, "var", nil, "a variable for every stack, as NAME=VALUE; a JSON list or object is read as one")
-	flags.StringArrayVar(&f.secretVars, "secret-var", nil, "like --var, and never shown again")
-	flags.StringArrayVar(&f.env, "env", nil, "an environment variable for every run, as NAME=VALUE")
-	flags.StringArrayVar(&f.secretEnv, "secret-env", nil, "like --env, and never shown again")
-	command.Long = command.Short + ".\n\nA NAME without =VALUE takes its value from this command's environment, which keeps a secret out of the shell's history."
-}
-
-func (f *workspaceFlags) values() (variables, env api.Values, err error) {
-	variables, env = api.Values{}, api.Values{}
-	return variables, env, errors.Join(
-		assign(variables, f.vars, false, structured), assign(variables, f.secretVars, true, structured),
-		assign(env, f.env, false, quote), assign(env, f.secretEnv, true, quote))
-}
-
-func assign(values api.Values, assignments []string, sensitive bool, encode func(string) json.RawMessage) error {
-	for _, assignment := range assignments {
-		name, text, ok := strings.Cut(assignment, "=")
-		if !ok {
-			if text, ok = os.LookupEnv(name); !ok {
-				return fmt.Errorf("%s has no value: write %[1]s=VALUE, or export it", name)
-			}
-		}
-		values[name] = api.Value{Value: encode(text), Sensitive: sensitive}
-	}
-	return nil
-}
-
-// structured leaves numbers and booleans as text, which an engine converts where a module wants that.
-func structured(text string) json.RawMessage {
-	if (strings.HasPrefix(text, "[") || strings.HasPrefix(text, "{")) && json.Valid([]byte(text)) {
-		return json.RawMessage(text)
-	}
-	return quote(text)
+	flags.Func("variable-sets", "all of its variable sets, as `A,B` and weakest first", func(list string) error {
+		f.sets = new(append([]string{}, strings.FieldsFunc(list, func(r rune) bool { return r == ',' })...))
+		return nil
+	})
+	f.settingsFlags.register(command)
 }
 
 func (s *session) workspaceCreate() *cobra.Command {
 	var flags workspaceFlags
 	command := s.command("create NAME", "Create a workspace", 1, func(ctx context.Context, args []string) (err error) {
 		request := api.NewWorkspace{
-			Name: args[0], Approval: flags.approval, Pool: flags.pool,
+			Name: args[0], Approval: flags.approval, Pool: flags.pool, VariableSets: flags.sets,
 			MaxConcurrentRuns: flags.limits.runs, MaxStacks: flags.limits.stacks, MaxStacksPerRequester: flags.limits.perRequester,
 		}
 		if request.Variables, request.Env, err = flags.values(); err != nil {
@@ -91,7 +61,8 @@ func (s *session) workspaceUpdate() *cobra.Command {
 		change api.WorkspaceChange
 	)
 	command := s.command("update NAME", "Change a workspace; its stacks follow at their next run", 1, func(ctx context.Context, args []string) (err error) {
-		change.Approval, change.Pool = flags.approval, flags.pool
+		change.Approval, change.Pool, change.VariableSets = flags.approval, flags.pool, flags.sets
+		change.UnsetVariables, change.UnsetEnv = flags.unsetVars, flags.unsetEnv
 		change.MaxConcurrentRuns, change.MaxStacks, change.MaxStacksPerRequester = flags.limits.runs, flags.limits.stacks, flags.limits.perRequester
 		if change.Variables, change.Env, err = flags.values(); err != nil {
 			return err
@@ -103,8 +74,7 @@ func (s *session) workspaceUpdate() *cobra.Command {
 		return s.showWorkspace(updated.JSON200)
 	})
 	flags.register(command)
-	command.Flags().StringArrayVar(&change.UnsetVariables, "unset-var", nil, "a variable to remove")
-	command.Flags().StringArrayVar(&change.UnsetEnv, "unset-env", nil, "an environment variable to remove")
+	flags.registerUnset(command)
 	return command
 }
 
@@ -134,7 +104,7 @@ func (s *session) workspaceShow() *cobra.Command {
 
 func (s *session) showWorkspace(w *api.Workspace) error {
 	return s.result(w, func() {
-		rows := [][]string{{"Workspace:", w.Name}, {"Approval:", string(w.Approval)}, {"Pool:", w.Pool}}
+		rows := [][]string{{"Workspace:", w.Name}, {"Approval:", string(w.Approval)}, {"Pool:", w.Pool}, {"Variable sets:", cmp.Or(strings.Join(w.VariableSets, ", "), "none")}}
 		s.table(append(rows, limitRows(w.MaxConcurrentRuns, w.MaxStacks, w.MaxStacksPerRequester)...)...)
 		s.showValues("Variables", w.Variables)
 		s.showValues("Environment", w.Env)

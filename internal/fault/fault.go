@@ -29,6 +29,8 @@ const (
 	WrongStatus     Code = "wrong_status"
 	WrongDigest     Code = "wrong_digest"
 	QuotaReached    Code = "quota_reached"
+	InUse           Code = "in_use"
+	VersionRetired  Code = "version_retired"
 	LastAdmin       Code = "last_admin"
 	TooFast         Code = "too_many_requests"
 	StateMissing    Code = "state_missing"

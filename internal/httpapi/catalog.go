@@ -1,6 +1,7 @@
 package httpapi
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 
@@ -12,7 +13,7 @@ import (
 
 // ListItems implements GET /v1/catalog.
 func (s *Server) ListItems(ctx context.Context, r api.ListItemsRequestObject) (api.ListItemsResponseObject, error) {
-	list, err := s.Catalog.List(ctx, actorOf(ctx), pageOf(r.Params.Cursor, r.Params.Limit))
+	list, err := s.Catalog.List(ctx, actorOf(ctx), orZero(r.Params.Search), orZero(r.Params.Category), pageOf(r.Params.Cursor, r.Params.Limit))
 	return api.ListItems200JSONResponse{Items: each(list.Items, toItem), NextCursor: list.Next}, err
 }
 
@@ -40,10 +41,28 @@ func (s *Server) GetVersion(ctx context.Context, r api.GetVersionRequestObject) 
 // PublishVersion implements PUT /v1/catalog/{item}/versions/{version}.
 func (s *Server) PublishVersion(ctx context.Context, r api.PublishVersionRequestObject) (api.PublishVersionResponseObject, error) {
 	answer, err := versionAnswer(s.Catalog.Publish(ctx, actorOf(ctx), catalog.Publication{
-		Item: r.Item, Version: r.Version, Archive: r.Body,
+		Item: r.Item, Version: r.Version, Archive: r.Body, Manifest: orZero(r.Params.Manifest),
 		Subdir: orZero(r.Params.Subdir), Engine: engine.Name(orZero(r.Params.Engine)),
 	}))
 	return api.PublishVersion202JSONResponse{VersionAnswerJSONResponse: answer}, err
+}
+
+// UpdateVersion implements PATCH /v1/catalog/{item}/versions/{version}.
+func (s *Server) UpdateVersion(ctx context.Context, r api.UpdateVersionRequestObject) (api.UpdateVersionResponseObject, error) {
+	answer, err := versionAnswer(s.Catalog.SetAvailability(ctx, actorOf(ctx), r.Item, r.Version, catalog.Availability(r.Body.Availability), r.Body.Notice))
+	return api.UpdateVersion200JSONResponse{VersionAnswerJSONResponse: answer}, err
+}
+
+// DiffVersions implements GET /v1/catalog/{item}/diff.
+func (s *Server) DiffVersions(ctx context.Context, r api.DiffVersionsRequestObject) (api.DiffVersionsResponseObject, error) {
+	from, fromErr := s.Catalog.Version(ctx, actorOf(ctx), r.Item, r.Params.From)
+	to, toErr := s.Catalog.Version(ctx, actorOf(ctx), r.Item, r.Params.To)
+	if err := cmp.Or(fromErr, toErr); err != nil {
+		return nil, err
+	}
+	return api.DiffVersions200JSONResponse{Items: each(from.Schema.Diff(&to.Schema), func(d module.Difference) api.InputDifference {
+		return api.InputDifference{Name: d.Name, Change: d.Change, Aspects: d.Aspects, Breaking: d.Breaking}
+	})}, nil
 }
 
 func versionAnswer(v *catalog.Version, err error) (api.VersionAnswerJSONResponse, error) {
@@ -60,7 +79,7 @@ func versionAnswer(v *catalog.Version, err error) (api.VersionAnswerJSONResponse
 
 func toItem(item catalog.Item) api.Item {
 	return api.Item{
-		Name: item.Name, LatestVersion: item.Latest, CreatedAt: item.CreatedAt,
+		Name: item.Name, Title: item.Title, Category: item.Category, Readme: item.Readme, LatestVersion: item.Latest, CreatedAt: item.CreatedAt,
 		Versions: each(item.Versions, toVersion), Workspaces: item.Workspaces,
 	}
 }
@@ -68,7 +87,7 @@ func toItem(item catalog.Item) api.Item {
 func toVersion(v *catalog.Version) api.Version {
 	version := api.Version{
 		Item: v.Item, Version: v.Name, Status: api.VersionStatus(v.Status), Error: v.Error,
-		Engine: api.Engine(v.Engine), Digest: v.Digest, CreatedAt: v.CreatedAt,
+		Availability: api.Availability(v.Availability), Notice: v.Notice, Engine: api.Engine(v.Engine), Digest: v.Digest, CreatedAt: v.CreatedAt,
 	}
 	if v.Subdir != "." {
 		version.Subdir = v.Subdir

@@ -27,6 +27,8 @@ var statuses = map[fault.Code]int{
 	fault.WrongStatus:     http.StatusConflict,
 	fault.WrongDigest:     http.StatusConflict,
 	fault.QuotaReached:    http.StatusConflict,
+	fault.InUse:           http.StatusConflict,
+	fault.VersionRetired:  http.StatusConflict,
 	fault.LastAdmin:       http.StatusConflict,
 	fault.TooFast:         http.StatusTooManyRequests,
 	fault.TooLarge:        http.StatusRequestEntityTooLarge,

@@ -14,7 +14,7 @@ func (s *Server) CreateWorkspace(ctx context.Context, r api.CreateWorkspaceReque
 	b := r.Body
 	answer, err := workspaceAnswer(s.Workspaces.Create(ctx, actorOf(ctx), b.Name, workspace.Change{
 		Approval: workspace.Approval(b.Approval), Pool: b.Pool, Limits: limitChange(b.MaxConcurrentRuns, b.MaxStacks, b.MaxStacksPerRequester),
-		Set: workspace.Settings{Variables: fromValues(b.Variables), Env: fromValues(b.Env)},
+		VariableSets: b.VariableSets, Edit: toEdit(b.Variables, b.Env, nil, nil),
 	}))
 	return api.CreateWorkspace201JSONResponse{WorkspaceAnswerJSONResponse: answer}, err
 }
@@ -24,8 +24,7 @@ func (s *Server) UpdateWorkspace(ctx context.Context, r api.UpdateWorkspaceReque
 	b := r.Body
 	answer, err := workspaceAnswer(s.Workspaces.Update(ctx, actorOf(ctx), r.Workspace, workspace.Change{
 		Approval: workspace.Approval(b.Approval), Pool: b.Pool, Limits: limitChange(b.MaxConcurrentRuns, b.MaxStacks, b.MaxStacksPerRequester),
-		Set:            workspace.Settings{Variables: fromValues(b.Variables), Env: fromValues(b.Env)},
-		UnsetVariables: b.UnsetVariables, UnsetEnv: b.UnsetEnv,
+		VariableSets: b.VariableSets, Edit: toEdit(b.Variables, b.Env, b.UnsetVariables, b.UnsetEnv),
 	}))
 	return api.UpdateWorkspace200JSONResponse{WorkspaceAnswerJSONResponse: answer}, err
 }
@@ -42,6 +41,33 @@ func (s *Server) ListWorkspaces(ctx context.Context, r api.ListWorkspacesRequest
 	return api.ListWorkspaces200JSONResponse{Items: each(list.Items, toWorkspace), NextCursor: list.Next}, err
 }
 
+// EditVariableSet implements PATCH /v1/variable-sets/{name}.
+func (s *Server) EditVariableSet(ctx context.Context, r api.EditVariableSetRequestObject) (api.EditVariableSetResponseObject, error) {
+	b := r.Body
+	set, err := s.Workspaces.EditSet(ctx, actorOf(ctx), r.Name, toEdit(b.Variables, b.Env, b.UnsetVariables, b.UnsetEnv))
+	return api.EditVariableSet200JSONResponse(toSet(set)), err
+}
+
+// DeleteVariableSet implements DELETE /v1/variable-sets/{name}.
+func (s *Server) DeleteVariableSet(ctx context.Context, r api.DeleteVariableSetRequestObject) (api.DeleteVariableSetResponseObject, error) {
+	set, err := s.Workspaces.DeleteSet(ctx, actorOf(ctx), r.Name)
+	return api.DeleteVariableSet200JSONResponse(toSet(set)), err
+}
+
+// ListVariableSets implements GET /v1/variable-sets.
+func (s *Server) ListVariableSets(ctx context.Context, r api.ListVariableSetsRequestObject) (api.ListVariableSetsResponseObject, error) {
+	list, err := s.Workspaces.ListSets(ctx, actorOf(ctx), pageOf(r.Params.Cursor, r.Params.Limit))
+	return api.ListVariableSets200JSONResponse{Items: each(list.Items, toSet), NextCursor: list.Next}, err
+}
+
+func toSet(set workspace.VariableSet) api.VariableSet {
+	return api.VariableSet{Name: set.Name, Variables: toValues(set.Variables), Env: toValues(set.Env)}
+}
+
+func toEdit(variables, env api.Values, unsetVariables, unsetEnv []string) workspace.Edit {
+	return workspace.Edit{Set: workspace.Settings{Variables: fromValues(variables), Env: fromValues(env)}, UnsetVariables: unsetVariables, UnsetEnv: unsetEnv}
+}
+
 func workspaceAnswer(w *workspace.Workspace, err error) (api.WorkspaceAnswerJSONResponse, error) {
 	if err != nil {
 		return api.WorkspaceAnswerJSONResponse{}, err
@@ -54,14 +80,14 @@ func toWorkspace(w *workspace.Workspace) api.Workspace {
 	return api.Workspace{
 		Name: w.Name, Approval: api.ApprovalRule(w.Approval), Pool: w.Pool,
 		MaxConcurrentRuns: w.Limits.ConcurrentRuns, MaxStacks: w.Limits.Stacks, MaxStacksPerRequester: w.Limits.StacksPerRequester,
-		Variables: toValues(settings.Variables), Env: toValues(settings.Env), CreatedAt: w.CreatedAt,
+		VariableSets: w.VariableSets, Variables: toValues(settings.Variables), Env: toValues(settings.Env), CreatedAt: w.CreatedAt,
 	}
 }
 
 func toValues(values seal.Values) api.Values {
 	converted := api.Values{}
 	for name, v := range values {
-		converted[name] = api.Value{Value: v.JSON, Sensitive: v.Sensitive}
+		converted[name] = api.Value{Value: v.JSON, Sensitive: v.Sensitive, Enforced: v.Enforced}
 	}
 	return converted
 }
@@ -69,7 +95,7 @@ func toValues(values seal.Values) api.Values {
 func fromValues(values api.Values) seal.Values {
 	converted := seal.Values{}
 	for name, v := range values {
-		converted[name] = seal.Value{JSON: v.Value, Sensitive: v.Sensitive}
+		converted[name] = seal.Value{JSON: v.Value, Sensitive: v.Sensitive, Enforced: v.Enforced}
 	}
 	return converted
 }

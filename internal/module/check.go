@@ -1,6 +1,7 @@
 package module
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -8,76 +9,34 @@ import (
 
 	"github.com/zclconf/go-cty/cty"
 	"github.com/zclconf/go-cty/cty/convert"
+	ctyjson "github.com/zclconf/go-cty/cty/json"
 
 	"github.com/stackyard/stackyard/internal/fault"
 	"github.com/stackyard/stackyard/internal/seal"
 )
 
-// Given turns the values of a request into inputs, marking the secret ones.
-func (s *Schema) Given(values map[string]json.RawMessage) seal.Values {
-	inputs := seal.Values{}
-	for name, value := range values {
-		in := s.Input(name)
-		inputs[name] = seal.Value{JSON: value, Sensitive: in != nil && in.Secret()}
-	}
-	return inputs
-}
-
-// Resolve returns what a run passes to the module: the inputs, and for the rest
-// those of the workspace's variables that the module declares.
-func (s *Schema) Resolve(inputs, shared seal.Values) seal.Values {
-	resolved := seal.Values{}
-	for _, in := range s.Inputs {
-		value, ok := inputs[in.Name]
-		if !ok {
-			value, ok = shared[in.Name]
-		}
-		if ok {
-			value.Sensitive = value.Sensitive || in.Secret()
-			resolved[in.Name] = value
-		}
-	}
-	return resolved
-}
-
-// Split parts resolved values into those that a plan keeps, and the ephemeral ones.
-func (s *Schema) Split(resolved seal.Values) (lasting, ephemeral seal.Values) {
-	lasting, ephemeral = seal.Values{}, seal.Values{}
-	for name, value := range resolved {
-		if s.Input(name).Ephemeral {
-			ephemeral[name] = value
-		} else {
-			lasting[name] = value
-		}
-	}
-	return lasting, ephemeral
-}
-
-// Check returns every fault in inputs, given the workspace's variables. No message quotes a value.
+// Check returns every fault in inputs, and in what they resolve to. No message quotes a value.
 // It allows the conversions that the engines make, such as "5" for a number. Unlike them,
 // it refuses an unknown name, which they would drop in silence.
-func (s *Schema) Check(inputs, shared seal.Values) fault.Fields {
-	var c checker
+func (s *Schema) Check(inputs seal.Values, r Resolved) fault.Fields {
+	c := checker{r.Faults}
 	var declared []string
 	for _, in := range s.Inputs {
 		declared = append(declared, in.Name)
 	}
 	for _, name := range slices.Sorted(maps.Keys(inputs)) {
 		if s.Input(name) == nil {
-			c.Add("inputs."+name, "is not an input of this item%s", fault.Suggest(name, declared))
+			c.Add("inputs."+name, "is not an input of this item%s", c.suggest(name, declared))
 		}
 	}
-	resolved := s.Resolve(inputs, shared)
 	for _, in := range s.Inputs {
-		path := "inputs." + in.Name
-		value, given := resolved[in.Name]
-		switch _, own := inputs[in.Name]; {
-		case given && own:
-			c.checkInput(path, in, value)
+		switch value, given := r.Values[in.Name]; {
+		case given && value.Sensitive && string(value.JSON) == `"`+seal.Hidden+`"`:
+			c.Add(r.path(in.Name), "is the mask that stands in for the secret; send the real value, or leave the input out")
 		case given:
-			c.checkInput("workspace.variables."+in.Name, in, value)
+			c.checkInput(r.path(in.Name), in, value.JSON)
 		case in.Required:
-			c.Add(path, "is required")
+			c.Add(r.path(in.Name), "is required")
 		}
 	}
 	return c.Fields
@@ -85,21 +44,54 @@ func (s *Schema) Check(inputs, shared seal.Values) fault.Fields {
 
 type checker struct{ fault.Fields }
 
-func (c *checker) checkInput(path string, in Input, given seal.Value) {
-	value, err := fromJSON(given.JSON)
+// suggest spares the work for faults past those that anyone will read.
+func (c *checker) suggest(name string, known []string) string {
+	if len(c.Fields) > 100 {
+		return ""
+	}
+	return fault.Suggest(name, known)
+}
+
+func (c *checker) checkInput(path string, in Input, given json.RawMessage) {
+	value, err := fromJSON(given)
+	before := len(c.Fields)
 	switch {
 	case err != nil:
 		c.Add(path, "%v", err)
 	case value.IsNull() && in.NotNull && in.Required:
 		c.Add(path, "must not be null")
-	case given.Sensitive && value.RawEquals(cty.StringVal(seal.Hidden)):
-		c.Add(path, "is the mask that stands in for the secret; send the real value, or leave the input out")
 	default:
-		before := len(c.Fields)
 		c.check(path, value, in.Type)
-		// The parts may each fit and still have no type in common, as in a list(any).
-		if _, err := convert.Convert(value, in.Type); err != nil && len(c.Fields) == before {
+	}
+	if len(c.Fields) > before {
+		return
+	}
+	// The parts may each fit and still have no type in common, as in a list(any).
+	// The library takes quadratic time to find out, so a long list is left to the plan.
+	if in.Type.HasDynamicTypes() && sizeOf(value) <= maxValue {
+		if _, err := convert.Convert(value, in.Type); err != nil {
 			c.Add(path, "does not fit its type: %v", err)
+		}
+	}
+	if in.Options != nil {
+		c.checkOptions(path, in, value)
+	}
+}
+
+func (c *checker) checkOptions(path string, in Input, value cty.Value) {
+	chosen := []cty.Value{value}
+	if !in.optionType().Equals(in.Type) && !value.IsNull() {
+		chosen = value.AsValueSlice()
+	}
+	for _, choice := range chosen {
+		choice, err := convert.Convert(choice, in.optionType())
+		var encoded json.RawMessage
+		if err == nil {
+			encoded, err = json.Marshal(ctyjson.SimpleJSONValue{Value: choice})
+		}
+		if err != nil || !slices.ContainsFunc(in.Options, func(option json.RawMessage) bool { return bytes.Equal(option, encoded) }) {
+			c.Add(path, "must be one of %s", listed(in.Options))
+			return
 		}
 	}
 }
@@ -142,7 +134,7 @@ func (c *checker) checkObject(path string, attributes map[string]cty.Value, want
 		if want.HasAttribute(name) {
 			c.check(path+"."+name, attributes[name], want.AttributeType(name))
 		} else {
-			c.Add(path+"."+name, "is not an attribute of this object%s", fault.Suggest(name, declared))
+			c.Add(path+"."+name, "is not an attribute of this object%s", c.suggest(name, declared))
 		}
 	}
 	for _, name := range declared {
@@ -165,4 +157,11 @@ func describe(t cty.Type) string {
 	default:
 		return "a list"
 	}
+}
+
+func listed(values []json.RawMessage) (text string) {
+	for _, value := range values {
+		text += ", " + string(value)
+	}
+	return text[len(", "):]
 }

@@ -9,9 +9,14 @@ import (
 	ctyjson "github.com/zclconf/go-cty/cty/json"
 	"pgregory.net/rapid"
 
+	"github.com/stackyard/stackyard/internal/fault"
 	"github.com/stackyard/stackyard/internal/seal"
 	"github.com/stackyard/stackyard/internal/testenv"
 )
+
+func checked(schema *Schema, inputs, shared seal.Values) fault.Fields {
+	return schema.Check(inputs, schema.Resolve(inputs, Surroundings{Shared: shared}))
+}
 
 func TestCheckReportsEveryFaultWithItsPath(t *testing.T) {
 	schema := stored(t, rootOf(texts{"main.tf": `
@@ -33,7 +38,7 @@ func TestCheckReportsEveryFaultWithItsPath(t *testing.T) {
 	check := func(body string) (faults []string) {
 		var given map[string]json.RawMessage
 		testenv.Must(t, json.Unmarshal([]byte(body), &given))
-		for _, field := range schema.Check(schema.Given(given), shared) {
+		for _, field := range checked(schema, schema.Given(given), shared) {
 			faults = append(faults, field.Path+" "+field.Message)
 		}
 		return faults
@@ -54,13 +59,6 @@ func TestCheckReportsEveryFaultWithItsPath(t *testing.T) {
 		"inputs.key is the mask that stands in for the secret; send the real value, or leave the input out",
 		"workspace.variables.region must be a string, not a list",
 	})
-}
-
-func TestOrderBeatsWorkspaceAndUndeclaredVariablesStayOut(t *testing.T) {
-	schema := &Schema{Inputs: []Input{{Name: "a"}, {Name: "b", Sensitive: true}, {Name: "c"}}}
-	one, two := json.RawMessage("1"), json.RawMessage("2")
-	testenv.Equal(t, "resolved", schema.Resolve(seal.Values{"a": {JSON: one}}, seal.Values{"a": {JSON: two}, "b": {JSON: two}, "x": {JSON: two}}),
-		seal.Values{"a": {JSON: one}, "b": {JSON: two, Sensitive: true}})
 }
 
 // The generators use the one attribute name "a", so that no unknown name arises.
@@ -103,7 +101,7 @@ func TestCheckRefusesJustWhatConversionRefuses(t *testing.T) {
 			testenv.Must(t, value.UnmarshalJSON([]byte(text)))
 			_, err := convert.Convert(value.Value, want)
 			schema := Schema{Inputs: []Input{{Name: "v", Type: want}}}
-			faults := schema.Check(seal.Values{"v": {JSON: json.RawMessage(text)}}, nil)
+			faults := checked(&schema, seal.Values{"v": {JSON: json.RawMessage(text)}}, nil)
 			testenv.Equal(t, text+" as "+want.GoString()+" is refused", len(faults) > 0, err != nil)
 		}
 	})

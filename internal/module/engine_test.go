@@ -64,7 +64,7 @@ func TestOrderTimeCheckRefusesNothingThatAnEngineAccepts(t *testing.T) {
 		block := fmt.Sprintf("variable %q {\n%s\n}\n", name, strings.ReplaceAll(s.block, "V", "var."+name))
 		schema := stored(t, rootOf(texts{"main.tf": block}), false)
 		given := schema.Given(map[string]json.RawMessage{name: json.RawMessage(s.value)})
-		for by, faults := range map[string]int{"type": len(schema.Check(given, nil)), "validation": len(schema.Validate(given, nil))} {
+		for by, faults := range map[string]int{"type": len(checked(schema, given, nil)), "validation": len(schema.Validate(schema.Resolve(given, Surroundings{})))} {
 			if faults > 0 {
 				config[name], values[name], refusedBy[by] = block, json.RawMessage(s.value), refusedBy[by]+1
 			}

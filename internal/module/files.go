@@ -32,6 +32,18 @@ func (r Root) Exists() bool { return slices.ContainsFunc(r.names(), configName.M
 // HasTofuFiles reports whether some of the configuration is for OpenTofu alone.
 func (r Root) HasTofuFiles() bool { return slices.ContainsFunc(r.names(), isTofu) }
 
+// Readme returns the start of the module's README.md, as text that Postgres takes.
+func (r Root) Readme() string {
+	const maxReadme = 256 << 10
+	for _, name := range r.names() {
+		if target, err := r.Files.Resolve(path.Join(r.Dir, name)); err == nil && strings.EqualFold(name, "README.md") {
+			text := string(bytes.TrimPrefix(r.Files[target].Data, []byte("\ufeff")))
+			return strings.ToValidUTF8(strings.ReplaceAll(text[:min(len(text), maxReadme)], "\x00", ""), "\uFFFD")
+		}
+	}
+	return ""
+}
+
 // NoteUses records what any module among files, which include the children, takes from its surroundings.
 func (s *Schema) NoteUses(files tree.Tree) {
 	for name, file := range files {

@@ -1,6 +1,7 @@
 package module
 
 import (
+	"cmp"
 	"encoding/json"
 	"maps"
 	"slices"
@@ -11,8 +12,12 @@ import (
 // A JSONSchema describes inputs to programs that build forms. It is of draft 2020-12.
 type JSONSchema struct {
 	Type                 string                `json:"type,omitempty"`
+	Title                string                `json:"title,omitempty"`
 	Description          string                `json:"description,omitempty"`
 	Default              json.RawMessage       `json:"default,omitempty"`
+	Enum                 []json.RawMessage     `json:"enum,omitempty"`
+	ReadOnly             bool                  `json:"readOnly,omitempty"`
+	OffForm              bool                  `json:"x-off-form,omitempty"`
 	WriteOnly            bool                  `json:"writeOnly,omitempty"`
 	Properties           map[string]JSONSchema `json:"properties,omitzero"`
 	Required             []string              `json:"required,omitzero"`
@@ -22,13 +27,15 @@ type JSONSchema struct {
 	Order                []string              `json:"x-order,omitempty"`
 }
 
-// JSONSchema describes the module's inputs as one object. Secrets are writeOnly,
+// JSONSchema describes the module's inputs as one object. Secrets are writeOnly, fixed values readOnly,
 // and x-order lists the inputs as they were declared.
 func (s *Schema) JSONSchema() JSONSchema {
 	object := emptyObject()
 	for _, in := range s.Inputs {
 		property := schemaOf(in.Type)
 		property.Description, property.Default, property.WriteOnly = in.Description, in.Default, in.Secret()
+		property.Title, property.ReadOnly, property.OffForm = in.Label, in.Fixed != "", in.OffForm
+		cmp.Or(property.Items, &property).Enum = in.Options
 		object.Properties[in.Name] = property
 		object.Order = append(object.Order, in.Name)
 		if in.Required {

@@ -48,6 +48,11 @@ func (r Root) Read(tofu bool) (*Schema, error) {
 	for i := range rd.schema.Inputs {
 		rd.settleDefault(&rd.schema.Inputs[i])
 	}
+	if r.hasManifest() && rd.faults == nil {
+		if file, diagnostics := r.parse(ManifestName); rd.ok(diagnostics) {
+			rd.readManifest(file)
+		}
+	}
 	return &rd.schema, rd.faults.Err()
 }
 

@@ -14,6 +14,11 @@ type Schema struct {
 	Inputs  []Input  `json:"inputs"` // in the order declared
 	Outputs []Output `json:"outputs"`
 
+	// From the manifest.
+	Title         string   `json:"title,omitempty"`
+	Category      string   `json:"category,omitempty"`
+	MarkedOutputs []string `json:"marked_outputs,omitempty"` // to be made sensitive
+
 	// UsesFolderPath is set if the module or a child uses abspath or path.cwd,
 	// and so must always run in the same folder.
 	UsesFolderPath bool `json:"uses_folder_path,omitempty"`
@@ -35,6 +40,21 @@ type Input struct {
 
 	TypeSource  string       `json:"type_source,omitempty"` // for the defaults of optional attributes
 	Validations []Validation `json:"validations,omitempty"`
+
+	// From the manifest.
+	Label   string            `json:"label,omitempty"`
+	Options []json.RawMessage `json:"options,omitempty"`
+	Preset  json.RawMessage   `json:"preset,omitempty"` // a default that the module does not know, and so must be passed
+	Fixed   string            `json:"fixed,omitempty"`  // the source of an HCL template
+	OffForm bool              `json:"off_form,omitempty"`
+}
+
+// optionType is the type of each option: for a list or set, a choice of several, that of its elements.
+func (in Input) optionType() cty.Type {
+	if in.Type.IsListType() || in.Type.IsSetType() {
+		return in.Type.ElementType()
+	}
+	return in.Type
 }
 
 // Secret reports whether the input's value is kept from view.

@@ -21,13 +21,10 @@ type Validation struct {
 
 // Validate returns the module's own messages for the validation blocks that are certain to fail.
 // Whatever it cannot evaluate exactly as an engine would is left to the plan.
-func (s *Schema) Validate(inputs, shared seal.Values) (faults fault.Fields) {
-	v := validator{schema: s, resolved: s.Resolve(inputs, shared), values: map[string]cty.Value{}, budget: totalBudget}
+func (s *Schema) Validate(r Resolved) (faults fault.Fields) {
+	v := validator{schema: s, resolved: r.Values, values: map[string]cty.Value{}, budget: totalBudget}
 	for _, in := range s.Inputs {
-		path := "inputs." + in.Name
-		if _, own := inputs[in.Name]; !own && v.resolved[in.Name].JSON != nil {
-			path = "workspace.variables." + in.Name
-		}
+		path := r.path(in.Name)
 		for _, rule := range in.Validations {
 			if holds, _ := v.evaluate(rule.Condition, cty.Bool); !holds.RawEquals(cty.False) {
 				continue

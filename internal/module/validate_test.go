@@ -14,7 +14,7 @@ func validate(t *testing.T, files texts, body string) (faults []string) {
 	var given map[string]json.RawMessage
 	testenv.Must(t, json.Unmarshal([]byte(body), &given))
 	schema := stored(t, rootOf(files), false)
-	for _, field := range schema.Validate(schema.Given(given), nil) {
+	for _, field := range schema.Validate(schema.Resolve(schema.Given(given), Surroundings{})) {
 		faults = append(faults, field.Path+": "+field.Message)
 	}
 	return faults

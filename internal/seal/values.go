@@ -9,6 +9,7 @@ const Hidden = "(sensitive)"
 type Value struct {
 	JSON      json.RawMessage `json:"value"`
 	Sensitive bool            `json:"sensitive,omitempty"`
+	Enforced  bool            `json:"enforced,omitempty"` // of a workspace variable: it beats an order's input
 }
 
 // Values holds values by name.

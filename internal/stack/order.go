@@ -10,6 +10,7 @@ import (
 
 	"github.com/stackyard/stackyard/internal/catalog"
 	"github.com/stackyard/stackyard/internal/fault"
+	"github.com/stackyard/stackyard/internal/module"
 	"github.com/stackyard/stackyard/internal/seal"
 	"github.com/stackyard/stackyard/internal/store"
 	"github.com/stackyard/stackyard/internal/store/db"
@@ -54,21 +55,30 @@ type checked struct {
 	workspace *workspace.Workspace
 	version   *catalog.Version
 	inputs    seal.Values
+	resolved  module.Resolved
+	id, name  string // of the stack to be
 }
 
 func (s *Service) check(ctx context.Context, actor tenant.Actor, o Order) (c checked, err error) {
 	if c.workspace, c.version, err = s.lookUp(ctx, actor, o); err != nil {
 		return c, err
 	}
-	schema, shared := c.version.Schema, c.workspace.Reveal().Variables
+	c.id = store.NewID("stk")
+	c.name = cmp.Or(o.Name, o.Item+"-"+c.id[len(c.id)-8:])
+	schema := c.version.Schema
 	c.inputs = schema.Given(o.Inputs)
-	faults := append(schema.Check(c.inputs, shared), schema.Validate(c.inputs, shared)...)
+	c.resolved = schema.Resolve(c.inputs, surroundings(db.Stack{ID: c.id, Name: c.name, ExternalRef: o.ExternalRef}, c.workspace))
+	faults := append(schema.Check(c.inputs, c.resolved), schema.Validate(c.resolved)...)
 	faults.CheckLabel("name", o.Name, 128)
 	faults.CheckLabel("external_ref", o.ExternalRef, 255)
 	if o.TerraformWorkspace != "" {
 		faults.CheckName("terraform_workspace", o.TerraformWorkspace)
 	}
 	return c, faults.Err()
+}
+
+func surroundings(stack db.Stack, w *workspace.Workspace) module.Surroundings {
+	return module.Surroundings{StackID: stack.ID, StackName: stack.Name, ExternalRef: stack.ExternalRef, WorkspaceName: w.Name, Shared: w.Reveal().Variables}
 }
 
 // lookUp finds what an order names, and reports everything that is missing at once.
@@ -89,12 +99,12 @@ func (s *Service) lookUp(ctx context.Context, actor tenant.Actor, o Order) (*wor
 
 func (s *Service) create(ctx context.Context, tx *store.Tx, actor tenant.Actor, o Order, c checked) (db.Run, error) {
 	w, version, inputs := c.workspace, c.version, c.inputs
-	id, runID, owner := store.NewID("stk"), store.NewID("run"), cmp.Or(actor.OnBehalfOf, actor.Name)
+	id, runID, owner := c.id, store.NewID("run"), cmp.Or(actor.OnBehalfOf, actor.Name)
 	if err := checkQuotas(ctx, tx, actor.TenantID, w, owner); err != nil {
 		return db.Run{}, err
 	}
 	stack, err := tx.CreateStack(ctx, db.CreateStackParams{
-		TenantID: actor.TenantID, ID: id, WorkspaceID: w.ID, Name: cmp.Or(o.Name, o.Item+"-"+id[len(id)-8:]),
+		TenantID: actor.TenantID, ID: id, WorkspaceID: w.ID, Name: c.name,
 		Item: o.Item, Version: version.Name, ExternalRef: o.ExternalRef, Owner: owner, OrderedBy: actor.Name,
 		Lineage: newLineage(), EngineName: cmp.Or(o.TerraformWorkspace, "stk-"+id[len(id)-12:]),
 		RunID: runID, Inputs: s.keys.SealJSON(stackInputsAt(actor.TenantID, id), inputs),

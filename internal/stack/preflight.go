@@ -4,24 +4,15 @@ import (
 	"context"
 	"encoding/json"
 
+	"github.com/stackyard/stackyard/internal/module"
 	"github.com/stackyard/stackyard/internal/tenant"
-)
-
-// A Source is where an input's value comes from.
-type Source string
-
-// The sources, strongest first.
-const (
-	FromOrder     Source = "order"
-	FromWorkspace Source = "workspace"
-	FromModule    Source = "module"
 )
 
 // An EffectiveInput is what a module's variable would be. A secret has no value.
 type EffectiveInput struct {
 	Value     json.RawMessage
 	Sensitive bool
-	Source    Source
+	Source    module.Source
 }
 
 // Preflight checks an order's inputs as Order would, and records nothing.
@@ -34,17 +25,11 @@ func (s *Service) Preflight(ctx context.Context, actor tenant.Actor, o Order) (s
 	if err != nil {
 		return "", nil, err
 	}
-	resolved := c.version.Schema.Resolve(c.inputs, c.workspace.Reveal().Variables).Redacted()
-	effective := map[string]EffectiveInput{}
+	shown, effective := c.resolved.Values.Redacted(), map[string]EffectiveInput{}
 	for _, in := range c.version.Schema.Inputs {
-		value, given := resolved[in.Name]
-		switch _, own := c.inputs[in.Name]; {
-		case !given, in.NotNull && string(value.JSON) == "null":
-			effective[in.Name] = EffectiveInput{in.Default, in.Secret(), FromModule}
-		case own:
-			effective[in.Name] = EffectiveInput{value.JSON, value.Sensitive, FromOrder}
-		default:
-			effective[in.Name] = EffectiveInput{value.JSON, value.Sensitive, FromWorkspace}
+		value, given := shown[in.Name]
+		if effective[in.Name] = (EffectiveInput{value.JSON, value.Sensitive, c.resolved.Sources[in.Name]}); !given {
+			effective[in.Name] = EffectiveInput{in.Default, in.Secret(), module.FromModule}
 		}
 	}
 	return c.version.Name, effective, nil

@@ -7,10 +7,10 @@ import (
 
 	"github.com/stackyard/stackyard/internal/catalog"
 	"github.com/stackyard/stackyard/internal/fault"
-	"github.com/stackyard/stackyard/internal/seal"
 	"github.com/stackyard/stackyard/internal/store"
 	"github.com/stackyard/stackyard/internal/store/db"
 	"github.com/stackyard/stackyard/internal/tenant"
+	"github.com/stackyard/stackyard/internal/workspace"
 )
 
 // A Request asks for a run on an existing stack. Its JSON is its fingerprint, so a new field must be omitted when empty.
@@ -49,7 +49,7 @@ func (s *Service) Start(ctx context.Context, actor tenant.Actor, r Request, key 
 			if l.stack.Version != before.Version {
 				return db.Run{}, fault.New(fault.RunActive, "Run %s has just changed the stack's version. Send the request again.", l.run.ID)
 			}
-			err = s.start(ctx, l, r, version, w.Reveal().Variables)
+			err = s.start(ctx, l, r, version, w)
 			return l.run, err
 		}, nil
 	})
@@ -68,7 +68,7 @@ func (s *Service) versionFor(ctx context.Context, stack db.Stack, name string) (
 	return s.catalog.Orderable(ctx, service, stack.WorkspaceID, stack.Item, name)
 }
 
-func (s *Service) start(ctx context.Context, l *locked, r Request, version *catalog.Version, shared seal.Values) error {
+func (s *Service) start(ctx context.Context, l *locked, r Request, version *catalog.Version, w *workspace.Workspace) error {
 	id := store.NewID("run")
 	switch {
 	case l.stack.Status == db.StackStatusDestroyed:
@@ -84,10 +84,12 @@ func (s *Service) start(ctx context.Context, l *locked, r Request, version *cata
 	if err != nil {
 		return err
 	}
-	inputs = merge(version, inputs, version.Schema.Given(r.Inputs))
-	faults := version.Schema.Check(inputs, shared)
+	inputs = version.Schema.Carry(inputs)
+	maps.Copy(inputs, version.Schema.Given(r.Inputs))
+	resolved := version.Schema.Resolve(inputs, surroundings(l.stack, w))
+	faults := version.Schema.Check(inputs, resolved)
 	if r.Action != Destroy { // a stack with nothing in it can be destroyed whatever its inputs
-		faults = append(faults, version.Schema.Validate(inputs, shared)...)
+		faults = append(faults, version.Schema.Validate(resolved)...)
 	}
 	if err := faults.Err(); err != nil {
 		return err
@@ -96,11 +98,4 @@ func (s *Service) start(ctx context.Context, l *locked, r Request, version *cata
 		return err
 	}
 	return l.saveStack(ctx)
-}
-
-// merge lays the given inputs over those of the stack's that this version still has.
-func merge(version *catalog.Version, stacks, given seal.Values) seal.Values {
-	merged := version.Schema.Resolve(stacks, nil)
-	maps.Copy(merged, given)
-	return merged
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/stackyard/stackyard/internal/store/db"
 	"github.com/stackyard/stackyard/internal/tenant"
 	"github.com/stackyard/stackyard/internal/tree"
+	"github.com/stackyard/stackyard/internal/workspace"
 )
 
 // A Task is all that a worker needs for a run. It is full of secrets.
@@ -23,9 +24,9 @@ type Task struct {
 	StateNumber int32
 	Folder      string // where the stack must run, if that matters
 
-	Inputs      seal.Values
-	Secrets     Secrets // of earlier runs
-	WorkspaceID string
+	Inputs  seal.Values
+	Secrets Secrets // of earlier runs
+	stack   db.Stack
 
 	// Parked is set if the run was planned under an earlier lease.
 	Parked *ParkedPlan
@@ -52,7 +53,7 @@ func (s *Service) Task(ctx context.Context, lease Lease) (*Task, error) {
 	if err != nil {
 		return nil, err
 	}
-	t := &Task{Action: run.Action, StateNumber: stack.StateNumber, Folder: stack.Folder, WorkspaceID: stack.WorkspaceID}
+	t := &Task{Action: run.Action, StateNumber: stack.StateNumber, Folder: stack.Folder, stack: stack}
 	if t.Version, err = s.catalog.Version(ctx, actor, stack.Item, run.Version); err != nil {
 		return nil, err
 	}
@@ -75,6 +76,16 @@ func (s *Service) Task(ctx context.Context, lease Lease) (*Task, error) {
 	}
 	t.Module.Workspace = engineWorkspace(stack, t.Version)
 	return t, err
+}
+
+// Settings returns a task's variables, and its workspace's settings, as they are at this moment.
+func (s *Service) Settings(ctx context.Context, t *Task) (seal.Values, workspace.Settings, error) {
+	w, err := s.workspaces.ByID(ctx, tenant.Service(t.stack.TenantID), t.stack.WorkspaceID)
+	if err != nil {
+		return nil, workspace.Settings{}, err
+	}
+	resolved := t.Version.Schema.Resolve(t.Inputs, surroundings(t.stack, w))
+	return resolved.Values, w.Reveal(), resolved.Faults.Err()
 }
 
 // engineWorkspace leaves a module that never asks for the name in "default", where people expect to find its state.

@@ -5,26 +5,25 @@ import (
 	"slices"
 
 	"github.com/stackyard/stackyard/internal/engine"
-	"github.com/stackyard/stackyard/internal/tenant"
+	"github.com/stackyard/stackyard/internal/seal"
 	"github.com/stackyard/stackyard/internal/workspace"
 )
 
 // settings returns what the next engine command gets. Variables stay as they were for the plan.
 // Credentials, which are the environment and ephemeral variables, are the workspace's current ones.
 func (a *attempt) settings() (engine.Settings, error) {
-	var shared workspace.Settings
-	err := a.persist(func(ctx context.Context) error {
-		w, err := a.Workspaces.ByID(ctx, tenant.Service(a.lease.TenantID), a.task.WorkspaceID)
-		if err == nil {
-			shared = w.Reveal()
-		}
+	var (
+		variables seal.Values
+		shared    workspace.Settings
+	)
+	err := a.persist(func(ctx context.Context) (err error) {
+		variables, shared, err = a.Stacks.Settings(ctx, a.task)
 		return err
 	})
 	if err != nil {
 		return engine.Settings{}, err
 	}
-	schema := a.task.Version.Schema
-	lasting, ephemeral := schema.Split(schema.Resolve(a.task.Inputs, shared.Variables))
+	lasting, ephemeral := a.task.Version.Schema.Split(variables)
 	if a.variables == nil {
 		a.variables = lasting
 	}

@@ -24,29 +24,27 @@ const (
 
 // A Workspace is safe to show: its secrets are behind Reveal.
 type Workspace struct {
-	ID        string
-	Name      string
-	Approval  Approval
-	Pool      string
-	Limits    tenant.Limits
-	CreatedAt time.Time
+	ID           string
+	Name         string
+	Approval     Approval
+	Pool         string
+	Limits       tenant.Limits
+	VariableSets []string
+	CreatedAt    time.Time
 
-	settings Settings
+	settings, inherited Settings
 }
 
-// Settings are what a workspace gives to its runs.
-type Settings struct {
-	Variables seal.Values `json:"variables"`
-	Env       seal.Values `json:"env"`
-}
+// Settings returns the workspace's own settings, without the values of secrets.
+func (w *Workspace) Settings() Settings { return w.settings.redacted() }
 
-// Settings returns the settings without the values of secrets.
-func (w *Workspace) Settings() Settings {
-	return Settings{Variables: w.settings.Variables.Redacted(), Env: w.settings.Env.Redacted()}
+// Reveal returns what runs get, secrets included: the workspace's own settings over those of its variable sets.
+func (w *Workspace) Reveal() Settings {
+	all := newSettings()
+	all.overlay(w.inherited)
+	all.overlay(w.settings)
+	return all
 }
-
-// Reveal returns the settings with their secrets, for checking inputs and for runs.
-func (w *Workspace) Reveal() Settings { return w.settings }
 
 // A Service manages workspaces.
 type Service struct {
@@ -63,7 +61,7 @@ func (s *Service) Get(ctx context.Context, actor tenant.Actor, p tenant.Permissi
 	if err != nil {
 		return nil, err
 	}
-	return s.open(row)
+	return s.open(ctx, s.db.Queries, row)
 }
 
 // ByID returns the workspace that a stack belongs to.
@@ -75,7 +73,7 @@ func (s *Service) ByID(ctx context.Context, actor tenant.Actor, id string) (*Wor
 	if err != nil {
 		return nil, fmt.Errorf("read workspace: %w", err)
 	}
-	return s.open(row)
+	return s.open(ctx, s.db.Queries, row)
 }
 
 // List returns the workspaces that the actor can view, by name.
@@ -88,19 +86,21 @@ func (s *Service) List(ctx context.Context, actor tenant.Actor, page store.Page)
 	if err != nil {
 		return store.List[*Workspace]{}, fmt.Errorf("list workspaces: %w", err)
 	}
-	return store.NewList(page, rows, func(row db.Workspace) string { return row.Name }, s.open)
+	return store.NewList(page, rows, func(row db.Workspace) string { return row.Name },
+		func(row db.Workspace) (*Workspace, error) { return s.open(ctx, s.db.Queries, row) })
 }
 
-func (s *Service) open(row db.Workspace) (*Workspace, error) {
+func (s *Service) open(ctx context.Context, q *db.Queries, row db.Workspace) (*Workspace, error) {
 	settings, err := seal.OpenJSON[Settings](s.keys, settingsAt(row.TenantID, row.ID), row.Settings)
 	if err != nil {
 		return nil, err
 	}
-	return &Workspace{
+	w := &Workspace{
 		ID: row.ID, Name: row.Name, Approval: row.Approval, Pool: row.Pool,
 		Limits:    tenant.Limits{ConcurrentRuns: row.MaxConcurrentRuns, Stacks: row.MaxStacks, StacksPerRequester: row.MaxStacksPerRequester},
-		CreatedAt: row.CreatedAt, settings: settings,
-	}, nil
+		CreatedAt: row.CreatedAt, VariableSets: row.VariableSets, settings: settings,
+	}
+	return w, s.inherit(ctx, q, row.TenantID, w)
 }
 
 func settingsAt(tenantID, id string) seal.Place { return seal.At("workspaces.settings", tenantID, id) }

@@ -8,9 +8,9 @@ import (
 )
 
 const createVersion = `-- name: CreateVersion :one
-INSERT INTO versions (tenant_id, id, item, name, engine, subdir, digest, schema)
-VALUES ($1, $2, $3, $4, $5, $6, $7, $8)
-RETURNING tenant_id, id, item, name, status, error, engine, subdir, digest, schema, unmarked, worker_id, created_at
+INSERT INTO versions (tenant_id, id, item, name, engine, title, category, subdir, digest, schema, readme)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)
+RETURNING tenant_id, id, item, name, status, error, engine, title, category, subdir, digest, schema, readme, availability, notice, unmarked, worker_id, created_at
 `
 
 type CreateVersionParams struct {
@@ -19,9 +19,12 @@ type CreateVersionParams struct {
 	Item     string
 	Name     string
 	Engine   string
+	Title    string
+	Category string
 	Subdir   string
 	Digest   string
 	Schema   []byte
+	Readme   string
 }
 
 func (q *Queries) CreateVersion(ctx context.Context, arg CreateVersionParams) (Version, error) {
@@ -31,9 +34,12 @@ func (q *Queries) CreateVersion(ctx context.Context, arg CreateVersionParams) (V
 		arg.Item,
 		arg.Name,
 		arg.Engine,
+		arg.Title,
+		arg.Category,
 		arg.Subdir,
 		arg.Digest,
 		arg.Schema,
+		arg.Readme,
 	)
 	var i Version
 	err := row.Scan(
@@ -44,9 +50,14 @@ func (q *Queries) CreateVersion(ctx context.Context, arg CreateVersionParams) (V
 		&i.Status,
 		&i.Error,
 		&i.Engine,
+		&i.Title,
+		&i.Category,
 		&i.Subdir,
 		&i.Digest,
 		&i.Schema,
+		&i.Readme,
+		&i.Availability,
+		&i.Notice,
 		&i.Unmarked,
 		&i.WorkerID,
 		&i.CreatedAt,
@@ -64,7 +75,7 @@ func (q *Queries) DeleteVersion(ctx context.Context, tenantID string, iD string)
 }
 
 const findVersion = `-- name: FindVersion :one
-SELECT tenant_id, id, item, name, status, error, engine, subdir, digest, schema, unmarked, worker_id, created_at FROM versions WHERE tenant_id = $1 AND item = $2 AND name = $3
+SELECT tenant_id, id, item, name, status, error, engine, title, category, subdir, digest, schema, readme, availability, notice, unmarked, worker_id, created_at FROM versions WHERE tenant_id = $1 AND item = $2 AND name = $3
 `
 
 func (q *Queries) FindVersion(ctx context.Context, tenantID string, item string, name string) (Version, error) {
@@ -78,9 +89,14 @@ func (q *Queries) FindVersion(ctx context.Context, tenantID string, item string,
 		&i.Status,
 		&i.Error,
 		&i.Engine,
+		&i.Title,
+		&i.Category,
 		&i.Subdir,
 		&i.Digest,
 		&i.Schema,
+		&i.Readme,
+		&i.Availability,
+		&i.Notice,
 		&i.Unmarked,
 		&i.WorkerID,
 		&i.CreatedAt,
@@ -126,32 +142,56 @@ func (q *Queries) LimitItem(ctx context.Context, workspaceIds []string, tenantID
 }
 
 const listItems = `-- name: ListItems :many
-SELECT tenant_id, name, latest_version, workspace_ids, created_at FROM items
-WHERE tenant_id = $1 AND latest_version <> '' AND name > $2
-  AND ($3::text[] IS NULL OR workspace_ids = '{}' OR workspace_ids && $3::text[])
-ORDER BY name LIMIT $4
+SELECT i.tenant_id, i.name, i.latest_version, i.workspace_ids, i.created_at, v.title, v.category
+FROM items i JOIN versions v ON v.tenant_id = i.tenant_id AND v.item = i.name AND v.name = i.latest_version
+WHERE i.tenant_id = $1 AND i.name > $2
+  AND ($3::text[] IS NULL OR i.workspace_ids = '{}' OR i.workspace_ids && $3::text[])
+  AND ($4::text = '' OR lower(v.category) = lower($4))
+  AND NOT EXISTS (
+      SELECT FROM unnest($5::text[]) AS word
+      WHERE strpos(lower(concat_ws(' ', v.title, v.category, v.readme) || ' ' || i.name COLLATE "default"), lower(word)) = 0)
+ORDER BY i.name LIMIT $6
 `
 
-func (q *Queries) ListItems(ctx context.Context, tenantID string, after string, workspaceIds []string, maxRows int32) ([]Item, error) {
+type ListItemsParams struct {
+	TenantID     string
+	After        string
+	WorkspaceIds []string
+	Category     string
+	Words        []string
+	MaxRows      int32
+}
+
+type ListItemsRow struct {
+	Item     Item
+	Title    string
+	Category string
+}
+
+func (q *Queries) ListItems(ctx context.Context, arg ListItemsParams) ([]ListItemsRow, error) {
 	rows, err := q.db.Query(ctx, listItems,
-		tenantID,
-		after,
-		workspaceIds,
-		maxRows,
+		arg.TenantID,
+		arg.After,
+		arg.WorkspaceIds,
+		arg.Category,
+		arg.Words,
+		arg.MaxRows,
 	)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
-	var items []Item
+	var items []ListItemsRow
 	for rows.Next() {
-		var i Item
+		var i ListItemsRow
 		if err := rows.Scan(
-			&i.TenantID,
-			&i.Name,
-			&i.LatestVersion,
-			&i.WorkspaceIds,
-			&i.CreatedAt,
+			&i.Item.TenantID,
+			&i.Item.Name,
+			&i.Item.LatestVersion,
+			&i.Item.WorkspaceIds,
+			&i.Item.CreatedAt,
+			&i.Title,
+			&i.Category,
 		); err != nil {
 			return nil, err
 		}
@@ -163,8 +203,38 @@ func (q *Queries) ListItems(ctx context.Context, tenantID string, after string, 
 	return items, nil
 }
 
+const listOfferedVersions = `-- name: ListOfferedVersions :many
+SELECT name, availability FROM versions
+WHERE tenant_id = $1 AND item = $2 AND status = 'ready' AND availability <> 'retired' ORDER BY id DESC
+`
+
+type ListOfferedVersionsRow struct {
+	Name         string
+	Availability VersionAvailability
+}
+
+func (q *Queries) ListOfferedVersions(ctx context.Context, tenantID string, item string) ([]ListOfferedVersionsRow, error) {
+	rows, err := q.db.Query(ctx, listOfferedVersions, tenantID, item)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []ListOfferedVersionsRow
+	for rows.Next() {
+		var i ListOfferedVersionsRow
+		if err := rows.Scan(&i.Name, &i.Availability); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const listVersions = `-- name: ListVersions :many
-SELECT tenant_id, id, item, name, status, error, engine, subdir, digest, schema, unmarked, worker_id, created_at FROM versions WHERE tenant_id = $1 AND item = $2 ORDER BY id DESC
+SELECT tenant_id, id, item, name, status, error, engine, title, category, subdir, digest, schema, readme, availability, notice, unmarked, worker_id, created_at FROM versions WHERE tenant_id = $1 AND item = $2 ORDER BY id DESC
 `
 
 func (q *Queries) ListVersions(ctx context.Context, tenantID string, item string) ([]Version, error) {
@@ -184,9 +254,14 @@ func (q *Queries) ListVersions(ctx context.Context, tenantID string, item string
 			&i.Status,
 			&i.Error,
 			&i.Engine,
+			&i.Title,
+			&i.Category,
 			&i.Subdir,
 			&i.Digest,
 			&i.Schema,
+			&i.Readme,
+			&i.Availability,
+			&i.Notice,
 			&i.Unmarked,
 			&i.WorkerID,
 			&i.CreatedAt,
@@ -273,6 +348,20 @@ func (q *Queries) SaveVersionFiles(ctx context.Context, tenantID string, version
 	return err
 }
 
+const setAvailability = `-- name: SetAvailability :exec
+UPDATE versions SET availability = $1, notice = $2 WHERE tenant_id = $3 AND id = $4
+`
+
+func (q *Queries) SetAvailability(ctx context.Context, availability VersionAvailability, notice string, tenantID string, iD string) error {
+	_, err := q.db.Exec(ctx, setAvailability,
+		availability,
+		notice,
+		tenantID,
+		iD,
+	)
+	return err
+}
+
 const setLatestVersion = `-- name: SetLatestVersion :exec
 UPDATE items SET latest_version = $1 WHERE tenant_id = $2 AND name = $3
 `
@@ -314,7 +403,7 @@ func (q *Queries) SettleVersion(ctx context.Context, arg SettleVersionParams) (i
 const takeVersion = `-- name: TakeVersion :one
 UPDATE versions SET worker_id = $1::text
 WHERE tenant_id = $2 AND id = $3 AND status = 'preparing'
-RETURNING tenant_id, id, item, name, status, error, engine, subdir, digest, schema, unmarked, worker_id, created_at
+RETURNING tenant_id, id, item, name, status, error, engine, title, category, subdir, digest, schema, readme, availability, notice, unmarked, worker_id, created_at
 `
 
 func (q *Queries) TakeVersion(ctx context.Context, workerID string, tenantID string, iD string) (Version, error) {
@@ -328,9 +417,14 @@ func (q *Queries) TakeVersion(ctx context.Context, workerID string, tenantID str
 		&i.Status,
 		&i.Error,
 		&i.Engine,
+		&i.Title,
+		&i.Category,
 		&i.Subdir,
 		&i.Digest,
 		&i.Schema,
+		&i.Readme,
+		&i.Availability,
+		&i.Notice,
 		&i.Unmarked,
 		&i.WorkerID,
 		&i.CreatedAt,

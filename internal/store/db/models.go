@@ -240,6 +240,57 @@ func AllStackStatusValues() []StackStatus {
 	}
 }
 
+type VersionAvailability string
+
+const (
+	VersionAvailabilityAvailable  VersionAvailability = "available"
+	VersionAvailabilityDeprecated VersionAvailability = "deprecated"
+	VersionAvailabilityRetired    VersionAvailability = "retired"
+)
+
+func (e *VersionAvailability) Scan(src interface{}) error {
+	switch s := src.(type) {
+	case []byte:
+		*e = VersionAvailability(s)
+	case string:
+		*e = VersionAvailability(s)
+	default:
+		return fmt.Errorf("unsupported scan type for VersionAvailability: %T", src)
+	}
+	return nil
+}
+
+type NullVersionAvailability struct {
+	VersionAvailability VersionAvailability
+	Valid               bool // Valid is true if VersionAvailability is not NULL
+}
+
+// Scan implements the Scanner interface.
+func (ns *NullVersionAvailability) Scan(value interface{}) error {
+	if value == nil {
+		ns.VersionAvailability, ns.Valid = "", false
+		return nil
+	}
+	ns.Valid = true
+	return ns.VersionAvailability.Scan(value)
+}
+
+// Value implements the driver Valuer interface.
+func (ns NullVersionAvailability) Value() (driver.Value, error) {
+	if !ns.Valid {
+		return nil, nil
+	}
+	return string(ns.VersionAvailability), nil
+}
+
+func AllVersionAvailabilityValues() []VersionAvailability {
+	return []VersionAvailability{
+		VersionAvailabilityAvailable,
+		VersionAvailabilityDeprecated,
+		VersionAvailabilityRetired,
+	}
+}
+
 type VersionStatus string
 
 const (
@@ -490,20 +541,31 @@ type Token struct {
 	RevokedAt    *time.Time
 }
 
+type VariableSet struct {
+	TenantID string
+	Name     string
+	Settings []byte
+}
+
 type Version struct {
-	TenantID  string
-	ID        string
-	Item      string
-	Name      string
-	Status    VersionStatus
-	Error     string
-	Engine    string
-	Subdir    string
-	Digest    string
-	Schema    []byte
-	Unmarked  []string
-	WorkerID  *string
-	CreatedAt time.Time
+	TenantID     string
+	ID           string
+	Item         string
+	Name         string
+	Status       VersionStatus
+	Error        string
+	Engine       string
+	Title        string
+	Category     string
+	Subdir       string
+	Digest       string
+	Schema       []byte
+	Readme       string
+	Availability VersionAvailability
+	Notice       string
+	Unmarked     []string
+	WorkerID     *string
+	CreatedAt    time.Time
 }
 
 type Worker struct {
@@ -526,6 +588,7 @@ type Workspace struct {
 	MaxConcurrentRuns     int32
 	MaxStacks             int32
 	MaxStacksPerRequester int32
+	VariableSets          []string
 	Settings              []byte
 	CreatedAt             time.Time
 }

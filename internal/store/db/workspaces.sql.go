@@ -9,8 +9,8 @@ import (
 )
 
 const createWorkspace = `-- name: CreateWorkspace :one
-INSERT INTO workspaces (tenant_id, id, name, approval, pool, max_concurrent_runs, max_stacks, max_stacks_per_requester, settings)
-VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)
+INSERT INTO workspaces (tenant_id, id, name, approval, pool, max_concurrent_runs, max_stacks, max_stacks_per_requester, variable_sets, settings)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)
 RETURNING created_at
 `
 
@@ -23,6 +23,7 @@ type CreateWorkspaceParams struct {
 	MaxConcurrentRuns     int32
 	MaxStacks             int32
 	MaxStacksPerRequester int32
+	VariableSets          []string
 	Settings              []byte
 }
 
@@ -36,6 +37,7 @@ func (q *Queries) CreateWorkspace(ctx context.Context, arg CreateWorkspaceParams
 		arg.MaxConcurrentRuns,
 		arg.MaxStacks,
 		arg.MaxStacksPerRequester,
+		arg.VariableSets,
 		arg.Settings,
 	)
 	var created_at time.Time
@@ -43,8 +45,17 @@ func (q *Queries) CreateWorkspace(ctx context.Context, arg CreateWorkspaceParams
 	return created_at, err
 }
 
+const deleteVariableSet = `-- name: DeleteVariableSet :exec
+DELETE FROM variable_sets WHERE tenant_id = $1 AND name = $2
+`
+
+func (q *Queries) DeleteVariableSet(ctx context.Context, tenantID string, name string) error {
+	_, err := q.db.Exec(ctx, deleteVariableSet, tenantID, name)
+	return err
+}
+
 const findWorkspace = `-- name: FindWorkspace :one
-SELECT tenant_id, id, name, approval, pool, max_concurrent_runs, max_stacks, max_stacks_per_requester, settings, created_at FROM workspaces WHERE tenant_id = $1 AND name = $2
+SELECT tenant_id, id, name, approval, pool, max_concurrent_runs, max_stacks, max_stacks_per_requester, variable_sets, settings, created_at FROM workspaces WHERE tenant_id = $1 AND name = $2
 `
 
 func (q *Queries) FindWorkspace(ctx context.Context, tenantID string, name string) (Workspace, error) {
@@ -59,14 +70,26 @@ func (q *Queries) FindWorkspace(ctx context.Context, tenantID string, name strin
 		&i.MaxConcurrentRuns,
 		&i.MaxStacks,
 		&i.MaxStacksPerRequester,
+		&i.VariableSets,
 		&i.Settings,
 		&i.CreatedAt,
 	)
 	return i, err
 }
 
+const getVariableSet = `-- name: GetVariableSet :one
+SELECT settings FROM variable_sets WHERE tenant_id = $1 AND name = $2
+`
+
+func (q *Queries) GetVariableSet(ctx context.Context, tenantID string, name string) ([]byte, error) {
+	row := q.db.QueryRow(ctx, getVariableSet, tenantID, name)
+	var settings []byte
+	err := row.Scan(&settings)
+	return settings, err
+}
+
 const getWorkspace = `-- name: GetWorkspace :one
-SELECT tenant_id, id, name, approval, pool, max_concurrent_runs, max_stacks, max_stacks_per_requester, settings, created_at FROM workspaces WHERE tenant_id = $1 AND id = $2
+SELECT tenant_id, id, name, approval, pool, max_concurrent_runs, max_stacks, max_stacks_per_requester, variable_sets, settings, created_at FROM workspaces WHERE tenant_id = $1 AND id = $2
 `
 
 func (q *Queries) GetWorkspace(ctx context.Context, tenantID string, iD string) (Workspace, error) {
@@ -81,14 +104,39 @@ func (q *Queries) GetWorkspace(ctx context.Context, tenantID string, iD string) 
 		&i.MaxConcurrentRuns,
 		&i.MaxStacks,
 		&i.MaxStacksPerRequester,
+		&i.VariableSets,
 		&i.Settings,
 		&i.CreatedAt,
 	)
 	return i, err
 }
 
+const listVariableSets = `-- name: ListVariableSets :many
+SELECT tenant_id, name, settings FROM variable_sets WHERE tenant_id = $1 AND name > $2 ORDER BY name LIMIT $3
+`
+
+func (q *Queries) ListVariableSets(ctx context.Context, tenantID string, after string, maxRows int32) ([]VariableSet, error) {
+	rows, err := q.db.Query(ctx, listVariableSets, tenantID, after, maxRows)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []VariableSet
+	for rows.Next() {
+		var i VariableSet
+		if err := rows.Scan(&i.TenantID, &i.Name, &i.Settings); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const listWorkspaces = `-- name: ListWorkspaces :many
-SELECT tenant_id, id, name, approval, pool, max_concurrent_runs, max_stacks, max_stacks_per_requester, settings, created_at FROM workspaces
+SELECT tenant_id, id, name, approval, pool, max_concurrent_runs, max_stacks, max_stacks_per_requester, variable_sets, settings, created_at FROM workspaces
 WHERE tenant_id = $1 AND name > $2
   AND ($3::text[] IS NULL OR id = ANY($3::text[]))
 ORDER BY name LIMIT $4
@@ -117,6 +165,7 @@ func (q *Queries) ListWorkspaces(ctx context.Context, tenantID string, after str
 			&i.MaxConcurrentRuns,
 			&i.MaxStacks,
 			&i.MaxStacksPerRequester,
+			&i.VariableSets,
 			&i.Settings,
 			&i.CreatedAt,
 		); err != nil {
@@ -131,7 +180,7 @@ func (q *Queries) ListWorkspaces(ctx context.Context, tenantID string, after str
 }
 
 const lockWorkspace = `-- name: LockWorkspace :one
-SELECT tenant_id, id, name, approval, pool, max_concurrent_runs, max_stacks, max_stacks_per_requester, settings, created_at FROM workspaces WHERE tenant_id = $1 AND name = $2 FOR NO KEY UPDATE
+SELECT tenant_id, id, name, approval, pool, max_concurrent_runs, max_stacks, max_stacks_per_requester, variable_sets, settings, created_at FROM workspaces WHERE tenant_id = $1 AND name = $2 FOR NO KEY UPDATE
 `
 
 func (q *Queries) LockWorkspace(ctx context.Context, tenantID string, name string) (Workspace, error) {
@@ -146,6 +195,7 @@ func (q *Queries) LockWorkspace(ctx context.Context, tenantID string, name strin
 		&i.MaxConcurrentRuns,
 		&i.MaxStacks,
 		&i.MaxStacksPerRequester,
+		&i.VariableSets,
 		&i.Settings,
 		&i.CreatedAt,
 	)
@@ -181,11 +231,21 @@ func (q *Queries) NameWorkspaces(ctx context.Context, tenantID string, ids []str
 	return items, nil
 }
 
+const saveVariableSet = `-- name: SaveVariableSet :exec
+INSERT INTO variable_sets (tenant_id, name, settings) VALUES ($1, $2, $3)
+ON CONFLICT (tenant_id, name) DO UPDATE SET settings = excluded.settings
+`
+
+func (q *Queries) SaveVariableSet(ctx context.Context, tenantID string, name string, settings []byte) error {
+	_, err := q.db.Exec(ctx, saveVariableSet, tenantID, name, settings)
+	return err
+}
+
 const saveWorkspace = `-- name: SaveWorkspace :exec
 UPDATE workspaces
 SET approval = $1, pool = $2, max_concurrent_runs = $3,
-    max_stacks = $4, max_stacks_per_requester = $5, settings = $6
-WHERE tenant_id = $7 AND id = $8
+    max_stacks = $4, max_stacks_per_requester = $5, variable_sets = $6, settings = $7
+WHERE tenant_id = $8 AND id = $9
 `
 
 type SaveWorkspaceParams struct {
@@ -194,6 +254,7 @@ type SaveWorkspaceParams struct {
 	MaxConcurrentRuns     int32
 	MaxStacks             int32
 	MaxStacksPerRequester int32
+	VariableSets          []string
 	Settings              []byte
 	TenantID              string
 	ID                    string
@@ -206,9 +267,34 @@ func (q *Queries) SaveWorkspace(ctx context.Context, arg SaveWorkspaceParams) er
 		arg.MaxConcurrentRuns,
 		arg.MaxStacks,
 		arg.MaxStacksPerRequester,
+		arg.VariableSets,
 		arg.Settings,
 		arg.TenantID,
 		arg.ID,
 	)
 	return err
+}
+
+const workspacesWithSet = `-- name: WorkspacesWithSet :many
+SELECT name FROM workspaces WHERE tenant_id = $1 AND $2::text = ANY(variable_sets) ORDER BY name
+`
+
+func (q *Queries) WorkspacesWithSet(ctx context.Context, tenantID string, setName string) ([]string, error) {
+	rows, err := q.db.Query(ctx, workspacesWithSet, tenantID, setName)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []string
+	for rows.Next() {
+		var name string
+		if err := rows.Scan(&name); err != nil {
+			return nil, err
+		}
+		items = append(items, name)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
 }

@@ -14,15 +14,27 @@ SELECT * FROM items WHERE tenant_id = @tenant_id AND name = @name;
 UPDATE items SET latest_version = @latest_version WHERE tenant_id = @tenant_id AND name = @name;
 
 -- name: ListItems :many
-SELECT * FROM items
-WHERE tenant_id = @tenant_id AND latest_version <> '' AND name > @after
-  AND (sqlc.narg(workspace_ids)::text[] IS NULL OR workspace_ids = '{}' OR workspace_ids && sqlc.narg(workspace_ids)::text[])
-ORDER BY name LIMIT @max_rows;
+SELECT sqlc.embed(i), v.title, v.category
+FROM items i JOIN versions v ON v.tenant_id = i.tenant_id AND v.item = i.name AND v.name = i.latest_version
+WHERE i.tenant_id = @tenant_id AND i.name > @after
+  AND (sqlc.narg(workspace_ids)::text[] IS NULL OR i.workspace_ids = '{}' OR i.workspace_ids && sqlc.narg(workspace_ids)::text[])
+  AND (@category::text = '' OR lower(v.category) = lower(@category))
+  AND NOT EXISTS (
+      SELECT FROM unnest(@words::text[]) AS word
+      WHERE strpos(lower(concat_ws(' ', v.title, v.category, v.readme) || ' ' || i.name COLLATE "default"), lower(word)) = 0)
+ORDER BY i.name LIMIT @max_rows;
 
 -- name: CreateVersion :one
-INSERT INTO versions (tenant_id, id, item, name, engine, subdir, digest, schema)
-VALUES (@tenant_id, @id, @item, @name, @engine, @subdir, @digest, @schema)
+INSERT INTO versions (tenant_id, id, item, name, engine, title, category, subdir, digest, schema, readme)
+VALUES (@tenant_id, @id, @item, @name, @engine, @title, @category, @subdir, @digest, @schema, @readme)
 RETURNING *;
+
+-- name: ListOfferedVersions :many
+SELECT name, availability FROM versions
+WHERE tenant_id = @tenant_id AND item = @item AND status = 'ready' AND availability <> 'retired' ORDER BY id DESC;
+
+-- name: SetAvailability :exec
+UPDATE versions SET availability = @availability, notice = @notice WHERE tenant_id = @tenant_id AND id = @id;
 
 -- name: DeleteVersion :exec
 DELETE FROM versions WHERE tenant_id = @tenant_id AND id = @id;

@@ -1,0 +1,54 @@
+package cli
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/stackyard/stackyard/api"
+)
+
+func (s *session) variableSetCommand() *cobra.Command {
+	var flags settingsFlags
+	edit := s.command("edit NAME", "Create or change a variable set, and show it", 1, func(ctx context.Context, args []string) (err error) {
+		change := api.VariableSetChange{UnsetVariables: flags.unsetVars, UnsetEnv: flags.unsetEnv}
+		if change.Variables, change.Env, err = flags.values(); err != nil {
+			return err
+		}
+		edited, err := s.EditVariableSetWithResponse(ctx, args[0], change)
+		if err != nil {
+			return err
+		}
+		set := edited.JSON200
+		return s.result(set, func() {
+			s.table([]string{"Variable set:", set.Name})
+			s.showValues("Variables", set.Variables)
+			s.showValues("Environment", set.Env)
+		})
+	})
+	flags.register(edit)
+	flags.registerUnset(edit)
+	sets := s.command("list", "List variable sets", 0, func(ctx context.Context, _ []string) error {
+		return list(s, "No variable sets.", "NAME VARIABLES ENVIRONMENT", func(cursor *string) ([]api.VariableSet, string, error) {
+			page, err := s.ListVariableSetsWithResponse(ctx, &api.ListVariableSetsParams{Cursor: cursor})
+			if err != nil {
+				return nil, "", err
+			}
+			return page.JSON200.Items, page.JSON200.NextCursor, nil
+		}, func(set api.VariableSet) []string {
+			names := func(values api.Values) string { return strings.Join(slices.Sorted(maps.Keys(values)), ",") }
+			return []string{set.Name, names(set.Variables), names(set.Env)}
+		})
+	})
+	remove := s.command("delete NAME", "Delete a variable set that no workspace uses", 1, func(ctx context.Context, args []string) error {
+		deleted, err := s.DeleteVariableSetWithResponse(ctx, args[0])
+		if err != nil {
+			return err
+		}
+		return s.result(deleted.JSON200, func() { s.say(unstyled, "Deleted the variable set %s.", args[0]) })
+	})
+	return Group("variable-set", "Share variables and credentials between workspaces", edit, sets, remove)
+}

@@ -1,0 +1,38 @@
+package cli
+
+import (
+	"context"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/stackyard/stackyard/api"
+)
+
+func (s *session) catalogAvailability(verb string, to api.Availability, short string) *cobra.Command {
+	change := api.VersionChange{Availability: to}
+	command := s.command(verb+" ITEM VERSION", short, 2, func(ctx context.Context, args []string) error {
+		changed, err := s.UpdateVersionWithResponse(ctx, args[0], args[1], change)
+		if err != nil {
+			return err
+		}
+		return s.result(changed.JSON200, func() { s.say(unstyled, "%s %s is %s.", args[0], args[1], to) })
+	})
+	command.Flags().StringVar(&change.Notice, "notice", "", "what requesters are told")
+	return command
+}
+
+func (s *session) catalogDiff() *cobra.Command {
+	return s.command("diff ITEM FROM TO", "Show which inputs differ between two versions", 3, func(ctx context.Context, args []string) error {
+		return list(s, "The inputs are the same.", "INPUT CHANGE BREAKING IN", func(*string) ([]api.InputDifference, string, error) {
+			diff, err := s.DiffVersionsWithResponse(ctx, args[0], &api.DiffVersionsParams{From: args[1], To: args[2]})
+			if err != nil {
+				return nil, "", err
+			}
+			return diff.JSON200.Items, "", nil
+		}, func(d api.InputDifference) []string {
+			return []string{d.Name, d.Change, strconv.FormatBool(d.Breaking), strings.Join(d.Aspects, ", ")}
+		})
+	})
+}

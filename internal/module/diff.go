@@ -1,0 +1,49 @@
+package module
+
+import (
+	"bytes"
+	"reflect"
+)
+
+// A Difference is how one input differs between two versions.
+type Difference struct {
+	Name    string
+	Change  string   // added, removed or changed
+	Aspects []string // of a changed input: type, required, default, sensitive, options, fixed, validation
+
+	// Breaking is set if inputs that were right before may now be refused.
+	Breaking bool
+}
+
+// Diff returns the inputs that differ in the later schema, in its order, and then those that it has lost.
+func (s *Schema) Diff(later *Schema) (differences []Difference) {
+	for _, now := range later.Inputs {
+		was := s.Input(now.Name)
+		if was == nil {
+			differences = append(differences, Difference{Name: now.Name, Change: "added", Breaking: now.Required})
+			continue
+		}
+		d := Difference{Name: now.Name, Change: "changed"}
+		note := func(aspect string, differs, breaks bool) {
+			if differs {
+				d.Aspects, d.Breaking = append(d.Aspects, aspect), d.Breaking || breaks
+			}
+		}
+		note("type", !was.Type.Equals(now.Type), true)
+		note("required", was.Required != now.Required, now.Required)
+		note("default", !bytes.Equal(was.Default, now.Default), false)
+		note("sensitive", was.Secret() != now.Secret(), false)
+		note("options", !reflect.DeepEqual(was.Options, now.Options), now.Options != nil)
+		note("fixed", was.Fixed != now.Fixed, false)
+		note("validation", !reflect.DeepEqual(was.Validations, now.Validations), now.Validations != nil)
+		if d.Aspects != nil {
+			differences = append(differences, d)
+		}
+	}
+	for _, was := range s.Inputs {
+		if later.Input(was.Name) == nil {
+			differences = append(differences, Difference{Name: was.Name, Change: "removed", Breaking: true})
+		}
+	}
+	return differences
+}

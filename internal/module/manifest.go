@@ -1,0 +1,174 @@
+package module
+
+import (
+	"bytes"
+	"encoding/json"
+	"path"
+	"slices"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+	"github.com/zclconf/go-cty/cty/convert"
+	ctyjson "github.com/zclconf/go-cty/cty/json"
+
+	"github.com/stackyard/stackyard/internal/fault"
+	"github.com/stackyard/stackyard/internal/tree"
+)
+
+// ManifestName is the optional file, beside the root module's own, that says how the module is offered.
+const ManifestName = "stackyard.hcl"
+
+var (
+	manifestSchema = &hcl.BodySchema{
+		Attributes: []hcl.AttributeSchema{{Name: "title"}, {Name: "category"}},
+		Blocks: []hcl.BlockHeaderSchema{
+			{Type: "input", LabelNames: []string{"name"}}, {Type: "output", LabelNames: []string{"name"}}, {Type: "provider", LabelNames: []string{"name"}},
+		},
+	}
+	manifestInputSchema = &hcl.BodySchema{Attributes: []hcl.AttributeSchema{
+		{Name: "label"}, {Name: "description"}, {Name: "options"}, {Name: "default"}, {Name: "value"}, {Name: "sensitive"}, {Name: "on_form"},
+	}}
+	manifestOutputSchema = &hcl.BodySchema{Attributes: []hcl.AttributeSchema{{Name: "sensitive"}}}
+)
+
+func (r Root) hasManifest() bool { return slices.Contains(r.names(), ManifestName) }
+
+// readManifest comes after the module's own files and defaults.
+func (rd *reader) readManifest(file *hcl.File) {
+	rd.source = file.Bytes
+	content, diagnostics := file.Body.Content(manifestSchema)
+	rd.ok(diagnostics)
+	for name, into := range map[string]*string{"title": &rd.schema.Title, "category": &rd.schema.Category} {
+		if setting := content.Attributes[name]; setting != nil {
+			decode(rd, setting, into)
+			rd.faults.CheckLabel(position(&setting.Range), *into, 100)
+		}
+	}
+	var inputs, outputs []string
+	for _, in := range rd.schema.Inputs {
+		inputs = append(inputs, in.Name)
+	}
+	for _, out := range rd.schema.Outputs {
+		outputs = append(outputs, out.Name)
+	}
+	seen := map[string]bool{}
+	for _, block := range content.Blocks {
+		name, at := block.Labels[0], position(&block.DefRange)
+		switch {
+		case block.Type == "provider": // for the engine to read: see AddProviders
+		case seen[block.Type+" "+name]:
+			rd.faults.Add(at, "%s %q is given twice", block.Type, name)
+		case block.Type == "input" && slices.Contains(inputs, name):
+			rd.readManifestInput(rd.schema.Input(name), block.Body)
+		case block.Type == "input":
+			rd.faults.Add(at, "the module has no variable %q%s", name, fault.Suggest(name, inputs))
+		case slices.Contains(outputs, name):
+			rd.readManifestOutput(rd.schema.output(name), block.Body)
+		default:
+			rd.faults.Add(at, "the module has no output %q%s", name, fault.Suggest(name, outputs))
+		}
+		seen[block.Type+" "+name] = true
+	}
+}
+
+func (rd *reader) readManifestInput(in *Input, body hcl.Body) {
+	content, diagnostics := body.Content(manifestInputSchema)
+	rd.ok(diagnostics)
+	settings, sensitive, onForm := content.Attributes, false, true
+	decode(rd, settings["label"], &in.Label)
+	decode(rd, settings["description"], &in.Description)
+	decode(rd, settings["sensitive"], &sensitive)
+	decode(rd, settings["on_form"], &onForm)
+	in.OffForm, in.Sensitive = !onForm, in.Sensitive || sensitive // a manifest can add secrecy, and not take it away
+
+	if setting := settings["options"]; setting != nil {
+		rd.readOptions(in, setting)
+	}
+	if setting := settings["default"]; setting != nil {
+		if value, diagnostics := setting.Expr.Value(nil); rd.ok(diagnostics) {
+			in.Preset, _ = json.Marshal(ctyjson.SimpleJSONValue{Value: value}) // without JSON, it fails the check
+			in.Default, in.Required = in.Preset, false
+			rd.checkAt(setting, *in, in.Preset)
+		}
+	}
+	if setting := settings["value"]; setting != nil {
+		rd.readFixed(in, setting)
+		if settings["default"] != nil || settings["options"] != nil {
+			rd.faults.Add(position(&setting.Range), "a fixed value leaves no room for a default or options")
+		}
+	}
+	if in.Secret() {
+		in.Default = nil
+	}
+}
+
+func (rd *reader) readOptions(in *Input, setting *hcl.Attribute) {
+	list, diagnostics := setting.Expr.Value(nil)
+	if !rd.ok(diagnostics) {
+		return
+	}
+	if list.IsNull() || !list.Type().IsTupleType() || list.LengthInt() == 0 {
+		rd.faults.Add(position(&setting.Range), "options must be a list of at least one value")
+		return
+	}
+	for _, option := range list.AsValueSlice() {
+		option, err := convert.Convert(option, in.optionType())
+		var encoded []byte
+		if err == nil {
+			encoded, err = json.Marshal(ctyjson.SimpleJSONValue{Value: option})
+		}
+		if err != nil {
+			rd.faults.Add(position(&setting.Range), "an option does not fit the type of %q: %v", in.Name, err)
+		}
+		in.Options = append(in.Options, encoded)
+	}
+}
+
+func (rd *reader) readFixed(in *Input, setting *hcl.Attribute) {
+	in.Fixed, in.Required, in.OffForm, in.Default = rd.sourceOf(setting.Expr, "${(", "\n)}"), false, true, nil
+	value, err := in.compute(nil)
+	if err != nil {
+		rd.faults.Add(position(&setting.Range), "%v", err)
+	} else if value != nil {
+		rd.checkAt(setting, *in, value)
+	}
+}
+
+// checkAt checks a value of the manifest's as it would an order's.
+func (rd *reader) checkAt(setting *hcl.Attribute, in Input, value json.RawMessage) {
+	var c checker
+	c.checkInput(in.Name, in, value)
+	for _, field := range c.Fields {
+		rd.faults.Add(position(&setting.Range), "%s %s", field.Path, field.Message)
+	}
+}
+
+func (rd *reader) readManifestOutput(out *Output, body hcl.Body) {
+	content, diagnostics := body.Content(manifestOutputSchema)
+	rd.ok(diagnostics)
+	var sensitive bool
+	if decode(rd, content.Attributes["sensitive"], &sensitive); sensitive {
+		out.Sensitive, rd.schema.MarkedOutputs = true, append(rd.schema.MarkedOutputs, out.Name)
+	}
+}
+
+// AddProviders gives the module the manifest's provider blocks, in a file where they have the same lines.
+func (r Root) AddProviders() {
+	if !r.hasManifest() {
+		return
+	}
+	file, diagnostics := r.parse(ManifestName)
+	if diagnostics.HasErrors() {
+		return
+	}
+	source, found := bytes.Clone(file.Bytes), false
+	blank(source)
+	for _, block := range file.Body.(*hclsyntax.Body).Blocks {
+		if at := hcl.RangeBetween(block.TypeRange, block.CloseBraceRange); block.Type == "provider" {
+			found = copy(at.SliceBytes(source), at.SliceBytes(file.Bytes)) > 0
+		}
+	}
+	if found {
+		r.Files[path.Join(r.Dir, ManifestName+".tf")] = tree.File{Mode: tree.Regular, Data: source}
+	}
+}

@@ -40,13 +40,14 @@ linters:
             - github.com/stackyard/stackyard/internal/fault
         tier-1:
           list-mode: lax
-          files: ["**/internal/module/*", "**/internal/plan/*", "**/internal/engine/*", "!$test"]
+          files: ["**/internal/module/*", "**/internal/plan/*", "**/internal/engine/*", "**/internal/git/*", "!$test"]
           deny: *ours
           allow:
             - &fault github.com/stackyard/stackyard/internal/fault
             - &seal github.com/stackyard/stackyard/internal/seal
             - &launch github.com/stackyard/stackyard/internal/launch
             - &tree github.com/stackyard/stackyard/internal/tree
+            - &egress github.com/stackyard/stackyard/internal/egress
         store:
           list-mode: lax
           files: ["**/internal/store/*", "!$test"]
@@ -56,7 +57,7 @@ linters:
           list-mode: lax
           files: ["**/internal/tenant/*", "**/internal/rekey/*", "!$test"]
           deny: *ours
-          allow: [*fault, *seal, &store github.com/stackyard/stackyard/internal/store, github.com/stackyard/stackyard/internal/egress]
+          allow: [*fault, *seal, &store github.com/stackyard/stackyard/internal/store, *egress]
         tier-3:
           list-mode: lax
           files: ["**/internal/event/*", "**/internal/pool/*", "**/internal/state/*", "!$test"]
@@ -76,6 +77,8 @@ linters:
             - github.com/stackyard/stackyard/internal/engine
             - github.com/stackyard/stackyard/internal/event
             - github.com/stackyard/stackyard/internal/pool
+            - github.com/stackyard/stackyard/internal/git
+            - *egress
         tiers-5-and-6:
           list-mode: lax
           files: ["**/internal/stack/*", "**/internal/worker/*", "**/internal/httpapi/*", "!$test"]

@@ -129,7 +129,7 @@ paths:
       - { name: version, in: path, required: true, schema: { type: string } }
     put:
       operationId: publishVersion
-      summary: Publish a version from an archive
+      summary: Publish a version from an archive, or from git
       description: |
         The archive and the module's own files are checked at once. A worker then fetches child
         modules and providers: poll the version until it is `ready` or `failed`. Sending the same
@@ -152,8 +152,10 @@ paths:
           schema: { $ref: "#/components/schemas/Engine" }
       requestBody:
         required: true
-        description: A tar.gz or zip, under any content type.
+        description: A tar.gz or zip, under any content type but JSON's; or JSON that names a repository.
         content:
+          application/json:
+            schema: { $ref: "#/components/schemas/GitPublication" }
           application/octet-stream:
             schema: { type: string, format: binary }
       responses:
@@ -176,6 +178,20 @@ paths:
             schema: { $ref: "#/components/schemas/VersionChange" }
       responses:
         "200": { $ref: "#/components/responses/VersionAnswer" }
+        default: { $ref: "#/components/responses/ProblemAnswer" }
+  /v1/catalog/{item}/discover:
+    post:
+      operationId: discoverVersions
+      summary: Publish the new semver tags of an item's repository
+      description: It takes the highest 20 tags that the item has no version for, with the settings of its last publishing from git.
+      parameters:
+        - $ref: "#/components/parameters/ItemName"
+      responses:
+        "202":
+          description: What became of each tag.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/DiscoveryList" }
         default: { $ref: "#/components/responses/ProblemAnswer" }
   /v1/catalog/{item}/diff:
     get:
@@ -971,6 +987,12 @@ components:
         error: { type: string, description: Why the version failed. }
         engine: { $ref: "#/components/schemas/Engine" }
         subdir: { type: string }
+        git_url: { type: string }
+        git_commit: { type: string }
+        required_versions:
+          type: array
+          description: What the module and its children ask of the engine's version.
+          items: { type: string }
         digest: { type: string, description: Of the published files. }
         schema:
           type: object
@@ -980,6 +1002,45 @@ components:
           type: array
           items: { $ref: "#/components/schemas/DeclaredOutput" }
         created_at: { type: string, format: date-time }
+    GitPublication:
+      type: object
+      required: [git]
+      additionalProperties: false
+      properties:
+        git: { $ref: "#/components/schemas/GitSource" }
+    GitSource:
+      type: object
+      required: [url]
+      additionalProperties: false
+      properties:
+        url: { type: string, description: "`https://…`, `ssh://…` or `user@host:path`." }
+        ref: { type: string, description: "A tag, a branch or a full commit id. By default the default branch." }
+        subdir: { type: string }
+        credentials: { $ref: "#/components/schemas/GitCredentials" }
+    GitCredentials:
+      type: object
+      description: Kept encrypted with the item, and used again for the same URL.
+      additionalProperties: false
+      x-omitzero: true
+      properties:
+        username: { type: string }
+        password: { type: string, description: Or an access token. }
+        ssh_key: { type: string, description: "A private key, as PEM, with no passphrase." }
+        host_key: { type: string, description: "The SSH server's public keys, as ssh-keyscan prints them." }
+    Discovery:
+      type: object
+      required: [tag]
+      properties:
+        tag: { type: string }
+        version: { type: string, description: The version that is being prepared. }
+        error: { type: string, description: Why the tag was refused. }
+    DiscoveryList:
+      type: object
+      required: [items]
+      properties:
+        items:
+          type: array
+          items: { $ref: "#/components/schemas/Discovery" }
     Availability:
       type: string
       enum: [available, deprecated, retired]

@@ -399,6 +399,21 @@ type DeclaredOutput struct {
 	Sensitive   bool   `json:"sensitive"`
 }
 
+// Discovery defines model for Discovery.
+type Discovery struct {
+	// Error Why the tag was refused.
+	Error string `json:"error,omitempty"`
+	Tag   string `json:"tag"`
+
+	// Version The version that is being prepared.
+	Version string `json:"version,omitempty"`
+}
+
+// DiscoveryList defines model for DiscoveryList.
+type DiscoveryList struct {
+	Items []Discovery `json:"items"`
+}
+
 // EffectiveInput defines model for EffectiveInput.
 type EffectiveInput struct {
 	Sensitive bool        `json:"sensitive"`
@@ -439,6 +454,37 @@ type FieldError struct {
 
 	// Path Example: inputs.networks[0].new_bits
 	Path string `json:"path"`
+}
+
+// GitCredentials Kept encrypted with the item, and used again for the same URL.
+type GitCredentials struct {
+	// HostKey The SSH server's public keys, as ssh-keyscan prints them.
+	HostKey string `json:"host_key,omitempty"`
+
+	// Password Or an access token.
+	Password string `json:"password,omitempty"`
+
+	// SSHKey A private key, as PEM, with no passphrase.
+	SSHKey   string `json:"ssh_key,omitempty"`
+	Username string `json:"username,omitempty"`
+}
+
+// GitPublication defines model for GitPublication.
+type GitPublication struct {
+	Git GitSource `json:"git"`
+}
+
+// GitSource defines model for GitSource.
+type GitSource struct {
+	// Credentials Kept encrypted with the item, and used again for the same URL.
+	Credentials GitCredentials `json:"credentials,omitempty,omitzero"`
+
+	// Ref A tag, a branch or a full commit id. By default the default branch.
+	Ref    string `json:"ref,omitempty"`
+	Subdir string `json:"subdir,omitempty"`
+
+	// URL `https://…`, `ssh://…` or `user@host:path`.
+	URL string `json:"url"`
 }
 
 // Grant defines model for Grant.
@@ -906,10 +952,15 @@ type Version struct {
 	Engine Engine `json:"engine,omitempty"`
 
 	// Error Why the version failed.
-	Error   string           `json:"error,omitempty"`
-	Item    string           `json:"item"`
-	Notice  string           `json:"notice,omitempty"`
-	Outputs []DeclaredOutput `json:"outputs,omitempty"`
+	Error     string           `json:"error,omitempty"`
+	GitCommit string           `json:"git_commit,omitempty"`
+	GitURL    string           `json:"git_url,omitempty"`
+	Item      string           `json:"item"`
+	Notice    string           `json:"notice,omitempty"`
+	Outputs   []DeclaredOutput `json:"outputs,omitempty"`
+
+	// RequiredVersions What the module and its children ask of the engine's version.
+	RequiredVersions []string `json:"required_versions,omitempty"`
 
 	// Schema JSON Schema of the inputs.
 	Schema  json.RawMessage `json:"schema,omitempty"`
@@ -1251,6 +1302,9 @@ type UpdateItemJSONRequestBody = ItemChange
 // UpdateVersionJSONRequestBody defines body for UpdateVersion for application/json ContentType.
 type UpdateVersionJSONRequestBody = VersionChange
 
+// PublishVersionJSONRequestBody defines body for PublishVersion for application/json ContentType.
+type PublishVersionJSONRequestBody = GitPublication
+
 // CreateGrantJSONRequestBody defines body for CreateGrant for application/json ContentType.
 type CreateGrantJSONRequestBody = NewGrant
 
@@ -1412,6 +1466,13 @@ type ClientInterface interface {
 	// Corresponds with GET /v1/catalog/{item}/diff (the `DiffVersions` operationId).
 	DiffVersions(ctx context.Context, item ItemName, params *DiffVersionsParams, reqEditors ...RequestEditorFn) (*http.Response, error)
 
+	// DiscoverVersions Publish the new semver tags of an item's repository
+	//
+	// It takes the highest 20 tags that the item has no version for, with the settings of its last publishing from git.
+	//
+	// Corresponds with POST /v1/catalog/{item}/discover (the `DiscoverVersions` operationId).
+	DiscoverVersions(ctx context.Context, item ItemName, reqEditors ...RequestEditorFn) (*http.Response, error)
+
 	// GetVersion Get a version with its input schema
 	//
 	// Corresponds with GET /v1/catalog/{item}/versions/{version} (the `GetVersion` operationId).
@@ -1435,7 +1496,7 @@ type ClientInterface interface {
 	// Corresponds with PATCH /v1/catalog/{item}/versions/{version} (the `UpdateVersion` operationId).
 	UpdateVersion(ctx context.Context, item ItemName, version string, body UpdateVersionJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
 
-	// PublishVersionWithBody Publish a version from an archive
+	// PublishVersionWithBody Publish a version from an archive, or from git
 	//
 	// The archive and the module's own files are checked at once. A worker then fetches child
 	// modules and providers: poll the version until it is `ready` or `failed`. Sending the same
@@ -1445,6 +1506,17 @@ type ClientInterface interface {
 	//
 	// Corresponds with PUT /v1/catalog/{item}/versions/{version} (the `PublishVersion` operationId).
 	PublishVersionWithBody(ctx context.Context, item ItemName, version string, params *PublishVersionParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// PublishVersion Publish a version from an archive, or from git
+	//
+	// The archive and the module's own files are checked at once. A worker then fetches child
+	// modules and providers: poll the version until it is `ready` or `failed`. Sending the same
+	// content again changes nothing, and other content is 409, unless the version failed.
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with PUT /v1/catalog/{item}/versions/{version} (the `PublishVersion` operationId).
+	PublishVersion(ctx context.Context, item ItemName, version string, params *PublishVersionParams, body PublishVersionJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// ListEvents Follow everything that happens, in order and with no gaps
 	//
@@ -1926,6 +1998,23 @@ func (c *Client) DiffVersions(ctx context.Context, item ItemName, params *DiffVe
 	return c.Client.Do(req)
 }
 
+// DiscoverVersions Publish the new semver tags of an item's repository
+//
+// It takes the highest 20 tags that the item has no version for, with the settings of its last publishing from git.
+//
+// Corresponds with POST /v1/catalog/{item}/discover (the `DiscoverVersions` operationId).
+func (c *Client) DiscoverVersions(ctx context.Context, item ItemName, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewDiscoverVersionsRequest(c.Server, item)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
 // GetVersion Get a version with its input schema
 //
 // Corresponds with GET /v1/catalog/{item}/versions/{version} (the `GetVersion` operationId).
@@ -1979,7 +2068,7 @@ func (c *Client) UpdateVersion(ctx context.Context, item ItemName, version strin
 	return c.Client.Do(req)
 }
 
-// PublishVersionWithBody Publish a version from an archive
+// PublishVersionWithBody Publish a version from an archive, or from git
 //
 // The archive and the module's own files are checked at once. A worker then fetches child
 // modules and providers: poll the version until it is `ready` or `failed`. Sending the same
@@ -1990,6 +2079,27 @@ func (c *Client) UpdateVersion(ctx context.Context, item ItemName, version strin
 // Corresponds with PUT /v1/catalog/{item}/versions/{version} (the `PublishVersion` operationId).
 func (c *Client) PublishVersionWithBody(ctx context.Context, item ItemName, version string, params *PublishVersionParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewPublishVersionRequestWithBody(c.Server, item, version, params, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// PublishVersion Publish a version from an archive, or from git
+//
+// The archive and the module's own files are checked at once. A worker then fetches child
+// modules and providers: poll the version until it is `ready` or `failed`. Sending the same
+// content again changes nothing, and other content is 409, unless the version failed.
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with PUT /v1/catalog/{item}/versions/{version} (the `PublishVersion` operationId).
+func (c *Client) PublishVersion(ctx context.Context, item ItemName, version string, params *PublishVersionParams, body PublishVersionJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewPublishVersionRequest(c.Server, item, version, params, body)
 	if err != nil {
 		return nil, err
 	}
@@ -3289,6 +3399,40 @@ func NewDiffVersionsRequest(server string, item ItemName, params *DiffVersionsPa
 	return req, nil
 }
 
+// NewDiscoverVersionsRequest constructs an http.Request for the DiscoverVersions method
+func NewDiscoverVersionsRequest(server string, item ItemName) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "item", item, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/catalog/" + pathParam0 + "/discover"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
 // NewGetVersionRequest constructs an http.Request for the GetVersion method
 func NewGetVersionRequest(server string, item ItemName, version string) (*http.Request, error) {
 	var err error
@@ -3382,6 +3526,17 @@ func NewUpdateVersionRequestWithBody(server string, item ItemName, version strin
 	req.Header.Add("Content-Type", contentType)
 
 	return req, nil
+}
+
+// NewPublishVersionRequest calls the generic PublishVersion builder with application/json body
+func NewPublishVersionRequest(server string, item ItemName, version string, params *PublishVersionParams, body PublishVersionJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewPublishVersionRequestWithBody(server, item, version, params, "application/json", bodyReader)
 }
 
 // NewPublishVersionRequestWithBody constructs an http.Request for the PublishVersion method, with any body, and a specified content type
@@ -5566,6 +5721,15 @@ type ClientWithResponsesInterface interface {
 	// Corresponds with GET /v1/catalog/{item}/diff (the `DiffVersions` operationId).
 	DiffVersionsWithResponse(ctx context.Context, item ItemName, params *DiffVersionsParams, reqEditors ...RequestEditorFn) (*DiffVersionsResult, error)
 
+	// DiscoverVersionsWithResponse Publish the new semver tags of an item's repository
+	//
+	// It takes the highest 20 tags that the item has no version for, with the settings of its last publishing from git.
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /v1/catalog/{item}/discover (the `DiscoverVersions` operationId).
+	DiscoverVersionsWithResponse(ctx context.Context, item ItemName, reqEditors ...RequestEditorFn) (*DiscoverVersionsResult, error)
+
 	// GetVersionWithResponse Get a version with its input schema
 	//
 	// Returns a wrapper object for the known response body format(s).
@@ -5591,7 +5755,7 @@ type ClientWithResponsesInterface interface {
 	// Corresponds with PATCH /v1/catalog/{item}/versions/{version} (the `UpdateVersion` operationId).
 	UpdateVersionWithResponse(ctx context.Context, item ItemName, version string, body UpdateVersionJSONRequestBody, reqEditors ...RequestEditorFn) (*UpdateVersionResult, error)
 
-	// PublishVersionWithBodyWithResponse Publish a version from an archive
+	// PublishVersionWithBodyWithResponse Publish a version from an archive, or from git
 	//
 	// The archive and the module's own files are checked at once. A worker then fetches child
 	// modules and providers: poll the version until it is `ready` or `failed`. Sending the same
@@ -5601,6 +5765,17 @@ type ClientWithResponsesInterface interface {
 	//
 	// Corresponds with PUT /v1/catalog/{item}/versions/{version} (the `PublishVersion` operationId).
 	PublishVersionWithBodyWithResponse(ctx context.Context, item ItemName, version string, params *PublishVersionParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*PublishVersionResult, error)
+
+	// PublishVersionWithResponse Publish a version from an archive, or from git
+	//
+	// The archive and the module's own files are checked at once. A worker then fetches child
+	// modules and providers: poll the version until it is `ready` or `failed`. Sending the same
+	// content again changes nothing, and other content is 409, unless the version failed.
+	//
+	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with PUT /v1/catalog/{item}/versions/{version} (the `PublishVersion` operationId).
+	PublishVersionWithResponse(ctx context.Context, item ItemName, version string, params *PublishVersionParams, body PublishVersionJSONRequestBody, reqEditors ...RequestEditorFn) (*PublishVersionResult, error)
 
 	// ListEventsWithResponse Follow everything that happens, in order and with no gaps
 	//
@@ -6334,6 +6509,54 @@ func (r DiffVersionsResult) StatusCode() int {
 
 // ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
 func (r DiffVersionsResult) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type DiscoverVersionsResult struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON202 the response for an HTTP 202 `application/json` response
+	JSON202 *DiscoveryList
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemAnswer
+}
+
+// GetJSON202 returns the response for an HTTP 202 `application/json` response
+func (r DiscoverVersionsResult) GetJSON202() *DiscoveryList {
+	return r.JSON202
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r DiscoverVersionsResult) GetApplicationProblemJSONDefault() *ProblemAnswer {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r DiscoverVersionsResult) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r DiscoverVersionsResult) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r DiscoverVersionsResult) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r DiscoverVersionsResult) ContentType() string {
 	if r.HTTPResponse != nil {
 		return r.HTTPResponse.Header.Get("Content-Type")
 	}
@@ -8402,6 +8625,21 @@ func (c *ClientWithResponses) DiffVersionsWithResponse(ctx context.Context, item
 	return ParseDiffVersionsResult(rsp)
 }
 
+// DiscoverVersionsWithResponse Publish the new semver tags of an item's repository
+//
+// It takes the highest 20 tags that the item has no version for, with the settings of its last publishing from git.
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /v1/catalog/{item}/discover (the `DiscoverVersions` operationId).
+func (c *ClientWithResponses) DiscoverVersionsWithResponse(ctx context.Context, item ItemName, reqEditors ...RequestEditorFn) (*DiscoverVersionsResult, error) {
+	rsp, err := c.DiscoverVersions(ctx, item, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseDiscoverVersionsResult(rsp)
+}
+
 // GetVersionWithResponse Get a version with its input schema
 //
 // Returns a wrapper object for the known response body format(s).
@@ -8445,7 +8683,7 @@ func (c *ClientWithResponses) UpdateVersionWithResponse(ctx context.Context, ite
 	return ParseUpdateVersionResult(rsp)
 }
 
-// PublishVersionWithBodyWithResponse Publish a version from an archive
+// PublishVersionWithBodyWithResponse Publish a version from an archive, or from git
 //
 // The archive and the module's own files are checked at once. A worker then fetches child
 // modules and providers: poll the version until it is `ready` or `failed`. Sending the same
@@ -8456,6 +8694,23 @@ func (c *ClientWithResponses) UpdateVersionWithResponse(ctx context.Context, ite
 // Corresponds with PUT /v1/catalog/{item}/versions/{version} (the `PublishVersion` operationId).
 func (c *ClientWithResponses) PublishVersionWithBodyWithResponse(ctx context.Context, item ItemName, version string, params *PublishVersionParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*PublishVersionResult, error) {
 	rsp, err := c.PublishVersionWithBody(ctx, item, version, params, contentType, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParsePublishVersionResult(rsp)
+}
+
+// PublishVersionWithResponse Publish a version from an archive, or from git
+//
+// The archive and the module's own files are checked at once. A worker then fetches child
+// modules and providers: poll the version until it is `ready` or `failed`. Sending the same
+// content again changes nothing, and other content is 409, unless the version failed.
+//
+// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with PUT /v1/catalog/{item}/versions/{version} (the `PublishVersion` operationId).
+func (c *ClientWithResponses) PublishVersionWithResponse(ctx context.Context, item ItemName, version string, params *PublishVersionParams, body PublishVersionJSONRequestBody, reqEditors ...RequestEditorFn) (*PublishVersionResult, error) {
+	rsp, err := c.PublishVersion(ctx, item, version, params, body, reqEditors...)
 	if err != nil {
 		return nil, err
 	}
@@ -9387,6 +9642,39 @@ func ParseDiffVersionsResult(rsp *http.Response) (*DiffVersionsResult, error) {
 			return nil, err
 		}
 		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemAnswer
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseDiscoverVersionsResult parses an HTTP response from a DiscoverVersionsWithResponse call
+func ParseDiscoverVersionsResult(rsp *http.Response) (*DiscoverVersionsResult, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &DiscoverVersionsResult{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 202:
+		var dest DiscoveryList
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON202 = &dest
 
 	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
 		var dest ProblemAnswer
@@ -10762,13 +11050,16 @@ type ServerInterface interface {
 	// DiffVersions Show which inputs differ between two versions
 	// (GET /v1/catalog/{item}/diff)
 	DiffVersions(w http.ResponseWriter, r *http.Request, item ItemName, params DiffVersionsParams)
+	// DiscoverVersions Publish the new semver tags of an item's repository
+	// (POST /v1/catalog/{item}/discover)
+	DiscoverVersions(w http.ResponseWriter, r *http.Request, item ItemName)
 	// GetVersion Get a version with its input schema
 	// (GET /v1/catalog/{item}/versions/{version})
 	GetVersion(w http.ResponseWriter, r *http.Request, item ItemName, version string)
 	// UpdateVersion Deprecate or retire a version, or offer it again
 	// (PATCH /v1/catalog/{item}/versions/{version})
 	UpdateVersion(w http.ResponseWriter, r *http.Request, item ItemName, version string)
-	// PublishVersion Publish a version from an archive
+	// PublishVersion Publish a version from an archive, or from git
 	// (PUT /v1/catalog/{item}/versions/{version})
 	PublishVersion(w http.ResponseWriter, r *http.Request, item ItemName, version string, params PublishVersionParams)
 	// ListEvents Follow everything that happens, in order and with no gaps
@@ -10932,6 +11223,12 @@ func (_ Unimplemented) DiffVersions(w http.ResponseWriter, r *http.Request, item
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
+// DiscoverVersions Publish the new semver tags of an item's repository
+// (POST /v1/catalog/{item}/discover)
+func (_ Unimplemented) DiscoverVersions(w http.ResponseWriter, r *http.Request, item ItemName) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
 // GetVersion Get a version with its input schema
 // (GET /v1/catalog/{item}/versions/{version})
 func (_ Unimplemented) GetVersion(w http.ResponseWriter, r *http.Request, item ItemName, version string) {
@@ -10944,7 +11241,7 @@ func (_ Unimplemented) UpdateVersion(w http.ResponseWriter, r *http.Request, ite
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
-// PublishVersion Publish a version from an archive
+// PublishVersion Publish a version from an archive, or from git
 // (PUT /v1/catalog/{item}/versions/{version})
 func (_ Unimplemented) PublishVersion(w http.ResponseWriter, r *http.Request, item ItemName, version string, params PublishVersionParams) {
 	w.WriteHeader(http.StatusNotImplemented)
@@ -11509,6 +11806,32 @@ func (siw *ServerInterfaceWrapper) DiffVersions(w http.ResponseWriter, r *http.R
 
 	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		siw.Handler.DiffVersions(w, r, item, params)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// DiscoverVersions operation middleware
+func (siw *ServerInterfaceWrapper) DiscoverVersions(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "item" -------------
+	var item ItemName
+
+	err = runtime.BindStyledParameterWithOptions("simple", "item", chi.URLParam(r, "item"), &item, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "item", Err: err})
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.DiscoverVersions(w, r, item)
 	}))
 
 	for _, middleware := range siw.HandlerMiddlewares {
@@ -13209,6 +13532,9 @@ func HandlerWithOptions(si ServerInterface, options ChiServerOptions) http.Handl
 		r.Put(options.BaseURL+"/v1/catalog/{item}/versions/{version}", wrapper.PublishVersion)
 	})
 	r.Group(func(r chi.Router) {
+		r.Post(options.BaseURL+"/v1/catalog/{item}/discover", wrapper.DiscoverVersions)
+	})
+	r.Group(func(r chi.Router) {
 		r.Get(options.BaseURL+"/v1/catalog/{item}/diff", wrapper.DiffVersions)
 	})
 	r.Group(func(r chi.Router) {
@@ -13611,6 +13937,45 @@ func (response DiffVersionsdefaultApplicationProblemPlusJSONResponse) VisitDiffV
 	return err
 }
 
+type DiscoverVersionsRequestObject struct {
+	Item ItemName `json:"item"`
+}
+
+type DiscoverVersionsResponseObject interface {
+	VisitDiscoverVersionsResponse(w http.ResponseWriter) error
+}
+
+type DiscoverVersions202JSONResponse DiscoveryList
+
+func (response DiscoverVersions202JSONResponse) VisitDiscoverVersionsResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(202)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type DiscoverVersionsdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response DiscoverVersionsdefaultApplicationProblemPlusJSONResponse) VisitDiscoverVersionsResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
 type GetVersionRequestObject struct {
 	Item    ItemName `json:"item"`
 	Version string   `json:"version"`
@@ -13693,10 +14058,11 @@ func (response UpdateVersiondefaultApplicationProblemPlusJSONResponse) VisitUpda
 }
 
 type PublishVersionRequestObject struct {
-	Item    ItemName `json:"item"`
-	Version string   `json:"version"`
-	Params  PublishVersionParams
-	Body    io.Reader
+	Item     ItemName `json:"item"`
+	Version  string   `json:"version"`
+	Params   PublishVersionParams
+	JSONBody *PublishVersionJSONRequestBody
+	Body     io.Reader
 }
 
 type PublishVersionResponseObject interface {
@@ -15299,13 +15665,16 @@ type StrictServerInterface interface {
 	// DiffVersions Show which inputs differ between two versions
 	// (GET /v1/catalog/{item}/diff)
 	DiffVersions(ctx context.Context, request DiffVersionsRequestObject) (DiffVersionsResponseObject, error)
+	// DiscoverVersions Publish the new semver tags of an item's repository
+	// (POST /v1/catalog/{item}/discover)
+	DiscoverVersions(ctx context.Context, request DiscoverVersionsRequestObject) (DiscoverVersionsResponseObject, error)
 	// GetVersion Get a version with its input schema
 	// (GET /v1/catalog/{item}/versions/{version})
 	GetVersion(ctx context.Context, request GetVersionRequestObject) (GetVersionResponseObject, error)
 	// UpdateVersion Deprecate or retire a version, or offer it again
 	// (PATCH /v1/catalog/{item}/versions/{version})
 	UpdateVersion(ctx context.Context, request UpdateVersionRequestObject) (UpdateVersionResponseObject, error)
-	// PublishVersion Publish a version from an archive
+	// PublishVersion Publish a version from an archive, or from git
 	// (PUT /v1/catalog/{item}/versions/{version})
 	PublishVersion(ctx context.Context, request PublishVersionRequestObject) (PublishVersionResponseObject, error)
 	// ListEvents Follow everything that happens, in order and with no gaps
@@ -15652,6 +16021,32 @@ func (sh *strictHandler) DiffVersions(w http.ResponseWriter, r *http.Request, it
 	}
 }
 
+// DiscoverVersions operation middleware
+func (sh *strictHandler) DiscoverVersions(w http.ResponseWriter, r *http.Request, item ItemName) {
+	var request DiscoverVersionsRequestObject
+
+	request.Item = item
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.DiscoverVersions(ctx, request.(DiscoverVersionsRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "DiscoverVersions")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(DiscoverVersionsResponseObject); ok {
+		if err := validResponse.VisitDiscoverVersionsResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
 // GetVersion operation middleware
 func (sh *strictHandler) GetVersion(w http.ResponseWriter, r *http.Request, item ItemName, version string) {
 	var request GetVersionRequestObject
@@ -15720,8 +16115,19 @@ func (sh *strictHandler) PublishVersion(w http.ResponseWriter, r *http.Request, 
 	request.Item = item
 	request.Version = version
 	request.Params = params
+	if strings.HasPrefix(r.Header.Get("Content-Type"), "application/json") {
 
-	request.Body = r.Body
+		var body PublishVersionJSONRequestBody
+		if err := runtime.BindJSONBody(r, &body); err != nil {
+			sh.options.RequestErrorHandlerFunc(w, r, fmt.Errorf("can't decode JSON body: %w", err))
+			return
+		}
+		request.JSONBody = &body
+
+	}
+	if strings.HasPrefix(r.Header.Get("Content-Type"), "application/octet-stream") {
+		request.Body = r.Body
+	}
 
 	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
 		return sh.ssi.PublishVersion(ctx, request.(PublishVersionRequestObject))
@@ -16820,135 +17226,145 @@ func (sh *strictHandler) UpdateWorkspace(w http.ResponseWriter, r *http.Request,
 // const string: with thousands of chunks the chained `+` fold is several
 // times slower for the Go compiler than parsing a slice literal.
 var swaggerSpec = []string{
-	"7H1bc9s41uBfQXG3Kg9Ly0lPz26N98mdpHuy051k7UzykKQsiDySMCYBNgBKUaf837/COeBNAinJppzO",
-	"fPMUxSRxOfcbDr5GicoLJUFaE118jQqueQ4WNP7veamN0u5XCibRorBCyegiercENpXwxd4k+MaUqTmz",
-	"S2AFXwCbwVxpmERxJNzLv5egN1EcSZ5DdBHRF1EcmWQJOXeD203hnhirhVxEd3H05Wyhztxfz8ytKM4U",
-	"zsuzs0IJaUFHF3OeGbiLo1cv3Pc4TcHtsplFpFEcafi9FBrS6MLqEgZmdCOlkBfKgkw2/4BNeMuG58Bu",
-	"YcO4TNlMpRumwZZa4tbxoZr9CxI7YZ2318IuGZfKLkHTZ8KwH5/+rYbQEngKull8ay1nbjHtlef8y68g",
-	"F3YZXfzw17/GD4Gdhfw1ThiGoIX8SBj+KnJhw6BDwjDiD4jZs6dP2WzDUpjzMrN9ZJLhWO355krn3LqV",
-	"SfuXH6LYgULkZR5dPHv69Gkc5UL6/9ZQcTtegD4KLG/kT7Dk2fzNPLyT0oBm66XKGZcMJ9DcPWY8sYbN",
-	"lZ6wV9ZhWEOidAppjOSyECswTCpWgM6FMULJCXsjs437hFl1C9IQpUzdQDdK3sxwHdNeMnkjz2ipZ2/m",
-	"o/DTnUO3KZQ0gOz/d+CZXV5KswYUAomSFiRimBdFJhLc+Pm/jAPO19YC/qeGeXQR/Y/zRric01NzToNG",
-	"d262LnQvs8zBbQ1ZNnGrfqvVLIN87/wFvfe/jluHHz20kA9LbtkapGVrreSCELh2f7SKpYo5yYcrvCrl",
-	"yNC5KmVoRY7wdClx0mvLk9uRp8Ux+yY27iFO/R60I9yRJ/ej9k2/ose4gA9K35qCJzDyEupx+xaxrl6Y",
-	"oKTz37lhLxN67WsE0kmfj1GigVuI4qgsUvqRgrFaOemWajG3KFbnGswy+hyQ4JdFodWKZ7ilNBXErG+1",
-	"KkBb4VgT2TWOitafvkZFxuVNKhZgbFg8N6L8Y+flZg2kvtpruCoz2JWDH5YiWTI3hmFrLuyETXGLZWLF",
-	"CqZsqbLUOPlIEGAWGUqVWcpSyMBCzDQUGU+AKe0E4AJQEVQQbA0WxRHP1nxjnNyDFegwyMpU2JfSatTc",
-	"XbjwBkFfeF5k9KUjaSeenTzdGY4nlsyenSeE2/SG245Kcrs8syKH0GgpWC4y04/OwDw7CBHptg783z9G",
-	"IUXnPwkNWuuUGzXfTyJoQhEk4gqI9fDNrjowCZKSw82vgqiyixpnY3R/DDFpC8kNhLjWHP/fMkcP2BvO",
-	"F1ztiouMz0Qm7KbN1Jz+nhE7FxoSt2fkZIujhsjyOYjM/dxhoL+rNcu53DihbljON8hMjhmcDNswbpmS",
-	"CcTuL8vqXSRaensGLBMrmLCnTmNKxdBcciy0ayVVZtHTHWo5wip6vuRyQUjbUtoVJ+dOXyaqlNawUqag",
-	"2dQ/mTKeKYkOwRZnpmkLVS0aTnC28LNKlgYfkigJPxN5oXTPM7/S0MMtynFrrhfYfNiW8X6iejUhMntO",
-	"PPMOJJcBxpDeLt+VC85Q3E/f+H31dmj+F5BkXEP6prRFGVhAB8mBdfQu0IA0AgV383SmVAZc9q2y+SS0",
-	"0pfzOaAmeCWDKx2cMI6MKjUhdki04NjX9OpdHK14Vu795v9dv3m9s6VmNfXUwU3JhZDQli8WtOaOeRFt",
-	"8zIoT16uIEQtI6srbvkYuqorJ56TZJhrlbNn6OgI8pstssC26OpTbsMaLI50KW9EGqZMJz77HtIf2iaC",
-	"M7dNmSQAKcr5A5QlvtLoTATkXvWIOB1DPRJxjKMZux+Flv2zgCx9qTWN2V13DsbwRVg+YJChA2jheM9M",
-	"JFg0sj8+/TyRsL6ZCWv2gt2HLKoJQwv9RQcl7H04o4d21FrekG4OiyCtsr3C5Mq944i07Dffah/kQNut",
-	"GsuvoLPQvWSJYBuDLAn+pzPYfDxhVy9Ybkuzf2T/XmjoVylIK+zmrVYrkZK7eYRDxstUgEzCfLDQqizM",
-	"TZJxke9Kyyk9nm4FynYp0pgSwqK/NKB7hzflbM/Y2/CnieJmU0GAOVZ+IeZz0NXGt0BiCkhswIx8M2dT",
-	"N9w0dmYjzet++wW6n7Vqdf8hS9W4n3PxBdIpxmimK56JFAMA05jZpTLe9yR7LcVQWkW0fXqsJtCZBn4b",
-	"NN9xn8a7taCBabFYWh/4RgNdqrUz0jXMS0Pz7sqFxsrdwg5PU9q9hlyt3OaUZlO/h2mQEHrssbDBVVuv",
-	"9Q4PQOYYsmCbPnaAfjDXtw22lhWVcynmYJzMa6RlHFWOfq7SMoOgaUUoHbJ79tuC24Gj986MNI7PUMcx",
-	"B/4Ju5wZkDZmU1lmmafbT9GnaMq4duSqAVjqYWSZs5MWpoXz2gGvfbfoIsp58ZH28vlfRsnJFV//5nWi",
-	"j/QHNCC3sFB6M5rhmHELxt74eF0oasQtQy/XeYfOBFSlZbwK8LEFWHMMcTta4Wke4KDfuL5N1VpO2Gtl",
-	"mZAsE6ZnbCtsFh7cLysgrF7DGoxlc6GNjeuN2CUIzTxF7M58EIPUodBdaVTTc2BBr+ZMYM4BwwCQMquQ",
-	"2NImbmk68tAZ3gnPMtAs4ZIZgIEF7xGUPTJm2LxwJPm8ln9HKNUuGO65xtYgfYsbRdw5vjud5YNCZzcg",
-	"IzfMPWHoxMbsFgrLuHEEsuaGrbWwFqRDsJM/GNHyqb22QNmWIgeEiqpBlCPBvLAb+tNdHP2qFr96d7cL",
-	"zgxWkAUUoJBz5fTfmmtJyg+cp9Gj+sp8RjbQTuxr14E0For9yRAoEG3wJWyIowA8UCxucwct1o8Rewj4",
-	"uUJIfg3r2oM5gk1O5JNs4cnZmBevL3976ZCFJiv9D1GGwSf6fxBvHXemO/BPtWWKkmq9VFk7UJALWeXA",
-	"n+0D+JYT1APiq1LuBfBuUoiC4k7uTinRQRv3kcDphF1WGZAnhkwAw3LQC2BqBZqqBhyOnqCNYFVxhuTw",
-	"SToZSlnHJoeCuWGp0B5gEtZMg9UCjJtSQ8GFNpNPcjfGWmc/BkPr9JbzKGo7aK8hZ1paMqCD1QqaLTqN",
-	"ZJfC1MpeOZXlpBLk+70Pv4ke5DVB1CMY5AiDuW/aKhR7jEvYSe2HTCTAKhFh0YswIFPWTvOHHQn4UggN",
-	"5nBj7YjAf7/tpTI4XBVeJ6qAtJIo+w2IHph/aMuMY+DeSqkO8kE77ekgK1d7TTY08t3LOf9ykyiZlNpZ",
-	"7je6lHvBUiWI/NeNxD76o5sC9I0DIxhL2vDAIXoRXCiVhUtgnOQGzdwLZE6mCgyys9tzy2vfF75YcS2c",
-	"BXJjYL/MuQb7mucE6upDcyh2DqWxN/r4OA98saAlz25wHSGAocfzxKBNziAzsF6ChpiZMlk624wzK5Jb",
-	"sIzMg3Co50jBLLzT1+tNdZf5Tyl+L4HxXMkFKd2K1Z4YzDX69OOE/cZTYGWxD7d1QuNmQNF/qJwR8syd",
-	"I2IcQKb115P66+mEteyCktaLaqUuUYl7vbi9NoYDl9sp+rD77ZVhtdGOPSAegqSGqTezaxWr5sE9SLv6",
-	"OjTl24zLQCCgye0Oygz/2l0c9VaZYAEZRmUOVw1uURLSK//hXv3gJ4/rdbcn7du1hPTSWi1mpQ2FJecH",
-	"yMwqxkNRvkPf9lG7sBU+V27RN60Mevi9e0T30iFQ1LAeKJYZ9Az8943ZyNNUgwm74rwC/NE00aAs4EVr",
-	"4EYdkAuvltYqYmmtKAglr/kOzcmj/fmQeESVrvcD9a3pXgGTh69u37LGCJUgyE8XKqmKPXdln0oDauna",
-	"OuMixtLcQquF5rmhom73vsFAbSaMhZQJyVKVmHNeiEmeTvrrv4Jwx7DG4VBqJV0DsNrJeLXiHn1hzm1U",
-	"42v1UDHBp95CCLRbsmCwDrJdLZMB/qm/WKaB0pUPVlQDrwSsMYjS2LuxN/HxZ1HOMmGW9Oc0F9LvCG50",
-	"VUINX9y0fpAV8KynsNAHBh7mU/ulpTezcLC9fj7vK+M4WkPfq/BDyZ4imrmQDp7pSTzMnqz6YBHBYKlr",
-	"Qxe9EG9emIfOt7yRbI3BcvLTg1w9WE7SsOKeYu9revEujkqZKDkXOodA9cylM1AYl748kBKP3LCktMws",
-	"lbYxGrFe1UE7NWkVmwHz9IAxJTVnayzglcpZ+SlLMC/1RlLqcslXbuOLUjJfopNxY1munH1ijkuhlrI6",
-	"BXHvPdW2XWtPtDqlWUWYFCvTwCQlMcgnUBpShox/cALmn/WC++3RjlOx6yZwYYVc3DTmybbLs2Gc/V5C",
-	"Canzl9mSG1y2sVxbSP2pECHZ9JeX79j56tm586rPX72YTg4rQ6ops2XxVCtuiXZk94bPuvZ0i3/25nKu",
-	"SjmGCYBHH05mATS81lIkhIWIBIokucUrBNYxIxTQ2YYe+6dYXtMUh825yHw1sJsQfyZcJpDRn01ZgDb+",
-	"ZZR/uixsT9VwK1b2kKD/Vs6Sa63Whk3binAas2mlCSl2XSnDae1ZU/z8iWFqLasYQDAKeUxK4XFi/70R",
-	"/zqUtDP7ex9YYgasidka+G2d6iULsB0XQZCAdQRh2AwolpHHrJQZGMO4e/jEsCpaxYRhINHpO6YU5Qhd",
-	"Sud4Ril2245qHVoNN3qcKlRvBz2HUh2XKUmawic8MfYGqbPlsZweMoNUVT8Q4XCPLuWBEuswZY+oadR9",
-	"T3hst4xLZ0PVCaMUCnr3cydq1VYbHq1bdFEho6VWHNzC26PN7FUnCKgxFIo/1HYyldLGaEupOK0hHNRI",
-	"TThJu6mcIPqTTxDSf2rV0VYL9Tt9KsJ607iaFC2iqLHUm4F7PrfwvqGgh0sLn/QIuw8ZtwFB/8oyrrVY",
-	"OesNTUGfQGBLnjKQaV/Z3FH5/qF6cNCCMkJ7C8/7kvh+9HqsBg5+04cQe42JkWi+wewpSZ/KKHbPApHR",
-	"/MRQ3MRpwbR0g9eG/mQgRb3rGQ+EFftdrwUcAKYFHBIppNE+D1Tf7VPJfUd8/q2yheF4ZmiLnaUPLClE",
-	"dQTKe0VBv0doh47W1EUH++oKAuXG9zICT1dZkHFjb0pzoqjSQM3oSt2eaNL6dF7gED0kGqx37tdLkL5i",
-	"02Nlv2vveWoL03sVDBLMGJqFKO90KiUQedkl82+kDnq0wF0cva8PHATg+6CS8q1zjyFh0O8DbO1kx4zv",
-	"2UoJR1bBvZKMYycGE6O3609oUO0pFiTD3DJV2sol9k6ZDzOku8ZA5R8Hj4jwrvett/zrCze8c8NNXWZe",
-	"Fd6FTcmhs6NbpawVix93NDQM5HvTBKEoPC6B4BoCjH5UFVOv4Byl5qY9DJVXfR7ezb20/VEbLqUBe+M/",
-	"OSa07T7rAOXwj+8DyyEojSHg2yR0OjHf63XyrcYLg6m19rv3zXbV6aMdMYOdzHwOMWVzkUH47AjUp7gH",
-	"BTm9VWV7wxkB2zS6YeS4h4vAeoNlyoqeCFKrnOggOthqDRBKNNc9dbobwWMH1/iwagjnD/fuOb4UOLN0",
-	"WFDNU1MTVjPlLBX6yIhZgHjDKZMOjcatSqRhG8yv8l6i7CFs0RBFoOqu9keonMGq7AAjtLOaga2GomJQ",
-	"cN0NiQ1EqD5giemulJiVJtCc7zpT1il6Vhpgsw3jctPTV6AnTLRUPZnkHquyqo0NRY1N2AGg41Y+aUCL",
-	"e0IFswwj1sL4utrjMqwGQB4l94yD1cGnZTAledz4BzEu4bfi21BQGlHiId1iQVp+TITg4d1ZaAOSEH3S",
-	"vGOoS0+hp9OUHRC1OKninlRz4WPMmVrfpMLc9rJSnQ0Ypyz+XqGE/5TS/9kK4OOoleP2jPaQmN32fnaN",
-	"/b2qsibW+ynL/xzz6BuilwS/pfvzKGTfT2NjqQHfOfJEmgCVfFJqYTdoW3tDiBuRhE//YodaOkKIhwax",
-	"y5K6Bcm48V2ajVkrjfYe7gPjHjhgPfvS2oKq3bkOZdsvGaY/N1ynNPj/xe51kr159eI5/aU9fWXv4AkY",
-	"X6BF/Wybcc7e1SZbsyqafmtZd1hnMFcB7w17C7yrss/+XInvO8VZwi3P1GLCXvJk6RsRzCBROWC1Bp5U",
-	"pHbNVDdWHVNUazn5JD/JSw/IGWRKLgyziilZba86sUmNnustEx6rOBn78emPE4Y1vGR4X/38nP3tx7/+",
-	"n0/S97E1rRXMMmDTRKUwnbDXmHVEM9efJcViPvLu2C1AwWAFesNSsRCWzoJmIgFpoClfjy4Lnizh7IfJ",
-	"01ZZcFTjoOX3XETP0H0sQPJCRBfRXyZPJ3+JqIUT0uD5Envv/OF++7Z7jpEwHPoqjS6iX8D69jxbnYV/",
-	"ePq0j7Hq98477YexjhrLgvZ/2G0c3Gag6OLjZ+ck5jnXG7dvjsF4QpjjDK0SDFMaVhb45TmaW4NbvAKe",
-	"CkmR4u9qlwmXTIPjBEfjKbd8xg3Fwc9Xz855mVI77+DGnfDEjpxIEU3X+I9fg/28q6ZoI3R9D0/QaQ13",
-	"wnma1PDJdlKFSE42gxES63ECzdUHbfiHzVpKK7KTzhpimIY2z6k//QEv+nsP7j6HGXqUltNNW9xQK3Rq",
-	"mK/mDCSe8p88VDTUwsBJK6x/SwU1NY+ZbPWzqbnfq8pB/n/lmwVu8f9WtEnp1Bdv56WxDAXOrLYC/MFL",
-	"sldQH8Wsak3kTIqrl5cvfnvZd02AAa6T5Vi8EkhubVgG1mKfHNN/p0XVSmmkdXxPdFw3yxkkYzRuxyNi",
-	"N2FNPZ64nDabQVXWGbPZBolqm6DPv7pv7oYU+isKAG9R9R5Y19dpnBzafT3qqZfGWCD+BbBZlxuUDFJn",
-	"I9Q9saiTZ7IMBJepT0mn85TYxg4T0irGs2zCXllTdbauT8ZTUyorsgzPrtCBVjR367JIx4pdxP0TT5mN",
-	"gTv0rn9S6WZUtPmIxl3X7/Mtkv4NCAalUk0ygQ5kPZx4nor5vJcdX4j5/H1FdffHa49J4tzC4y65CY9j",
-	"1VGjnFRCBNo29uG/1caSOg6ORw3XS7X2x8z8NDQDm4FdA0hm16olTsKUUT0//+p/DYrt93XC7ngvrHuz",
-	"yagytM7r1lKUukF6dN49nKi7FzetWmA4giB7xPkl8xcc1Nuw/JZuMkJZbjoS/P5y+31n1WPL324G9nAR",
-	"/C2I5kV1uwR19nLAb4gIj7AoZCQnbBdcYCGT74wfaFGmk6VYAeKg6bPis5BY2YBBqGQJya1DFd07MWGX",
-	"VZMfuwTJ5mCTJRiWLEWWfpJVUM0NWvjeyOaCFSrLOoUM6PD5OscpxlHokBnlfacTdg0yFb7fjOE5fJIe",
-	"27QzT0GmantGATYKr1Uv0lVq9ZGrQB0FBsK6JPeWijsamht0YPDyJaVsA7y5yqoWpt6L8XDudVOoLOEk",
-	"bsolMd+G63SyTLLYOVb+bp05OjCHLbHVOvcEi2yd6quDs0jLbwqQ79S8ZGT4tXoBLblhE+seEZ2qdlxX",
-	"GH/U11ie+WqZ0K58iU58oJxoanUO3OjB9qJKLNgzYzXwvCu36iDITEiOa9+WzgG/ynI9WfzhYPKHKGJ/",
-	"4YpDdsUXboxJtF/M/fCtxJznwZZ+pBi9rAi1NgpgVd1O6TX/djdeSA3jTKusDip0To2yd0hawjC6SYrx",
-	"7uWV2KcRyzzJXc2BS9P0yaWjskiOCS8XS8vKYleLOTvrJS30WIX+p3Lnm+sohsNSK2oGMBY1/KyyTK0p",
-	"gUEtLhH+S14UIA3KNMrW4FV83sVc8KIxHRead6lkFz+/0CvfNX6aexkG8UPQGDngQoPGzGm/Jl4YR4UK",
-	"FVJedoq1sQ8L2oc4SqM78Wa4+nK9bbaie5KoA+5pTMO6we5BVuGzcRHZ55khjEaM5aAJSBLSKsYxRRwz",
-	"7NjLqutHtzjp/KtI7wir2Kpn1zPHv1eoOdKHefEIXDII3LrfyHhQfsdvayjztW+k5QCqRJrsh+TObSOn",
-	"DBJsz9UDqsq6PwG0rq0qGE8SKKwT903ZAAYXe0Ozf2IgjRt77ZRNIHSKeh21w9eFz3UPfE4QzwyC5hGj",
-	"mt8MNZdIsXWhSzXBE1MTr2f6Qqlsn9HqcEworIRw2LB8i2N913ZL3Shw0GxBoJ0gTYTjkhDjGthMlRIv",
-	"yahaG3aQdv7V/YO6LxhX6cUdq3Iffti4nptMHOwnyLNsF8k/CZm+pQLMUC1FN8DnKzWPDDePLwRaLSkf",
-	"mf2pW2QPyyuVjailsHRGJMsKp4xvIbSmHezSVRlNvbVCpRzTWBreWHM9+bgBbV3K3V2f+y6GyDbeIehu",
-	"n6pu4T4gaF3Kf4A8qwE2Ps3Xd3OPFUMeH0cezCR7Mi4rT9rQIRN/aGkXf9SvrI2+nUxA6Qfz6V3Q/qZv",
-	"kKlpYsdv7BL0WhjAZAdF4JgwrNXgJq4D0m5M/BzPxNdLNVYVRShb8BxX+Tg0tBPF/IfwEW7aVOxFQ843",
-	"LAO+ajcrVKU1Iq1vwLAwYT876e/cYNMXrcSjz6EAbOvM8jGByW9PjISuXpnRLTDqAvttxoVkFr7Ydqt5",
-	"0rFTMsMu8DEFCH1sdUodK9XCUdwco0qQ+kyEp7dP0rGBknDBpplaTH0wiyVc6w3jzF9X5Mt52VSX0r+D",
-	"rwgg5X9VSiRaWFHvok+SDilVWYu46Z1pRe4vcJm6eaehnMQvYH9Vi3sphyoPuKy621a1vgik0wT0r8CU",
-	"OfjOTShYMiGb5ML2Un7lxp5hbPHs1YtwDeABF5Y/mPxbOmCHcrpKYLdWHz8oHFEOvxm0SjK1GLmET2lP",
-	"3sRcT4ybI8Bihe/532eR4J0Af7b4DS6qz8DLuJyMb9E8MTiyP7RA7VoMy7m5hTQAVmr02W/sXOHzR7R1",
-	"vr2spy07A7m2OrCZqmG8sZoIjs0JqN5g/XV13OyA4vJ2j8GTFU37Y+GnK8quj7gexCJb/SQfNvdWU8f/",
-	"dkWsTc/JwfBE1f521PgEDbpdhR33yBU84ESdLU8sWFLIC2VBJpt/wOZkDhVduHSQN3VAqhoBM7JYe+Pz",
-	"jlTXSIWrTcoqpvubJKwJkVsibm9A4H6ovLfUPwWASIW2Ds85kU8XKXXM/hZEzqnrdC9gXuLj0WHTQ7GL",
-	"P0QxXk1GfeixVTPEsB+xYVYVWPXiSwt85cMTw6hAaDzJ8kKtZaZ4WiMGqdTXLaFqRku2VVFDV7dVdo+Q",
-	"SVamLcunjbxWR5k+sq4ut7qnO7N9EAMXQyCjO7WdMK67jfn19HnV1GzspG71OKLQw6zH7q1OevrOOv78",
-	"eXW/wQmY+Ymp5gxSQXXwvdeCuyrld560qG42GDQKHBxGNgkaBBBX7pgG9xGI4aieoyy8TbaUrL6lwNCp",
-	"5oAFP2E/Aca1uNz4SkyOXQpxAFHVY+7G7a4t14/hDj2O1eKvDB7LbBnfF6OiaqdqfOV1RVNBVkYZssdK",
-	"wW7WIwjzS3+yvtF9/tJLtnXzQyXglOytWa0bcR8STnp20nDSMC0d1fwsLP4JanORQcxmG/dTafxxOqPh",
-	"iWnZBzj/gQYCvrvXvbdwb/vgO/Mtuy3e97mYDXOcTq90p+k5Aty6OjCsPPoz4e/a1SvUM0MYZpbY/Gwp",
-	"DKWKesr9fMv0k4luP/4jF/zR3tL25LtcXnWtGy3/gpMy7gfGlIbT54hoX5TZrf7zSD//Sj+oDCJ8Nujw",
-	"IhZSRzVe99c42DYJfNMqh07T+Ueuc3hkWsE91rSC9z7nomX9+wqnIbH+jl75rq3+pmX6oKQmaIxdrISD",
-	"HlpijSe8cCyf36/6zMcHCFnk+tPJWC9UHlXEtiYNsAuJpvElK2q3OvClVQbbLHP+1Ym1wWrqK7yWoELK",
-	"fgHpG/j9Oc4cPybcCVAV3OPmQIigEJs/B1IhYFU36B+wY352yzJ1RxLfXUtXzAUphs+alvJrVWYpm8GE",
-	"/f9SWW7qapbKvMI2ZzMQcsHmGqC+mtKfs9zlSX+PAFA4/JuH2scjjdYFCQecQm8d/yMYL2BUBQfJ7c7V",
-	"ANRvTZWW/lyl+4l4qN3gWdWnsFfvtZqnf+fab7ur/LC3AqMfMlp1b2Dc7uLSQckBcpXOVrR72z8O7Hrd",
-	"eDjF0RPaJeMd6HVq9TBZxUoDJhBAHEm/1G7CVjInFXYbASc44r9zZ8SjS7pDkH8Cc72N85guFHKKx+nD",
-	"OZMATlPV/EN1m/0HE5oixVqpVc4dnpMll9GAL4JrFdY3B1awILI0ED7M8MGv4LuWkq0+4oMC0oP7BEca",
-	"MrGCavgOdn2znSFt9aF57bvHQtPJdy8iaMsj46Ld56pWVn3VG+Q0fGiVK53I/Wq1JT7YBRsGRD3i2BXC",
-	"lR+1bi15m5rPv9a/B6spupA9tjjiVFuknOq63Sl6vwJebxHJQxv54KUfvm0GdeYyFpshGErbTdhr5WsF",
-	"qrYrVf8WwyR8wVqOvsjeqSl6uy38WKcvTkbUlW5ed/mw1aH3a91a++NnJ059Q++Pn+8+3/1XAAAA//8=",
+	"7H3dcttI1tirdDGp0kUgyp6dTepTbqKxPbPOzliO5B1f2C6xCRwSvQK6sd0N0hyXq/I0ebA8SarPafyR",
+	"DZCUQHn85bsyLQD9c/r8//WXSazyQkmQ1kwuv0wKrnkOFjT+70WpjdLuVwIm1qKwQsnJ5eRdCmwm4bO9",
+	"i/GNGVMLZlNgBV8Cm8NCaZhOoolwL/+rBL2ZRBPJc5hcTuiLSTQxcQo5d4PbTeGeGKuFXE6+RpPP50t1",
+	"7v56bu5Fca5wXp6dF0pIC3pyueCZga/R5PVL9z1OU3CbNrOIZBJNNPyrFBqSyaXVJQzM6EZKIC+UBRlv",
+	"/g6b8JYNz4Hdw4ZxmbC5SjZMgy21xK3jQzX/J8R2yjpvr4VNGZfKpqDpM2HYj8/+rYZQCjwB3Sy+tZZz",
+	"t5j2ynP++VeQS5tOLn/461+jx8DOQv4GJwxD0EJ+JAx/FbmwYdAhYhjxB0Ts+bNnbL5hCSx4mdk+NMlw",
+	"rPZ8C6Vzbt3KpP3LD5PIgULkZT65fP7s2bNokgvp/1tDxe14CfoosFzLnyDl2eJ6Ed5JaUCzdapyxiXD",
+	"CTR3jxmPrWELpafstXUnrCFWOoEkQnRZihUYJhUrQOfCGKHklF3LbOM+YVbdgzSEKTM30J2Sd3Ncx6wX",
+	"Ta7lOS31/HoxCj19dcdtCiUNIPn/DXhm0ytp1oBMIFbSgsQT5kWRiRg3fvFP44DzpbWA/6xhMbmc/KeL",
+	"hrlc0FNzQYNOvrrZutC9yjIHtzVk2dSt+q1W8wzyvfMX9N5/OW4dfvTQQt6n3LI1SMvWWsklHeDa/dEq",
+	"lijmOB+u8KaUI0PnppShFTnE06XESW8tj+9HnhbH7JvYuIc49e+gHeKOPLkftW/6FT3GBbxX+t4UPIaR",
+	"l1CP27eIdfXCFDmd/84NexXTa18mIB33+TCJNXALk2hSFgn9SMBYrRx3S7RYWGSrCw0mnXwKcPCrotBq",
+	"xTPcUpIIIta3WhWgrXCkieQaTYrWn75MiozLu0Qswdgwe25Y+YfOy80aSHy113BTZrDLB9+nIk6ZG8Ow",
+	"NRd2yma4xTK2YgUzlqosMY4/EgSYRYJSZZawBDKwEDENRcZjYEo7BrgEFAQVBFuDTaIJz9Z8YxzfgxXo",
+	"MMjKRNhX0mqU3F248OaAPvO8yOhLh9KOPTt+ujMcjy2pPTtP6GyTO247Isnt8tyKHEKjJWC5yEz/cQbm",
+	"2TkQkWzLwP/64yQk6PwnoUFrmXKnFvtRBFUogkRUAbEevtlVByZBVHJn86sgrOwejdMxuj+GiLR1yA2E",
+	"uNYc/99SRw/YG84XXO2Ki4zPRSbspk3UnP6eETkXGmK3Z6Rki6OG0PIFiMz93CGgv6k1y7ncOKZuWM43",
+	"SEyOGBwP2zBumZIxRO4vafUuIi29PQeWiRVM2TMnMaViqC45EtrVkiq16NkOthyhFb1IuVzSoW0J7YqS",
+	"cycvY1VKa1gpE9Bs5p/MGM+URINgizKTpHVULRyOcbbws4qXBh8SKwk/E3mhdM8zv9LQwy3McWuuF9h8",
+	"2ObxfqJ6NSE0e0E08w4klwHCkF4v3+ULTlHcj9/4ffV2aP6XEGdcQ3Jd2qIMLKBzyIF19C7QgDQCGXfz",
+	"dK5UBlz2rbL5JLhSYWK1ghBnB61D1un7dIMWmeVLtuZOEV+UBpJpiDdbvgxuwysdYRPAPySxJgybg5BL",
+	"VmgoHEgD82zt2006uNUxuGUDtx1meTAzfLVYAErh1zKIJYOHHU2MKjUR1dBCcexbetVBnmfl3m/+5+31",
+	"m519NKuppw5uSi6FhDZvt6A1d4wTSWZRBnn5qxWEKHVkVYFbPoae0MXZF8SVF1rl7DkamYJ8FhbZz7bY",
+	"6FMshrWHaKJLeSeSMFdwoqvvIf2hrZ45U8eUcQyQoIw9QFHBVxp9BQG5VzXBMx2D2Ag5xtFKuh+Flv2z",
+	"gCx5VTG/7rpzMIYvw7wZHTwdQAtHe2YqwaKB8+HZp6mE9d1cWLMX7N5dVE0YWugvwr7QkIC0gg8pwN6e",
+	"6WLt36GwDGSsN4WFhHwjDmkdlMgkd1yd8SUXkpwoldPtHze/7iobqTL27r7PtXd7+zdmQK9AnxlWlPNM",
+	"xOweNiZi3DBj0nP3n5hLVmjhaMmmkAcFSsGNWSsdoMJr7SwiHsdgDDl8ggMYk4aXeeXmXjlz6h42uK63",
+	"r36LCC5SMTdxkWpuIDhsaUD3CO0dNuL0QpUL+wdoRX4/Osu3CBdeKQVH2KZL8gsOkdAvohYCW4jmPu7B",
+	"rttawhyxmLiLknsW1UZgXNgidDSWLyPG2VxzGaeox7NFmWUsVnkuLBPJlP1U+zwRU6vf9EkYFcp5IsLC",
+	"pdTZ7jJmqbWFuby4+L//+//MIjYzJvX/cSuaORT4H44MLh3pzvbrKW6SIOB1UGl9iMDrEQlqLe/I3Alr",
+	"Flple3WEG/cOQbHXIq7dOgeaw9VYfgWdhe6VNgi2MaQNwf90NrB30e6qe5bb0uwf2b8XGvo10pLdvNVq",
+	"JRLy4B1BurxMBMg4LN6WWpWFuYszLvIAcdDj2VbsYRcjjSmhh+gM6N7hTTnfM/Y2/GmiqNlUEGBOQr8U",
+	"iwXoauNbIDEFxDZgmV8v2MwN5zhBNa/77ReIDKLSmN1/yPg37udCfIZkhjJ2tuKZSJDnzyJmU2W8O49M",
+	"YLR2aqTtU09rBJ1r4PdBjwju03hPIWhgWixT62OJ6POQas3mELDmWnyhcRxsnQ5PEtq9hlyt3OYcR/R7",
+	"mAURoV9aBmzY2iFQ7/CAwxyDF2zjx8ONvbYd1jKOci7FAozjeQ23jCaV7zRXSZlB0GKiIx0yZ/abeNtK",
+	"4e/OOjSOzlB1ZQ78U3Y1NyBtxGayzDKPtx8nHyczxrVDVw3AEg8jJ32FXJrWmbfUHu8Om1xOcl58oL18",
+	"+qdRcnrD1795VdcHTwMSkFtYKr0ZzR7MuAVj73q9ERipQsdhAhpVQVVaxmsPxRKsOQa5Ha7wJA9Q0G9c",
+	"3ydqLafsjbJMSJYJ0zO2FTaDIa9KgFm9gTUYyxZCGxvVG7EpCM08RuzOfBCB1NGlXW5U43NgQa8XTKBz",
+	"Bz2rkDCrENmSJhRkOvzQ6XQxzzLQzNkJBmBgwXsYZQ+PGVYvHEq+qPnfEUK1C4YHrrE1SN/iRmF3ju5O",
+	"p/kg09lV7+WGuScMfVMRu3eWKTcOQdbcsLUW1pI15/gPBgl8tkSboWxzkQO879UgzhiDvLCb2hr7VS1/",
+	"9V6sLjgzWEHINBByoZz8W3MtSfih97RH9JX5nHSgnXDCrl/IWCj2x5ehwGODz2FFHBnggWxxmzposX6M",
+	"yEPAzxU65Dewri2YI8jkRDbJ1jk5HfPyzdVvr9xhocpK/8MjQ68B/T94bh1zpjvwlvW5TlXW9v/lQlZp",
+	"Rc/3AXzLCOoB8U0pj3T4vEuBUZzR8d0ZxY5p4z64MpuyqyqofGZIBTAsB70EplbgXUDujM5QR7CqOEd0",
+	"+CgdDyWvUROW9q4T1AeYhDXTYLUA46bUUHChzfSj3A1b1QHlwWglveUsiloP2qvImcHYw29qBc0WnUSy",
+	"qTC1sFdOZBn0j+23Pvwmeg6viUsdQSBHKMx901bRrWNMwk62VEhFAky8ExatCAMyYe3MqbAhAZ8LocEc",
+	"rqwdEUvt171UBoeLwttYFZBUHGW/AtED8/dtnnEM3FtZKoN00M4kcZCVq70qGyr57uWcf76LlYxL7TT3",
+	"O13KvWCpYu7+64ZjH/3RXQH6zoERjCVpeOAQvQdcKJWF/c+Oc4Nm7gVSJxMFBsnZ7bllte9zX6y4Fk4D",
+	"uTOwn+fcgn3DcwJ19aE59HQOxbFrfbyfBz5b0JJnd0F3qwMYWjxnBnVyBpmBdQoaImbKOHW6GWdWxPdg",
+	"GakHYVfPkYxZeKOv15rqLvMfUvyrBMZzJZckdCtSOzOYvuEzOqbsN54AK4t9Z1vHKe8GBP37yhghy9wZ",
+	"IsYBZFZ/Pa2/nnW80iWtF8VKnfUXHREb39IxHLjcTtGG3a+vDIuNtu8BzyGIapjNYHa1YtU8eABqV1+H",
+	"pnybcRlwBDTpMoM8w7/2NZr0Ju5hTi56ZQ4XDW5REpIb/+Fe+eAnj+p1tyft27WE5MpaLealDbklFwfw",
+	"zMrHQ16+Q9/2XruwFr5QbtF3raSk8HsP8O4lQ6CoYT2QfzhoGfjvG7WRJ4kGEzbFeQX4o3GiObKAFa2B",
+	"G3VAelG1tFZeYGtFQSh5yXdomhPqn4/xR1QZUH6gvjU9yGHy+NXtW9YYrhIE+elcJVX+/C7vU0lALN1a",
+	"p1xEGKgvtFpqnhuqk3HvG3TUZsJYSJiQLFGxueCFmObhtC1KPg3CHd0ah0OplUsRgNVOxKvl9+hzc24f",
+	"Nb5WDxURfOothEC7xQsGU8vbCYgZ4J/68w8bKN14Z0U18ErAGp0ojb4beRUff2JKhEnpz0kupN8R3Omq",
+	"KgU+u2n9ICvgWU+utncMPM6m9ktL7uZhZ3v9fNGXnXW0hH5QPpeSPblxCyEdPJOTWJg9UfXB3KDB6oEG",
+	"L3oh3rywCCVlXku2Rmc52enhfIehLLGGFPfUz9zSi1+jSSljJRdC5xBIx7lyCgpm5GDGNQUeuWFxaZlJ",
+	"lbYRKrFe1EE7NGkVmwPz+IA+JbVga6yJkMpp+QmLMS51LSl0mfKV2/iylMxn3mXcWJYrp5+Y40KopawK",
+	"yx68p1q3a+2JVqc0qxCTfGUamKQgBtkESkPCkPAPDsD8o15wvz7aMSp2zQQurJDLu0Y92U345exfJZSQ",
+	"OHuZpdzgso3l2kLiC+2EZLNfXr1jF6vnF86qvnj98oAkGMr7qDCzpfFUK26xdiT3hs66+nSLfvbGcm5K",
+	"OYYKgNVkJ9MAGlprCRI6hQkxFEl8i1cHWPuMkEFnG3rsn2J6TZPzueAi8wUWbkL8GXMZQ0Z/NmUB2viX",
+	"kf/psrA9hRgtX9ljnP5bMUuutVobNmsLwlnEZpUkJN91JQxntWVN/vMzw9RaVj6AoBfymJDC0/j+ez3+",
+	"tStpZ/bfvWOJGbAmYmvg93WolzTAtl8EQQLWIYRhcyBfRh6xUmZgDOPu4ZlhlbeKCcNAotF3TCrKEbKU",
+	"SiNHSXbb9modmg03up8qlG8HPXX+jsrqWgcSJ+h7g8Tp8lihBJlBrKofiLC7R5fyQI51mLDHo2nEfY97",
+	"rC93csiv9ehEQW9+7nit2mLDH+sWXlSH0RIrDm7h7dFm9ooTBNQYAsXXCZ9MpLRPtCVUnNQQDmokJhyn",
+	"3VRGEP3JBwjpP7XoaIuF+p0+EWG9alxNihrRpNHUm4F7Prfwe4NBj+cWPugRNh8ybgOM/rVlXGuxctob",
+	"qoI+gMBSnjCQSV/a3FHx/qEyD9CCIkJ760n6gvh+9HqsBg5+04cge30SI+F8c7KnRH1Ko9gtrySl+cyQ",
+	"38RJwaR0g9eK/nQgRL1rGQ+4FftNryUcAKYlHOIppNE+DWTf7RPJfVWT/66ihWF/ZmiLnaUPLCmEdQTK",
+	"B3lBv0dohyrm6qSDfXkFgXTjBymBp8ssyLixd6U5kVdpIGd0pe5PNGld8BzoSwKxBuuN+3UK0mds+lPZ",
+	"b9p7mto66b0CBhFmDMlCmHc6kRLwvOyi+TcSBz1S4Gs0+b0uOAjA91Ep5VvlzCFm0G8DbO1kR43v2UoJ",
+	"R2bBvZaMY3MbE6G16ys0KPcUE5JhYZkqbWUSe6PMuxmSXWWgso+DJSK8a33rLfv60g3vzHBTp5lXiXdh",
+	"VXKoJHwrlbUi8eMqvsNAfjBO0BGFxyUQ3EKA0I/KYuplnKPk3LSHofSqT8O7eZC0P2rDpTRg7/wnx7i2",
+	"3WcdoBz+8UNgOQSlMRh8G4VOx+Z7rU6+1ctmMLTWfveh0a46fLTDZrA5pI8hJmwhMgjXjkDdnGGQkdNb",
+	"VbS3vwVIlRpLhntwxqWwd1SlGy4qFPauz2HU72dTVvQ4n1qZSIe18eg2agkmbRCS3PVX12znhHGZoGsg",
+	"TkWWaJCMm/uqhSedwJlp+q4dE51q2q11V4DlE7f4sJrI9x7YU4YVqL06zDnoqaJxDw5UUx8s9Xd8eLWP",
+	"rkNrUSujaliX9Kt8EEt+DHk3GBrAlNquorQMq7IDlOnOaga2GvLuQcF117U34Gl7j6myu9xuXppA14Tb",
+	"TFmnsLDSAJtvGJebnrYnPe6uVPVExHu04yrHN+T9NmFDhsrGfPCDFndGib8MPe/C+PzgI2kRQB7Fv42D",
+	"1cFVPxhaPW78gwiXzrei25BzHY/EQ7pFgrT8iBDBw7uz0AYkIfykeccQ+x5DTyfxOyBqUVJFPYnmwvvK",
+	"M7W+S4S57yWlOqoxTnr/g1wi/1ES8GdL5I8mrVi9J7TH+B6397NrtOwVlTWyPkxY/ke5St8QvSj4Lc24",
+	"J0H7fhwbSwz4psInkgQo5ONSC7tB3dorQtyIOFzFjM3LqRSy7qeFHlbGjW/gT+2rplVDcfTf4ID17Km1",
+	"BWXtcx3KGrhiGMbdcJ3Q4P8dGyJJdv365Qv6S3v6St/BSh6faEatzptxzt/VKluzKpp+a1lfMV9ioUL9",
+	"t9yQ76ooureFfFs8zmJueaaWU/aKYwcn9/IcYpUDZp1gxSV18qf8t6rcUq3l9KP8KK88IOeQKbk0zCqm",
+	"ZLW9qvKU7gCot0znWPn72I/PfpwyzEUmxfvm5xfs337863/7KH2Lc9NawTwDNotVArMpe4PRU1RzfU0s",
+	"JiWSqcnuAQoGK9AbloilsFTTmokYpIEmDX9yVfA4hfMfps9a6c2T+gxads/l5DnasgVIXojJ5eQv02fT",
+	"v0yowxzi4EWKPYT+wOZf5EBzhIRu3dfJ5HLyC1jfZmir6fwPz571EVb93kWnMz3mg2N60/4Puz3l2wQ0",
+	"ufzwyRmJec71xu2bY1CBDsxRhlbYuU0YVhb45QWqW4NbvAGeCEke7+9qlzGXTIOjBIfjCbd8zg358y9W",
+	"zy94mZC/JLhxxzyxWTNiRHOhyIcvwaseqp6NI1wIEp6g07nyhPM0Ie6T7aRykZxsBiMk5hUF7t0Y1OEf",
+	"N2sprchOOmuIYBrcvKCrSw540V+J8/VTmKBHuY2g6ZgeuiWD7lJRCwYSuxVMH8saambguBXm8SWC7ruI",
+	"mGz15amp34vKQfp/7XuZbtH/lrdJ6cQnoeelsQwZzrzWAnwBKekrKI8iVrVYcirFzaurl7+96rtBxgDX",
+	"cToWrQSCdBuWgbXY78f0X3dUtYQaaR3fEx7XTX8G0RiV2/GQ2E1YY49HLifN5lClp0ZsvkGk2kboiy/u",
+	"m69DAv01OYC3sHoPrOublk4O7b7rS6gnyFgg/gWw6ZgblBRSpyPU0QdqNBynAeeyb1Xb7qAltk+HCWkV",
+	"41k2Za+tqS49qCv8qbmWFVmGNThUmIvqbp3e6Uixe3D/wGq5Mc4OreufVLIZ9di8R+Nr1+7zrZ7+HSAM",
+	"cqUaZQKd1Hoo8SIRi0UvOb4Ui8XvFdY9/Fx7VBJnFh53/1l4HKuOGuWkHCLQfrLv/FvtOKlz4njYcJuq",
+	"tS+X89PQDGwOdg0gmV2rFjvpwwy63gCdNCoUdX5tmeX3QH6NVCxTp8j88IxZvjRNyz7ESKoXa6LFSrcc",
+	"FHU1ijf4sXTPx7KFXJL/YEklD9sISmscAUl30eKH0dCie+1E331oc4jxhsMFaWmWL8fDiLcETQS3hDUz",
+	"kGM3L05Q94zjzDANhTLCOn2qBy8qvLn44n8NivPf60Du8dZ59zK0UWVrjYm1dKVup/48vz6e2XXvely1",
+	"wHAEo+oR81fM34nUXJSCdCh9gZDpSPaHy/PfO6seWy53I/OHi+ZvgTQvqwupqHOdA36DRFiipZDBOiG8",
+	"5AIT9fyFLoEWfDpOxYqSRJqcER+dxswddE7GKcT37qjoqqopu6qaWNkUJFuAjVPwKSYfZeVsdYMWvve3",
+	"uWSFyrJOog46Anwe7wz9a1RESfkAsym7BZkI30/J8Bw+Sn/a/iIIX3FbtfUjxyu5XasX6fbVuqQwkCeE",
+	"DtIuynkW1eDcoGGL9zUqZRvgLVRWtej11q2Hc6/5SukqJzFfr4j4Nlwn0zTOImdw++v4FmjYHrbEVmvo",
+	"EyyyVbVaO+0Rl68LkO/UomRkELTympwcn1r3iPBUtf39wvhSdmN55rPBQrvyKWjRgXyiyUU7cKMnsiO2",
+	"7uf4Sk0w6sFUbMGeG6uB591Ba0/bXEiOgNhm9QHj3XI9Xf7hAPyHKCJ/4ZvDnIrI3BhsXlpsnHtmMASE",
+	"SWCoeTlQG8Zb8nw62c9ff/hW/LXSTxrBTEEjWVEI4mWlCNaqCayqa7W9/rHd8xoSBILKapdXpzabvUME",
+	"F4bRFZiMd2/dxm6omExNzpQcuGyptlSQjkQR83KZWlYWu7LUKX2vaKHHqhV/KmdTc5fTsNN0RS03xkKN",
+	"n1WWqTWF16iRLMI/5UUB0iBnpVgi3iHsHSBLXjSGzVLzLpbsns8v9Mp3fT7N7SeD50PQGNkdSINGzMng",
+	"xpsd9RiOV52SCOx2hFoqjtJIcLzStr4VeJus6IJH6jN9GoZft7E+SDd9Pu5B9vkNEEYjehpRESUOaRXj",
+	"mMAQMeyLzap707co6eKLSL7SqWJDrF2/Ef69OpojLamXT0Alg8Ctu/qMB+V3/L6GMl/zxrZWIon3Q3Ln",
+	"Tp9TurC25+oBVWVjnABat1YVeI1bYR27b5Ja0PXdGzj4EwNp3MhAJ6kHoVPU66jNzi58bnvgcwJvexA0",
+	"T+hz/2ZHc4UYW6dhVROcmRp5PdEXSmX7lFZ3xnSEFRMOK5ZvcazvWm+p23EOqi0ItBMEMXFcYmJcA5ur",
+	"UuJVNFUD0c6hXXxx/6DsC3p3es+OVZE5P2xUz00qDnbt5Fm2e8g/CZm8pfTgUKZP183o84iPDIaMzwRa",
+	"jV+fmPypJ2sPySuVjSilMLFLxGl1poxvHWiNO9gLr1KaejPZSjmmsjS8sZvyNG51XcrdXV/4XqHtSFJ3",
+	"+5QTDg8BwbWkiyauF4fwsxpg4+N8ldc+mid7/DPyYCbek3FZWdKGSqB8Sd3u+VFXwP5A4BW2QCK/k6qc",
+	"1KnKEsNAJqbxYF/bFPRaGMCQC/kBmTCs1UYqqt3ibkz8HDtP1Es1VhVFKGbxAlf5NDi040v9u/B+dtpU",
+	"5FlDzjcsA75qtwRVpTUiqe+ZsTBlPzvu78xg0+czxQYDITdwqzPAMe7Rb4+MdFy9PKOb/tYF9tuMC8ks",
+	"fLbtCx1Ixs5IDbvEx+Qg9E7ZGfWFVUuHcQv0KkHi4yEe3z5KRwZKwiWbZWo5884sFnOtN4wzfymYTzZn",
+	"M11K/w6+Inws/KaUiLSwog5hHyWV0FWxk6jpUGtF7q9Jmrl5Z6HIyC9gf1XLBwmHKhqZVj2kq0x0BNJp",
+	"wgo3YMocfH80ZCyZkE2IY3spv3Jjz9G3eP76ZThDtSqSzIUUeZlPLp+FCiYfh/4tGbCDOV0hELjc231Q",
+	"OKQcfjOolWRqOXKCqdIevYm4zoybI0Bihb9Zo08jwZs3/mz+G1xUn4KXcTkdX6M5Mziyz1ihpkiG5dzc",
+	"QxIAK7XT7Vd2bvD5E+o6357X05adglxrHdiy2DDeaE0Ex6Y+r9dZf1sVQx5Q+tDu5HmylH7ftOB0JQN1",
+	"AfZBJLLVtfVxc2+1Tv3/LsW66ew66J6omkyP6p+gQbdrBKIevoLld9Q/9sSMJYG8UBZkvPk7bE5mUNG1",
+	"ZgdZUwfErREwI7O1ax93pBxHSqtuQlYR3ZKG6XbU1bfD4vY6BB52lA/m+qcAEInQVmknpXdah81ttb8F",
+	"kQvq7d4LmFf4eHTY9GDs8g9RjJfMUWe8tjKXGHb9NsyqAnMcfGqBT4M4M4zSlMbjLC/VWmaKJ/XBIJb6",
+	"7CkUzajJtvJ66ILESu8RMs7KpKX5tA+v1XypD62rK+QeaM5slwnhYghkdHO9Y8Z1Tz+/nj6rmlr6ndSs",
+	"HocVepj16L1VHbLv++S7I1S3iJyAmM9MNWcQC6q2DL0a3E0pv/OgRXV/yKBS4OAwskrQHABR5Y5q8BCG",
+	"GPbqvfO54rqUrL4LxFDNfUCDn7KfAP1aXG58PijHXqA4gKiyQnf9dreW66cwh55Ga/EXc4+ltoxvi1Fq",
+	"txM1Pv+7wqkgKSMP2aOlYM/4EZj5le/70Mg+f7Us27pfpWJwSvZmztbt7g9xJz0/qTtpGJeOas0XZv8E",
+	"tYXIIGLzjfupNP44ndJwZlr6Ac5/oIKA7+417y08WD/4zmzL7kUK+0zMhjhOJ1e60/QUqLcu6AwLj/5I",
+	"+Lt29gp1dBGGmRRb86XCUKioJ93PX0xwMtbtx3/ihD/aW9KefJfKq56Ko8VfcFLG/cB1y1I8aJ+U2c3+",
+	"84d+8YV+UBpEuELp8CQWEkf1ue7PcbBtFPimWQ6dqx2eOM/hiXEF91jjCt6unouW9u8znIbY+jt65bvW",
+	"+puLCQY5NUFj7GQlHPTQFGusM8OxfHy/us0hOoDJItWfjsd6pvKkLLY1aYBciDWNz1lRutWOL60y2CaZ",
+	"iy+OrQ1mU9/g5R/VoexnkL695J+jIv4p4U6AquAeNQUhglxsvg6kOoBVfQ3GgB7zs1uWqfvl+N5vuiIu",
+	"SNB91lzcsFZllrA5TNn/KpXlps5mqdQrbMI3B6prB6gvgPXVnrs06W/rAHKHf3NX+3io0bqG5IAeCa0i",
+	"RILxEkYVcBDf71zAQd0AVWnpz1W4n5CHmmGeV100e+Ve64qC71z6bd/dMGytwOhFRqvuPafbPYY6R3IA",
+	"X6XaivYNEk8Du14zHk5RekK7ZLwDvU6uHgarWGnABByII8mX2kzYCuYkwm4fwAkaDezczPLknO6Qwz+B",
+	"ut4+84iu7XKCx8nDBZMATlLV9EN5m/2FCU2SYi3UKuMO62TJZDTgk+BaifVNwQomRJYGwsUM7/0Kvmsu",
+	"2epyP8ggPbhPUNKQiRVUw3dO17eCGpJW75vXvvtTaPpM7z0I2vLIZ9HuwlYLq77sDTIa3rfSlU5kfrWa",
+	"Zh9sgg0Doh5x7Azhyo5at5a8jc0XX+rfg9kUXcgemxxxqi1STHXd7mO+XwCvt5Dkse2EsPuUb95BfeOM",
+	"xWYIhsJ2U/ZG+VyBqvlL1UXGMAmfMZejz7N3aozevrRgrOqLkyF1JZvXXTps9Y/+Ujd+//DJsVPfbv7D",
+	"p6+fvv6/AAAA//8=",
 }
 
 // decodeSpec returns the embedded OpenAPI spec as raw JSON bytes,

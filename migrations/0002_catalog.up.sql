@@ -3,6 +3,7 @@ CREATE TABLE items (
     name           text COLLATE "C" NOT NULL,
     latest_version text COLLATE "C" NOT NULL DEFAULT '', -- empty while no version is offered
     workspace_ids  text[] NOT NULL, -- where it may be ordered; empty for everywhere
+    origin         bytea, -- sealed: the git repository that it was last published from, with its credentials
     created_at     timestamptz NOT NULL DEFAULT now(),
     PRIMARY KEY (tenant_id, name)
 );
@@ -23,6 +24,8 @@ CREATE TABLE versions (
     subdir       text NOT NULL,
     digest       text NOT NULL,
     schema       json NOT NULL, -- not jsonb, which refuses \u0000
+    git_url      text NOT NULL, -- empty for an archive, like the next
+    git_commit   text NOT NULL,
     readme       text NOT NULL,
     availability version_availability NOT NULL DEFAULT 'available',
     notice       text NOT NULL DEFAULT '',

@@ -32,7 +32,7 @@ func (s *settings) connect(ctx context.Context, log *slog.Logger) (services work
 		services.DB.Close()
 		return services, err
 	}
-	services.Catalog, services.Workspaces = catalog.NewService(services.DB, services.Keys), workspace.NewService(services.DB, services.Keys)
+	services.Catalog, services.Workspaces = catalog.NewService(services.DB, services.Keys, s.guard), workspace.NewService(services.DB, services.Keys)
 	services.Stacks, services.Register, services.Log = stack.NewService(services.DB, services.Keys, services.Catalog, services.Workspaces), pool.NewRegister(services.DB), log
 	return services, nil
 }

@@ -31,7 +31,7 @@ type settings struct {
 	guard           egress.Guard
 
 	worker                                worker.Config
-	terraform, tofu                       string
+	terraform, tofu                       []string
 	sandbox                               string
 	minFreeDiskMB, maxFileMB, maxMemoryMB uint64
 	drainTimeout                          time.Duration
@@ -62,8 +62,8 @@ func (s *settings) workerFlags(flags *pflag.FlagSet, dataDir string, drain time.
 	flags.StringVar(&e.DataDir, "data-dir", filepath.Join(home, ".local", "state", dataDir), "the folder for providers, runs and unsaved state")
 	flags.Int32Var(&w.Slots, "workers", int32(max(2, runtime.GOMAXPROCS(0))), "runs at once in this process; 0 for none")
 	flags.StringVar(&w.Pool, "pool", store.DefaultPool, "the pool whose runs this process does")
-	flags.StringVar(&s.terraform, "terraform", "", "Terraform's binary (default: found on PATH)")
-	flags.StringVar(&s.tofu, "tofu", "", "OpenTofu's binary (default: found on PATH)")
+	flags.StringSliceVar(&s.terraform, "terraform", nil, "Terraform's binary, or several versions' (default: found on PATH)")
+	flags.StringSliceVar(&s.tofu, "tofu", nil, "OpenTofu's binary, or several versions' (default: found on PATH)")
 	flags.StringVar(&e.Mirror, "provider-mirror", "", "a filesystem mirror; when set, providers come from nowhere else")
 	flags.StringVar(&s.sandbox, "sandbox", "on", "on or off; when off, a module's code can read all that this process can")
 	flags.StringSliceVar(&e.Writable, "sandbox-writable", nil, "extra folders that runs may read and write")
@@ -133,7 +133,7 @@ func (s *settings) settle() error {
 	}
 	e.Limits.FileSize, e.Limits.Memory = s.maxFileMB<<20, s.maxMemoryMB<<20
 	w.MinFreeDisk, e.Sandbox = s.minFreeDiskMB<<20, s.sandbox == "on"
-	e.Binaries = map[engine.Name]string{engine.Terraform: s.terraform, engine.Tofu: s.tofu}
+	e.Binaries = map[engine.Name][]string{engine.Terraform: s.terraform, engine.Tofu: s.tofu}
 
 	// Engines start in other folders, so every path is made absolute.
 	paths := []*string{&e.DataDir, &e.Mirror}

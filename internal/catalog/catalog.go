@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/stackyard/stackyard/internal/egress"
 	"github.com/stackyard/stackyard/internal/engine"
 	"github.com/stackyard/stackyard/internal/fault"
 	"github.com/stackyard/stackyard/internal/module"
@@ -44,30 +45,34 @@ type Item struct {
 
 // A Version is a frozen module.
 type Version struct {
-	ID           string
-	Item         string
-	Name         string
-	Status       Status
-	Error        string
-	Availability Availability
-	Notice       string // why it is deprecated or retired
-	Readme       string
-	Engine       engine.Name // empty while preparing, if the publisher chose none
-	Subdir       string
-	Digest       string
-	Schema       module.Schema
-	Unmarked     []string // outputs that hold secrets and do not say so; the schema has them as sensitive
-	CreatedAt    time.Time
+	ID                string
+	Item              string
+	Name              string
+	Status            Status
+	Error             string
+	Availability      Availability
+	Notice            string // why it is deprecated or retired
+	Readme            string
+	Engine            engine.Name // empty while preparing, if the publisher chose none
+	Subdir            string
+	GitURL, GitCommit string // empty for an archive
+	Digest            string
+	Schema            module.Schema
+	Unmarked          []string // outputs that hold secrets and do not say so; the schema has them as sensitive
+	CreatedAt         time.Time
 }
 
 // A Service manages the catalog.
 type Service struct {
-	db   *store.Store
-	keys *seal.Keys
+	db    *store.Store
+	keys  *seal.Keys
+	guard egress.Guard // for git
 }
 
 // NewService returns a Service.
-func NewService(db *store.Store, keys *seal.Keys) *Service { return &Service{db: db, keys: keys} }
+func NewService(db *store.Store, keys *seal.Keys, guard egress.Guard) *Service {
+	return &Service{db: db, keys: keys, guard: guard}
+}
 
 // List returns the items that offer a version, by name. Each word of search must be in an item's name, title, category or README.
 func (s *Service) List(ctx context.Context, actor tenant.Actor, search, category string, page store.Page) (store.List[Item], error) {
@@ -186,7 +191,7 @@ func toItem(row db.Item) Item {
 func toVersion(row db.Version) (*Version, error) {
 	v := &Version{
 		ID: row.ID, Item: row.Item, Name: row.Name, Status: row.Status, Error: row.Error,
-		Availability: row.Availability, Notice: row.Notice, Readme: row.Readme,
+		Availability: row.Availability, Notice: row.Notice, Readme: row.Readme, GitURL: row.GitUrl, GitCommit: row.GitCommit,
 		Engine: engine.Name(row.Engine), Subdir: row.Subdir, Digest: row.Digest, Unmarked: row.Unmarked, CreatedAt: row.CreatedAt,
 	}
 	if err := json.Unmarshal(row.Schema, &v.Schema); err != nil {

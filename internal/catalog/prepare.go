@@ -8,6 +8,7 @@ import (
 	"github.com/stackyard/stackyard/internal/engine"
 	"github.com/stackyard/stackyard/internal/event"
 	"github.com/stackyard/stackyard/internal/fault"
+	"github.com/stackyard/stackyard/internal/module"
 	"github.com/stackyard/stackyard/internal/pool"
 	"github.com/stackyard/stackyard/internal/store"
 	"github.com/stackyard/stackyard/internal/store/db"
@@ -56,6 +57,7 @@ func (s *Service) Freeze(ctx context.Context, actor tenant.Actor, v Version, m e
 	}
 	v.Status, v.Engine = Ready, m.Engine
 	v.Schema.NoteUses(m.Files)
+	v.Schema.RequiredVersions = module.Root{Files: m.Files, Dir: m.Subdir}.RequiredVersions(m.Engine == engine.Tofu)
 	return s.settle(ctx, actor, v, func(tx *store.Tx) error {
 		if err := chooseLatest(ctx, tx, actor.TenantID, v.Item); err != nil {
 			return err

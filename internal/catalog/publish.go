@@ -11,6 +11,7 @@ import (
 	"github.com/stackyard/stackyard/internal/engine"
 	"github.com/stackyard/stackyard/internal/event"
 	"github.com/stackyard/stackyard/internal/fault"
+	"github.com/stackyard/stackyard/internal/git"
 	"github.com/stackyard/stackyard/internal/module"
 	"github.com/stackyard/stackyard/internal/store"
 	"github.com/stackyard/stackyard/internal/store/db"
@@ -25,7 +26,14 @@ type Publication struct {
 	Subdir   string
 	Engine   engine.Name // may be empty
 	Manifest string      // for a module that someone else owns; it replaces any in the archive
-	Archive  io.Reader   // a tar.gz or zip
+
+	// The files come from a tar.gz or zip, or else from git.
+	Archive io.Reader
+	Git     *git.Remote
+	Ref     string
+
+	files  tree.Tree
+	commit string
 }
 
 // Publish checks a module and records it, for a worker to prepare. A module with a fault in its own
@@ -39,8 +47,19 @@ func (s *Service) Publish(ctx context.Context, actor tenant.Actor, p Publication
 	var faults fault.Fields
 	faults.CheckName("item", p.Item)
 	faults.CheckName("version", p.Version)
+	faults.CheckLabel("subdir", p.Subdir, 1000)
+	if p.Git != nil {
+		faults.CheckLabel("git.url", p.Git.URL, 2000)
+	}
 	if err := faults.Err(); err != nil {
 		return nil, err
+	}
+	var from *origin
+	if p.Git != nil {
+		if err := s.fetch(ctx, actor, reach, &p); err != nil {
+			return nil, err
+		}
+		from = &origin{Remote: *p.Git, Subdir: p.Subdir, Engine: p.Engine, Manifest: p.Manifest}
 	}
 	root, schema, err := p.Inspect()
 	if err != nil {
@@ -50,6 +69,9 @@ func (s *Service) Publish(ctx context.Context, actor tenant.Actor, p Publication
 		TenantID: actor.TenantID, ID: store.NewID("ver"), Item: p.Item, Name: p.Version,
 		Engine: string(p.Engine), Subdir: root.Dir, Digest: root.Files.Digest(),
 		Title: schema.Title, Category: schema.Category, Readme: root.Readme(),
+	}
+	if from != nil {
+		row.GitUrl, row.GitCommit = from.Remote.URL, p.commit
 	}
 	if row.Schema, err = json.Marshal(schema); err != nil {
 		return nil, fmt.Errorf("encode the schema: %w", err)
@@ -62,8 +84,10 @@ func (s *Service) Publish(ctx context.Context, actor tenant.Actor, p Publication
 	}
 	var recorded db.Version
 	err = s.db.InTx(ctx, func(tx *store.Tx) (err error) {
-		recorded, err = record(ctx, tx, actor, reach, row, files)
-		return err
+		if recorded, err = record(ctx, tx, actor, reach, row, files); err != nil || from == nil {
+			return err
+		}
+		return tx.SetItemOrigin(ctx, s.keys.SealJSON(originAt(actor.TenantID, p.Item), from), actor.TenantID, p.Item)
 	})
 	if err != nil {
 		return nil, err
@@ -85,23 +109,25 @@ func (p *Publication) Inspect() (module.Root, *module.Schema, error) {
 }
 
 func (p *Publication) read() (module.Root, error) {
-	root := module.Root{Dir: path.Clean(p.Subdir)}
+	root := module.Root{Files: p.files, Dir: path.Clean(p.Subdir)}
 	if !fs.ValidPath(root.Dir) {
 		return root, fault.New(fault.Invalid, "The subdir must be a folder within the archive, such as modules/database.")
 	}
-	archive, err := io.ReadAll(p.Archive)
-	if err != nil {
-		return root, fmt.Errorf("receive the archive: %w", err)
-	}
-	if root.Files, err = tree.FromUpload(archive); err != nil {
-		return root, err
+	if p.Git == nil {
+		archive, err := io.ReadAll(p.Archive)
+		if err != nil {
+			return root, fmt.Errorf("receive the archive: %w", err)
+		}
+		if root.Files, err = tree.FromUpload(archive); err != nil {
+			return root, err
+		}
 	}
 	root.Files.Drop(module.IsLeftover)
 	if inner, wrapped := root.Files.Unwrap(); wrapped && !root.Exists() {
 		root.Files = inner
 	}
 	if !root.Exists() {
-		return root, fault.New(fault.Invalid, "The archive has no .tf files in its folder %q. If the module is elsewhere in it, say where with subdir.", root.Dir)
+		return root, fault.New(fault.Invalid, "There are no .tf files in the folder %q. If the module is elsewhere, say where with subdir.", root.Dir)
 	}
 	if p.Manifest != "" {
 		root.Files[path.Join(root.Dir, module.ManifestName)] = tree.File{Mode: tree.Regular, Data: []byte(p.Manifest)}
@@ -141,7 +167,7 @@ func record(ctx context.Context, tx *store.Tx, actor tenant.Actor, reach tenant.
 	if err := event.Append(ctx, tx, actor, versionEvent(v.Item, v.Name, Preparing)); err != nil {
 		return row, err
 	}
-	if err := tenant.Audit(ctx, tx.Queries, actor, "version.publish", v.Item, tenant.Details{"version": v.Name, "digest": v.Digest}); err != nil {
+	if err := tenant.Audit(ctx, tx.Queries, actor, "version.publish", v.Item, tenant.Details{"version": v.Name, "digest": v.Digest, "commit": v.GitCommit}); err != nil {
 		return row, err
 	}
 	return row, enqueue(ctx, tx, v.TenantID, v.ID)

@@ -15,7 +15,7 @@ import (
 )
 
 func (s *session) catalogCommand() *cobra.Command {
-	return Group("catalog", "Publish and browse items", s.catalogCheck(), s.catalogPublish(), s.catalogList(), s.catalogShow(), s.catalogDiff(), s.catalogLimit(),
+	return Group("catalog", "Publish and browse items", s.catalogCheck(), s.catalogPublish(), s.catalogList(), s.catalogShow(), s.catalogDiscover(), s.catalogDiff(), s.catalogLimit(),
 		s.catalogAvailability("deprecate", api.AvailabilityDeprecated, "Advise against a version, which can still be ordered by name"),
 		s.catalogAvailability("retire", api.AvailabilityRetired, "Take no more orders for a version; its stacks go on"),
 		s.catalogAvailability("restore", api.AvailabilityAvailable, "Offer a deprecated or retired version again"))
@@ -23,7 +23,7 @@ func (s *session) catalogCommand() *cobra.Command {
 
 func (s *session) catalogPublish() *cobra.Command {
 	var p Publication
-	command := s.command("publish DIR", "Publish a module's folder, tar.gz or zip as a version of an item", 1, func(ctx context.Context, args []string) error {
+	command := s.command("publish DIR|FILE|GIT_URL", "Publish a module's folder, tar.gz, zip or repository as a version of an item", 1, func(ctx context.Context, args []string) error {
 		if err := p.load(args[0]); err != nil {
 			return err
 		}
@@ -45,6 +45,11 @@ func (s *session) catalogPublish() *cobra.Command {
 	flags.StringVar(&p.Item, "name", "", "the item (default: the name of the module's folder)")
 	flags.StringVar(&p.Version, "version", "", "the version (default: 1.0.0, or if the content has changed, the latest's next patch)")
 	p.moduleFlags(command)
+	flags.StringVar(&p.Git.Ref, "ref", "", "the repository's tag, branch or commit; a tag such as v1.2.3 also names the version")
+	flags.StringVar(&p.Git.Credentials.Username, "git-username", "", "the user name for HTTPS")
+	fileFlag(command, &p.Git.Credentials.Password, "git-password-file", "a `file` with the password or token for HTTPS")
+	fileFlag(command, &p.Git.Credentials.SSHKey, "ssh-key-file", "a `file` with the private key for SSH")
+	fileFlag(command, &p.Git.Credentials.HostKey, "host-key-file", "a `file` with the SSH server's keys, as ssh-keyscan prints them")
 	flags.BoolVar(&p.NoWait, "no-wait", false, "return before a worker has prepared the version")
 	return command
 }
@@ -52,9 +57,14 @@ func (s *session) catalogPublish() *cobra.Command {
 func (p *Publication) moduleFlags(command *cobra.Command) {
 	command.Flags().StringVar(&p.Subdir, "subdir", "", "the root module's folder within DIR, for a module that uses ../")
 	command.Flags().StringVar((*string)(&p.Engine), "engine", "", "terraform or tofu")
-	command.Flags().Func("manifest", "a `file` to use as the module's stackyard.hcl", func(name string) error {
+	fileFlag(command, &p.Manifest, "manifest", "a `file` to use as the module's stackyard.hcl")
+}
+
+// fileFlag adds a flag that names a file, whose text it takes without the last line's end.
+func fileFlag(command *cobra.Command, into *string, flag, usage string) {
+	command.Flags().Func(flag, usage, func(name string) error {
 		text, err := os.ReadFile(name)
-		p.Manifest = string(text)
+		*into = strings.TrimRight(strings.TrimPrefix(string(text), "\ufeff"), "\r\n")
 		return err
 	})
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
@@ -25,11 +26,21 @@ type Publication struct {
 	Engine   api.Engine
 	Manifest string
 	Archive  []byte
+	Git      api.GitSource // in place of an archive, if it has a URL
 	NoWait   bool
 }
 
-// load reads a folder or an archive, and names the item after it unless it has a name.
+var gitURL = regexp.MustCompile(`^(\w+://|[\w.-]+@[\w.-]+:)`)
+
+// load reads a folder or an archive, or notes a repository, and names the item after it unless it has a name.
 func (p *Publication) load(source string) error {
+	if gitURL.MatchString(source) {
+		p.Git.URL, p.Item = source, cmp.Or(p.Item, strings.TrimSuffix(filepath.Base(filepath.Join(strings.ReplaceAll(source, ":", "/"), p.Subdir)), ".git"))
+		if p.Version == "" && lastNumber.MatchString(p.Git.Ref) {
+			p.Version = strings.TrimPrefix(p.Git.Ref, "v")
+		}
+		return nil
+	}
 	source, err := filepath.Abs(source)
 	if err != nil {
 		return err
@@ -87,7 +98,12 @@ func (p Publication) send(ctx context.Context, client *api.ClientWithResponses) 
 
 func (p Publication) put(ctx context.Context, client *api.ClientWithResponses, version string) (*api.Version, error) {
 	params := api.PublishVersionParams{Subdir: optional(p.Subdir), Engine: optional(p.Engine), Manifest: optional(p.Manifest)}
-	sent, err := client.PublishVersionWithBodyWithResponse(ctx, p.Item, version, &params, "application/octet-stream", bytes.NewReader(p.Archive))
+	mediaType, body := "application/octet-stream", p.Archive
+	if p.Git.URL != "" {
+		mediaType = "application/json"
+		body, _ = json.Marshal(api.GitPublication{Git: p.Git}) // it is all strings
+	}
+	sent, err := client.PublishVersionWithBodyWithResponse(ctx, p.Item, version, &params, mediaType, bytes.NewReader(body))
 	if err != nil {
 		return nil, err
 	}

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"strconv"
 	"strings"
@@ -34,5 +35,17 @@ func (s *session) catalogDiff() *cobra.Command {
 		}, func(d api.InputDifference) []string {
 			return []string{d.Name, d.Change, strconv.FormatBool(d.Breaking), strings.Join(d.Aspects, ", ")}
 		})
+	})
+}
+
+func (s *session) catalogDiscover() *cobra.Command {
+	return s.command("discover ITEM", "Publish the new semver tags of an item's repository", 1, func(ctx context.Context, args []string) error {
+		return list(s, "No new tags.", "TAG RESULT", func(*string) ([]api.Discovery, string, error) {
+			found, err := s.DiscoverVersionsWithResponse(ctx, args[0])
+			if err != nil {
+				return nil, "", err
+			}
+			return found.JSON202.Items, "", nil
+		}, func(d api.Discovery) []string { return []string{d.Tag, cmp.Or(d.Error, "preparing as "+d.Version)} })
 	})
 }

@@ -22,7 +22,7 @@ func newIssuer(t *testing.T) *mockoidc.MockOIDC {
 
 func TestOIDCGroupsGiveRolesInEachTenant(t *testing.T) {
 	t.Parallel()
-	issuer, admin := newIssuer(t), ready(t, "STACKYARD_ALLOW_ADDRESSES=127.0.0.1/32")
+	issuer, admin := newIssuer(t), ready(t, allowLoopback)
 	other := admin.tenant("other")
 	admin.publish("network", "", example("network-plan"))
 	for _, u := range []*user{admin, other} {
@@ -88,7 +88,7 @@ func TestIssuerIsCheckedWhenDialledAndItsAnswerIsNotPassedOn(t *testing.T) {
 		return refused(t, err, http.StatusUnprocessableEntity, "invalid")
 	}
 	contains(t, set(ready(t), newIssuer(t).Issuer()), "operator has not allowed it")
-	words := set(ready(t, "STACKYARD_ALLOW_ADDRESSES=127.0.0.1/32"), private.URL)
+	words := set(ready(t, allowLoopback), private.URL)
 	contains(t, words, "cannot be read")
 	lacks(t, words, "private words")
 }

@@ -159,9 +159,7 @@ func TestRunsUseTheFrozenVersionWithNoInit(t *testing.T) {
 		repository := filepath.Join(s.out, "child")
 		must(t, os.Mkdir(repository, 0o755))
 		write(t, `resource "random_pet" "a" {}`, repository, "main.tf")
-		git := exec.Command("sh", "-c", "git init -q && git add . && git -c user.name=test -c user.email=test@example.com commit -qm first")
-		git.Dir = repository
-		must(t, git.Run())
+		git(t, repository, "git init -q && git add . && git commit -qm first")
 
 		u := s.serve("--workers=0").tenant("acme")
 		publisher := s.worker()

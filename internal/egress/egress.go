@@ -43,30 +43,34 @@ func (g Guard) Check(addr netip.Addr) error {
 	return fmt.Errorf("%s: %w", addr, ErrRefused)
 }
 
-// Client returns a client that checks each address as it is dialled, so that neither
-// a redirect nor a name's next answer gets around the guard. For that reason it uses no proxy.
-func (g Guard) Client() *http.Client {
-	dialer := net.Dialer{Control: func(_, address string, _ syscall.RawConn) error {
+// Dialer checks each address as it is dialled, so that neither a redirect nor a name's next answer gets around the guard.
+func (g Guard) Dialer() *net.Dialer {
+	return &net.Dialer{Timeout: 10 * time.Second, Control: func(_, address string, _ syscall.RawConn) error {
 		to, err := netip.ParseAddrPort(address)
 		if err != nil {
 			return err
 		}
 		return g.Check(to.Addr())
 	}}
-	return &http.Client{
-		Timeout:   10 * time.Second,
-		Transport: bounded{&http.Transport{DialContext: dialer.DialContext, ForceAttemptHTTP2: true, IdleConnTimeout: time.Minute}},
-	}
+}
+
+// Client returns a client that dials through the guard, and so through no proxy, and reads at most maxAnswer bytes of an answer.
+func (g Guard) Client(timeout time.Duration, maxAnswer int64) *http.Client {
+	transport := &http.Transport{DialContext: g.Dialer().DialContext, ForceAttemptHTTP2: true, IdleConnTimeout: time.Minute}
+	return &http.Client{Timeout: timeout, Transport: bounded{transport, maxAnswer}}
 }
 
 // bounded keeps another's server from filling this process's memory.
-type bounded struct{ http.RoundTripper }
+type bounded struct {
+	*http.Transport
+
+	maxAnswer int64
+}
 
 func (b bounded) RoundTrip(request *http.Request) (*http.Response, error) {
-	const maxAnswer = 1 << 20
-	response, err := b.RoundTripper.RoundTrip(request)
+	response, err := b.Transport.RoundTrip(request)
 	if err == nil {
-		response.Body = http.MaxBytesReader(nil, response.Body, maxAnswer)
+		response.Body = http.MaxBytesReader(nil, response.Body, b.maxAnswer)
 	}
 	return response, err
 }

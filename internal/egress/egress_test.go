@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/stackyard/stackyard/internal/testenv"
 )
@@ -48,7 +49,7 @@ func TestClientChecksEachAddressThatItDials(t *testing.T) {
 	}))
 	defer outer.Close()
 	fetch := func(g Guard, url string) error {
-		response, err := g.Client().Get(url)
+		response, err := g.Client(time.Minute, 1<<20).Get(url)
 		if err == nil {
 			_, err = io.ReadAll(response.Body)
 			response.Body.Close()

@@ -4,14 +4,13 @@ import (
 	"context"
 	"io"
 
-	semver "github.com/hashicorp/go-version"
 	"github.com/hashicorp/terraform-exec/tfexec"
 )
 
 // Apply applies the plan in the folder. Whether or not it succeeds, ReadState has what it did.
 func (f *Folder) Apply(ctx context.Context, s Settings) error {
 	options := []tfexec.ApplyOption{tfexec.DirOrPlan(planFile), tfexec.Lock(false)}
-	if !f.host.rereadsVariables(f.module.Engine) {
+	if !f.module.Binary.rereadsVariables() {
 		s.Variables = nil // and older engines refuse any beside a saved plan
 	}
 	if len(s.Variables)+len(s.Ephemeral) > 0 {
@@ -28,7 +27,4 @@ func (f *Folder) Apply(ctx context.Context, s Settings) error {
 
 // rereadsVariables reports whether an apply reads the module's own variable files again, and fails
 // where they differ from the plan, unless it is given the planned values too. OpenTofu does from 1.11.
-func (h *Host) rereadsVariables(name Name) bool {
-	version, err := semver.NewVersion(h.Version(name))
-	return name == Tofu && err == nil && version.Core().GreaterThanOrEqual(semver.Must(semver.NewVersion("1.11")))
-}
+func (b Binary) rereadsVariables() bool { return b.Name == Tofu && !b.fails(">= 1.11") }

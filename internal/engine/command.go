@@ -91,11 +91,7 @@ func providerDied(problem string) bool {
 
 func (f *Folder) terraform(c command) (*tfexec.Terraform, error) {
 	config := f.host.config
-	binary, err := f.host.binary(f.module.Engine)
-	if err != nil {
-		return nil, err
-	}
-	spec := launch.Spec{Engine: binary.path, Version: binary.version}
+	spec := launch.Spec{Engine: f.module.Binary.path, Version: f.module.Binary.Version.String()}
 	if config.Sandbox {
 		spec.Sandbox = &launch.Sandbox{
 			Readable: slices.Concat(config.Readable, []string{f.host.providersDir()}),

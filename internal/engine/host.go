@@ -7,14 +7,11 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"time"
 
-	"github.com/hashicorp/terraform-exec/tfexec"
 	"golang.org/x/sys/unix"
 
-	"github.com/stackyard/stackyard/internal/fault"
 	"github.com/stackyard/stackyard/internal/launch"
 )
 
@@ -30,8 +27,8 @@ const (
 // Config describes the machine.
 type Config struct {
 	DataDir  string
-	Binaries map[Name]string // by default, found on PATH
-	Mirror   string          // if set, providers come from nowhere else
+	Binaries map[Name][]string // by default, found on PATH
+	Mirror   string            // if set, providers come from nowhere else
 
 	Sandbox  bool
 	Readable []string // beyond the system's programs
@@ -47,11 +44,9 @@ type Config struct {
 type Host struct {
 	config     Config
 	launcher   string
-	engines    map[Name]binary
+	binaries   []Binary      // highest version first
 	installing chan struct{} // held while providers are fetched, so that each is fetched once
 }
-
-type binary struct{ path, version string }
 
 // NewHost finds the engines and sets up the data folder. Several processes may share that folder.
 func NewHost(ctx context.Context, config Config) (*Host, error) {
@@ -68,70 +63,21 @@ func NewHost(ctx context.Context, config Config) (*Host, error) {
 	if err != nil {
 		return nil, fmt.Errorf("find this program: %w", err)
 	}
-	h := &Host{config: config, launcher: self, engines: map[Name]binary{}, installing: make(chan struct{}, 1)}
+	h := &Host{config: config, launcher: self, installing: make(chan struct{}, 1)}
 	for _, dir := range []string{h.runsDir(), h.providersDir()} {
 		if err := os.MkdirAll(dir, 0o700); err != nil {
 			return nil, fmt.Errorf("set up the data folder: %w", err)
 		}
 	}
 	for _, name := range []Name{Terraform, Tofu} {
-		if err := h.find(ctx, name); err != nil {
-			return nil, fmt.Errorf("find %s: %w", name, err)
+		if err := h.findAll(ctx, name); err != nil {
+			return nil, err
 		}
 	}
-	if len(h.engines) == 0 {
+	if len(h.binaries) == 0 {
 		return nil, errors.New("neither terraform nor tofu is on PATH: install one, or set STACKYARD_TERRAFORM or STACKYARD_TOFU")
 	}
 	return h, nil
-}
-
-func (h *Host) find(ctx context.Context, name Name) error {
-	path := h.config.Binaries[name]
-	if path == "" {
-		path = string(name)
-	}
-	path, err := exec.LookPath(path)
-	if errors.Is(err, exec.ErrNotFound) && h.config.Binaries[name] == "" {
-		return nil
-	}
-	if err == nil {
-		path, err = filepath.Abs(path)
-	}
-	if err != nil {
-		return err
-	}
-	tf, err := tfexec.NewTerraform(h.providersDir(), path)
-	if err != nil {
-		return err
-	}
-	if err := tf.SetEnv(map[string]string{"CHECKPOINT_DISABLE": "1", "PATH": os.Getenv("PATH")}); err != nil {
-		return err
-	}
-	version, _, err := tf.Version(context.WithoutCancel(ctx), false)
-	if err != nil {
-		return err
-	}
-	h.engines[name] = binary{path: path, version: version.String()}
-	return nil
-}
-
-// Default returns the engine for a version whose publisher chose none.
-func (h *Host) Default() Name {
-	if _, ok := h.engines[Terraform]; ok {
-		return Terraform
-	}
-	return Tofu
-}
-
-// Version returns the version of an engine, or "" if it is not installed.
-func (h *Host) Version(name Name) string { return h.engines[name].version }
-
-func (h *Host) binary(name Name) (binary, error) {
-	b, ok := h.engines[name]
-	if !ok {
-		return b, fault.New(fault.Unavailable, "The engine %s is not installed on the worker; an operator must add it.", name)
-	}
-	return b, nil
 }
 
 // FreeDisk returns the bytes that are free in the data folder.

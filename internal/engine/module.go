@@ -22,6 +22,7 @@ const (
 // A Module is a root module with the files around it.
 type Module struct {
 	Engine Name
+	Binary Binary // of that engine, as the worker has chosen it
 	Files  tree.Tree
 	Subdir string // of the root module; "." for the top
 

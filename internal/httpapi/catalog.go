@@ -8,6 +8,7 @@ import (
 	"github.com/stackyard/stackyard/api"
 	"github.com/stackyard/stackyard/internal/catalog"
 	"github.com/stackyard/stackyard/internal/engine"
+	"github.com/stackyard/stackyard/internal/git"
 	"github.com/stackyard/stackyard/internal/module"
 )
 
@@ -40,11 +41,24 @@ func (s *Server) GetVersion(ctx context.Context, r api.GetVersionRequestObject) 
 
 // PublishVersion implements PUT /v1/catalog/{item}/versions/{version}.
 func (s *Server) PublishVersion(ctx context.Context, r api.PublishVersionRequestObject) (api.PublishVersionResponseObject, error) {
-	answer, err := versionAnswer(s.Catalog.Publish(ctx, actorOf(ctx), catalog.Publication{
+	p := catalog.Publication{
 		Item: r.Item, Version: r.Version, Archive: r.Body, Manifest: orZero(r.Params.Manifest),
 		Subdir: orZero(r.Params.Subdir), Engine: engine.Name(orZero(r.Params.Engine)),
-	}))
+	}
+	if r.JSONBody != nil {
+		source := r.JSONBody.Git
+		p.Git, p.Ref, p.Subdir = &git.Remote{URL: source.URL, Credentials: git.Credentials(source.Credentials)}, source.Ref, cmp.Or(source.Subdir, p.Subdir)
+	}
+	answer, err := versionAnswer(s.Catalog.Publish(ctx, actorOf(ctx), p))
 	return api.PublishVersion202JSONResponse{VersionAnswerJSONResponse: answer}, err
+}
+
+// DiscoverVersions implements POST /v1/catalog/{item}/discover.
+func (s *Server) DiscoverVersions(ctx context.Context, r api.DiscoverVersionsRequestObject) (api.DiscoverVersionsResponseObject, error) {
+	found, err := s.Catalog.Discover(ctx, actorOf(ctx), r.Item)
+	return api.DiscoverVersions202JSONResponse{Items: each(found, func(d catalog.Discovery) api.Discovery {
+		return api.Discovery{Tag: d.Tag, Version: cmp.Or(d.Version, &catalog.Version{}).Name, Error: d.Error}
+	})}, err
 }
 
 // UpdateVersion implements PATCH /v1/catalog/{item}/versions/{version}.
@@ -87,7 +101,8 @@ func toItem(item catalog.Item) api.Item {
 func toVersion(v *catalog.Version) api.Version {
 	version := api.Version{
 		Item: v.Item, Version: v.Name, Status: api.VersionStatus(v.Status), Error: v.Error,
-		Availability: api.Availability(v.Availability), Notice: v.Notice, Engine: api.Engine(v.Engine), Digest: v.Digest, CreatedAt: v.CreatedAt,
+		Availability: api.Availability(v.Availability), Notice: v.Notice, Engine: api.Engine(v.Engine), Digest: v.Digest,
+		GitURL: v.GitURL, GitCommit: v.GitCommit, RequiredVersions: v.Schema.RequiredVersions, CreatedAt: v.CreatedAt,
 	}
 	if v.Subdir != "." {
 		version.Subdir = v.Subdir

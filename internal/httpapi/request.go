@@ -25,7 +25,8 @@ const (
 
 // isUpload reports whether the request's body is an archive. Every other body is JSON.
 func isUpload(r *http.Request) bool {
-	return r.Method == http.MethodPut && strings.HasPrefix(r.URL.Path, "/v1/catalog/")
+	return r.Method == http.MethodPut && strings.HasPrefix(r.URL.Path, "/v1/catalog/") &&
+		!strings.HasPrefix(r.Header.Get("Content-Type"), "application/json")
 }
 
 // checkRequest refuses what no route can take, before any handler spends time on it.
@@ -62,13 +63,15 @@ func (s *Server) limitBody(w http.ResponseWriter, r *http.Request) error {
 	if r.ContentLength > limit {
 		return errTooLarge(limit)
 	}
+	if isUpload(r) {
+		r.Header.Set("Content-Type", "application/octet-stream")
+	}
 	if r.ContentLength == 0 {
 		return nil
 	}
 	_ = control.SetReadDeadline(time.Now().Add(patience))
 	r.Body = clientBody{http.MaxBytesReader(w, r.Body, limit), patience}
 	if isUpload(r) {
-		r.Header.Set("Content-Type", "application/octet-stream")
 		return nil
 	}
 	body, err := io.ReadAll(r.Body)

@@ -26,14 +26,27 @@ func (s *Server) validator() (func(http.Handler) http.Handler, error) {
 	}
 	spec.Security = nil // authenticate has seen to it
 	// The catalog reads an archive, once it knows that the caller may publish.
-	spec.Paths.Find("/v1/catalog/{item}/versions/{version}").Put.RequestBody = nil
+	whole, butBody := s.validateWith(spec, false), s.validateWith(spec, true)
+	return func(next http.Handler) http.Handler {
+		other, upload := whole(next), butBody(next)
+		return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if isUpload(r) {
+				upload.ServeHTTP(w, r)
+			} else {
+				other.ServeHTTP(w, r)
+			}
+		})
+	}, nil
+}
+
+func (s *Server) validateWith(spec *openapi3.T, skipBody bool) func(http.Handler) http.Handler {
 	return middleware.OapiRequestValidatorWithOptions(spec, &middleware.Options{
-		Options:               openapi3filter.Options{MultiError: true, SkipSettingDefaults: true},
+		Options:               openapi3filter.Options{MultiError: true, SkipSettingDefaults: true, ExcludeRequestBody: skipBody},
 		DiscardValidatedValue: true, // handlers decode the body themselves, and so keep each value as written
 		ErrorHandlerWithOpts: func(_ context.Context, err error, w http.ResponseWriter, r *http.Request, _ middleware.ErrorHandlerOpts) {
 			s.fail(w, r, explainInvalid(err, r))
 		},
-	}), nil
+	})
 }
 
 func explainInvalid(err error, r *http.Request) error {

@@ -33,7 +33,7 @@ func (r Root) Read(tofu bool) (*Schema, error) {
 	if len(names) == 0 {
 		return nil, fault.New(fault.Invalid, "The module has only .tofu files, which Terraform does not read. Publish it with the engine tofu.")
 	}
-	rd := reader{defaults: map[string]*hcl.Attribute{}}
+	rd := reader{schema: Schema{RequiredVersions: r.RequiredVersions(tofu)}, defaults: map[string]*hcl.Attribute{}}
 	for _, name := range names {
 		if file, diagnostics := r.parse(name); rd.ok(diagnostics) {
 			rd.source = file.Bytes

@@ -19,6 +19,9 @@ type Schema struct {
 	Category      string   `json:"category,omitempty"`
 	MarkedOutputs []string `json:"marked_outputs,omitempty"` // to be made sensitive
 
+	// RequiredVersions are the engine's constraints: the root module's, and once it is prepared its children's too.
+	RequiredVersions []string `json:"required_versions,omitempty"`
+
 	// UsesFolderPath is set if the module or a child uses abspath or path.cwd,
 	// and so must always run in the same folder.
 	UsesFolderPath bool `json:"uses_folder_path,omitempty"`

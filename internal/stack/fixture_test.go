@@ -12,6 +12,7 @@ import (
 
 	"github.com/stackyard/stackyard/api"
 	"github.com/stackyard/stackyard/internal/catalog"
+	"github.com/stackyard/stackyard/internal/egress"
 	"github.com/stackyard/stackyard/internal/engine"
 	"github.com/stackyard/stackyard/internal/pool"
 	"github.com/stackyard/stackyard/internal/seal"
@@ -29,7 +30,7 @@ func newService(t *testing.T) *Service {
 	db := testenv.NewStore(t)
 	keys, err := seal.ParseKeys(seal.NewKey())
 	testenv.Must(t, err)
-	return NewService(db, keys, catalog.NewService(db, keys), workspace.NewService(db, keys))
+	return NewService(db, keys, catalog.NewService(db, keys, egress.Guard{}), workspace.NewService(db, keys))
 }
 
 // newTenant has the item "item", with the one input "v", and the workspace "main" in this pool.

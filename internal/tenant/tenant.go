@@ -6,7 +6,9 @@ import (
 	"net/http"
 	"strconv"
 	"sync"
+	"time"
 
+	"github.com/stackyard/stackyard/internal/egress"
 	"github.com/stackyard/stackyard/internal/fault"
 	"github.com/stackyard/stackyard/internal/store"
 )
@@ -20,8 +22,8 @@ type Directory struct {
 }
 
 // NewDirectory returns a Directory. With no operator token, nobody can manage tenants.
-func NewDirectory(db *store.Store, operatorToken string, outside *http.Client) *Directory {
-	d := &Directory{db: db, outside: outside}
+func NewDirectory(db *store.Store, operatorToken string, guard egress.Guard) *Directory {
+	d := &Directory{db: db, outside: guard.Client(10*time.Second, 1<<20)}
 	if operatorToken != "" {
 		d.operatorHash = hash(operatorToken)
 	}

@@ -18,18 +18,18 @@ import (
 // FromUpload reads a tar.gz or zip that nobody has vouched for.
 // No path in the result leaves the tree. Once its top is settled, call CheckLinks.
 func FromUpload(archive []byte) (Tree, error) {
-	u := upload{tree: Tree{}}
+	var b Builder
 	var err error
 	switch {
 	case bytes.HasPrefix(archive, []byte("\x1f\x8b")):
-		err = u.readTarGz(archive)
+		err = b.readTarGz(archive)
 	case bytes.HasPrefix(archive, []byte("PK")):
-		err = u.readZip(archive)
+		err = b.readZip(archive)
 	default:
 		return nil, fault.New(fault.Invalid, "The body is not a tar.gz or zip archive. Pack the module's folder and send the archive as it is.")
 	}
 	if err == nil {
-		return u.tree, u.checkShape()
+		return b.Tree()
 	}
 	if _, explained := errors.AsType[*fault.Error](err); explained {
 		return nil, err
@@ -37,13 +37,14 @@ func FromUpload(archive []byte) (Tree, error) {
 	return nil, fault.New(fault.Invalid, "The archive is damaged (%v). Pack it again.", err)
 }
 
-type upload struct {
+// A Builder gathers files that nobody has vouched for, within the limits.
+type Builder struct {
 	tree    Tree
 	entries int
 	size    int64
 }
 
-func (u *upload) readTarGz(archive []byte) error {
+func (b *Builder) readTarGz(archive []byte) error {
 	unzipped, err := gzip.NewReader(bytes.NewReader(archive))
 	if err != nil {
 		return err
@@ -61,15 +62,15 @@ func (u *upload) readTarGz(archive []byte) error {
 			return err
 		case header.Typeflag == tar.TypeXGlobalHeader: // git archive writes one
 		case header.Typeflag == tar.TypeSymlink:
-			err = u.add(header.Name, Link, int64(len(header.Linkname)), strings.NewReader(header.Linkname))
+			err = b.Add(header.Name, Link, int64(len(header.Linkname)), strings.NewReader(header.Linkname))
 		case header.Typeflag == tar.TypeLink:
-			first, ok := u.tree[path.Clean(header.Linkname)]
+			first, ok := b.tree[path.Clean(header.Linkname)]
 			if !ok {
 				return fmt.Errorf("%q is a hard link to a file that is not in it", header.Name)
 			}
-			err = u.add(header.Name, first.Mode, int64(len(first.Data)), bytes.NewReader(first.Data))
+			err = b.Add(header.Name, first.Mode, int64(len(first.Data)), bytes.NewReader(first.Data))
 		default:
-			err = u.add(header.Name, header.FileInfo().Mode(), header.Size, entries)
+			err = b.Add(header.Name, header.FileInfo().Mode(), header.Size, entries)
 		}
 		if err != nil {
 			return err
@@ -77,7 +78,7 @@ func (u *upload) readTarGz(archive []byte) error {
 	}
 }
 
-func (u *upload) readZip(archive []byte) error {
+func (b *Builder) readZip(archive []byte) error {
 	entries, err := zip.NewReader(bytes.NewReader(archive), int64(len(archive)))
 	if err != nil {
 		return err
@@ -91,46 +92,51 @@ func (u *upload) readZip(archive []byte) error {
 		if strings.HasSuffix(name, "/") {
 			mode = Folder
 		}
-		if err := u.add(name, mode, int64(min(entry.UncompressedSize64, MaxUnpacked+1)), content); err != nil {
+		if err := b.Add(name, mode, int64(min(entry.UncompressedSize64, MaxUnpacked+1)), content); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (u *upload) add(name string, mode fs.FileMode, size int64, content io.Reader) error {
+// Add adds a file of this size, a link or a folder.
+func (b *Builder) Add(name string, mode fs.FileMode, size int64, content io.Reader) error {
 	mode, ordinary := simplify(mode)
 	name = path.Clean(name)
-	u.entries++
-	u.size += min(size, MaxUnpacked+1)
+	b.entries++
+	b.size += min(size, MaxUnpacked+1)
 	switch {
 	case !fs.ValidPath(name) || len(name) > maxPath || strings.ContainsRune(name, 0):
 		return fault.New(fault.Invalid, "The path %.200q leaves the archive or is not valid. Pack the folder with relative paths.", name)
 	case !ordinary, mode == Link && (size == 0 || size > maxPath):
 		return fault.New(fault.Invalid, "%q is not a file, folder or link. Leave it out of the archive.", name)
-	case u.size > MaxUnpacked:
+	case b.size > MaxUnpacked:
 		return fault.New(fault.TooLarge, "The archive unpacks to more than %d MB.", MaxUnpacked>>20)
-	case len(u.tree) >= MaxFiles && mode != Folder, u.entries > 2*MaxFiles:
+	case len(b.tree) >= MaxFiles && mode != Folder, b.entries > 2*MaxFiles:
 		return fault.New(fault.TooLarge, "The archive holds more than %d files.", MaxFiles)
 	case mode == Folder:
 		return nil
 	}
 	// Both readers fail on content that is longer than its header says.
 	data, err := io.ReadAll(content)
-	u.tree[name] = File{Mode: mode, Data: data}
+	if b.tree == nil {
+		b.tree = Tree{}
+	}
+	b.tree[name] = File{Mode: mode, Data: data}
 	return err
 }
 
-func (u *upload) checkShape() error {
-	for _, name := range u.tree.Paths() {
+// Tree returns what was added.
+func (b *Builder) Tree() (Tree, error) {
+	for _, name := range b.tree.Paths() {
 		for dir := path.Dir(name); ; dir = path.Dir(dir) {
-			if _, isFile := u.tree[dir]; isFile {
-				return fault.New(fault.Invalid, "The archive has %q both as a file and as a folder.", dir)
+			if _, isFile := b.tree[dir]; isFile {
+				return nil, fault.New(fault.Invalid, "The archive has %q both as a file and as a folder.", dir)
 			}
 			if dir == "." {
 				break
 			}
 		}
 	}
-	return nil
+	return b.tree, nil
 }

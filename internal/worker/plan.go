@@ -23,7 +23,13 @@ func (a *attempt) plan(ctx context.Context) (wait bool, err error) {
 	if t.Parked != nil {
 		a.variables = t.Parked.Variables
 	}
-	planned := stack.Planned{StateNumber: t.StateNumber, EngineVersion: a.host.Version(t.Module.Engine)}
+	planned := stack.Planned{StateNumber: t.StateNumber}
+	if !a.nothingToDestroy() {
+		if t.Module.Binary, err = a.chooseEngine(); err != nil {
+			return false, err
+		}
+		planned.EngineVersion = t.Module.Binary.Version.String()
+	}
 	if t.Version.Schema.UsesFolderPath && !a.nothingToDestroy() {
 		planned.Folder = a.host.FolderPath(a.lease.StackID)
 	}
@@ -48,6 +54,17 @@ func (a *attempt) plan(ctx context.Context) (wait bool, err error) {
 		return err
 	})
 	return wait, err
+}
+
+// chooseEngine takes the highest version that the module allows, unless a parked plan needs another.
+func (a *attempt) chooseEngine() (engine.Binary, error) {
+	t := a.task
+	binaries, err := a.host.Binaries(t.Module.Engine, t.Version.Schema.RequiredVersions)
+	if err != nil {
+		return engine.Binary{}, err
+	}
+	planner := slices.IndexFunc(binaries, func(b engine.Binary) bool { return t.Parked != nil && b.Version.String() == t.Parked.EngineVersion })
+	return binaries[max(planner, 0)], nil
 }
 
 // nothingToDestroy spares the engine, so that a stack whose module cannot even plan can still be destroyed.

@@ -33,7 +33,7 @@ func (w *Worker) prepare(halt context.Context, job store.PrepareJob) error {
 	}
 	if err == nil {
 		module.Engine = cmp.Or(module.Engine, w.host.Default())
-		module.Files, err = w.initModule(halt, version.ID, module)
+		module.Files, err = w.initWithBestEngine(halt, version, module)
 	}
 	if err != nil && halt.Err() != nil {
 		return err
@@ -44,6 +44,17 @@ func (w *Worker) prepare(halt context.Context, job store.PrepareJob) error {
 		}
 		return w.Catalog.Freeze(ctx, actor, *version, module)
 	})
+}
+
+// initWithBestEngine goes on to a lower version of the engine if a child module, which only init finds, refuses a higher.
+func (w *Worker) initWithBestEngine(ctx context.Context, version *catalog.Version, module engine.Module) (files tree.Tree, err error) {
+	binaries, err := w.host.Binaries(module.Engine, version.Schema.RequiredVersions)
+	for _, module.Binary = range binaries {
+		if files, err = w.initModule(ctx, version.ID, module); err == nil || !strings.Contains(allProblems(err), " Core version") {
+			break
+		}
+	}
+	return files, err
 }
 
 func (w *Worker) initModule(ctx context.Context, versionID string, module engine.Module) (files tree.Tree, err error) {

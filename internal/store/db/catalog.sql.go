@@ -8,23 +8,25 @@ import (
 )
 
 const createVersion = `-- name: CreateVersion :one
-INSERT INTO versions (tenant_id, id, item, name, engine, title, category, subdir, digest, schema, readme)
-VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)
-RETURNING tenant_id, id, item, name, status, error, engine, title, category, subdir, digest, schema, readme, availability, notice, unmarked, worker_id, created_at
+INSERT INTO versions (tenant_id, id, item, name, engine, title, category, subdir, digest, schema, readme, git_url, git_commit)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13)
+RETURNING tenant_id, id, item, name, status, error, engine, title, category, subdir, digest, schema, git_url, git_commit, readme, availability, notice, unmarked, worker_id, created_at
 `
 
 type CreateVersionParams struct {
-	TenantID string
-	ID       string
-	Item     string
-	Name     string
-	Engine   string
-	Title    string
-	Category string
-	Subdir   string
-	Digest   string
-	Schema   []byte
-	Readme   string
+	TenantID  string
+	ID        string
+	Item      string
+	Name      string
+	Engine    string
+	Title     string
+	Category  string
+	Subdir    string
+	Digest    string
+	Schema    []byte
+	Readme    string
+	GitUrl    string
+	GitCommit string
 }
 
 func (q *Queries) CreateVersion(ctx context.Context, arg CreateVersionParams) (Version, error) {
@@ -40,6 +42,8 @@ func (q *Queries) CreateVersion(ctx context.Context, arg CreateVersionParams) (V
 		arg.Digest,
 		arg.Schema,
 		arg.Readme,
+		arg.GitUrl,
+		arg.GitCommit,
 	)
 	var i Version
 	err := row.Scan(
@@ -55,6 +59,8 @@ func (q *Queries) CreateVersion(ctx context.Context, arg CreateVersionParams) (V
 		&i.Subdir,
 		&i.Digest,
 		&i.Schema,
+		&i.GitUrl,
+		&i.GitCommit,
 		&i.Readme,
 		&i.Availability,
 		&i.Notice,
@@ -75,7 +81,7 @@ func (q *Queries) DeleteVersion(ctx context.Context, tenantID string, iD string)
 }
 
 const findVersion = `-- name: FindVersion :one
-SELECT tenant_id, id, item, name, status, error, engine, title, category, subdir, digest, schema, readme, availability, notice, unmarked, worker_id, created_at FROM versions WHERE tenant_id = $1 AND item = $2 AND name = $3
+SELECT tenant_id, id, item, name, status, error, engine, title, category, subdir, digest, schema, git_url, git_commit, readme, availability, notice, unmarked, worker_id, created_at FROM versions WHERE tenant_id = $1 AND item = $2 AND name = $3
 `
 
 func (q *Queries) FindVersion(ctx context.Context, tenantID string, item string, name string) (Version, error) {
@@ -94,6 +100,8 @@ func (q *Queries) FindVersion(ctx context.Context, tenantID string, item string,
 		&i.Subdir,
 		&i.Digest,
 		&i.Schema,
+		&i.GitUrl,
+		&i.GitCommit,
 		&i.Readme,
 		&i.Availability,
 		&i.Notice,
@@ -105,7 +113,7 @@ func (q *Queries) FindVersion(ctx context.Context, tenantID string, item string,
 }
 
 const getItem = `-- name: GetItem :one
-SELECT tenant_id, name, latest_version, workspace_ids, created_at FROM items WHERE tenant_id = $1 AND name = $2
+SELECT tenant_id, name, latest_version, workspace_ids, origin, created_at FROM items WHERE tenant_id = $1 AND name = $2
 `
 
 func (q *Queries) GetItem(ctx context.Context, tenantID string, name string) (Item, error) {
@@ -116,6 +124,7 @@ func (q *Queries) GetItem(ctx context.Context, tenantID string, name string) (It
 		&i.Name,
 		&i.LatestVersion,
 		&i.WorkspaceIds,
+		&i.Origin,
 		&i.CreatedAt,
 	)
 	return i, err
@@ -142,7 +151,7 @@ func (q *Queries) LimitItem(ctx context.Context, workspaceIds []string, tenantID
 }
 
 const listItems = `-- name: ListItems :many
-SELECT i.tenant_id, i.name, i.latest_version, i.workspace_ids, i.created_at, v.title, v.category
+SELECT i.tenant_id, i.name, i.latest_version, i.workspace_ids, i.origin, i.created_at, v.title, v.category
 FROM items i JOIN versions v ON v.tenant_id = i.tenant_id AND v.item = i.name AND v.name = i.latest_version
 WHERE i.tenant_id = $1 AND i.name > $2
   AND ($3::text[] IS NULL OR i.workspace_ids = '{}' OR i.workspace_ids && $3::text[])
@@ -189,6 +198,7 @@ func (q *Queries) ListItems(ctx context.Context, arg ListItemsParams) ([]ListIte
 			&i.Item.Name,
 			&i.Item.LatestVersion,
 			&i.Item.WorkspaceIds,
+			&i.Item.Origin,
 			&i.Item.CreatedAt,
 			&i.Title,
 			&i.Category,
@@ -234,7 +244,7 @@ func (q *Queries) ListOfferedVersions(ctx context.Context, tenantID string, item
 }
 
 const listVersions = `-- name: ListVersions :many
-SELECT tenant_id, id, item, name, status, error, engine, title, category, subdir, digest, schema, readme, availability, notice, unmarked, worker_id, created_at FROM versions WHERE tenant_id = $1 AND item = $2 ORDER BY id DESC
+SELECT tenant_id, id, item, name, status, error, engine, title, category, subdir, digest, schema, git_url, git_commit, readme, availability, notice, unmarked, worker_id, created_at FROM versions WHERE tenant_id = $1 AND item = $2 ORDER BY id DESC
 `
 
 func (q *Queries) ListVersions(ctx context.Context, tenantID string, item string) ([]Version, error) {
@@ -259,6 +269,8 @@ func (q *Queries) ListVersions(ctx context.Context, tenantID string, item string
 			&i.Subdir,
 			&i.Digest,
 			&i.Schema,
+			&i.GitUrl,
+			&i.GitCommit,
 			&i.Readme,
 			&i.Availability,
 			&i.Notice,
@@ -279,7 +291,7 @@ func (q *Queries) ListVersions(ctx context.Context, tenantID string, item string
 const lockItem = `-- name: LockItem :one
 INSERT INTO items (tenant_id, name, workspace_ids) VALUES ($1, $2, coalesce($3::text[], '{}'))
 ON CONFLICT (tenant_id, name) DO UPDATE SET latest_version = items.latest_version
-RETURNING tenant_id, name, latest_version, workspace_ids, created_at
+RETURNING tenant_id, name, latest_version, workspace_ids, origin, created_at
 `
 
 // Creates the item if need be. Its row lock guards its versions.
@@ -291,6 +303,7 @@ func (q *Queries) LockItem(ctx context.Context, tenantID string, name string, wo
 		&i.Name,
 		&i.LatestVersion,
 		&i.WorkspaceIds,
+		&i.Origin,
 		&i.CreatedAt,
 	)
 	return i, err
@@ -362,6 +375,15 @@ func (q *Queries) SetAvailability(ctx context.Context, availability VersionAvail
 	return err
 }
 
+const setItemOrigin = `-- name: SetItemOrigin :exec
+UPDATE items SET origin = $1 WHERE tenant_id = $2 AND name = $3
+`
+
+func (q *Queries) SetItemOrigin(ctx context.Context, origin []byte, tenantID string, name string) error {
+	_, err := q.db.Exec(ctx, setItemOrigin, origin, tenantID, name)
+	return err
+}
+
 const setLatestVersion = `-- name: SetLatestVersion :exec
 UPDATE items SET latest_version = $1 WHERE tenant_id = $2 AND name = $3
 `
@@ -403,7 +425,7 @@ func (q *Queries) SettleVersion(ctx context.Context, arg SettleVersionParams) (i
 const takeVersion = `-- name: TakeVersion :one
 UPDATE versions SET worker_id = $1::text
 WHERE tenant_id = $2 AND id = $3 AND status = 'preparing'
-RETURNING tenant_id, id, item, name, status, error, engine, title, category, subdir, digest, schema, readme, availability, notice, unmarked, worker_id, created_at
+RETURNING tenant_id, id, item, name, status, error, engine, title, category, subdir, digest, schema, git_url, git_commit, readme, availability, notice, unmarked, worker_id, created_at
 `
 
 func (q *Queries) TakeVersion(ctx context.Context, workerID string, tenantID string, iD string) (Version, error) {
@@ -422,6 +444,8 @@ func (q *Queries) TakeVersion(ctx context.Context, workerID string, tenantID str
 		&i.Subdir,
 		&i.Digest,
 		&i.Schema,
+		&i.GitUrl,
+		&i.GitCommit,
 		&i.Readme,
 		&i.Availability,
 		&i.Notice,

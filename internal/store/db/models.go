@@ -447,6 +447,7 @@ type Item struct {
 	Name          string
 	LatestVersion string
 	WorkspaceIds  []string
+	Origin        []byte
 	CreatedAt     time.Time
 }
 
@@ -560,6 +561,8 @@ type Version struct {
 	Subdir       string
 	Digest       string
 	Schema       []byte
+	GitUrl       string
+	GitCommit    string
 	Readme       string
 	Availability VersionAvailability
 	Notice       string

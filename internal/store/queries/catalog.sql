@@ -7,6 +7,9 @@ RETURNING *;
 -- name: LimitItem :exec
 UPDATE items SET workspace_ids = coalesce(@workspace_ids::text[], '{}') WHERE tenant_id = @tenant_id AND name = @name;
 
+-- name: SetItemOrigin :exec
+UPDATE items SET origin = @origin WHERE tenant_id = @tenant_id AND name = @name;
+
 -- name: GetItem :one
 SELECT * FROM items WHERE tenant_id = @tenant_id AND name = @name;
 
@@ -25,8 +28,8 @@ WHERE i.tenant_id = @tenant_id AND i.name > @after
 ORDER BY i.name LIMIT @max_rows;
 
 -- name: CreateVersion :one
-INSERT INTO versions (tenant_id, id, item, name, engine, title, category, subdir, digest, schema, readme)
-VALUES (@tenant_id, @id, @item, @name, @engine, @title, @category, @subdir, @digest, @schema, @readme)
+INSERT INTO versions (tenant_id, id, item, name, engine, title, category, subdir, digest, schema, readme, git_url, git_commit)
+VALUES (@tenant_id, @id, @item, @name, @engine, @title, @category, @subdir, @digest, @schema, @readme, @git_url, @git_commit)
 RETURNING *;
 
 -- name: ListOfferedVersions :many

@@ -56,8 +56,7 @@ func (s *Service) Freeze(ctx context.Context, actor tenant.Actor, v Version, m e
 		return err
 	}
 	v.Status, v.Engine = Ready, m.Engine
-	v.Schema.NoteUses(m.Files)
-	v.Schema.RequiredVersions = module.Root{Files: m.Files, Dir: m.Subdir}.RequiredVersions(m.Engine == engine.Tofu)
+	v.Schema.NoteNeeds(module.Root{Files: m.Files, Dir: m.Subdir}, m.Engine == engine.Tofu)
 	return s.settle(ctx, actor, v, func(tx *store.Tx) error {
 		if err := chooseLatest(ctx, tx, actor.TenantID, v.Item); err != nil {
 			return err

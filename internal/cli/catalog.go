@@ -163,11 +163,12 @@ func (s *session) showSchema(version string, schema inputSchema) {
 	rows := [][]string{{"NAME", "TYPE", "DEFAULT", "DESCRIPTION"}}
 	for _, name := range schema.Order {
 		input, preset := schema.Properties[name], "(sensitive)"
-		if slices.Contains(schema.Required, name) {
+		switch {
+		case slices.Contains(schema.Required, name):
 			preset = "(required)"
-		} else if input.ReadOnly {
+		case input.ReadOnly:
 			preset = "(fixed)"
-		} else if input.Default != nil {
+		case input.Default != nil:
 			preset = fmt.Sprintf("%.40s", literal(input.Default))
 		}
 		rows = append(rows, []string{name, cmp.Or(input.Type, "any"), preset, strings.Join(strings.Fields(input.Description), " ")})

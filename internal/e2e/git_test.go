@@ -48,7 +48,7 @@ func newRepository(t *testing.T) string {
 	return dir
 }
 
-// serveHTTP serves a repository over HTTPS, with a password, and returns its URL and the file with its certificate.
+// serveHTTP serves a repository over HTTPS, with a password, and returns it with the file with its certificate.
 func serveHTTP(t *testing.T, repository string) (server *httptest.Server, certificate string) {
 	program, err := exec.LookPath("git")
 	must(t, err)
@@ -61,9 +61,13 @@ func serveHTTP(t *testing.T, repository string) (server *httptest.Server, certif
 		backend.ServeHTTP(w, r)
 	}))
 	t.Cleanup(server.Close)
-	certificate = filepath.Join(t.TempDir(), "ca.pem")
-	write(t, string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})), certificate)
-	return server, certificate
+	return server, certificateOf(t, server)
+}
+
+func certificateOf(t *testing.T, server *httptest.Server) string {
+	file := filepath.Join(t.TempDir(), "ca.pem")
+	write(t, string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})), file)
+	return file
 }
 
 func TestStackOutlivesItsRepositoryItsVersionAndItsWorker(t *testing.T) {

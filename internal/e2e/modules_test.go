@@ -1,14 +1,19 @@
 package e2e
 
 import (
+	"fmt"
 	"net/http"
+	"net/http/httptest"
 	"os"
 	"os/exec"
+	"path"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
 	"github.com/stackyard/stackyard/api"
+	"github.com/stackyard/stackyard/internal/cli"
 )
 
 func TestEachStackHasItsOwnTerraformWorkspaceForLife(t *testing.T) {
@@ -97,4 +102,55 @@ func TestCatalogCheckNeedsNoServer(t *testing.T) {
 	contains(t, shown, `"x-order"`)
 	_, complaint := stackyard(t, nil, 1, "catalog", "check", writeModule(t, "variable \"a\" { type = text }\nvariable \"a\" {}"))
 	contains(t, complaint, "2 faults", "main.tf:1: Invalid type", "main.tf:2: variable \"a\" is declared twice")
+}
+
+func TestAbsentNullEmptyAndTheWordNullDiffer(t *testing.T) {
+	onBothEngines(t, func(t *testing.T, engine api.Engine) {
+		u := ready(t)
+		module, in := `output "all" { value = jsonencode([var.absent, var.null, var.empty, var.word, var.nul]) }`, inputs{"null": nil, "empty": "", "word": "null", "nul": "a\x00b"}
+		for _, name := range []string{"absent", "null", "empty", "word", "nul"} {
+			module += "\nvariable \"" + name + "\" {\n type = string\n default = \"preset\"\n}"
+		}
+		u.publish("item", engine, files{"main.tf": module})
+		equal(t, "values", u.output(u.provision("item", in), "all"), `["preset",null,"","null","a\u0000b"]`)
+	})
+}
+
+func TestRegistryChildAndShippedLockFileAreFrozen(t *testing.T) {
+	onBothEngines(t, func(t *testing.T, engine api.Engine) {
+		child, err := api.Pack(files{"main.tf": `resource "random_pet" "a" {}`})
+		must(t, err)
+		registry := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			w.Header().Set("Content-Type", "application/json")
+			switch path.Base(r.URL.Path) {
+			case "terraform.json":
+				fmt.Fprint(w, `{"modules.v1": "/modules/"}`)
+			case "versions":
+				fmt.Fprint(w, `{"modules": [{"versions": [{"version": "1.2.0"}]}]}`)
+			case "download":
+				w.Header().Set("X-Terraform-Get", "/child.tar.gz")
+				w.WriteHeader(http.StatusNoContent)
+			default:
+				_, _ = w.Write(child)
+			}
+		}))
+		defer registry.Close()
+		certificate := certificateOf(t, registry)
+		u := ready(t, "SSL_CERT_FILE="+certificate, "STACKYARD_SANDBOX_ENV=SSL_CERT_FILE", "STACKYARD_SANDBOX_READABLE="+certificate)
+		module := files{"main.tf": "module \"c\" {\n source = \"" + registry.Listener.Addr().String() + "/acme/pet/random\"\n version = \"~> 1.0\"\n}"}
+		u.publish("item", engine, module)
+
+		dir := t.TempDir()
+		u.cli(0, "stack", "export", u.provision("item", nil), filepath.Join(dir, "a.tgz"))
+		lock := git(t, dir, "tar -xzOf a.tgz .terraform.lock.hcl")
+		module[".terraform.lock.hcl"] = regexp.MustCompile(`h1:....`).ReplaceAllString(lock, "h1:AAAA")
+		version, err := u.tryPublish(cli.Publication{Item: "locked", Engine: engine}, module)
+		must(t, err)
+		contains(t, version.Error, "checksums")
+		module[".terraform.lock.hcl"] = lock
+		u.publish("locked", engine, module)
+
+		registry.Close()
+		equal(t, "changes", u.succeeds(u.order("locked", nil)).Changes, api.Changes{Add: 1})
+	})
 }

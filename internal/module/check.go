@@ -99,7 +99,7 @@ func (c *checker) checkOptions(path string, in Input, value cty.Value) {
 func (c *checker) check(path string, value cty.Value, want cty.Type) {
 	have := value.Type()
 	switch {
-	case value.IsNull(), want == cty.DynamicPseudoType:
+	case value.IsNull(), !value.IsKnown(), want == cty.DynamicPseudoType:
 	case want.IsObjectType() && have.IsObjectType():
 		c.checkObject(path, value.AsValueMap(), want)
 	case want.IsMapType() && have.IsObjectType():

@@ -22,6 +22,8 @@ import (
 // typeSource is typeexpr.TypeString, which leaves optional() out.
 func typeSource(t cty.Type) string {
 	switch {
+	case t.IsObjectType() && t.AttributeOptional("a") && t.AttributeType("a").IsPrimitiveType():
+		return "object({ a = optional(" + typeSource(t.AttributeType("a")) + ", " + map[bool]string{true: "true", false: "1"}[t.AttributeType("a") == cty.Bool] + ") })"
 	case t.IsObjectType() && t.AttributeOptional("a"):
 		return "object({ a = optional(" + typeSource(t.AttributeType("a")) + ") })"
 	case t.IsObjectType():
@@ -38,7 +40,7 @@ func typeSource(t cty.Type) string {
 
 var conditions = []string{
 	"V != null", "length(V) > 1", `can(regex("^1", V))`, "can(tonumber(V))", "can(tobool(V))", "can(tolist(V))", "can(toset(V))", "can(tostring(V))",
-	"can(V.a)", "try(V > 0.7, false)", `contains([1, "x", true], V)`, "try(alltrue(V), false)", "try(anytrue(V), false)", "can(length(V))",
+	"can(V.a)", "try(V.a != null, true)", "try(V > 0.7, false)", `contains([1, "x", true], V)`, "try(alltrue(V), false)", "try(anytrue(V), false)", "can(length(V))",
 	`try(startswith(V, "t"), false)`, `try(endswith(V, "1"), false)`, `try(strcontains(V, "."), false)`, "can(cidrhost(V, 0))", "can(keys(V))",
 	"try(length(distinct(V)) == length(V), false)", "try(length(flatten(V)) == 1, false)", `try(join("", V) == "11", false)`, "can(merge(V))",
 	`jsonencode(V) != "[]"`, "try(floor(V) == V, false)", "can(compact(V))", "can(sort(V))", "can(concat(V, [1]))", "can(setunion(V, [1]))",

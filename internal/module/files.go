@@ -14,11 +14,7 @@ import (
 	"github.com/stackyard/stackyard/internal/tree"
 )
 
-var (
-	configName     = regexp.MustCompile(`^([^.].*)\.(tf|tofu)(\.json)?$`)
-	folderPathUses = regexp.MustCompile(`\babspath\s*\(|\bpath\.cwd\b`)
-	workspaceUses  = regexp.MustCompile(`\b(terraform|tofu)\s*(\.\s*|\[\s*\\?")workspace\b`)
-)
+var configName = regexp.MustCompile(`^([^.].*)\.(tf|tofu)(\.json)?$`)
 
 // A Root is the root module within a tree of files.
 type Root struct {
@@ -42,16 +38,6 @@ func (r Root) Readme() string {
 		}
 	}
 	return ""
-}
-
-// NoteUses records what any module among files, which include the children, takes from its surroundings.
-func (s *Schema) NoteUses(files tree.Tree) {
-	for name, file := range files {
-		if configName.MatchString(path.Base(name)) {
-			s.UsesFolderPath = s.UsesFolderPath || folderPathUses.Match(file.Data)
-			s.UsesWorkspaceName = s.UsesWorkspaceName || workspaceUses.Match(file.Data)
-		}
-	}
 }
 
 // names returns the names of the files in the root's folder, sorted.

@@ -5,8 +5,11 @@ import (
 	"encoding/json"
 	"maps"
 	"slices"
+	"strconv"
 
+	"github.com/hashicorp/hcl/v2/ext/typeexpr"
 	"github.com/zclconf/go-cty/cty"
+	ctyjson "github.com/zclconf/go-cty/cty/json"
 )
 
 // A JSONSchema describes inputs to programs that build forms. It is of draft 2020-12.
@@ -18,6 +21,8 @@ type JSONSchema struct {
 	Enum                 []json.RawMessage     `json:"enum,omitempty"`
 	ReadOnly             bool                  `json:"readOnly,omitempty"`
 	OffForm              bool                  `json:"x-off-form,omitempty"`
+	NotNull              bool                  `json:"x-not-null,omitempty"`
+	Ephemeral            bool                  `json:"x-ephemeral,omitempty"`
 	WriteOnly            bool                  `json:"writeOnly,omitempty"`
 	Properties           map[string]JSONSchema `json:"properties,omitzero"`
 	Required             []string              `json:"required,omitzero"`
@@ -32,7 +37,12 @@ type JSONSchema struct {
 func (s *Schema) JSONSchema() JSONSchema {
 	object := emptyObject()
 	for _, in := range s.Inputs {
-		property := schemaOf(in.Type)
+		var defaults *typeexpr.Defaults
+		if !in.Secret() {
+			defaults, _ = in.attributeDefaults() // it was read without fault at publishing
+		}
+		property := schemaOf(in.Type, defaults)
+		property.NotNull, property.Ephemeral = in.NotNull, in.Ephemeral
 		property.Description, property.Default, property.WriteOnly = in.Description, in.Default, in.Secret()
 		property.Title, property.ReadOnly, property.OffForm = in.Label, in.Fixed != "", in.OffForm
 		cmp.Or(property.Items, &property).Enum = in.Options
@@ -49,7 +59,8 @@ func emptyObject() JSONSchema {
 	return JSONSchema{Type: "object", Properties: map[string]JSONSchema{}, Required: []string{}, AdditionalProperties: false}
 }
 
-func schemaOf(t cty.Type) JSONSchema {
+func schemaOf(t cty.Type, defaults *typeexpr.Defaults) JSONSchema {
+	defaults = cmp.Or(defaults, &typeexpr.Defaults{})
 	switch {
 	case t == cty.String:
 		return JSONSchema{Type: "string"}
@@ -58,19 +69,23 @@ func schemaOf(t cty.Type) JSONSchema {
 	case t == cty.Bool:
 		return JSONSchema{Type: "boolean"}
 	case t.IsListType(), t.IsSetType():
-		return JSONSchema{Type: "array", Items: new(schemaOf(t.ElementType()))}
+		return JSONSchema{Type: "array", Items: new(schemaOf(t.ElementType(), defaults.Children[""]))}
 	case t.IsMapType():
-		return JSONSchema{Type: "object", AdditionalProperties: schemaOf(t.ElementType())}
+		return JSONSchema{Type: "object", AdditionalProperties: schemaOf(t.ElementType(), defaults.Children[""])}
 	case t.IsTupleType():
 		tuple := JSONSchema{Type: "array"}
-		for _, element := range t.TupleElementTypes() {
-			tuple.PrefixItems = append(tuple.PrefixItems, schemaOf(element))
+		for i, element := range t.TupleElementTypes() {
+			tuple.PrefixItems = append(tuple.PrefixItems, schemaOf(element, defaults.Children[strconv.Itoa(i)]))
 		}
 		return tuple
 	case t.IsObjectType():
 		object := emptyObject()
 		for _, name := range slices.Sorted(maps.Keys(t.AttributeTypes())) {
-			object.Properties[name] = schemaOf(t.AttributeType(name))
+			attribute := schemaOf(t.AttributeType(name), defaults.Children[name])
+			if value, ok := defaults.DefaultValues[name]; ok {
+				attribute.Default, _ = json.Marshal(ctyjson.SimpleJSONValue{Value: value}) // as for a variable's own
+			}
+			object.Properties[name] = attribute
 			if !t.AttributeOptional(name) {
 				object.Required = append(object.Required, name)
 			}

@@ -33,7 +33,7 @@ func (r Root) Read(tofu bool) (*Schema, error) {
 	if len(names) == 0 {
 		return nil, fault.New(fault.Invalid, "The module has only .tofu files, which Terraform does not read. Publish it with the engine tofu.")
 	}
-	rd := reader{schema: Schema{RequiredVersions: r.RequiredVersions(tofu)}, defaults: map[string]*hcl.Attribute{}}
+	rd := reader{defaults: map[string]*hcl.Attribute{}}
 	for _, name := range names {
 		if file, diagnostics := r.parse(name); rd.ok(diagnostics) {
 			rd.source = file.Bytes
@@ -53,6 +53,7 @@ func (r Root) Read(tofu bool) (*Schema, error) {
 			rd.readManifest(file)
 		}
 	}
+	rd.schema.NoteNeeds(r, tofu)
 	return &rd.schema, rd.faults.Err()
 }
 
@@ -114,7 +115,7 @@ func (rd *reader) readInput(name string, settings hcl.Attributes) {
 	decode(rd, settings["nullable"], &nullable)
 	in.NotNull = !nullable
 	if setting := settings["type"]; setting != nil {
-		in.Type, in.TypeSource = rd.readType(setting.Expr), rd.sourceOf(setting.Expr, "(", "\n)")
+		in.Type, in.TypeSource = rd.readType(setting.Expr), rd.sourceOf(setting.Expr, "", "\n")
 	}
 	if setting := settings["default"]; setting != nil {
 		rd.defaults[name] = setting
@@ -192,7 +193,7 @@ func (rd *reader) settleDefault(in *Input) {
 	if !rd.ok(diagnostics) {
 		return
 	}
-	value, err := convert.Convert(value, in.Type)
+	value, err := convert.Convert(in.withDefaults(value), in.Type)
 	if err != nil {
 		rd.faults.Add(position(&setting.Range), "the value of %q does not fit its type: %v", in.Name, err)
 		return

@@ -52,7 +52,7 @@ func TestSchemaComesFromAllTheFilesThatAnEngineLoads(t *testing.T) {
 	})
 	root.Files["c.tf"] = tree.File{Mode: tree.Link, Data: []byte("shared/key.txt")}
 	testenv.Equal(t, "schema", encode(t, stored(t, root, false).JSONSchema()), `{"type":"object","properties":{`+
-		`"disks":{"type":"array","default":[],"items":{"type":"object","properties":{"gb":{"type":"number"},"kind":{"type":"string"}},"required":["gb"],"additionalProperties":false}},`+
+		`"disks":{"type":"array","default":[],"items":{"type":"object","properties":{"gb":{"type":"number"},"kind":{"type":"string","default":"ssd"}},"required":["gb"],"additionalProperties":false}},`+
 		`"key":{"writeOnly":true},"name":{},"size":{"default":9007199254740993},"zone":{"type":"string","description":"Where","default":"strong"}},`+
 		`"required":["name"],"additionalProperties":false,"x-order":["zone","size","name","disks","key"]}`)
 }
@@ -117,4 +117,16 @@ func TestDetachCutsStateBlocksAndNothingElse(t *testing.T) {
 	squeezed := func(name string) string { return strings.ReplaceAll(string(root.Files[name].Data), " ", "") }
 	testenv.Equal(t, "HCL", squeezed("a.tf"), "terraform{\n\n\n\nrequired_version=\">=1\"\n\n}\nresource\"lb\"\"a\"{\nbackend{}\n}\n")
 	testenv.Equal(t, "JSON", squeezed("b.tf.json"), `{"terraform":{"required_version":"1","//":0},"locals":{"backend":1}}`)
+}
+
+func TestOnlyModulesThatAreLoadedSayWhatTheyNeed(t *testing.T) {
+	root := rootOf(texts{
+		"main.tf":                         `terraform { required_version = ">= 1.3" }`,
+		"child/main.tf":                   `terraform { required_version = "< 2" }` + "\n" + `locals { a = terraform.workspace }`,
+		"examples/main.tf":                `terraform { required_version = "0.12" }` + "\n" + `locals { a = path.cwd }`,
+		".terraform/modules/modules.json": `{"Modules": [{"Dir": "."}, {"Dir": "child"}]}`,
+	})
+	var schema Schema
+	schema.NoteNeeds(root, false)
+	testenv.Equal(t, "needs", schema, Schema{RequiredVersions: []string{"< 2", ">= 1.3"}, UsesWorkspaceName: true})
 }

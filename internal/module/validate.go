@@ -105,15 +105,7 @@ func (in *Input) value(given seal.Value) cty.Value {
 	if err != nil || value.IsNull() && in.NotNull || sizeOf(value) > maxValue {
 		return cty.DynamicVal
 	}
-	if strings.Contains(in.TypeSource, "optional") && !value.IsNull() {
-		expr, diagnostics := hclsyntax.ParseExpression([]byte(in.TypeSource), "", hcl.InitialPos)
-		if diagnostics.HasErrors() {
-			return cty.DynamicVal
-		}
-		if _, defaults, _ := typeexpr.TypeConstraintWithDefaults(expr); defaults != nil { // it was read once without fault
-			value = defaults.Apply(value)
-		}
-	}
+	value = in.withDefaults(value)
 	var c checker
 	if c.check("", value, in.Type); len(c.Fields) > 0 {
 		return cty.DynamicVal
@@ -122,4 +114,32 @@ func (in *Input) value(given seal.Value) cty.Value {
 		return cty.DynamicVal
 	}
 	return value
+}
+
+// withDefaults fills in the optional attributes that have defaults. If it cannot, the value is unknown.
+func (in *Input) withDefaults(value cty.Value) cty.Value {
+	switch defaults, ok := in.attributeDefaults(); {
+	case !ok:
+		return cty.DynamicVal
+	case defaults == nil || value.IsNull():
+		return value
+	default:
+		return defaults.Apply(value)
+	}
+}
+
+// attributeDefaults reads the type's source again, since a stored type has no defaults.
+func (in *Input) attributeDefaults() (_ *typeexpr.Defaults, ok bool) {
+	if !strings.Contains(in.TypeSource, "optional") {
+		return nil, true
+	}
+	if checkNative([]byte(in.TypeSource), "") != nil {
+		return nil, false
+	}
+	expr, diagnostics := hclsyntax.ParseExpression([]byte(in.TypeSource), "", hcl.InitialPos)
+	if diagnostics.HasErrors() {
+		return nil, false
+	}
+	_, defaults, diagnostics := typeexpr.TypeConstraintWithDefaults(expr)
+	return defaults, !diagnostics.HasErrors()
 }

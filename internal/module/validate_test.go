@@ -42,6 +42,20 @@ func TestValidationBlocksSpeakInTheAuthorsWords(t *testing.T) {
 	})
 }
 
+func TestOptionalAttributesHaveTheirDefaultsWhenValidated(t *testing.T) {
+	const settings = `type = object({ # a comment
+		  kind  = optional(string, "docker")
+		  inner = optional(object({ size = optional(number, 3) }), {})
+		})
+		default = {}`
+	files := texts{"main.tf": rule("v", settings, `contains(["docker"], "${var.v.kind}") && var.v.inner.size == 3`, `"Not ${var.v.kind}."`)}
+	for _, body := range []string{`{}`, `{"v": {}}`, `{"v": {"kind": null, "inner": {}}}`} {
+		testenv.Equal(t, "faults of "+body, validate(t, files, body), nil)
+	}
+	testenv.Equal(t, "faults", validate(t, files, `{"v": {"inner": {"size": 4}}}`), []string{"inputs.v: Not docker."})
+	testenv.Equal(t, "default", string(stored(t, rootOf(files), false).Inputs[0].Default), `{"inner":{"size":3},"kind":"docker"}`)
+}
+
 func TestWhatCannotBeEvaluatedIsLeftToThePlan(t *testing.T) {
 	ten := "[0,1,2,3,4,5,6,7,8,9]"
 	for _, condition := range []string{

@@ -26,7 +26,7 @@ func FromUpload(archive []byte) (Tree, error) {
 	case bytes.HasPrefix(archive, []byte("PK")):
 		err = b.readZip(archive)
 	default:
-		return nil, fault.New(fault.Invalid, "The body is not a tar.gz or zip archive. Pack the module's folder and send the archive as it is.")
+		return nil, fault.New(fault.Invalid, "This is not a tar.gz or zip archive. Send one as it is; or to name a repository, send JSON as application/json.")
 	}
 	if err == nil {
 		return b.Tree()

@@ -3,6 +3,7 @@ package module
 import (
 	"encoding/json"
 	"path"
+	"regexp"
 	"slices"
 
 	"github.com/hashicorp/hcl/v2"
@@ -10,28 +11,37 @@ import (
 )
 
 var (
+	folderPathUses = regexp.MustCompile(`\babspath\s*\(|\bpath\.cwd\b`)
+	workspaceUses  = regexp.MustCompile(`\b(terraform|tofu)\s*(\.\s*|\[\s*\\?")workspace\b`)
+
 	settingsSchema = &hcl.BodySchema{Blocks: []hcl.BlockHeaderSchema{{Type: "terraform"}}}
 	requiredSchema = &hcl.BodySchema{Attributes: []hcl.AttributeSchema{{Name: "required_version"}}}
 )
 
-// RequiredVersions returns the required_version of the root module and, once an init has listed them, of its children.
-// A fault in a file is for Read, or the engine, to report.
-func (r Root) RequiredVersions(tofu bool) []string {
+// NoteNeeds records what the root module asks of its surroundings, and once an init has listed them, what its children do.
+// Other folders, such as a repository's examples, do not count. A fault in a file is for Read, or the engine, to report.
+func (s *Schema) NoteNeeds(r Root, tofu bool) {
 	var listed struct{ Modules []struct{ Dir string } }
 	_ = json.Unmarshal(r.Files[path.Join(r.Dir, ".terraform/modules/modules.json")].Data, &listed) // without children there is none
 	dirs := []string{r.Dir}
 	for _, child := range listed.Modules {
-		dirs = append(dirs, path.Join(r.Dir, child.Dir))
+		if dir, err := r.Files.Resolve(r.Dir + "/" + child.Dir); err == nil {
+			dirs = append(dirs, dir)
+		}
 	}
-	var all []string
+	var required []string
 	for _, dir := range slices.Compact(slices.Sorted(slices.Values(dirs))) {
-		all = append(all, Root{Files: r.Files, Dir: dir}.requiredVersions(tofu)...)
+		required = append(required, s.noteModule(Root{Files: r.Files, Dir: dir}, tofu)...)
 	}
-	return slices.Compact(slices.Sorted(slices.Values(all)))
+	s.RequiredVersions = slices.Compact(slices.Sorted(slices.Values(required)))
 }
 
-func (r Root) requiredVersions(tofu bool) (constraints []string) {
+// noteModule returns the module's required_version constraints.
+func (s *Schema) noteModule(r Root, tofu bool) (constraints []string) {
 	for _, name := range r.configFiles(tofu) {
+		target, _ := r.Files.Resolve(path.Join(r.Dir, name)) // a broken link leads to no text
+		s.UsesFolderPath = s.UsesFolderPath || folderPathUses.Match(r.Files[target].Data)
+		s.UsesWorkspaceName = s.UsesWorkspaceName || workspaceUses.Match(r.Files[target].Data)
 		file, diagnostics := r.parse(name)
 		if diagnostics.HasErrors() {
 			continue

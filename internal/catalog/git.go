@@ -64,7 +64,7 @@ type Discovery struct {
 	Error   string
 }
 
-var semverTag = regexp.MustCompile(`^v?\d+\.\d+\.\d+(-[0-9A-Za-z.-]+)?$`)
+var semverTag = regexp.MustCompile(`^v?\d+\.\d+\.\d+([-+].+)?$`)
 
 // Discover publishes the repository's semver tags that the item has no version for: the highest 20 at a call.
 func (s *Service) Discover(ctx context.Context, actor tenant.Actor, item string) (found []Discovery, err error) {

@@ -38,6 +38,7 @@ func (s *session) catalogPublish() *cobra.Command {
 			return fmt.Errorf("prepare %s %s: %s", version.Item, version.Version, plain(version.Error))
 		}
 		s.say(good, "%s %s is %s.", version.Item, version.Version, version.Status)
+		s.noteAvailability(ctx, version.Item, version.Version)
 		return nil
 	})
 	command.Example = "  stackyard catalog publish ./modules/bucket\n  stackyard catalog publish . --subdir modules/bucket --version 2.1.0 --engine tofu"

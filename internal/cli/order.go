@@ -48,9 +48,7 @@ func (s *session) orderCommand() *cobra.Command {
 		}
 		stack := ordered.JSON202
 		s.say(unstyled, "Ordered %s (%s) into %s, as run %s.", stack.Name, stack.ID, stack.Workspace, stack.Run.ID)
-		if v, err := s.GetVersionWithResponse(ctx, stack.Item, stack.Version); err == nil && v.JSON200.Availability == api.AvailabilityDeprecated {
-			s.say(notable, "Version %s is deprecated. %s", stack.Version, v.JSON200.Notice)
-		}
+		s.noteAvailability(ctx, stack.Item, stack.Version)
 		var outcome error
 		if !flags.noWait {
 			run, err := s.follow(ctx, stack.Run.ID)
@@ -86,6 +84,7 @@ func (s *session) validate(ctx context.Context, order api.Order) error {
 		return err
 	}
 	v := validated.JSON200
+	s.noteAvailability(ctx, order.Item, v.Version)
 	return s.result(v, func() {
 		s.say(good, "The inputs are valid for %s %s. Nothing was ordered.", order.Item, v.Version)
 		rows := [][]string{{"INPUT", "FROM", "VALUE"}}

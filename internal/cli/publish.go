@@ -30,13 +30,16 @@ type Publication struct {
 	NoWait   bool
 }
 
-var gitURL = regexp.MustCompile(`^(\w+://|[\w.-]+@[\w.-]+:)`)
+var (
+	gitURL    = regexp.MustCompile(`^(\w+://|[\w.-]+@[\w.-]+:)`)
+	semverTag = regexp.MustCompile(`^v?\d+\.\d+\.\d+([-+].+)?$`)
+)
 
 // load reads a folder or an archive, or notes a repository, and names the item after it unless it has a name.
 func (p *Publication) load(source string) error {
 	if gitURL.MatchString(source) {
 		p.Git.URL, p.Item = source, cmp.Or(p.Item, strings.TrimSuffix(filepath.Base(filepath.Join(strings.ReplaceAll(source, ":", "/"), p.Subdir)), ".git"))
-		if p.Version == "" && lastNumber.MatchString(p.Git.Ref) {
+		if p.Version == "" && semverTag.MatchString(p.Git.Ref) {
 			p.Version = strings.TrimPrefix(p.Git.Ref, "v")
 		}
 		return nil
@@ -58,7 +61,7 @@ func (p *Publication) load(source string) error {
 	return err
 }
 
-var lastNumber = regexp.MustCompile(`^(v?\d+\.\d+\.)(\d+)$`)
+var lastNumber = regexp.MustCompile(`^(v?\d+\.\d+\.)(\d{1,9})$`)
 
 // Publish publishes a module, and waits until its version is ready or has failed.
 func Publish(ctx context.Context, client *api.ClientWithResponses, p Publication) (*api.Version, error) {
@@ -83,17 +86,19 @@ func (p Publication) send(ctx context.Context, client *api.ClientWithResponses) 
 	} else if !hasStatus(err, http.StatusNotFound) {
 		return nil, err
 	}
-	latest = cmp.Or(latest, "1.0.0")
-	version, err := p.put(ctx, client, latest)
-	if !hasStatus(err, http.StatusConflict) {
-		return version, err
+	// The next patch may be taken too, by a version that was retired.
+	for name := cmp.Or(latest, "1.0.0"); ; {
+		version, err := p.put(ctx, client, name)
+		if !hasStatus(err, http.StatusConflict) {
+			return version, err
+		}
+		parts := lastNumber.FindStringSubmatch(name)
+		if parts == nil {
+			return nil, fmt.Errorf("the content differs from that of version %s: name the new one with --version", name)
+		}
+		patch, _ := strconv.Atoi(parts[2]) // it matched as a few digits
+		name = parts[1] + strconv.Itoa(patch+1)
 	}
-	parts := lastNumber.FindStringSubmatch(latest)
-	if parts == nil {
-		return nil, fmt.Errorf("the content differs from that of version %s: name the new one with --version", latest)
-	}
-	patch, _ := strconv.Atoi(parts[2]) // it matched as digits
-	return p.put(ctx, client, parts[1]+strconv.Itoa(patch+1))
 }
 
 func (p Publication) put(ctx context.Context, client *api.ClientWithResponses, version string) (*api.Version, error) {

@@ -49,3 +49,10 @@ func (s *session) catalogDiscover() *cobra.Command {
 		}, func(d api.Discovery) []string { return []string{d.Tag, cmp.Or(d.Error, "preparing as "+d.Version)} })
 	})
 }
+
+// noteAvailability warns of a version that is deprecated or retired. It is only advice, so it cannot fail.
+func (s *session) noteAvailability(ctx context.Context, item, version string) {
+	if v, err := s.GetVersionWithResponse(ctx, item, version); err == nil && v.JSON200.Availability != api.AvailabilityAvailable {
+		s.say(notable, "Version %s is %s. %s", version, v.JSON200.Availability, v.JSON200.Notice)
+	}
+}

@@ -97,6 +97,9 @@ func TestRetiredVersionTakesNoOrdersAndItsStacksGoOn(t *testing.T) {
 	contains(t, u.cli(0, "catalog", "list"), "No items")
 	u.succeeds(u.update(id, inputs{"note": "still mine"}))
 	u.succeeds(u.destroy(id))
+	contains(t, u.cli(0, "catalog", "publish", "testdata/file"), "1.0.0 is retired")
+	contains(t, u.cli(0, "catalog", "publish", "testdata/gated", "--name", "file"), "1.0.2 is ready")
+	u.cli(0, "catalog", "retire", "file", "1.0.2")
 	u.cli(0, "catalog", "restore", "file", "1.0.0")
 	u.provision("file", inputs{"name": "b"})
 }

@@ -257,7 +257,7 @@ func TestProviderThatDiesInMidCreateEndsItsRunInterrupted(t *testing.T) {
 			  depends_on      = [terraform_data.shared_done]
 			}`})
 		run := u.order("item", nil)
-		eventually(t, "the resource has begun", func() bool { return strings.Contains(u.runLog(run), "_begun: Creating") })
+		eventually(t, "the provider is at work", func() bool { return strings.Contains(u.runLog(run), "_begun: Still creating") })
 		u.strike("terraform-provider-time", syscall.SIGKILL)
 		run = u.reaches(run, api.RunStatusInterrupted)
 		// A masked address is still matched with the state.

@@ -52,7 +52,7 @@ func newRepository(t *testing.T) string {
 func serveHTTP(t *testing.T, repository string) (server *httptest.Server, certificate string) {
 	program, err := exec.LookPath("git")
 	must(t, err)
-	backend := &cgi.Handler{Path: program, Args: []string{"http-backend"}, Env: []string{"GIT_PROJECT_ROOT=" + repository, "GIT_HTTP_EXPORT_ALL=1"}}
+	backend := &cgi.Handler{Path: program, Args: []string{"http-backend"}, Stderr: io.Discard, Env: []string{"GIT_PROJECT_ROOT=" + repository, "GIT_HTTP_EXPORT_ALL=1"}}
 	server = httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if _, password, _ := r.BasicAuth(); password != "canary-password" {
 			http.Error(w, "private words", http.StatusUnauthorized)
@@ -93,6 +93,8 @@ func TestStackOutlivesItsRepositoryItsVersionAndItsWorker(t *testing.T) {
 	contains(t, u.cli(0, append(publish, "--ref", first, "--version", "1.0.0")...), "item 1.0.0 is ready")
 	contains(t, u.cli(1, append(publish, "--ref", "main", "--version", "1.0.0")...), "versions never change")
 	contains(t, u.cli(1, append(publish, "--ref", "mian")...), `no tag or branch "mian"`)
+	git(t, repository, "git tag v2.0.0-rc.1")
+	contains(t, u.cli(0, append(publish, "--ref", "v2.0.0-rc.1")...), "item 2.0.0-rc.1 is ready")
 	git(t, repository, "git tag v1.1.0; git tag nightly; echo '{' > env/broken.tf; git add .; git commit -qm broken; git tag 1.2.0")
 	discovered := u.cli(0, "catalog", "discover", "item")
 	contains(t, discovered, "preparing as 1.1.0", "env/broken.tf:1")

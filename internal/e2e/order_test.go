@@ -184,7 +184,7 @@ func TestFaultyOrdersNameTheirCauseAndLeaveNothing(t *testing.T) {
 		{`{"workspace": "main", "item": "file", "inputs": {"name": "a"}, "external_ref": "a\u0000b"}`, 422, []string{"external_ref"}},
 		{`{"workspace": "ma\u0000in", "item": "fi\u0000le"}`, 404, []string{"no workspace", "no item"}},
 		{`{"workspace": "main", "item": "file", "version": "\u0000"}`, 404, []string{"no version"}},
-		{`{"workspace": "main", "item": "file", "inputs": {"name": 1e999999999}}`, 422, []string{"inputs.name"}},
+		{`{"workspace": "main", "item": "file", "inputs": {"name": 1e999999999}}`, 422, []string{"inputs.name", "beyond 1e308"}},
 		{`{"workspace": `, 400, []string{"not JSON"}},
 		{``, 422, []string{"body: is required"}},
 		{`{"inputs": ` + strings.Repeat("[", 70) + strings.Repeat("]", 70) + `}`, 413, []string{"64 levels"}},

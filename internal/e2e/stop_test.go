@@ -42,6 +42,22 @@ func TestCancelWorksAtEveryStage(t *testing.T) {
 	})
 }
 
+func TestCancelListsWhatWasUnderWay(t *testing.T) {
+	onBothEngines(t, func(t *testing.T, engine api.Engine) {
+		u := ready(t)
+		u.publish("slow", engine, files{"main.tf": `
+			resource "time_sleep" "a" { create_duration = "10m" }
+			resource "terraform_data" "b" { depends_on = [time_sleep.a] }`})
+		run := u.order("slow", nil)
+		eventually(t, "the provider is at work", func() bool { return strings.Contains(u.runLog(run), "time_sleep.a: Still creating") })
+		u.cancel(run, false)
+		run = u.reaches(run, api.RunStatusCancelled)
+		contains(t, run.Message, "may exist")
+		equal(t, "unrecorded", run.Unrecorded, []api.UnrecordedResource{{Address: "time_sleep.a", Stage: api.StageFailed}})
+		equal(t, "unconfirmed", run.Unconfirmed, nil)
+	})
+}
+
 // stubborn has a resource that cannot be interrupted: its provider blocks in opening a pipe.
 var stubborn = files{"main.tf": `
 	variable "dir" {}
@@ -75,7 +91,7 @@ func TestCancelInterruptsOnceAndForceKills(t *testing.T) {
 	})
 }
 
-func TestCancelRacingCompletionLeavesStateAndRealityAgreeing(t *testing.T) {
+func TestCancelRacingCompletionLosesTrackOfNothing(t *testing.T) {
 	onBothEngines(t, func(t *testing.T, engine api.Engine) {
 		u := ready(t)
 		u.publish("gated", engine, testdata("gated"))
@@ -89,7 +105,9 @@ func TestCancelRacingCompletionLeavesStateAndRealityAgreeing(t *testing.T) {
 			}
 			run = u.settles(run)
 			stored := addresses(t, u.state(run.StackID))
-			equal(t, "last file is in the state", slices.Contains(stored, "local_file.last"), read(g.dir, "last") != "")
+			if listed := strings.Contains(string(raw(run.Unrecorded)), "local_file.last"); !listed { // or its call was dropped in flight
+				equal(t, "last file is in the state", slices.Contains(stored, "local_file.last"), read(g.dir, "last") != "")
+			}
 			if run.Status == api.RunStatusSucceeded {
 				equal(t, "resources", len(stored), 3)
 			} else {

@@ -102,7 +102,7 @@ func TestRunWaitsForItsPoolAndSaysWhy(t *testing.T) {
 
 func TestDiskThatFillsDuringThePlanHoldsTheApplyBack(t *testing.T) {
 	// Not parallel: other tests would move the free space too.
-	const margin = 200 << 20
+	const margin = 1 << 30 // for what other packages' tests write meanwhile
 	g, worker := withWorker(t, api.EngineTerraform)
 	worker.kill()
 	var disk syscall.Statfs_t

@@ -76,7 +76,7 @@ func (f *Folder) run(ctx context.Context, c command) error {
 	switch {
 	case report.ExitCode > 1: // an engine that fails in good order exits with 1
 		failure.Problems, failure.Killed = []string{"the engine crashed, as the log shows"}, true
-	case slices.ContainsFunc(out.problems, providerDied):
+	case slices.ContainsFunc(out.problems, providerDied), !report.Interrupted && slices.ContainsFunc(out.problems, callCancelled):
 		failure.Killed = true
 	case len(out.problems) == 0 && !report.Killed && !report.Interrupted:
 		failure.Problems = plainProblems(errors.Join(err, reportErr).Error())
@@ -88,6 +88,9 @@ func (f *Folder) run(ctx context.Context, c command) error {
 func providerDied(problem string) bool {
 	return strings.HasPrefix(problem, "Plugin did not respond") || strings.HasPrefix(problem, "Plugin error")
 }
+
+// callCancelled is how a provider's death shows when the engine notices it before the broken call does.
+func callCancelled(problem string) bool { return strings.HasPrefix(problem, "Request cancelled") }
 
 func (f *Folder) terraform(c command) (*tfexec.Terraform, error) {
 	config := f.host.config

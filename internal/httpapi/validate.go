@@ -82,6 +82,8 @@ func collect(faults *fault.Fields, path string, err error) {
 			reason = "is not a field of this request" + fault.Suggest(match[1], slices.Sorted(maps.Keys(e.Schema.Properties)))
 		} else if e.SchemaField == "required" {
 			reason = "is required"
+		} else if strings.Contains(reason, "json.Number") {
+			reason = "has a number beyond 1e308; send it as a string"
 		}
 		if len(pointer) > 0 {
 			path = strings.Join(pointer, ".")

@@ -12,6 +12,7 @@ import (
 	ctyjson "github.com/zclconf/go-cty/cty/json"
 
 	"github.com/stackyard/stackyard/internal/fault"
+	"github.com/stackyard/stackyard/internal/seal"
 	"github.com/stackyard/stackyard/internal/tree"
 )
 
@@ -140,6 +141,10 @@ func (rd *reader) checkAt(setting *hcl.Attribute, in Input, value json.RawMessag
 	c.checkInput(in.Name, in, value)
 	for _, field := range c.Fields {
 		rd.faults.Add(position(&setting.Range), "%s %s", field.Path, field.Message)
+	}
+	alone := Schema{Inputs: []Input{in}} // a rule that reads another variable may hold for some orders
+	for _, field := range alone.Validate(Resolved{Values: seal.Values{in.Name: {JSON: value}}}) {
+		rd.faults.Add(position(&setting.Range), "%s: %s", in.Name, field.Message)
 	}
 }
 

@@ -34,7 +34,13 @@ func TestEachSourceBeatsThoseAfterIt(t *testing.T) {
 }
 
 const offered = `
-variable "size" { type = number }
+variable "size" {
+  type = number
+  validation {
+    condition     = var.size < 5
+    error_message = "Too big."
+  }
+}
 variable "zones" { type = set(string) }
 variable "key" { default = "hunter2" }
 output "a" { value = 1 }`
@@ -72,6 +78,9 @@ func TestFaultsInAManifestHaveFileAndLine(t *testing.T) {
 		`input "size" { value = "big" }`:          "size must be a number",
 		`input "size" { value = stack.ticket }`:   `attribute named "ticket"`,
 		`input "size" { value = file("/etc/x") }`: "unknown function",
+		`input "size" { default = 9 }`:            "size: Too big.",
+		`input "size" { value = 9 }`:              "size: Too big.",
+		`input "size" { value = 1 / 0 }`:          "infinite",
 		`component "a" {}`:                        "Unsupported block type",
 	} {
 		_, err := rootOf(texts{"main.tf": offered, ManifestName: "\n" + manifest}).Read(false)

@@ -146,5 +146,9 @@ func (in *Input) compute(around *Surroundings) (json.RawMessage, error) {
 	case !value.IsWhollyKnown():
 		return nil, nil
 	}
-	return json.Marshal(ctyjson.SimpleJSONValue{Value: value})
+	encoded, err := json.Marshal(ctyjson.SimpleJSONValue{Value: value})
+	if err != nil {
+		return nil, errors.New("the value is infinite")
+	}
+	return encoded, nil
 }

@@ -13,9 +13,10 @@ import (
 
 // An Outcome is why a worker's part in a run is over. What that makes of the run depends on whether its apply had started.
 type Outcome struct {
-	Cause  Cause
-	Detail string // a clause in plain words, with secrets masked
-	Killed bool   // the engine had no chance to write its last state
+	Cause       Cause
+	Detail      string // a clause in plain words, with secrets masked
+	Interrupted bool   // the engine was told to stop
+	Killed      bool   // the engine had no chance to write its last state
 }
 
 // A Cause is the kind of an Outcome.
@@ -74,9 +75,15 @@ func (s *Service) endApply(ctx context.Context, l *locked, o Outcome) error {
 	if err != nil {
 		return err
 	}
-	if status == Interrupted {
+	switch {
+	case status == Interrupted:
 		err = s.noteLeftovers(ctx, l)
-	} else {
+	case o.Interrupted: // an engine that stops in good order still drops the calls in flight, whose objects may be made
+		var dropped bool
+		if dropped, err = s.noteDropped(ctx, l); dropped {
+			message += " The resources that were under way may exist, and are listed as unrecorded."
+		}
+	default:
 		err = l.DeleteSteps(ctx, l.run.TenantID, l.run.ID)
 	}
 	if err != nil {
@@ -101,7 +108,7 @@ func verdict(run db.Run, o Outcome) (RunStatus, string, error) {
 	case o.Cause == Broke && !o.Killed:
 		return Failed, "The apply failed: " + o.Detail + ".", nil
 	case o.Cause == Stopped && !o.Killed && run.CancelledBy != "":
-		return Cancelled, "Cancelled by " + run.CancelledBy + " in mid-apply; what was done is in the state, so retry or destroy the stack.", nil
+		return Cancelled, "Cancelled by " + run.CancelledBy + " in mid-apply; what was finished is in the state, so retry or destroy the stack.", nil
 	case run.CancelForced:
 		o.Detail = run.CancelledBy + " forced a cancel"
 	}

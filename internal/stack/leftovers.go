@@ -23,33 +23,50 @@ type Leftovers struct {
 	Unconfirmed []string `json:"unconfirmed"`
 }
 
-// noteLeftovers compares what the run planned and reported with the stack's current state.
 func (s *Service) noteLeftovers(ctx context.Context, l *locked) error {
-	review, _, err := s.review(ctx, l.Queries, l.run)
+	left, err := s.compare(ctx, l)
 	if err != nil {
 		return err
 	}
+	return s.setLeftovers(ctx, l, left)
+}
+
+// noteDropped is noteLeftovers for an engine that stopped in good order, and so has reported all that it began.
+func (s *Service) noteDropped(ctx context.Context, l *locked) (bool, error) {
+	left, err := s.compare(ctx, l)
+	if err != nil || len(left.Unrecorded) == 0 {
+		return false, err
+	}
+	return true, s.setLeftovers(ctx, l, Leftovers{Unrecorded: left.Unrecorded})
+}
+
+// compare holds what the run planned and reported against the stack's current state.
+func (s *Service) compare(ctx context.Context, l *locked) (left Leftovers, err error) {
+	review, _, err := s.review(ctx, l.Queries, l.run)
+	if err != nil {
+		return left, err
+	}
 	batches, err := l.ListSteps(ctx, l.run.TenantID, l.run.ID)
 	if err != nil {
-		return fmt.Errorf("read the run's steps: %w", err)
+		return left, fmt.Errorf("read the run's steps: %w", err)
 	}
 	var steps []engine.Step
 	for _, sealed := range batches {
 		batch, err := seal.OpenJSON[[]engine.Step](s.keys, runAt("steps.batch", l.run), sealed)
 		if err != nil {
-			return err
+			return left, err
 		}
 		steps = append(steps, batch...)
 	}
 	before, err := s.objects(ctx, l, l.run.PlannedState)
 	if err != nil {
-		return err
+		return left, err
 	}
 	after, err := s.objects(ctx, l, l.stack.StateNumber)
 	if err != nil {
-		return err
+		return left, err
 	}
-	return s.setLeftovers(ctx, l, findLeftovers(review, steps, before, after))
+	return findLeftovers(review, steps, before, after), nil
 }
 
 // storedLeftovers has the lists both as the state would name them, and as people may see them.

@@ -103,7 +103,7 @@ func (a *attempt) judge(ctx context.Context, err error) stack.Outcome {
 	outcome := stack.Outcome{Cause: stack.Broke, Detail: a.mask.Apply(err.Error())}
 	failure, fromEngine := errors.AsType[*engine.Error](err)
 	if fromEngine {
-		outcome.Killed = failure.Killed
+		outcome.Interrupted, outcome.Killed = failure.Interrupted, failure.Killed
 	}
 	switch limit, overdue := errors.AsType[timeLimit](err); {
 	case overdue:

@@ -105,12 +105,17 @@ func TestCancelRacingCompletionLosesTrackOfNothing(t *testing.T) {
 			}
 			run = u.settles(run)
 			stored := addresses(t, u.state(run.StackID))
-			if listed := strings.Contains(string(raw(run.Unrecorded)), "local_file.last"); !listed { // or its call was dropped in flight
-				equal(t, "last file is in the state", slices.Contains(stored, "local_file.last"), read(g.dir, "last") != "")
+			for _, name := range []string{"first", "last"} {
+				if address := "local_file." + name; !strings.Contains(string(raw(run.Unrecorded)), address) {
+					equal(t, address+" is in the state", slices.Contains(stored, address), read(g.dir, name) != "")
+				}
 			}
-			if run.Status == api.RunStatusSucceeded {
+			switch {
+			case run.Status == api.RunStatusSucceeded:
 				equal(t, "resources", len(stored), 3)
-			} else {
+			case run.Status == api.RunStatusInterrupted && engine == api.EngineTofu: // it can exit in mid-write
+				contains(t, run.Message, "no whole state file")
+			default:
 				u.reaches(run, api.RunStatusCancelled)
 			}
 			equal(t, "creates", g.entered("create"), 1)

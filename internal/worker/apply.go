@@ -32,7 +32,7 @@ func (a *attempt) apply(ctx context.Context) error {
 			a.journal.add(m)
 		}
 	}
-	checkpoints := a.watchState()
+	checkpoints := a.watchState(ctx)
 	err = within(ctx, a.config.ApplyTimeout, func(ctx context.Context) error { return a.folder.Apply(ctx, settings) })
 	final, whole := checkpoints.stop()
 	a.hide(final.Secrets()...)

@@ -32,12 +32,38 @@ type checkpointer struct {
 	stored  *state.Snapshot
 }
 
-func (a *attempt) watchState() *checkpointer {
+// watchState starts a checkpointer for an engine that is interrupted when applying ends.
+func (a *attempt) watchState(applying context.Context) *checkpointer {
 	c := &checkpointer{attempt: a, good: a.task.State, stored: a.task.State}
 	var ctx context.Context
 	ctx, c.cancel = context.WithCancel(context.WithoutCancel(a.halt))
-	c.running.Go(func() { every(ctx, checkpointEvery, c.ship) })
+	c.running.Go(func() {
+		for c.pause(ctx, applying) {
+			c.ship(ctx)
+		}
+	})
 	return c
+}
+
+// pause waits for the next checkpoint's turn, and reports whether ctx still lasts.
+//
+// Once the engine is interrupted, it keeps each whole state that it can catch. OpenTofu then rewrites the file
+// from a goroutine that it does not wait for, so an apply that was just ending can exit with the file emptied.
+func (c *checkpointer) pause(ctx, applying context.Context) bool {
+	turn := time.After(checkpointEvery)
+	for look := applying.Done(); ; {
+		select {
+		case <-ctx.Done():
+			return false
+		case <-turn:
+			return true
+		case <-look:
+			if c.changed() {
+				c.read()
+			}
+			time.Sleep(time.Millisecond)
+		}
+	}
 }
 
 // stop returns the newest whole state, and whether that is what the engine left.

@@ -65,7 +65,7 @@ linters:
           allow: [*fault, *seal, *store, &tenant github.com/stackyard/stackyard/internal/tenant]
         tier-4:
           list-mode: lax
-          files: ["**/internal/catalog/*", "**/internal/workspace/*", "!$test"]
+          files: ["**/internal/catalog/*", "**/internal/workspace/*", "**/internal/policy/*", "!$test"]
           deny: *ours
           allow:
             - *fault
@@ -74,6 +74,7 @@ linters:
             - *store
             - *tenant
             - github.com/stackyard/stackyard/internal/module
+            - github.com/stackyard/stackyard/internal/plan
             - github.com/stackyard/stackyard/internal/engine
             - github.com/stackyard/stackyard/internal/event
             - github.com/stackyard/stackyard/internal/pool

@@ -107,8 +107,8 @@ paths:
         default: { $ref: "#/components/responses/ProblemAnswer" }
     patch:
       operationId: updateItem
-      summary: Limit an item to named workspaces
-      description: With no workspaces, it can be ordered into all. Its stacks elsewhere can still be changed and destroyed.
+      summary: Limit where, and for how long, an item can be ordered
+      description: With an empty list of workspaces, it can be ordered into all. Its stacks elsewhere can still be changed and destroyed.
       parameters:
         - $ref: "#/components/parameters/ItemName"
       requestBody:
@@ -297,6 +297,58 @@ paths:
       responses:
         "200": { $ref: "#/components/responses/WorkspaceAnswer" }
         default: { $ref: "#/components/responses/ProblemAnswer" }
+    delete:
+      operationId: deleteWorkspace
+      summary: Delete a workspace that has no live stack
+      description: "Its settings, grants and policies go with it. Its destroyed stacks stay on record."
+      responses:
+        "200": { $ref: "#/components/responses/WorkspaceAnswer" }
+        default: { $ref: "#/components/responses/ProblemAnswer" }
+  /v1/policies:
+    get:
+      operationId: listPolicies
+      summary: List the tenant's policies, and then a workspace's
+      parameters:
+        - $ref: "#/components/parameters/PolicyWorkspace"
+      responses:
+        "200":
+          description: The policies.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/PolicyList" }
+        default: { $ref: "#/components/responses/ProblemAnswer" }
+  /v1/policies/{name}:
+    put:
+      operationId: putPolicy
+      summary: Compile a policy, and store it in place of any of its name
+      parameters:
+        - { name: name, in: path, required: true, schema: { type: string } }
+        - $ref: "#/components/parameters/PolicyWorkspace"
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: { $ref: "#/components/schemas/PolicyChange" }
+      responses:
+        "200":
+          description: The policy.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Policy" }
+        default: { $ref: "#/components/responses/ProblemAnswer" }
+    delete:
+      operationId: deletePolicy
+      summary: Delete a policy
+      parameters:
+        - { name: name, in: path, required: true, schema: { type: string } }
+        - $ref: "#/components/parameters/PolicyWorkspace"
+      responses:
+        "200":
+          description: The policy that was.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Policy" }
+        default: { $ref: "#/components/responses/ProblemAnswer" }
 
   /v1/stacks:
     post:
@@ -329,6 +381,10 @@ paths:
           in: query
           x-go-type-skip-optional-pointer: false
           schema: { $ref: "#/components/schemas/StackStatus" }
+        - name: drift
+          in: query
+          x-go-type-skip-optional-pointer: false
+          schema: { $ref: "#/components/schemas/DriftStatus" }
         - name: external_ref
           in: query
           x-go-type-skip-optional-pointer: false
@@ -359,12 +415,57 @@ paths:
             application/json:
               schema: { $ref: "#/components/schemas/Validation" }
         default: { $ref: "#/components/responses/ProblemAnswer" }
+  /v1/previews:
+    post:
+      operationId: previewOrder
+      summary: Plan an order without making a stack
+      description: "Follow the run, and read its plan. It cannot be applied."
+      parameters:
+        - $ref: "#/components/parameters/OnBehalfOf"
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: { $ref: "#/components/schemas/Order" }
+      responses:
+        "202": { $ref: "#/components/responses/RunAnswer" }
+        default: { $ref: "#/components/responses/ProblemAnswer" }
+  /v1/adoptions:
+    post:
+      operationId: adoptState
+      summary: Make a new stack from a Terraform state file
+      description: For admins. The first plan waits for approval unless it changes no resource. The body may have 64 MB.
+      parameters:
+        - $ref: "#/components/parameters/OnBehalfOf"
+        - $ref: "#/components/parameters/IdempotencyKey"
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: { $ref: "#/components/schemas/Adoption" }
+      responses:
+        "202": { $ref: "#/components/responses/StackAnswer" }
+        default: { $ref: "#/components/responses/ProblemAnswer" }
   /v1/stacks/{id}:
     get:
       operationId: getStack
       summary: Get a stack with its latest run
       parameters:
         - $ref: "#/components/parameters/ID"
+      responses:
+        "200": { $ref: "#/components/responses/StackAnswer" }
+        default: { $ref: "#/components/responses/ProblemAnswer" }
+    patch:
+      operationId: editStack
+      summary: Protect a stack, or change when it expires
+      parameters:
+        - $ref: "#/components/parameters/ID"
+        - $ref: "#/components/parameters/OnBehalfOf"
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: { $ref: "#/components/schemas/StackChange" }
       responses:
         "200": { $ref: "#/components/responses/StackAnswer" }
         default: { $ref: "#/components/responses/ProblemAnswer" }
@@ -432,13 +533,53 @@ paths:
             application/json:
               schema: { $ref: "#/components/schemas/StateVersionList" }
         default: { $ref: "#/components/responses/ProblemAnswer" }
+  /v1/stacks/{id}/rollback:
+    post:
+      operationId: rollBackState
+      summary: Make a copy of an earlier state the current one
+      description: "For admins. No resource is touched, and the run is done at once."
+      parameters:
+        - $ref: "#/components/parameters/ID"
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: { $ref: "#/components/schemas/Rollback" }
+      responses:
+        "200": { $ref: "#/components/responses/RunAnswer" }
+        default: { $ref: "#/components/responses/ProblemAnswer" }
+  /v1/stacks/{id}/abandon:
+    post:
+      operationId: abandonStack
+      summary: End a stack without destroying its resources
+      description: "For admins. The run is done at once, and lists what is left behind."
+      parameters:
+        - $ref: "#/components/parameters/ID"
+      responses:
+        "200": { $ref: "#/components/responses/RunAnswer" }
+        default: { $ref: "#/components/responses/ProblemAnswer" }
+  /v1/stacks/{id}/resources:
+    get:
+      operationId: listStackResources
+      summary: List the resources in a stack's state
+      parameters:
+        - $ref: "#/components/parameters/ID"
+        - $ref: "#/components/parameters/Limit"
+        - $ref: "#/components/parameters/Cursor"
+      responses:
+        "200":
+          description: A page of resources.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/ResourceList" }
+        default: { $ref: "#/components/responses/ProblemAnswer" }
   /v1/stacks/{id}/runs:
     parameters:
       - $ref: "#/components/parameters/ID"
     post:
       operationId: startRun
-      summary: Update or destroy a stack
-      description: The new run supersedes one that awaits approval. Beside any other active run it is 409.
+      summary: Update, destroy, check or refresh a stack
+      description: The new run supersedes one that awaits approval, unless it is a preview. A scheduled drift check gives way to it. Beside any other active run it is 409.
       parameters:
         - $ref: "#/components/parameters/OnBehalfOf"
         - $ref: "#/components/parameters/IdempotencyKey"
@@ -462,6 +603,33 @@ paths:
           content:
             application/json:
               schema: { $ref: "#/components/schemas/RunList" }
+        default: { $ref: "#/components/responses/ProblemAnswer" }
+  /v1/resources:
+    get:
+      operationId: listResources
+      summary: Search the resources of all stacks
+      parameters:
+        - name: search
+          in: query
+          x-go-type-skip-optional-pointer: false
+          description: "Text in the address, id or name, in any letter case."
+          schema: { type: string }
+        - name: type
+          in: query
+          x-go-type-skip-optional-pointer: false
+          schema: { type: string }
+        - name: workspace
+          in: query
+          x-go-type-skip-optional-pointer: false
+          schema: { type: string }
+        - $ref: "#/components/parameters/Limit"
+        - $ref: "#/components/parameters/Cursor"
+      responses:
+        "200":
+          description: A page of resources, by stack.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/ResourceList" }
         default: { $ref: "#/components/responses/ProblemAnswer" }
 
   /v1/runs/{id}:
@@ -809,6 +977,12 @@ components:
       x-go-type-skip-optional-pointer: false
       description: The `next_cursor` of the page before.
       schema: { type: string }
+    PolicyWorkspace:
+      name: workspace
+      in: query
+      x-go-type-skip-optional-pointer: false
+      description: By default the whole tenant.
+      schema: { type: string, minLength: 1 }
     OnBehalfOf:
       name: On-Behalf-Of
       in: header
@@ -906,6 +1080,9 @@ components:
       minimum: 0
       x-go-type-skip-optional-pointer: false
       description: How many runs may plan or apply at once, or how many stacks may be live. 0 is no limit.
+    Duration:
+      type: string
+      description: A length of time, such as `90m`, `36h`, `30d` or `1w2d`; or `never`.
 
     NewTenant:
       type: object
@@ -956,14 +1133,18 @@ components:
           description: Newest first, without their schemas. Not in lists.
           items: { $ref: "#/components/schemas/Version" }
         created_at: { type: string, format: date-time }
+        default_lifetime: { $ref: "#/components/schemas/Duration" }
+        max_lifetime: { $ref: "#/components/schemas/Duration" }
     ItemChange:
       type: object
-      required: [workspaces]
       additionalProperties: false
       properties:
         workspaces:
           type: array
+          x-go-type-skip-optional-pointer: false
           items: { type: string }
+        default_lifetime: { $ref: "#/components/schemas/Duration" }
+        max_lifetime: { $ref: "#/components/schemas/Duration" }
     ItemList:
       type: object
       required: [items]
@@ -1127,6 +1308,12 @@ components:
         variable_sets: { $ref: "#/components/schemas/SetNames" }
         variables: { $ref: "#/components/schemas/Values" }
         env: { $ref: "#/components/schemas/Values" }
+        approval_timeout: { $ref: "#/components/schemas/Duration" }
+        separate_approver: { type: boolean, x-go-type-skip-optional-pointer: false, description: Whoever requested a run may not approve it. }
+        frozen: { type: boolean, x-go-type-skip-optional-pointer: false, description: "Nothing is ordered, changed or destroyed." }
+        drift_interval: { $ref: "#/components/schemas/Duration" }
+        default_lifetime: { $ref: "#/components/schemas/Duration" }
+        max_lifetime: { $ref: "#/components/schemas/Duration" }
     WorkspaceChange:
       type: object
       additionalProperties: false
@@ -1145,9 +1332,15 @@ components:
         unset_env:
           type: array
           items: { type: string }
+        approval_timeout: { $ref: "#/components/schemas/Duration" }
+        separate_approver: { type: boolean, x-go-type-skip-optional-pointer: false, description: Whoever requested a run may not approve it. }
+        frozen: { type: boolean, x-go-type-skip-optional-pointer: false, description: "Nothing is ordered, changed or destroyed." }
+        drift_interval: { $ref: "#/components/schemas/Duration" }
+        default_lifetime: { $ref: "#/components/schemas/Duration" }
+        max_lifetime: { $ref: "#/components/schemas/Duration" }
     Workspace:
       type: object
-      required: [name, approval, pool, max_concurrent_runs, max_stacks, max_stacks_per_requester, variable_sets, variables, env, created_at]
+      required: [name, approval, pool, max_concurrent_runs, max_stacks, max_stacks_per_requester, variable_sets, variables, env, created_at, approval_timeout, separate_approver, frozen, drift_interval, default_lifetime, max_lifetime]
       properties:
         name: { type: string }
         approval: { $ref: "#/components/schemas/ApprovalRule" }
@@ -1159,6 +1352,12 @@ components:
         variables: { $ref: "#/components/schemas/Values" }
         env: { $ref: "#/components/schemas/Values" }
         created_at: { type: string, format: date-time }
+        approval_timeout: { $ref: "#/components/schemas/Duration" }
+        separate_approver: { type: boolean }
+        frozen: { type: boolean }
+        drift_interval: { $ref: "#/components/schemas/Duration" }
+        default_lifetime: { $ref: "#/components/schemas/Duration" }
+        max_lifetime: { $ref: "#/components/schemas/Duration" }
     WorkspaceList:
       type: object
       required: [items]
@@ -1167,6 +1366,33 @@ components:
           type: array
           items: { $ref: "#/components/schemas/Workspace" }
         next_cursor: { type: string }
+    PolicyChange:
+      type: object
+      required: [files]
+      additionalProperties: false
+      properties:
+        files:
+          type: object
+          description: "Rego source, by file name."
+          additionalProperties: { type: string }
+    Policy:
+      type: object
+      required: [name, files, digest, updated_at]
+      properties:
+        name: { type: string }
+        workspace: { type: string, description: Absent for a policy of the whole tenant. }
+        files:
+          type: object
+          additionalProperties: { type: string }
+        digest: { type: string }
+        updated_at: { type: string, format: date-time }
+    PolicyList:
+      type: object
+      required: [items]
+      properties:
+        items:
+          type: array
+          items: { $ref: "#/components/schemas/Policy" }
 
     Order:
       type: object
@@ -1180,6 +1406,25 @@ components:
         inputs: { $ref: "#/components/schemas/Inputs" }
         external_ref: { type: string, description: "The order's name elsewhere, such as a ticket number." }
         terraform_workspace: { type: string, description: What the module sees as `terraform.workspace`. By default unique to the stack. }
+        lifetime: { $ref: "#/components/schemas/Duration" }
+        imports:
+          type: array
+          items: { $ref: "#/components/schemas/Import" }
+    Import:
+      type: object
+      description: "An object that exists, to be brought under a resource of the module."
+      required: [address, id]
+      additionalProperties: false
+      properties:
+        address: { type: string }
+        id: { type: string, description: "The object's id, as its provider takes it for importing." }
+    Adoption:
+      type: object
+      required: [order, state]
+      additionalProperties: false
+      properties:
+        order: { $ref: "#/components/schemas/Order" }
+        state: { type: object, x-go-type: json.RawMessage, description: "The state file, as `terraform state pull` prints it." }
     Validation:
       type: object
       required: [version, inputs]
@@ -1203,7 +1448,7 @@ components:
       enum: [provisioning, ready, updating, destroying, failed, interrupted, destroyed]
     Stack:
       type: object
-      required: [id, name, workspace, item, version, inputs, external_ref, owner, status, run, terraform_workspace, url, created_at]
+      required: [id, name, workspace, item, version, inputs, external_ref, owner, status, run, terraform_workspace, url, created_at, protected, drift]
       properties:
         id: { type: string }
         name: { type: string }
@@ -1218,6 +1463,31 @@ components:
         terraform_workspace: { type: string }
         url: { type: string }
         created_at: { type: string, format: date-time }
+        protected: { type: boolean }
+        protected_by: { type: string }
+        drift: { $ref: "#/components/schemas/Drift" }
+        expires_at: { type: string, format: date-time, x-go-type-skip-optional-pointer: false }
+        expiry_held: { type: string, description: "Why it is past its time, and not being destroyed." }
+    StackChange:
+      type: object
+      description: "At most one of `expires_at`, `extend_by` and `never_expires`."
+      additionalProperties: false
+      properties:
+        protected: { type: boolean, x-go-type-skip-optional-pointer: false, description: "It cannot be destroyed, and an update that loses a resource waits for approval." }
+        expires_at: { type: string, format: date-time, x-go-type-skip-optional-pointer: false }
+        extend_by: { $ref: "#/components/schemas/Duration" }
+        never_expires: { type: boolean }
+    DriftStatus:
+      type: string
+      enum: [unknown, clean, drifted]
+    Drift:
+      type: object
+      required: [status]
+      properties:
+        status: { $ref: "#/components/schemas/DriftStatus" }
+        run_id: { type: string, description: The check or apply that says so. A check's plan has its findings. }
+        checked_at: { type: string, format: date-time, x-go-type-skip-optional-pointer: false }
+        next_check_at: { type: string, format: date-time, x-go-type-skip-optional-pointer: false }
     StackList:
       type: object
       required: [items]
@@ -1249,21 +1519,57 @@ components:
           type: array
           items: { $ref: "#/components/schemas/StateVersion" }
         next_cursor: { type: string }
+    Rollback:
+      type: object
+      required: [number]
+      additionalProperties: false
+      properties:
+        number: { type: integer, format: int32, minimum: 1, description: Of the state version. }
+    Resource:
+      type: object
+      required: [address, type, stack_id, stack_name, workspace]
+      properties:
+        address: { type: string }
+        type: { type: string }
+        id: { type: string }
+        name: { type: string, description: "Its attribute `name` or `filename`." }
+        stack_id: { type: string }
+        stack_name: { type: string }
+        workspace: { type: string }
+    ResourceList:
+      type: object
+      required: [items]
+      properties:
+        items:
+          type: array
+          items: { $ref: "#/components/schemas/Resource" }
+        next_cursor: { type: string }
 
     Action:
       type: string
-      enum: [create, update, destroy, drift, refresh]
+      enum: [create, update, destroy, drift, refresh, rollback, abandon]
     NewRun:
       type: object
       required: [action]
       additionalProperties: false
       description: |
-        The action is `update` or `destroy`. An update's inputs merge over the stack's by top-level
-        name, and an update with nothing new retries or repairs.
+        The action is `update`, `destroy`, `drift` or `refresh`. An update's inputs merge over the stack's
+        by top-level name, and an update with nothing new retries or repairs.
       properties:
         action: { $ref: "#/components/schemas/Action" }
         inputs: { $ref: "#/components/schemas/Inputs" }
         version: { type: string, description: Move the stack to this version of its item. }
+        replace:
+          type: array
+          description: "Addresses in the state, to be replaced though nothing forces that."
+          items: { type: string }
+        imports:
+          type: array
+          description: "If absent, an update of a stack that has no state yet repeats the imports of its order."
+          x-omitempty: false
+          x-omitzero: true
+          items: { $ref: "#/components/schemas/Import" }
+        preview: { type: boolean, description: "Only plan. The run cannot be applied, and the stack and its other runs stay as they are." }
     RunStatus:
       type: string
       enum:
@@ -1296,6 +1602,13 @@ components:
         approved_for: { type: string }
         created_at: { type: string, format: date-time }
         finished_at: { type: string, format: date-time, x-go-type-skip-optional-pointer: false }
+        preview: { type: boolean }
+        scheduled: { type: boolean, description: A drift check that nobody asked for. }
+        expires_at: { type: string, format: date-time, x-go-type-skip-optional-pointer: false, description: "When a plan that needs approval is dropped, unless its apply has started." }
+        left_behind:
+          type: array
+          description: "What the stack stopped managing, by being abandoned or rolled back."
+          items: { $ref: "#/components/schemas/Resource" }
     RunList:
       type: object
       required: [items]
@@ -1339,10 +1652,26 @@ components:
         changes: { $ref: "#/components/schemas/Changes" }
         resources:
           type: array
+          description: Of a drift check, what an update would do.
+          items: { $ref: "#/components/schemas/PlannedResource" }
+        outputs:
+          type: array
+          description: The outputs that change.
+          items: { $ref: "#/components/schemas/PlannedAttribute" }
+        approval_reason: { type: string, description: "Why it needs approval; of a preview, why it would." }
+        rulings:
+          type: array
+          items: { $ref: "#/components/schemas/Ruling" }
+        drift:
+          type: array
+          items: { $ref: "#/components/schemas/DriftFinding" }
+        remaining:
+          type: array
+          description: "Of a refresh, what an update would still do after it."
           items: { $ref: "#/components/schemas/PlannedResource" }
     ResourceAction:
       type: string
-      enum: [create, update, replace, delete, import, forget]
+      enum: [create, update, replace, delete, import, forget, move]
     PlannedResource:
       type: object
       required: [address, action, attributes]
@@ -1353,6 +1682,13 @@ components:
         attributes:
           type: array
           items: { $ref: "#/components/schemas/PlannedAttribute" }
+        moved_from: { type: string }
+        imported: { type: boolean }
+        inputs:
+          type: array
+          description: "The changed inputs that are behind it, as far as the configuration shows."
+          items: { type: string }
+        advice: { type: string }
     PlannedAttribute:
       type: object
       required: [name, changed]
@@ -1362,6 +1698,34 @@ components:
         after: { $ref: "#/components/schemas/JSON" }
         changed: { type: boolean }
         forces_replacement: { type: boolean }
+        sensitive: { type: boolean, description: "All or part of it shows as `(sensitive)`." }
+        unknown: { type: boolean, description: "All or part of `after` shows as `(known after apply)`." }
+    RulingLevel:
+      type: string
+      enum: [deny, approve, warn]
+    Ruling:
+      type: object
+      description: What a policy says of a plan.
+      required: [policy, level, message]
+      properties:
+        policy: { type: string }
+        level: { $ref: "#/components/schemas/RulingLevel" }
+        message: { type: string }
+    DriftKind:
+      type: string
+      enum: [harmless, will_revert, will_replace, deleted]
+    DriftFinding:
+      type: object
+      required: [address, kind, message, remedy, attributes]
+      properties:
+        address: { type: string }
+        kind: { $ref: "#/components/schemas/DriftKind" }
+        message: { type: string }
+        remedy: { $ref: "#/components/schemas/Action" }
+        attributes:
+          type: array
+          description: "Those that differ: `before` is the state, and `after` is the object."
+          items: { $ref: "#/components/schemas/PlannedAttribute" }
     LogLine:
       type: object
       required: [number, time, level, text]

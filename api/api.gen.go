@@ -25,16 +25,20 @@ import (
 
 // Defines values for Action.
 const (
-	ActionCreate  Action = "create"
-	ActionDestroy Action = "destroy"
-	ActionDrift   Action = "drift"
-	ActionRefresh Action = "refresh"
-	ActionUpdate  Action = "update"
+	ActionAbandon  Action = "abandon"
+	ActionCreate   Action = "create"
+	ActionDestroy  Action = "destroy"
+	ActionDrift    Action = "drift"
+	ActionRefresh  Action = "refresh"
+	ActionRollback Action = "rollback"
+	ActionUpdate   Action = "update"
 )
 
 // Valid indicates whether the value is a known member of the Action enum.
 func (e Action) Valid() bool {
 	switch e {
+	case ActionAbandon:
+		return true
 	case ActionCreate:
 		return true
 	case ActionDestroy:
@@ -42,6 +46,8 @@ func (e Action) Valid() bool {
 	case ActionDrift:
 		return true
 	case ActionRefresh:
+		return true
+	case ActionRollback:
 		return true
 	case ActionUpdate:
 		return true
@@ -86,6 +92,51 @@ func (e Availability) Valid() bool {
 	case AvailabilityDeprecated:
 		return true
 	case AvailabilityRetired:
+		return true
+	default:
+		return false
+	}
+}
+
+// Defines values for DriftKind.
+const (
+	DriftKindDeleted     DriftKind = "deleted"
+	DriftKindHarmless    DriftKind = "harmless"
+	DriftKindWillReplace DriftKind = "will_replace"
+	DriftKindWillRevert  DriftKind = "will_revert"
+)
+
+// Valid indicates whether the value is a known member of the DriftKind enum.
+func (e DriftKind) Valid() bool {
+	switch e {
+	case DriftKindDeleted:
+		return true
+	case DriftKindHarmless:
+		return true
+	case DriftKindWillReplace:
+		return true
+	case DriftKindWillRevert:
+		return true
+	default:
+		return false
+	}
+}
+
+// Defines values for DriftStatus.
+const (
+	DriftStatusClean   DriftStatus = "clean"
+	DriftStatusDrifted DriftStatus = "drifted"
+	DriftStatusUnknown DriftStatus = "unknown"
+)
+
+// Valid indicates whether the value is a known member of the DriftStatus enum.
+func (e DriftStatus) Valid() bool {
+	switch e {
+	case DriftStatusClean:
+		return true
+	case DriftStatusDrifted:
+		return true
+	case DriftStatusUnknown:
 		return true
 	default:
 		return false
@@ -140,6 +191,7 @@ const (
 	ResourceActionDelete  ResourceAction = "delete"
 	ResourceActionForget  ResourceAction = "forget"
 	ResourceActionImport  ResourceAction = "import"
+	ResourceActionMove    ResourceAction = "move"
 	ResourceActionReplace ResourceAction = "replace"
 	ResourceActionUpdate  ResourceAction = "update"
 )
@@ -154,6 +206,8 @@ func (e ResourceAction) Valid() bool {
 	case ResourceActionForget:
 		return true
 	case ResourceActionImport:
+		return true
+	case ResourceActionMove:
 		return true
 	case ResourceActionReplace:
 		return true
@@ -194,6 +248,27 @@ func (e Role) Valid() bool {
 	case RoleStateReader:
 		return true
 	case RoleViewer:
+		return true
+	default:
+		return false
+	}
+}
+
+// Defines values for RulingLevel.
+const (
+	RulingLevelApprove RulingLevel = "approve"
+	RulingLevelDeny    RulingLevel = "deny"
+	RulingLevelWarn    RulingLevel = "warn"
+)
+
+// Valid indicates whether the value is a known member of the RulingLevel enum.
+func (e RulingLevel) Valid() bool {
+	switch e {
+	case RulingLevelApprove:
+		return true
+	case RulingLevelDeny:
+		return true
+	case RulingLevelWarn:
 		return true
 	default:
 		return false
@@ -344,6 +419,14 @@ func (e WorkerStatus) Valid() bool {
 // Action defines model for Action.
 type Action string
 
+// Adoption defines model for Adoption.
+type Adoption struct {
+	Order Order `json:"order"`
+
+	// State The state file, as `terraform state pull` prints it.
+	State json.RawMessage `json:"state"`
+}
+
 // Approval defines model for Approval.
 type Approval struct {
 	PlanDigest string `json:"plan_digest"`
@@ -413,6 +496,36 @@ type Discovery struct {
 type DiscoveryList struct {
 	Items []Discovery `json:"items"`
 }
+
+// Drift defines model for Drift.
+type Drift struct {
+	CheckedAt   *time.Time `json:"checked_at,omitempty"`
+	NextCheckAt *time.Time `json:"next_check_at,omitempty"`
+
+	// RunID The check or apply that says so. A check's plan has its findings.
+	RunID  string      `json:"run_id,omitempty"`
+	Status DriftStatus `json:"status"`
+}
+
+// DriftFinding defines model for DriftFinding.
+type DriftFinding struct {
+	Address string `json:"address"`
+
+	// Attributes Those that differ: `before` is the state, and `after` is the object.
+	Attributes []PlannedAttribute `json:"attributes"`
+	Kind       DriftKind          `json:"kind"`
+	Message    string             `json:"message"`
+	Remedy     Action             `json:"remedy"`
+}
+
+// DriftKind defines model for DriftKind.
+type DriftKind string
+
+// DriftStatus defines model for DriftStatus.
+type DriftStatus string
+
+// Duration A length of time, such as `90m`, `36h`, `30d` or `1w2d`; or `never`.
+type Duration = string
 
 // EffectiveInput defines model for EffectiveInput.
 type EffectiveInput struct {
@@ -520,6 +633,14 @@ type IdentityProvider struct {
 	UserClaim string `json:"user_claim,omitempty"`
 }
 
+// Import An object that exists, to be brought under a resource of the module.
+type Import struct {
+	Address string `json:"address"`
+
+	// ID The object's id, as its provider takes it for importing.
+	ID string `json:"id"`
+}
+
 // InputDifference defines model for InputDifference.
 type InputDifference struct {
 	// Aspects Of `type`, `required`, `default`, `sensitive`, `options`, `fixed` and `validation`, those that changed.
@@ -549,9 +670,15 @@ type Item struct {
 	Category  string    `json:"category,omitempty"`
 	CreatedAt time.Time `json:"created_at"`
 
+	// DefaultLifetime A length of time, such as `90m`, `36h`, `30d` or `1w2d`; or `never`.
+	DefaultLifetime Duration `json:"default_lifetime,omitempty"`
+
 	// LatestVersion What an order without a version gets.
 	LatestVersion string `json:"latest_version,omitempty"`
-	Name          string `json:"name"`
+
+	// MaxLifetime A length of time, such as `90m`, `36h`, `30d` or `1w2d`; or `never`.
+	MaxLifetime Duration `json:"max_lifetime,omitempty"`
+	Name        string   `json:"name"`
 
 	// Readme Markdown. Not in lists.
 	Readme string `json:"readme,omitempty"`
@@ -566,7 +693,12 @@ type Item struct {
 
 // ItemChange defines model for ItemChange.
 type ItemChange struct {
-	Workspaces []string `json:"workspaces"`
+	// DefaultLifetime A length of time, such as `90m`, `36h`, `30d` or `1w2d`; or `never`.
+	DefaultLifetime Duration `json:"default_lifetime,omitempty"`
+
+	// MaxLifetime A length of time, such as `90m`, `36h`, `30d` or `1w2d`; or `never`.
+	MaxLifetime Duration  `json:"max_lifetime,omitempty"`
+	Workspaces  *[]string `json:"workspaces,omitempty"`
 }
 
 // ItemList defines model for ItemList.
@@ -602,13 +734,22 @@ type NewGrant struct {
 	Workspace string `json:"workspace,omitempty"`
 }
 
-// NewRun The action is `update` or `destroy`. An update's inputs merge over the stack's by top-level
-// name, and an update with nothing new retries or repairs.
+// NewRun The action is `update`, `destroy`, `drift` or `refresh`. An update's inputs merge over the stack's
+// by top-level name, and an update with nothing new retries or repairs.
 type NewRun struct {
 	Action Action `json:"action"`
 
+	// Imports If absent, an update of a stack that has no state yet repeats the imports of its order.
+	Imports []Import `json:"imports,omitzero"`
+
 	// Inputs Values by input name. Absent, `null` and `""` are three different things.
 	Inputs Inputs `json:"inputs,omitempty"`
+
+	// Preview Only plan. The run cannot be applied, and the stack and its other runs stay as they are.
+	Preview bool `json:"preview,omitempty"`
+
+	// Replace Addresses in the state, to be replaced though nothing forces that.
+	Replace []string `json:"replace,omitempty"`
 
 	// Version Move the stack to this version of its item.
 	Version string `json:"version,omitempty"`
@@ -632,10 +773,25 @@ type NewToken struct {
 type NewWorkspace struct {
 	// Approval Which plans wait. `destructive` holds an update that would delete, replace or forget.
 	Approval ApprovalRule `json:"approval,omitempty"`
-	Env      Values       `json:"env,omitempty"`
+
+	// ApprovalTimeout A length of time, such as `90m`, `36h`, `30d` or `1w2d`; or `never`.
+	ApprovalTimeout Duration `json:"approval_timeout,omitempty"`
+
+	// DefaultLifetime A length of time, such as `90m`, `36h`, `30d` or `1w2d`; or `never`.
+	DefaultLifetime Duration `json:"default_lifetime,omitempty"`
+
+	// DriftInterval A length of time, such as `90m`, `36h`, `30d` or `1w2d`; or `never`.
+	DriftInterval Duration `json:"drift_interval,omitempty"`
+	Env           Values   `json:"env,omitempty"`
+
+	// Frozen Nothing is ordered, changed or destroyed.
+	Frozen *bool `json:"frozen,omitempty"`
 
 	// MaxConcurrentRuns How many runs may plan or apply at once, or how many stacks may be live. 0 is no limit.
 	MaxConcurrentRuns *Ceiling `json:"max_concurrent_runs,omitempty"`
+
+	// MaxLifetime A length of time, such as `90m`, `36h`, `30d` or `1w2d`; or `never`.
+	MaxLifetime Duration `json:"max_lifetime,omitempty"`
 
 	// MaxStacks How many runs may plan or apply at once, or how many stacks may be live. 0 is no limit.
 	MaxStacks *Ceiling `json:"max_stacks,omitempty"`
@@ -647,6 +803,9 @@ type NewWorkspace struct {
 	// Pool The worker pool that does its runs, `default` by default.
 	Pool string `json:"pool,omitempty"`
 
+	// SeparateApprover Whoever requested a run may not approve it.
+	SeparateApprover *bool `json:"separate_approver,omitempty"`
+
 	// VariableSets Variable sets, weakest first. The workspace's own settings beat them, unless a set's variable is enforced.
 	VariableSets *SetNames `json:"variable_sets,omitempty"`
 	Variables    Values    `json:"variables,omitempty"`
@@ -655,11 +814,15 @@ type NewWorkspace struct {
 // Order defines model for Order.
 type Order struct {
 	// ExternalRef The order's name elsewhere, such as a ticket number.
-	ExternalRef string `json:"external_ref,omitempty"`
+	ExternalRef string   `json:"external_ref,omitempty"`
+	Imports     []Import `json:"imports,omitempty"`
 
 	// Inputs Values by input name. Absent, `null` and `""` are three different things.
 	Inputs Inputs `json:"inputs,omitempty"`
 	Item   string `json:"item"`
+
+	// Lifetime A length of time, such as `90m`, `36h`, `30d` or `1w2d`; or `never`.
+	Lifetime Duration `json:"lifetime,omitempty"`
 
 	// Name Unique among the workspace's live stacks. Made up by default.
 	Name string `json:"name,omitempty"`
@@ -679,10 +842,23 @@ type Outputs struct {
 
 // Plan defines model for Plan.
 type Plan struct {
+	// ApprovalReason Why it needs approval; of a preview, why it would.
+	ApprovalReason string `json:"approval_reason,omitempty"`
+
 	// Changes A replacement counts under `replace` alone.
-	Changes   Changes           `json:"changes"`
-	Digest    string            `json:"digest"`
+	Changes Changes        `json:"changes"`
+	Digest  string         `json:"digest"`
+	Drift   []DriftFinding `json:"drift,omitempty"`
+
+	// Outputs The outputs that change.
+	Outputs []PlannedAttribute `json:"outputs,omitempty"`
+
+	// Remaining Of a refresh, what an update would still do after it.
+	Remaining []PlannedResource `json:"remaining,omitempty"`
+
+	// Resources Of a drift check, what an update would do.
 	Resources []PlannedResource `json:"resources"`
+	Rulings   []Ruling          `json:"rulings,omitempty"`
 }
 
 // PlannedAttribute defines model for PlannedAttribute.
@@ -695,14 +871,48 @@ type PlannedAttribute struct {
 	Changed           bool   `json:"changed"`
 	ForcesReplacement bool   `json:"forces_replacement,omitempty"`
 	Name              string `json:"name"`
+
+	// Sensitive All or part of it shows as `(sensitive)`.
+	Sensitive bool `json:"sensitive,omitempty"`
+
+	// Unknown All or part of `after` shows as `(known after apply)`.
+	Unknown bool `json:"unknown,omitempty"`
 }
 
 // PlannedResource defines model for PlannedResource.
 type PlannedResource struct {
 	Action     ResourceAction     `json:"action"`
 	Address    string             `json:"address"`
+	Advice     string             `json:"advice,omitempty"`
 	Attributes []PlannedAttribute `json:"attributes"`
-	Reason     string             `json:"reason,omitempty"`
+	Imported   bool               `json:"imported,omitempty"`
+
+	// Inputs The changed inputs that are behind it, as far as the configuration shows.
+	Inputs    []string `json:"inputs,omitempty"`
+	MovedFrom string   `json:"moved_from,omitempty"`
+	Reason    string   `json:"reason,omitempty"`
+}
+
+// Policy defines model for Policy.
+type Policy struct {
+	Digest    string            `json:"digest"`
+	Files     map[string]string `json:"files"`
+	Name      string            `json:"name"`
+	UpdatedAt time.Time         `json:"updated_at"`
+
+	// Workspace Absent for a policy of the whole tenant.
+	Workspace string `json:"workspace,omitempty"`
+}
+
+// PolicyChange defines model for PolicyChange.
+type PolicyChange struct {
+	// Files Rego source, by file name.
+	Files map[string]string `json:"files"`
+}
+
+// PolicyList defines model for PolicyList.
+type PolicyList struct {
+	Items []Policy `json:"items"`
 }
 
 // Pool defines model for Pool.
@@ -732,11 +942,46 @@ type Problem struct {
 	Title  string       `json:"title"`
 }
 
+// Resource defines model for Resource.
+type Resource struct {
+	Address string `json:"address"`
+	ID      string `json:"id,omitempty"`
+
+	// Name Its attribute `name` or `filename`.
+	Name      string `json:"name,omitempty"`
+	StackID   string `json:"stack_id"`
+	StackName string `json:"stack_name"`
+	Type      string `json:"type"`
+	Workspace string `json:"workspace"`
+}
+
 // ResourceAction defines model for ResourceAction.
 type ResourceAction string
 
+// ResourceList defines model for ResourceList.
+type ResourceList struct {
+	Items      []Resource `json:"items"`
+	NextCursor string     `json:"next_cursor,omitempty"`
+}
+
 // Role defines model for Role.
 type Role string
+
+// Rollback defines model for Rollback.
+type Rollback struct {
+	// Number Of the state version.
+	Number int32 `json:"number"`
+}
+
+// Ruling What a policy says of a plan.
+type Ruling struct {
+	Level   RulingLevel `json:"level"`
+	Message string      `json:"message"`
+	Policy  string      `json:"policy"`
+}
+
+// RulingLevel defines model for RulingLevel.
+type RulingLevel string
 
 // Run defines model for Run.
 type Run struct {
@@ -745,19 +990,29 @@ type Run struct {
 	ApprovedFor string `json:"approved_for,omitempty"`
 
 	// Changes A replacement counts under `replace` alone.
-	Changes     Changes    `json:"changes"`
-	CreatedAt   time.Time  `json:"created_at"`
-	Done        bool       `json:"done"`
-	FinishedAt  *time.Time `json:"finished_at,omitempty"`
-	ID          string     `json:"id"`
+	Changes   Changes   `json:"changes"`
+	CreatedAt time.Time `json:"created_at"`
+	Done      bool      `json:"done"`
+
+	// ExpiresAt When a plan that needs approval is dropped, unless its apply has started.
+	ExpiresAt  *time.Time `json:"expires_at,omitempty"`
+	FinishedAt *time.Time `json:"finished_at,omitempty"`
+	ID         string     `json:"id"`
+
+	// LeftBehind What the stack stopped managing, by being abandoned or rolled back.
+	LeftBehind  []Resource `json:"left_behind,omitempty"`
 	Message     string     `json:"message"`
 	PlanDigest  string     `json:"plan_digest,omitempty"`
+	Preview     bool       `json:"preview,omitempty"`
 	RequestedBy string     `json:"requested_by"`
 
 	// RequestedFor On whose behalf.
-	RequestedFor string    `json:"requested_for,omitempty"`
-	StackID      string    `json:"stack_id"`
-	Status       RunStatus `json:"status"`
+	RequestedFor string `json:"requested_for,omitempty"`
+
+	// Scheduled A drift check that nobody asked for.
+	Scheduled bool      `json:"scheduled,omitempty"`
+	StackID   string    `json:"stack_id"`
+	Status    RunStatus `json:"status"`
 
 	// Unconfirmed After an apply that was cut short, the addresses that were to be created and of which no word came. One may have begun in the last moments.
 	Unconfirmed []string `json:"unconfirmed,omitempty"`
@@ -794,9 +1049,14 @@ type SetNames = []string
 
 // Stack defines model for Stack.
 type Stack struct {
-	CreatedAt   time.Time `json:"created_at"`
-	ExternalRef string    `json:"external_ref"`
-	ID          string    `json:"id"`
+	CreatedAt time.Time  `json:"created_at"`
+	Drift     Drift      `json:"drift"`
+	ExpiresAt *time.Time `json:"expires_at,omitempty"`
+
+	// ExpiryHeld Why it is past its time, and not being destroyed.
+	ExpiryHeld  string `json:"expiry_held,omitempty"`
+	ExternalRef string `json:"external_ref"`
+	ID          string `json:"id"`
 
 	// Inputs Values by input name. Absent, `null` and `""` are three different things.
 	Inputs Inputs `json:"inputs"`
@@ -805,12 +1065,26 @@ type Stack struct {
 
 	// Owner The person that it was ordered for, or else who ordered it.
 	Owner              string      `json:"owner"`
+	Protected          bool        `json:"protected"`
+	ProtectedBy        string      `json:"protected_by,omitempty"`
 	Run                Run         `json:"run"`
 	Status             StackStatus `json:"status"`
 	TerraformWorkspace string      `json:"terraform_workspace"`
 	URL                string      `json:"url"`
 	Version            string      `json:"version"`
 	Workspace          string      `json:"workspace"`
+}
+
+// StackChange At most one of `expires_at`, `extend_by` and `never_expires`.
+type StackChange struct {
+	ExpiresAt *time.Time `json:"expires_at,omitempty"`
+
+	// ExtendBy A length of time, such as `90m`, `36h`, `30d` or `1w2d`; or `never`.
+	ExtendBy     Duration `json:"extend_by,omitempty"`
+	NeverExpires bool     `json:"never_expires,omitempty"`
+
+	// Protected It cannot be destroyed, and an update that loses a resource waits for approval.
+	Protected *bool `json:"protected,omitempty"`
 }
 
 // StackList defines model for StackList.
@@ -1008,12 +1282,25 @@ type WorkerStatus string
 // Workspace defines model for Workspace.
 type Workspace struct {
 	// Approval Which plans wait. `destructive` holds an update that would delete, replace or forget.
-	Approval  ApprovalRule `json:"approval"`
-	CreatedAt time.Time    `json:"created_at"`
-	Env       Values       `json:"env"`
+	Approval ApprovalRule `json:"approval"`
+
+	// ApprovalTimeout A length of time, such as `90m`, `36h`, `30d` or `1w2d`; or `never`.
+	ApprovalTimeout Duration  `json:"approval_timeout"`
+	CreatedAt       time.Time `json:"created_at"`
+
+	// DefaultLifetime A length of time, such as `90m`, `36h`, `30d` or `1w2d`; or `never`.
+	DefaultLifetime Duration `json:"default_lifetime"`
+
+	// DriftInterval A length of time, such as `90m`, `36h`, `30d` or `1w2d`; or `never`.
+	DriftInterval Duration `json:"drift_interval"`
+	Env           Values   `json:"env"`
+	Frozen        bool     `json:"frozen"`
 
 	// MaxConcurrentRuns How many runs may plan or apply at once, or how many stacks may be live. 0 is no limit.
 	MaxConcurrentRuns Ceiling `json:"max_concurrent_runs"`
+
+	// MaxLifetime A length of time, such as `90m`, `36h`, `30d` or `1w2d`; or `never`.
+	MaxLifetime Duration `json:"max_lifetime"`
 
 	// MaxStacks How many runs may plan or apply at once, or how many stacks may be live. 0 is no limit.
 	MaxStacks Ceiling `json:"max_stacks"`
@@ -1022,6 +1309,7 @@ type Workspace struct {
 	MaxStacksPerRequester Ceiling `json:"max_stacks_per_requester"`
 	Name                  string  `json:"name"`
 	Pool                  string  `json:"pool"`
+	SeparateApprover      bool    `json:"separate_approver"`
 
 	// VariableSets Variable sets, weakest first. The workspace's own settings beat them, unless a set's variable is enforced.
 	VariableSets SetNames `json:"variable_sets"`
@@ -1032,10 +1320,25 @@ type Workspace struct {
 type WorkspaceChange struct {
 	// Approval Which plans wait. `destructive` holds an update that would delete, replace or forget.
 	Approval ApprovalRule `json:"approval,omitempty"`
-	Env      Values       `json:"env,omitempty"`
+
+	// ApprovalTimeout A length of time, such as `90m`, `36h`, `30d` or `1w2d`; or `never`.
+	ApprovalTimeout Duration `json:"approval_timeout,omitempty"`
+
+	// DefaultLifetime A length of time, such as `90m`, `36h`, `30d` or `1w2d`; or `never`.
+	DefaultLifetime Duration `json:"default_lifetime,omitempty"`
+
+	// DriftInterval A length of time, such as `90m`, `36h`, `30d` or `1w2d`; or `never`.
+	DriftInterval Duration `json:"drift_interval,omitempty"`
+	Env           Values   `json:"env,omitempty"`
+
+	// Frozen Nothing is ordered, changed or destroyed.
+	Frozen *bool `json:"frozen,omitempty"`
 
 	// MaxConcurrentRuns How many runs may plan or apply at once, or how many stacks may be live. 0 is no limit.
 	MaxConcurrentRuns *Ceiling `json:"max_concurrent_runs,omitempty"`
+
+	// MaxLifetime A length of time, such as `90m`, `36h`, `30d` or `1w2d`; or `never`.
+	MaxLifetime Duration `json:"max_lifetime,omitempty"`
 
 	// MaxStacks How many runs may plan or apply at once, or how many stacks may be live. 0 is no limit.
 	MaxStacks *Ceiling `json:"max_stacks,omitempty"`
@@ -1043,8 +1346,11 @@ type WorkspaceChange struct {
 	// MaxStacksPerRequester How many runs may plan or apply at once, or how many stacks may be live. 0 is no limit.
 	MaxStacksPerRequester *Ceiling `json:"max_stacks_per_requester,omitempty"`
 	Pool                  string   `json:"pool,omitempty"`
-	UnsetEnv              []string `json:"unset_env,omitempty"`
-	UnsetVariables        []string `json:"unset_variables,omitempty"`
+
+	// SeparateApprover Whoever requested a run may not approve it.
+	SeparateApprover *bool    `json:"separate_approver,omitempty"`
+	UnsetEnv         []string `json:"unset_env,omitempty"`
+	UnsetVariables   []string `json:"unset_variables,omitempty"`
 
 	// VariableSets Variable sets, weakest first. The workspace's own settings beat them, unless a set's variable is enforced.
 	VariableSets *SetNames `json:"variable_sets,omitempty"`
@@ -1075,6 +1381,9 @@ type Limit = int32
 // OnBehalfOf defines model for OnBehalfOf.
 type OnBehalfOf = string
 
+// PolicyWorkspace defines model for PolicyWorkspace.
+type PolicyWorkspace = string
+
 // HealthAnswer defines model for HealthAnswer.
 type HealthAnswer = Health
 
@@ -1092,6 +1401,15 @@ type VersionAnswer = Version
 
 // WorkspaceAnswer defines model for WorkspaceAnswer.
 type WorkspaceAnswer = Workspace
+
+// AdoptStateParams defines parameters for AdoptState.
+type AdoptStateParams struct {
+	// OnBehalfOf The user whom an integration acts for. It is recorded, and gives no permission. Only for tokens with `acts_on_behalf`.
+	OnBehalfOf *OnBehalfOf `json:"On-Behalf-Of,omitempty"`
+
+	// IdempotencyKey The same key and body return the same object. The same key with another body is 409.
+	IdempotencyKey *IdempotencyKey `json:"Idempotency-Key,omitempty"`
+}
 
 // ListAuditParams defines parameters for ListAudit.
 type ListAuditParams struct {
@@ -1160,8 +1478,46 @@ type ListGrantsParams struct {
 	Cursor *Cursor `form:"cursor,omitempty" json:"cursor,omitempty"`
 }
 
+// ListPoliciesParams defines parameters for ListPolicies.
+type ListPoliciesParams struct {
+	// Workspace By default the whole tenant.
+	Workspace *PolicyWorkspace `form:"workspace,omitempty" json:"workspace,omitempty"`
+}
+
+// DeletePolicyParams defines parameters for DeletePolicy.
+type DeletePolicyParams struct {
+	// Workspace By default the whole tenant.
+	Workspace *PolicyWorkspace `form:"workspace,omitempty" json:"workspace,omitempty"`
+}
+
+// PutPolicyParams defines parameters for PutPolicy.
+type PutPolicyParams struct {
+	// Workspace By default the whole tenant.
+	Workspace *PolicyWorkspace `form:"workspace,omitempty" json:"workspace,omitempty"`
+}
+
 // ListPoolsParams defines parameters for ListPools.
 type ListPoolsParams struct {
+	// Limit The page size, 100 by default.
+	Limit *Limit `form:"limit,omitempty" json:"limit,omitempty"`
+
+	// Cursor The `next_cursor` of the page before.
+	Cursor *Cursor `form:"cursor,omitempty" json:"cursor,omitempty"`
+}
+
+// PreviewOrderParams defines parameters for PreviewOrder.
+type PreviewOrderParams struct {
+	// OnBehalfOf The user whom an integration acts for. It is recorded, and gives no permission. Only for tokens with `acts_on_behalf`.
+	OnBehalfOf *OnBehalfOf `json:"On-Behalf-Of,omitempty"`
+}
+
+// ListResourcesParams defines parameters for ListResources.
+type ListResourcesParams struct {
+	// Search Text in the address, id or name, in any letter case.
+	Search    *string `form:"search,omitempty" json:"search,omitempty"`
+	Type      *string `form:"type,omitempty" json:"type,omitempty"`
+	Workspace *string `form:"workspace,omitempty" json:"workspace,omitempty"`
+
 	// Limit The page size, 100 by default.
 	Limit *Limit `form:"limit,omitempty" json:"limit,omitempty"`
 
@@ -1203,6 +1559,7 @@ type ListStacksParams struct {
 	Workspace   *string      `form:"workspace,omitempty" json:"workspace,omitempty"`
 	Item        *string      `form:"item,omitempty" json:"item,omitempty"`
 	Status      *StackStatus `form:"status,omitempty" json:"status,omitempty"`
+	Drift       *DriftStatus `form:"drift,omitempty" json:"drift,omitempty"`
 	ExternalRef *string      `form:"external_ref,omitempty" json:"external_ref,omitempty"`
 
 	// Limit The page size, 100 by default.
@@ -1221,10 +1578,25 @@ type OrderStackParams struct {
 	IdempotencyKey *IdempotencyKey `json:"Idempotency-Key,omitempty"`
 }
 
+// EditStackParams defines parameters for EditStack.
+type EditStackParams struct {
+	// OnBehalfOf The user whom an integration acts for. It is recorded, and gives no permission. Only for tokens with `acts_on_behalf`.
+	OnBehalfOf *OnBehalfOf `json:"On-Behalf-Of,omitempty"`
+}
+
 // GetOutputsParams defines parameters for GetOutputs.
 type GetOutputsParams struct {
 	// Reveal Include the values of sensitive outputs.
 	Reveal *bool `form:"reveal,omitempty" json:"reveal,omitempty"`
+}
+
+// ListStackResourcesParams defines parameters for ListStackResources.
+type ListStackResourcesParams struct {
+	// Limit The page size, 100 by default.
+	Limit *Limit `form:"limit,omitempty" json:"limit,omitempty"`
+
+	// Cursor The `next_cursor` of the page before.
+	Cursor *Cursor `form:"cursor,omitempty" json:"cursor,omitempty"`
 }
 
 // ListRunsParams defines parameters for ListRuns.
@@ -1296,6 +1668,9 @@ type ListWorkspacesParams struct {
 	Cursor *Cursor `form:"cursor,omitempty" json:"cursor,omitempty"`
 }
 
+// AdoptStateJSONRequestBody defines body for AdoptState for application/json ContentType.
+type AdoptStateJSONRequestBody = Adoption
+
 // UpdateItemJSONRequestBody defines body for UpdateItem for application/json ContentType.
 type UpdateItemJSONRequestBody = ItemChange
 
@@ -1311,14 +1686,26 @@ type CreateGrantJSONRequestBody = NewGrant
 // SetIdentityProviderJSONRequestBody defines body for SetIdentityProvider for application/json ContentType.
 type SetIdentityProviderJSONRequestBody = IdentityProvider
 
+// PutPolicyJSONRequestBody defines body for PutPolicy for application/json ContentType.
+type PutPolicyJSONRequestBody = PolicyChange
+
 // BindPoolJSONRequestBody defines body for BindPool for application/json ContentType.
 type BindPoolJSONRequestBody = PoolChange
+
+// PreviewOrderJSONRequestBody defines body for PreviewOrder for application/json ContentType.
+type PreviewOrderJSONRequestBody = Order
 
 // ApproveRunJSONRequestBody defines body for ApproveRun for application/json ContentType.
 type ApproveRunJSONRequestBody = Approval
 
 // OrderStackJSONRequestBody defines body for OrderStack for application/json ContentType.
 type OrderStackJSONRequestBody = Order
+
+// EditStackJSONRequestBody defines body for EditStack for application/json ContentType.
+type EditStackJSONRequestBody = StackChange
+
+// RollBackStateJSONRequestBody defines body for RollBackState for application/json ContentType.
+type RollBackStateJSONRequestBody = Rollback
 
 // StartRunJSONRequestBody defines body for StartRun for application/json ContentType.
 type StartRunJSONRequestBody = NewRun
@@ -1428,6 +1815,24 @@ type ClientInterface interface {
 	// Corresponds with GET /readyz (the `GetReadiness` operationId).
 	GetReadiness(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error)
 
+	// AdoptStateWithBody Make a new stack from a Terraform state file
+	//
+	// For admins. The first plan waits for approval unless it changes no resource. The body may have 64 MB.
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with POST /v1/adoptions (the `AdoptState` operationId).
+	AdoptStateWithBody(ctx context.Context, params *AdoptStateParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// AdoptState Make a new stack from a Terraform state file
+	//
+	// For admins. The first plan waits for approval unless it changes no resource. The body may have 64 MB.
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with POST /v1/adoptions (the `AdoptState` operationId).
+	AdoptState(ctx context.Context, params *AdoptStateParams, body AdoptStateJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
 	// ListAudit Read who did what, newest first
 	//
 	// Corresponds with GET /v1/audit (the `ListAudit` operationId).
@@ -1443,18 +1848,18 @@ type ClientInterface interface {
 	// Corresponds with GET /v1/catalog/{item} (the `GetItem` operationId).
 	GetItem(ctx context.Context, item ItemName, reqEditors ...RequestEditorFn) (*http.Response, error)
 
-	// UpdateItemWithBody Limit an item to named workspaces
+	// UpdateItemWithBody Limit where, and for how long, an item can be ordered
 	//
-	// With no workspaces, it can be ordered into all. Its stacks elsewhere can still be changed and destroyed.
+	// With an empty list of workspaces, it can be ordered into all. Its stacks elsewhere can still be changed and destroyed.
 	//
 	// Takes any type of body and a specified content type.
 	//
 	// Corresponds with PATCH /v1/catalog/{item} (the `UpdateItem` operationId).
 	UpdateItemWithBody(ctx context.Context, item ItemName, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
 
-	// UpdateItem Limit an item to named workspaces
+	// UpdateItem Limit where, and for how long, an item can be ordered
 	//
-	// With no workspaces, it can be ordered into all. Its stacks elsewhere can still be changed and destroyed.
+	// With an empty list of workspaces, it can be ordered into all. Its stacks elsewhere can still be changed and destroyed.
 	//
 	// Takes a body of the `application/json` content type.
 	//
@@ -1577,6 +1982,30 @@ type ClientInterface interface {
 	// Corresponds with PUT /v1/oidc (the `SetIdentityProvider` operationId).
 	SetIdentityProvider(ctx context.Context, body SetIdentityProviderJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
 
+	// ListPolicies List the tenant's policies, and then a workspace's
+	//
+	// Corresponds with GET /v1/policies (the `ListPolicies` operationId).
+	ListPolicies(ctx context.Context, params *ListPoliciesParams, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// DeletePolicy Delete a policy
+	//
+	// Corresponds with DELETE /v1/policies/{name} (the `DeletePolicy` operationId).
+	DeletePolicy(ctx context.Context, name string, params *DeletePolicyParams, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// PutPolicyWithBody Compile a policy, and store it in place of any of its name
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with PUT /v1/policies/{name} (the `PutPolicy` operationId).
+	PutPolicyWithBody(ctx context.Context, name string, params *PutPolicyParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// PutPolicy Compile a policy, and store it in place of any of its name
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with PUT /v1/policies/{name} (the `PutPolicy` operationId).
+	PutPolicy(ctx context.Context, name string, params *PutPolicyParams, body PutPolicyJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
 	// ListPools List the pools that are bound to tenants
 	//
 	// Needs the operator token.
@@ -1601,6 +2030,29 @@ type ClientInterface interface {
 	//
 	// Corresponds with PUT /v1/pools/{pool} (the `BindPool` operationId).
 	BindPool(ctx context.Context, pool string, body BindPoolJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// PreviewOrderWithBody Plan an order without making a stack
+	//
+	// Follow the run, and read its plan. It cannot be applied.
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with POST /v1/previews (the `PreviewOrder` operationId).
+	PreviewOrderWithBody(ctx context.Context, params *PreviewOrderParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// PreviewOrder Plan an order without making a stack
+	//
+	// Follow the run, and read its plan. It cannot be applied.
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with POST /v1/previews (the `PreviewOrder` operationId).
+	PreviewOrder(ctx context.Context, params *PreviewOrderParams, body PreviewOrderJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// ListResources Search the resources of all stacks
+	//
+	// Corresponds with GET /v1/resources (the `ListResources` operationId).
+	ListResources(ctx context.Context, params *ListResourcesParams, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// GetRun Get a run
 	//
@@ -1671,6 +2123,27 @@ type ClientInterface interface {
 	// Corresponds with GET /v1/stacks/{id} (the `GetStack` operationId).
 	GetStack(ctx context.Context, id ID, reqEditors ...RequestEditorFn) (*http.Response, error)
 
+	// EditStackWithBody Protect a stack, or change when it expires
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with PATCH /v1/stacks/{id} (the `EditStack` operationId).
+	EditStackWithBody(ctx context.Context, id ID, params *EditStackParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// EditStack Protect a stack, or change when it expires
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with PATCH /v1/stacks/{id} (the `EditStack` operationId).
+	EditStack(ctx context.Context, id ID, params *EditStackParams, body EditStackJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// AbandonStack End a stack without destroying its resources
+	//
+	// For admins. The run is done at once, and lists what is left behind.
+	//
+	// Corresponds with POST /v1/stacks/{id}/abandon (the `AbandonStack` operationId).
+	AbandonStack(ctx context.Context, id ID, reqEditors ...RequestEditorFn) (*http.Response, error)
+
 	// ExportStack Download a stack as a folder that plain Terraform runs, secrets included
 	//
 	// Corresponds with GET /v1/stacks/{id}/export (the `ExportStack` operationId).
@@ -1681,23 +2154,46 @@ type ClientInterface interface {
 	// Corresponds with GET /v1/stacks/{id}/outputs (the `GetOutputs` operationId).
 	GetOutputs(ctx context.Context, id ID, params *GetOutputsParams, reqEditors ...RequestEditorFn) (*http.Response, error)
 
+	// ListStackResources List the resources in a stack's state
+	//
+	// Corresponds with GET /v1/stacks/{id}/resources (the `ListStackResources` operationId).
+	ListStackResources(ctx context.Context, id ID, params *ListStackResourcesParams, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// RollBackStateWithBody Make a copy of an earlier state the current one
+	//
+	// For admins. No resource is touched, and the run is done at once.
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with POST /v1/stacks/{id}/rollback (the `RollBackState` operationId).
+	RollBackStateWithBody(ctx context.Context, id ID, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// RollBackState Make a copy of an earlier state the current one
+	//
+	// For admins. No resource is touched, and the run is done at once.
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with POST /v1/stacks/{id}/rollback (the `RollBackState` operationId).
+	RollBackState(ctx context.Context, id ID, body RollBackStateJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
 	// ListRuns List a stack's runs, newest first
 	//
 	// Corresponds with GET /v1/stacks/{id}/runs (the `ListRuns` operationId).
 	ListRuns(ctx context.Context, id ID, params *ListRunsParams, reqEditors ...RequestEditorFn) (*http.Response, error)
 
-	// StartRunWithBody Update or destroy a stack
+	// StartRunWithBody Update, destroy, check or refresh a stack
 	//
-	// The new run supersedes one that awaits approval. Beside any other active run it is 409.
+	// The new run supersedes one that awaits approval, unless it is a preview. A scheduled drift check gives way to it. Beside any other active run it is 409.
 	//
 	// Takes any type of body and a specified content type.
 	//
 	// Corresponds with POST /v1/stacks/{id}/runs (the `StartRun` operationId).
 	StartRunWithBody(ctx context.Context, id ID, params *StartRunParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
 
-	// StartRun Update or destroy a stack
+	// StartRun Update, destroy, check or refresh a stack
 	//
-	// The new run supersedes one that awaits approval. Beside any other active run it is 409.
+	// The new run supersedes one that awaits approval, unless it is a preview. A scheduled drift check gives way to it. Beside any other active run it is 409.
 	//
 	// Takes a body of the `application/json` content type.
 	//
@@ -1846,6 +2342,13 @@ type ClientInterface interface {
 	// Corresponds with POST /v1/workspaces (the `CreateWorkspace` operationId).
 	CreateWorkspace(ctx context.Context, body CreateWorkspaceJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
 
+	// DeleteWorkspace Delete a workspace that has no live stack
+	//
+	// Its settings, grants and policies go with it. Its destroyed stacks stay on record.
+	//
+	// Corresponds with DELETE /v1/workspaces/{workspace} (the `DeleteWorkspace` operationId).
+	DeleteWorkspace(ctx context.Context, workspace string, reqEditors ...RequestEditorFn) (*http.Response, error)
+
 	// GetWorkspace Get a workspace
 	//
 	// Corresponds with GET /v1/workspaces/{workspace} (the `GetWorkspace` operationId).
@@ -1890,6 +2393,44 @@ func (c *Client) GetHealth(ctx context.Context, reqEditors ...RequestEditorFn) (
 // Corresponds with GET /readyz (the `GetReadiness` operationId).
 func (c *Client) GetReadiness(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewGetReadinessRequest(c.Server)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// AdoptStateWithBody Make a new stack from a Terraform state file
+//
+// For admins. The first plan waits for approval unless it changes no resource. The body may have 64 MB.
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with POST /v1/adoptions (the `AdoptState` operationId).
+func (c *Client) AdoptStateWithBody(ctx context.Context, params *AdoptStateParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewAdoptStateRequestWithBody(c.Server, params, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// AdoptState Make a new stack from a Terraform state file
+//
+// For admins. The first plan waits for approval unless it changes no resource. The body may have 64 MB.
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with POST /v1/adoptions (the `AdoptState` operationId).
+func (c *Client) AdoptState(ctx context.Context, params *AdoptStateParams, body AdoptStateJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewAdoptStateRequest(c.Server, params, body)
 	if err != nil {
 		return nil, err
 	}
@@ -1945,9 +2486,9 @@ func (c *Client) GetItem(ctx context.Context, item ItemName, reqEditors ...Reque
 	return c.Client.Do(req)
 }
 
-// UpdateItemWithBody Limit an item to named workspaces
+// UpdateItemWithBody Limit where, and for how long, an item can be ordered
 //
-// With no workspaces, it can be ordered into all. Its stacks elsewhere can still be changed and destroyed.
+// With an empty list of workspaces, it can be ordered into all. Its stacks elsewhere can still be changed and destroyed.
 //
 // Takes any type of body and a specified content type.
 //
@@ -1964,9 +2505,9 @@ func (c *Client) UpdateItemWithBody(ctx context.Context, item ItemName, contentT
 	return c.Client.Do(req)
 }
 
-// UpdateItem Limit an item to named workspaces
+// UpdateItem Limit where, and for how long, an item can be ordered
 //
-// With no workspaces, it can be ordered into all. Its stacks elsewhere can still be changed and destroyed.
+// With an empty list of workspaces, it can be ordered into all. Its stacks elsewhere can still be changed and destroyed.
 //
 // Takes a body of the `application/json` content type.
 //
@@ -2259,6 +2800,70 @@ func (c *Client) SetIdentityProvider(ctx context.Context, body SetIdentityProvid
 	return c.Client.Do(req)
 }
 
+// ListPolicies List the tenant's policies, and then a workspace's
+//
+// Corresponds with GET /v1/policies (the `ListPolicies` operationId).
+func (c *Client) ListPolicies(ctx context.Context, params *ListPoliciesParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewListPoliciesRequest(c.Server, params)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// DeletePolicy Delete a policy
+//
+// Corresponds with DELETE /v1/policies/{name} (the `DeletePolicy` operationId).
+func (c *Client) DeletePolicy(ctx context.Context, name string, params *DeletePolicyParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewDeletePolicyRequest(c.Server, name, params)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// PutPolicyWithBody Compile a policy, and store it in place of any of its name
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with PUT /v1/policies/{name} (the `PutPolicy` operationId).
+func (c *Client) PutPolicyWithBody(ctx context.Context, name string, params *PutPolicyParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewPutPolicyRequestWithBody(c.Server, name, params, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// PutPolicy Compile a policy, and store it in place of any of its name
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with PUT /v1/policies/{name} (the `PutPolicy` operationId).
+func (c *Client) PutPolicy(ctx context.Context, name string, params *PutPolicyParams, body PutPolicyJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewPutPolicyRequest(c.Server, name, params, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
 // ListPools List the pools that are bound to tenants
 //
 // Needs the operator token.
@@ -2304,6 +2909,59 @@ func (c *Client) BindPoolWithBody(ctx context.Context, pool string, contentType 
 // Corresponds with PUT /v1/pools/{pool} (the `BindPool` operationId).
 func (c *Client) BindPool(ctx context.Context, pool string, body BindPoolJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewBindPoolRequest(c.Server, pool, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// PreviewOrderWithBody Plan an order without making a stack
+//
+// Follow the run, and read its plan. It cannot be applied.
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with POST /v1/previews (the `PreviewOrder` operationId).
+func (c *Client) PreviewOrderWithBody(ctx context.Context, params *PreviewOrderParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewPreviewOrderRequestWithBody(c.Server, params, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// PreviewOrder Plan an order without making a stack
+//
+// Follow the run, and read its plan. It cannot be applied.
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with POST /v1/previews (the `PreviewOrder` operationId).
+func (c *Client) PreviewOrder(ctx context.Context, params *PreviewOrderParams, body PreviewOrderJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewPreviewOrderRequest(c.Server, params, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// ListResources Search the resources of all stacks
+//
+// Corresponds with GET /v1/resources (the `ListResources` operationId).
+func (c *Client) ListResources(ctx context.Context, params *ListResourcesParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewListResourcesRequest(c.Server, params)
 	if err != nil {
 		return nil, err
 	}
@@ -2493,6 +3151,57 @@ func (c *Client) GetStack(ctx context.Context, id ID, reqEditors ...RequestEdito
 	return c.Client.Do(req)
 }
 
+// EditStackWithBody Protect a stack, or change when it expires
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with PATCH /v1/stacks/{id} (the `EditStack` operationId).
+func (c *Client) EditStackWithBody(ctx context.Context, id ID, params *EditStackParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewEditStackRequestWithBody(c.Server, id, params, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// EditStack Protect a stack, or change when it expires
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with PATCH /v1/stacks/{id} (the `EditStack` operationId).
+func (c *Client) EditStack(ctx context.Context, id ID, params *EditStackParams, body EditStackJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewEditStackRequest(c.Server, id, params, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// AbandonStack End a stack without destroying its resources
+//
+// For admins. The run is done at once, and lists what is left behind.
+//
+// Corresponds with POST /v1/stacks/{id}/abandon (the `AbandonStack` operationId).
+func (c *Client) AbandonStack(ctx context.Context, id ID, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewAbandonStackRequest(c.Server, id)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
 // ExportStack Download a stack as a folder that plain Terraform runs, secrets included
 //
 // Corresponds with GET /v1/stacks/{id}/export (the `ExportStack` operationId).
@@ -2523,6 +3232,59 @@ func (c *Client) GetOutputs(ctx context.Context, id ID, params *GetOutputsParams
 	return c.Client.Do(req)
 }
 
+// ListStackResources List the resources in a stack's state
+//
+// Corresponds with GET /v1/stacks/{id}/resources (the `ListStackResources` operationId).
+func (c *Client) ListStackResources(ctx context.Context, id ID, params *ListStackResourcesParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewListStackResourcesRequest(c.Server, id, params)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// RollBackStateWithBody Make a copy of an earlier state the current one
+//
+// For admins. No resource is touched, and the run is done at once.
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with POST /v1/stacks/{id}/rollback (the `RollBackState` operationId).
+func (c *Client) RollBackStateWithBody(ctx context.Context, id ID, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewRollBackStateRequestWithBody(c.Server, id, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// RollBackState Make a copy of an earlier state the current one
+//
+// For admins. No resource is touched, and the run is done at once.
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with POST /v1/stacks/{id}/rollback (the `RollBackState` operationId).
+func (c *Client) RollBackState(ctx context.Context, id ID, body RollBackStateJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewRollBackStateRequest(c.Server, id, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
 // ListRuns List a stack's runs, newest first
 //
 // Corresponds with GET /v1/stacks/{id}/runs (the `ListRuns` operationId).
@@ -2538,9 +3300,9 @@ func (c *Client) ListRuns(ctx context.Context, id ID, params *ListRunsParams, re
 	return c.Client.Do(req)
 }
 
-// StartRunWithBody Update or destroy a stack
+// StartRunWithBody Update, destroy, check or refresh a stack
 //
-// The new run supersedes one that awaits approval. Beside any other active run it is 409.
+// The new run supersedes one that awaits approval, unless it is a preview. A scheduled drift check gives way to it. Beside any other active run it is 409.
 //
 // Takes any type of body and a specified content type.
 //
@@ -2557,9 +3319,9 @@ func (c *Client) StartRunWithBody(ctx context.Context, id ID, params *StartRunPa
 	return c.Client.Do(req)
 }
 
-// StartRun Update or destroy a stack
+// StartRun Update, destroy, check or refresh a stack
 //
-// The new run supersedes one that awaits approval. Beside any other active run it is 409.
+// The new run supersedes one that awaits approval, unless it is a preview. A scheduled drift check gives way to it. Beside any other active run it is 409.
 //
 // Takes a body of the `application/json` content type.
 //
@@ -2918,6 +3680,23 @@ func (c *Client) CreateWorkspace(ctx context.Context, body CreateWorkspaceJSONRe
 	return c.Client.Do(req)
 }
 
+// DeleteWorkspace Delete a workspace that has no live stack
+//
+// Its settings, grants and policies go with it. Its destroyed stacks stay on record.
+//
+// Corresponds with DELETE /v1/workspaces/{workspace} (the `DeleteWorkspace` operationId).
+func (c *Client) DeleteWorkspace(ctx context.Context, workspace string, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewDeleteWorkspaceRequest(c.Server, workspace)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
 // GetWorkspace Get a workspace
 //
 // Corresponds with GET /v1/workspaces/{workspace} (the `GetWorkspace` operationId).
@@ -3020,6 +3799,72 @@ func NewGetReadinessRequest(server string) (*http.Request, error) {
 	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
 	if err != nil {
 		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewAdoptStateRequest calls the generic AdoptState builder with application/json body
+func NewAdoptStateRequest(server string, params *AdoptStateParams, body AdoptStateJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewAdoptStateRequestWithBody(server, params, "application/json", bodyReader)
+}
+
+// NewAdoptStateRequestWithBody constructs an http.Request for the AdoptState method, with any body, and a specified content type
+func NewAdoptStateRequestWithBody(server string, params *AdoptStateParams, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/adoptions"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
+
+	if params != nil {
+
+		if params.OnBehalfOf != nil {
+			var headerParam0 string
+
+			headerParam0, err = runtime.StyleParamWithOptions("simple", false, "On-Behalf-Of", *params.OnBehalfOf, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			if err != nil {
+				return nil, err
+			}
+
+			req.Header.Set("On-Behalf-Of", headerParam0)
+		}
+
+		if params.IdempotencyKey != nil {
+			var headerParam1 string
+
+			headerParam1, err = runtime.StyleParamWithOptions("simple", false, "Idempotency-Key", *params.IdempotencyKey, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			if err != nil {
+				return nil, err
+			}
+
+			req.Header.Set("Idempotency-Key", headerParam1)
+		}
+
 	}
 
 	return req, nil
@@ -3933,6 +4778,195 @@ func NewSetIdentityProviderRequestWithBody(server string, contentType string, bo
 	return req, nil
 }
 
+// NewListPoliciesRequest constructs an http.Request for the ListPolicies method
+func NewListPoliciesRequest(server string, params *ListPoliciesParams) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/policies"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if params.Workspace != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "workspace", *params.Workspace, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewDeletePolicyRequest constructs an http.Request for the DeletePolicy method
+func NewDeletePolicyRequest(server string, name string, params *DeletePolicyParams) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "name", name, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/policies/" + pathParam0
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if params.Workspace != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "workspace", *params.Workspace, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodDelete, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewPutPolicyRequest calls the generic PutPolicy builder with application/json body
+func NewPutPolicyRequest(server string, name string, params *PutPolicyParams, body PutPolicyJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewPutPolicyRequestWithBody(server, name, params, "application/json", bodyReader)
+}
+
+// NewPutPolicyRequestWithBody constructs an http.Request for the PutPolicy method, with any body, and a specified content type
+func NewPutPolicyRequestWithBody(server string, name string, params *PutPolicyParams, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "name", name, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/policies/" + pathParam0
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if params.Workspace != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "workspace", *params.Workspace, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodPut, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
+
+	return req, nil
+}
+
 // NewListPoolsRequest constructs an http.Request for the ListPools method
 func NewListPoolsRequest(server string, params *ListPoolsParams) (*http.Request, error) {
 	var err error
@@ -4042,6 +5076,163 @@ func NewBindPoolRequestWithBody(server string, pool string, contentType string, 
 	}
 
 	req.Header.Add("Content-Type", contentType)
+
+	return req, nil
+}
+
+// NewPreviewOrderRequest calls the generic PreviewOrder builder with application/json body
+func NewPreviewOrderRequest(server string, params *PreviewOrderParams, body PreviewOrderJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewPreviewOrderRequestWithBody(server, params, "application/json", bodyReader)
+}
+
+// NewPreviewOrderRequestWithBody constructs an http.Request for the PreviewOrder method, with any body, and a specified content type
+func NewPreviewOrderRequestWithBody(server string, params *PreviewOrderParams, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/previews"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
+
+	if params != nil {
+
+		if params.OnBehalfOf != nil {
+			var headerParam0 string
+
+			headerParam0, err = runtime.StyleParamWithOptions("simple", false, "On-Behalf-Of", *params.OnBehalfOf, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			if err != nil {
+				return nil, err
+			}
+
+			req.Header.Set("On-Behalf-Of", headerParam0)
+		}
+
+	}
+
+	return req, nil
+}
+
+// NewListResourcesRequest constructs an http.Request for the ListResources method
+func NewListResourcesRequest(server string, params *ListResourcesParams) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/resources"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if params.Search != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "search", *params.Search, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Type != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "type", *params.Type, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Workspace != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "workspace", *params.Workspace, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Limit != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "limit", *params.Limit, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "integer", Format: "int32"}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Cursor != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "cursor", *params.Cursor, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
 
 	return req, nil
 }
@@ -4425,6 +5616,18 @@ func NewListStacksRequest(server string, params *ListStacksParams) (*http.Reques
 
 		}
 
+		if params.Drift != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "drift", *params.Drift, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
 		if params.ExternalRef != nil {
 
 			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "external_ref", *params.ExternalRef, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
@@ -4575,6 +5778,102 @@ func NewGetStackRequest(server string, id ID) (*http.Request, error) {
 	return req, nil
 }
 
+// NewEditStackRequest calls the generic EditStack builder with application/json body
+func NewEditStackRequest(server string, id ID, params *EditStackParams, body EditStackJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewEditStackRequestWithBody(server, id, params, "application/json", bodyReader)
+}
+
+// NewEditStackRequestWithBody constructs an http.Request for the EditStack method, with any body, and a specified content type
+func NewEditStackRequestWithBody(server string, id ID, params *EditStackParams, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "id", id, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/stacks/" + pathParam0
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPatch, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
+
+	if params != nil {
+
+		if params.OnBehalfOf != nil {
+			var headerParam0 string
+
+			headerParam0, err = runtime.StyleParamWithOptions("simple", false, "On-Behalf-Of", *params.OnBehalfOf, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			if err != nil {
+				return nil, err
+			}
+
+			req.Header.Set("On-Behalf-Of", headerParam0)
+		}
+
+	}
+
+	return req, nil
+}
+
+// NewAbandonStackRequest constructs an http.Request for the AbandonStack method
+func NewAbandonStackRequest(server string, id ID) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "id", id, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/stacks/" + pathParam0 + "/abandon"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
 // NewExportStackRequest constructs an http.Request for the ExportStack method
 func NewExportStackRequest(server string, id ID) (*http.Request, error) {
 	var err error
@@ -4666,6 +5965,126 @@ func NewGetOutputsRequest(server string, id ID, params *GetOutputsParams) (*http
 	if err != nil {
 		return nil, err
 	}
+
+	return req, nil
+}
+
+// NewListStackResourcesRequest constructs an http.Request for the ListStackResources method
+func NewListStackResourcesRequest(server string, id ID, params *ListStackResourcesParams) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "id", id, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/stacks/" + pathParam0 + "/resources"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if params.Limit != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "limit", *params.Limit, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "integer", Format: "int32"}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Cursor != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "cursor", *params.Cursor, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewRollBackStateRequest calls the generic RollBackState builder with application/json body
+func NewRollBackStateRequest(server string, id ID, body RollBackStateJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewRollBackStateRequestWithBody(server, id, "application/json", bodyReader)
+}
+
+// NewRollBackStateRequestWithBody constructs an http.Request for the RollBackState method, with any body, and a specified content type
+func NewRollBackStateRequestWithBody(server string, id ID, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "id", id, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/stacks/" + pathParam0 + "/rollback"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
 
 	return req, nil
 }
@@ -5536,6 +6955,40 @@ func NewCreateWorkspaceRequestWithBody(server string, contentType string, body i
 	return req, nil
 }
 
+// NewDeleteWorkspaceRequest constructs an http.Request for the DeleteWorkspace method
+func NewDeleteWorkspaceRequest(server string, workspace string) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "workspace", workspace, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/workspaces/" + pathParam0
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodDelete, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
 // NewGetWorkspaceRequest constructs an http.Request for the GetWorkspace method
 func NewGetWorkspaceRequest(server string, workspace string) (*http.Request, error) {
 	var err error
@@ -5675,6 +7128,24 @@ type ClientWithResponsesInterface interface {
 	// Corresponds with GET /readyz (the `GetReadiness` operationId).
 	GetReadinessWithResponse(ctx context.Context, reqEditors ...RequestEditorFn) (*GetReadinessResult, error)
 
+	// AdoptStateWithBodyWithResponse Make a new stack from a Terraform state file
+	//
+	// For admins. The first plan waits for approval unless it changes no resource. The body may have 64 MB.
+	//
+	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /v1/adoptions (the `AdoptState` operationId).
+	AdoptStateWithBodyWithResponse(ctx context.Context, params *AdoptStateParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*AdoptStateResult, error)
+
+	// AdoptStateWithResponse Make a new stack from a Terraform state file
+	//
+	// For admins. The first plan waits for approval unless it changes no resource. The body may have 64 MB.
+	//
+	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /v1/adoptions (the `AdoptState` operationId).
+	AdoptStateWithResponse(ctx context.Context, params *AdoptStateParams, body AdoptStateJSONRequestBody, reqEditors ...RequestEditorFn) (*AdoptStateResult, error)
+
 	// ListAuditWithResponse Read who did what, newest first
 	//
 	// Returns a wrapper object for the known response body format(s).
@@ -5696,18 +7167,18 @@ type ClientWithResponsesInterface interface {
 	// Corresponds with GET /v1/catalog/{item} (the `GetItem` operationId).
 	GetItemWithResponse(ctx context.Context, item ItemName, reqEditors ...RequestEditorFn) (*GetItemResult, error)
 
-	// UpdateItemWithBodyWithResponse Limit an item to named workspaces
+	// UpdateItemWithBodyWithResponse Limit where, and for how long, an item can be ordered
 	//
-	// With no workspaces, it can be ordered into all. Its stacks elsewhere can still be changed and destroyed.
+	// With an empty list of workspaces, it can be ordered into all. Its stacks elsewhere can still be changed and destroyed.
 	//
 	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
 	//
 	// Corresponds with PATCH /v1/catalog/{item} (the `UpdateItem` operationId).
 	UpdateItemWithBodyWithResponse(ctx context.Context, item ItemName, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*UpdateItemResult, error)
 
-	// UpdateItemWithResponse Limit an item to named workspaces
+	// UpdateItemWithResponse Limit where, and for how long, an item can be ordered
 	//
-	// With no workspaces, it can be ordered into all. Its stacks elsewhere can still be changed and destroyed.
+	// With an empty list of workspaces, it can be ordered into all. Its stacks elsewhere can still be changed and destroyed.
 	//
 	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
 	//
@@ -5846,6 +7317,34 @@ type ClientWithResponsesInterface interface {
 	// Corresponds with PUT /v1/oidc (the `SetIdentityProvider` operationId).
 	SetIdentityProviderWithResponse(ctx context.Context, body SetIdentityProviderJSONRequestBody, reqEditors ...RequestEditorFn) (*SetIdentityProviderResult, error)
 
+	// ListPoliciesWithResponse List the tenant's policies, and then a workspace's
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /v1/policies (the `ListPolicies` operationId).
+	ListPoliciesWithResponse(ctx context.Context, params *ListPoliciesParams, reqEditors ...RequestEditorFn) (*ListPoliciesResult, error)
+
+	// DeletePolicyWithResponse Delete a policy
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with DELETE /v1/policies/{name} (the `DeletePolicy` operationId).
+	DeletePolicyWithResponse(ctx context.Context, name string, params *DeletePolicyParams, reqEditors ...RequestEditorFn) (*DeletePolicyResult, error)
+
+	// PutPolicyWithBodyWithResponse Compile a policy, and store it in place of any of its name
+	//
+	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with PUT /v1/policies/{name} (the `PutPolicy` operationId).
+	PutPolicyWithBodyWithResponse(ctx context.Context, name string, params *PutPolicyParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*PutPolicyResult, error)
+
+	// PutPolicyWithResponse Compile a policy, and store it in place of any of its name
+	//
+	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with PUT /v1/policies/{name} (the `PutPolicy` operationId).
+	PutPolicyWithResponse(ctx context.Context, name string, params *PutPolicyParams, body PutPolicyJSONRequestBody, reqEditors ...RequestEditorFn) (*PutPolicyResult, error)
+
 	// ListPoolsWithResponse List the pools that are bound to tenants
 	//
 	// Needs the operator token.
@@ -5872,6 +7371,31 @@ type ClientWithResponsesInterface interface {
 	//
 	// Corresponds with PUT /v1/pools/{pool} (the `BindPool` operationId).
 	BindPoolWithResponse(ctx context.Context, pool string, body BindPoolJSONRequestBody, reqEditors ...RequestEditorFn) (*BindPoolResult, error)
+
+	// PreviewOrderWithBodyWithResponse Plan an order without making a stack
+	//
+	// Follow the run, and read its plan. It cannot be applied.
+	//
+	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /v1/previews (the `PreviewOrder` operationId).
+	PreviewOrderWithBodyWithResponse(ctx context.Context, params *PreviewOrderParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*PreviewOrderResult, error)
+
+	// PreviewOrderWithResponse Plan an order without making a stack
+	//
+	// Follow the run, and read its plan. It cannot be applied.
+	//
+	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /v1/previews (the `PreviewOrder` operationId).
+	PreviewOrderWithResponse(ctx context.Context, params *PreviewOrderParams, body PreviewOrderJSONRequestBody, reqEditors ...RequestEditorFn) (*PreviewOrderResult, error)
+
+	// ListResourcesWithResponse Search the resources of all stacks
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /v1/resources (the `ListResources` operationId).
+	ListResourcesWithResponse(ctx context.Context, params *ListResourcesParams, reqEditors ...RequestEditorFn) (*ListResourcesResult, error)
 
 	// GetRunWithResponse Get a run
 	//
@@ -5956,6 +7480,29 @@ type ClientWithResponsesInterface interface {
 	// Corresponds with GET /v1/stacks/{id} (the `GetStack` operationId).
 	GetStackWithResponse(ctx context.Context, id ID, reqEditors ...RequestEditorFn) (*GetStackResult, error)
 
+	// EditStackWithBodyWithResponse Protect a stack, or change when it expires
+	//
+	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with PATCH /v1/stacks/{id} (the `EditStack` operationId).
+	EditStackWithBodyWithResponse(ctx context.Context, id ID, params *EditStackParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*EditStackResult, error)
+
+	// EditStackWithResponse Protect a stack, or change when it expires
+	//
+	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with PATCH /v1/stacks/{id} (the `EditStack` operationId).
+	EditStackWithResponse(ctx context.Context, id ID, params *EditStackParams, body EditStackJSONRequestBody, reqEditors ...RequestEditorFn) (*EditStackResult, error)
+
+	// AbandonStackWithResponse End a stack without destroying its resources
+	//
+	// For admins. The run is done at once, and lists what is left behind.
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /v1/stacks/{id}/abandon (the `AbandonStack` operationId).
+	AbandonStackWithResponse(ctx context.Context, id ID, reqEditors ...RequestEditorFn) (*AbandonStackResult, error)
+
 	// ExportStackWithResponse Download a stack as a folder that plain Terraform runs, secrets included
 	//
 	// Returns a wrapper object for the known response body format(s).
@@ -5970,6 +7517,31 @@ type ClientWithResponsesInterface interface {
 	// Corresponds with GET /v1/stacks/{id}/outputs (the `GetOutputs` operationId).
 	GetOutputsWithResponse(ctx context.Context, id ID, params *GetOutputsParams, reqEditors ...RequestEditorFn) (*GetOutputsResult, error)
 
+	// ListStackResourcesWithResponse List the resources in a stack's state
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /v1/stacks/{id}/resources (the `ListStackResources` operationId).
+	ListStackResourcesWithResponse(ctx context.Context, id ID, params *ListStackResourcesParams, reqEditors ...RequestEditorFn) (*ListStackResourcesResult, error)
+
+	// RollBackStateWithBodyWithResponse Make a copy of an earlier state the current one
+	//
+	// For admins. No resource is touched, and the run is done at once.
+	//
+	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /v1/stacks/{id}/rollback (the `RollBackState` operationId).
+	RollBackStateWithBodyWithResponse(ctx context.Context, id ID, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*RollBackStateResult, error)
+
+	// RollBackStateWithResponse Make a copy of an earlier state the current one
+	//
+	// For admins. No resource is touched, and the run is done at once.
+	//
+	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /v1/stacks/{id}/rollback (the `RollBackState` operationId).
+	RollBackStateWithResponse(ctx context.Context, id ID, body RollBackStateJSONRequestBody, reqEditors ...RequestEditorFn) (*RollBackStateResult, error)
+
 	// ListRunsWithResponse List a stack's runs, newest first
 	//
 	// Returns a wrapper object for the known response body format(s).
@@ -5977,18 +7549,18 @@ type ClientWithResponsesInterface interface {
 	// Corresponds with GET /v1/stacks/{id}/runs (the `ListRuns` operationId).
 	ListRunsWithResponse(ctx context.Context, id ID, params *ListRunsParams, reqEditors ...RequestEditorFn) (*ListRunsResult, error)
 
-	// StartRunWithBodyWithResponse Update or destroy a stack
+	// StartRunWithBodyWithResponse Update, destroy, check or refresh a stack
 	//
-	// The new run supersedes one that awaits approval. Beside any other active run it is 409.
+	// The new run supersedes one that awaits approval, unless it is a preview. A scheduled drift check gives way to it. Beside any other active run it is 409.
 	//
 	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
 	//
 	// Corresponds with POST /v1/stacks/{id}/runs (the `StartRun` operationId).
 	StartRunWithBodyWithResponse(ctx context.Context, id ID, params *StartRunParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*StartRunResult, error)
 
-	// StartRunWithResponse Update or destroy a stack
+	// StartRunWithResponse Update, destroy, check or refresh a stack
 	//
-	// The new run supersedes one that awaits approval. Beside any other active run it is 409.
+	// The new run supersedes one that awaits approval, unless it is a preview. A scheduled drift check gives way to it. Beside any other active run it is 409.
 	//
 	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
 	//
@@ -6153,6 +7725,15 @@ type ClientWithResponsesInterface interface {
 	// Corresponds with POST /v1/workspaces (the `CreateWorkspace` operationId).
 	CreateWorkspaceWithResponse(ctx context.Context, body CreateWorkspaceJSONRequestBody, reqEditors ...RequestEditorFn) (*CreateWorkspaceResult, error)
 
+	// DeleteWorkspaceWithResponse Delete a workspace that has no live stack
+	//
+	// Its settings, grants and policies go with it. Its destroyed stacks stay on record.
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with DELETE /v1/workspaces/{workspace} (the `DeleteWorkspace` operationId).
+	DeleteWorkspaceWithResponse(ctx context.Context, workspace string, reqEditors ...RequestEditorFn) (*DeleteWorkspaceResult, error)
+
 	// GetWorkspaceWithResponse Get a workspace
 	//
 	// Returns a wrapper object for the known response body format(s).
@@ -6269,6 +7850,54 @@ func (r GetReadinessResult) StatusCode() int {
 
 // ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
 func (r GetReadinessResult) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type AdoptStateResult struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON202 the response for an HTTP 202 `application/json` response
+	JSON202 *StackAnswer
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemAnswer
+}
+
+// GetJSON202 returns the response for an HTTP 202 `application/json` response
+func (r AdoptStateResult) GetJSON202() *StackAnswer {
+	return r.JSON202
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r AdoptStateResult) GetApplicationProblemJSONDefault() *ProblemAnswer {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r AdoptStateResult) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r AdoptStateResult) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r AdoptStateResult) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r AdoptStateResult) ContentType() string {
 	if r.HTTPResponse != nil {
 		return r.HTTPResponse.Header.Get("Content-Type")
 	}
@@ -7043,6 +8672,150 @@ func (r SetIdentityProviderResult) ContentType() string {
 	return ""
 }
 
+type ListPoliciesResult struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *PolicyList
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemAnswer
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r ListPoliciesResult) GetJSON200() *PolicyList {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r ListPoliciesResult) GetApplicationProblemJSONDefault() *ProblemAnswer {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r ListPoliciesResult) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r ListPoliciesResult) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r ListPoliciesResult) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r ListPoliciesResult) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type DeletePolicyResult struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *Policy
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemAnswer
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r DeletePolicyResult) GetJSON200() *Policy {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r DeletePolicyResult) GetApplicationProblemJSONDefault() *ProblemAnswer {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r DeletePolicyResult) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r DeletePolicyResult) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r DeletePolicyResult) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r DeletePolicyResult) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type PutPolicyResult struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *Policy
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemAnswer
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r PutPolicyResult) GetJSON200() *Policy {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r PutPolicyResult) GetApplicationProblemJSONDefault() *ProblemAnswer {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r PutPolicyResult) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r PutPolicyResult) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r PutPolicyResult) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r PutPolicyResult) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
 type ListPoolsResult struct {
 	Body         []byte
 	HTTPResponse *http.Response
@@ -7133,6 +8906,102 @@ func (r BindPoolResult) StatusCode() int {
 
 // ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
 func (r BindPoolResult) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type PreviewOrderResult struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON202 the response for an HTTP 202 `application/json` response
+	JSON202 *RunAnswer
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemAnswer
+}
+
+// GetJSON202 returns the response for an HTTP 202 `application/json` response
+func (r PreviewOrderResult) GetJSON202() *RunAnswer {
+	return r.JSON202
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r PreviewOrderResult) GetApplicationProblemJSONDefault() *ProblemAnswer {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r PreviewOrderResult) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r PreviewOrderResult) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r PreviewOrderResult) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r PreviewOrderResult) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type ListResourcesResult struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *ResourceList
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemAnswer
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r ListResourcesResult) GetJSON200() *ResourceList {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r ListResourcesResult) GetApplicationProblemJSONDefault() *ProblemAnswer {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r ListResourcesResult) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r ListResourcesResult) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r ListResourcesResult) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r ListResourcesResult) ContentType() string {
 	if r.HTTPResponse != nil {
 		return r.HTTPResponse.Header.Get("Content-Type")
 	}
@@ -7564,6 +9433,102 @@ func (r GetStackResult) ContentType() string {
 	return ""
 }
 
+type EditStackResult struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *StackAnswer
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemAnswer
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r EditStackResult) GetJSON200() *StackAnswer {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r EditStackResult) GetApplicationProblemJSONDefault() *ProblemAnswer {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r EditStackResult) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r EditStackResult) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r EditStackResult) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r EditStackResult) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type AbandonStackResult struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *RunAnswer
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemAnswer
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r AbandonStackResult) GetJSON200() *RunAnswer {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r AbandonStackResult) GetApplicationProblemJSONDefault() *ProblemAnswer {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r AbandonStackResult) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r AbandonStackResult) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r AbandonStackResult) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r AbandonStackResult) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
 type ExportStackResult struct {
 	Body         []byte
 	HTTPResponse *http.Response
@@ -7647,6 +9612,102 @@ func (r GetOutputsResult) StatusCode() int {
 
 // ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
 func (r GetOutputsResult) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type ListStackResourcesResult struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *ResourceList
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemAnswer
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r ListStackResourcesResult) GetJSON200() *ResourceList {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r ListStackResourcesResult) GetApplicationProblemJSONDefault() *ProblemAnswer {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r ListStackResourcesResult) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r ListStackResourcesResult) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r ListStackResourcesResult) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r ListStackResourcesResult) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type RollBackStateResult struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *RunAnswer
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemAnswer
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r RollBackStateResult) GetJSON200() *RunAnswer {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r RollBackStateResult) GetApplicationProblemJSONDefault() *ProblemAnswer {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r RollBackStateResult) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r RollBackStateResult) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r RollBackStateResult) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r RollBackStateResult) ContentType() string {
 	if r.HTTPResponse != nil {
 		return r.HTTPResponse.Header.Get("Content-Type")
 	}
@@ -8421,6 +10482,54 @@ func (r CreateWorkspaceResult) ContentType() string {
 	return ""
 }
 
+type DeleteWorkspaceResult struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *WorkspaceAnswer
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemAnswer
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r DeleteWorkspaceResult) GetJSON200() *WorkspaceAnswer {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r DeleteWorkspaceResult) GetApplicationProblemJSONDefault() *ProblemAnswer {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r DeleteWorkspaceResult) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r DeleteWorkspaceResult) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r DeleteWorkspaceResult) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r DeleteWorkspaceResult) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
 type GetWorkspaceResult struct {
 	Body         []byte
 	HTTPResponse *http.Response
@@ -8543,6 +10652,36 @@ func (c *ClientWithResponses) GetReadinessWithResponse(ctx context.Context, reqE
 	return ParseGetReadinessResult(rsp)
 }
 
+// AdoptStateWithBodyWithResponse Make a new stack from a Terraform state file
+//
+// For admins. The first plan waits for approval unless it changes no resource. The body may have 64 MB.
+//
+// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /v1/adoptions (the `AdoptState` operationId).
+func (c *ClientWithResponses) AdoptStateWithBodyWithResponse(ctx context.Context, params *AdoptStateParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*AdoptStateResult, error) {
+	rsp, err := c.AdoptStateWithBody(ctx, params, contentType, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseAdoptStateResult(rsp)
+}
+
+// AdoptStateWithResponse Make a new stack from a Terraform state file
+//
+// For admins. The first plan waits for approval unless it changes no resource. The body may have 64 MB.
+//
+// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /v1/adoptions (the `AdoptState` operationId).
+func (c *ClientWithResponses) AdoptStateWithResponse(ctx context.Context, params *AdoptStateParams, body AdoptStateJSONRequestBody, reqEditors ...RequestEditorFn) (*AdoptStateResult, error) {
+	rsp, err := c.AdoptState(ctx, params, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseAdoptStateResult(rsp)
+}
+
 // ListAuditWithResponse Read who did what, newest first
 //
 // Returns a wrapper object for the known response body format(s).
@@ -8582,9 +10721,9 @@ func (c *ClientWithResponses) GetItemWithResponse(ctx context.Context, item Item
 	return ParseGetItemResult(rsp)
 }
 
-// UpdateItemWithBodyWithResponse Limit an item to named workspaces
+// UpdateItemWithBodyWithResponse Limit where, and for how long, an item can be ordered
 //
-// With no workspaces, it can be ordered into all. Its stacks elsewhere can still be changed and destroyed.
+// With an empty list of workspaces, it can be ordered into all. Its stacks elsewhere can still be changed and destroyed.
 //
 // Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
 //
@@ -8597,9 +10736,9 @@ func (c *ClientWithResponses) UpdateItemWithBodyWithResponse(ctx context.Context
 	return ParseUpdateItemResult(rsp)
 }
 
-// UpdateItemWithResponse Limit an item to named workspaces
+// UpdateItemWithResponse Limit where, and for how long, an item can be ordered
 //
-// With no workspaces, it can be ordered into all. Its stacks elsewhere can still be changed and destroyed.
+// With an empty list of workspaces, it can be ordered into all. Its stacks elsewhere can still be changed and destroyed.
 //
 // Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
 //
@@ -8840,6 +10979,58 @@ func (c *ClientWithResponses) SetIdentityProviderWithResponse(ctx context.Contex
 	return ParseSetIdentityProviderResult(rsp)
 }
 
+// ListPoliciesWithResponse List the tenant's policies, and then a workspace's
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /v1/policies (the `ListPolicies` operationId).
+func (c *ClientWithResponses) ListPoliciesWithResponse(ctx context.Context, params *ListPoliciesParams, reqEditors ...RequestEditorFn) (*ListPoliciesResult, error) {
+	rsp, err := c.ListPolicies(ctx, params, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseListPoliciesResult(rsp)
+}
+
+// DeletePolicyWithResponse Delete a policy
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with DELETE /v1/policies/{name} (the `DeletePolicy` operationId).
+func (c *ClientWithResponses) DeletePolicyWithResponse(ctx context.Context, name string, params *DeletePolicyParams, reqEditors ...RequestEditorFn) (*DeletePolicyResult, error) {
+	rsp, err := c.DeletePolicy(ctx, name, params, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseDeletePolicyResult(rsp)
+}
+
+// PutPolicyWithBodyWithResponse Compile a policy, and store it in place of any of its name
+//
+// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with PUT /v1/policies/{name} (the `PutPolicy` operationId).
+func (c *ClientWithResponses) PutPolicyWithBodyWithResponse(ctx context.Context, name string, params *PutPolicyParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*PutPolicyResult, error) {
+	rsp, err := c.PutPolicyWithBody(ctx, name, params, contentType, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParsePutPolicyResult(rsp)
+}
+
+// PutPolicyWithResponse Compile a policy, and store it in place of any of its name
+//
+// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with PUT /v1/policies/{name} (the `PutPolicy` operationId).
+func (c *ClientWithResponses) PutPolicyWithResponse(ctx context.Context, name string, params *PutPolicyParams, body PutPolicyJSONRequestBody, reqEditors ...RequestEditorFn) (*PutPolicyResult, error) {
+	rsp, err := c.PutPolicy(ctx, name, params, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParsePutPolicyResult(rsp)
+}
+
 // ListPoolsWithResponse List the pools that are bound to tenants
 //
 // Needs the operator token.
@@ -8883,6 +11074,49 @@ func (c *ClientWithResponses) BindPoolWithResponse(ctx context.Context, pool str
 		return nil, err
 	}
 	return ParseBindPoolResult(rsp)
+}
+
+// PreviewOrderWithBodyWithResponse Plan an order without making a stack
+//
+// Follow the run, and read its plan. It cannot be applied.
+//
+// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /v1/previews (the `PreviewOrder` operationId).
+func (c *ClientWithResponses) PreviewOrderWithBodyWithResponse(ctx context.Context, params *PreviewOrderParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*PreviewOrderResult, error) {
+	rsp, err := c.PreviewOrderWithBody(ctx, params, contentType, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParsePreviewOrderResult(rsp)
+}
+
+// PreviewOrderWithResponse Plan an order without making a stack
+//
+// Follow the run, and read its plan. It cannot be applied.
+//
+// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /v1/previews (the `PreviewOrder` operationId).
+func (c *ClientWithResponses) PreviewOrderWithResponse(ctx context.Context, params *PreviewOrderParams, body PreviewOrderJSONRequestBody, reqEditors ...RequestEditorFn) (*PreviewOrderResult, error) {
+	rsp, err := c.PreviewOrder(ctx, params, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParsePreviewOrderResult(rsp)
+}
+
+// ListResourcesWithResponse Search the resources of all stacks
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /v1/resources (the `ListResources` operationId).
+func (c *ClientWithResponses) ListResourcesWithResponse(ctx context.Context, params *ListResourcesParams, reqEditors ...RequestEditorFn) (*ListResourcesResult, error) {
+	rsp, err := c.ListResources(ctx, params, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseListResourcesResult(rsp)
 }
 
 // GetRunWithResponse Get a run
@@ -9034,6 +11268,47 @@ func (c *ClientWithResponses) GetStackWithResponse(ctx context.Context, id ID, r
 	return ParseGetStackResult(rsp)
 }
 
+// EditStackWithBodyWithResponse Protect a stack, or change when it expires
+//
+// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with PATCH /v1/stacks/{id} (the `EditStack` operationId).
+func (c *ClientWithResponses) EditStackWithBodyWithResponse(ctx context.Context, id ID, params *EditStackParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*EditStackResult, error) {
+	rsp, err := c.EditStackWithBody(ctx, id, params, contentType, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseEditStackResult(rsp)
+}
+
+// EditStackWithResponse Protect a stack, or change when it expires
+//
+// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with PATCH /v1/stacks/{id} (the `EditStack` operationId).
+func (c *ClientWithResponses) EditStackWithResponse(ctx context.Context, id ID, params *EditStackParams, body EditStackJSONRequestBody, reqEditors ...RequestEditorFn) (*EditStackResult, error) {
+	rsp, err := c.EditStack(ctx, id, params, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseEditStackResult(rsp)
+}
+
+// AbandonStackWithResponse End a stack without destroying its resources
+//
+// For admins. The run is done at once, and lists what is left behind.
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /v1/stacks/{id}/abandon (the `AbandonStack` operationId).
+func (c *ClientWithResponses) AbandonStackWithResponse(ctx context.Context, id ID, reqEditors ...RequestEditorFn) (*AbandonStackResult, error) {
+	rsp, err := c.AbandonStack(ctx, id, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseAbandonStackResult(rsp)
+}
+
 // ExportStackWithResponse Download a stack as a folder that plain Terraform runs, secrets included
 //
 // Returns a wrapper object for the known response body format(s).
@@ -9060,6 +11335,49 @@ func (c *ClientWithResponses) GetOutputsWithResponse(ctx context.Context, id ID,
 	return ParseGetOutputsResult(rsp)
 }
 
+// ListStackResourcesWithResponse List the resources in a stack's state
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /v1/stacks/{id}/resources (the `ListStackResources` operationId).
+func (c *ClientWithResponses) ListStackResourcesWithResponse(ctx context.Context, id ID, params *ListStackResourcesParams, reqEditors ...RequestEditorFn) (*ListStackResourcesResult, error) {
+	rsp, err := c.ListStackResources(ctx, id, params, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseListStackResourcesResult(rsp)
+}
+
+// RollBackStateWithBodyWithResponse Make a copy of an earlier state the current one
+//
+// For admins. No resource is touched, and the run is done at once.
+//
+// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /v1/stacks/{id}/rollback (the `RollBackState` operationId).
+func (c *ClientWithResponses) RollBackStateWithBodyWithResponse(ctx context.Context, id ID, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*RollBackStateResult, error) {
+	rsp, err := c.RollBackStateWithBody(ctx, id, contentType, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseRollBackStateResult(rsp)
+}
+
+// RollBackStateWithResponse Make a copy of an earlier state the current one
+//
+// For admins. No resource is touched, and the run is done at once.
+//
+// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /v1/stacks/{id}/rollback (the `RollBackState` operationId).
+func (c *ClientWithResponses) RollBackStateWithResponse(ctx context.Context, id ID, body RollBackStateJSONRequestBody, reqEditors ...RequestEditorFn) (*RollBackStateResult, error) {
+	rsp, err := c.RollBackState(ctx, id, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseRollBackStateResult(rsp)
+}
+
 // ListRunsWithResponse List a stack's runs, newest first
 //
 // Returns a wrapper object for the known response body format(s).
@@ -9073,9 +11391,9 @@ func (c *ClientWithResponses) ListRunsWithResponse(ctx context.Context, id ID, p
 	return ParseListRunsResult(rsp)
 }
 
-// StartRunWithBodyWithResponse Update or destroy a stack
+// StartRunWithBodyWithResponse Update, destroy, check or refresh a stack
 //
-// The new run supersedes one that awaits approval. Beside any other active run it is 409.
+// The new run supersedes one that awaits approval, unless it is a preview. A scheduled drift check gives way to it. Beside any other active run it is 409.
 //
 // Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
 //
@@ -9088,9 +11406,9 @@ func (c *ClientWithResponses) StartRunWithBodyWithResponse(ctx context.Context, 
 	return ParseStartRunResult(rsp)
 }
 
-// StartRunWithResponse Update or destroy a stack
+// StartRunWithResponse Update, destroy, check or refresh a stack
 //
-// The new run supersedes one that awaits approval. Beside any other active run it is 409.
+// The new run supersedes one that awaits approval, unless it is a preview. A scheduled drift check gives way to it. Beside any other active run it is 409.
 //
 // Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
 //
@@ -9381,6 +11699,21 @@ func (c *ClientWithResponses) CreateWorkspaceWithResponse(ctx context.Context, b
 	return ParseCreateWorkspaceResult(rsp)
 }
 
+// DeleteWorkspaceWithResponse Delete a workspace that has no live stack
+//
+// Its settings, grants and policies go with it. Its destroyed stacks stay on record.
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with DELETE /v1/workspaces/{workspace} (the `DeleteWorkspace` operationId).
+func (c *ClientWithResponses) DeleteWorkspaceWithResponse(ctx context.Context, workspace string, reqEditors ...RequestEditorFn) (*DeleteWorkspaceResult, error) {
+	rsp, err := c.DeleteWorkspace(ctx, workspace, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseDeleteWorkspaceResult(rsp)
+}
+
 // GetWorkspaceWithResponse Get a workspace
 //
 // Returns a wrapper object for the known response body format(s).
@@ -9477,6 +11810,39 @@ func ParseGetReadinessResult(rsp *http.Response) (*GetReadinessResult, error) {
 			return nil, err
 		}
 		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemAnswer
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseAdoptStateResult parses an HTTP response from a AdoptStateWithResponse call
+func ParseAdoptStateResult(rsp *http.Response) (*AdoptStateResult, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &AdoptStateResult{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 202:
+		var dest StackAnswer
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON202 = &dest
 
 	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
 		var dest ProblemAnswer
@@ -10018,6 +12384,105 @@ func ParseSetIdentityProviderResult(rsp *http.Response) (*SetIdentityProviderRes
 	return response, nil
 }
 
+// ParseListPoliciesResult parses an HTTP response from a ListPoliciesWithResponse call
+func ParseListPoliciesResult(rsp *http.Response) (*ListPoliciesResult, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &ListPoliciesResult{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest PolicyList
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemAnswer
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseDeletePolicyResult parses an HTTP response from a DeletePolicyWithResponse call
+func ParseDeletePolicyResult(rsp *http.Response) (*DeletePolicyResult, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &DeletePolicyResult{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest Policy
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemAnswer
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParsePutPolicyResult parses an HTTP response from a PutPolicyWithResponse call
+func ParsePutPolicyResult(rsp *http.Response) (*PutPolicyResult, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &PutPolicyResult{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest Policy
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemAnswer
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
 // ParseListPoolsResult parses an HTTP response from a ListPoolsWithResponse call
 func ParseListPoolsResult(rsp *http.Response) (*ListPoolsResult, error) {
 	bodyBytes, err := io.ReadAll(rsp.Body)
@@ -10067,6 +12532,72 @@ func ParseBindPoolResult(rsp *http.Response) (*BindPoolResult, error) {
 	switch {
 	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
 		var dest Pool
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemAnswer
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParsePreviewOrderResult parses an HTTP response from a PreviewOrderWithResponse call
+func ParsePreviewOrderResult(rsp *http.Response) (*PreviewOrderResult, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &PreviewOrderResult{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 202:
+		var dest RunAnswer
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON202 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemAnswer
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseListResourcesResult parses an HTTP response from a ListResourcesWithResponse call
+func ParseListResourcesResult(rsp *http.Response) (*ListResourcesResult, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &ListResourcesResult{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest ResourceList
 		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
 			return nil, err
 		}
@@ -10374,6 +12905,72 @@ func ParseGetStackResult(rsp *http.Response) (*GetStackResult, error) {
 	return response, nil
 }
 
+// ParseEditStackResult parses an HTTP response from a EditStackWithResponse call
+func ParseEditStackResult(rsp *http.Response) (*EditStackResult, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &EditStackResult{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest StackAnswer
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemAnswer
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseAbandonStackResult parses an HTTP response from a AbandonStackWithResponse call
+func ParseAbandonStackResult(rsp *http.Response) (*AbandonStackResult, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &AbandonStackResult{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest RunAnswer
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemAnswer
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
 // ParseExportStackResult parses an HTTP response from a ExportStackWithResponse call
 func ParseExportStackResult(rsp *http.Response) (*ExportStackResult, error) {
 	bodyBytes, err := io.ReadAll(rsp.Body)
@@ -10416,6 +13013,72 @@ func ParseGetOutputsResult(rsp *http.Response) (*GetOutputsResult, error) {
 	switch {
 	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
 		var dest Outputs
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemAnswer
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseListStackResourcesResult parses an HTTP response from a ListStackResourcesWithResponse call
+func ParseListStackResourcesResult(rsp *http.Response) (*ListStackResourcesResult, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &ListStackResourcesResult{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest ResourceList
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemAnswer
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseRollBackStateResult parses an HTTP response from a RollBackStateWithResponse call
+func ParseRollBackStateResult(rsp *http.Response) (*RollBackStateResult, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &RollBackStateResult{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest RunAnswer
 		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
 			return nil, err
 		}
@@ -10961,6 +13624,39 @@ func ParseCreateWorkspaceResult(rsp *http.Response) (*CreateWorkspaceResult, err
 	return response, nil
 }
 
+// ParseDeleteWorkspaceResult parses an HTTP response from a DeleteWorkspaceWithResponse call
+func ParseDeleteWorkspaceResult(rsp *http.Response) (*DeleteWorkspaceResult, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &DeleteWorkspaceResult{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest WorkspaceAnswer
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemAnswer
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
 // ParseGetWorkspaceResult parses an HTTP response from a GetWorkspaceWithResponse call
 func ParseGetWorkspaceResult(rsp *http.Response) (*GetWorkspaceResult, error) {
 	bodyBytes, err := io.ReadAll(rsp.Body)
@@ -11035,6 +13731,9 @@ type ServerInterface interface {
 	// GetReadiness Say whether the process can reach its database
 	// (GET /readyz)
 	GetReadiness(w http.ResponseWriter, r *http.Request)
+	// AdoptState Make a new stack from a Terraform state file
+	// (POST /v1/adoptions)
+	AdoptState(w http.ResponseWriter, r *http.Request, params AdoptStateParams)
 	// ListAudit Read who did what, newest first
 	// (GET /v1/audit)
 	ListAudit(w http.ResponseWriter, r *http.Request, params ListAuditParams)
@@ -11044,7 +13743,7 @@ type ServerInterface interface {
 	// GetItem Get an item with its versions
 	// (GET /v1/catalog/{item})
 	GetItem(w http.ResponseWriter, r *http.Request, item ItemName)
-	// UpdateItem Limit an item to named workspaces
+	// UpdateItem Limit where, and for how long, an item can be ordered
 	// (PATCH /v1/catalog/{item})
 	UpdateItem(w http.ResponseWriter, r *http.Request, item ItemName)
 	// DiffVersions Show which inputs differ between two versions
@@ -11083,12 +13782,27 @@ type ServerInterface interface {
 	// SetIdentityProvider Accept an OIDC provider's tokens
 	// (PUT /v1/oidc)
 	SetIdentityProvider(w http.ResponseWriter, r *http.Request)
+	// ListPolicies List the tenant's policies, and then a workspace's
+	// (GET /v1/policies)
+	ListPolicies(w http.ResponseWriter, r *http.Request, params ListPoliciesParams)
+	// DeletePolicy Delete a policy
+	// (DELETE /v1/policies/{name})
+	DeletePolicy(w http.ResponseWriter, r *http.Request, name string, params DeletePolicyParams)
+	// PutPolicy Compile a policy, and store it in place of any of its name
+	// (PUT /v1/policies/{name})
+	PutPolicy(w http.ResponseWriter, r *http.Request, name string, params PutPolicyParams)
 	// ListPools List the pools that are bound to tenants
 	// (GET /v1/pools)
 	ListPools(w http.ResponseWriter, r *http.Request, params ListPoolsParams)
 	// BindPool Say which tenants a pool works for
 	// (PUT /v1/pools/{pool})
 	BindPool(w http.ResponseWriter, r *http.Request, pool string)
+	// PreviewOrder Plan an order without making a stack
+	// (POST /v1/previews)
+	PreviewOrder(w http.ResponseWriter, r *http.Request, params PreviewOrderParams)
+	// ListResources Search the resources of all stacks
+	// (GET /v1/resources)
+	ListResources(w http.ResponseWriter, r *http.Request, params ListResourcesParams)
 	// GetRun Get a run
 	// (GET /v1/runs/{id})
 	GetRun(w http.ResponseWriter, r *http.Request, id ID)
@@ -11116,16 +13830,28 @@ type ServerInterface interface {
 	// GetStack Get a stack with its latest run
 	// (GET /v1/stacks/{id})
 	GetStack(w http.ResponseWriter, r *http.Request, id ID)
+	// EditStack Protect a stack, or change when it expires
+	// (PATCH /v1/stacks/{id})
+	EditStack(w http.ResponseWriter, r *http.Request, id ID, params EditStackParams)
+	// AbandonStack End a stack without destroying its resources
+	// (POST /v1/stacks/{id}/abandon)
+	AbandonStack(w http.ResponseWriter, r *http.Request, id ID)
 	// ExportStack Download a stack as a folder that plain Terraform runs, secrets included
 	// (GET /v1/stacks/{id}/export)
 	ExportStack(w http.ResponseWriter, r *http.Request, id ID)
 	// GetOutputs Get a stack's outputs
 	// (GET /v1/stacks/{id}/outputs)
 	GetOutputs(w http.ResponseWriter, r *http.Request, id ID, params GetOutputsParams)
+	// ListStackResources List the resources in a stack's state
+	// (GET /v1/stacks/{id}/resources)
+	ListStackResources(w http.ResponseWriter, r *http.Request, id ID, params ListStackResourcesParams)
+	// RollBackState Make a copy of an earlier state the current one
+	// (POST /v1/stacks/{id}/rollback)
+	RollBackState(w http.ResponseWriter, r *http.Request, id ID)
 	// ListRuns List a stack's runs, newest first
 	// (GET /v1/stacks/{id}/runs)
 	ListRuns(w http.ResponseWriter, r *http.Request, id ID, params ListRunsParams)
-	// StartRun Update or destroy a stack
+	// StartRun Update, destroy, check or refresh a stack
 	// (POST /v1/stacks/{id}/runs)
 	StartRun(w http.ResponseWriter, r *http.Request, id ID, params StartRunParams)
 	// GetState Download a stack's Terraform state, secrets included
@@ -11170,6 +13896,9 @@ type ServerInterface interface {
 	// CreateWorkspace Create a workspace
 	// (POST /v1/workspaces)
 	CreateWorkspace(w http.ResponseWriter, r *http.Request)
+	// DeleteWorkspace Delete a workspace that has no live stack
+	// (DELETE /v1/workspaces/{workspace})
+	DeleteWorkspace(w http.ResponseWriter, r *http.Request, workspace string)
 	// GetWorkspace Get a workspace
 	// (GET /v1/workspaces/{workspace})
 	GetWorkspace(w http.ResponseWriter, r *http.Request, workspace string)
@@ -11193,6 +13922,12 @@ func (_ Unimplemented) GetReadiness(w http.ResponseWriter, r *http.Request) {
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
+// AdoptState Make a new stack from a Terraform state file
+// (POST /v1/adoptions)
+func (_ Unimplemented) AdoptState(w http.ResponseWriter, r *http.Request, params AdoptStateParams) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
 // ListAudit Read who did what, newest first
 // (GET /v1/audit)
 func (_ Unimplemented) ListAudit(w http.ResponseWriter, r *http.Request, params ListAuditParams) {
@@ -11211,7 +13946,7 @@ func (_ Unimplemented) GetItem(w http.ResponseWriter, r *http.Request, item Item
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
-// UpdateItem Limit an item to named workspaces
+// UpdateItem Limit where, and for how long, an item can be ordered
 // (PATCH /v1/catalog/{item})
 func (_ Unimplemented) UpdateItem(w http.ResponseWriter, r *http.Request, item ItemName) {
 	w.WriteHeader(http.StatusNotImplemented)
@@ -11289,6 +14024,24 @@ func (_ Unimplemented) SetIdentityProvider(w http.ResponseWriter, r *http.Reques
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
+// ListPolicies List the tenant's policies, and then a workspace's
+// (GET /v1/policies)
+func (_ Unimplemented) ListPolicies(w http.ResponseWriter, r *http.Request, params ListPoliciesParams) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// DeletePolicy Delete a policy
+// (DELETE /v1/policies/{name})
+func (_ Unimplemented) DeletePolicy(w http.ResponseWriter, r *http.Request, name string, params DeletePolicyParams) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// PutPolicy Compile a policy, and store it in place of any of its name
+// (PUT /v1/policies/{name})
+func (_ Unimplemented) PutPolicy(w http.ResponseWriter, r *http.Request, name string, params PutPolicyParams) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
 // ListPools List the pools that are bound to tenants
 // (GET /v1/pools)
 func (_ Unimplemented) ListPools(w http.ResponseWriter, r *http.Request, params ListPoolsParams) {
@@ -11298,6 +14051,18 @@ func (_ Unimplemented) ListPools(w http.ResponseWriter, r *http.Request, params 
 // BindPool Say which tenants a pool works for
 // (PUT /v1/pools/{pool})
 func (_ Unimplemented) BindPool(w http.ResponseWriter, r *http.Request, pool string) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// PreviewOrder Plan an order without making a stack
+// (POST /v1/previews)
+func (_ Unimplemented) PreviewOrder(w http.ResponseWriter, r *http.Request, params PreviewOrderParams) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// ListResources Search the resources of all stacks
+// (GET /v1/resources)
+func (_ Unimplemented) ListResources(w http.ResponseWriter, r *http.Request, params ListResourcesParams) {
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
@@ -11355,6 +14120,18 @@ func (_ Unimplemented) GetStack(w http.ResponseWriter, r *http.Request, id ID) {
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
+// EditStack Protect a stack, or change when it expires
+// (PATCH /v1/stacks/{id})
+func (_ Unimplemented) EditStack(w http.ResponseWriter, r *http.Request, id ID, params EditStackParams) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// AbandonStack End a stack without destroying its resources
+// (POST /v1/stacks/{id}/abandon)
+func (_ Unimplemented) AbandonStack(w http.ResponseWriter, r *http.Request, id ID) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
 // ExportStack Download a stack as a folder that plain Terraform runs, secrets included
 // (GET /v1/stacks/{id}/export)
 func (_ Unimplemented) ExportStack(w http.ResponseWriter, r *http.Request, id ID) {
@@ -11367,13 +14144,25 @@ func (_ Unimplemented) GetOutputs(w http.ResponseWriter, r *http.Request, id ID,
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
+// ListStackResources List the resources in a stack's state
+// (GET /v1/stacks/{id}/resources)
+func (_ Unimplemented) ListStackResources(w http.ResponseWriter, r *http.Request, id ID, params ListStackResourcesParams) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// RollBackState Make a copy of an earlier state the current one
+// (POST /v1/stacks/{id}/rollback)
+func (_ Unimplemented) RollBackState(w http.ResponseWriter, r *http.Request, id ID) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
 // ListRuns List a stack's runs, newest first
 // (GET /v1/stacks/{id}/runs)
 func (_ Unimplemented) ListRuns(w http.ResponseWriter, r *http.Request, id ID, params ListRunsParams) {
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
-// StartRun Update or destroy a stack
+// StartRun Update, destroy, check or refresh a stack
 // (POST /v1/stacks/{id}/runs)
 func (_ Unimplemented) StartRun(w http.ResponseWriter, r *http.Request, id ID, params StartRunParams) {
 	w.WriteHeader(http.StatusNotImplemented)
@@ -11463,6 +14252,12 @@ func (_ Unimplemented) CreateWorkspace(w http.ResponseWriter, r *http.Request) {
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
+// DeleteWorkspace Delete a workspace that has no live stack
+// (DELETE /v1/workspaces/{workspace})
+func (_ Unimplemented) DeleteWorkspace(w http.ResponseWriter, r *http.Request, workspace string) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
 // GetWorkspace Get a workspace
 // (GET /v1/workspaces/{workspace})
 func (_ Unimplemented) GetWorkspace(w http.ResponseWriter, r *http.Request, workspace string) {
@@ -11503,6 +14298,66 @@ func (siw *ServerInterfaceWrapper) GetReadiness(w http.ResponseWriter, r *http.R
 
 	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		siw.Handler.GetReadiness(w, r)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// AdoptState operation middleware
+func (siw *ServerInterfaceWrapper) AdoptState(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params AdoptStateParams
+
+	headers := r.Header
+
+	// ------------- Optional header parameter "On-Behalf-Of" -------------
+	if valueList, found := headers[http.CanonicalHeaderKey("On-Behalf-Of")]; found {
+		var OnBehalfOf OnBehalfOf
+		n := len(valueList)
+		if n != 1 {
+			siw.ErrorHandlerFunc(w, r, &TooManyValuesForParamError{ParamName: "On-Behalf-Of", Count: n})
+			return
+		}
+
+		err = runtime.BindStyledParameterWithOptions("simple", "On-Behalf-Of", valueList[0], &OnBehalfOf, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""})
+		if err != nil {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "On-Behalf-Of", Err: err})
+			return
+		}
+
+		params.OnBehalfOf = &OnBehalfOf
+
+	}
+
+	// ------------- Optional header parameter "Idempotency-Key" -------------
+	if valueList, found := headers[http.CanonicalHeaderKey("Idempotency-Key")]; found {
+		var IdempotencyKey IdempotencyKey
+		n := len(valueList)
+		if n != 1 {
+			siw.ErrorHandlerFunc(w, r, &TooManyValuesForParamError{ParamName: "Idempotency-Key", Count: n})
+			return
+		}
+
+		err = runtime.BindStyledParameterWithOptions("simple", "Idempotency-Key", valueList[0], &IdempotencyKey, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""})
+		if err != nil {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "Idempotency-Key", Err: err})
+			return
+		}
+
+		params.IdempotencyKey = &IdempotencyKey
+
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.AdoptState(w, r, params)
 	}))
 
 	for _, middleware := range siw.HandlerMiddlewares {
@@ -12162,6 +15017,123 @@ func (siw *ServerInterfaceWrapper) SetIdentityProvider(w http.ResponseWriter, r 
 	handler.ServeHTTP(w, r)
 }
 
+// ListPolicies operation middleware
+func (siw *ServerInterfaceWrapper) ListPolicies(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params ListPoliciesParams
+
+	// ------------- Optional query parameter "workspace" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "workspace", r.URL.Query(), &params.Workspace, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "workspace"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "workspace", Err: err})
+		}
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.ListPolicies(w, r, params)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// DeletePolicy operation middleware
+func (siw *ServerInterfaceWrapper) DeletePolicy(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "name" -------------
+	var name string
+
+	err = runtime.BindStyledParameterWithOptions("simple", "name", chi.URLParam(r, "name"), &name, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "name", Err: err})
+		return
+	}
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params DeletePolicyParams
+
+	// ------------- Optional query parameter "workspace" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "workspace", r.URL.Query(), &params.Workspace, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "workspace"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "workspace", Err: err})
+		}
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.DeletePolicy(w, r, name, params)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// PutPolicy operation middleware
+func (siw *ServerInterfaceWrapper) PutPolicy(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "name" -------------
+	var name string
+
+	err = runtime.BindStyledParameterWithOptions("simple", "name", chi.URLParam(r, "name"), &name, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "name", Err: err})
+		return
+	}
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params PutPolicyParams
+
+	// ------------- Optional query parameter "workspace" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "workspace", r.URL.Query(), &params.Workspace, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "workspace"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "workspace", Err: err})
+		}
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.PutPolicy(w, r, name, params)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
 // ListPools operation middleware
 func (siw *ServerInterfaceWrapper) ListPools(w http.ResponseWriter, r *http.Request) {
 
@@ -12225,6 +15197,132 @@ func (siw *ServerInterfaceWrapper) BindPool(w http.ResponseWriter, r *http.Reque
 
 	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		siw.Handler.BindPool(w, r, pool)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// PreviewOrder operation middleware
+func (siw *ServerInterfaceWrapper) PreviewOrder(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params PreviewOrderParams
+
+	headers := r.Header
+
+	// ------------- Optional header parameter "On-Behalf-Of" -------------
+	if valueList, found := headers[http.CanonicalHeaderKey("On-Behalf-Of")]; found {
+		var OnBehalfOf OnBehalfOf
+		n := len(valueList)
+		if n != 1 {
+			siw.ErrorHandlerFunc(w, r, &TooManyValuesForParamError{ParamName: "On-Behalf-Of", Count: n})
+			return
+		}
+
+		err = runtime.BindStyledParameterWithOptions("simple", "On-Behalf-Of", valueList[0], &OnBehalfOf, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""})
+		if err != nil {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "On-Behalf-Of", Err: err})
+			return
+		}
+
+		params.OnBehalfOf = &OnBehalfOf
+
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.PreviewOrder(w, r, params)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// ListResources operation middleware
+func (siw *ServerInterfaceWrapper) ListResources(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params ListResourcesParams
+
+	// ------------- Optional query parameter "search" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "search", r.URL.Query(), &params.Search, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "search"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "search", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "type" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "type", r.URL.Query(), &params.Type, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "type"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "type", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "workspace" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "workspace", r.URL.Query(), &params.Workspace, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "workspace"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "workspace", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "limit" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "limit", r.URL.Query(), &params.Limit, runtime.BindQueryParameterOptions{Type: "integer", Format: "int32"})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "limit"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "limit", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "cursor" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "cursor", r.URL.Query(), &params.Cursor, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "cursor"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "cursor", Err: err})
+		}
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.ListResources(w, r, params)
 	}))
 
 	for _, middleware := range siw.HandlerMiddlewares {
@@ -12566,6 +15664,19 @@ func (siw *ServerInterfaceWrapper) ListStacks(w http.ResponseWriter, r *http.Req
 		return
 	}
 
+	// ------------- Optional query parameter "drift" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "drift", r.URL.Query(), &params.Drift, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "drift"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "drift", Err: err})
+		}
+		return
+	}
+
 	// ------------- Optional query parameter "external_ref" -------------
 
 	err = runtime.BindQueryParameterWithOptions("form", true, false, "external_ref", r.URL.Query(), &params.ExternalRef, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
@@ -12702,6 +15813,82 @@ func (siw *ServerInterfaceWrapper) GetStack(w http.ResponseWriter, r *http.Reque
 	handler.ServeHTTP(w, r)
 }
 
+// EditStack operation middleware
+func (siw *ServerInterfaceWrapper) EditStack(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "id" -------------
+	var id ID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "id", chi.URLParam(r, "id"), &id, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "id", Err: err})
+		return
+	}
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params EditStackParams
+
+	headers := r.Header
+
+	// ------------- Optional header parameter "On-Behalf-Of" -------------
+	if valueList, found := headers[http.CanonicalHeaderKey("On-Behalf-Of")]; found {
+		var OnBehalfOf OnBehalfOf
+		n := len(valueList)
+		if n != 1 {
+			siw.ErrorHandlerFunc(w, r, &TooManyValuesForParamError{ParamName: "On-Behalf-Of", Count: n})
+			return
+		}
+
+		err = runtime.BindStyledParameterWithOptions("simple", "On-Behalf-Of", valueList[0], &OnBehalfOf, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""})
+		if err != nil {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "On-Behalf-Of", Err: err})
+			return
+		}
+
+		params.OnBehalfOf = &OnBehalfOf
+
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.EditStack(w, r, id, params)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// AbandonStack operation middleware
+func (siw *ServerInterfaceWrapper) AbandonStack(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "id" -------------
+	var id ID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "id", chi.URLParam(r, "id"), &id, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "id", Err: err})
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.AbandonStack(w, r, id)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
 // ExportStack operation middleware
 func (siw *ServerInterfaceWrapper) ExportStack(w http.ResponseWriter, r *http.Request) {
 
@@ -12761,6 +15948,87 @@ func (siw *ServerInterfaceWrapper) GetOutputs(w http.ResponseWriter, r *http.Req
 
 	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		siw.Handler.GetOutputs(w, r, id, params)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// ListStackResources operation middleware
+func (siw *ServerInterfaceWrapper) ListStackResources(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "id" -------------
+	var id ID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "id", chi.URLParam(r, "id"), &id, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "id", Err: err})
+		return
+	}
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params ListStackResourcesParams
+
+	// ------------- Optional query parameter "limit" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "limit", r.URL.Query(), &params.Limit, runtime.BindQueryParameterOptions{Type: "integer", Format: "int32"})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "limit"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "limit", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "cursor" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "cursor", r.URL.Query(), &params.Cursor, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "cursor"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "cursor", Err: err})
+		}
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.ListStackResources(w, r, id, params)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// RollBackState operation middleware
+func (siw *ServerInterfaceWrapper) RollBackState(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "id" -------------
+	var id ID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "id", chi.URLParam(r, "id"), &id, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "id", Err: err})
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.RollBackState(w, r, id)
 	}))
 
 	for _, middleware := range siw.HandlerMiddlewares {
@@ -13335,6 +16603,32 @@ func (siw *ServerInterfaceWrapper) CreateWorkspace(w http.ResponseWriter, r *htt
 	handler.ServeHTTP(w, r)
 }
 
+// DeleteWorkspace operation middleware
+func (siw *ServerInterfaceWrapper) DeleteWorkspace(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "workspace" -------------
+	var workspace string
+
+	err = runtime.BindStyledParameterWithOptions("simple", "workspace", chi.URLParam(r, "workspace"), &workspace, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "workspace", Err: err})
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.DeleteWorkspace(w, r, workspace)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
 // GetWorkspace operation middleware
 func (siw *ServerInterfaceWrapper) GetWorkspace(w http.ResponseWriter, r *http.Request) {
 
@@ -13553,10 +16847,22 @@ func HandlerWithOptions(si ServerInterface, options ChiServerOptions) http.Handl
 		r.Post(options.BaseURL+"/v1/workspaces", wrapper.CreateWorkspace)
 	})
 	r.Group(func(r chi.Router) {
+		r.Delete(options.BaseURL+"/v1/workspaces/{workspace}", wrapper.DeleteWorkspace)
+	})
+	r.Group(func(r chi.Router) {
 		r.Get(options.BaseURL+"/v1/workspaces/{workspace}", wrapper.GetWorkspace)
 	})
 	r.Group(func(r chi.Router) {
 		r.Patch(options.BaseURL+"/v1/workspaces/{workspace}", wrapper.UpdateWorkspace)
+	})
+	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/v1/policies", wrapper.ListPolicies)
+	})
+	r.Group(func(r chi.Router) {
+		r.Delete(options.BaseURL+"/v1/policies/{name}", wrapper.DeletePolicy)
+	})
+	r.Group(func(r chi.Router) {
+		r.Put(options.BaseURL+"/v1/policies/{name}", wrapper.PutPolicy)
 	})
 	r.Group(func(r chi.Router) {
 		r.Get(options.BaseURL+"/v1/stacks", wrapper.ListStacks)
@@ -13568,7 +16874,16 @@ func HandlerWithOptions(si ServerInterface, options ChiServerOptions) http.Handl
 		r.Post(options.BaseURL+"/v1/validations", wrapper.ValidateOrder)
 	})
 	r.Group(func(r chi.Router) {
+		r.Post(options.BaseURL+"/v1/previews", wrapper.PreviewOrder)
+	})
+	r.Group(func(r chi.Router) {
+		r.Post(options.BaseURL+"/v1/adoptions", wrapper.AdoptState)
+	})
+	r.Group(func(r chi.Router) {
 		r.Get(options.BaseURL+"/v1/stacks/{id}", wrapper.GetStack)
+	})
+	r.Group(func(r chi.Router) {
+		r.Patch(options.BaseURL+"/v1/stacks/{id}", wrapper.EditStack)
 	})
 	r.Group(func(r chi.Router) {
 		r.Get(options.BaseURL+"/v1/stacks/{id}/outputs", wrapper.GetOutputs)
@@ -13583,10 +16898,22 @@ func HandlerWithOptions(si ServerInterface, options ChiServerOptions) http.Handl
 		r.Get(options.BaseURL+"/v1/stacks/{id}/states", wrapper.ListStates)
 	})
 	r.Group(func(r chi.Router) {
+		r.Post(options.BaseURL+"/v1/stacks/{id}/rollback", wrapper.RollBackState)
+	})
+	r.Group(func(r chi.Router) {
+		r.Post(options.BaseURL+"/v1/stacks/{id}/abandon", wrapper.AbandonStack)
+	})
+	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/v1/stacks/{id}/resources", wrapper.ListStackResources)
+	})
+	r.Group(func(r chi.Router) {
 		r.Get(options.BaseURL+"/v1/stacks/{id}/runs", wrapper.ListRuns)
 	})
 	r.Group(func(r chi.Router) {
 		r.Post(options.BaseURL+"/v1/stacks/{id}/runs", wrapper.StartRun)
+	})
+	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/v1/resources", wrapper.ListResources)
 	})
 	r.Group(func(r chi.Router) {
 		r.Get(options.BaseURL+"/v1/runs/{id}", wrapper.GetRun)
@@ -13729,6 +17056,46 @@ type GetReadinessdefaultApplicationProblemPlusJSONResponse struct {
 }
 
 func (response GetReadinessdefaultApplicationProblemPlusJSONResponse) VisitGetReadinessResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type AdoptStateRequestObject struct {
+	Params AdoptStateParams
+	Body   *AdoptStateJSONRequestBody
+}
+
+type AdoptStateResponseObject interface {
+	VisitAdoptStateResponse(w http.ResponseWriter) error
+}
+
+type AdoptState202JSONResponse struct{ StackAnswerJSONResponse }
+
+func (response AdoptState202JSONResponse) VisitAdoptStateResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.StackAnswerJSONResponse); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(202)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type AdoptStatedefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response AdoptStatedefaultApplicationProblemPlusJSONResponse) VisitAdoptStateResponse(w http.ResponseWriter) error {
 
 	var buf bytes.Buffer
 	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
@@ -14371,6 +17738,126 @@ func (response SetIdentityProviderdefaultApplicationProblemPlusJSONResponse) Vis
 	return err
 }
 
+type ListPoliciesRequestObject struct {
+	Params ListPoliciesParams
+}
+
+type ListPoliciesResponseObject interface {
+	VisitListPoliciesResponse(w http.ResponseWriter) error
+}
+
+type ListPolicies200JSONResponse PolicyList
+
+func (response ListPolicies200JSONResponse) VisitListPoliciesResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ListPoliciesdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response ListPoliciesdefaultApplicationProblemPlusJSONResponse) VisitListPoliciesResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type DeletePolicyRequestObject struct {
+	Name   string `json:"name"`
+	Params DeletePolicyParams
+}
+
+type DeletePolicyResponseObject interface {
+	VisitDeletePolicyResponse(w http.ResponseWriter) error
+}
+
+type DeletePolicy200JSONResponse Policy
+
+func (response DeletePolicy200JSONResponse) VisitDeletePolicyResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type DeletePolicydefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response DeletePolicydefaultApplicationProblemPlusJSONResponse) VisitDeletePolicyResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type PutPolicyRequestObject struct {
+	Name   string `json:"name"`
+	Params PutPolicyParams
+	Body   *PutPolicyJSONRequestBody
+}
+
+type PutPolicyResponseObject interface {
+	VisitPutPolicyResponse(w http.ResponseWriter) error
+}
+
+type PutPolicy200JSONResponse Policy
+
+func (response PutPolicy200JSONResponse) VisitPutPolicyResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type PutPolicydefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response PutPolicydefaultApplicationProblemPlusJSONResponse) VisitPutPolicyResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
 type ListPoolsRequestObject struct {
 	Params ListPoolsParams
 }
@@ -14439,6 +17926,85 @@ type BindPooldefaultApplicationProblemPlusJSONResponse struct {
 }
 
 func (response BindPooldefaultApplicationProblemPlusJSONResponse) VisitBindPoolResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type PreviewOrderRequestObject struct {
+	Params PreviewOrderParams
+	Body   *PreviewOrderJSONRequestBody
+}
+
+type PreviewOrderResponseObject interface {
+	VisitPreviewOrderResponse(w http.ResponseWriter) error
+}
+
+type PreviewOrder202JSONResponse struct{ RunAnswerJSONResponse }
+
+func (response PreviewOrder202JSONResponse) VisitPreviewOrderResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.RunAnswerJSONResponse); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(202)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type PreviewOrderdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response PreviewOrderdefaultApplicationProblemPlusJSONResponse) VisitPreviewOrderResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ListResourcesRequestObject struct {
+	Params ListResourcesParams
+}
+
+type ListResourcesResponseObject interface {
+	VisitListResourcesResponse(w http.ResponseWriter) error
+}
+
+type ListResources200JSONResponse ResourceList
+
+func (response ListResources200JSONResponse) VisitListResourcesResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ListResourcesdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response ListResourcesdefaultApplicationProblemPlusJSONResponse) VisitListResourcesResponse(w http.ResponseWriter) error {
 
 	var buf bytes.Buffer
 	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
@@ -14847,6 +18413,86 @@ func (response GetStackdefaultApplicationProblemPlusJSONResponse) VisitGetStackR
 	return err
 }
 
+type EditStackRequestObject struct {
+	ID     ID `json:"id"`
+	Params EditStackParams
+	Body   *EditStackJSONRequestBody
+}
+
+type EditStackResponseObject interface {
+	VisitEditStackResponse(w http.ResponseWriter) error
+}
+
+type EditStack200JSONResponse struct{ StackAnswerJSONResponse }
+
+func (response EditStack200JSONResponse) VisitEditStackResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.StackAnswerJSONResponse); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type EditStackdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response EditStackdefaultApplicationProblemPlusJSONResponse) VisitEditStackResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type AbandonStackRequestObject struct {
+	ID ID `json:"id"`
+}
+
+type AbandonStackResponseObject interface {
+	VisitAbandonStackResponse(w http.ResponseWriter) error
+}
+
+type AbandonStack200JSONResponse struct{ RunAnswerJSONResponse }
+
+func (response AbandonStack200JSONResponse) VisitAbandonStackResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.RunAnswerJSONResponse); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type AbandonStackdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response AbandonStackdefaultApplicationProblemPlusJSONResponse) VisitAbandonStackResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
 type ExportStackRequestObject struct {
 	ID ID `json:"id"`
 }
@@ -14921,6 +18567,86 @@ type GetOutputsdefaultApplicationProblemPlusJSONResponse struct {
 }
 
 func (response GetOutputsdefaultApplicationProblemPlusJSONResponse) VisitGetOutputsResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ListStackResourcesRequestObject struct {
+	ID     ID `json:"id"`
+	Params ListStackResourcesParams
+}
+
+type ListStackResourcesResponseObject interface {
+	VisitListStackResourcesResponse(w http.ResponseWriter) error
+}
+
+type ListStackResources200JSONResponse ResourceList
+
+func (response ListStackResources200JSONResponse) VisitListStackResourcesResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ListStackResourcesdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response ListStackResourcesdefaultApplicationProblemPlusJSONResponse) VisitListStackResourcesResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type RollBackStateRequestObject struct {
+	ID   ID `json:"id"`
+	Body *RollBackStateJSONRequestBody
+}
+
+type RollBackStateResponseObject interface {
+	VisitRollBackStateResponse(w http.ResponseWriter) error
+}
+
+type RollBackState200JSONResponse struct{ RunAnswerJSONResponse }
+
+func (response RollBackState200JSONResponse) VisitRollBackStateResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.RunAnswerJSONResponse); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type RollBackStatedefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response RollBackStatedefaultApplicationProblemPlusJSONResponse) VisitRollBackStateResponse(w http.ResponseWriter) error {
 
 	var buf bytes.Buffer
 	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
@@ -15563,6 +19289,45 @@ func (response CreateWorkspacedefaultApplicationProblemPlusJSONResponse) VisitCr
 	return err
 }
 
+type DeleteWorkspaceRequestObject struct {
+	Workspace string `json:"workspace"`
+}
+
+type DeleteWorkspaceResponseObject interface {
+	VisitDeleteWorkspaceResponse(w http.ResponseWriter) error
+}
+
+type DeleteWorkspace200JSONResponse struct{ WorkspaceAnswerJSONResponse }
+
+func (response DeleteWorkspace200JSONResponse) VisitDeleteWorkspaceResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.WorkspaceAnswerJSONResponse); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type DeleteWorkspacedefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response DeleteWorkspacedefaultApplicationProblemPlusJSONResponse) VisitDeleteWorkspaceResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
 type GetWorkspaceRequestObject struct {
 	Workspace string `json:"workspace"`
 }
@@ -15650,6 +19415,9 @@ type StrictServerInterface interface {
 	// GetReadiness Say whether the process can reach its database
 	// (GET /readyz)
 	GetReadiness(ctx context.Context, request GetReadinessRequestObject) (GetReadinessResponseObject, error)
+	// AdoptState Make a new stack from a Terraform state file
+	// (POST /v1/adoptions)
+	AdoptState(ctx context.Context, request AdoptStateRequestObject) (AdoptStateResponseObject, error)
 	// ListAudit Read who did what, newest first
 	// (GET /v1/audit)
 	ListAudit(ctx context.Context, request ListAuditRequestObject) (ListAuditResponseObject, error)
@@ -15659,7 +19427,7 @@ type StrictServerInterface interface {
 	// GetItem Get an item with its versions
 	// (GET /v1/catalog/{item})
 	GetItem(ctx context.Context, request GetItemRequestObject) (GetItemResponseObject, error)
-	// UpdateItem Limit an item to named workspaces
+	// UpdateItem Limit where, and for how long, an item can be ordered
 	// (PATCH /v1/catalog/{item})
 	UpdateItem(ctx context.Context, request UpdateItemRequestObject) (UpdateItemResponseObject, error)
 	// DiffVersions Show which inputs differ between two versions
@@ -15698,12 +19466,27 @@ type StrictServerInterface interface {
 	// SetIdentityProvider Accept an OIDC provider's tokens
 	// (PUT /v1/oidc)
 	SetIdentityProvider(ctx context.Context, request SetIdentityProviderRequestObject) (SetIdentityProviderResponseObject, error)
+	// ListPolicies List the tenant's policies, and then a workspace's
+	// (GET /v1/policies)
+	ListPolicies(ctx context.Context, request ListPoliciesRequestObject) (ListPoliciesResponseObject, error)
+	// DeletePolicy Delete a policy
+	// (DELETE /v1/policies/{name})
+	DeletePolicy(ctx context.Context, request DeletePolicyRequestObject) (DeletePolicyResponseObject, error)
+	// PutPolicy Compile a policy, and store it in place of any of its name
+	// (PUT /v1/policies/{name})
+	PutPolicy(ctx context.Context, request PutPolicyRequestObject) (PutPolicyResponseObject, error)
 	// ListPools List the pools that are bound to tenants
 	// (GET /v1/pools)
 	ListPools(ctx context.Context, request ListPoolsRequestObject) (ListPoolsResponseObject, error)
 	// BindPool Say which tenants a pool works for
 	// (PUT /v1/pools/{pool})
 	BindPool(ctx context.Context, request BindPoolRequestObject) (BindPoolResponseObject, error)
+	// PreviewOrder Plan an order without making a stack
+	// (POST /v1/previews)
+	PreviewOrder(ctx context.Context, request PreviewOrderRequestObject) (PreviewOrderResponseObject, error)
+	// ListResources Search the resources of all stacks
+	// (GET /v1/resources)
+	ListResources(ctx context.Context, request ListResourcesRequestObject) (ListResourcesResponseObject, error)
 	// GetRun Get a run
 	// (GET /v1/runs/{id})
 	GetRun(ctx context.Context, request GetRunRequestObject) (GetRunResponseObject, error)
@@ -15731,16 +19514,28 @@ type StrictServerInterface interface {
 	// GetStack Get a stack with its latest run
 	// (GET /v1/stacks/{id})
 	GetStack(ctx context.Context, request GetStackRequestObject) (GetStackResponseObject, error)
+	// EditStack Protect a stack, or change when it expires
+	// (PATCH /v1/stacks/{id})
+	EditStack(ctx context.Context, request EditStackRequestObject) (EditStackResponseObject, error)
+	// AbandonStack End a stack without destroying its resources
+	// (POST /v1/stacks/{id}/abandon)
+	AbandonStack(ctx context.Context, request AbandonStackRequestObject) (AbandonStackResponseObject, error)
 	// ExportStack Download a stack as a folder that plain Terraform runs, secrets included
 	// (GET /v1/stacks/{id}/export)
 	ExportStack(ctx context.Context, request ExportStackRequestObject) (ExportStackResponseObject, error)
 	// GetOutputs Get a stack's outputs
 	// (GET /v1/stacks/{id}/outputs)
 	GetOutputs(ctx context.Context, request GetOutputsRequestObject) (GetOutputsResponseObject, error)
+	// ListStackResources List the resources in a stack's state
+	// (GET /v1/stacks/{id}/resources)
+	ListStackResources(ctx context.Context, request ListStackResourcesRequestObject) (ListStackResourcesResponseObject, error)
+	// RollBackState Make a copy of an earlier state the current one
+	// (POST /v1/stacks/{id}/rollback)
+	RollBackState(ctx context.Context, request RollBackStateRequestObject) (RollBackStateResponseObject, error)
 	// ListRuns List a stack's runs, newest first
 	// (GET /v1/stacks/{id}/runs)
 	ListRuns(ctx context.Context, request ListRunsRequestObject) (ListRunsResponseObject, error)
-	// StartRun Update or destroy a stack
+	// StartRun Update, destroy, check or refresh a stack
 	// (POST /v1/stacks/{id}/runs)
 	StartRun(ctx context.Context, request StartRunRequestObject) (StartRunResponseObject, error)
 	// GetState Download a stack's Terraform state, secrets included
@@ -15785,6 +19580,9 @@ type StrictServerInterface interface {
 	// CreateWorkspace Create a workspace
 	// (POST /v1/workspaces)
 	CreateWorkspace(ctx context.Context, request CreateWorkspaceRequestObject) (CreateWorkspaceResponseObject, error)
+	// DeleteWorkspace Delete a workspace that has no live stack
+	// (DELETE /v1/workspaces/{workspace})
+	DeleteWorkspace(ctx context.Context, request DeleteWorkspaceRequestObject) (DeleteWorkspaceResponseObject, error)
 	// GetWorkspace Get a workspace
 	// (GET /v1/workspaces/{workspace})
 	GetWorkspace(ctx context.Context, request GetWorkspaceRequestObject) (GetWorkspaceResponseObject, error)
@@ -15876,6 +19674,39 @@ func (sh *strictHandler) GetReadiness(w http.ResponseWriter, r *http.Request) {
 		sh.options.ResponseErrorHandlerFunc(w, r, err)
 	} else if validResponse, ok := response.(GetReadinessResponseObject); ok {
 		if err := validResponse.VisitGetReadinessResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// AdoptState operation middleware
+func (sh *strictHandler) AdoptState(w http.ResponseWriter, r *http.Request, params AdoptStateParams) {
+	var request AdoptStateRequestObject
+
+	request.Params = params
+
+	var body AdoptStateJSONRequestBody
+	if err := runtime.BindJSONBody(r, &body); err != nil {
+		sh.options.RequestErrorHandlerFunc(w, r, fmt.Errorf("can't decode JSON body: %w", err))
+		return
+	}
+	request.Body = &body
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.AdoptState(ctx, request.(AdoptStateRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "AdoptState")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(AdoptStateResponseObject); ok {
+		if err := validResponse.VisitAdoptStateResponse(w); err != nil {
 			sh.options.ResponseErrorHandlerFunc(w, r, err)
 		}
 	} else if response != nil {
@@ -16337,6 +20168,93 @@ func (sh *strictHandler) SetIdentityProvider(w http.ResponseWriter, r *http.Requ
 	}
 }
 
+// ListPolicies operation middleware
+func (sh *strictHandler) ListPolicies(w http.ResponseWriter, r *http.Request, params ListPoliciesParams) {
+	var request ListPoliciesRequestObject
+
+	request.Params = params
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.ListPolicies(ctx, request.(ListPoliciesRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "ListPolicies")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(ListPoliciesResponseObject); ok {
+		if err := validResponse.VisitListPoliciesResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// DeletePolicy operation middleware
+func (sh *strictHandler) DeletePolicy(w http.ResponseWriter, r *http.Request, name string, params DeletePolicyParams) {
+	var request DeletePolicyRequestObject
+
+	request.Name = name
+	request.Params = params
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.DeletePolicy(ctx, request.(DeletePolicyRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "DeletePolicy")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(DeletePolicyResponseObject); ok {
+		if err := validResponse.VisitDeletePolicyResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// PutPolicy operation middleware
+func (sh *strictHandler) PutPolicy(w http.ResponseWriter, r *http.Request, name string, params PutPolicyParams) {
+	var request PutPolicyRequestObject
+
+	request.Name = name
+	request.Params = params
+
+	var body PutPolicyJSONRequestBody
+	if err := runtime.BindJSONBody(r, &body); err != nil {
+		sh.options.RequestErrorHandlerFunc(w, r, fmt.Errorf("can't decode JSON body: %w", err))
+		return
+	}
+	request.Body = &body
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.PutPolicy(ctx, request.(PutPolicyRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "PutPolicy")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(PutPolicyResponseObject); ok {
+		if err := validResponse.VisitPutPolicyResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
 // ListPools operation middleware
 func (sh *strictHandler) ListPools(w http.ResponseWriter, r *http.Request, params ListPoolsParams) {
 	var request ListPoolsRequestObject
@@ -16389,6 +20307,65 @@ func (sh *strictHandler) BindPool(w http.ResponseWriter, r *http.Request, pool s
 		sh.options.ResponseErrorHandlerFunc(w, r, err)
 	} else if validResponse, ok := response.(BindPoolResponseObject); ok {
 		if err := validResponse.VisitBindPoolResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// PreviewOrder operation middleware
+func (sh *strictHandler) PreviewOrder(w http.ResponseWriter, r *http.Request, params PreviewOrderParams) {
+	var request PreviewOrderRequestObject
+
+	request.Params = params
+
+	var body PreviewOrderJSONRequestBody
+	if err := runtime.BindJSONBody(r, &body); err != nil {
+		sh.options.RequestErrorHandlerFunc(w, r, fmt.Errorf("can't decode JSON body: %w", err))
+		return
+	}
+	request.Body = &body
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.PreviewOrder(ctx, request.(PreviewOrderRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "PreviewOrder")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(PreviewOrderResponseObject); ok {
+		if err := validResponse.VisitPreviewOrderResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// ListResources operation middleware
+func (sh *strictHandler) ListResources(w http.ResponseWriter, r *http.Request, params ListResourcesParams) {
+	var request ListResourcesRequestObject
+
+	request.Params = params
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.ListResources(ctx, request.(ListResourcesRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "ListResources")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(ListResourcesResponseObject); ok {
+		if err := validResponse.VisitListResourcesResponse(w); err != nil {
 			sh.options.ResponseErrorHandlerFunc(w, r, err)
 		}
 	} else if response != nil {
@@ -16648,6 +20625,66 @@ func (sh *strictHandler) GetStack(w http.ResponseWriter, r *http.Request, id ID)
 	}
 }
 
+// EditStack operation middleware
+func (sh *strictHandler) EditStack(w http.ResponseWriter, r *http.Request, id ID, params EditStackParams) {
+	var request EditStackRequestObject
+
+	request.ID = id
+	request.Params = params
+
+	var body EditStackJSONRequestBody
+	if err := runtime.BindJSONBody(r, &body); err != nil {
+		sh.options.RequestErrorHandlerFunc(w, r, fmt.Errorf("can't decode JSON body: %w", err))
+		return
+	}
+	request.Body = &body
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.EditStack(ctx, request.(EditStackRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "EditStack")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(EditStackResponseObject); ok {
+		if err := validResponse.VisitEditStackResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// AbandonStack operation middleware
+func (sh *strictHandler) AbandonStack(w http.ResponseWriter, r *http.Request, id ID) {
+	var request AbandonStackRequestObject
+
+	request.ID = id
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.AbandonStack(ctx, request.(AbandonStackRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "AbandonStack")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(AbandonStackResponseObject); ok {
+		if err := validResponse.VisitAbandonStackResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
 // ExportStack operation middleware
 func (sh *strictHandler) ExportStack(w http.ResponseWriter, r *http.Request, id ID) {
 	var request ExportStackRequestObject
@@ -16694,6 +20731,66 @@ func (sh *strictHandler) GetOutputs(w http.ResponseWriter, r *http.Request, id I
 		sh.options.ResponseErrorHandlerFunc(w, r, err)
 	} else if validResponse, ok := response.(GetOutputsResponseObject); ok {
 		if err := validResponse.VisitGetOutputsResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// ListStackResources operation middleware
+func (sh *strictHandler) ListStackResources(w http.ResponseWriter, r *http.Request, id ID, params ListStackResourcesParams) {
+	var request ListStackResourcesRequestObject
+
+	request.ID = id
+	request.Params = params
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.ListStackResources(ctx, request.(ListStackResourcesRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "ListStackResources")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(ListStackResourcesResponseObject); ok {
+		if err := validResponse.VisitListStackResourcesResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// RollBackState operation middleware
+func (sh *strictHandler) RollBackState(w http.ResponseWriter, r *http.Request, id ID) {
+	var request RollBackStateRequestObject
+
+	request.ID = id
+
+	var body RollBackStateJSONRequestBody
+	if err := runtime.BindJSONBody(r, &body); err != nil {
+		sh.options.RequestErrorHandlerFunc(w, r, fmt.Errorf("can't decode JSON body: %w", err))
+		return
+	}
+	request.Body = &body
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.RollBackState(ctx, request.(RollBackStateRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "RollBackState")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(RollBackStateResponseObject); ok {
+		if err := validResponse.VisitRollBackStateResponse(w); err != nil {
 			sh.options.ResponseErrorHandlerFunc(w, r, err)
 		}
 	} else if response != nil {
@@ -17162,6 +21259,32 @@ func (sh *strictHandler) CreateWorkspace(w http.ResponseWriter, r *http.Request)
 	}
 }
 
+// DeleteWorkspace operation middleware
+func (sh *strictHandler) DeleteWorkspace(w http.ResponseWriter, r *http.Request, workspace string) {
+	var request DeleteWorkspaceRequestObject
+
+	request.Workspace = workspace
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.DeleteWorkspace(ctx, request.(DeleteWorkspaceRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "DeleteWorkspace")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(DeleteWorkspaceResponseObject); ok {
+		if err := validResponse.VisitDeleteWorkspaceResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
 // GetWorkspace operation middleware
 func (sh *strictHandler) GetWorkspace(w http.ResponseWriter, r *http.Request, workspace string) {
 	var request GetWorkspaceRequestObject
@@ -17226,145 +21349,179 @@ func (sh *strictHandler) UpdateWorkspace(w http.ResponseWriter, r *http.Request,
 // const string: with thousands of chunks the chained `+` fold is several
 // times slower for the Go compiler than parsing a slice literal.
 var swaggerSpec = []string{
-	"7H3dcttI1tirdDGp0kUgyp6dTepTbqKxPbPOzliO5B1f2C6xCRwSvQK6sd0N0hyXq/I0ebA8SarPafyR",
-	"DZCUQHn85bsyLQD9c/r8//WXSazyQkmQ1kwuv0wKrnkOFjT+70WpjdLuVwIm1qKwQsnJ5eRdCmwm4bO9",
-	"i/GNGVMLZlNgBV8Cm8NCaZhOoolwL/+rBL2ZRBPJc5hcTuiLSTQxcQo5d4PbTeGeGKuFXE6+RpPP50t1",
-	"7v56bu5Fca5wXp6dF0pIC3pyueCZga/R5PVL9z1OU3CbNrOIZBJNNPyrFBqSyaXVJQzM6EZKIC+UBRlv",
-	"/g6b8JYNz4Hdw4ZxmbC5SjZMgy21xK3jQzX/J8R2yjpvr4VNGZfKpqDpM2HYj8/+rYZQCjwB3Sy+tZZz",
-	"t5j2ynP++VeQS5tOLn/461+jx8DOQv4GJwxD0EJ+JAx/FbmwYdAhYhjxB0Ts+bNnbL5hCSx4mdk+NMlw",
-	"rPZ8C6Vzbt3KpP3LD5PIgULkZT65fP7s2bNokgvp/1tDxe14CfoosFzLnyDl2eJ6Ed5JaUCzdapyxiXD",
-	"CTR3jxmPrWELpafstXUnrCFWOoEkQnRZihUYJhUrQOfCGKHklF3LbOM+YVbdgzSEKTM30J2Sd3Ncx6wX",
-	"Ta7lOS31/HoxCj19dcdtCiUNIPn/DXhm0ytp1oBMIFbSgsQT5kWRiRg3fvFP44DzpbWA/6xhMbmc/KeL",
-	"hrlc0FNzQYNOvrrZutC9yjIHtzVk2dSt+q1W8wzyvfMX9N5/OW4dfvTQQt6n3LI1SMvWWsklHeDa/dEq",
-	"lijmOB+u8KaUI0PnppShFTnE06XESW8tj+9HnhbH7JvYuIc49e+gHeKOPLkftW/6FT3GBbxX+t4UPIaR",
-	"l1CP27eIdfXCFDmd/84NexXTa18mIB33+TCJNXALk2hSFgn9SMBYrRx3S7RYWGSrCw0mnXwKcPCrotBq",
-	"xTPcUpIIIta3WhWgrXCkieQaTYrWn75MiozLu0Qswdgwe25Y+YfOy80aSHy113BTZrDLB9+nIk6ZG8Ow",
-	"NRd2yma4xTK2YgUzlqosMY4/EgSYRYJSZZawBDKwEDENRcZjYEo7BrgEFAQVBFuDTaIJz9Z8YxzfgxXo",
-	"MMjKRNhX0mqU3F248OaAPvO8yOhLh9KOPTt+ujMcjy2pPTtP6GyTO247Isnt8tyKHEKjJWC5yEz/cQbm",
-	"2TkQkWzLwP/64yQk6PwnoUFrmXKnFvtRBFUogkRUAbEevtlVByZBVHJn86sgrOwejdMxuj+GiLR1yA2E",
-	"uNYc/99SRw/YG84XXO2Ki4zPRSbspk3UnP6eETkXGmK3Z6Rki6OG0PIFiMz93CGgv6k1y7ncOKZuWM43",
-	"SEyOGBwP2zBumZIxRO4vafUuIi29PQeWiRVM2TMnMaViqC45EtrVkiq16NkOthyhFb1IuVzSoW0J7YqS",
-	"cycvY1VKa1gpE9Bs5p/MGM+URINgizKTpHVULRyOcbbws4qXBh8SKwk/E3mhdM8zv9LQwy3McWuuF9h8",
-	"2ObxfqJ6NSE0e0E08w4klwHCkF4v3+ULTlHcj9/4ffV2aP6XEGdcQ3Jd2qIMLKBzyIF19C7QgDQCGXfz",
-	"dK5UBlz2rbL5JLhSYWK1ghBnB61D1un7dIMWmeVLtuZOEV+UBpJpiDdbvgxuwysdYRPAPySxJgybg5BL",
-	"VmgoHEgD82zt2006uNUxuGUDtx1meTAzfLVYAErh1zKIJYOHHU2MKjUR1dBCcexbetVBnmfl3m/+5+31",
-	"m519NKuppw5uSi6FhDZvt6A1d4wTSWZRBnn5qxWEKHVkVYFbPoae0MXZF8SVF1rl7DkamYJ8FhbZz7bY",
-	"6FMshrWHaKJLeSeSMFdwoqvvIf2hrZ45U8eUcQyQoIw9QFHBVxp9BQG5VzXBMx2D2Ag5xtFKuh+Flv2z",
-	"gCx5VTG/7rpzMIYvw7wZHTwdQAtHe2YqwaKB8+HZp6mE9d1cWLMX7N5dVE0YWugvwr7QkIC0gg8pwN6e",
-	"6WLt36GwDGSsN4WFhHwjDmkdlMgkd1yd8SUXkpwoldPtHze/7iobqTL27r7PtXd7+zdmQK9AnxlWlPNM",
-	"xOweNiZi3DBj0nP3n5hLVmjhaMmmkAcFSsGNWSsdoMJr7SwiHsdgDDl8ggMYk4aXeeXmXjlz6h42uK63",
-	"r36LCC5SMTdxkWpuIDhsaUD3CO0dNuL0QpUL+wdoRX4/Osu3CBdeKQVH2KZL8gsOkdAvohYCW4jmPu7B",
-	"rttawhyxmLiLknsW1UZgXNgidDSWLyPG2VxzGaeox7NFmWUsVnkuLBPJlP1U+zwRU6vf9EkYFcp5IsLC",
-	"pdTZ7jJmqbWFuby4+L//+//MIjYzJvX/cSuaORT4H44MLh3pzvbrKW6SIOB1UGl9iMDrEQlqLe/I3Alr",
-	"Flple3WEG/cOQbHXIq7dOgeaw9VYfgWdhe6VNgi2MaQNwf90NrB30e6qe5bb0uwf2b8XGvo10pLdvNVq",
-	"JRLy4B1BurxMBMg4LN6WWpWFuYszLvIAcdDj2VbsYRcjjSmhh+gM6N7hTTnfM/Y2/GmiqNlUEGBOQr8U",
-	"iwXoauNbIDEFxDZgmV8v2MwN5zhBNa/77ReIDKLSmN1/yPg37udCfIZkhjJ2tuKZSJDnzyJmU2W8O49M",
-	"YLR2aqTtU09rBJ1r4PdBjwju03hPIWhgWixT62OJ6POQas3mELDmWnyhcRxsnQ5PEtq9hlyt3OYcR/R7",
-	"mAURoV9aBmzY2iFQ7/CAwxyDF2zjx8ONvbYd1jKOci7FAozjeQ23jCaV7zRXSZlB0GKiIx0yZ/abeNtK",
-	"4e/OOjSOzlB1ZQ78U3Y1NyBtxGayzDKPtx8nHyczxrVDVw3AEg8jJ32FXJrWmbfUHu8Om1xOcl58oL18",
-	"+qdRcnrD1795VdcHTwMSkFtYKr0ZzR7MuAVj73q9ERipQsdhAhpVQVVaxmsPxRKsOQa5Ha7wJA9Q0G9c",
-	"3ydqLafsjbJMSJYJ0zO2FTaDIa9KgFm9gTUYyxZCGxvVG7EpCM08RuzOfBCB1NGlXW5U43NgQa8XTKBz",
-	"Bz2rkDCrENmSJhRkOvzQ6XQxzzLQzNkJBmBgwXsYZQ+PGVYvHEq+qPnfEUK1C4YHrrE1SN/iRmF3ju5O",
-	"p/kg09lV7+WGuScMfVMRu3eWKTcOQdbcsLUW1pI15/gPBgl8tkSboWxzkQO879UgzhiDvLCb2hr7VS1/",
-	"9V6sLjgzWEHINBByoZz8W3MtSfih97RH9JX5nHSgnXDCrl/IWCj2x5ehwGODz2FFHBnggWxxmzposX6M",
-	"yEPAzxU65Dewri2YI8jkRDbJ1jk5HfPyzdVvr9xhocpK/8MjQ68B/T94bh1zpjvwlvW5TlXW9v/lQlZp",
-	"Rc/3AXzLCOoB8U0pj3T4vEuBUZzR8d0ZxY5p4z64MpuyqyqofGZIBTAsB70EplbgXUDujM5QR7CqOEd0",
-	"+CgdDyWvUROW9q4T1AeYhDXTYLUA46bUUHChzfSj3A1b1QHlwWglveUsiloP2qvImcHYw29qBc0WnUSy",
-	"qTC1sFdOZBn0j+23Pvwmeg6viUsdQSBHKMx901bRrWNMwk62VEhFAky8ExatCAMyYe3MqbAhAZ8LocEc",
-	"rqwdEUvt171UBoeLwttYFZBUHGW/AtED8/dtnnEM3FtZKoN00M4kcZCVq70qGyr57uWcf76LlYxL7TT3",
-	"O13KvWCpYu7+64ZjH/3RXQH6zoERjCVpeOAQvQdcKJWF/c+Oc4Nm7gVSJxMFBsnZ7bllte9zX6y4Fk4D",
-	"uTOwn+fcgn3DcwJ19aE59HQOxbFrfbyfBz5b0JJnd0F3qwMYWjxnBnVyBpmBdQoaImbKOHW6GWdWxPdg",
-	"GakHYVfPkYxZeKOv15rqLvMfUvyrBMZzJZckdCtSOzOYvuEzOqbsN54AK4t9Z1vHKe8GBP37yhghy9wZ",
-	"IsYBZFZ/Pa2/nnW80iWtF8VKnfUXHREb39IxHLjcTtGG3a+vDIuNtu8BzyGIapjNYHa1YtU8eABqV1+H",
-	"pnybcRlwBDTpMoM8w7/2NZr0Ju5hTi56ZQ4XDW5REpIb/+Fe+eAnj+p1tyft27WE5MpaLealDbklFwfw",
-	"zMrHQ16+Q9/2XruwFr5QbtF3raSk8HsP8O4lQ6CoYT2QfzhoGfjvG7WRJ4kGEzbFeQX4o3GiObKAFa2B",
-	"G3VAelG1tFZeYGtFQSh5yXdomhPqn4/xR1QZUH6gvjU9yGHy+NXtW9YYrhIE+elcJVX+/C7vU0lALN1a",
-	"p1xEGKgvtFpqnhuqk3HvG3TUZsJYSJiQLFGxueCFmObhtC1KPg3CHd0ah0OplUsRgNVOxKvl9+hzc24f",
-	"Nb5WDxURfOothEC7xQsGU8vbCYgZ4J/68w8bKN14Z0U18ErAGp0ojb4beRUff2JKhEnpz0kupN8R3Omq",
-	"KgU+u2n9ICvgWU+utncMPM6m9ktL7uZhZ3v9fNGXnXW0hH5QPpeSPblxCyEdPJOTWJg9UfXB3KDB6oEG",
-	"L3oh3rywCCVlXku2Rmc52enhfIehLLGGFPfUz9zSi1+jSSljJRdC5xBIx7lyCgpm5GDGNQUeuWFxaZlJ",
-	"lbYRKrFe1EE7NGkVmwPz+IA+JbVga6yJkMpp+QmLMS51LSl0mfKV2/iylMxn3mXcWJYrp5+Y40KopawK",
-	"yx68p1q3a+2JVqc0qxCTfGUamKQgBtkESkPCkPAPDsD8o15wvz7aMSp2zQQurJDLu0Y92U345exfJZSQ",
-	"OHuZpdzgso3l2kLiC+2EZLNfXr1jF6vnF86qvnj98oAkGMr7qDCzpfFUK26xdiT3hs66+nSLfvbGcm5K",
-	"OYYKgNVkJ9MAGlprCRI6hQkxFEl8i1cHWPuMkEFnG3rsn2J6TZPzueAi8wUWbkL8GXMZQ0Z/NmUB2viX",
-	"kf/psrA9hRgtX9ljnP5bMUuutVobNmsLwlnEZpUkJN91JQxntWVN/vMzw9RaVj6AoBfymJDC0/j+ez3+",
-	"tStpZ/bfvWOJGbAmYmvg93WolzTAtl8EQQLWIYRhcyBfRh6xUmZgDOPu4ZlhlbeKCcNAotF3TCrKEbKU",
-	"SiNHSXbb9modmg03up8qlG8HPXX+jsrqWgcSJ+h7g8Tp8lihBJlBrKofiLC7R5fyQI51mLDHo2nEfY97",
-	"rC93csiv9ehEQW9+7nit2mLDH+sWXlSH0RIrDm7h7dFm9ooTBNQYAsXXCZ9MpLRPtCVUnNQQDmokJhyn",
-	"3VRGEP3JBwjpP7XoaIuF+p0+EWG9alxNihrRpNHUm4F7Prfwe4NBj+cWPugRNh8ybgOM/rVlXGuxctob",
-	"qoI+gMBSnjCQSV/a3FHx/qEyD9CCIkJ760n6gvh+9HqsBg5+04cge30SI+F8c7KnRH1Ko9gtrySl+cyQ",
-	"38RJwaR0g9eK/nQgRL1rGQ+4FftNryUcAKYlHOIppNE+DWTf7RPJfVWT/66ihWF/ZmiLnaUPLCmEdQTK",
-	"B3lBv0dohyrm6qSDfXkFgXTjBymBp8ssyLixd6U5kVdpIGd0pe5PNGld8BzoSwKxBuuN+3UK0mds+lPZ",
-	"b9p7mto66b0CBhFmDMlCmHc6kRLwvOyi+TcSBz1S4Gs0+b0uOAjA91Ep5VvlzCFm0G8DbO1kR43v2UoJ",
-	"R2bBvZaMY3MbE6G16ys0KPcUE5JhYZkqbWUSe6PMuxmSXWWgso+DJSK8a33rLfv60g3vzHBTp5lXiXdh",
-	"VXKoJHwrlbUi8eMqvsNAfjBO0BGFxyUQ3EKA0I/KYuplnKPk3LSHofSqT8O7eZC0P2rDpTRg7/wnx7i2",
-	"3WcdoBz+8UNgOQSlMRh8G4VOx+Z7rU6+1ctmMLTWfveh0a46fLTDZrA5pI8hJmwhMgjXjkDdnGGQkdNb",
-	"VbS3vwVIlRpLhntwxqWwd1SlGy4qFPauz2HU72dTVvQ4n1qZSIe18eg2agkmbRCS3PVX12znhHGZoGsg",
-	"TkWWaJCMm/uqhSedwJlp+q4dE51q2q11V4DlE7f4sJrI9x7YU4YVqL06zDnoqaJxDw5UUx8s9Xd8eLWP",
-	"rkNrUSujaliX9Kt8EEt+DHk3GBrAlNquorQMq7IDlOnOaga2GvLuQcF117U34Gl7j6myu9xuXppA14Tb",
-	"TFmnsLDSAJtvGJebnrYnPe6uVPVExHu04yrHN+T9NmFDhsrGfPCDFndGib8MPe/C+PzgI2kRQB7Fv42D",
-	"1cFVPxhaPW78gwiXzrei25BzHY/EQ7pFgrT8iBDBw7uz0AYkIfykeccQ+x5DTyfxOyBqUVJFPYnmwvvK",
-	"M7W+S4S57yWlOqoxTnr/g1wi/1ES8GdL5I8mrVi9J7TH+B6397NrtOwVlTWyPkxY/ke5St8QvSj4Lc24",
-	"J0H7fhwbSwz4psInkgQo5ONSC7tB3dorQtyIOFzFjM3LqRSy7qeFHlbGjW/gT+2rplVDcfTf4ID17Km1",
-	"BWXtcx3KGrhiGMbdcJ3Q4P8dGyJJdv365Qv6S3v6St/BSh6faEatzptxzt/VKluzKpp+a1lfMV9ioUL9",
-	"t9yQ76ooureFfFs8zmJueaaWU/aKYwcn9/IcYpUDZp1gxSV18qf8t6rcUq3l9KP8KK88IOeQKbk0zCqm",
-	"ZLW9qvKU7gCot0znWPn72I/PfpwyzEUmxfvm5xfs337863/7KH2Lc9NawTwDNotVArMpe4PRU1RzfU0s",
-	"JiWSqcnuAQoGK9AbloilsFTTmokYpIEmDX9yVfA4hfMfps9a6c2T+gxads/l5DnasgVIXojJ5eQv02fT",
-	"v0yowxzi4EWKPYT+wOZf5EBzhIRu3dfJ5HLyC1jfZmir6fwPz571EVb93kWnMz3mg2N60/4Puz3l2wQ0",
-	"ufzwyRmJec71xu2bY1CBDsxRhlbYuU0YVhb45QWqW4NbvAGeCEke7+9qlzGXTIOjBIfjCbd8zg358y9W",
-	"zy94mZC/JLhxxzyxWTNiRHOhyIcvwaseqp6NI1wIEp6g07nyhPM0Ie6T7aRykZxsBiMk5hUF7t0Y1OEf",
-	"N2sprchOOmuIYBrcvKCrSw540V+J8/VTmKBHuY2g6ZgeuiWD7lJRCwYSuxVMH8saambguBXm8SWC7ruI",
-	"mGz15amp34vKQfp/7XuZbtH/lrdJ6cQnoeelsQwZzrzWAnwBKekrKI8iVrVYcirFzaurl7+96rtBxgDX",
-	"cToWrQSCdBuWgbXY78f0X3dUtYQaaR3fEx7XTX8G0RiV2/GQ2E1YY49HLifN5lClp0ZsvkGk2kboiy/u",
-	"m69DAv01OYC3sHoPrOublk4O7b7rS6gnyFgg/gWw6ZgblBRSpyPU0QdqNBynAeeyb1Xb7qAltk+HCWkV",
-	"41k2Za+tqS49qCv8qbmWFVmGNThUmIvqbp3e6Uixe3D/wGq5Mc4OreufVLIZ9di8R+Nr1+7zrZ7+HSAM",
-	"cqUaZQKd1Hoo8SIRi0UvOb4Ui8XvFdY9/Fx7VBJnFh53/1l4HKuOGuWkHCLQfrLv/FvtOKlz4njYcJuq",
-	"tS+X89PQDGwOdg0gmV2rFjvpwwy63gCdNCoUdX5tmeX3QH6NVCxTp8j88IxZvjRNyz7ESKoXa6LFSrcc",
-	"FHU1ijf4sXTPx7KFXJL/YEklD9sISmscAUl30eKH0dCie+1E331oc4jxhsMFaWmWL8fDiLcETQS3hDUz",
-	"kGM3L05Q94zjzDANhTLCOn2qBy8qvLn44n8NivPf60Du8dZ59zK0UWVrjYm1dKVup/48vz6e2XXvely1",
-	"wHAEo+oR81fM34nUXJSCdCh9gZDpSPaHy/PfO6seWy53I/OHi+ZvgTQvqwupqHOdA36DRFiipZDBOiG8",
-	"5AIT9fyFLoEWfDpOxYqSRJqcER+dxswddE7GKcT37qjoqqopu6qaWNkUJFuAjVPwKSYfZeVsdYMWvve3",
-	"uWSFyrJOog46Anwe7wz9a1RESfkAsym7BZkI30/J8Bw+Sn/a/iIIX3FbtfUjxyu5XasX6fbVuqQwkCeE",
-	"DtIuynkW1eDcoGGL9zUqZRvgLVRWtej11q2Hc6/5SukqJzFfr4j4Nlwn0zTOImdw++v4FmjYHrbEVmvo",
-	"EyyyVbVaO+0Rl68LkO/UomRkELTympwcn1r3iPBUtf39wvhSdmN55rPBQrvyKWjRgXyiyUU7cKMnsiO2",
-	"7uf4Sk0w6sFUbMGeG6uB591Ba0/bXEiOgNhm9QHj3XI9Xf7hAPyHKCJ/4ZvDnIrI3BhsXlpsnHtmMASE",
-	"SWCoeTlQG8Zb8nw62c9ff/hW/LXSTxrBTEEjWVEI4mWlCNaqCayqa7W9/rHd8xoSBILKapdXpzabvUME",
-	"F4bRFZiMd2/dxm6omExNzpQcuGyptlSQjkQR83KZWlYWu7LUKX2vaKHHqhV/KmdTc5fTsNN0RS03xkKN",
-	"n1WWqTWF16iRLMI/5UUB0iBnpVgi3iHsHSBLXjSGzVLzLpbsns8v9Mp3fT7N7SeD50PQGNkdSINGzMng",
-	"xpsd9RiOV52SCOx2hFoqjtJIcLzStr4VeJus6IJH6jN9GoZft7E+SDd9Pu5B9vkNEEYjehpRESUOaRXj",
-	"mMAQMeyLzap707co6eKLSL7SqWJDrF2/Ef69OpojLamXT0Alg8Ctu/qMB+V3/L6GMl/zxrZWIon3Q3Ln",
-	"Tp9TurC25+oBVWVjnABat1YVeI1bYR27b5Ja0PXdGzj4EwNp3MhAJ6kHoVPU66jNzi58bnvgcwJvexA0",
-	"T+hz/2ZHc4UYW6dhVROcmRp5PdEXSmX7lFZ3xnSEFRMOK5ZvcazvWm+p23EOqi0ItBMEMXFcYmJcA5ur",
-	"UuJVNFUD0c6hXXxx/6DsC3p3es+OVZE5P2xUz00qDnbt5Fm2e8g/CZm8pfTgUKZP183o84iPDIaMzwRa",
-	"jV+fmPypJ2sPySuVjSilMLFLxGl1poxvHWiNO9gLr1KaejPZSjmmsjS8sZvyNG51XcrdXV/4XqHtSFJ3",
-	"+5QTDg8BwbWkiyauF4fwsxpg4+N8ldc+mid7/DPyYCbek3FZWdKGSqB8Sd3u+VFXwP5A4BW2QCK/k6qc",
-	"1KnKEsNAJqbxYF/bFPRaGMCQC/kBmTCs1UYqqt3ibkz8HDtP1Es1VhVFKGbxAlf5NDi040v9u/B+dtpU",
-	"5FlDzjcsA75qtwRVpTUiqe+ZsTBlPzvu78xg0+czxQYDITdwqzPAMe7Rb4+MdFy9PKOb/tYF9tuMC8ks",
-	"fLbtCx1Ixs5IDbvEx+Qg9E7ZGfWFVUuHcQv0KkHi4yEe3z5KRwZKwiWbZWo5884sFnOtN4wzfymYTzZn",
-	"M11K/w6+Inws/KaUiLSwog5hHyWV0FWxk6jpUGtF7q9Jmrl5Z6HIyC9gf1XLBwmHKhqZVj2kq0x0BNJp",
-	"wgo3YMocfH80ZCyZkE2IY3spv3Jjz9G3eP76ZThDtSqSzIUUeZlPLp+FCiYfh/4tGbCDOV0hELjc231Q",
-	"OKQcfjOolWRqOXKCqdIevYm4zoybI0Bihb9Zo08jwZs3/mz+G1xUn4KXcTkdX6M5Mziyz1ihpkiG5dzc",
-	"QxIAK7XT7Vd2bvD5E+o6357X05adglxrHdiy2DDeaE0Ex6Y+r9dZf1sVQx5Q+tDu5HmylH7ftOB0JQN1",
-	"AfZBJLLVtfVxc2+1Tv3/LsW66ew66J6omkyP6p+gQbdrBKIevoLld9Q/9sSMJYG8UBZkvPk7bE5mUNG1",
-	"ZgdZUwfErREwI7O1ax93pBxHSqtuQlYR3ZKG6XbU1bfD4vY6BB52lA/m+qcAEInQVmknpXdah81ttb8F",
-	"kQvq7d4LmFf4eHTY9GDs8g9RjJfMUWe8tjKXGHb9NsyqAnMcfGqBT4M4M4zSlMbjLC/VWmaKJ/XBIJb6",
-	"7CkUzajJtvJ66ILESu8RMs7KpKX5tA+v1XypD62rK+QeaM5slwnhYghkdHO9Y8Z1Tz+/nj6rmlr6ndSs",
-	"HocVepj16L1VHbLv++S7I1S3iJyAmM9MNWcQC6q2DL0a3E0pv/OgRXV/yKBS4OAwskrQHABR5Y5q8BCG",
-	"GPbqvfO54rqUrL4LxFDNfUCDn7KfAP1aXG58PijHXqA4gKiyQnf9dreW66cwh55Ga/EXc4+ltoxvi1Fq",
-	"txM1Pv+7wqkgKSMP2aOlYM/4EZj5le/70Mg+f7Us27pfpWJwSvZmztbt7g9xJz0/qTtpGJeOas0XZv8E",
-	"tYXIIGLzjfupNP44ndJwZlr6Ac5/oIKA7+417y08WD/4zmzL7kUK+0zMhjhOJ1e60/QUqLcu6AwLj/5I",
-	"+Lt29gp1dBGGmRRb86XCUKioJ93PX0xwMtbtx3/ihD/aW9KefJfKq56Ko8VfcFLG/cB1y1I8aJ+U2c3+",
-	"84d+8YV+UBpEuELp8CQWEkf1ue7PcbBtFPimWQ6dqx2eOM/hiXEF91jjCt6unouW9u8znIbY+jt65bvW",
-	"+puLCQY5NUFj7GQlHPTQFGusM8OxfHy/us0hOoDJItWfjsd6pvKkLLY1aYBciDWNz1lRutWOL60y2CaZ",
-	"iy+OrQ1mU9/g5R/VoexnkL695J+jIv4p4U6AquAeNQUhglxsvg6kOoBVfQ3GgB7zs1uWqfvl+N5vuiIu",
-	"SNB91lzcsFZllrA5TNn/KpXlps5mqdQrbMI3B6prB6gvgPXVnrs06W/rAHKHf3NX+3io0bqG5IAeCa0i",
-	"RILxEkYVcBDf71zAQd0AVWnpz1W4n5CHmmGeV100e+Ve64qC71z6bd/dMGytwOhFRqvuPafbPYY6R3IA",
-	"X6XaivYNEk8Du14zHk5RekK7ZLwDvU6uHgarWGnABByII8mX2kzYCuYkwm4fwAkaDezczPLknO6Qwz+B",
-	"ut4+84iu7XKCx8nDBZMATlLV9EN5m/2FCU2SYi3UKuMO62TJZDTgk+BaifVNwQomRJYGwsUM7/0Kvmsu",
-	"2epyP8ggPbhPUNKQiRVUw3dO17eCGpJW75vXvvtTaPpM7z0I2vLIZ9HuwlYLq77sDTIa3rfSlU5kfrWa",
-	"Zh9sgg0Doh5x7Azhyo5at5a8jc0XX+rfg9kUXcgemxxxqi1STHXd7mO+XwCvt5Dkse2EsPuUb95BfeOM",
-	"xWYIhsJ2U/ZG+VyBqvlL1UXGMAmfMZejz7N3aozevrRgrOqLkyF1JZvXXTps9Y/+Ujd+//DJsVPfbv7D",
-	"p6+fvv6/AAAA//8=",
+	"7H3dkts41tiroJRUOanIas/sfJva/m7SY3tnnfG4nbZ3fDF2tSDySMLXFMAFwJY1rq7K0+TB8iQpnAOA",
+	"pARSUjfVHmf3ynKTxM/Bwfn/+TLK1KpUEqQ1o/Mvo5JrvgILGv/3vNJGafcrB5NpUVqh5Oh89H4JbCrh",
+	"s73O8I0pU3Nml8BKvgA2g7nSMBmNR8K9/I8K9GY0Hkm+gtH5iL4YjUcmW8KKu8HtpnRPjNVCLkZ349Hn",
+	"pwv11P31qbkR5VOF8/LiaamEtKBH53NeGLgbj169cN/jNCW3y3oWkY/GIw3/qISGfHRudQU9M7qRcliV",
+	"yoLMNj/DJr1lw1fAbmDDuMzZTOUbpsFWWuLW8aGa/QdkdsJab6+FXTIulV2Cps+EYT88+0uE0BJ4Drpe",
+	"fGMtT91imitf8c+vQS7scnT+/b/92/ghsLOweoMTpiFoYXUkDF+LlbBp0CFiGPE7jNl3z56x2YblMOdV",
+	"YbvQpMCxmvPNlV5x61Ym7Z++H40dKMSqWo3Ov3v27Nl4tBLS/zdCxe14AfoosFzKH2HJi/nlPL2TyoBm",
+	"66VaMS4ZTqC5e8x4Zg2bKz1hr6w7YQ2Z0jnkY0SXhbgFw6RiJeiVMEYoOWGXsti4T5hVNyANYcrUDXSt",
+	"5PUM1zHtRJNL+ZSW+vRyPtB9eqsKkW0+KH1jSp7BLgR+jAeHSL9eqgKYBcll50mu42gtPBYy4PF398fi",
+	"O4egplTSABKsvwEv7PJCmjUg2cqUtCARJ3lZFiLDozr7D+M286WxnP+sYT46H/2ns5ocntFTc0aDju7c",
+	"bG1oXBSFO+k1FMXErfqtVrMCVnvnL+m9/3bcOvzoqYV8WHLL1iAtW2slF4Rya/dHq1iumKPVuMKrSg4M",
+	"natKplbkroquJE76zvLsZuBpccyuiY17iFP/CtpdtYEn96N2TX9Lj3EB8S4NvIT6jnYsIl67CdJm/50b",
+	"9iKj176MQDp6+dso08Ctu59VmdOPHIzVyt3iXIu5RUYw12Acg9CqKGYO+uMRn3GZKzn6lLjCF7kqw0Q8",
+	"zwXd4LdalaCtcPcV7/B4VDb+9GXkaKbet/tLfMlty7r1prm1e8TmooAx44ZNLWjNHRPxT8qqKKas1EJa",
+	"wwSSL78H4uKjBhUanY/c8Uyu+PoXMIYvYES0JzDH3/y6w4o+bQ/mAFKWWt3y4kiAlAWX17lYgLFptttc",
+	"RfPlvjVcVUUCbB+WIlsyN4Zhay7shE0REarMiluYsqUqcuP4HuEJs0h2VFXkLIcCLIyZhrLgGTClHWNb",
+	"AMI14FljMIc8xZpvjGMUcAs6jUNVLuxLaTVKZG248BqNP/NVWdCX7uKHo9gZjmeWxNmdJ3QD8mtuW6KG",
+	"2+VTK1aQGi0Hy0Vhuo8zMc/OgYh8W7b58w+jlADjP0kNGmWFazXfjyIoGhMkxgGI4xrnw65aMEmikjub",
+	"14Kwsn00TnZs/+i7zI1DriHEteb4/4aaccDecL7kam+5KPhMFMJumqSP098LInqlhsztGemdxVFTaPkc",
+	"ROF+7lygv6k1W3G5cazPsBXf4GVyl8FR+g3jlimZwdj9ZRneRaSlt2fACnELE/bMyRVSMRSD3RXalX6D",
+	"uPtsB1uOEPieL7lc0KFtiTbhJq+cVJGpylHJSuag2dQ/mTJeKImK3tbNzPPGUTVwOMPZ0s8Cx0k+JFKS",
+	"fiZWpdIdz/xKUw+3MMetOS6w/rDJCf1EcTUpNHtOd+Y9SsS7F0N6fWuXLjgFYD9+4/fh7dT8LyAruIb8",
+	"srJllVhA65AT6+hcoAFpBBLu+ulMqQK47Fpl/UlypcJk6hZSlB20TlkdPiw3qHRYvmBr7hSseWUgn6Ro",
+	"s+WL5Da8aJaWGPxDYmvCsBkIuWClhtKBNDHP1r7dpL1bHYJa1nDbIZYHE8MXKNPtLCRbQnZzDBM8gtAQ",
+	"GXcTnGR4XclrYqW7x4qz1jQYT9fwjWFGTdgFPX5iiFIvuZMFDZsLmQu5MEnkciJetf+gHJDf0avbR+NH",
+	"6Dybv9L0CaEnzzWYtGzBrdViVtkUOX+/VMbLa7mYz0GfsynZ6aYO022Ql0lznPK5BR2feKuWI4GHYOjb",
+	"gksJ+UVYToqr3wiZHwTAn92Ld+PRyovdqY1rWEG+2StmkKiTIPwIUb+meqY4bguynUf2s99RECyWXK8K",
+	"GngtiuJaOyHX1v+r+YsTnNNyRhOFGkNX8kaqtZPaMqS/XknrGqQiA1WKxxdogkHrrVjBmJkqW6Ky9Jdn",
+	"q+mYTf/05yX+8yyfugs0/W79fT79d/yJQvs0eT9ezueAQv4rmWRCvbxkPDKq0sSz+44Tx35HrzrCzotq",
+	"7zf/893lm927GFcTp04d8ku5EBKaxxAVSuTI8yoJ/Ze3kBIEBtZEuOVDqCFt9HhOQt9cqxX7Dm2Tgkzd",
+	"tb3vEL2lXzlpku4Uoc1uuh7SH5ran67kxFRZBpCjCH+AHoSv1OoQAnKv5oNnOgQvJ+QYRulpf5Ra9l8F",
+	"FPnLIFu1191HXtEv0AK0cHfPTCRYtDL99uzTRML6eias2Qt272UIE6YW+pOwzzXkIK3gffq1N5e0sfZn",
+	"KC0DmelNaSEnk7pDWgcl4m5OaGR8wYUk23vw1fz96vWuLrNUxl7fdHmE3r37GzOgb0E7AaKaFSJjN7Ax",
+	"aHEyZvnU/SfjMpiZ7BJWSZJZcmPWSidu4aVmXDKeZWAM+QnSMolZppd54ea+5RZ9Ubiuty9/GRNcpGJu",
+	"4nKpuYHksJUB3aET3KXsZWol7O+gFbmL6CzfIlz4PWyBC3In9V2hn0RkAluI5j7uwK53kcMcsZisjZJ7",
+	"FtVEYFzYPHU0li/GjLOZ5jJboojK5lVRsEytVsIykU/Ylscl/KZP0qhQzXKRZi6VLnaXMV1aW5rzs7P/",
+	"+7//j+P2xiz9f5DROxT4H+4anLurO92vBrlJkoDXSZ34PgyvgyWotbwma0pastCq2CsjXLl3CIqdBrd1",
+	"00F2AJcJY/kVtBa6l9sg2IbgNgT/05nYvJ9sV9yLAmz/yD1K0Su8S3bzVqtb4f0DR1xdXuUCZJZmbwut",
+	"qtJcZwUXq8TloMfTLZf1LkYaU0HHpTOgO4c31WzP2Nvwp4nG9aaSAItGsSNY54X0qh4pivBZGGvGzCo2",
+	"AzbTqlosrbcBcqaBhOUQ+rFSeVWkjYGdGmuXxk6reGKYyJFjOY289EfPLL8B9ydk3mSTE3KxH3C1oify",
+	"NMycVPMCteOALFtbMSVkNqFdX87Z1A3nqGeY0v32h4pENWgZ7j9kxzDu51x8hnxKWvctL0SOfHI6ZrbW",
+	"2MkqmbcU8C6RPl7qmQZ+kzRS4z6Nd96ABqaFO1gyB6AZWqq1O/JdA1uDlta23C2M5nlOu9ewUrfgNUe/",
+	"h7TC2C1hJMyK0UYbd3jAYQ5BP7fx4/72t6bu2lAoV1yKORg0EjSCJoI7i25YUsukI+1TAferxdvU4Fen",
+	"URtHm1DcZw78E3YxMyDtmE0luk8Rbz+OPo6mjGuHrhrAW5hAOjqyZURLulZXvPyN9vJpx8tKcUoJqYFb",
+	"WCi9GdCbh3f1uhBzwHf2WaeCWeVuPCq4BWOvO43LGJ6BfiBHwJzorSrLeDQ4L8CmLY0r/vleC+o042vg",
+	"+Spxa3/h+iZXazlhb5RlQrLC0f60aV3YAvqM6wkC+QbWYCybC23sOALALkFo5te/O/NBlzKGYuxSwHiH",
+	"Egt6NXccRBhysEHumJwDWl7HTZgWDXYsLuNFAZo5fc4A9Cx4D3HuoGv9YqC7Bs8jzT1C+HkIYt8X/9qg",
+	"PxAux0R9JcEzCJF31OZ0MjKS2l1FUG6Ye8LQijlmN1BaknvQ0bXWwlrS+x3VRW+1D8fsi1A5AJ5hEKe2",
+	"w6q0m6i3v1aL197e2QZnAbeQUiKFnCvH9ddcS2L56MbrYPjVakbS8o5fe9eCaCyU+8PBoMRjg89plS1g",
+	"8CHMYPt+0mL9GGMPAT9X6pDfwDrqusdEPp1Ge906J6eNnL+5+OWlOyxUbuh/eGRoX6L/J89tfe/I0N54",
+	"z21FsK0ud4D4qpJH6jdOtaCAF0f5pxTERHI6+vjxpxZzS8DwEW/TCbsIEU9OJSHpeQV6AUzdgg7Os+zm",
+	"ifkoZxtmVfkUcQQ5Ctkc65gpb3hDyYhJWDMNVgswbkoNJRfaTD7KXTUqRjsd4uMKwQppzse9DFcvSs0Z",
+	"pz0Qt1tyjD6hQLkNWLcy4GTA9DqXcR85xQyFmoP5tVdMU7S/QYT88SXsiSJKuntFdTS8lRpuBawTOpss",
+	"KDqHovV1JR1jl8opQugpFiF0O54v/g+3jKH8GONjLN84Um2XsHEicFpZasShbFF+UkqdQiubXljSuf1n",
+	"bglO+Y5oM1c6A9LgjlMKOyXUX9QtNDZqlRPdTRRQ/VG7iQ5QtAkJO65tHRpzBGk8QkHsmjYE2BxjNmoF",
+	"4qfEekBEEBa1ZgMyZ82g/DQuwOdSaDCnibLolPtVAYcLQe8yVUIeeMl+4bUD5q08gmPg3giU7aV2zWDW",
+	"u3H87tqBUVX2GIn1IVIy8oxrPIoDVt38EuTtXgUH1XAMgtPqd0jc3TeeKghPix3d8uYWx1Q8c0vacY5A",
+	"LacKZEpmlXaa/bUjfvuWHsIkH6BIuO9qmeiIyeij6xL0tUNXMHZ/VHljiM6LVCpVpI2WTjYCzdwLPtBG",
+	"AZkuHawa1sB9pmQDJdfcwjXhMyRD4RQ40SNsLWccORgZ7yzzX7bD2u9x6LdcC6duXBvYz3TfgX3DV4Sr",
+	"4UNzKHofSlYu9fHmf/hsQUteXCe9cGhwdqM+MSiwMSgMrJegG/EwnFmR3YBlpAukPQC1xPUQSegeMo7w",
+	"FrKdJT3EdNQG0t+l+EcFjK+UXJB8H2j7E4Mhyz6KecJ+4TmwqtyH5DF45rpHp/gQLC9k+mQGwLRzOSbx",
+	"62nLVVrRelGOiflA4yPiQbfUGQdit1M09O1XjfrllKZxF88uiegYwWt2FXBVP7jHxQpfp6Z8W3CZ8HoE",
+	"rqqBm7R1c+NEIAmQGxbe/nfSKbz4PWZregmTRZLwy+pI9F4a7V9zbLcrJyYkLR0cUtsMuUzcxwbEE6SD",
+	"HjY9NYNGSmpYcSGTjpzLOfrhUEsdU7pfQ8/EtBxjRVGwXDGM6PT84Ji1XXk3X3pp9Mx0LA1PgeJrO5aX",
+	"q0HXUzn2fTgFvqqKQ+yzHs9qFG3uvOsetY51907NDxBHgluGHHOHvu0lv7QJiRTH60ZqR/q9w9IAdpNh",
+	"lWYl15b0RWaWak30+r/E7/7rNK0VhZjWfcOG0OTG2PihR3AM8U7P0edNzPvOMaJcTwpaL5r572vjTG8U",
+	"d34rOiIV2gHeg1EYEly6UKYWRlKR9aRliIZHmWtgM1gKNJWg937OtbeQsEzJuVh4aYPO8DgDBnqUr+da",
+	"rbrcW0YdkEdTxwLEBLg9Md6UGZ9IqOlmQnNRwAOzAzvvIVHR4zycPYIWeXUxooKzErca4jq2DbkH+ehp",
+	"6+OadDbW2w3de7m3jodye+tXsFCMLujYCa1uPPJ173ittzdLU3fvZwh/lMe7+8cavPUK66GJaHjQx7jt",
+	"unLU/EBda7rXYT98dfuWNcyZqeKEPsRQB2I3JkLlibv9zjpFfIyXu9RqofnKkM3bvW+QYBcCjQhCslxl",
+	"5oyXYrJKi+mUHpyEO/r7DodSIxw9AaudoMGGQ7ArAmH7qPG1ONSY4BO3kAJtD6vfG8bWGdW05X+xhkVe",
+	"w6buJXI3OWqC/+vKOetOhaCH3XfaZ0o8RGetOaZPmYgLak3fHLMPwIfUoNjOkUqk4JJAkAyJCjMNcaH7",
+	"lI6BLvWVd+4GcDitGZ3OtfUyGLjxJyYbmCX9OV8JGUpPODWd4sXgM8p1NMgt8KKjyMJVqOdxpE8m+vB3",
+	"VL/oyKpLofRlsCcKNqVd8EnAVelUfIq5CsIM5nuSRaLgcjdKNUY17NcXX+Ore1ISyygu7smGoffqoIK+",
+	"vJjm/A1UyUFuauRwV5DrdEkW7zJ/mGfZz5Nfz9LBd/H5vCvD7WhLz73i+ZTsyC9sO+B2XHrSIwmpM22r",
+	"FhOG5VqVJeRjVskCDFn4KbN4ydEf7HSpFsIP4tqbC+nu+2myszv4SgFze03KXI9xllzGxiJY2IpLvhBy",
+	"gcI0ZdD7KkHkjtKqKCBnM2+RfTD97b2FvaVzWsEBKZ+99610IXr9wjxVruBSOt3JoDbMi3maq2dLyKsC",
+	"8lRyUMN85nFRYfVAbm4gx0pzSUvKPknhgNT1q0qGxPXxqJKotetVcpVkdZHN3Po1Nyyr0Pyj7RhRhMcw",
+	"hzrqnEIc/NXG0Ao1Z2usQCQVWyudswxDji8lRaUv+a0D5qKSIVii4MaylVq5xR9nR6hkKM937z1FG2Bj",
+	"T7Q6pVm4rRT8owG9cjHEQ2nIiUEefAX+Hhfcdxka7oxdYY8LK+Si14zP2T8qqCBHZyIFAdlI0qhcoZBs",
+	"+tPL9+zs9rszXUlz9urFATlhDTkx1B8is0tYcUNMR8rdzMNv2l0bd3JvyOxVJQeR/ip5SsEv3rUGS6dT",
+	"GBEFk0TMeTjAGB6BvLbY0GP/FLPN6hToOReFL2fkJsSfGZcZFPRnU5WgjX8ZmYKuyq5KAo2wkIdENm5F",
+	"L3Ct1dqwaVN6nY7ZNIivIRiPJNhp9OlVIUlIrWXwPqaDr46Im3ycAMfOsMboQt+Z/VfvUGcGrBmzNfCb",
+	"GFFP2nzTI4sgAesQwrAZEKNeRZGFu4dPDAteeifWgETnwDFZRkcIGFSucZDcz+jb2+vSO3W0FY69uV5C",
+	"kXd6RYVhpeNSTkqkGhuOI1CYoZONUtE5DZPKVuTCoaaHwSIIOm0Kai2hozK0oyixihKxTh+X5IQWrH0G",
+	"hcEbFB+ItFO91MoS2UqKaPFxp4hWyQOp+2GCEaJxLRp1BDF0pV33RR88OMd4x/wyDiWcaxbr0WILr8Jh",
+	"Nliwg1t6e7SZFuttHlO4nkni5oB3oNl3SyJzUp6xTEkMVZ7Wl5oYhQXpUMCno2Flmmv/znRX1z8tSfBr",
+	"OSrkprngPZieMig2ApcjOdkOO8fbWCgngjdyd53QYMjt44WKh8SL3XUd+hBSmC/4ezI5rHm1G5IYph27",
+	"60OI4MSTTTBS0p88yOk/Ud5qylLxnS65ynoFNkyKasSo1vnrgTs+t/BrTUoezmJ9kGcaFYtkxd1XlnGt",
+	"xa1TeXyoifFaRM5A5l1pxEdlAvWVCgItKPZ2b02irvQeP3ocq4aD3/RehaN5EgPhfH2yp0R9SrDarQBK",
+	"ZOKJIceREx3zSqNJx2vHk55ElURow9E+FBOuxh4wJQoyJ3z8NNqnnmzkffS9q7Dnw6Oj/0BRzmmHbmqL",
+	"raX3LCmFdQTKe7mBv0Vop5hjTErZl3eSKL9wD7J+SsGn4MZeV+ZU1UO789lv1alKlsaavIna8pBpsN4i",
+	"tl6C9KqeP5WD42S2Tnovg0GEGYKzEOadjqUkzJVDuNQHYQcdXOBuPPo1FmBJwPdBJTa2SmKmiEG3Mri1",
+	"kx19rmMr1bFq1ivJOHapMGM0EfmQTcpKx2IJMLdMVbZ2fflCzGibyxOqljcqdQQIt0xWessode6Gn2HW",
+	"aSidEdJvOxwfPWVFU/mlR1cNTQP53jhBR5Qel0DwDhIX/aicsU7COUiCTnMYSmb71L+be3H7ozZcSQP2",
+	"2n9yjD/IfdYCyhFZtfeAZR+UhiDwTRQ6HZnv1Dr5VruF3tCC5rv39fZHJ28yGCVEy+QY3pmuawOxwG8v",
+	"Iae3Qrhbd5X6kDpNintyxoWw11TpMV2YTtjrLstht8FW2a7w8UYay2FpMe1eAskEEEKS6+7KP9spXCGF",
+	"PluKItcgGTc3IdSYTuCJaUYNHX4L675J7RVgYZV3+DBM5OvXHtvx51Arsb8VtZ24pyLnwVx/x5gbjbWt",
+	"u9aIud4jS/pV3oskP+R61xiawJSoV1FcqlXFAcJ0azU9W01Z96Dkum3a67G0fcAU311qN6tMovLuu0JZ",
+	"rOtQGWCzDeNy01E6u8PctVQdcSsd0nHITU65QboyOLCklfcY0uKeUMIyQxeOMD6v+ci7CCCPot/Gwerg",
+	"ekAYj3Dc+AddXDrfjp4NaBrEI/GQblxBWv6YEMHDu7XQGiQp/KR5h2D7HkNPx/FbIGrcpHB7cu2zFcej",
+	"Qq2vc2FuOq9SdG99/fIPj10x8NFLRuyqS/8q6NBPNJNlGHbB+HVLJNRYX1Olhxhqt/ezq+FtuX53Ll0K",
+	"cBERdxA/cYu2cKuLCCHxuJ/w8q/yMv8qL/N1qdFxROfr1H75mpaURyGm3WRlKEnMN+g9kTCG6JJVWtgN",
+	"qrdeF+FGZOkSo9i6nGoSxrYo6OQI6dmhC8kktOpG1MEB4+xLa0uqSsB1Cj0vGEZSbLjOaXBsF8Ulu3z1",
+	"4jn9pTl9UDmw8o4PkKZG5/U4T99HraleFU2/taw7jH2bq1QbFTfk+9gDmMwRvrsRZxm3vFCLCXvJsRGH",
+	"e3kGmVphvAxlOFAff5/YFIofruXko/woLzwgZ1AouTDMKgxWou2FWBwqGxi37Gvte5M7++HZDxOG+ZCk",
+	"+1799Tn7yw//9t8/St8u3DRWMCuATTOVw3TC3mAAA2qaPhEfg+l9XZIbgJI5grFhuVgIS8UlC5GBNFCn",
+	"Ao8uSp4t4en3k2eNFMtRPIOG6eF89B2ak0qQvBSj89GfJs8mfxpRoyDEwbMltoL4HXu4kA3bXSQku6/y",
+	"0fnoJ7C+W8RWA/fvnz3ruljxvbNWl/eaue7/sN2fvXmBRue/fRqPTLVacb1x++bo16MDczdDK2zAIwyr",
+	"SvzyDDWe3i1eAc+FJKfTN7XLjEumwd0Eh+M5t3zGDbnUzm6/O+O+szcVJ1Ipu+tf3Z3PV0L6VGOMU6a0",
+	"qt2Ys4Y7yYf6M6li9AkNgJkvMQvkzz+wX3509KANc2w5jkEziI2ar8CCNqPz39Iwq185u5RUtvFyProb",
+	"7337VQ6rUlmQ2eZn2IzuPsXUhB8VdSIcpMl7bKF+1+YJvhbqFk59vx81mp34H4hSEYl+4TfAOJayJTrp",
+	"Ser7rX7rc1E0UKjKyeqdvDuO/2JX6N1jFA67/lGB3oSY1/PYva0G6o6gcajUk56g1cPuhPPUgUon20kw",
+	"dJ9sBiMkhgnXExxmTXnYrJW0ojjprHsowmuxEvYQ0vGcpD4iGbs8YRi6EVuzI+HYaQjHFyjAgMTK05PB",
+	"SIFjeBjWn4scC36NHVmIeSrx9ntpq/f+v/JdDbfu/5YupHTu8+9WlbEMedYsCpK+ah+JvCjSjFloHOKk",
+	"0quXFy9+eYmm7RQmA9fZcqi7kgi12LACrMWOEtR+L7WK2OhkoHV8S3gcmzr0ojHqR8MhsZswYk+o68ed",
+	"aF/bP2YbRKpthD774r6565MJX5Eb7zjhxH30Buc7NbRTkH7vYTEciH8CLAXoBiWdxkmE0YdMLUezZcL0",
+	"gfqPZBjFg0VrMGe40bFFbJ8VE9Iqxotiwl5Z4/ME6xKv1MwFiyTO6npmTn9q2bXax/h3TKkY4iSHFxkb",
+	"bWIOEhq/RfRBGsV8iV53Vk6ZWKo1c7r3OGJWGxE67upZLubzzgv7Qsznvwa8vP9ZdwgtWMZu+4h6yHzX",
+	"OFYdNcpJaUii7VoXTjSKBlLHsOEw5J3DBqol4KehGdgM7BpAMrtWDYLThRkmCybYtJb7yvpuhGi1Eoul",
+	"E3W+f8YsX5i6bRQio++oEaOClG5YwWKqrrcqYV0DH7OE/R6cRrUgg+42gtIaB0DST2mFchC0CMvcdCEE",
+	"Bn/MIOMrkkydHGf5YjiMeEvQRHCjqgor7N3CCeqeZjwxTEOpjLBO4urAi4A3Z1/8r16G/2sM2DneBOS/",
+	"HVhhR+4bMTHyX+ry58/z7uHEzjf69jTqtgGGIwhVhyBwwTRYN0jcBt1D6TOKTYvb35/H/9pa9dC8uh2B",
+	"dTi7/hpI8wJKDRlavrUHfo1EmNOtkMAKS63VEYMqm446cnqVuIXYXYeM8T4KCSM00QKOpW/cUVmmZAYT",
+	"dhGaLNglSDYHmy3BhxJ+lMGi7wYNzWLNOStVUbQCMtFU4PM1pmjE9fX3MO5rOmHvACuBx8bwH6U/bd80",
+	"vrZRomOURBCy7YcXhWE/PPtLrLeQiAdFK3wb5TyJqnGuV/XFpkVK2Rp4c1WE9pJe//Vw7lRwKSzxJAru",
+	"BV2+Ddf5ZJkVY6eSYzk/orYbdtgSGy1RT7DIRkmPaK1EXL4sQb5X84qEzGb8quPjE+seEZ6qplNJGF/n",
+	"x1he+Kjf1K58qPH4QDpRxxwfuNET6RZbvfzvKCYiDqYyC/apsRr4qj1otMXNhOQIiG1Sn1DvLdeTxe8O",
+	"wL+Lchz6TstNvGRuDDarLLZOfGLQz4jBvlQsi698rnvg55PRIDb009DXIJ/UjJnM6DLcEMTLIAhG0QRu",
+	"wdfD9fLHdt9VrF7HtCqiUaxVuIa9RwQXhvFizTfu3WnDOU2970jdRnPLCrhsiLZUrQcvRcapPXi5y0ud",
+	"0PeSFnqsWPGHMkfhHg4wq95SPbKhUOOvqijUmny4FIrje/SVJUiDlJUc1o4P+faCbMHLWrFZaN7Gkt3z",
+	"+Yle+abPB/ew/3wIGgMbDGnQMXM8uLZ3jzsUx4tW6hs6SlFKxVFqDs5t/d7utXqOcXjUafQ0BD82Mj1I",
+	"Nv1u2IPsshsgjAa0RaIgShTSKsYxSmbMsDOqI7mUBdy+SWdfRH5Hp4qFiXftRvj3cDRHalIvHuGW9AI3",
+	"ljwcDsrvyUmMUOZrXuvWSuTZfki+ykFaYTdvvVw/OqUJa3uuDlAFHeME0HpnVcl4lkFpHbmvI6fQON7p",
+	"WvgDA2lY30ErcgyhU8Z1RLWzDZ93HfA5gQU+CZpHtMN/taO5QIyNsX5hgicmIq+/9Fj12kdVdkokb8NL",
+	"xxJQapnRiL88JTVtdProgrPfxwk8lPEOhDliw2LZzq7fgfzZF6cfHcDD3oYC5ak4nLaJzyckHOXO+OMd",
+	"Ze8xbk5A7AnOsVR9JwV7W9k/4mEMT0BbzYAemXgeggPDHf1ztSpFUZ89XV+sD40Gyi2TmfcOtSIPSqWK",
+	"ffq/IxWES0GeTevob3Gsb1oFjC18ejVABNoJ6DGO22iDpipHjRULTYdah3b2xf2DJDhpKO88O/bB6/h+",
+	"2HGcm0g+xdYWxe4h/yhk/paSxPZTEJ9NdqRf+RTkIDaLenRioIpuUqCKAQV+DMQW2TKcKZKE5oHWuEM9",
+	"C3pjr9FehPa5ShJN0cCp7gK2P2GtmqEIoJQP7C1NRS2XHxJQfSLMoIUNFRt9VQ1u0y24jLWL0KqjKstW",
+	"/AYrKJKDJJ5rq5lqp1B8Fd/a5x6Cz7HhgC99NWYCM/YoHFIcHIE4bBxkMoDFt5Q61fjN8sX/dEGUrUZY",
+	"vWwxoiAGOPqm2YOROMSirc4ZTrApCu+nr69CJWsTW2dyTSWHNK09Nm2gIAxdyd1dn4VOTg0Kv5XnQi/c",
+	"BwRH5rm8OF1uS8jCHiruYfgz8mAm8Sp2hFpisqQwzBfa2T0/arDRzaAvMF/Xt/QJIQ1LVeSGgcxNHe9w",
+	"aZeg18IAsm7yGjNhWKO4dNT4cUz8HOtRxqX6vkwJ9wGu8nFwaMfz/rPwURm0qbGXflbccSR+26IRlTUi",
+	"h7qp3IQ1sss6eBaWHUxR+0blhmOc6V8fGem4OmlGO52iDey3BXeSgJMIZjHiwasRUzLaneNjcid7F/6U",
+	"WiwpzPyfo0wJuY+e8fj2UbproCScs2mhFlPv+mQZ13rDOHutFq/xdDH/lU11Jf07+IrwkZNXlUSkxbR2",
+	"Yc1HSYV1QqTNuG72ZMUKyMc5dfNOU3E0P4F9rRb3Yg5BfliGHoohORaBdJoglCsw1Qp81XQkLIWQtTC2",
+	"vZTX3Nin6Il++upFOuNpp8His1QZpYehf4MH7GBOmwnsJrfjB6VDyv43k4pXoRYDJywp7dGbLtcT4+ZI",
+	"XDHHAvokEifu/+G8fbioLh0WW2EOLtE8IS3TxzdTqWTDVti2LgFW6kzVLexc4fNHlHW+Pq2nLbf6UHJK",
+	"m+a11ERwrKuXdOqM70LVnwNSaQfXlFKT+FKGp0tBjWXZDroiW019HjY3tb85dGpsUzXU1FtNff7pFN26",
+	"1UyvlhtaxQ1q/aVBt9Ndxx0kDQ1X1NDm/4s6BcMa4k5RpODSB8hRMg7lBNYO0jHjplnCYIu67rVF3O8o",
+	"781wTgEg4t6NQjeUh2QdNmtqkRZzMdr7f5mLBwBg/EcwJDc7kw1ljjjFIb2lLmDhoDAkmHSk2IQidBFL",
+	"YPCZ78N8eNUWXUnmNbxglCBdrhDGGszwj20BqE10oiYLTfrIV2R4mewlqrD1BVGVZXXrL2p3FY3zKehT",
+	"P9NOMvISHw8Opo77sfhdlMPF6MdExkZCCuO+6aUqEU99xLiPbn9iGGWfDBhHodayULw+JaTpPikGZWhU",
+	"ORvpGk4HGUcFRcisqPKGitI8vEbt9C4mcOlfuScV3K4PgYshkGHJOhRdYksOv54u8xd15Dip/WsYwcHD",
+	"rENBDTXMfNl2XxwydM4+Aet7YsKcSSw4zEeHd7jHUTcIV/zWXUwniL6oTcZCNg4UsSV9nKooZqEv8V6G",
+	"+KYuSeaYnlVVtty2v28xy11ueKWK4kevbsL96fzwItBVgMUf1x3jC41lqtz4lG3guhCgfYGxJolQsuPI",
+	"fV3Zbgd7Jb/xEKjQ9b7/HlZy6CtY3zjiqzuq8H1QPX0t3/skfnflYgd7QxU3E8aycaPAoMDQGgpsmbAL",
+	"zHd34krO0HJDOcdsIW7BsDXfMKuYsBP2I6APCqPwMNOXYzcvuvQh33f3ur+zXD+G6fJx1Pw3sMZu2X/Y",
+	"gBtK2h8HuXzsTxMz1ucazHIn6qZJG4hR9Kv59yTa6fRo2xSHqQ3thDVykrcIWpewFxvYHuIK+u6krqB+",
+	"3Dqq2U5aIqxLSY7ZbON+Ko0/TqdHPDHbpSwP1Bnw3b2iov3nEBF3WiPvs9HWl+N0jKo9TUexwhC82ykk",
+	"dgfqvm/maFCBaGGYWWKznaUwHUIiJXb6VsMnI+V+/EdO7aS95c3Jd2956JI0WOwETsq4Hzg2IaOqxJR+",
+	"287z9Id+9oV+UJR2uhbN4TH2xJ7iue4PwbZNFPiqQditZs2PHIb9yLhC9lReX9zC0dHaIOBz2frI+nt6",
+	"5ZtWI+pWw72UmqAxtDaPgx6aTI8VhXAsH5sX+jOPDyCyeOtPR2M9UXlUEtuYNHFdiDQNT1mRu0XPkVYF",
+	"bF+ZA3IOr7CddziUE2S5nfzGPBLcCVAB7uO69Icgq7uv+BEO4DY2tu7LG3HLMrF2sm8locPlghwt6nUr",
+	"5rWqipzNYML+V6UsN9ESFsQr7OkxA6pgCIBjSWVDXa/dO+n7b0PIOPnKvurhUKPRWPyAapiNclME4wUM",
+	"yuCcTrzdUttEpxb+OYTqEfJQb52noSlPJ99rNB3+xrnfdjfmfm0FBi8nE2COY+/Wm24dycG53M2e0I8D",
+	"u041HuwpM6mb0GvF2WO0B6sMmIRFciD+0hMmsX0AJygpudNr/dEp3SGHfwJxvXnmY4Y9Cskvz8ScSQDH",
+	"qeL9oZyL7rzp2u8TmVpQ7rAiGqmMBnwAeyPvty7LgMkMlYF0rvUHv4Jvmko2+tb2EkgP7hP4/ApxC2H4",
+	"1ulSQfhebvWhfu2bP4W6bd3eg6AtD3wWzRr8kVl1hT+S0vChEWp8IvWrUaviYBWsHxBxxKGze4IetW4s",
+	"eRubz77E31vcfrssuYklxcdeFaCyuL76C1uooC1QoeRYCDmUTDaWb5iSTEPm+wGmBIr2ER7rIT4VLKMY",
+	"UHP8mA0nFZEM7wXqLqb1x9wahaqsm60l9wsx662L9tDi2x982J9T5dwUiDQb47RDdIViqASFYIVSyaHm",
+	"smESPmNAaZd19NRUYbt18FDhDicjDEG+WbdpWaOl35fYi/O3T44l+Q6gv326+3T3/wIAAP//",
 }
 
 // decodeSpec returns the embedded OpenAPI spec as raw JSON bytes,

@@ -23,6 +23,12 @@ CREATE TABLE workspaces (
     id                       text COLLATE "C" NOT NULL,
     name                     text COLLATE "C" NOT NULL,
     approval                 approval_rule NOT NULL,
+    approval_timeout         interval NOT NULL, -- 0 for none, as in the other intervals
+    separate_approver        boolean NOT NULL,
+    frozen                   boolean NOT NULL,
+    drift_interval           interval NOT NULL,
+    default_lifetime         interval NOT NULL,
+    max_lifetime             interval NOT NULL,
     pool                     text NOT NULL,
     max_concurrent_runs      integer NOT NULL CHECK (max_concurrent_runs >= 0),
     max_stacks               integer NOT NULL CHECK (max_stacks >= 0),
@@ -30,8 +36,20 @@ CREATE TABLE workspaces (
     variable_sets            text[] NOT NULL, -- by name, weakest first
     settings                 bytea NOT NULL, -- sealed: variables and environment
     created_at               timestamptz NOT NULL DEFAULT now(),
-    PRIMARY KEY (tenant_id, id),
-    CONSTRAINT workspace_name_is_unique UNIQUE (tenant_id, name)
+    deleted_at               timestamptz, -- the row stays, for its destroyed stacks
+    PRIMARY KEY (tenant_id, id)
+);
+
+CREATE UNIQUE INDEX workspace_name_is_unique ON workspaces (tenant_id, name) WHERE deleted_at IS NULL;
+
+CREATE TABLE policies (
+    tenant_id    text COLLATE "C" NOT NULL REFERENCES tenants,
+    workspace_id text COLLATE "C" NOT NULL, -- empty for the whole tenant
+    name         text COLLATE "C" NOT NULL,
+    files        json NOT NULL, -- Rego source, by file name
+    digest       text NOT NULL,
+    updated_at   timestamptz NOT NULL DEFAULT now(),
+    PRIMARY KEY (tenant_id, workspace_id, name)
 );
 
 CREATE TABLE variable_sets (

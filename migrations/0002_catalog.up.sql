@@ -1,10 +1,12 @@
 CREATE TABLE items (
-    tenant_id      text COLLATE "C" NOT NULL REFERENCES tenants,
-    name           text COLLATE "C" NOT NULL,
-    latest_version text COLLATE "C" NOT NULL DEFAULT '', -- empty while no version is offered
-    workspace_ids  text[] NOT NULL, -- where it may be ordered; empty for everywhere
-    origin         bytea, -- sealed: the git repository that it was last published from, with its credentials
-    created_at     timestamptz NOT NULL DEFAULT now(),
+    tenant_id        text COLLATE "C" NOT NULL REFERENCES tenants,
+    name             text COLLATE "C" NOT NULL,
+    latest_version   text COLLATE "C" NOT NULL DEFAULT '', -- empty while no version is offered
+    workspace_ids    text[] NOT NULL, -- where it may be ordered; empty for everywhere
+    default_lifetime interval NOT NULL DEFAULT '0', -- of its stacks; 0 for none, like the next
+    max_lifetime     interval NOT NULL DEFAULT '0',
+    origin           bytea, -- sealed: the git repository that it was last published from, with its credentials
+    created_at       timestamptz NOT NULL DEFAULT now(),
     PRIMARY KEY (tenant_id, name)
 );
 

@@ -1,6 +1,8 @@
 CREATE TYPE stack_status AS ENUM
     ('provisioning', 'ready', 'updating', 'destroying', 'failed', 'interrupted', 'destroyed');
 
+CREATE TYPE drift_status AS ENUM ('unknown', 'clean', 'drifted');
+
 -- A stack's row lock guards the stack and all of its runs.
 CREATE TABLE stacks (
     tenant_id    text COLLATE "C" NOT NULL,
@@ -18,8 +20,22 @@ CREATE TABLE stacks (
     engine_name  text NOT NULL, -- what its module sees as terraform.workspace
     state_number integer NOT NULL DEFAULT 0, -- the current state; 0 is the empty one
     folder       text NOT NULL DEFAULT '', -- where it must run, if its module depends on that
-    run_id       text COLLATE "C" NOT NULL, -- the latest
+    run_id       text COLLATE "C" NOT NULL, -- the latest that is not aside
     created_at   timestamptz NOT NULL DEFAULT now(),
+
+    preview      boolean NOT NULL, -- it only carries the preview of an order, and is destroyed from the start
+    adopting     boolean NOT NULL, -- its state came from elsewhere, and no plan of it has been applied
+    protected_by text NOT NULL DEFAULT '',
+
+    drift        drift_status NOT NULL DEFAULT 'unknown',
+    drift_run_id text COLLATE "C" NOT NULL DEFAULT '', -- the run that says so
+    drift_at     timestamptz,
+    drift_due_at timestamptz, -- of the next scheduled check
+
+    expires_at    timestamptz,
+    expiry_due_at timestamptz, -- of the next warning, or of the destroy
+    expiry_held   text NOT NULL DEFAULT '', -- why it is past its time, and not being destroyed
+
     PRIMARY KEY (tenant_id, id),
     FOREIGN KEY (tenant_id, workspace_id) REFERENCES workspaces,
     FOREIGN KEY (tenant_id, item, version) REFERENCES versions (tenant_id, item, name)
@@ -30,8 +46,11 @@ CREATE INDEX live_stacks_by_owner ON stacks (tenant_id, owner, workspace_id) WHE
 CREATE INDEX stacks_by_item ON stacks (tenant_id, item, id);
 CREATE INDEX stacks_by_status ON stacks (tenant_id, status, id);
 CREATE INDEX stacks_by_external_ref ON stacks (tenant_id, external_ref, id);
+CREATE INDEX drifted_stacks ON stacks (tenant_id, id) WHERE drift = 'drifted';
+CREATE INDEX stacks_by_drift_due ON stacks (drift_due_at) WHERE drift_due_at IS NOT NULL;
+CREATE INDEX stacks_by_expiry_due ON stacks (expiry_due_at) WHERE expiry_due_at IS NOT NULL;
 
-CREATE TYPE run_action AS ENUM ('create', 'update', 'destroy', 'drift', 'refresh');
+CREATE TYPE run_action AS ENUM ('create', 'update', 'destroy', 'drift', 'refresh', 'rollback', 'abandon');
 CREATE TYPE run_status AS ENUM (
     'queued', 'planning', 'awaiting_approval', 'applying', 'waiting',
     'succeeded', 'failed', 'rejected', 'cancelled', 'superseded', 'interrupted'
@@ -44,18 +63,23 @@ CREATE TABLE runs (
     workspace_id     text COLLATE "C" NOT NULL,
     parent_id        text COLLATE "C", -- for a component's run, the run that waits on it
     action           run_action NOT NULL,
+    preview          boolean NOT NULL,
+    aside            boolean NOT NULL, -- a preview or a scheduled drift check: it is not its stack's run, and is in no run's way
     status           run_status NOT NULL,
     message          text NOT NULL,
     version          text COLLATE "C" NOT NULL,
     inputs           bytea NOT NULL, -- sealed; the stack takes them when the apply starts
+    options          bytea NOT NULL, -- sealed: replacements and imports
     stack_was        stack_status NOT NULL, -- what the stack is left as if no apply starts
     fence            integer NOT NULL DEFAULT 0, -- rises with each lease
     lost_leases      integer NOT NULL DEFAULT 0,
     plan_digest      text NOT NULL DEFAULT '',
+    former_digests   jsonb NOT NULL DEFAULT '{}', -- why each earlier plan was dropped
     planned_state    integer NOT NULL DEFAULT 0, -- the state number that the plan starts from
     changes          jsonb NOT NULL DEFAULT '{}',
     needs_approval   boolean NOT NULL DEFAULT false,
-    leftovers        bytea, -- sealed: what an apply that was cut short may have left outside the state
+    expires_at       timestamptz, -- of a plan that needs approval, approved or not
+    leftovers        bytea, -- sealed: what the run may have left outside the state
     requested_by     text NOT NULL,
     requested_for    text NOT NULL,
     approved_by      text NOT NULL DEFAULT '',
@@ -72,9 +96,12 @@ CREATE TABLE runs (
         (finished_at IS NULL) = (status IN ('queued', 'planning', 'awaiting_approval', 'applying', 'waiting'))),
     CONSTRAINT plan_starts_once CHECK (
         apply_started_at IS NULL OR status NOT IN ('queued', 'planning', 'awaiting_approval')),
+    CONSTRAINT reading_applies_nothing CHECK (apply_started_at IS NULL OR NOT (aside OR preview OR action = 'drift')),
     CONSTRAINT apply_was_approved CHECK (apply_started_at IS NULL OR NOT needs_approval OR approved_by <> '')
 );
-CREATE UNIQUE INDEX one_active_run_per_stack ON runs (tenant_id, stack_id) WHERE finished_at IS NULL;
+CREATE UNIQUE INDEX one_active_run_per_stack ON runs (tenant_id, stack_id) WHERE finished_at IS NULL AND NOT aside;
+CREATE INDEX open_runs_aside ON runs (tenant_id, stack_id) WHERE finished_at IS NULL AND aside;
+CREATE INDEX runs_by_expiry ON runs (expires_at) WHERE expires_at IS NOT NULL AND status IN ('queued', 'awaiting_approval');
 CREATE INDEX runs_by_stack ON runs (tenant_id, stack_id, id);
 CREATE INDEX runs_in_line ON runs (tenant_id, (action = 'drift'), id) WHERE status = 'queued';
 
@@ -91,6 +118,7 @@ CREATE TABLE plans (
     tenant_id      text COLLATE "C" NOT NULL,
     run_id         text COLLATE "C" NOT NULL,
     engine_version text NOT NULL,
+    policies       text NOT NULL, -- the digest of the policies that judged it
     review         bytea NOT NULL, -- sealed: the plan as people see it
     variables      bytea NOT NULL, -- sealed: the inputs and workspace variables it was made with
     secrets        bytea NOT NULL, -- sealed: what to mask in its log, and in later runs
@@ -113,6 +141,21 @@ CREATE TABLE states (
     FOREIGN KEY (tenant_id, stack_id) REFERENCES stacks,
     FOREIGN KEY (tenant_id, run_id) REFERENCES runs
 );
+
+-- The managed resources in each stack's current state, with secrets masked.
+CREATE TABLE resources (
+    tenant_id text COLLATE "C" NOT NULL,
+    stack_id  text COLLATE "C" NOT NULL,
+    position  integer NOT NULL,
+    address   text NOT NULL,
+    type      text NOT NULL,
+    id        text NOT NULL,
+    name      text NOT NULL,
+    PRIMARY KEY (tenant_id, stack_id, position),
+    FOREIGN KEY (tenant_id, stack_id) REFERENCES stacks
+);
+
+CREATE INDEX resources_by_type ON resources (tenant_id, type, stack_id, position);
 
 -- The newest good state of an apply that is under way.
 CREATE TABLE checkpoints (

@@ -19,6 +19,7 @@ CREATE TABLE leases (
     workspace_id text COLLATE "C" NOT NULL,
     worker_id    text COLLATE "C" NOT NULL,
     fence        integer NOT NULL,
+    background   boolean NOT NULL, -- of a drift check
     expires_at   timestamptz NOT NULL,
     PRIMARY KEY (tenant_id, run_id),
     UNIQUE (tenant_id, stack_id),
@@ -62,6 +63,7 @@ SELECT r.tenant_id, r.id, r.stack_id, (r.action = 'drift')::boolean AS backgroun
 FROM runs r JOIN workspaces w ON w.tenant_id = r.tenant_id AND w.id = r.workspace_id
 WHERE r.status = 'queued'
   AND pool_admits(w.pool, w.tenant_id)
-  AND r.id NOT IN (SELECT run_id FROM leases)
+  AND (NOT w.frozen OR r.preview OR r.action = 'drift')
+  AND r.stack_id NOT IN (SELECT stack_id FROM leases)
   AND r.tenant_id NOT IN (SELECT id FROM full_tenants)
   AND w.id NOT IN (SELECT id FROM full_workspaces);

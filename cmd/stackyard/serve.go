@@ -22,6 +22,7 @@ import (
 
 	"github.com/stackyard/stackyard/internal/event"
 	"github.com/stackyard/stackyard/internal/httpapi"
+	"github.com/stackyard/stackyard/internal/policy"
 	"github.com/stackyard/stackyard/internal/rekey"
 	"github.com/stackyard/stackyard/internal/tenant"
 	"github.com/stackyard/stackyard/internal/worker"
@@ -161,7 +162,7 @@ func (p *process) serve(alive context.Context, listener net.Listener, s worker.S
 	}
 	api := httpapi.Server{
 		DB: s.DB, Catalog: s.Catalog, Workspaces: s.Workspaces, Stacks: s.Stacks, Workers: s.Register,
-		Tenants: tenant.NewDirectory(s.DB, p.operatorToken, p.guard), Events: event.NewFeed(s.DB),
+		Tenants: tenant.NewDirectory(s.DB, p.operatorToken, p.guard), Events: event.NewFeed(s.DB), Policies: policy.NewService(s.DB),
 		RateLimit: p.rateLimit, Patience: p.clientTimeout,
 		Log: p.log, PublicURL: strings.TrimSuffix(cmp.Or(p.publicURL, address), "/"), Draining: p.drain, Closing: alive,
 	}

@@ -75,6 +75,7 @@ func (s *settings) workerFlags(flags *pflag.FlagSet, dataDir string, drain time.
 	flags.DurationVar((*time.Duration)(&w.Lease), "lease", 40*time.Second, "how long a silent worker keeps a run")
 	flags.DurationVar(&w.PlanTimeout, "plan-timeout", 30*time.Minute, "the time limit for a plan, and for preparing a version")
 	flags.DurationVar(&w.ApplyTimeout, "apply-timeout", 6*time.Hour, "the time limit for an apply")
+	flags.DurationVar(&w.PolicyTimeout, "policy-timeout", 30*time.Second, "the time limit for one policy to judge a plan")
 	flags.DurationVar(&e.StopGrace, "stop-grace", min(drain, 5*time.Minute), "how long an interrupted engine has before it is killed")
 	flags.DurationVar(&s.drainTimeout, "drain-timeout", drain, "how long runs may go on after SIGTERM, before they are interrupted")
 	flags.Uint64Var(&s.minFreeDiskMB, "min-free-disk", 256, "the megabytes that must be free in the data folder for a run to start or apply")
@@ -117,8 +118,8 @@ func (s *settings) settle() error {
 		return errors.New("--workers must be from 0 to 1000")
 	case time.Duration(w.Lease) < time.Second:
 		return errors.New("--lease must be at least 1s")
-	case w.PlanTimeout <= 0 || w.ApplyTimeout <= 0:
-		return errors.New("--plan-timeout and --apply-timeout must be more than 0")
+	case w.PlanTimeout <= 0 || w.ApplyTimeout <= 0 || w.PolicyTimeout <= 0:
+		return errors.New("--plan-timeout, --apply-timeout and --policy-timeout must be more than 0")
 	case s.rateLimit < 0 || s.listen != "" && s.clientTimeout <= 0:
 		return errors.New("--rate-limit must not be negative, and --client-timeout must be more than 0")
 	case (s.tlsCert == "") != (s.tlsKey == ""):

@@ -35,6 +35,7 @@ type Item struct {
 	Name            string
 	Title, Category string // of the latest version
 	Latest          string // the version that an order gets by default; empty while none is offered
+	Lifetimes       tenant.Lifetimes
 	CreatedAt       time.Time
 
 	// Not set in lists.
@@ -58,12 +59,15 @@ type Version struct {
 	GitURL, GitCommit string // empty for an archive
 	Digest            string
 	Schema            module.Schema
-	Unmarked          []string // outputs that hold secrets and do not say so; the schema has them as sensitive
+	Lifetimes         tenant.Lifetimes // the item's
+	Unmarked          []string         // outputs that hold secrets and do not say so; the schema has them as sensitive
 	CreatedAt         time.Time
 }
 
 // A Service manages the catalog.
 type Service struct {
+	Reader
+
 	db    *store.Store
 	keys  *seal.Keys
 	guard egress.Guard // for git
@@ -71,8 +75,14 @@ type Service struct {
 
 // NewService returns a Service.
 func NewService(db *store.Store, keys *seal.Keys, guard egress.Guard) *Service {
-	return &Service{db: db, keys: keys, guard: guard}
+	return &Service{Reader: Reader{db.Queries}, db: db, keys: keys, guard: guard}
 }
+
+// A Reader finds versions.
+type Reader struct{ q *db.Queries }
+
+// In returns a Reader that works within a transaction.
+func (*Service) In(tx *store.Tx) Reader { return Reader{tx.Queries} }
 
 // List returns the items that offer a version, by name. Each word of search must be in an item's name, title, category or README.
 func (s *Service) List(ctx context.Context, actor tenant.Actor, search, category string, page store.Page) (store.List[Item], error) {
@@ -127,12 +137,12 @@ func (s *Service) Item(ctx context.Context, actor tenant.Actor, name string) (It
 }
 
 // findItem takes an item that is offered in no workspace that the actor can view for one that does not exist.
-func (s *Service) findItem(ctx context.Context, actor tenant.Actor, name string) (db.Item, error) {
+func (r Reader) findItem(ctx context.Context, actor tenant.Actor, name string) (db.Item, error) {
 	reach, err := actor.Reach(tenant.View)
 	if err != nil {
 		return db.Item{}, err
 	}
-	row, err := s.db.GetItem(ctx, actor.TenantID, name)
+	row, err := r.q.GetItem(ctx, actor.TenantID, name)
 	if store.IsMissing(err) || err == nil && !visibleWithin(row, reach) {
 		return db.Item{}, fault.New(fault.NotFound, "There is no item named %.80q in the catalog. Check the name, or publish it.", name)
 	}
@@ -140,28 +150,32 @@ func (s *Service) findItem(ctx context.Context, actor tenant.Actor, name string)
 }
 
 // Version returns one version, whatever its status.
-func (s *Service) Version(ctx context.Context, actor tenant.Actor, item, name string) (*Version, error) {
-	found, err := s.findItem(ctx, actor, item)
+func (r Reader) Version(ctx context.Context, actor tenant.Actor, item, name string) (*Version, error) {
+	found, err := r.findItem(ctx, actor, item)
 	if err != nil {
 		return nil, err
 	}
-	return s.findVersion(ctx, found, name)
+	return r.findVersion(ctx, found, name)
 }
 
-func (s *Service) findVersion(ctx context.Context, item db.Item, name string) (*Version, error) {
-	row, err := s.db.FindVersion(ctx, item.TenantID, item.Name, name)
+func (r Reader) findVersion(ctx context.Context, item db.Item, name string) (*Version, error) {
+	row, err := r.q.FindVersion(ctx, item.TenantID, item.Name, name)
 	if store.IsMissing(err) {
 		return nil, fault.New(fault.NotFound, "The item %q has no version %.80q. Get the item to see its versions.", item.Name, name)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("read version: %w", err)
 	}
-	return toVersion(row)
+	version, err := toVersion(row)
+	if err == nil {
+		version.Lifetimes = toItem(item).Lifetimes
+	}
+	return version, err
 }
 
 // Orderable returns the named version, or the latest for "", and fails unless it is ready and offered in the workspace.
-func (s *Service) Orderable(ctx context.Context, actor tenant.Actor, workspaceID, item, name string) (*Version, error) {
-	found, err := s.findItem(ctx, actor, item)
+func (r Reader) Orderable(ctx context.Context, actor tenant.Actor, workspaceID, item, name string) (*Version, error) {
+	found, err := r.findItem(ctx, actor, item)
 	switch name = cmp.Or(name, found.LatestVersion); {
 	case err != nil:
 		return nil, err
@@ -170,7 +184,7 @@ func (s *Service) Orderable(ctx context.Context, actor tenant.Actor, workspaceID
 	case name == "":
 		return nil, fault.New(fault.VersionNotReady, "No version of %q is offered. Get the item to see whether its versions are preparing, failed or retired.", item)
 	}
-	version, err := s.findVersion(ctx, found, name)
+	version, err := r.findVersion(ctx, found, name)
 	switch {
 	case err != nil:
 		return nil, err
@@ -185,7 +199,7 @@ func (s *Service) Orderable(ctx context.Context, actor tenant.Actor, workspaceID
 }
 
 func toItem(row db.Item) Item {
-	return Item{Name: row.Name, Latest: row.LatestVersion, CreatedAt: row.CreatedAt}
+	return Item{Name: row.Name, Latest: row.LatestVersion, Lifetimes: tenant.Lifetimes{Default: row.DefaultLifetime, Max: row.MaxLifetime}, CreatedAt: row.CreatedAt}
 }
 
 func toVersion(row db.Version) (*Version, error) {

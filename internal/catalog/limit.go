@@ -12,8 +12,14 @@ import (
 	"github.com/stackyard/stackyard/internal/tenant"
 )
 
-// Limit says which workspaces an item can be ordered into. With none, it is all.
-func (s *Service) Limit(ctx context.Context, actor tenant.Actor, item string, workspaces []string) error {
+// An ItemChange names the limits of an item that are to be different.
+type ItemChange struct {
+	Workspaces *[]string // where it can be ordered; with none, everywhere
+	Lifetimes  tenant.LifetimeChange
+}
+
+// Limit changes where, and for how long, an item can be ordered. Its stacks stay as they are.
+func (s *Service) Limit(ctx context.Context, actor tenant.Actor, item string, c ItemChange) error {
 	if _, err := s.findItem(ctx, actor, item); err != nil {
 		return err
 	}
@@ -21,18 +27,33 @@ func (s *Service) Limit(ctx context.Context, actor tenant.Actor, item string, wo
 		return err
 	}
 	return s.db.InTx(ctx, func(tx *store.Tx) error {
-		var ids []string
-		for _, name := range workspaces {
-			w, err := tenant.FindWorkspace(ctx, tx.Queries, actor, tenant.View, name)
-			if err != nil {
-				return err
-			}
-			ids = append(ids, w.ID)
+		row, err := tx.LockItem(ctx, actor.TenantID, item, nil)
+		if err != nil {
+			return fmt.Errorf("lock item: %w", err)
 		}
-		if err := tx.LimitItem(ctx, ids, actor.TenantID, item); err != nil {
+		var faults fault.Fields
+		lifetimes := toItem(row).Lifetimes
+		if lifetimes.Apply(c.Lifetimes, &faults); faults != nil {
+			return faults.Err()
+		}
+		details := lifetimes.Details()
+		if c.Workspaces != nil {
+			row.WorkspaceIds, details["workspaces"] = nil, strings.Join(*c.Workspaces, ",")
+			for _, name := range *c.Workspaces {
+				w, err := tenant.FindWorkspace(ctx, tx.Queries, actor, tenant.View, name)
+				if err != nil {
+					return err
+				}
+				row.WorkspaceIds = append(row.WorkspaceIds, w.ID)
+			}
+		}
+		err = tx.SaveItem(ctx, db.SaveItemParams{
+			TenantID: actor.TenantID, Name: item, WorkspaceIds: row.WorkspaceIds, DefaultLifetime: lifetimes.Default, MaxLifetime: lifetimes.Max,
+		})
+		if err != nil {
 			return fmt.Errorf("limit item: %w", err)
 		}
-		return tenant.Audit(ctx, tx.Queries, actor, "item.update", item, tenant.Details{"workspaces": strings.Join(workspaces, ",")})
+		return tenant.Audit(ctx, tx.Queries, actor, "item.update", item, details)
 	})
 }
 

@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 
@@ -64,8 +63,8 @@ func (p *Publication) moduleFlags(command *cobra.Command) {
 // fileFlag adds a flag that names a file, whose text it takes without the last line's end.
 func fileFlag(command *cobra.Command, into *string, flag, usage string) {
 	command.Flags().Func(flag, usage, func(name string) error {
-		text, err := os.ReadFile(name)
-		*into = strings.TrimRight(strings.TrimPrefix(string(text), "\ufeff"), "\r\n")
+		text, err := readText(name)
+		*into = strings.TrimRight(string(text), "\r\n")
 		return err
 	})
 }
@@ -133,6 +132,9 @@ func (s *session) catalogShow() *cobra.Command {
 			if len(item.Workspaces) > 0 {
 				s.say(unstyled, "\nOnly in the workspaces %s.", strings.Join(item.Workspaces, ", "))
 			}
+			if item.DefaultLifetime != "never" || item.MaxLifetime != "never" {
+				s.say(unstyled, "\nIts stacks expire: by default %s, at most %s.", item.DefaultLifetime, item.MaxLifetime)
+			}
 			s.showSchema(version, schema)
 		})
 	})
@@ -141,18 +143,22 @@ func (s *session) catalogShow() *cobra.Command {
 }
 
 func (s *session) catalogLimit() *cobra.Command {
-	change := api.ItemChange{Workspaces: []string{}}
-	command := s.command("limit ITEM --workspaces A,B", "Offer an item in named workspaces only; with --workspaces '', in all", 1, func(ctx context.Context, args []string) error {
+	var change api.ItemChange
+	command := s.command("limit ITEM", "Limit where, and for how long, an item can be ordered", 1, func(ctx context.Context, args []string) error {
 		limited, err := s.UpdateItemWithResponse(ctx, args[0], change)
 		if err != nil {
 			return err
 		}
-		return s.result(limited.JSON200, func() {
-			s.say(unstyled, "%s is offered in %s.", args[0], cmp.Or(strings.Join(limited.JSON200.Workspaces, ", "), "all workspaces"))
+		item := limited.JSON200
+		return s.result(item, func() {
+			s.say(unstyled, "%s is offered in %s.", args[0], cmp.Or(strings.Join(item.Workspaces, ", "), "all workspaces"))
+			s.table(lifetimeRows(item.DefaultLifetime, item.MaxLifetime)...)
 		})
 	})
-	command.Flags().StringSliceVar(&change.Workspaces, "workspaces", change.Workspaces, "all of the item's workspaces")
-	_ = command.MarkFlagRequired("workspaces") // it was just defined
+	command.Example = "  stackyard catalog limit sandbox --workspaces dev,test --default-lifetime 7d --max-lifetime 30d"
+	listFlag(command, &change.Workspaces, "workspaces", "all of the item's workspaces, as `A,B`; '' for every workspace")
+	lifetimeFlags(command, &change.DefaultLifetime, &change.MaxLifetime)
+	command.MarkFlagsOneRequired("workspaces", "default-lifetime", "max-lifetime")
 	return command
 }
 

@@ -20,6 +20,7 @@ import (
 const (
 	ExitFailed           = 1 // the request was refused, or the run did not succeed
 	ExitAwaitingApproval = 3
+	ExitDrifted          = 4
 )
 
 // An Exit ends the program with a code, when all has been said.
@@ -47,7 +48,7 @@ type Inspector func(Publication) (json.RawMessage, error)
 func Commands(inspect Inspector) []*cobra.Command {
 	s := &session{inspect: inspect}
 	commands := []*cobra.Command{
-		s.orderCommand(), s.stackCommand(), s.runCommand(), s.catalogCommand(), s.workspaceCommand(), s.variableSetCommand(),
+		s.orderCommand(), s.stackCommand(), s.runCommand(), s.catalogCommand(), s.workspaceCommand(), s.variableSetCommand(), s.policyCommand(), s.resourcesCommand(),
 		s.tokenCommand(), s.grantCommand(), s.oidcCommand(), s.auditCommand(), s.eventsCommand(),
 		s.workersCommand(), s.tenantCommand(), s.poolCommand(),
 	}

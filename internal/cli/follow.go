@@ -85,11 +85,15 @@ func (p *progress) erase() {
 
 // conclude says how a followed run stands and what comes next, and returns its exit code.
 func (s *session) conclude(ctx context.Context, run api.Run) error {
-	if run.Status == api.RunStatusAwaitingApproval {
-		if _, err := s.showPlan(ctx, run.ID); err != nil {
+	reads := run.Preview || run.Action == api.ActionDrift || run.Action == api.ActionRefresh
+	if run.Status == api.RunStatusAwaitingApproval || reads && run.Status == api.RunStatusSucceeded {
+		if _, err := s.showPlan(ctx, run); err != nil {
 			return err
 		}
-		s.say(notable, "\n%s", run.Message)
+		s.say(unstyled, "")
+	}
+	if run.Status == api.RunStatusAwaitingApproval {
+		s.say(notable, "%s", run.Message)
 		s.say(unstyled, "  stackyard run approve %s --digest %s\n  stackyard run reject %s", run.ID, run.PlanDigest, run.ID)
 		return Exit(ExitAwaitingApproval)
 	}
@@ -99,7 +103,14 @@ func (s *session) conclude(ctx context.Context, run api.Run) error {
 		return Exit(ExitFailed)
 	}
 	s.say(good, "%s", run.Message)
-	if s.json {
+	if run.Action == api.ActionDrift {
+		found, err := s.GetStackWithResponse(ctx, run.StackID)
+		if err == nil && found.JSON200.Drift.Status == api.DriftStatusDrifted {
+			err = Exit(ExitDrifted)
+		}
+		return err
+	}
+	if s.json || reads {
 		return nil
 	}
 	outputs, err := s.GetOutputsWithResponse(ctx, run.StackID, nil)

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"strconv"
+	"strings"
 
 	"github.com/spf13/cobra"
 )
@@ -30,4 +31,30 @@ func limitRows(runs, stacks, perRequester int32) [][]string {
 		return strconv.Itoa(int(limit))
 	}
 	return [][]string{{"Runs at once:", text(runs)}, {"Live stacks:", text(stacks)}, {"For each requester:", text(perRequester)}}
+}
+
+func lifetimeFlags(command *cobra.Command, byDefault, atMost *string) {
+	command.Flags().StringVar(byDefault, "default-lifetime", "", "when new stacks expire unless their order says, such as 7d, or never")
+	command.Flags().StringVar(atMost, "max-lifetime", "", "the longest that a stack may live, such as 30d, or never")
+}
+
+func lifetimeRows(byDefault, atMost string) [][]string {
+	return [][]string{{"Stacks expire, by default:", byDefault}, {"At the latest:", atMost}}
+}
+
+// listFlag adds a flag for a whole list, which stays nil unless it is given.
+func listFlag(command *cobra.Command, into **[]string, name, usage string) {
+	command.Flags().Func(name, usage, func(list string) error {
+		*into = new(append([]string{}, strings.FieldsFunc(list, func(r rune) bool { return r == ',' })...))
+		return nil
+	})
+}
+
+// switchFlag adds a boolean flag that stays nil unless it is given.
+func switchFlag(command *cobra.Command, into **bool, name, usage string) {
+	command.Flags().BoolFunc(name, usage+"; --"+name+"=false ends that", func(text string) error {
+		on, err := strconv.ParseBool(text)
+		*into = &on
+		return err
+	})
 }

@@ -2,7 +2,11 @@ package cli
 
 import (
 	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -17,6 +21,8 @@ type runFlags struct {
 	version  string
 	key      string
 	noWait   bool
+	preview  bool
+	imports  []api.Import
 }
 
 func (f *runFlags) register(command *cobra.Command, versionHelp string) {
@@ -26,6 +32,25 @@ func (f *runFlags) register(command *cobra.Command, versionHelp string) {
 	flags.StringVar(&f.version, "version", "", versionHelp)
 	flags.StringVar(&f.key, "idempotency-key", "", "makes it safe to send this request again")
 	flags.BoolVar(&f.noWait, "no-wait", false, "return once the request is accepted")
+	flags.BoolVar(&f.preview, "preview", false, "only show the plan, which cannot be applied")
+}
+
+// importFlag is ADDRESS=ID. Either may hold a "=", the address only within a key.
+var importFlag = regexp.MustCompile(`(?s)^((?:[^="]|"(?:[^"\\]|\\.)*")+)=(.*)$`)
+
+func (f *runFlags) registerImports(command *cobra.Command) {
+	command.Flags().Func("import", "bring an object that exists under a resource, as `ADDRESS=ID`; '' for none", func(text string) error {
+		parts := importFlag.FindStringSubmatch(text)
+		switch {
+		case text == "":
+			f.imports = []api.Import{}
+		case parts == nil:
+			return errors.New("write it as ADDRESS=ID")
+		default:
+			f.imports = append(f.imports, api.Import{Address: parts[1], ID: parts[2]})
+		}
+		return nil
+	})
 }
 
 func (s *session) orderCommand() *cobra.Command {
@@ -33,20 +58,27 @@ func (s *session) orderCommand() *cobra.Command {
 		flags        runFlags
 		order        api.Order
 		validateOnly bool
+		stateFile    string
 	)
 	command := s.command("order ITEM --workspace W", "Order an item as a new stack, and follow its run", 1, func(ctx context.Context, args []string) (err error) {
-		order.Item, order.Version = args[0], flags.version
+		order.Item, order.Version, order.Imports = args[0], flags.version, flags.imports
 		if order.Inputs, err = s.inputs(ctx, order.Item, order.Version, flags); err != nil {
 			return err
 		}
 		if validateOnly {
 			return s.validate(ctx, order)
 		}
-		ordered, err := s.OrderStackWithResponse(ctx, &api.OrderStackParams{IdempotencyKey: optional(flags.key)}, order)
+		if flags.preview {
+			previewed, err := s.PreviewOrderWithResponse(ctx, nil, order)
+			if err != nil {
+				return err
+			}
+			return s.await(ctx, *previewed.JSON202, flags.noWait)
+		}
+		stack, err := s.place(ctx, order, stateFile, optional(flags.key))
 		if err != nil {
 			return err
 		}
-		stack := ordered.JSON202
 		s.say(unstyled, "Ordered %s (%s) into %s, as run %s.", stack.Name, stack.ID, stack.Workspace, stack.Run.ID)
 		s.noteAvailability(ctx, stack.Item, stack.Version)
 		var outcome error
@@ -74,8 +106,34 @@ func (s *session) orderCommand() *cobra.Command {
 	command.Flags().StringVar(&order.ExternalRef, "ref", "", "the order's name elsewhere, such as a ticket number")
 	command.Flags().StringVar(&order.TerraformWorkspace, "terraform-workspace", "", "what the module sees as terraform.workspace (default: unique to the stack)")
 	command.Flags().BoolVar(&validateOnly, "validate-only", false, "order nothing, and show each input with where it comes from")
+	command.Flags().StringVar(&order.Lifetime, "lifetime", "", "destroy it after this time, such as 36h or 30d, or never (default: as the item and workspace say)")
+	command.Flags().StringVar(&stateFile, "adopt-state", "", "start from this Terraform state `file`; for admins")
+	flags.registerImports(command)
+	command.MarkFlagsMutuallyExclusive("validate-only", "preview", "adopt-state")
 	_ = command.MarkFlagRequired("workspace") // it was just defined
 	return command
+}
+
+func (s *session) place(ctx context.Context, order api.Order, stateFile string, key *string) (*api.Stack, error) {
+	if stateFile == "" {
+		ordered, err := s.OrderStackWithResponse(ctx, &api.OrderStackParams{IdempotencyKey: key}, order)
+		if err != nil {
+			return nil, err
+		}
+		return ordered.JSON202, nil
+	}
+	state, err := readText(stateFile)
+	if err != nil {
+		return nil, err
+	}
+	if err := json.Unmarshal(state, &struct{}{}); err != nil {
+		return nil, fmt.Errorf("%s is no state file, since it is not one JSON object: save the output of `terraform state pull`", stateFile)
+	}
+	adopted, err := s.AdoptStateWithResponse(ctx, &api.AdoptStateParams{IdempotencyKey: key}, api.Adoption{Order: order, State: state})
+	if err != nil {
+		return nil, err
+	}
+	return adopted.JSON202, nil
 }
 
 func (s *session) validate(ctx context.Context, order api.Order) error {

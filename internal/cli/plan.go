@@ -3,7 +3,9 @@ package cli
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 
 	"charm.land/lipgloss/v2"
@@ -14,39 +16,112 @@ import (
 var marks = map[api.ResourceAction]struct {
 	sign  string
 	style lipgloss.Style
+	rank  int
 }{
-	api.ResourceActionCreate:  {"+", good},
-	api.ResourceActionImport:  {"<", good},
-	api.ResourceActionUpdate:  {"~", notable},
-	api.ResourceActionReplace: {"±", bad},
-	api.ResourceActionDelete:  {"-", bad},
-	api.ResourceActionForget:  {".", bad},
+	api.ResourceActionCreate:  {"+", good, 2},
+	api.ResourceActionImport:  {"<", good, 2},
+	api.ResourceActionMove:    {">", good, 2},
+	api.ResourceActionUpdate:  {"~", notable, 1},
+	api.ResourceActionReplace: {"±", bad, 0},
+	api.ResourceActionDelete:  {"-", bad, 0},
+	api.ResourceActionForget:  {".", bad, 0},
 }
 
 // showPlan prints what a run changes, and returns the digest of what it printed.
-func (s *session) showPlan(ctx context.Context, runID string) (string, error) {
-	found, err := s.GetPlanWithResponse(ctx, runID)
+func (s *session) showPlan(ctx context.Context, run api.Run) (string, error) {
+	found, err := s.GetPlanWithResponse(ctx, run.ID)
 	if err != nil {
 		return "", err
 	}
 	plan := found.JSON200
-	s.say(unstyled, "\nPlan: %s\nDigest: %s", summarise(plan.Changes), plan.Digest)
-	for _, resource := range plan.Resources {
-		mark := marks[resource.Action]
-		s.say(mark.style, "  %s %s", mark.sign, strings.TrimSuffix(fmt.Sprintf("%s %s: %s", resource.Action, resource.Address, resource.Reason), ": "))
-		for _, a := range resource.Attributes {
-			switch {
-			case resource.Action == api.ResourceActionCreate:
-				s.say(unstyled, "      %s = %s", a.Name, literal(a.After))
-			case resource.Action == api.ResourceActionDelete, resource.Action == api.ResourceActionForget, !a.Changed:
-			case a.ForcesReplacement:
-				s.say(bad, "      %s = %s → %s  (forces replacement)", a.Name, literal(a.Before), literal(a.After))
-			default:
-				s.say(unstyled, "      %s = %s → %s", a.Name, literal(a.Before), literal(a.After))
-			}
+	s.showDrift(run, plan.Drift)
+	switch {
+	case run.Action == api.ActionDrift:
+		s.showResources("An update would do this", plan.Resources)
+	case run.Action == api.ActionRefresh:
+		s.showResources("After the refresh, an update would still do this", plan.Remaining)
+	default:
+		s.say(unstyled, "\nPlan: %s", summarise(plan.Changes))
+		s.showResources("", plan.Resources)
+	}
+	for i, output := range plan.Outputs {
+		if i == 0 {
+			s.say(unstyled, "\nOutputs that change:")
 		}
+		s.say(unstyled, "  %s = %s → %s", output.Name, shownValue(output.Before), shownValue(output.After))
+	}
+	for _, ruling := range plan.Rulings {
+		style := notable
+		if ruling.Level == api.RulingLevelDeny {
+			style = bad
+		}
+		s.say(style, "Policy %s (%s): %s", ruling.Policy, ruling.Level, ruling.Message)
+	}
+	if !run.Preview && run.Action != api.ActionDrift {
+		s.say(unstyled, "\nDigest: %s", plan.Digest)
 	}
 	return plan.Digest, nil
+}
+
+// showResources puts what is lost first.
+func (s *session) showResources(heading string, resources []api.PlannedResource) {
+	if heading != "" && len(resources) > 0 {
+		s.say(unstyled, "\n%s:", heading)
+	}
+	slices.SortStableFunc(resources, func(a, b api.PlannedResource) int { return marks[a.Action].rank - marks[b.Action].rank })
+	for _, r := range resources {
+		mark, title := marks[r.Action], fmt.Sprintf("%s %s", r.Action, r.Address)
+		if r.Imported && r.Action != api.ResourceActionImport {
+			title = "import and " + title
+		}
+		if r.MovedFrom != "" {
+			title += " (from " + r.MovedFrom + ")"
+		}
+		s.say(mark.style, "  %s %s", mark.sign, strings.TrimSuffix(title+": "+r.Reason, ": "))
+		for _, a := range r.Attributes {
+			switch {
+			case r.Action == api.ResourceActionCreate:
+				s.say(unstyled, "      %s = %s", a.Name, shownValue(a.After))
+			case r.Action == api.ResourceActionDelete, r.Action == api.ResourceActionForget:
+				s.say(unstyled, "      %s = %s", a.Name, shownValue(a.Before))
+			case a.ForcesReplacement:
+				s.say(bad, "      %s = %s → %s  (forces replacement)", a.Name, shownValue(a.Before), shownValue(a.After))
+			case a.Changed:
+				s.say(unstyled, "      %s = %s → %s", a.Name, shownValue(a.Before), shownValue(a.After))
+			default:
+				s.say(faint, "      %s = %s  (unchanged)", a.Name, shownValue(a.Before))
+			}
+		}
+		if r.Advice != "" {
+			s.say(notable, "    %s", r.Advice)
+		}
+	}
+}
+
+func (s *session) showDrift(run api.Run, findings []api.DriftFinding) {
+	remedies := map[api.Action]string{api.ActionUpdate: "To repair the resources", api.ActionRefresh: "To accept them as they are into the state"}
+	for i, f := range findings {
+		if i == 0 {
+			s.say(unstyled, "\nChanged outside Stackyard:")
+		}
+		s.say(notable, "  ! %s: %s", f.Address, f.Message)
+		for _, a := range f.Attributes {
+			s.say(unstyled, "      %s = %s → %s", a.Name, shownValue(a.Before), shownValue(a.After))
+		}
+	}
+	for _, action := range []api.Action{api.ActionUpdate, api.ActionRefresh} {
+		if run.Action == api.ActionDrift && slices.ContainsFunc(findings, func(f api.DriftFinding) bool { return f.Remedy == action }) {
+			s.say(unstyled, "  %s: stackyard stack %s %s", remedies[action], action, run.StackID)
+		}
+	}
+}
+
+// shownValue leaves the quotes off a value that is wholly unknown or masked.
+func shownValue(value json.RawMessage) string {
+	if text := literal(value); text != `"(known after apply)"` && text != `"(sensitive)"` {
+		return text
+	}
+	return strings.Trim(string(value), `"`)
 }
 
 func summarise(c api.Changes) string {

@@ -118,6 +118,13 @@ func literal(value json.RawMessage) string {
 	return strings.TrimSpace(text.String())
 }
 
+func yesOrNo(b bool) string {
+	if b {
+		return "yes"
+	}
+	return "no"
+}
+
 func when(t time.Time) string { return t.Local().Format(time.DateTime) }
 
 // confirm asks a person, if there is one. A script has said what it wants.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -12,7 +13,7 @@ import (
 )
 
 func (s *session) runCommand() *cobra.Command {
-	return Group("run", "Read, approve, reject and cancel runs", s.runShow(), s.runLogs(), s.runApprove(), s.runReject(), s.runCancel())
+	return Group("run", "Read, approve, reject and cancel runs", s.runShow(), s.runPlan(), s.runLogs(), s.runApprove(), s.runReject(), s.runCancel())
 }
 
 func (s *session) runShow() *cobra.Command {
@@ -28,19 +29,45 @@ func (s *session) runShow() *cobra.Command {
 		s.table(
 			[]string{"Run:", run.ID},
 			[]string{"Stack:", run.StackID},
-			[]string{"Action:", string(run.Action) + ", by " + who(run.RequestedBy, run.RequestedFor) + " at " + when(run.CreatedAt)},
+			[]string{"Action:", actionOf(run) + ", by " + who(run.RequestedBy, run.RequestedFor) + " at " + when(run.CreatedAt)},
 			[]string{"Status:", string(run.Status)},
 			[]string{"", run.Message + " " + run.WaitingReason},
 		)
+		if run.ExpiresAt != nil {
+			s.say(unstyled, "The plan expires at %s.", when(*run.ExpiresAt))
+		}
 		s.showLeftovers(run)
 		if run.PlanDigest != "" {
-			_, err = s.showPlan(ctx, run.ID)
+			_, err = s.showPlan(ctx, run)
+		}
+		return err
+	})
+}
+
+func (s *session) runPlan() *cobra.Command {
+	return s.command("plan RUN_ID", "Show a run's plan alone; with --json, as the API has it", 1, func(ctx context.Context, args []string) error {
+		if s.json {
+			plan, err := s.GetPlanWithResponse(ctx, args[0])
+			if err != nil {
+				return err
+			}
+			return s.printJSON(plan.JSON200)
+		}
+		found, err := s.GetRunWithResponse(ctx, args[0])
+		if err == nil {
+			_, err = s.showPlan(ctx, *found.JSON200)
 		}
 		return err
 	})
 }
 
 func (s *session) showLeftovers(run api.Run) {
+	if len(run.LeftBehind) > 0 {
+		s.say(notable, "\nThese are left behind, and no longer managed:")
+	}
+	for _, r := range run.LeftBehind {
+		s.say(unstyled, "  %s (%s)", r.Address, strings.TrimPrefix(r.Name+", id "+cmp.Or(r.ID, "unknown"), ", "))
+	}
 	if len(run.Unrecorded) > 0 {
 		s.say(notable, "\nThese may exist, and are not in the state:")
 	}
@@ -87,7 +114,7 @@ func (s *session) runApprove() *cobra.Command {
 	)
 	command := s.command("approve RUN_ID", "Approve a run's plan, and follow its apply", 1, func(ctx context.Context, args []string) (err error) {
 		if digest == "" {
-			if digest, err = s.showPlan(ctx, args[0]); err != nil {
+			if digest, err = s.showPlan(ctx, api.Run{ID: args[0]}); err != nil {
 				return err
 			}
 			if err := s.confirm("\nApply this plan?"); err != nil {
@@ -127,4 +154,15 @@ func (s *session) runCancel() *cobra.Command {
 	})
 	command.Flags().BoolVar(&force, "force", false, "kill the engine, which may leave resources outside the state")
 	return command
+}
+
+func actionOf(run api.Run) string {
+	switch {
+	case run.Preview:
+		return string(run.Action) + " (preview)"
+	case run.Scheduled:
+		return string(run.Action) + " (scheduled)"
+	default:
+		return string(run.Action)
+	}
 }

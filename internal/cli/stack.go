@@ -10,38 +10,50 @@ import (
 )
 
 func (s *session) stackCommand() *cobra.Command {
-	return Group("stack", "List, read, update and destroy stacks",
-		s.stackList(), s.stackShow(), s.stackOutputs(),
-		s.stackRun(api.ActionUpdate, "Change a stack's inputs or version; with neither, retry or repair it"),
-		s.stackRun(api.ActionDestroy, "Destroy a stack's resources"),
-		s.stackRuns(), s.stackState(), s.stackStates(), s.stackExport())
+	return Group("stack", "List, read, change and destroy stacks",
+		s.stackList(), s.stackShow(), s.stackOutputs(), s.stackResources(), s.stackRuns(),
+		s.stackUpdate(), s.stackUpgrade(), s.stackDestroy(),
+		s.stackLook(api.ActionDrift, "Check whether a stack's resources were changed outside; it changes nothing"),
+		s.stackLook(api.ActionRefresh, "Accept a stack's resources, as they are, into its state; it touches no resource"),
+		s.stackProtect("protect", true, "Keep a stack from being destroyed"), s.stackProtect("unprotect", false, "Let a stack be destroyed again"), s.stackExtend(),
+		s.stackState(), s.stackStates(), s.stackRollback(), s.stackExport(), s.stackAbandon())
 }
 
 func (s *session) stackList() *cobra.Command {
-	var workspace, item, status, ref string
+	var workspace, item, status, drift, ref string
 	command := s.command("list", "List stacks, newest first", 0, func(ctx context.Context, _ []string) error {
 		return list(s, "No stacks. Order one with `stackyard order`.", "ID NAME WORKSPACE ITEM VERSION STATUS", func(cursor *string) ([]api.Stack, string, error) {
 			page, err := s.ListStacksWithResponse(ctx, &api.ListStacksParams{
 				Workspace: optional(workspace), Item: optional(item), Status: optional(api.StackStatus(status)),
-				ExternalRef: optional(ref), Cursor: cursor,
+				Drift: optional(api.DriftStatus(drift)), ExternalRef: optional(ref), Cursor: cursor,
 			})
 			if err != nil {
 				return nil, "", err
 			}
 			return page.JSON200.Items, page.JSON200.NextCursor, nil
 		}, func(stack api.Stack) []string {
-			status := string(stack.Status)
-			if stack.Run.Status == api.RunStatusAwaitingApproval {
-				status += " (a run awaits approval)"
-			}
-			return []string{stack.ID, stack.Name, stack.Workspace, stack.Item, stack.Version, status}
+			return []string{stack.ID, stack.Name, stack.Workspace, stack.Item, stack.Version, statusOf(stack)}
 		})
 	})
 	command.Flags().StringVarP(&workspace, "workspace", "w", "", "only in this workspace")
 	command.Flags().StringVar(&item, "item", "", "only of this item")
 	command.Flags().StringVar(&status, "status", "", "only with this status")
+	command.Flags().StringVar(&drift, "drift", "", "only with this drift: clean, drifted or unknown")
 	command.Flags().StringVar(&ref, "ref", "", "only with this external reference")
 	return command
+}
+
+func statusOf(stack api.Stack) string {
+	switch status := string(stack.Status); {
+	case stack.Run.Status == api.RunStatusAwaitingApproval:
+		return status + " (a run awaits approval)"
+	case stack.Run.Action == api.ActionAbandon:
+		return status + " (abandoned)"
+	case stack.Drift.Status == api.DriftStatusDrifted:
+		return status + " (drifted)"
+	default:
+		return status
+	}
 }
 
 func (s *session) stackShow() *cobra.Command {
@@ -52,13 +64,23 @@ func (s *session) stackShow() *cobra.Command {
 		}
 		stack := found.JSON200
 		return s.result(stack, func() {
+			drift, expiry := string(stack.Drift.Status), "never"
+			if at := stack.Drift.CheckedAt; at != nil {
+				drift += ", at " + when(*at) + " by " + stack.Drift.RunID
+			}
+			if stack.ExpiresAt != nil {
+				expiry = when(*stack.ExpiresAt) + " " + stack.ExpiryHeld
+			}
 			s.table(
 				[]string{"Stack:", stack.Name + " (" + stack.ID + ")"},
 				[]string{"Workspace:", stack.Workspace},
 				[]string{"Item:", stack.Item + " " + stack.Version},
 				[]string{"Reference:", cmp.Or(stack.ExternalRef, "none")},
 				[]string{"Owner:", stack.Owner},
-				[]string{"Status:", string(stack.Status)},
+				[]string{"Status:", statusOf(*stack)},
+				[]string{"Drift:", drift},
+				[]string{"Expires:", expiry},
+				[]string{"Protected by:", cmp.Or(stack.ProtectedBy, "nobody")},
 				[]string{"Latest run:", stack.Run.ID + " (" + string(stack.Run.Action) + ", " + string(stack.Run.Status) + ")"},
 				[]string{"", stack.Run.Message},
 			)
@@ -84,39 +106,6 @@ func (s *session) stackOutputs() *cobra.Command {
 	return command
 }
 
-func (s *session) stackRun(action api.Action, short string) *cobra.Command {
-	var (
-		flags runFlags
-		yes   bool
-	)
-	command := s.command(string(action)+" STACK_ID", short, 1, func(ctx context.Context, args []string) error {
-		found, err := s.GetStackWithResponse(ctx, args[0])
-		if err != nil {
-			return err
-		}
-		stack, request := found.JSON200, api.NewRun{Action: action, Version: flags.version}
-		if request.Inputs, err = s.inputs(ctx, stack.Item, cmp.Or(flags.version, stack.Version), flags); err != nil {
-			return err
-		}
-		if action == api.ActionDestroy && !yes {
-			if err := s.confirm("Destroy %s in %s, with all its resources?", stack.Name, stack.Workspace); err != nil {
-				return err
-			}
-		}
-		started, err := s.StartRunWithResponse(ctx, stack.ID, &api.StartRunParams{IdempotencyKey: optional(flags.key)}, request)
-		if err != nil {
-			return err
-		}
-		s.say(unstyled, "Started run %s to %s %s.", started.JSON202.ID, action, stack.Name)
-		return s.await(ctx, *started.JSON202, flags.noWait)
-	})
-	flags.register(command, "the item's version (default: the stack's own)")
-	if action == api.ActionDestroy {
-		command.Flags().BoolVarP(&yes, "yes", "y", false, "do not ask")
-	}
-	return command
-}
-
 func (s *session) stackRuns() *cobra.Command {
 	return s.command("runs STACK_ID", "List a stack's runs, newest first", 1, func(ctx context.Context, args []string) error {
 		return list(s, "No runs.", "ID CREATED ACTION STATUS MESSAGE", func(cursor *string) ([]api.Run, string, error) {
@@ -126,7 +115,7 @@ func (s *session) stackRuns() *cobra.Command {
 			}
 			return page.JSON200.Items, page.JSON200.NextCursor, nil
 		}, func(run api.Run) []string {
-			return []string{run.ID, when(run.CreatedAt), string(run.Action), string(run.Status), run.Message}
+			return []string{run.ID, when(run.CreatedAt), actionOf(run), string(run.Status), run.Message}
 		})
 	})
 }

@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"strconv"
 
@@ -54,5 +55,42 @@ func (s *session) stackExport() *cobra.Command {
 		}
 		s.say(unstyled, "Saved %s. Stackyard still manages the stack, so do not apply both.", args[1])
 		return nil
+	})
+}
+
+func (s *session) stackRollback() *cobra.Command {
+	return s.command("rollback STACK_ID NUMBER", "Make an earlier state version the current one; it touches no resource", 2, func(ctx context.Context, args []string) error {
+		number, err := strconv.ParseInt(args[1], 10, 32)
+		if err != nil {
+			return fmt.Errorf("%q is no state version's number: `stackyard stack states` lists them", args[1])
+		}
+		if err := s.confirm("Roll the state back? The stack loses track of what it has made since."); err != nil {
+			return err
+		}
+		done, err := s.RollBackStateWithResponse(ctx, args[0], api.Rollback{Number: int32(number)})
+		if err != nil {
+			return err
+		}
+		return s.showRepair(done.JSON200)
+	})
+}
+
+func (s *session) stackAbandon() *cobra.Command {
+	return s.command("abandon STACK_ID", "End a stack that cannot be destroyed, and list what it leaves behind", 1, func(ctx context.Context, args []string) error {
+		if err := s.confirm("Abandon the stack? Its resources go on existing, and nothing manages them."); err != nil {
+			return err
+		}
+		done, err := s.AbandonStackWithResponse(ctx, args[0])
+		if err != nil {
+			return err
+		}
+		return s.showRepair(done.JSON200)
+	})
+}
+
+func (s *session) showRepair(run *api.Run) error {
+	return s.result(run, func() {
+		s.say(good, "%s", run.Message)
+		s.showLeftovers(*run)
 	})
 }

@@ -6,10 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"path/filepath"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
@@ -22,12 +20,9 @@ import (
 
 // readVarFile reads inputs from a .tfvars, .json or YAML file.
 func readVarFile(name string, schema inputSchema) (api.Inputs, error) {
-	source, err := os.ReadFile(name)
+	source, err := readText(name)
 	if err != nil {
 		return nil, err
-	}
-	if source = bytes.TrimPrefix(source, []byte("\ufeff")); !utf8.Valid(source) {
-		return nil, fmt.Errorf("%s is not UTF-8: save it as that", name)
 	}
 	var inputs api.Inputs
 	switch strings.ToLower(filepath.Ext(name)) {

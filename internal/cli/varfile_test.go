@@ -11,7 +11,7 @@ import (
 	"github.com/stackyard/stackyard/api"
 )
 
-func readText(t *testing.T, name, text string) (api.Inputs, error) {
+func readAs(t *testing.T, name, text string) (api.Inputs, error) {
 	t.Helper()
 	var schema inputSchema
 	if err := json.Unmarshal([]byte(`{"additionalProperties": false, "properties": {"big": {"type": "number"}, "on": {"type": "boolean"},
@@ -33,7 +33,7 @@ func TestEachKindOfVariableFileGivesTheSameInputs(t *testing.T) {
 			"on = true # comment\r\ntags = { day = \"2026-01-02\", no = \"no\" }",
 		"a.yml": "---\r\nany: [0.1, ~, '${a}']\r\nbig: 9007199254740993\r\ncodes: [007, 1.10, true]\r\non: Yes\r\ntags:\r\n  <<: {day: 2026-01-02}\r\n  no: no\r\n",
 	} {
-		inputs, err := readText(t, name, text)
+		inputs, err := readAs(t, name, text)
 		if got, _ := json.Marshal(inputs); err != nil || string(got) != want {
 			t.Errorf("%s: got %s, %v", name, got, err)
 		}
@@ -53,7 +53,7 @@ func TestFaultyVariableFileNamesItsCause(t *testing.T) {
 		{"a.yaml", "a: caf\xe9", "not UTF-8"},
 		{"a.txt", "a = 1", "must end in"},
 	} {
-		_, err := readText(t, c[0], c[1])
+		_, err := readAs(t, c[0], c[1])
 		if !strings.Contains(fmt.Sprint(err), c[2]) {
 			t.Errorf("%q: got %v, want %q", c[1], err, c[2])
 		}

@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -11,40 +12,50 @@ import (
 )
 
 func (s *session) workspaceCommand() *cobra.Command {
-	return Group("workspace", "Create, change and list workspaces", s.workspaceCreate(), s.workspaceUpdate(), s.workspaceList(), s.workspaceShow())
+	return Group("workspace", "Create, change, list and delete workspaces", s.workspaceCreate(), s.workspaceUpdate(), s.workspaceList(), s.workspaceShow(), s.workspaceDelete())
 }
 
 type workspaceFlags struct {
-	approval api.ApprovalRule
-	pool     string
+	api.WorkspaceChange
 	limits   limitFlags
-	sets     *[]string
-	settingsFlags
+	settings settingsFlags
 }
 
 func (f *workspaceFlags) register(command *cobra.Command) {
 	flags := command.Flags()
-	flags.StringVar((*string)(&f.approval), "approval", "", "which plans wait for approval: destructive (at first), always or never")
-	flags.StringVar(&f.pool, "pool", "", "the worker pool that does its runs")
+	flags.StringVar((*string)(&f.Approval), "approval", "", "which plans wait for approval: destructive (at first), always or never")
+	flags.StringVar(&f.ApprovalTimeout, "approval-timeout", "", "how long a plan has to be approved and applied: 7d at first, or never")
+	switchFlag(command, &f.SeparateApprover, "separate-approver", "let nobody approve their own run")
+	switchFlag(command, &f.Frozen, "frozen", "let nothing be ordered, changed or destroyed")
+	flags.StringVar(&f.DriftInterval, "drift-interval", "", "how often each stack is checked for drift, such as 24h; never at first")
+	lifetimeFlags(command, &f.DefaultLifetime, &f.MaxLifetime)
+	flags.StringVar(&f.Pool, "pool", "", "the worker pool that does its runs")
 	f.limits.register(command)
-	flags.Func("variable-sets", "all of its variable sets, as `A,B` and weakest first", func(list string) error {
-		f.sets = new(append([]string{}, strings.FieldsFunc(list, func(r rune) bool { return r == ',' })...))
-		return nil
-	})
-	f.settingsFlags.register(command)
+	listFlag(command, &f.VariableSets, "variable-sets", "all of its variable sets, as `A,B` and weakest first")
+	f.settings.register(command)
+}
+
+func (f *workspaceFlags) change() (c api.WorkspaceChange, err error) {
+	c = f.WorkspaceChange
+	c.UnsetVariables, c.UnsetEnv = f.settings.unsetVars, f.settings.unsetEnv
+	c.MaxConcurrentRuns, c.MaxStacks, c.MaxStacksPerRequester = f.limits.runs, f.limits.stacks, f.limits.perRequester
+	c.Variables, c.Env, err = f.settings.values()
+	return c, err
 }
 
 func (s *session) workspaceCreate() *cobra.Command {
 	var flags workspaceFlags
-	command := s.command("create NAME", "Create a workspace", 1, func(ctx context.Context, args []string) (err error) {
-		request := api.NewWorkspace{
-			Name: args[0], Approval: flags.approval, Pool: flags.pool, VariableSets: flags.sets,
-			MaxConcurrentRuns: flags.limits.runs, MaxStacks: flags.limits.stacks, MaxStacksPerRequester: flags.limits.perRequester,
-		}
-		if request.Variables, request.Env, err = flags.values(); err != nil {
+	command := s.command("create NAME", "Create a workspace", 1, func(ctx context.Context, args []string) error {
+		c, err := flags.change()
+		if err != nil {
 			return err
 		}
-		created, err := s.CreateWorkspaceWithResponse(ctx, request)
+		created, err := s.CreateWorkspaceWithResponse(ctx, api.NewWorkspace{
+			Name: args[0], Pool: c.Pool, VariableSets: c.VariableSets, Variables: c.Variables, Env: c.Env,
+			Approval: c.Approval, ApprovalTimeout: c.ApprovalTimeout, SeparateApprover: c.SeparateApprover, Frozen: c.Frozen,
+			DriftInterval: c.DriftInterval, DefaultLifetime: c.DefaultLifetime, MaxLifetime: c.MaxLifetime,
+			MaxConcurrentRuns: c.MaxConcurrentRuns, MaxStacks: c.MaxStacks, MaxStacksPerRequester: c.MaxStacksPerRequester,
+		})
 		if err != nil {
 			return err
 		}
@@ -56,15 +67,10 @@ func (s *session) workspaceCreate() *cobra.Command {
 }
 
 func (s *session) workspaceUpdate() *cobra.Command {
-	var (
-		flags  workspaceFlags
-		change api.WorkspaceChange
-	)
-	command := s.command("update NAME", "Change a workspace; its stacks follow at their next run", 1, func(ctx context.Context, args []string) (err error) {
-		change.Approval, change.Pool, change.VariableSets = flags.approval, flags.pool, flags.sets
-		change.UnsetVariables, change.UnsetEnv = flags.unsetVars, flags.unsetEnv
-		change.MaxConcurrentRuns, change.MaxStacks, change.MaxStacksPerRequester = flags.limits.runs, flags.limits.stacks, flags.limits.perRequester
-		if change.Variables, change.Env, err = flags.values(); err != nil {
+	var flags workspaceFlags
+	command := s.command("update NAME", "Change a workspace; its stacks follow at their next run", 1, func(ctx context.Context, args []string) error {
+		change, err := flags.change()
+		if err != nil {
 			return err
 		}
 		updated, err := s.UpdateWorkspaceWithResponse(ctx, args[0], change)
@@ -74,8 +80,21 @@ func (s *session) workspaceUpdate() *cobra.Command {
 		return s.showWorkspace(updated.JSON200)
 	})
 	flags.register(command)
-	flags.registerUnset(command)
+	flags.settings.registerUnset(command)
 	return command
+}
+
+func (s *session) workspaceDelete() *cobra.Command {
+	return s.command("delete NAME", "Delete a workspace that has no live stack", 1, func(ctx context.Context, args []string) error {
+		if err := s.confirm("Delete the workspace %s, with its variables, grants and policies?", args[0]); err != nil {
+			return err
+		}
+		deleted, err := s.DeleteWorkspaceWithResponse(ctx, args[0])
+		if err != nil {
+			return err
+		}
+		return s.result(deleted.JSON200, func() { s.say(unstyled, "Deleted the workspace %s.", args[0]) })
+	})
 }
 
 func (s *session) workspaceList() *cobra.Command {
@@ -104,8 +123,17 @@ func (s *session) workspaceShow() *cobra.Command {
 
 func (s *session) showWorkspace(w *api.Workspace) error {
 	return s.result(w, func() {
-		rows := [][]string{{"Workspace:", w.Name}, {"Approval:", string(w.Approval)}, {"Pool:", w.Pool}, {"Variable sets:", cmp.Or(strings.Join(w.VariableSets, ", "), "none")}}
-		s.table(append(rows, limitRows(w.MaxConcurrentRuns, w.MaxStacks, w.MaxStacksPerRequester)...)...)
+		rows := [][]string{
+			{"Workspace:", w.Name},
+			{"Frozen:", yesOrNo(w.Frozen)},
+			{"Approval:", string(w.Approval)},
+			{"By someone else:", yesOrNo(w.SeparateApprover)},
+			{"Plans expire:", w.ApprovalTimeout},
+			{"Drift checks:", w.DriftInterval},
+			{"Pool:", w.Pool},
+			{"Variable sets:", cmp.Or(strings.Join(w.VariableSets, ", "), "none")},
+		}
+		s.table(slices.Concat(rows, lifetimeRows(w.DefaultLifetime, w.MaxLifetime), limitRows(w.MaxConcurrentRuns, w.MaxStacks, w.MaxStacksPerRequester))...)
 		s.showValues("Variables", w.Variables)
 		s.showValues("Environment", w.Env)
 	})

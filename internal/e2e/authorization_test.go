@@ -23,12 +23,13 @@ type expectation struct {
 type scope int
 
 const (
-	public       scope = iota + 1 // needs no token
-	operatorOnly                  // the operator passes, and nobody else
-	tenantWide                    // needs its role in the whole tenant; another tenant's admin acts on their own tenant
-	anywhere                      // a role in any workspace passes, and sees that workspace's part
-	inTenant                      // names an object of the tenant, which another tenant does not find
-	inWorkspace                   // names an object in the workspace "main", which nobody outside it finds
+	public        scope = iota + 1 // needs no token
+	operatorOnly                   // the operator passes, and nobody else
+	tenantWide                     // needs its role in the whole tenant; another tenant's admin acts on their own tenant
+	anywhere                       // a role in any workspace passes, and sees that workspace's part
+	inTenant                       // names an object of the tenant, which another tenant does not find
+	inWorkspace                    // names an object in the workspace "main", which nobody outside it finds
+	overWorkspace                  // is inWorkspace, and needs its role in the whole tenant
 )
 
 var roleNames = []string{"viewer", "requester", "approver", "publisher", "state_reader", "exporter", "revealer", "admin"}
@@ -74,16 +75,28 @@ var expectations = map[string][]expectation{
 	"ListWorkspaces":    {{"/v1/workspaces", "", 200, "all", anywhere}},
 	"GetWorkspace":      {{"/v1/workspaces/main", "", 200, "all", inWorkspace}},
 	"UpdateWorkspace":   {{"/v1/workspaces/main", `{}`, 200, "", inWorkspace}},
+	"DeleteWorkspace":   {{"/v1/workspaces/main", "", 409, "", overWorkspace}},
 
-	"OrderStack":    {{"/v1/stacks", `{"workspace": "main", "item": "item"}`, 422, "requester", inWorkspace}},
-	"ValidateOrder": {{"/v1/validations", `{"workspace": "main", "item": "item"}`, 422, "requester", inWorkspace}},
-	"ListStacks":    {{"/v1/stacks", "", 200, "all", anywhere}},
-	"GetStack":      {{"/v1/stacks/STACK", "", 200, "all", inWorkspace}},
-	"GetState":      {{"/v1/stacks/STACK/state", "", 200, "state_reader", inWorkspace}},
-	"ExportStack":   {{"/v1/stacks/STACK/export", "", 200, "exporter", inWorkspace}},
-	"ListStates":    {{"/v1/stacks/STACK/states", "", 200, "all", inWorkspace}},
-	"StartRun":      {{"/v1/stacks/STACK/runs", `{"action": "update", "inputs": {"unknown": 1}}`, 422, "", inWorkspace}},
-	"ListRuns":      {{"/v1/stacks/STACK/runs", "", 200, "all", inWorkspace}},
+	"ListPolicies": {{"/v1/policies", "", 200, "all", tenantWide}, {"/v1/policies?workspace=main", "", 200, "all", inWorkspace}},
+	"PutPolicy":    {{"/v1/policies/-", `{"files": {}}`, 422, "", tenantWide}, {"/v1/policies/-?workspace=main", `{"files": {}}`, 422, "", inWorkspace}},
+	"DeletePolicy": {{"/v1/policies/NAME", "", 404, "", tenantWide}, {"/v1/policies/NAME?workspace=main", "", 404, "", inWorkspace}},
+
+	"OrderStack":         {{"/v1/stacks", `{"workspace": "main", "item": "item"}`, 422, "requester", inWorkspace}},
+	"ValidateOrder":      {{"/v1/validations", `{"workspace": "main", "item": "item"}`, 422, "requester", inWorkspace}},
+	"PreviewOrder":       {{"/v1/previews", `{"workspace": "main", "item": "item"}`, 422, "requester", inWorkspace}},
+	"AdoptState":         {{"/v1/adoptions", `{"order": {"workspace": "main", "item": "item"}, "state": {}}`, 422, "", inWorkspace}},
+	"EditStack":          {{"/v1/stacks/STACK", `{}`, 200, "", inWorkspace}},
+	"RollBackState":      {{"/v1/stacks/STACK/rollback", `{"number": 1}`, 409, "", inWorkspace}},
+	"AbandonStack":       {{"/v1/stacks/STACK/abandon", "", 409, "", inWorkspace}},
+	"ListResources":      {{"/v1/resources", "", 200, "all", anywhere}},
+	"ListStackResources": {{"/v1/stacks/STACK/resources", "", 200, "all", inWorkspace}},
+	"ListStacks":         {{"/v1/stacks", "", 200, "all", anywhere}},
+	"GetStack":           {{"/v1/stacks/STACK", "", 200, "all", inWorkspace}},
+	"GetState":           {{"/v1/stacks/STACK/state", "", 200, "state_reader", inWorkspace}},
+	"ExportStack":        {{"/v1/stacks/STACK/export", "", 200, "exporter", inWorkspace}},
+	"ListStates":         {{"/v1/stacks/STACK/states", "", 200, "all", inWorkspace}},
+	"StartRun":           {{"/v1/stacks/STACK/runs", `{"action": "update", "inputs": {"unknown": 1}}`, 422, "", inWorkspace}},
+	"ListRuns":           {{"/v1/stacks/STACK/runs", "", 200, "all", inWorkspace}},
 	"GetOutputs": {
 		{"/v1/stacks/STACK/outputs", "", 200, "all", inWorkspace},
 		{"/v1/stacks/STACK/outputs?reveal=true", "", 200, "revealer", inWorkspace},
@@ -108,11 +121,11 @@ func (e expectation) want(caller string) int {
 		return http.StatusUnauthorized
 	case caller == "operator", caller == "no role", e.scope == operatorOnly:
 		return http.StatusForbidden
-	case caller == "other tenant" && (e.scope == inTenant || e.scope == inWorkspace), workspace == "elsewhere" && e.scope == inWorkspace:
+	case caller == "other tenant" && e.scope >= inTenant, workspace == "elsewhere" && e.scope >= inWorkspace:
 		return http.StatusNotFound
 	case caller == "other tenant":
 		return e.status
-	case workspace != "" && (e.scope == tenantWide || e.scope == inTenant), !listed && role != "admin" && e.roles != "all":
+	case workspace != "" && (e.scope == tenantWide || e.scope == inTenant || e.scope == overWorkspace), !listed && role != "admin" && e.roles != "all":
 		return http.StatusForbidden
 	default:
 		return e.status
@@ -128,6 +141,7 @@ func TestEveryOperationAnswersEachCallerAsExpected(t *testing.T) {
 	admin.cli(0, "catalog", "limit", "item", "--workspaces", "main")
 	run := admin.succeeds(admin.order("item", inputs{"env": "a"}))
 
+	admin.cli(0, "stack", "protect", run.StackID)
 	other, err := admin.as(operatorToken).api.CreateTenantWithResponse(t.Context(), api.NewTenant{Name: "other"})
 	must(t, err)
 	callers := map[string]*user{

@@ -32,17 +32,23 @@ func newGate(u *user) *gate {
 func (g *gate) order() api.Run { return g.user.order("gated", inputs{"dir": g.dir}) }
 
 // holdInPlan returns a new stack's run once its provider is reading the pipe.
-func (g *gate) holdInPlan() api.Run {
+func (g *gate) holdInPlan() (run api.Run) {
+	g.t.Helper()
+	g.holdPlanOf(func() { run = g.order() })
+	return run
+}
+
+// holdPlanOf returns once a plan that start leads to is reading the pipe.
+func (g *gate) holdPlanOf(start func()) {
 	g.t.Helper()
 	path := filepath.Join(g.dir, "plan")
-	must(g.t, os.Remove(path))
-	must(g.t, syscall.Mkfifo(path, 0o600))
-	run := g.order()
+	must(g.t, syscall.Mkfifo(path+".pipe", 0o600))
+	must(g.t, os.Rename(path+".pipe", path))
+	start()
 	eventually(g.t, "the plan is held", func() bool {
 		g.pipe, _ = os.OpenFile(path, os.O_WRONLY|syscall.O_NONBLOCK, 0) // fails while there is no reader
 		return g.pipe != nil
 	})
-	return run
 }
 
 // holdInApply returns a new stack's run once its first resource is made, and its second is under way.

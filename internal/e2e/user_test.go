@@ -176,11 +176,15 @@ func (u *user) destroy(stackID string) api.Run {
 	return u.start(stackID, api.NewRun{Action: api.ActionDestroy})
 }
 
+func (u *user) tryApprove(run api.Run, digest string) error {
+	_, err := u.api.ApproveRunWithResponse(u.t.Context(), run.ID, nil, api.Approval{PlanDigest: digest})
+	return err
+}
+
 func (u *user) approve(run api.Run) api.Run {
 	u.t.Helper()
-	approved, err := u.api.ApproveRunWithResponse(u.t.Context(), run.ID, nil, api.Approval{PlanDigest: run.PlanDigest})
-	must(u.t, err)
-	return *approved.JSON200
+	must(u.t, u.tryApprove(run, run.PlanDigest))
+	return run
 }
 
 func (u *user) cancel(run api.Run, force bool) {

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"bytes"
 	"context"
 	"crypto/sha256"
 	"encoding/json"
@@ -25,15 +26,24 @@ type Settings struct {
 	Emit      func(Message) // must not block
 }
 
+// A Goal says what a plan is for. The zero Goal makes the resources as the configuration has them.
+type Goal struct {
+	Destroy     bool
+	RefreshOnly bool
+	Replace     []string // addresses
+	KeepJSON    bool
+}
+
 // A Plan is a plan that was saved in the folder.
 type Plan struct {
 	*tfjson.Plan // with its secrets in clear
 
+	JSON     []byte // the same as the engine wrote it, if the goal asks
 	FileHash [sha256.Size]byte
 }
 
-// Plan plans the loaded module, or its destruction.
-func (f *Folder) Plan(ctx context.Context, s Settings, destroy bool) (*Plan, error) {
+// Plan plans the loaded module.
+func (f *Folder) Plan(ctx context.Context, s Settings, goal Goal) (*Plan, error) {
 	vars, err := f.writeVariables(s.Variables, s.Ephemeral)
 	if err != nil {
 		return nil, err
@@ -41,12 +51,22 @@ func (f *Folder) Plan(ctx context.Context, s Settings, destroy bool) (*Plan, err
 	if err := f.work.MkdirAll(f.rootPath(".terraform"), 0o700); err != nil {
 		return nil, err
 	}
-	var plan Plan
+	options := []tfexec.PlanOption{tfexec.Out(planFile), vars, tfexec.Destroy(goal.Destroy), tfexec.RefreshOnly(goal.RefreshOnly), tfexec.Lock(false)}
+	for _, address := range goal.Replace {
+		options = append(options, tfexec.Replace(address))
+	}
+	var (
+		plan  Plan
+		shown bytes.Buffer
+	)
 	err = f.run(ctx, command{dir: f.rootPath("."), env: s.Env, emit: s.Emit, call: func(ctx context.Context, tf *tfexec.Terraform, stdout io.Writer) (err error) {
-		if _, err := tf.PlanJSON(ctx, stdout, tfexec.Out(planFile), vars, tfexec.Destroy(destroy), tfexec.Lock(false)); err != nil {
+		if _, err := tf.PlanJSON(ctx, stdout, options...); err != nil {
 			return err
 		}
 		tf.SetStdout(nil) // or the plan, secrets and all, would go to the log
+		if goal.KeepJSON {
+			tf.SetStdout(&shown)
+		}
 		plan.Plan, err = tf.ShowPlanFile(ctx, planFile, tfexec.JSONNumber(true))
 		return err
 	}})
@@ -57,7 +77,7 @@ func (f *Folder) Plan(ctx context.Context, s Settings, destroy bool) (*Plan, err
 	if err != nil {
 		return nil, fmt.Errorf("read the plan: %w", err)
 	}
-	plan.FileHash = sha256.Sum256(file)
+	plan.JSON, plan.FileHash = shown.Bytes(), sha256.Sum256(file)
 	return &plan, nil
 }
 

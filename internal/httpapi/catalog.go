@@ -8,8 +8,10 @@ import (
 	"github.com/stackyard/stackyard/api"
 	"github.com/stackyard/stackyard/internal/catalog"
 	"github.com/stackyard/stackyard/internal/engine"
+	"github.com/stackyard/stackyard/internal/fault"
 	"github.com/stackyard/stackyard/internal/git"
 	"github.com/stackyard/stackyard/internal/module"
+	"github.com/stackyard/stackyard/internal/tenant"
 )
 
 // ListItems implements GET /v1/catalog.
@@ -26,7 +28,8 @@ func (s *Server) GetItem(ctx context.Context, r api.GetItemRequestObject) (api.G
 
 // UpdateItem implements PATCH /v1/catalog/{item}.
 func (s *Server) UpdateItem(ctx context.Context, r api.UpdateItemRequestObject) (api.UpdateItemResponseObject, error) {
-	if err := s.Catalog.Limit(ctx, actorOf(ctx), r.Item, r.Body.Workspaces); err != nil {
+	change := catalog.ItemChange{Workspaces: r.Body.Workspaces, Lifetimes: tenant.LifetimeChange{Default: r.Body.DefaultLifetime, Max: r.Body.MaxLifetime}}
+	if err := s.Catalog.Limit(ctx, actorOf(ctx), r.Item, change); err != nil {
 		return nil, err
 	}
 	item, err := s.Catalog.Item(ctx, actorOf(ctx), r.Item)
@@ -94,7 +97,7 @@ func versionAnswer(v *catalog.Version, err error) (api.VersionAnswerJSONResponse
 func toItem(item catalog.Item) api.Item {
 	return api.Item{
 		Name: item.Name, Title: item.Title, Category: item.Category, Readme: item.Readme, LatestVersion: item.Latest, CreatedAt: item.CreatedAt,
-		Versions: each(item.Versions, toVersion), Workspaces: item.Workspaces,
+		Versions: each(item.Versions, toVersion), Workspaces: item.Workspaces, DefaultLifetime: fault.Duration(item.Lifetimes.Default), MaxLifetime: fault.Duration(item.Lifetimes.Max),
 	}
 }
 

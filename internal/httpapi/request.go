@@ -12,11 +12,13 @@ import (
 	"unicode/utf8"
 
 	"github.com/stackyard/stackyard/internal/fault"
+	"github.com/stackyard/stackyard/internal/tenant"
 	"github.com/stackyard/stackyard/internal/tree"
 )
 
 const (
 	maxJSON      = 4 << 20
+	maxAdoption  = 64 << 20
 	maxJSONDepth = 64
 
 	// bulk is how many times longer a client may take over an archive, or over an answer, which may be a state.
@@ -57,6 +59,12 @@ func (s *Server) limitBody(w http.ResponseWriter, r *http.Request) error {
 	limit, patience := int64(maxJSON), s.Patience
 	if isUpload(r) {
 		limit, patience = tree.MaxPacked, bulk*s.Patience
+	}
+	if r.URL.Path == "/v1/adoptions" {
+		if _, err := actorOf(r.Context()).Reach(tenant.Administer); err != nil {
+			return err
+		}
+		limit, patience = maxAdoption, bulk*s.Patience
 	}
 	control := http.NewResponseController(w) // every real connection takes deadlines
 	_ = control.SetWriteDeadline(time.Now().Add(patience + bulk*s.Patience))

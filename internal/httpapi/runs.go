@@ -5,13 +5,16 @@ import (
 
 	"github.com/stackyard/stackyard/api"
 	"github.com/stackyard/stackyard/internal/engine"
-	"github.com/stackyard/stackyard/internal/plan"
 	"github.com/stackyard/stackyard/internal/stack"
 )
 
 // StartRun implements POST /v1/stacks/{id}/runs.
 func (s *Server) StartRun(ctx context.Context, r api.StartRunRequestObject) (api.StartRunResponseObject, error) {
-	request := stack.Request{StackID: r.ID, Action: stack.Action(r.Body.Action), Inputs: r.Body.Inputs, Version: r.Body.Version}
+	b := r.Body
+	request := stack.Request{
+		StackID: r.ID, Action: stack.Action(b.Action), Inputs: b.Inputs, Version: b.Version,
+		Replace: b.Replace, Imports: fromImports(b.Imports), Preview: b.Preview,
+	}
 	run, err := s.Stacks.Start(ctx, actorOf(ctx), request, orZero(r.Params.IdempotencyKey))
 	return api.StartRun202JSONResponse{RunAnswerJSONResponse: runAnswer(run)}, err
 }
@@ -46,21 +49,6 @@ func (s *Server) CancelRun(ctx context.Context, r api.CancelRunRequestObject) (a
 	return api.CancelRun200JSONResponse{RunAnswerJSONResponse: runAnswer(run)}, err
 }
 
-// GetPlan implements GET /v1/runs/{id}/plan.
-func (s *Server) GetPlan(ctx context.Context, r api.GetPlanRequestObject) (api.GetPlanResponseObject, error) {
-	review, digest, err := s.Stacks.Plan(ctx, actorOf(ctx), r.ID)
-	return api.GetPlan200JSONResponse{Digest: digest, Changes: api.Changes(review.Changes), Resources: each(review.Resources, toResource)}, err
-}
-
-func toResource(r plan.Resource) api.PlannedResource {
-	return api.PlannedResource{
-		Address: r.Address, Action: api.ResourceAction(r.Action), Reason: r.Reason,
-		Attributes: each(r.Attributes, func(a plan.Attribute) api.PlannedAttribute {
-			return api.PlannedAttribute{Name: a.Name, Before: a.Before, After: a.After, Changed: a.Changed, ForcesReplacement: a.ForcesReplacement}
-		}),
-	}
-}
-
 func runAnswer(r stack.Run) api.RunAnswerJSONResponse { return api.RunAnswerJSONResponse(toRun(r)) }
 
 func toRun(r stack.Run) api.Run {
@@ -71,7 +59,8 @@ func toRun(r stack.Run) api.Run {
 		Unrecorded: each(r.Leftovers.Unrecorded, func(step engine.Step) api.UnrecordedResource {
 			return api.UnrecordedResource{Address: step.Address, Stage: api.Stage(step.Stage), ID: step.ID}
 		}),
-		Unconfirmed: r.Leftovers.Unconfirmed,
+		Unconfirmed: r.Leftovers.Unconfirmed, LeftBehind: each(r.Leftovers.LeftBehind, toResource),
+		Preview: r.Preview, Scheduled: r.Scheduled, ExpiresAt: r.ExpiresAt,
 		RequestedBy: r.RequestedBy, RequestedFor: r.RequestedFor, ApprovedBy: r.ApprovedBy, ApprovedFor: r.ApprovedFor,
 		CreatedAt: r.CreatedAt, FinishedAt: r.FinishedAt,
 	}

@@ -17,6 +17,7 @@ import (
 	"github.com/stackyard/stackyard/internal/catalog"
 	"github.com/stackyard/stackyard/internal/event"
 	"github.com/stackyard/stackyard/internal/fault"
+	"github.com/stackyard/stackyard/internal/policy"
 	"github.com/stackyard/stackyard/internal/pool"
 	"github.com/stackyard/stackyard/internal/stack"
 	"github.com/stackyard/stackyard/internal/store"
@@ -31,6 +32,7 @@ type Server struct {
 	Catalog    *catalog.Service
 	Workspaces *workspace.Service
 	Stacks     *stack.Service
+	Policies   *policy.Service
 	Events     *event.Feed
 	Workers    *pool.Register
 	Log        *slog.Logger

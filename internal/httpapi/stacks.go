@@ -1,11 +1,10 @@
 package httpapi
 
 import (
-	"bytes"
 	"context"
-	"net/http"
 
 	"github.com/stackyard/stackyard/api"
+	"github.com/stackyard/stackyard/internal/module"
 	"github.com/stackyard/stackyard/internal/stack"
 )
 
@@ -13,6 +12,22 @@ import (
 func (s *Server) OrderStack(ctx context.Context, r api.OrderStackRequestObject) (api.OrderStackResponseObject, error) {
 	ordered, err := s.Stacks.Order(ctx, actorOf(ctx), fromOrder(r.Body), orZero(r.Params.IdempotencyKey))
 	return api.OrderStack202JSONResponse{StackAnswerJSONResponse: api.StackAnswerJSONResponse(s.toStack(ordered))}, err
+}
+
+// PreviewOrder implements POST /v1/previews.
+func (s *Server) PreviewOrder(ctx context.Context, r api.PreviewOrderRequestObject) (api.PreviewOrderResponseObject, error) {
+	order := fromOrder(r.Body)
+	order.Preview = true
+	previewed, err := s.Stacks.Order(ctx, actorOf(ctx), order, "")
+	return api.PreviewOrder202JSONResponse{RunAnswerJSONResponse: runAnswer(previewed.Run)}, err
+}
+
+// AdoptState implements POST /v1/adoptions.
+func (s *Server) AdoptState(ctx context.Context, r api.AdoptStateRequestObject) (api.AdoptStateResponseObject, error) {
+	order := fromOrder(&r.Body.Order)
+	order.State = r.Body.State
+	adopted, err := s.Stacks.Order(ctx, actorOf(ctx), order, orZero(r.Params.IdempotencyKey))
+	return api.AdoptState202JSONResponse{StackAnswerJSONResponse: api.StackAnswerJSONResponse(s.toStack(adopted))}, err
 }
 
 // ValidateOrder implements POST /v1/validations.
@@ -28,8 +43,16 @@ func (s *Server) ValidateOrder(ctx context.Context, r api.ValidateOrderRequestOb
 func fromOrder(o *api.Order) stack.Order {
 	return stack.Order{
 		Workspace: o.Workspace, Item: o.Item, Version: o.Version, Name: o.Name, Inputs: o.Inputs,
-		ExternalRef: o.ExternalRef, TerraformWorkspace: o.TerraformWorkspace,
+		ExternalRef: o.ExternalRef, TerraformWorkspace: o.TerraformWorkspace, Lifetime: o.Lifetime, Imports: fromImports(o.Imports),
 	}
+}
+
+// fromImports keeps none apart from an empty list.
+func fromImports(imports []api.Import) []module.Import {
+	if imports == nil {
+		return nil
+	}
+	return each(imports, func(i api.Import) module.Import { return module.Import(i) })
 }
 
 // GetStack implements GET /v1/stacks/{id}.
@@ -38,50 +61,28 @@ func (s *Server) GetStack(ctx context.Context, r api.GetStackRequestObject) (api
 	return api.GetStack200JSONResponse{StackAnswerJSONResponse: api.StackAnswerJSONResponse(s.toStack(found))}, err
 }
 
+// EditStack implements PATCH /v1/stacks/{id}.
+func (s *Server) EditStack(ctx context.Context, r api.EditStackRequestObject) (api.EditStackResponseObject, error) {
+	b := r.Body
+	edited, err := s.Stacks.Edit(ctx, actorOf(ctx), r.ID, stack.Edit{Protected: b.Protected, ExpiresAt: b.ExpiresAt, ExtendBy: b.ExtendBy, NeverExpires: b.NeverExpires})
+	return api.EditStack200JSONResponse{StackAnswerJSONResponse: api.StackAnswerJSONResponse(s.toStack(edited))}, err
+}
+
+// AbandonStack implements POST /v1/stacks/{id}/abandon.
+func (s *Server) AbandonStack(ctx context.Context, r api.AbandonStackRequestObject) (api.AbandonStackResponseObject, error) {
+	run, err := s.Stacks.Abandon(ctx, actorOf(ctx), r.ID)
+	return api.AbandonStack200JSONResponse{RunAnswerJSONResponse: runAnswer(run)}, err
+}
+
 // ListStacks implements GET /v1/stacks.
 func (s *Server) ListStacks(ctx context.Context, r api.ListStacksRequestObject) (api.ListStacksResponseObject, error) {
 	p := r.Params
-	filter := stack.Filter{Workspace: orZero(p.Workspace), Item: orZero(p.Item), Status: (*stack.Status)(p.Status), ExternalRef: orZero(p.ExternalRef)}
+	filter := stack.Filter{
+		Workspace: orZero(p.Workspace), Item: orZero(p.Item), ExternalRef: orZero(p.ExternalRef),
+		Status: (*stack.Status)(p.Status), Drift: (*stack.DriftStatus)(p.Drift),
+	}
 	list, err := s.Stacks.List(ctx, actorOf(ctx), filter, pageOf(p.Cursor, p.Limit))
 	return api.ListStacks200JSONResponse{Items: each(list.Items, s.toStack), NextCursor: list.Next}, err
-}
-
-// GetOutputs implements GET /v1/stacks/{id}/outputs.
-func (s *Server) GetOutputs(ctx context.Context, r api.GetOutputsRequestObject) (api.GetOutputsResponseObject, error) {
-	outputs, err := s.Stacks.Outputs(ctx, actorOf(ctx), r.ID, orZero(r.Params.Reveal))
-	return api.GetOutputs200JSONResponse{Outputs: toValues(outputs)}, err
-}
-
-// GetState implements GET /v1/stacks/{id}/state.
-func (s *Server) GetState(ctx context.Context, r api.GetStateRequestObject) (api.GetStateResponseObject, error) {
-	file, err := s.Stacks.State(ctx, actorOf(ctx), r.ID, orZero(r.Params.Number))
-	return stateFile(file), err
-}
-
-// stateFile is sent byte for byte, where the generated answer would encode it anew.
-type stateFile []byte
-
-func (f stateFile) VisitGetStateResponse(w http.ResponseWriter) error {
-	w.Header().Set("Content-Type", "application/json")
-	_, err := w.Write(f)
-	return err
-}
-
-// ExportStack implements GET /v1/stacks/{id}/export.
-func (s *Server) ExportStack(ctx context.Context, r api.ExportStackRequestObject) (api.ExportStackResponseObject, error) {
-	files, err := s.Stacks.Export(ctx, actorOf(ctx), r.ID)
-	if err != nil {
-		return nil, err
-	}
-	archive, err := files.TarGz()
-	return api.ExportStack200ApplicationGzipResponse{Body: bytes.NewReader(archive), ContentLength: int64(len(archive))}, err
-}
-
-// ListStates implements GET /v1/stacks/{id}/states.
-func (s *Server) ListStates(ctx context.Context, r api.ListStatesRequestObject) (api.ListStatesResponseObject, error) {
-	list, err := s.Stacks.ListStates(ctx, actorOf(ctx), r.ID, pageOf(r.Params.Cursor, r.Params.Limit))
-	versions := each(list.Items, func(v stack.StateVersion) api.StateVersion { return api.StateVersion(v) })
-	return api.ListStates200JSONResponse{Items: versions, NextCursor: list.Next}, err
 }
 
 func (s *Server) toStack(st stack.Stack) api.Stack {
@@ -89,5 +90,7 @@ func (s *Server) toStack(st stack.Stack) api.Stack {
 		ID: st.ID, Name: st.Name, Workspace: st.Workspace, Item: st.Item, Version: st.Version, Inputs: st.Inputs,
 		ExternalRef: st.ExternalRef, Owner: st.Owner, Status: api.StackStatus(st.Status), Run: toRun(st.Run),
 		TerraformWorkspace: st.TerraformWorkspace, URL: s.PublicURL + "/v1/stacks/" + st.ID, CreatedAt: st.CreatedAt,
+		Protected: st.ProtectedBy != "", ProtectedBy: st.ProtectedBy, ExpiresAt: st.ExpiresAt, ExpiryHeld: st.ExpiryHeld,
+		Drift: api.Drift{Status: api.DriftStatus(st.Drift.Status), RunID: st.Drift.RunID, CheckedAt: st.Drift.At, NextCheckAt: st.Drift.DueAt},
 	}
 }

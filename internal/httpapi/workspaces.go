@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/stackyard/stackyard/api"
+	"github.com/stackyard/stackyard/internal/fault"
 	"github.com/stackyard/stackyard/internal/seal"
 	"github.com/stackyard/stackyard/internal/tenant"
 	"github.com/stackyard/stackyard/internal/workspace"
@@ -13,7 +14,11 @@ import (
 func (s *Server) CreateWorkspace(ctx context.Context, r api.CreateWorkspaceRequestObject) (api.CreateWorkspaceResponseObject, error) {
 	b := r.Body
 	answer, err := workspaceAnswer(s.Workspaces.Create(ctx, actorOf(ctx), b.Name, workspace.Change{
-		Approval: workspace.Approval(b.Approval), Pool: b.Pool, Limits: limitChange(b.MaxConcurrentRuns, b.MaxStacks, b.MaxStacksPerRequester),
+		RuleChange: workspace.RuleChange{
+			Approval: workspace.Approval(b.Approval), ApprovalTimeout: b.ApprovalTimeout, SeparateApprover: b.SeparateApprover, Frozen: b.Frozen,
+			DriftInterval: b.DriftInterval, Lifetimes: tenant.LifetimeChange{Default: b.DefaultLifetime, Max: b.MaxLifetime},
+		},
+		Pool: b.Pool, Limits: limitChange(b.MaxConcurrentRuns, b.MaxStacks, b.MaxStacksPerRequester),
 		VariableSets: b.VariableSets, Edit: toEdit(b.Variables, b.Env, nil, nil),
 	}))
 	return api.CreateWorkspace201JSONResponse{WorkspaceAnswerJSONResponse: answer}, err
@@ -23,10 +28,20 @@ func (s *Server) CreateWorkspace(ctx context.Context, r api.CreateWorkspaceReque
 func (s *Server) UpdateWorkspace(ctx context.Context, r api.UpdateWorkspaceRequestObject) (api.UpdateWorkspaceResponseObject, error) {
 	b := r.Body
 	answer, err := workspaceAnswer(s.Workspaces.Update(ctx, actorOf(ctx), r.Workspace, workspace.Change{
-		Approval: workspace.Approval(b.Approval), Pool: b.Pool, Limits: limitChange(b.MaxConcurrentRuns, b.MaxStacks, b.MaxStacksPerRequester),
+		RuleChange: workspace.RuleChange{
+			Approval: workspace.Approval(b.Approval), ApprovalTimeout: b.ApprovalTimeout, SeparateApprover: b.SeparateApprover, Frozen: b.Frozen,
+			DriftInterval: b.DriftInterval, Lifetimes: tenant.LifetimeChange{Default: b.DefaultLifetime, Max: b.MaxLifetime},
+		},
+		Pool: b.Pool, Limits: limitChange(b.MaxConcurrentRuns, b.MaxStacks, b.MaxStacksPerRequester),
 		VariableSets: b.VariableSets, Edit: toEdit(b.Variables, b.Env, b.UnsetVariables, b.UnsetEnv),
 	}))
 	return api.UpdateWorkspace200JSONResponse{WorkspaceAnswerJSONResponse: answer}, err
+}
+
+// DeleteWorkspace implements DELETE /v1/workspaces/{workspace}.
+func (s *Server) DeleteWorkspace(ctx context.Context, r api.DeleteWorkspaceRequestObject) (api.DeleteWorkspaceResponseObject, error) {
+	answer, err := workspaceAnswer(s.Workspaces.Delete(ctx, actorOf(ctx), r.Workspace))
+	return api.DeleteWorkspace200JSONResponse{WorkspaceAnswerJSONResponse: answer}, err
 }
 
 // GetWorkspace implements GET /v1/workspaces/{workspace}.
@@ -78,7 +93,9 @@ func workspaceAnswer(w *workspace.Workspace, err error) (api.WorkspaceAnswerJSON
 func toWorkspace(w *workspace.Workspace) api.Workspace {
 	settings := w.Settings()
 	return api.Workspace{
-		Name: w.Name, Approval: api.ApprovalRule(w.Approval), Pool: w.Pool,
+		Name: w.Name, Pool: w.Pool, Approval: api.ApprovalRule(w.Approval), ApprovalTimeout: fault.Duration(w.ApprovalTimeout),
+		SeparateApprover: w.SeparateApprover, Frozen: w.Frozen, DriftInterval: fault.Duration(w.DriftInterval),
+		DefaultLifetime: fault.Duration(w.Lifetimes.Default), MaxLifetime: fault.Duration(w.Lifetimes.Max),
 		MaxConcurrentRuns: w.Limits.ConcurrentRuns, MaxStacks: w.Limits.Stacks, MaxStacksPerRequester: w.Limits.StacksPerRequester,
 		VariableSets: w.VariableSets, Variables: toValues(settings.Variables), Env: toValues(settings.Env), CreatedAt: w.CreatedAt,
 	}

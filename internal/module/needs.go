@@ -2,6 +2,7 @@ package module
 
 import (
 	"encoding/json"
+	"maps"
 	"path"
 	"regexp"
 	"slices"
@@ -21,19 +22,24 @@ var (
 // NoteNeeds records what the root module asks of its surroundings, and once an init has listed them, what its children do.
 // Other folders, such as a repository's examples, do not count. A fault in a file is for Read, or the engine, to report.
 func (s *Schema) NoteNeeds(r Root, tofu bool) {
-	var listed struct{ Modules []struct{ Dir string } }
-	_ = json.Unmarshal(r.Files[path.Join(r.Dir, ".terraform/modules/modules.json")].Data, &listed) // without children there is none
-	dirs := []string{r.Dir}
-	for _, child := range listed.Modules {
-		if dir, err := r.Files.Resolve(r.Dir + "/" + child.Dir); err == nil {
-			dirs = append(dirs, dir)
-		}
-	}
 	var required []string
-	for _, dir := range slices.Compact(slices.Sorted(slices.Values(dirs))) {
+	for _, dir := range slices.Compact(slices.Sorted(maps.Values(r.moduleDirs()))) {
 		required = append(required, s.noteModule(Root{Files: r.Files, Dir: dir}, tofu)...)
 	}
 	s.RequiredVersions = slices.Compact(slices.Sorted(slices.Values(required)))
+}
+
+// moduleDirs returns the folder of the root module, under "", and of each child that an init has listed, under a key such as "a.b".
+func (r Root) moduleDirs() map[string]string {
+	var listed struct{ Modules []struct{ Key, Dir string } }
+	_ = json.Unmarshal(r.Files[path.Join(r.Dir, ".terraform/modules/modules.json")].Data, &listed) // without children there is none
+	dirs := map[string]string{"": r.Dir}
+	for _, child := range listed.Modules {
+		if dir, err := r.Files.Resolve(r.Dir + "/" + child.Dir); err == nil {
+			dirs[child.Key] = dir
+		}
+	}
+	return dirs
 }
 
 // noteModule returns the module's required_version constraints.

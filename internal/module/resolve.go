@@ -1,6 +1,7 @@
 package module
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -151,4 +152,15 @@ func (in *Input) compute(around *Surroundings) (json.RawMessage, error) {
 		return nil, errors.New("the value is infinite")
 	}
 	return encoded, nil
+}
+
+// Changed returns the variables whose values differ between two runs. One that is not given has its default.
+func (s *Schema) Changed(before, after seal.Values) (changed []string) {
+	for _, in := range s.Inputs {
+		was, now := before[in.Name], after[in.Name]
+		if !bytes.Equal(was.JSON, now.JSON) && !in.value(was).Equals(in.value(now)).RawEquals(cty.True) {
+			changed = append(changed, in.Name)
+		}
+	}
+	return changed
 }

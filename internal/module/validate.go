@@ -85,8 +85,7 @@ func variableOf(reference hcl.Traversal) string {
 	if len(reference) < 2 || reference.RootName() != "var" {
 		return ""
 	}
-	attribute, _ := reference[1].(hcl.TraverseAttr)
-	return attribute.Name
+	return nameOf(reference[1])
 }
 
 func (v *validator) value(in *Input) cty.Value {

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"bytes"
 	"encoding/json"
 	"maps"
 	"reflect"
@@ -33,21 +34,21 @@ func attributesOf(change *tfjson.Change, mask seal.Mask) []Attribute {
 	var attributes []Attribute
 	for _, name := range slices.Compact(names) {
 		was, will := before.key(name), after.key(name)
-		shownBefore, shownAfter := was.shown(mask), will.shown(mask)
-		if shownBefore == nil && shownAfter == nil {
+		if was.value == nil && will.value == nil && !anyMarked(will.unknown) {
 			continue
 		}
-		attributes = append(attributes, Attribute{
-			Name:    name,
-			Before:  encode(shownBefore),
-			After:   encode(shownAfter),
-			Changed: !reflect.DeepEqual(was.value, will.value) || anyMarked(will.unknown),
-			ForcesReplacement: slices.ContainsFunc(change.ReplacePaths, func(path any) bool {
-				return index(path, 0) == name
-			}),
-		})
+		attribute := compare(name, was, will, mask)
+		attribute.ForcesReplacement = slices.ContainsFunc(change.ReplacePaths, func(path any) bool { return index(path, 0) == name })
+		attributes = append(attributes, attribute)
 	}
 	return attributes
+}
+
+func compare(name string, was, will marked, mask seal.Mask) Attribute {
+	a := Attribute{Name: name, Before: encode(was.shown(mask)), After: encode(will.shown(mask)), Unknown: anyMarked(will.unknown)}
+	a.Changed = a.Unknown || !reflect.DeepEqual(was.value, will.value)
+	a.Sensitive = bytes.Contains(a.Before, []byte(seal.Hidden)) || bytes.Contains(a.After, []byte(seal.Hidden))
+	return a
 }
 
 // shown returns the value as a reviewer may see it.
@@ -84,7 +85,7 @@ func (m marked) shown(mask seal.Mask) any {
 // Secrets returns the strings that a plan marks as sensitive, before or after.
 func Secrets(p *tfjson.Plan) []string {
 	changes := slices.Collect(maps.Values(p.OutputChanges))
-	for _, resource := range p.ResourceChanges {
+	for _, resource := range slices.Concat(p.ResourceChanges, p.ResourceDrift) {
 		changes = append(changes, resource.Change)
 	}
 	var secrets []string

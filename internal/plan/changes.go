@@ -30,7 +30,7 @@ func (c *Changes) count(action Action, imported bool) {
 		c.Destroy++
 	case Forget:
 		c.Forget++
-	case Import:
+	case Import, Move:
 	}
 }
 

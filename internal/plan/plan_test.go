@@ -43,10 +43,10 @@ func TestAttributesShowBeforeAndAfter(t *testing.T) {
 	encoded, err := json.Marshal(review.Resources[0])
 	testenv.Must(t, err)
 	testenv.Equal(t, "resource", string(encoded), `{"address":"a.b","action":"replace","reason":"name cannot be changed in place","attributes":[`+
-		`{"name":"id","before":"1","after":"(known after apply)","changed":true},`+
+		`{"name":"id","before":"1","after":"(known after apply)","changed":true,"unknown":true},`+
 		`{"name":"name","before":"old","after":"new","changed":true,"forces_replacement":true},`+
 		`{"name":"size","before":9007199254740993,"after":9007199254740993,"changed":false},`+
-		`{"name":"tags","before":{"a":"x"},"after":{"a":"x","b":"(known after apply)"},"changed":true}]}`)
+		`{"name":"tags","before":{"a":"x"},"after":{"a":"x","b":"(known after apply)"},"changed":true,"unknown":true}]}`)
 }
 
 func TestMarkedValueShowsNowhereWhateverItsDepth(t *testing.T) {

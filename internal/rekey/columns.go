@@ -29,6 +29,7 @@ var (
 		{table: "version_files", name: "files", key: []string{"tenant_id", "version_id"}},
 		{table: "stacks", name: "inputs", key: byID},
 		{table: "runs", name: "inputs", key: byID},
+		{table: "runs", name: "options", key: byID},
 		{table: "runs", name: "leftovers", key: byID},
 		{table: "idempotency_keys", name: "fingerprint", key: []string{"tenant_id", "key"}},
 		{table: "plans", name: "review", key: byRun},

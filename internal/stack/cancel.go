@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/stackyard/stackyard/internal/fault"
+	"github.com/stackyard/stackyard/internal/store/db"
 	"github.com/stackyard/stackyard/internal/tenant"
 )
 
@@ -18,26 +19,42 @@ func (s *Service) Cancel(ctx context.Context, actor tenant.Actor, runID string, 
 		if isDone(l.run.Status) {
 			return fault.New(fault.WrongStatus, "Run %s has already ended: its status is %s.", runID, l.run.Status)
 		}
-		if l.run.CancelledBy != "" && (l.run.CancelForced || !force) {
-			return nil
-		}
-		l.run.CancelledBy, l.run.CancelForced = actor.Name, force
-		leased, err := l.IsLeased(ctx, actor.TenantID, runID)
-		if err != nil {
-			return err
-		}
-		if !leased {
-			return l.move(ctx, Cancelled, cancelledEarly(l.run.CancelledBy))
-		}
-		l.run.Message = "Stopping, at the request of " + actor.Name + "."
-		if err := l.save(ctx); err != nil {
-			return err
-		}
-		if err := l.Announce(ctx, stopSubject(runID)); err != nil {
-			return err
-		}
-		return l.record(ctx, "run.cancel_requested")
+		return l.stop(ctx, actor.Name, force)
 	})
 }
 
-func cancelledEarly(by string) string { return "Cancelled by " + by + "; nothing was applied." }
+// givingWay stands for the canceller of a scheduled check that another run has pushed aside.
+const givingWay = "a newer run"
+
+// stop ends an active run at once, or asks the worker that holds it.
+func (l *locked) stop(ctx context.Context, by string, force bool) error {
+	if l.run.CancelledBy != "" && (l.run.CancelForced || !force) {
+		return nil
+	}
+	l.run.CancelledBy, l.run.CancelForced = by, force
+
+	leased, err := l.IsLeased(ctx, l.run.TenantID, l.run.ID)
+	if err != nil {
+		return err
+	}
+	if !leased {
+		status, message := stoppedEarly(l.run)
+		return l.move(ctx, status, message)
+	}
+	l.run.Message = "Stopping, at the request of " + by + "."
+	if err := l.save(ctx); err != nil {
+		return err
+	}
+	if err := l.Announce(ctx, stopSubject(l.run.ID)); err != nil {
+		return err
+	}
+	return l.record(ctx, "run.cancel_requested")
+}
+
+// stoppedEarly returns the end of a run that was stopped before its apply.
+func stoppedEarly(run db.Run) (RunStatus, string) {
+	if run.CancelledBy == givingWay {
+		return Superseded, "The scheduled check gave way to a newer run."
+	}
+	return Cancelled, "Cancelled by " + run.CancelledBy + "; nothing was applied."
+}

@@ -2,13 +2,12 @@ package stack
 
 import (
 	"context"
-	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 
-	"github.com/stackyard/stackyard/internal/store"
+	"github.com/stackyard/stackyard/internal/plan"
 	"github.com/stackyard/stackyard/internal/store/db"
-	"github.com/stackyard/stackyard/internal/tenant"
 )
 
 // An Outcome is why a worker's part in a run is over. What that makes of the run depends on whether its apply had started.
@@ -48,8 +47,12 @@ func (s *Service) end(ctx context.Context, l *locked, o Outcome) error {
 		l.run.LostLeases++
 	}
 	switch {
+	case o.Cause == Completed && l.run.Status == Planning && l.run.PlanDigest != "":
+		return s.endWithPlan(ctx, l)
+	case o.Cause == Broke && l.run.Action == Drift:
+		return l.release(ctx, Failed, "The check failed, so it is unknown whether the stack has drifted: "+o.Detail+".")
 	case o.Cause == Broke:
-		return l.release(ctx, Failed, "The plan failed: "+o.Detail+".")
+		return l.release(ctx, Failed, "The plan failed: "+o.Detail+wayOut(l.run, o.Detail)+".")
 	case l.run.LostLeases >= maxLostLeases:
 		return l.release(ctx, Failed, fmt.Sprintf("The run was given up, because its worker vanished %d times; nothing was applied.", maxLostLeases))
 	case l.run.Status == Queued && o.Cause != Outdated: // its plan is still parked
@@ -65,13 +68,20 @@ func (s *Service) endApply(ctx context.Context, l *locked, o Outcome) error {
 		return err
 	}
 	if checkpoint != nil {
-		number, err := s.addIfNewer(ctx, l, checkpoint)
+		number, secrets, err := s.addIfNewer(ctx, l, checkpoint)
+		if err == nil && number > 0 {
+			err = l.takeState(ctx, number, checkpoint, secrets)
+		}
 		if err != nil {
 			return err
 		}
-		l.stack.StateNumber = max(l.stack.StateNumber, number)
 	}
 	status, message, err := verdict(l.run, o)
+	if err == nil && status == Succeeded && l.run.Action == Refresh {
+		var review plan.Review
+		review, _, err = s.shownReview(ctx, l.Queries, l.run)
+		message = refreshMessage(review)
+	}
 	if err != nil {
 		return err
 	}
@@ -106,7 +116,7 @@ func verdict(run db.Run, o Outcome) (RunStatus, string, error) {
 		}
 		return Succeeded, message + ".", err
 	case o.Cause == Broke && !o.Killed:
-		return Failed, "The apply failed: " + o.Detail + ".", nil
+		return Failed, "The apply failed: " + o.Detail + wayOut(run, o.Detail) + ".", nil
 	case o.Cause == Stopped && !o.Killed && run.CancelledBy != "":
 		return Cancelled, "Cancelled by " + run.CancelledBy + " in mid-apply; what was finished is in the state, so retry or destroy the stack.", nil
 	case run.CancelForced:
@@ -115,32 +125,16 @@ func verdict(run db.Run, o Outcome) (RunStatus, string, error) {
 	return Interrupted, "The apply was cut short because " + o.Detail + "; check the run's unrecorded resources, then retry or destroy the stack.", nil
 }
 
-// Reap ends the leases that have run out. By then the launcher has stopped the engine, so another run may start.
-func (s *Service) Reap(ctx context.Context) error {
-	expired, err := s.db.ListExpiredLeases(ctx)
-	if err != nil {
-		return fmt.Errorf("list expired leases: %w", err)
-	}
-	var errs []error
-	for _, lease := range expired {
-		// A row that is locked, or gone, is in someone else's hands. The next round sees what they made of it.
-		if err := s.db.InTx(ctx, func(tx *store.Tx) error { return s.reap(ctx, tx, lease) }); err != nil && !store.IsMissing(err) {
-			errs = append(errs, fmt.Errorf("reap run %s: %w", lease.RunID, err))
-		}
-	}
-	return errors.Join(errs...)
-}
+var alreadyExists = regexp.MustCompile(`(?i)already[ _]?(exists|in use|owned)`)
 
-func (s *Service) reap(ctx context.Context, tx *store.Tx, lease db.Lease) error {
-	if _, err := tx.TryLockStack(ctx, lease.TenantID, lease.StackID); err != nil {
-		return err
+// wayOut returns a clause of advice for a failure that a retry would only repeat.
+func wayOut(run db.Run, failure string) string {
+	switch {
+	case run.Action == Destroy:
+		return "; if the module is at fault, destroy the stack with a newer version, and as a last resort have an admin abandon it"
+	case alreadyExists.MatchString(failure):
+		return "; if that object is meant to be this stack's, adopt it with imports (stackyard stack update --import ADDRESS=ID), and otherwise choose another name"
+	default:
+		return ""
 	}
-	if _, err := tx.LockExpiredLease(ctx, lease.TenantID, lease.RunID); err != nil {
-		return err
-	}
-	l, err := lock(ctx, tx, tenant.Service(lease.TenantID), lease.StackID, lease.RunID)
-	if err != nil {
-		return err
-	}
-	return s.end(ctx, l, Outcome{Cause: vanished, Detail: "its worker stopped answering", Killed: true})
 }

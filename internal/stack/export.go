@@ -57,9 +57,16 @@ func (s *Service) appliedVariables(ctx context.Context, stack db.Stack, schema *
 		return nil, err
 	}
 	values, _ := schema.Split(inputs)
+	applied, err := s.lastApplied(ctx, stack)
+	maps.Copy(values, applied)
+	return values, err
+}
+
+// lastApplied returns the variables that the stack's resources were last applied with, or nil if they never were.
+func (s *Service) lastApplied(ctx context.Context, stack db.Stack) (seal.Values, error) {
 	run, err := s.db.LastPlannedRun(ctx, stack.TenantID, stack.ID, true)
 	if store.IsMissing(err) {
-		return values, nil
+		return nil, nil
 	}
 	if err != nil {
 		return nil, fmt.Errorf("find the last apply: %w", err)
@@ -68,7 +75,5 @@ func (s *Service) appliedVariables(ctx context.Context, stack db.Stack, schema *
 	if err != nil {
 		return nil, fmt.Errorf("read the plan: %w", err)
 	}
-	planned, err := seal.OpenJSON[seal.Values](s.keys, runAt("plans.variables", run), saved.Variables)
-	maps.Copy(values, planned)
-	return values, err
+	return seal.OpenJSON[seal.Values](s.keys, runAt("plans.variables", run), saved.Variables)
 }

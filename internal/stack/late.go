@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"strconv"
 
-	"github.com/stackyard/stackyard/internal/event"
 	"github.com/stackyard/stackyard/internal/state"
 	"github.com/stackyard/stackyard/internal/store"
 	"github.com/stackyard/stackyard/internal/store/db"
@@ -23,7 +22,7 @@ func (s *Service) saveLate(ctx context.Context, lease Lease, snapshot *state.Sna
 		if l.run.Status != Interrupted || l.run.Fence != lease.Fence {
 			return nil // that lease applied nothing, or its run ended with its state stored
 		}
-		number, err := s.addIfNewer(ctx, l, snapshot)
+		number, secrets, err := s.addIfNewer(ctx, l, snapshot)
 		if err != nil || number == 0 {
 			return err
 		}
@@ -35,12 +34,14 @@ func (s *Service) saveLate(ctx context.Context, lease Lease, snapshot *state.Sna
 		l.run.Message = fmt.Sprintf("The apply was cut short, and its state arrived only after another run had applied; "+
 			"it is kept as state version %d, and may name resources that the stack has lost track of.", number)
 		if !overtaken {
-			eventType, l.stack.StateNumber = "state.recovered", number
+			eventType = "state.recovered"
 			l.run.Message = fmt.Sprintf("The apply was cut short, and its state was recovered afterwards as version %d; retry or destroy the stack.", number)
 			if l.stack.Status == db.StackStatusDestroyed { // by a run that knew of nothing to destroy
 				l.stack.Status = db.StackStatusInterrupted
 			}
-			err = s.noteLeftovers(ctx, l)
+			if err = l.takeState(ctx, number, snapshot, secrets); err == nil {
+				err = s.noteLeftovers(ctx, l)
+			}
 		} else {
 			err = s.confirmLeftovers(ctx, l, snapshot)
 		}
@@ -50,26 +51,27 @@ func (s *Service) saveLate(ctx context.Context, lease Lease, snapshot *state.Sna
 		if err := l.save(ctx); err != nil {
 			return err
 		}
-		return event.Append(ctx, tx, l.actor, event.Event{
-			Type: eventType, StackID: lease.StackID, RunID: lease.RunID,
-			Data: map[string]string{"number": strconv.Itoa(int(number)), "message": l.run.Message},
-		})
+		return l.tell(ctx, eventType, lease.RunID, map[string]string{"number": strconv.Itoa(int(number)), "message": l.run.Message})
 	})
 }
 
-// addIfNewer stores a state as a version and returns its number; or 0 if it is another stack's,
-// or no newer than what the run started from or has stored.
-func (s *Service) addIfNewer(ctx context.Context, l *locked, snapshot *state.Snapshot) (int32, error) {
+// addIfNewer stores a state as a version, and returns its number with all the run's secrets.
+// The number is 0 if the state is another stack's, or no newer than what the run started from or has stored.
+func (s *Service) addIfNewer(ctx context.Context, l *locked, snapshot *state.Snapshot) (number int32, secrets Secrets, err error) {
 	highest, err := l.HighestSerial(ctx, l.run.TenantID, l.stack.ID, l.run.ID, l.run.PlannedState)
 	if err != nil {
-		return 0, fmt.Errorf("read the state's serial: %w", err)
+		return 0, secrets, fmt.Errorf("read the state's serial: %w", err)
 	}
 	if snapshot.Serial() <= highest || !snapshot.Follows(state.Empty(l.stack.Lineage)) {
-		return 0, nil
+		return 0, secrets, nil
 	}
-	outputs, err := s.learnSecrets(ctx, l, snapshot)
-	if err != nil {
-		return 0, err
+	if secrets, err = s.secretsOf(ctx, l.Queries, l.run.TenantID, l.run.ID); err != nil {
+		return 0, secrets, err
 	}
-	return s.states.Add(ctx, l.Tx, l.stack, l.run, snapshot, outputs)
+	outputs := secrets.learn(snapshot)
+	if err := s.saveSecrets(ctx, l, secrets); err != nil {
+		return 0, secrets, err
+	}
+	number, err = s.states.Add(ctx, l.Tx, l.stack, l.run, snapshot, outputs)
+	return number, secrets, err
 }

@@ -4,9 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/stackyard/stackyard/internal/store"
+	"github.com/stackyard/stackyard/internal/store/db"
 	"github.com/stackyard/stackyard/internal/tenant"
 )
 
@@ -82,9 +84,12 @@ func (l *locked) release(ctx context.Context, to RunStatus, message string) erro
 		return fmt.Errorf("end the lease: %w", err)
 	}
 	if l.run.CancelledBy != "" && l.run.ApplyStartedAt == nil {
-		to, message = Cancelled, cancelledEarly(l.run.CancelledBy)
+		to, message = stoppedEarly(l.run)
 	}
 	if err := l.move(ctx, to, message); err != nil {
+		return err
+	}
+	if err := l.summonNext(ctx); err != nil {
 		return err
 	}
 	freed, err := l.RunsFreedByLimit(ctx, l.run.TenantID, l.run.WorkspaceID)
@@ -92,4 +97,16 @@ func (l *locked) release(ctx context.Context, to RunStatus, message string) erro
 		err = l.Enqueue(ctx, store.PoolQueue(freed[i].Pool), store.RunJob{RunID: freed[i].ID})
 	}
 	return err
+}
+
+// summonNext calls a worker for a run that this one's lease may have kept waiting: another of its stack, or the next drift check.
+func (l *locked) summonNext(ctx context.Context) error {
+	open, err := l.ListOpenRuns(ctx, l.stack.TenantID, l.stack.ID)
+	if err != nil {
+		return fmt.Errorf("list the stack's runs: %w", err)
+	}
+	if l.run.Action == Drift || slices.ContainsFunc(open, func(run db.Run) bool { return run.Status == Queued && run.ID != l.run.ID }) {
+		return l.enqueue(ctx)
+	}
+	return nil
 }

@@ -13,7 +13,7 @@ import (
 	"github.com/stackyard/stackyard/internal/store/db"
 )
 
-// Leftovers is what an interrupted apply may have made outside the stored state.
+// Leftovers is what a run may have left outside the stored state.
 type Leftovers struct {
 	// Unrecorded resources were begun or finished.
 	Unrecorded []engine.Step `json:"unrecorded"`
@@ -21,6 +21,9 @@ type Leftovers struct {
 	// Unconfirmed addresses were to be created, and no word of them came. An engine does not wait
 	// for its word to be stored, so one of them may have begun in the last moments.
 	Unconfirmed []string `json:"unconfirmed"`
+
+	// LeftBehind is what the stack stopped managing, by being abandoned or rolled back.
+	LeftBehind []Resource `json:"left_behind,omitempty"`
 }
 
 func (s *Service) noteLeftovers(ctx context.Context, l *locked) error {

@@ -1,13 +1,12 @@
 package stack
 
 import (
+	"encoding/json"
 	"slices"
 	"time"
 
 	"github.com/stackyard/stackyard/internal/fault"
-	"github.com/stackyard/stackyard/internal/plan"
 	"github.com/stackyard/stackyard/internal/store/db"
-	"github.com/stackyard/stackyard/internal/workspace"
 )
 
 // An Action is what a run does.
@@ -15,9 +14,13 @@ type Action = db.RunAction
 
 // The actions.
 const (
-	Create  = db.RunActionCreate
-	Update  = db.RunActionUpdate
-	Destroy = db.RunActionDestroy
+	Create   = db.RunActionCreate
+	Update   = db.RunActionUpdate
+	Destroy  = db.RunActionDestroy
+	Drift    = db.RunActionDrift
+	Refresh  = db.RunActionRefresh
+	Rollback = db.RunActionRollback // needs no worker, like the next
+	Abandon  = db.RunActionAbandon
 )
 
 // A RunStatus is how far a run has come.
@@ -41,14 +44,20 @@ const (
 // transitions says what may follow what. A status that it does not list is an end.
 // Nothing leads back from Applying, which is why a plan starts at most once.
 var transitions = map[RunStatus][]RunStatus{
-	Queued:           {Queued, Planning, Applying, Failed, Cancelled}, // with a saved plan, straight to Applying
-	Planning:         {Queued, AwaitingApproval, Applying, Failed, Cancelled},
+	Queued:           {Queued, Planning, Applying, Failed, Cancelled, Superseded},                    // with a saved plan, straight to Applying
+	Planning:         {Queued, AwaitingApproval, Applying, Succeeded, Failed, Cancelled, Superseded}, // a run that only reads succeeds here
 	AwaitingApproval: {Queued, Rejected, Cancelled, Superseded},
 	Applying:         {Waiting, Succeeded, Failed, Cancelled, Interrupted},
 	Waiting:          {Succeeded, Failed, Cancelled, Interrupted},
 }
 
 func isDone(status RunStatus) bool { return transitions[status] == nil }
+
+// onlyReads reports whether a run ends with its plan.
+func onlyReads(run db.Run) bool { return run.Preview || run.Action == Drift }
+
+// isScheduled reports whether a run is a drift check that nobody asked for.
+func isScheduled(run db.Run) bool { return run.Aside && !run.Preview }
 
 // advance moves a run to its next status, and its stack with it. It does no I/O.
 func advance(stack *db.Stack, run *db.Run, to RunStatus, message string, now time.Time) error {
@@ -62,14 +71,37 @@ func advance(stack *db.Stack, run *db.Run, to RunStatus, message string, now tim
 	if isDone(to) {
 		run.FinishedAt = &now
 	}
-	stack.Status = stackStatus(*run)
+	if !run.Aside {
+		stack.Status = stackStatus(*run)
+	}
+	if isDone(to) {
+		settle(stack, *run)
+	}
 	return nil
+}
+
+// settle notes on a stack what follows from a run's end.
+func settle(stack *db.Stack, run db.Run) {
+	switch applied := run.ApplyStartedAt != nil; {
+	case applied && run.Status == Succeeded && run.Action != Rollback: // every apply starts from a refresh
+		noteDrift(stack, run, Clean)
+	case applied, run.Action == Drift && run.Status == Failed:
+		noteDrift(stack, run, Unknown)
+	}
+	if stack.ExpiryHeld != "" {
+		stack.ExpiryDueAt = run.FinishedAt
+	}
+	if stack.Status == db.StackStatusDestroyed {
+		stack.DriftDueAt, stack.ExpiryDueAt, stack.ExpiryHeld = nil, nil, ""
+	}
 }
 
 // stackStatus is the status of the stack whose latest run this is.
 func stackStatus(run db.Run) Status {
 	switch done := isDone(run.Status); {
-	case run.Status == Succeeded && run.Action == Destroy:
+	case run.Action == Drift, done && (run.Action == Refresh || run.Action == Rollback):
+		return run.StackWas // they touch no resource, and so neither mend nor break any
+	case run.Status == Succeeded && (run.Action == Destroy || run.Action == Abandon):
 		return db.StackStatusDestroyed
 	case run.Status == Succeeded:
 		return db.StackStatusReady
@@ -88,11 +120,19 @@ func stackStatus(run db.Run) Status {
 	}
 }
 
-func needsApproval(rule workspace.Approval, action Action, changes plan.Changes) bool {
-	return rule == workspace.Always || rule == workspace.Destructive && action != Destroy && changes.Destructive()
+// forgetPlan makes a run plan afresh. An approval is for one plan, and goes with it.
+func forgetPlan(run *db.Run, why string) {
+	if run.PlanDigest != "" {
+		former := formerDigests(*run)
+		former[run.PlanDigest] = why
+		run.FormerDigests, _ = json.Marshal(former) // a map of strings always encodes
+	}
+	run.PlanDigest, run.Changes, run.NeedsApproval, run.ApprovedBy, run.ApprovedFor, run.ExpiresAt = "", []byte("{}"), false, "", "", nil
 }
 
-// forgetPlan makes a run plan afresh. An approval is for one plan, and goes with it.
-func forgetPlan(run *db.Run) {
-	run.PlanDigest, run.Changes, run.NeedsApproval, run.ApprovedBy, run.ApprovedFor = "", []byte("{}"), false, "", ""
+// formerDigests returns why each of a run's earlier plans was dropped.
+func formerDigests(run db.Run) map[string]string {
+	former := map[string]string{}
+	_ = json.Unmarshal(run.FormerDigests, &former) // forgetPlan wrote it
+	return former
 }

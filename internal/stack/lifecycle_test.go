@@ -115,8 +115,8 @@ func (w *world) step(t *rapid.T, s *simulated) {
 		allowed(t, errors.Join(err, w.Reap(ctx)))
 	case !s.planned:
 		review := plan.Review{Changes: plan.Changes{Replace: rapid.IntRange(0, 1).Draw(t, "replacements")}}
-		wait, err := w.SavePlan(ctx, s.lease, Planned{Review: review, StateNumber: s.task.StateNumber, FileHash: [32]byte{byte(s.lease.Fence)}})
-		s.planned, s.mustWait = allowed(t, err), wait
+		next, err := w.SavePlan(ctx, s.lease, Planned{Review: review, StateNumber: s.task.StateNumber, FileHash: [32]byte{byte(s.lease.Fence)}})
+		s.planned, s.mustWait = allowed(t, err), next == NextPark
 	case s.mustWait:
 		allowed(t, w.Park(ctx, s.lease, nil))
 	case !s.started:

@@ -19,6 +19,8 @@ type locked struct {
 	actor tenant.Actor
 	stack db.Stack
 	run   db.Run
+
+	within *db.Workspace // once read
 }
 
 // lock takes the stack's lock and then reads the run; for "", the latest.
@@ -32,6 +34,16 @@ func lock(ctx context.Context, tx *store.Tx, actor tenant.Actor, stackID, runID 
 	}
 	run, err := tx.GetRun(ctx, actor.TenantID, runID)
 	return &locked{Tx: tx, actor: actor, stack: stack, run: run}, explain(err, "run", runID)
+}
+
+// tryLock is lock for the service's own rounds. It returns nil for a stack that is in someone else's hands, which the next round will see again.
+func tryLock(ctx context.Context, tx *store.Tx, tenantID, stackID, runID string) (*locked, error) {
+	if _, err := tx.TryLockStack(ctx, tenantID, stackID); store.IsMissing(err) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	return lock(ctx, tx, tenant.Service(tenantID), stackID, runID)
 }
 
 // changeRun calls change with a run under its lock, audits that as action, and returns the run as it is left.
@@ -58,6 +70,28 @@ func (s *Service) changeRun(ctx context.Context, actor tenant.Actor, p tenant.Pe
 		return Run{}, err
 	}
 	return s.toRun(row)
+}
+
+// changeStack calls change with a stack under its lock, and with its latest run.
+func (s *Service) changeStack(ctx context.Context, actor tenant.Actor, p tenant.Permission, id string, change func(*locked) error) error {
+	if _, err := s.stackRow(ctx, actor, p, id); err != nil {
+		return err
+	}
+	return s.db.InTx(ctx, func(tx *store.Tx) error {
+		l, err := lock(ctx, tx, actor, id, "")
+		if err != nil {
+			return err
+		}
+		return change(l)
+	})
+}
+
+// beside calls do with another run of the same stack.
+func (l *locked) beside(run db.Run, do func() error) error {
+	own := l.run
+	l.run = run
+	defer func() { l.run = own }()
+	return do()
 }
 
 // move advances the run and does all that goes with its new status.
@@ -88,7 +122,7 @@ func (l *locked) save(ctx context.Context) error {
 		Fence: r.Fence, LostLeases: r.LostLeases, PlanDigest: r.PlanDigest, PlannedState: r.PlannedState, Changes: r.Changes,
 		NeedsApproval: r.NeedsApproval, ApprovedBy: r.ApprovedBy, ApprovedFor: r.ApprovedFor,
 		CancelledBy: r.CancelledBy, CancelForced: r.CancelForced,
-		Leftovers: r.Leftovers, ApplyStartedAt: r.ApplyStartedAt, FinishedAt: r.FinishedAt,
+		FormerDigests: r.FormerDigests, ExpiresAt: r.ExpiresAt, Leftovers: r.Leftovers, ApplyStartedAt: r.ApplyStartedAt, FinishedAt: r.FinishedAt,
 	})
 	if err != nil {
 		return fmt.Errorf("save run: %w", err)
@@ -103,7 +137,9 @@ func (l *locked) saveStack(ctx context.Context) error {
 	s := l.stack
 	err := l.SaveStack(ctx, db.SaveStackParams{
 		TenantID: s.TenantID, ID: s.ID, Version: s.Version, Status: s.Status, Inputs: s.Inputs,
-		StateNumber: s.StateNumber, Folder: s.Folder, RunID: s.RunID,
+		StateNumber: s.StateNumber, Folder: s.Folder, RunID: s.RunID, Adopting: s.Adopting, ProtectedBy: s.ProtectedBy,
+		Drift: s.Drift, DriftRunID: s.DriftRunID, DriftAt: s.DriftAt, DriftDueAt: s.DriftDueAt,
+		ExpiresAt: s.ExpiresAt, ExpiryDueAt: s.ExpiryDueAt, ExpiryHeld: s.ExpiryHeld,
 	})
 	if err != nil {
 		return fmt.Errorf("save stack: %w", err)
@@ -111,14 +147,27 @@ func (l *locked) saveStack(ctx context.Context) error {
 	return nil
 }
 
+// record appends an event about the run.
 func (l *locked) record(ctx context.Context, eventType string) error {
-	return event.Append(ctx, l.Tx, l.actor, event.Event{
-		Type: eventType, StackID: l.stack.ID, RunID: l.run.ID,
-		Data: map[string]string{
-			"action": string(l.run.Action), "message": l.run.Message,
-			"item": l.stack.Item, "stack_status": string(l.stack.Status), "external_ref": l.stack.ExternalRef,
-		},
-	})
+	data := map[string]string{"action": string(l.run.Action), "message": l.run.Message}
+	if l.run.Preview {
+		data["preview"] = "true"
+	}
+	if isScheduled(l.run) {
+		data["scheduled"] = "true"
+	}
+	return l.tell(ctx, eventType, l.run.ID, data)
+}
+
+// tell appends an event about the stack, and perhaps one of its runs.
+func (l *locked) tell(ctx context.Context, eventType, runID string, data map[string]string) error {
+	w, err := l.workspace(ctx)
+	if err != nil {
+		return err
+	}
+	data["workspace"], data["item"], data["stack_name"] = w.Name, l.stack.Item, l.stack.Name
+	data["stack_status"], data["external_ref"] = string(l.stack.Status), l.stack.ExternalRef
+	return event.Append(ctx, l.Tx, l.actor, event.Event{Type: eventType, StackID: l.stack.ID, RunID: runID, Data: data})
 }
 
 // audit files an action under the stack, so that one filter gives its whole history.
@@ -129,9 +178,21 @@ func (l *locked) audit(ctx context.Context, action string, details tenant.Detail
 
 // enqueue calls a worker of the workspace's pool.
 func (l *locked) enqueue(ctx context.Context) error {
-	w, err := l.GetWorkspace(ctx, l.stack.TenantID, l.stack.WorkspaceID)
+	w, err := l.workspace(ctx)
 	if err != nil {
-		return fmt.Errorf("read workspace: %w", err)
+		return err
 	}
 	return l.Enqueue(ctx, store.PoolQueue(w.Pool), store.RunJob{RunID: l.run.ID})
+}
+
+// workspace returns the stack's workspace, as this transaction first saw it.
+func (l *locked) workspace(ctx context.Context) (*db.Workspace, error) {
+	if l.within == nil {
+		row, err := l.GetWorkspace(ctx, l.stack.TenantID, l.stack.WorkspaceID)
+		if err != nil {
+			return nil, fmt.Errorf("read workspace: %w", err)
+		}
+		l.within = &row
+	}
+	return l.within, nil
 }

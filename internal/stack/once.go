@@ -2,7 +2,6 @@ package stack
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/json"
@@ -35,7 +34,7 @@ func (s *Service) once(ctx context.Context, actor tenant.Actor, key string, requ
 			run, err = record(tx)
 			return err
 		}
-		sum, err := fingerprint([]any{cmp.Or(actor.OnBehalfOf, actor.Name), request})
+		sum, err := fingerprint([]any{actor.Person(), request})
 		if err != nil {
 			return err
 		}

@@ -7,11 +7,13 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/stackyard/stackyard/internal/catalog"
 	"github.com/stackyard/stackyard/internal/fault"
 	"github.com/stackyard/stackyard/internal/module"
 	"github.com/stackyard/stackyard/internal/seal"
+	"github.com/stackyard/stackyard/internal/state"
 	"github.com/stackyard/stackyard/internal/store"
 	"github.com/stackyard/stackyard/internal/store/db"
 	"github.com/stackyard/stackyard/internal/tenant"
@@ -26,6 +28,12 @@ type Order struct {
 	Name        string                     `json:"name,omitempty"`    // by default made up
 	Inputs      map[string]json.RawMessage `json:"inputs,omitempty"`
 	ExternalRef string                     `json:"external_ref,omitempty"`
+	Lifetime    string                     `json:"lifetime,omitempty"` // as fault.ReadDuration takes it; by default what the item and the workspace say
+	Imports     []module.Import            `json:"imports,omitempty"`
+	Preview     bool                       `json:"preview,omitempty"`
+
+	// State is a state file from elsewhere, for the stack to start from.
+	State json.RawMessage `json:"state,omitempty"`
 
 	// TerraformWorkspace is what the module sees as terraform.workspace. By default it is unique to the stack.
 	TerraformWorkspace string `json:"terraform_workspace,omitempty"`
@@ -56,6 +64,9 @@ type checked struct {
 	version   *catalog.Version
 	inputs    seal.Values
 	resolved  module.Resolved
+	options   options
+	adopted   *state.Snapshot
+	lifetime  time.Duration
 	id, name  string // of the stack to be
 }
 
@@ -74,6 +85,17 @@ func (s *Service) check(ctx context.Context, actor tenant.Actor, o Order) (c che
 	if o.TerraformWorkspace != "" {
 		faults.CheckName("terraform_workspace", o.TerraformWorkspace)
 	}
+	lifetimes := c.workspace.Lifetimes.And(c.version.Lifetimes)
+	var objects map[string]string
+	if o.State != nil {
+		if objects, err = c.checkAdoption(actor, o.State, &faults); err != nil {
+			return c, err
+		}
+		lifetimes.Default = lifetimes.Max // what was made to last must not expire unasked
+	}
+	c.lifetime = checkLifetime(o.Lifetime, lifetimes, &faults)
+	c.options = checkOptions(nil, o.Imports, objects, &faults)
+	c.options.ByApprover = actor.MayIn(tenant.Approve, c.workspace.ID) == nil
 	return c, faults.Err()
 }
 
@@ -98,46 +120,57 @@ func (s *Service) lookUp(ctx context.Context, actor tenant.Actor, o Order) (*wor
 }
 
 func (s *Service) create(ctx context.Context, tx *store.Tx, actor tenant.Actor, o Order, c checked) (db.Run, error) {
-	w, version, inputs := c.workspace, c.version, c.inputs
-	id, runID, owner := c.id, store.NewID("run"), cmp.Or(actor.OnBehalfOf, actor.Name)
-	if err := checkQuotas(ctx, tx, actor.TenantID, w, owner); err != nil {
-		return db.Run{}, err
+	w, err := tx.HoldWorkspace(ctx, actor.TenantID, c.workspace.ID)
+	switch {
+	case err != nil:
+		return db.Run{}, fmt.Errorf("read workspace: %w", err)
+	case w.DeletedAt != nil:
+		return db.Run{}, fault.New(fault.NotFound, "The workspace %q has just been deleted.", w.Name)
+	case o.Preview: // it makes nothing
+	case w.Frozen:
+		return db.Run{}, errFrozen(w.Name)
+	default:
+		if err := checkQuotas(ctx, tx, actor.TenantID, c.workspace, actor.Person()); err != nil {
+			return db.Run{}, err
+		}
 	}
-	stack, err := tx.CreateStack(ctx, db.CreateStackParams{
-		TenantID: actor.TenantID, ID: id, WorkspaceID: w.ID, Name: c.name,
-		Item: o.Item, Version: version.Name, ExternalRef: o.ExternalRef, Owner: owner, OrderedBy: actor.Name,
-		Lineage: newLineage(), EngineName: cmp.Or(o.TerraformWorkspace, "stk-"+id[len(id)-12:]),
-		RunID: runID, Inputs: s.keys.SealJSON(stackInputsAt(actor.TenantID, id), inputs),
-	})
-	if err != nil {
+	l := &locked{Tx: tx, actor: actor, within: &w}
+	first := draft{id: store.NewID("run"), action: Create, version: c.version.Name, inputs: c.inputs, options: c.options, preview: o.Preview, aside: o.Preview}
+	if l.stack, err = tx.CreateStack(ctx, s.newStack(actor, w, o, c, first.id)); err != nil {
 		return db.Run{}, fmt.Errorf("record stack: %w", err)
 	}
-	l := &locked{Tx: tx, actor: actor, stack: stack}
-	// If the first run never applies, what is left is a stack that failed.
-	err = s.queue(ctx, l, db.Run{ID: runID, Action: Create, Version: version.Name, StackWas: db.StackStatusFailed}, inputs)
-	return l.run, err
+	if err := s.recordRun(ctx, l, first); err != nil {
+		return db.Run{}, err
+	}
+	if c.adopted != nil {
+		if err := s.adopt(ctx, l, c); err != nil {
+			return db.Run{}, err
+		}
+	}
+	return l.run, l.enqueue(ctx)
 }
 
-// queue records a new run as the latest of a locked stack, with its event and its job.
-func (s *Service) queue(ctx context.Context, l *locked, run db.Run, inputs seal.Values) (err error) {
-	run.TenantID = l.stack.TenantID
-	l.run, err = l.CreateRun(ctx, db.CreateRunParams{
-		TenantID: run.TenantID, ID: run.ID, StackID: l.stack.ID, WorkspaceID: l.stack.WorkspaceID, Action: run.Action,
-		Message: "Waiting for a worker.", Version: run.Version, StackWas: run.StackWas, RequestedBy: l.actor.Name, RequestedFor: l.actor.OnBehalfOf,
-		Inputs: s.keys.SealJSON(runAt("runs.inputs", run), inputs),
-	})
-	if err != nil {
-		return fmt.Errorf("record run: %w", err)
+func (s *Service) newStack(actor tenant.Actor, w db.Workspace, o Order, c checked, runID string) db.CreateStackParams {
+	row := db.CreateStackParams{
+		TenantID: actor.TenantID, ID: c.id, WorkspaceID: w.ID, Name: c.name, Item: o.Item, Version: c.version.Name,
+		ExternalRef: o.ExternalRef, Owner: actor.Person(), OrderedBy: actor.Name, Status: db.StackStatusProvisioning,
+		Lineage: newLineage(), EngineName: cmp.Or(o.TerraformWorkspace, "stk-"+c.id[len(c.id)-12:]),
+		RunID: runID, Inputs: s.keys.SealJSON(stackInputsAt(actor.TenantID, c.id), c.inputs),
 	}
-	l.stack.RunID, l.stack.Status = run.ID, stackStatus(l.run)
-	if err := l.record(ctx, "run."+string(Queued)); err != nil {
-		return err
+	if c.adopted != nil {
+		row.Adopting, row.Lineage = true, c.adopted.Lineage()
 	}
-	details := tenant.Details{"item": l.stack.Item, "version": run.Version, "external_ref": l.stack.ExternalRef}
-	if err := l.audit(ctx, "stack."+string(run.Action), details); err != nil {
-		return err
+	if c.lifetime > 0 {
+		row.ExpiresAt = new(time.Now().Add(c.lifetime))
+		row.ExpiryDueAt = firstWarning(*row.ExpiresAt)
 	}
-	return l.enqueue(ctx)
+	if w.DriftInterval > 0 {
+		row.DriftDueAt = someTimeWithin(w.DriftInterval)
+	}
+	if o.Preview {
+		row.Preview, row.Status, row.ExpiryDueAt, row.DriftDueAt = true, db.StackStatusDestroyed, nil, nil
+	}
+	return row
 }
 
 // newLineage returns a random UUID, as the engines use for a lineage.

@@ -23,40 +23,91 @@ type Planned struct {
 	Secrets       Secrets
 	StateNumber   int32
 	EngineVersion string
+	Policies      string // the digest of those that judged it
 	Folder        string // where it was made, if the module depends on that
 }
 
-// SavePlan records a run's plan, and reports whether it must wait for approval.
-// The worker goes on with Park or StartApply.
-func (s *Service) SavePlan(ctx context.Context, lease Lease, p Planned) (wait bool, err error) {
+// A Next is what a worker does with a plan that it has saved.
+type Next int
+
+// The next steps, named for the worker's next call.
+const (
+	NextApply Next = iota + 1
+	NextPark
+	NextEnd // the run only reads, or may not be applied
+)
+
+// SavePlan records a run's plan, and says how the worker goes on.
+func (s *Service) SavePlan(ctx context.Context, lease Lease, p Planned) (next Next, err error) {
 	err = s.leased(ctx, lease, func(l *locked) error {
-		w, err := l.GetWorkspace(ctx, lease.TenantID, l.stack.WorkspaceID)
+		w, err := l.workspace(ctx)
 		if err != nil {
-			return fmt.Errorf("read workspace: %w", err)
-		}
-		wait = needsApproval(w.Approval, l.run.Action, p.Review.Changes)
-		digest := sha256.Sum256(fmt.Appendf(nil, "%s %s %d %x", l.run.ID, l.run.Version, p.StateNumber, p.FileHash))
-		l.run.PlanDigest, l.run.PlannedState, l.run.NeedsApproval = fmt.Sprintf("%x", digest), p.StateNumber, wait
-		l.stack.Folder = p.Folder
-		if l.run.Changes, err = json.Marshal(p.Review.Changes); err != nil {
 			return err
 		}
-		err = l.SavePlan(ctx, db.SavePlanParams{
-			TenantID: lease.TenantID, RunID: lease.RunID, EngineVersion: p.EngineVersion,
-			Review:    s.keys.SealJSON(runAt("plans.review", l.run), p.Review),
-			Variables: s.keys.SealJSON(runAt("plans.variables", l.run), p.Variables),
-			Secrets:   s.keys.SealJSON(runAt("plans.secrets", l.run), p.Secrets),
-		})
+		o, err := s.options(l.run)
 		if err != nil {
-			return fmt.Errorf("store the plan: %w", err)
+			return err
 		}
-		return l.save(ctx)
+		p.Review.Waits = whyWait(w.Approval, l.stack, l.run, o, p.Review.Masked(p.Secrets.Mask()))
+		switch {
+		case onlyReads(l.run), p.Review.Refusal() != "":
+			next = NextEnd
+		case p.Review.Waits != "", w.Frozen:
+			next, l.run.NeedsApproval, l.stack.Folder = NextPark, p.Review.Waits != "", p.Folder
+		default:
+			next, l.stack.Folder = NextApply, p.Folder
+		}
+		l.run.PlanDigest = fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%s %s %d %x", l.run.ID, l.run.Version, p.StateNumber, p.FileHash)))
+		l.run.PlannedState = p.StateNumber
+		return s.storePlan(ctx, l, p)
 	})
-	return wait, err
+	return next, err
+}
+
+func (s *Service) storePlan(ctx context.Context, l *locked, p Planned) (err error) {
+	if l.run.Changes, err = json.Marshal(p.Review.Changes); err != nil {
+		return err
+	}
+	err = l.SavePlan(ctx, db.SavePlanParams{
+		TenantID: l.run.TenantID, RunID: l.run.ID, EngineVersion: p.EngineVersion, Policies: p.Policies,
+		Review:    s.keys.SealJSON(runAt("plans.review", l.run), p.Review),
+		Variables: s.keys.SealJSON(runAt("plans.variables", l.run), p.Variables),
+		Secrets:   s.keys.SealJSON(runAt("plans.secrets", l.run), p.Secrets),
+	})
+	if err != nil {
+		return fmt.Errorf("store the plan: %w", err)
+	}
+	return l.save(ctx)
+}
+
+// endWithPlan ends a run whose plan is not to be applied.
+func (s *Service) endWithPlan(ctx context.Context, l *locked) error {
+	review, _, err := s.shownReview(ctx, l.Queries, l.run)
+	switch {
+	case err != nil:
+		return err
+	case l.run.Preview:
+		return l.release(ctx, Succeeded, previewMessage(review))
+	case l.run.Action == Drift:
+		return l.endCheck(ctx, review)
+	default:
+		return l.release(ctx, Failed, "Nothing was applied: "+review.Refusal()+".")
+	}
+}
+
+func previewMessage(review plan.Review) string {
+	message := "Nothing was applied, since this is a preview; the run would end with " + review.Changes.String()
+	switch {
+	case review.Refusal() != "":
+		message = "Nothing was applied, since this is a preview; the run would fail: " + review.Refusal()
+	case review.Waits != "":
+		message += ", and would wait for approval first"
+	}
+	return message + "."
 }
 
 // Park stores the folder of a planned run and ends the lease, so that any worker can apply the plan:
-// after approval if it needs that, and otherwise as soon as one has the disk space.
+// after approval if it needs that, and otherwise as soon as nothing holds it back.
 func (s *Service) Park(ctx context.Context, lease Lease, folder tree.Tree) error {
 	archive, err := folder.Tar()
 	if err != nil {
@@ -67,21 +118,17 @@ func (s *Service) Park(ctx context.Context, lease Lease, folder tree.Tree) error
 			return fmt.Errorf("store the plan's folder: %w", err)
 		}
 		if !l.run.NeedsApproval || l.run.ApprovedBy != "" {
-			return l.release(ctx, Queued, "Planned, and held back because the worker is low on disk space.")
+			return l.release(ctx, Queued, "Planned, and held back because the workspace is frozen or the worker is low on disk space.")
 		}
-		review, _, err := s.shownReview(ctx, l.Queries, l.run)
+		review, _, err := s.review(ctx, l.Queries, l.run)
 		if err != nil {
 			return err
 		}
-		return l.release(ctx, AwaitingApproval, approvalMessage(l.run.Action, review))
+		if err := l.startApprovalClock(ctx); err != nil {
+			return err
+		}
+		return l.release(ctx, AwaitingApproval, review.Waits)
 	})
-}
-
-func approvalMessage(action Action, review plan.Review) string {
-	if action == Destroy || !review.Changes.Destructive() {
-		return "The plan waits for approval, as every plan in this workspace does."
-	}
-	return "This update would " + review.Losses() + ", so it waits for approval; to keep what exists, order a new stack instead."
 }
 
 // Plan returns a run's plan and its digest.
@@ -120,7 +167,7 @@ func (s *Service) review(ctx context.Context, q *db.Queries, run db.Run) (plan.R
 
 // replan sends a leased run back to the queue without its plan.
 func (l *locked) replan(ctx context.Context, why string) error {
-	forgetPlan(&l.run)
+	forgetPlan(&l.run, why)
 	if err := l.DeletePlan(ctx, l.run.TenantID, l.run.ID); err != nil {
 		return fmt.Errorf("drop the plan: %w", err)
 	}

@@ -18,6 +18,8 @@ type Run struct {
 	ID            string
 	StackID       string
 	Action        Action
+	Preview       bool
+	Scheduled     bool
 	Version       string
 	Status        RunStatus
 	Message       string
@@ -30,6 +32,7 @@ type Run struct {
 	ApprovedBy    string
 	ApprovedFor   string
 	CreatedAt     time.Time
+	ExpiresAt     *time.Time // of a plan that needs approval, until it is applied
 	FinishedAt    *time.Time
 }
 
@@ -71,7 +74,10 @@ func (s *Service) toRun(row db.Run) (run Run, err error) {
 	run = Run{
 		ID: row.ID, StackID: row.StackID, Action: row.Action, Version: row.Version, Status: row.Status, Message: row.Message,
 		PlanDigest: row.PlanDigest, RequestedBy: row.RequestedBy, RequestedFor: row.RequestedFor, ApprovedBy: row.ApprovedBy, ApprovedFor: row.ApprovedFor,
-		CreatedAt: row.CreatedAt, FinishedAt: row.FinishedAt,
+		Preview: row.Preview, Scheduled: isScheduled(row), CreatedAt: row.CreatedAt, FinishedAt: row.FinishedAt,
+	}
+	if row.ApplyStartedAt == nil && row.FinishedAt == nil {
+		run.ExpiresAt = row.ExpiresAt
 	}
 	if run.Changes, err = changesOf(row); err != nil {
 		return run, err

@@ -40,7 +40,7 @@ func take(ctx context.Context, tx *store.Tx, actor tenant.Actor, worker pool.Wor
 	if err := tx.TakeTurn(ctx, actor.TenantID); err != nil {
 		return Lease{}, fmt.Errorf("take the tenant's turn: %w", err)
 	}
-	l, err := lockNext(ctx, tx, actor, worker.Pool)
+	l, err := lockNext(ctx, tx, actor, worker)
 	if err != nil {
 		return Lease{}, err
 	}
@@ -48,7 +48,7 @@ func take(ctx context.Context, tx *store.Tx, actor tenant.Actor, worker pool.Wor
 	lease := Lease{TenantID: actor.TenantID, StackID: l.stack.ID, RunID: l.run.ID, Fence: l.run.Fence}
 	err = tx.CreateLease(ctx, db.CreateLeaseParams{
 		TenantID: lease.TenantID, RunID: lease.RunID, StackID: lease.StackID, WorkspaceID: l.stack.WorkspaceID,
-		WorkerID: worker.ID, Fence: lease.Fence, Term: term,
+		WorkerID: worker.ID, Fence: lease.Fence, Background: l.run.Action == Drift, Term: term,
 	})
 	if err != nil {
 		return Lease{}, fmt.Errorf("lease the run: %w", err)
@@ -59,9 +59,10 @@ func take(ctx context.Context, tx *store.Tx, actor tenant.Actor, worker pool.Wor
 	return lease, l.move(ctx, Planning, "Planning.")
 }
 
-func lockNext(ctx context.Context, tx *store.Tx, actor tenant.Actor, poolName string) (*locked, error) {
+// lockNext gives drift checks at most half of a worker's slots, so that an order does not wait behind them.
+func lockNext(ctx context.Context, tx *store.Tx, actor tenant.Actor, worker pool.Worker) (*locked, error) {
 	for {
-		next, err := tx.NextRun(ctx, actor.TenantID, poolName)
+		next, err := tx.NextRun(ctx, actor.TenantID, worker.Pool, max(1, worker.Slots/2), worker.ID)
 		if store.IsMissing(err) {
 			return nil, ErrNothingToRun
 		}
@@ -104,13 +105,17 @@ func (s *Service) Summon(ctx context.Context) error {
 
 // explainWait says why a queued run has not started.
 func (s *Service) explainWait(ctx context.Context, run db.Run) (string, error) {
-	w, err := s.db.ExplainWait(ctx, run.ID, run.TenantID, run.WorkspaceID)
+	w, err := s.db.ExplainWait(ctx, run.StackID, run.TenantID, run.WorkspaceID)
 	has := func(status pool.Status) bool { return slices.Contains(w.WorkerStatuses, string(status)) }
 	switch {
 	case err != nil:
 		return "", fmt.Errorf("explain the wait: %w", err)
-	case w.Leased:
+	case w.LeasedRun == run.ID:
 		return "A worker has just taken it.", nil
+	case w.LeasedRun != "":
+		return fmt.Sprintf("A worker is still at run %s of the same stack.", w.LeasedRun), nil
+	case w.Frozen && !onlyReads(run):
+		return fmt.Sprintf("The workspace %q is frozen.", w.Workspace), nil
 	case !w.Admitted:
 		return fmt.Sprintf("The operator keeps the pool %q for other tenants: give the workspace another.", w.Pool), nil
 	case w.WorkspaceFull:

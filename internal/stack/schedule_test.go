@@ -5,7 +5,9 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
+	"github.com/stackyard/stackyard/internal/pool"
 	"github.com/stackyard/stackyard/internal/tenant"
 	"github.com/stackyard/stackyard/internal/testenv"
 	"github.com/stackyard/stackyard/internal/workspace"
@@ -44,9 +46,7 @@ func TestLimitsHoldWhenManyWorkersTakeAtOnce(t *testing.T) {
 func TestTenantsTakeTurnsAndDriftChecksGoLast(t *testing.T) {
 	s := newService(t)
 	a, b, c := s.newTenant(t, "p"), s.newTenant(t, "p"), s.newTenant(t, "p")
-	driftOfC, driftOfA := s.order(t, c).ID, s.order(t, a).ID
-	_, err := s.db.Pool.Exec(t.Context(), "UPDATE runs SET action = 'drift'")
-	testenv.Must(t, err)
+	driftOfC, driftOfA := s.checked(t, c), s.checked(t, a)
 	next := func() string {
 		lease, err := s.takeFrom("p")
 		testenv.Must(t, err)
@@ -77,4 +77,29 @@ func TestPlanThatKillsEveryWorkerIsGivenUp(t *testing.T) {
 	testenv.Must(t, err)
 	testenv.Equal(t, "status", run.Status, Failed)
 	testenv.Contains(t, run.Message, "vanished 5 times")
+}
+
+// checked returns a new stack that has a drift check queued.
+func (s *Service) checked(t *testing.T, actor tenant.Actor) string {
+	stack := s.order(t, actor)
+	_, err := s.Cancel(t.Context(), actor, stack.Run.ID, false)
+	testenv.Must(t, err)
+	_, err = s.Start(t.Context(), actor, Request{StackID: stack.ID, Action: Drift}, "")
+	testenv.Must(t, err)
+	return stack.ID
+}
+
+func TestDriftChecksLeaveHalfOfAWorkerForOrders(t *testing.T) {
+	s := newService(t)
+	actor := s.newTenant(t, "p")
+	for range 5 {
+		s.checked(t, actor)
+	}
+	take := func() error {
+		_, err := s.Take(t.Context(), pool.Worker{ID: "wrk_test", Pool: "p", Slots: 4}, time.Hour)
+		return err
+	}
+	testenv.Equal(t, "checks taken", []error{take(), take(), take()}, []error{nil, nil, ErrNothingToRun})
+	s.order(t, actor)
+	testenv.Must(t, take())
 }

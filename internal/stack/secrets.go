@@ -47,18 +47,18 @@ func (s *Service) secretsOf(ctx context.Context, q *db.Queries, tenantID, runID 
 }
 
 // inheritedSecrets returns what a run starts with: for a parked one its own, and otherwise those given to the stack's last plan.
-func (s *Service) inheritedSecrets(ctx context.Context, run db.Run) (Secrets, error) {
-	last, err := s.db.LastPlannedRun(ctx, run.TenantID, run.StackID, false)
+func (s *Service) inheritedSecrets(ctx context.Context, q *db.Queries, run db.Run) (Secrets, error) {
+	if run.PlanDigest != "" {
+		return s.secretsOf(ctx, q, run.TenantID, run.ID)
+	}
+	last, err := q.LastPlannedRun(ctx, run.TenantID, run.StackID, false)
 	if store.IsMissing(err) {
 		return Secrets{}, nil
 	}
 	if err != nil {
 		return Secrets{}, fmt.Errorf("find the last plan: %w", err)
 	}
-	secrets, err := s.secretsOf(ctx, s.db.Queries, run.TenantID, last.ID)
-	if last.ID == run.ID {
-		return secrets, err
-	}
+	secrets, err := s.secretsOf(ctx, q, run.TenantID, last.ID)
 	from, size := len(secrets.Given), 0
 	for ; from > 0 && size < maxGiven; from-- {
 		size += len(secrets.Given[from-1])
@@ -66,18 +66,13 @@ func (s *Service) inheritedSecrets(ctx context.Context, run db.Run) (Secrets, er
 	return Secrets{Given: secrets.Given[from:]}, err
 }
 
-// learnSecrets adds to a run's secrets those that its apply made, and returns the state's outputs with all that hold
-// a secret marked. An engine cannot do that: it loses its marks in derived attributes, and knows nothing of a workspace's secrets.
-func (s *Service) learnSecrets(ctx context.Context, l *locked, snapshot *state.Snapshot) (seal.Values, error) {
-	secrets, err := s.secretsOf(ctx, l.Queries, l.run.TenantID, l.run.ID)
-	if err != nil {
-		return nil, err
-	}
+// learn adds the secrets that a state shows, and returns the state's outputs with all that hold a secret marked.
+// An engine cannot do that: it loses its marks in derived attributes, and knows nothing of a workspace's secrets.
+func (s *Secrets) learn(snapshot *state.Snapshot) seal.Values {
 	// A sensitive output's parts do not mark other outputs: a connection's details are often offered one by one as well.
 	attributes := snapshot.SensitiveAttributes()
-	outputs := snapshot.Outputs().Marked(slices.Concat(secrets.Given, attributes))
-	secrets.Found = slices.Compact(slices.Sorted(slices.Values(slices.Concat(secrets.Found, attributes, seal.Secrets(snapshot.Outputs())))))
-	return outputs, s.saveSecrets(ctx, l, secrets)
+	s.Found = slices.Compact(slices.Sorted(slices.Values(slices.Concat(s.Found, attributes, seal.Secrets(snapshot.Outputs())))))
+	return snapshot.Outputs().Marked(slices.Concat(s.Given, attributes))
 }
 
 func (s *Service) saveSecrets(ctx context.Context, l *locked, secrets Secrets) error {

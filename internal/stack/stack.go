@@ -48,7 +48,11 @@ type Stack struct {
 	ExternalRef string
 	Owner       string
 	Status      Status
-	Run         Run // the latest
+	Run         Run // the latest, previews and scheduled checks aside
+	ProtectedBy string
+	Drift       DriftState
+	ExpiresAt   *time.Time
+	ExpiryHeld  string // why it is past its time, and not being destroyed
 	CreatedAt   time.Time
 
 	TerraformWorkspace string
@@ -68,6 +72,7 @@ type Filter struct {
 	Workspace   string
 	Item        string
 	Status      *Status
+	Drift       *DriftStatus
 	ExternalRef string
 }
 
@@ -78,7 +83,7 @@ func (s *Service) List(ctx context.Context, actor tenant.Actor, f Filter, page s
 		return store.List[Stack]{}, err
 	}
 	rows, err := s.db.ListStacks(ctx, db.ListStacksParams{
-		TenantID: actor.TenantID, Workspace: f.Workspace, Item: f.Item, Status: f.Status, ExternalRef: f.ExternalRef,
+		TenantID: actor.TenantID, Workspace: f.Workspace, Item: f.Item, Status: f.Status, Drift: f.Drift, ExternalRef: f.ExternalRef,
 		WorkspaceIds: reach, Before: page.Cursor, MaxRows: page.Rows(),
 	})
 	if err != nil {
@@ -128,7 +133,8 @@ func (s *Service) toStack(row db.ListStacksRow) (Stack, error) {
 	return Stack{
 		ID: row.Stack.ID, Name: row.Stack.Name, Workspace: row.Workspace, Item: row.Stack.Item, Version: row.Stack.Version,
 		Inputs: shown, ExternalRef: row.Stack.ExternalRef, Owner: row.Stack.Owner, Status: row.Stack.Status, Run: run, CreatedAt: row.Stack.CreatedAt,
-		TerraformWorkspace: row.Stack.EngineName,
+		TerraformWorkspace: row.Stack.EngineName, ProtectedBy: row.Stack.ProtectedBy, ExpiresAt: row.Stack.ExpiresAt, ExpiryHeld: row.Stack.ExpiryHeld,
+		Drift: DriftState{Status: row.Stack.Drift, RunID: row.Stack.DriftRunID, At: row.Stack.DriftAt, DueAt: row.Stack.DriftDueAt},
 	}, err
 }
 

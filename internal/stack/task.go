@@ -7,6 +7,8 @@ import (
 
 	"github.com/stackyard/stackyard/internal/catalog"
 	"github.com/stackyard/stackyard/internal/engine"
+	"github.com/stackyard/stackyard/internal/module"
+	"github.com/stackyard/stackyard/internal/policy"
 	"github.com/stackyard/stackyard/internal/seal"
 	"github.com/stackyard/stackyard/internal/state"
 	"github.com/stackyard/stackyard/internal/store/db"
@@ -24,9 +26,13 @@ type Task struct {
 	StateNumber int32
 	Folder      string // where the stack must run, if that matters
 
-	Inputs  seal.Values
-	Secrets Secrets // of earlier runs
-	stack   db.Stack
+	Inputs   seal.Values
+	Applied  seal.Values // the variables of the stack's last apply, or nil
+	Replace  []string
+	Policies []policy.Policy
+	Facts    policy.Facts
+	Secrets  Secrets // of earlier runs
+	stack    db.Stack
 
 	// Parked is set if the run was planned under an earlier lease.
 	Parked *ParkedPlan
@@ -63,7 +69,7 @@ func (s *Service) Task(ctx context.Context, lease Lease) (*Task, error) {
 	if t.Inputs, err = s.runInputs(run); err != nil {
 		return nil, err
 	}
-	if t.Secrets, err = s.inheritedSecrets(ctx, run); err != nil {
+	if t.Secrets, err = s.inheritedSecrets(ctx, s.db.Queries, run); err != nil {
 		return nil, err
 	}
 	if t.LastLine, err = s.db.LastLogLine(ctx, run.TenantID, run.ID); err != nil {
@@ -71,8 +77,8 @@ func (s *Service) Task(ctx context.Context, lease Lease) (*Task, error) {
 	}
 	if run.PlanDigest != "" {
 		err = s.loadParked(ctx, t, run)
-	} else if t.Module, err = s.catalog.Module(ctx, actor, t.Version); err == nil {
-		err = s.borrowProviders(ctx, actor, t, stack.Version)
+	} else {
+		err = s.loadFresh(ctx, t, run)
 	}
 	t.Module.Workspace = engineWorkspace(stack, t.Version)
 	return t, err
@@ -80,7 +86,7 @@ func (s *Service) Task(ctx context.Context, lease Lease) (*Task, error) {
 
 // Settings returns a task's variables, and its workspace's settings, as they are at this moment.
 func (s *Service) Settings(ctx context.Context, t *Task) (seal.Values, workspace.Settings, error) {
-	w, err := s.workspaces.ByID(ctx, tenant.Service(t.stack.TenantID), t.stack.WorkspaceID)
+	w, err := s.workspaces.ByID(ctx, s.db.Queries, tenant.Service(t.stack.TenantID), t.stack.WorkspaceID)
 	if err != nil {
 		return nil, workspace.Settings{}, err
 	}
@@ -121,6 +127,41 @@ func (s *Service) borrowProviders(ctx context.Context, actor tenant.Actor, t *Ta
 		}
 	}
 	return nil
+}
+
+// loadFresh adds what it takes to make a plan.
+func (s *Service) loadFresh(ctx context.Context, t *Task, run db.Run) (err error) {
+	actor := tenant.Service(run.TenantID)
+	if t.Module, err = s.catalog.Module(ctx, actor, t.Version); err != nil {
+		return err
+	}
+	if err := s.borrowProviders(ctx, actor, t, t.stack.Version); err != nil {
+		return err
+	}
+	o, err := s.options(run)
+	if err != nil {
+		return err
+	}
+	t.Replace = o.Replace
+	if err := (module.Root{Files: t.Module.Files, Dir: t.Module.Subdir}).AddImports(o.Imports); err != nil {
+		return err
+	}
+	if run.Action == Update {
+		if t.Applied, err = s.lastApplied(ctx, t.stack); err != nil {
+			return err
+		}
+	}
+	w, err := s.db.GetWorkspace(ctx, run.TenantID, run.WorkspaceID)
+	if err != nil {
+		return fmt.Errorf("read workspace: %w", err)
+	}
+	t.Facts = policy.Facts{
+		Action: string(run.Action), Preview: run.Preview, Workspace: w.Name, Item: t.stack.Item, Version: run.Version,
+		StackID: t.stack.ID, StackName: t.stack.Name, ExternalRef: t.stack.ExternalRef, Owner: t.stack.Owner,
+		RequestedBy: run.RequestedBy, RequestedFor: run.RequestedFor, ExpiresAt: t.stack.ExpiresAt,
+	}
+	t.Policies, err = policy.For(ctx, s.db.Queries, run.TenantID, w.ID, w.Name)
+	return err
 }
 
 func (s *Service) loadParked(ctx context.Context, t *Task, run db.Run) error {

@@ -7,10 +7,8 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
-
-	"github.com/hashicorp/hcl/v2/hclwrite"
-	"github.com/zclconf/go-cty/cty"
 
 	"github.com/stackyard/stackyard/internal/seal"
 )
@@ -52,8 +50,25 @@ func Empty(lineage string) *Snapshot {
 	}
 }
 
+// WithSerial returns the state under another serial, so that an engine takes an old one for the newest.
+func (s *Snapshot) WithSerial(serial int64) (*Snapshot, error) {
+	var fields map[string]json.RawMessage
+	if err := json.Unmarshal(s.file, &fields); err != nil {
+		return nil, err
+	}
+	fields["serial"] = strconv.AppendInt(nil, serial, 10)
+	file, err := json.MarshalIndent(fields, "", "  ")
+	if err != nil {
+		return nil, err
+	}
+	return Parse(file)
+}
+
 // File returns the state, byte for byte.
 func (s *Snapshot) File() []byte { return s.file }
+
+// Lineage is the same in all versions of one state.
+func (s *Snapshot) Lineage() string { return s.header.Lineage }
 
 // Serial rises as the state changes.
 func (s *Snapshot) Serial() int64 { return s.header.Serial }
@@ -79,33 +94,6 @@ func (s *Snapshot) Providers() []string {
 // Follows reports whether s is the same stack's state as earlier, and no older.
 func (s *Snapshot) Follows(earlier *Snapshot) bool {
 	return s.header.Lineage == earlier.header.Lineage && s.header.Serial >= earlier.header.Serial
-}
-
-// Objects returns the id, or "", of each managed resource instance, by address.
-func (s *Snapshot) Objects() (map[string]string, error) {
-	var file struct {
-		Resources []struct {
-			Module, Mode, Type, Name string
-			Instances                []struct {
-				Key        json.RawMessage `json:"index_key"`
-				Deposed    string
-				Attributes struct{ ID any }
-			}
-		}
-	}
-	if err := json.Unmarshal(s.file, &file); err != nil {
-		return nil, errors.New("the state's resources are not of format 4")
-	}
-	objects := map[string]string{}
-	for _, resource := range file.Resources {
-		address := strings.TrimPrefix(resource.Module+"."+resource.Type+"."+resource.Name, ".")
-		for _, instance := range resource.Instances {
-			if resource.Mode == "managed" && instance.Deposed == "" {
-				objects[address+subscript(instance.Key)], _ = instance.Attributes.ID.(string)
-			}
-		}
-	}
-	return objects, nil
 }
 
 // Secrets returns the text of the sensitive outputs and attributes.
@@ -138,17 +126,4 @@ func (s *Snapshot) SensitiveAttributes() (secrets []string) {
 		}
 	}
 	return secrets
-}
-
-// subscript writes an instance key as the engines do in an address.
-func subscript(key json.RawMessage) string {
-	var text string
-	switch {
-	case key == nil:
-		return ""
-	case json.Unmarshal(key, &text) == nil:
-		return "[" + string(hclwrite.TokensForValue(cty.StringVal(text)).Bytes()) + "]"
-	default:
-		return "[" + string(key) + "]"
-	}
 }

@@ -2,6 +2,7 @@
 package tenant
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/stackyard/stackyard/internal/fault"
@@ -23,6 +24,9 @@ type Actor struct {
 func Service(tenantID string) Actor {
 	return Actor{TenantID: tenantID, Name: "stackyard", grants: []db.Grant{{Role: string(Admin)}}}
 }
+
+// Person is who wants what the actor does: the user that it acts for, or else itself.
+func (a Actor) Person() string { return cmp.Or(a.OnBehalfOf, a.Name) }
 
 // For returns the actor acting on a user's behalf, which an integration's token may be allowed.
 func (a Actor) For(user string) (Actor, error) {

@@ -81,11 +81,11 @@ func (a *attempt) work(ctx context.Context) error {
 	a.journal = a.openJournal()
 	defer a.journal.close()
 
-	wait, err := a.plan(ctx)
+	next, err := a.plan(ctx)
 	switch {
-	case err != nil:
+	case err != nil, next == stack.NextEnd:
 		return err
-	case wait || a.lowOnDisk():
+	case next == stack.NextPark, a.lowOnDisk():
 		return a.park()
 	default:
 		return a.apply(ctx)

@@ -2,20 +2,17 @@ package worker
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/stackyard/stackyard/internal/engine"
-	"github.com/stackyard/stackyard/internal/module"
-	"github.com/stackyard/stackyard/internal/plan"
+	"github.com/stackyard/stackyard/internal/policy"
 	"github.com/stackyard/stackyard/internal/stack"
-	"github.com/stackyard/stackyard/internal/tenant"
 	"github.com/stackyard/stackyard/internal/tree"
 )
 
-// plan leaves a plan in the folder, made now or restored, and reports whether it must wait for approval.
-func (a *attempt) plan(ctx context.Context) (wait bool, err error) {
+// plan leaves a plan in the folder, made now or restored, and says how the run goes on.
+func (a *attempt) plan(ctx context.Context) (next stack.Next, err error) {
 	t := a.task
 	a.secrets = t.Secrets
 	a.secrets.Give(t.Inputs)
@@ -23,10 +20,10 @@ func (a *attempt) plan(ctx context.Context) (wait bool, err error) {
 	if t.Parked != nil {
 		a.variables = t.Parked.Variables
 	}
-	planned := stack.Planned{StateNumber: t.StateNumber}
+	planned := stack.Planned{StateNumber: t.StateNumber, Policies: policy.Digest(t.Policies)}
 	if !a.nothingToDestroy() {
 		if t.Module.Binary, err = a.chooseEngine(); err != nil {
-			return false, err
+			return 0, err
 		}
 		planned.EngineVersion = t.Module.Binary.Version.String()
 	}
@@ -34,7 +31,7 @@ func (a *attempt) plan(ctx context.Context) (wait bool, err error) {
 		planned.Folder = a.host.FolderPath(a.lease.StackID)
 	}
 	if err := a.checkFit(planned); err != nil {
-		return false, err
+		return 0, err
 	}
 	err = within(ctx, a.config.PlanTimeout, func(ctx context.Context) error {
 		if a.nothingToDestroy() {
@@ -46,14 +43,15 @@ func (a *attempt) plan(ctx context.Context) (wait bool, err error) {
 		return a.makePlan(ctx, &planned)
 	})
 	if err != nil || t.Parked != nil {
-		return false, err
+		return stack.NextApply, err
 	}
+
 	planned.Variables, planned.Secrets = a.variables, a.secrets
 	err = a.persist(func(ctx context.Context) (err error) {
-		wait, err = a.Stacks.SavePlan(ctx, a.lease, planned)
+		next, err = a.Stacks.SavePlan(ctx, a.lease, planned)
 		return err
 	})
-	return wait, err
+	return next, err
 }
 
 // chooseEngine takes the highest version that the module allows, unless a parked plan needs another.
@@ -86,51 +84,6 @@ func (a *attempt) checkFit(here stack.Planned) error {
 		return verdict{Cause: stack.Outdated, Detail: fmt.Sprintf("the plan needs %s %s, which this worker lacks", t.Module.Engine, t.Parked.EngineVersion)}
 	}
 	return nil
-}
-
-func (a *attempt) makePlan(ctx context.Context, planned *stack.Planned) error {
-	settings, err := a.settings()
-	if err != nil {
-		return err
-	}
-	made, err := a.planMarkingOutputs(ctx, settings)
-	if err != nil {
-		return err
-	}
-	a.hide(plan.Secrets(made.Plan)...)
-	planned.Review, planned.FileHash = plan.New(made.Plan, a.mask), made.FileHash
-	return nil
-}
-
-// planMarkingOutputs plans again for as long as the engine names more outputs that must be sensitive.
-func (a *attempt) planMarkingOutputs(ctx context.Context, settings engine.Settings) (*engine.Plan, error) {
-	version, root := a.task.Version, module.Root{Files: a.task.Module.Files, Dir: a.task.Module.Subdir}
-	for {
-		made, err := a.folder.Plan(ctx, settings, a.task.Action == stack.Destroy)
-		failure, failed := errors.AsType[*engine.Error](err)
-		if !failed {
-			return made, err
-		}
-		var more []string
-		for _, at := range failure.Unmarked {
-			if name := root.OutputAt(at.Filename, at.Start.Line, at.Start.Column); name != "" && !slices.Contains(version.Unmarked, name) {
-				more = append(more, name)
-			}
-		}
-		if len(more) == 0 {
-			return nil, err
-		}
-		err = a.persist(func(ctx context.Context) error {
-			return a.Catalog.NoteUnmarked(ctx, tenant.Service(a.lease.TenantID), version, more)
-		})
-		if err != nil {
-			return nil, err
-		}
-		version.Unmarked = append(version.Unmarked, more...)
-		if err := a.folder.Add(root.MarkSensitive(more)); err != nil {
-			return nil, fmt.Errorf("mark outputs as sensitive: %w", err)
-		}
-	}
 }
 
 // park hands the run over with its folder, for any worker to apply.

@@ -8,7 +8,7 @@ import (
 	"github.com/stackyard/stackyard/internal/store"
 )
 
-// Reap cleans up after dead workers until ctx ends. Every process runs it, with or without a worker
+// Reap cleans up after dead workers, and does what is due, until ctx ends. Every process runs it, with or without a worker
 // of its own, since it needs no leader: each step is safe beside the same step elsewhere.
 func Reap(ctx context.Context, s Services, term Term) {
 	var lastOutage time.Time
@@ -20,7 +20,7 @@ func Reap(ctx context.Context, s Services, term Term) {
 		if time.Since(lastOutage) < 2*term.heartbeat() {
 			err = s.DB.Pool.Ping(round)
 		} else {
-			err = errors.Join(s.Stacks.Reap(round), s.Catalog.Reap(round), s.Register.Prune(round), s.Stacks.Summon(round))
+			err = errors.Join(s.Stacks.Reap(round), s.Catalog.Reap(round), s.Register.Prune(round), s.Stacks.DoWhatIsDue(round), s.Stacks.Summon(round))
 		}
 		if store.IsOutage(err) {
 			lastOutage = time.Now()

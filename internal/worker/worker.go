@@ -26,13 +26,14 @@ import (
 
 // Config says how a worker works.
 type Config struct {
-	Engine       engine.Config
-	Pool         string
-	Slots        int32 // runs at once
-	Lease        Term
-	PlanTimeout  time.Duration
-	ApplyTimeout time.Duration
-	MinFreeDisk  uint64 // bytes
+	Engine        engine.Config
+	Pool          string
+	Slots         int32 // runs at once
+	Lease         Term
+	PlanTimeout   time.Duration
+	ApplyTimeout  time.Duration
+	PolicyTimeout time.Duration
+	MinFreeDisk   uint64 // bytes
 }
 
 // Services are what a worker and a reaper work through.

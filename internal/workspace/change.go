@@ -16,7 +16,7 @@ import (
 
 // A Change names what is to be different. What it leaves at zero stays as it is, or gets its default.
 type Change struct {
-	Approval     Approval
+	RuleChange
 	Pool         string
 	Limits       tenant.LimitChange
 	VariableSets *[]string
@@ -29,7 +29,7 @@ func (s *Service) Create(ctx context.Context, actor tenant.Actor, name string, c
 		return nil, err
 	}
 	w := &Workspace{
-		ID: store.NewID("wsp"), Name: name, Approval: Destructive, Pool: store.DefaultPool,
+		ID: store.NewID("wsp"), Name: name, Rules: defaultRules, Pool: store.DefaultPool,
 		VariableSets: []string{}, settings: newSettings(),
 	}
 	faults := w.apply(change)
@@ -37,16 +37,8 @@ func (s *Service) Create(ctx context.Context, actor tenant.Actor, name string, c
 	if err := faults.Err(); err != nil {
 		return nil, err
 	}
-	err := s.db.InTx(ctx, func(tx *store.Tx) (err error) {
-		if err := s.attach(ctx, tx, actor, w, change.VariableSets); err != nil {
-			return err
-		}
-		w.CreatedAt, err = tx.CreateWorkspace(ctx, db.CreateWorkspaceParams{
-			TenantID: actor.TenantID, ID: w.ID, Name: w.Name, Approval: w.Approval, Pool: w.Pool,
-			MaxConcurrentRuns: w.Limits.ConcurrentRuns, MaxStacks: w.Limits.Stacks, MaxStacksPerRequester: w.Limits.StacksPerRequester,
-			VariableSets: w.VariableSets, Settings: s.keys.SealJSON(settingsAt(actor.TenantID, w.ID), w.settings),
-		})
-		if err != nil {
+	err := s.db.InTx(ctx, func(tx *store.Tx) error {
+		if err := s.save(ctx, tx, actor, w, change); err != nil {
 			return err
 		}
 		return w.record(ctx, tx, actor, "workspace.create", change)
@@ -58,35 +50,83 @@ func (s *Service) Create(ctx context.Context, actor tenant.Actor, name string, c
 }
 
 // Update changes a workspace. No stack changes until its next run.
-func (s *Service) Update(ctx context.Context, actor tenant.Actor, name string, change Change) (w *Workspace, err error) {
-	if _, err := tenant.FindWorkspace(ctx, s.db.Queries, actor, tenant.Administer, name); err != nil {
-		return nil, err
-	}
-	err = s.db.InTx(ctx, func(tx *store.Tx) error {
-		row, err := tx.LockWorkspace(ctx, actor.TenantID, name)
+func (s *Service) Update(ctx context.Context, actor tenant.Actor, name string, change Change) (*Workspace, error) {
+	return s.locked(ctx, actor, name, func(tx *store.Tx, w *Workspace) error {
+		was := w.Rules
+		if faults := w.apply(change); len(faults) > 0 {
+			return faults.Err()
+		}
+		if err := s.save(ctx, tx, actor, w, change); err != nil {
+			return err
+		}
+		err := tx.ReviewHeldExpiries(ctx, actor.TenantID, w.ID)
+		if err == nil && w.DriftInterval != was.DriftInterval {
+			err = tx.SpreadDriftChecks(ctx, w.DriftInterval, actor.TenantID, w.ID)
+		}
 		if err != nil {
+			return fmt.Errorf("schedule the workspace's stacks: %w", err)
+		}
+		return w.record(ctx, tx, actor, "workspace.update", change)
+	})
+}
+
+// Delete deletes a workspace that has no live stack, with its settings, grants and policies. Its name becomes free.
+func (s *Service) Delete(ctx context.Context, actor tenant.Actor, name string) (*Workspace, error) {
+	return s.locked(ctx, actor, name, func(tx *store.Tx, w *Workspace) error {
+		if err := actor.May(tenant.Administer); err != nil {
+			return err
+		}
+		if err := tx.SeizeWorkspace(ctx, actor.TenantID, w.ID); err != nil {
 			return fmt.Errorf("lock workspace: %w", err)
+		}
+		live, err := tx.CountLiveStacks(ctx, actor.TenantID, w.ID, "")
+		if err == nil && live > 0 {
+			return fault.New(fault.InUse, "The workspace %q has live stacks: %d. Destroy or abandon them first.", name, live)
+		}
+		if err == nil {
+			err = tx.DeleteWorkspace(ctx, s.keys.SealJSON(settingsAt(actor.TenantID, w.ID), newSettings()), actor.TenantID, w.ID)
+		}
+		if err != nil {
+			return fmt.Errorf("delete workspace: %w", err)
+		}
+		if err := tenant.Audit(ctx, tx.Queries, actor, "workspace.delete", name, nil); err != nil {
+			return err
+		}
+		return w.announce(ctx, tx, actor, "workspace.delete")
+	})
+}
+
+// locked calls change with a workspace that the actor administers, under its lock.
+func (s *Service) locked(ctx context.Context, actor tenant.Actor, name string, change func(*store.Tx, *Workspace) error) (w *Workspace, err error) {
+	err = s.db.InTx(ctx, func(tx *store.Tx) error {
+		// A workspace that is missing, or is not the actor's, is for FindWorkspace to refuse.
+		if _, err := tx.LockWorkspace(ctx, actor.TenantID, name); err != nil && !store.IsMissing(err) {
+			return fmt.Errorf("lock workspace: %w", err)
+		}
+		row, err := tenant.FindWorkspace(ctx, tx.Queries, actor, tenant.Administer, name)
+		if err != nil {
+			return err
 		}
 		if w, err = s.open(ctx, tx.Queries, row); err != nil {
 			return err
 		}
-		if faults := w.apply(change); len(faults) > 0 {
-			return faults.Err()
-		}
-		if err := s.attach(ctx, tx, actor, w, change.VariableSets); err != nil {
-			return err
-		}
-		err = tx.SaveWorkspace(ctx, db.SaveWorkspaceParams{
-			TenantID: actor.TenantID, ID: w.ID, Approval: w.Approval, Pool: w.Pool,
-			MaxConcurrentRuns: w.Limits.ConcurrentRuns, MaxStacks: w.Limits.Stacks, MaxStacksPerRequester: w.Limits.StacksPerRequester,
-			VariableSets: w.VariableSets, Settings: s.keys.SealJSON(settingsAt(actor.TenantID, w.ID), w.settings),
-		})
-		if err != nil {
-			return err
-		}
-		return w.record(ctx, tx, actor, "workspace.update", change)
+		return change(tx, w)
 	})
 	return w, err
+}
+
+func (s *Service) save(ctx context.Context, tx *store.Tx, actor tenant.Actor, w *Workspace, c Change) (err error) {
+	if err := s.attach(ctx, tx, actor, w, c.VariableSets); err != nil {
+		return err
+	}
+	w.CreatedAt, err = tx.PutWorkspace(ctx, db.PutWorkspaceParams{
+		TenantID: actor.TenantID, ID: w.ID, Name: w.Name, Pool: w.Pool,
+		Approval: w.Approval, ApprovalTimeout: w.ApprovalTimeout, SeparateApprover: w.SeparateApprover, Frozen: w.Frozen,
+		DriftInterval: w.DriftInterval, DefaultLifetime: w.Lifetimes.Default, MaxLifetime: w.Lifetimes.Max,
+		MaxConcurrentRuns: w.Limits.ConcurrentRuns, MaxStacks: w.Limits.Stacks, MaxStacksPerRequester: w.Limits.StacksPerRequester,
+		VariableSets: w.VariableSets, Settings: s.keys.SealJSON(settingsAt(actor.TenantID, w.ID), w.settings),
+	})
+	return err
 }
 
 // record audits a change.
@@ -99,18 +139,23 @@ func (w *Workspace) record(ctx context.Context, tx *store.Tx, actor tenant.Actor
 		}
 	}
 	details := w.Limits.Details()
-	details["approval"], details["pool"] = string(w.Approval), w.Pool
-	details["variable_sets"] = strings.Join(w.VariableSets, ",")
+	details["pool"], details["variable_sets"] = w.Pool, strings.Join(w.VariableSets, ",")
+	maps.Copy(details, w.details())
 	maps.Copy(details, c.details())
 	if err := tenant.Audit(ctx, tx.Queries, actor, action, w.Name, details); err != nil {
 		return err
 	}
+	return w.announce(ctx, tx, actor, action)
+}
+
+func (w *Workspace) announce(ctx context.Context, tx *store.Tx, actor tenant.Actor, action string) error {
 	return event.Append(ctx, tx, actor, event.Event{Type: action + "d", Data: map[string]string{"workspace": w.Name}})
 }
 
 func (w *Workspace) apply(c Change) fault.Fields {
 	faults := w.settings.apply(c.Edit)
-	w.Approval, w.Pool = cmp.Or(c.Approval, w.Approval), cmp.Or(c.Pool, w.Pool)
+	w.Rules.apply(c.RuleChange, &faults)
+	w.Pool = cmp.Or(c.Pool, w.Pool)
 	w.Limits = tenant.Limits{
 		ConcurrentRuns:     *cmp.Or(c.Limits.ConcurrentRuns, &w.Limits.ConcurrentRuns),
 		Stacks:             *cmp.Or(c.Limits.Stacks, &w.Limits.Stacks),

@@ -12,21 +12,11 @@ import (
 	"github.com/stackyard/stackyard/internal/tenant"
 )
 
-// An Approval says which plans wait for a person.
-type Approval = db.ApprovalRule
-
-// The approval rules.
-const (
-	Destructive = db.ApprovalRuleDestructive
-	Always      = db.ApprovalRuleAlways
-	Never       = db.ApprovalRuleNever
-)
-
 // A Workspace is safe to show: its secrets are behind Reveal.
 type Workspace struct {
+	Rules
 	ID           string
 	Name         string
-	Approval     Approval
 	Pool         string
 	Limits       tenant.Limits
 	VariableSets []string
@@ -65,15 +55,15 @@ func (s *Service) Get(ctx context.Context, actor tenant.Actor, p tenant.Permissi
 }
 
 // ByID returns the workspace that a stack belongs to.
-func (s *Service) ByID(ctx context.Context, actor tenant.Actor, id string) (*Workspace, error) {
+func (s *Service) ByID(ctx context.Context, q *db.Queries, actor tenant.Actor, id string) (*Workspace, error) {
 	if err := actor.MayIn(tenant.View, id); err != nil {
 		return nil, err
 	}
-	row, err := s.db.GetWorkspace(ctx, actor.TenantID, id)
+	row, err := q.GetWorkspace(ctx, actor.TenantID, id)
 	if err != nil {
 		return nil, fmt.Errorf("read workspace: %w", err)
 	}
-	return s.open(ctx, s.db.Queries, row)
+	return s.open(ctx, q, row)
 }
 
 // List returns the workspaces that the actor can view, by name.
@@ -96,7 +86,7 @@ func (s *Service) open(ctx context.Context, q *db.Queries, row db.Workspace) (*W
 		return nil, err
 	}
 	w := &Workspace{
-		ID: row.ID, Name: row.Name, Approval: row.Approval, Pool: row.Pool,
+		ID: row.ID, Name: row.Name, Rules: rulesOf(row), Pool: row.Pool,
 		Limits:    tenant.Limits{ConcurrentRuns: row.MaxConcurrentRuns, Stacks: row.MaxStacks, StacksPerRequester: row.MaxStacksPerRequester},
 		CreatedAt: row.CreatedAt, VariableSets: row.VariableSets, settings: settings,
 	}

@@ -5,6 +5,8 @@ package db
 
 import (
 	"context"
+
+	"time"
 )
 
 const createVersion = `-- name: CreateVersion :one
@@ -113,7 +115,7 @@ func (q *Queries) FindVersion(ctx context.Context, tenantID string, item string,
 }
 
 const getItem = `-- name: GetItem :one
-SELECT tenant_id, name, latest_version, workspace_ids, origin, created_at FROM items WHERE tenant_id = $1 AND name = $2
+SELECT tenant_id, name, latest_version, workspace_ids, default_lifetime, max_lifetime, origin, created_at FROM items WHERE tenant_id = $1 AND name = $2
 `
 
 func (q *Queries) GetItem(ctx context.Context, tenantID string, name string) (Item, error) {
@@ -124,6 +126,8 @@ func (q *Queries) GetItem(ctx context.Context, tenantID string, name string) (It
 		&i.Name,
 		&i.LatestVersion,
 		&i.WorkspaceIds,
+		&i.DefaultLifetime,
+		&i.MaxLifetime,
 		&i.Origin,
 		&i.CreatedAt,
 	)
@@ -141,17 +145,8 @@ func (q *Queries) GetVersionFiles(ctx context.Context, tenantID string, versionI
 	return files, err
 }
 
-const limitItem = `-- name: LimitItem :exec
-UPDATE items SET workspace_ids = coalesce($1::text[], '{}') WHERE tenant_id = $2 AND name = $3
-`
-
-func (q *Queries) LimitItem(ctx context.Context, workspaceIds []string, tenantID string, name string) error {
-	_, err := q.db.Exec(ctx, limitItem, workspaceIds, tenantID, name)
-	return err
-}
-
 const listItems = `-- name: ListItems :many
-SELECT i.tenant_id, i.name, i.latest_version, i.workspace_ids, i.origin, i.created_at, v.title, v.category
+SELECT i.tenant_id, i.name, i.latest_version, i.workspace_ids, i.default_lifetime, i.max_lifetime, i.origin, i.created_at, v.title, v.category
 FROM items i JOIN versions v ON v.tenant_id = i.tenant_id AND v.item = i.name AND v.name = i.latest_version
 WHERE i.tenant_id = $1 AND i.name > $2
   AND ($3::text[] IS NULL OR i.workspace_ids = '{}' OR i.workspace_ids && $3::text[])
@@ -198,6 +193,8 @@ func (q *Queries) ListItems(ctx context.Context, arg ListItemsParams) ([]ListIte
 			&i.Item.Name,
 			&i.Item.LatestVersion,
 			&i.Item.WorkspaceIds,
+			&i.Item.DefaultLifetime,
+			&i.Item.MaxLifetime,
 			&i.Item.Origin,
 			&i.Item.CreatedAt,
 			&i.Title,
@@ -291,7 +288,7 @@ func (q *Queries) ListVersions(ctx context.Context, tenantID string, item string
 const lockItem = `-- name: LockItem :one
 INSERT INTO items (tenant_id, name, workspace_ids) VALUES ($1, $2, coalesce($3::text[], '{}'))
 ON CONFLICT (tenant_id, name) DO UPDATE SET latest_version = items.latest_version
-RETURNING tenant_id, name, latest_version, workspace_ids, origin, created_at
+RETURNING tenant_id, name, latest_version, workspace_ids, default_lifetime, max_lifetime, origin, created_at
 `
 
 // Creates the item if need be. Its row lock guards its versions.
@@ -303,6 +300,8 @@ func (q *Queries) LockItem(ctx context.Context, tenantID string, name string, wo
 		&i.Name,
 		&i.LatestVersion,
 		&i.WorkspaceIds,
+		&i.DefaultLifetime,
+		&i.MaxLifetime,
 		&i.Origin,
 		&i.CreatedAt,
 	)
@@ -349,6 +348,30 @@ func (q *Queries) ReleaseAbandonedVersions(ctx context.Context) ([]ReleaseAbando
 		return nil, err
 	}
 	return items, nil
+}
+
+const saveItem = `-- name: SaveItem :exec
+UPDATE items SET workspace_ids = coalesce($1::text[], '{}'), default_lifetime = $2, max_lifetime = $3
+WHERE tenant_id = $4 AND name = $5
+`
+
+type SaveItemParams struct {
+	WorkspaceIds    []string
+	DefaultLifetime time.Duration
+	MaxLifetime     time.Duration
+	TenantID        string
+	Name            string
+}
+
+func (q *Queries) SaveItem(ctx context.Context, arg SaveItemParams) error {
+	_, err := q.db.Exec(ctx, saveItem,
+		arg.WorkspaceIds,
+		arg.DefaultLifetime,
+		arg.MaxLifetime,
+		arg.TenantID,
+		arg.Name,
+	)
+	return err
 }
 
 const saveVersionFiles = `-- name: SaveVersionFiles :exec

@@ -10,8 +10,8 @@ import (
 )
 
 const createLease = `-- name: CreateLease :exec
-INSERT INTO leases (tenant_id, run_id, stack_id, workspace_id, worker_id, fence, expires_at)
-VALUES ($1, $2, $3, $4, $5, $6, now() + $7::interval)
+INSERT INTO leases (tenant_id, run_id, stack_id, workspace_id, worker_id, fence, background, expires_at)
+VALUES ($1, $2, $3, $4, $5, $6, $7, now() + $8::interval)
 `
 
 type CreateLeaseParams struct {
@@ -21,6 +21,7 @@ type CreateLeaseParams struct {
 	WorkspaceID string
 	WorkerID    string
 	Fence       int32
+	Background  bool
 	Term        time.Duration
 }
 
@@ -32,6 +33,7 @@ func (q *Queries) CreateLease(ctx context.Context, arg CreateLeaseParams) error 
 		arg.WorkspaceID,
 		arg.WorkerID,
 		arg.Fence,
+		arg.Background,
 		arg.Term,
 	)
 	return err
@@ -47,9 +49,9 @@ func (q *Queries) DeleteLease(ctx context.Context, tenantID string, runID string
 }
 
 const explainWait = `-- name: ExplainWait :one
-SELECT w.name AS workspace, w.pool,
+SELECT w.name AS workspace, w.pool, w.frozen,
        w.max_concurrent_runs AS workspace_limit, t.max_concurrent_runs AS tenant_limit,
-       EXISTS (SELECT FROM leases l WHERE l.tenant_id = w.tenant_id AND l.run_id = $1) AS leased,
+       coalesce((SELECT l.run_id FROM leases l WHERE l.tenant_id = w.tenant_id AND l.stack_id = $1), '')::text AS leased_run,
        pool_admits(w.pool, w.tenant_id)::boolean AS admitted,
        EXISTS (SELECT FROM full_tenants f WHERE f.id = t.id) AS tenant_full,
        EXISTS (SELECT FROM full_workspaces f WHERE f.id = w.id) AS workspace_full,
@@ -61,24 +63,26 @@ WHERE w.tenant_id = $2 AND w.id = $3
 type ExplainWaitRow struct {
 	Workspace      string
 	Pool           string
+	Frozen         bool
 	WorkspaceLimit int32
 	TenantLimit    int32
-	Leased         bool
+	LeasedRun      string
 	Admitted       bool
 	TenantFull     bool
 	WorkspaceFull  bool
 	WorkerStatuses []string
 }
 
-func (q *Queries) ExplainWait(ctx context.Context, runID string, tenantID string, workspaceID string) (ExplainWaitRow, error) {
-	row := q.db.QueryRow(ctx, explainWait, runID, tenantID, workspaceID)
+func (q *Queries) ExplainWait(ctx context.Context, stackID string, tenantID string, workspaceID string) (ExplainWaitRow, error) {
+	row := q.db.QueryRow(ctx, explainWait, stackID, tenantID, workspaceID)
 	var i ExplainWaitRow
 	err := row.Scan(
 		&i.Workspace,
 		&i.Pool,
+		&i.Frozen,
 		&i.WorkspaceLimit,
 		&i.TenantLimit,
-		&i.Leased,
+		&i.LeasedRun,
 		&i.Admitted,
 		&i.TenantFull,
 		&i.WorkspaceFull,
@@ -135,7 +139,7 @@ func (q *Queries) IsLeased(ctx context.Context, tenantID string, runID string) (
 }
 
 const listExpiredLeases = `-- name: ListExpiredLeases :many
-SELECT tenant_id, run_id, stack_id, workspace_id, worker_id, fence, expires_at FROM leases WHERE expires_at <= now() ORDER BY expires_at
+SELECT tenant_id, run_id, stack_id, workspace_id, worker_id, fence, background, expires_at FROM leases WHERE expires_at <= now() ORDER BY expires_at
 `
 
 func (q *Queries) ListExpiredLeases(ctx context.Context) ([]Lease, error) {
@@ -154,6 +158,7 @@ func (q *Queries) ListExpiredLeases(ctx context.Context) ([]Lease, error) {
 			&i.WorkspaceID,
 			&i.WorkerID,
 			&i.Fence,
+			&i.Background,
 			&i.ExpiresAt,
 		); err != nil {
 			return nil, err
@@ -179,7 +184,10 @@ func (q *Queries) LockExpiredLease(ctx context.Context, tenantID string, runID s
 }
 
 const nextRun = `-- name: NextRun :one
-SELECT id, stack_id FROM startable_runs WHERE tenant_id = $1 AND pool = $2 ORDER BY background, id LIMIT 1
+SELECT s.id, s.stack_id FROM startable_runs s
+WHERE s.tenant_id = $1 AND s.pool = $2
+  AND (NOT s.background OR $3::integer > (SELECT count(*) FROM leases l WHERE l.worker_id = $4 AND l.background))
+ORDER BY s.background, s.id LIMIT 1
 `
 
 type NextRunRow struct {
@@ -187,8 +195,13 @@ type NextRunRow struct {
 	StackID string
 }
 
-func (q *Queries) NextRun(ctx context.Context, tenantID string, pool string) (NextRunRow, error) {
-	row := q.db.QueryRow(ctx, nextRun, tenantID, pool)
+func (q *Queries) NextRun(ctx context.Context, tenantID string, pool string, maxBackground int32, workerID string) (NextRunRow, error) {
+	row := q.db.QueryRow(ctx, nextRun,
+		tenantID,
+		pool,
+		maxBackground,
+		workerID,
+	)
 	var i NextRunRow
 	err := row.Scan(&i.ID, &i.StackID)
 	return i, err

@@ -59,14 +59,67 @@ func AllApprovalRuleValues() []ApprovalRule {
 	}
 }
 
+type DriftStatus string
+
+const (
+	DriftStatusUnknown DriftStatus = "unknown"
+	DriftStatusClean   DriftStatus = "clean"
+	DriftStatusDrifted DriftStatus = "drifted"
+)
+
+func (e *DriftStatus) Scan(src interface{}) error {
+	switch s := src.(type) {
+	case []byte:
+		*e = DriftStatus(s)
+	case string:
+		*e = DriftStatus(s)
+	default:
+		return fmt.Errorf("unsupported scan type for DriftStatus: %T", src)
+	}
+	return nil
+}
+
+type NullDriftStatus struct {
+	DriftStatus DriftStatus
+	Valid       bool // Valid is true if DriftStatus is not NULL
+}
+
+// Scan implements the Scanner interface.
+func (ns *NullDriftStatus) Scan(value interface{}) error {
+	if value == nil {
+		ns.DriftStatus, ns.Valid = "", false
+		return nil
+	}
+	ns.Valid = true
+	return ns.DriftStatus.Scan(value)
+}
+
+// Value implements the driver Valuer interface.
+func (ns NullDriftStatus) Value() (driver.Value, error) {
+	if !ns.Valid {
+		return nil, nil
+	}
+	return string(ns.DriftStatus), nil
+}
+
+func AllDriftStatusValues() []DriftStatus {
+	return []DriftStatus{
+		DriftStatusUnknown,
+		DriftStatusClean,
+		DriftStatusDrifted,
+	}
+}
+
 type RunAction string
 
 const (
-	RunActionCreate  RunAction = "create"
-	RunActionUpdate  RunAction = "update"
-	RunActionDestroy RunAction = "destroy"
-	RunActionDrift   RunAction = "drift"
-	RunActionRefresh RunAction = "refresh"
+	RunActionCreate   RunAction = "create"
+	RunActionUpdate   RunAction = "update"
+	RunActionDestroy  RunAction = "destroy"
+	RunActionDrift    RunAction = "drift"
+	RunActionRefresh  RunAction = "refresh"
+	RunActionRollback RunAction = "rollback"
+	RunActionAbandon  RunAction = "abandon"
 )
 
 func (e *RunAction) Scan(src interface{}) error {
@@ -111,6 +164,8 @@ func AllRunActionValues() []RunAction {
 		RunActionDestroy,
 		RunActionDrift,
 		RunActionRefresh,
+		RunActionRollback,
+		RunActionAbandon,
 	}
 }
 
@@ -443,12 +498,14 @@ type IdentityProvider struct {
 }
 
 type Item struct {
-	TenantID      string
-	Name          string
-	LatestVersion string
-	WorkspaceIds  []string
-	Origin        []byte
-	CreatedAt     time.Time
+	TenantID        string
+	Name            string
+	LatestVersion   string
+	WorkspaceIds    []string
+	DefaultLifetime time.Duration
+	MaxLifetime     time.Duration
+	Origin          []byte
+	CreatedAt       time.Time
 }
 
 type Lease struct {
@@ -458,6 +515,7 @@ type Lease struct {
 	WorkspaceID string
 	WorkerID    string
 	Fence       int32
+	Background  bool
 	ExpiresAt   time.Time
 }
 
@@ -465,10 +523,30 @@ type Plan struct {
 	TenantID      string
 	RunID         string
 	EngineVersion string
+	Policies      string
 	Review        []byte
 	Variables     []byte
 	Secrets       []byte
 	Folder        []byte
+}
+
+type Policy struct {
+	TenantID    string
+	WorkspaceID string
+	Name        string
+	Files       []byte
+	Digest      string
+	UpdatedAt   time.Time
+}
+
+type Resource struct {
+	TenantID string
+	StackID  string
+	Position int32
+	Address  string
+	Type     string
+	ID       string
+	Name     string
 }
 
 type Run struct {
@@ -478,17 +556,22 @@ type Run struct {
 	WorkspaceID    string
 	ParentID       *string
 	Action         RunAction
+	Preview        bool
+	Aside          bool
 	Status         RunStatus
 	Message        string
 	Version        string
 	Inputs         []byte
+	Options        []byte
 	StackWas       StackStatus
 	Fence          int32
 	LostLeases     int32
 	PlanDigest     string
+	FormerDigests  []byte
 	PlannedState   int32
 	Changes        []byte
 	NeedsApproval  bool
+	ExpiresAt      *time.Time
 	Leftovers      []byte
 	RequestedBy    string
 	RequestedFor   string
@@ -519,6 +602,16 @@ type Stack struct {
 	Folder      string
 	RunID       string
 	CreatedAt   time.Time
+	Preview     bool
+	Adopting    bool
+	ProtectedBy string
+	Drift       DriftStatus
+	DriftRunID  string
+	DriftAt     *time.Time
+	DriftDueAt  *time.Time
+	ExpiresAt   *time.Time
+	ExpiryDueAt *time.Time
+	ExpiryHeld  string
 }
 
 type Tenant struct {
@@ -587,6 +680,12 @@ type Workspace struct {
 	ID                    string
 	Name                  string
 	Approval              ApprovalRule
+	ApprovalTimeout       time.Duration
+	SeparateApprover      bool
+	Frozen                bool
+	DriftInterval         time.Duration
+	DefaultLifetime       time.Duration
+	MaxLifetime           time.Duration
 	Pool                  string
 	MaxConcurrentRuns     int32
 	MaxStacks             int32
@@ -594,4 +693,5 @@ type Workspace struct {
 	VariableSets          []string
 	Settings              []byte
 	CreatedAt             time.Time
+	DeletedAt             *time.Time
 }

@@ -17,7 +17,7 @@ func (q *Queries) DeletePlan(ctx context.Context, tenantID string, runID string)
 }
 
 const getPlan = `-- name: GetPlan :one
-SELECT tenant_id, run_id, engine_version, review, variables, secrets, folder FROM plans WHERE tenant_id = $1 AND run_id = $2
+SELECT tenant_id, run_id, engine_version, policies, review, variables, secrets, folder FROM plans WHERE tenant_id = $1 AND run_id = $2
 `
 
 func (q *Queries) GetPlan(ctx context.Context, tenantID string, runID string) (Plan, error) {
@@ -27,6 +27,7 @@ func (q *Queries) GetPlan(ctx context.Context, tenantID string, runID string) (P
 		&i.TenantID,
 		&i.RunID,
 		&i.EngineVersion,
+		&i.Policies,
 		&i.Review,
 		&i.Variables,
 		&i.Secrets,
@@ -65,8 +66,9 @@ func (q *Queries) GetPlanSecrets(ctx context.Context, tenantID string, runID str
 }
 
 const lastPlannedRun = `-- name: LastPlannedRun :one
-SELECT r.tenant_id, r.id, r.stack_id, r.workspace_id, r.parent_id, r.action, r.status, r.message, r.version, r.inputs, r.stack_was, r.fence, r.lost_leases, r.plan_digest, r.planned_state, r.changes, r.needs_approval, r.leftovers, r.requested_by, r.requested_for, r.approved_by, r.approved_for, r.cancelled_by, r.cancel_forced, r.created_at, r.apply_started_at, r.finished_at FROM runs r JOIN plans p ON p.tenant_id = r.tenant_id AND p.run_id = r.id
-WHERE r.tenant_id = $1 AND r.stack_id = $2 AND (NOT $3::boolean OR r.apply_started_at IS NOT NULL)
+SELECT r.tenant_id, r.id, r.stack_id, r.workspace_id, r.parent_id, r.action, r.preview, r.aside, r.status, r.message, r.version, r.inputs, r.options, r.stack_was, r.fence, r.lost_leases, r.plan_digest, r.former_digests, r.planned_state, r.changes, r.needs_approval, r.expires_at, r.leftovers, r.requested_by, r.requested_for, r.approved_by, r.approved_for, r.cancelled_by, r.cancel_forced, r.created_at, r.apply_started_at, r.finished_at FROM runs r JOIN plans p ON p.tenant_id = r.tenant_id AND p.run_id = r.id
+WHERE r.tenant_id = $1 AND r.stack_id = $2 
+  AND (NOT $3::boolean OR r.apply_started_at IS NOT NULL AND r.action <> 'refresh')
 ORDER BY r.id DESC LIMIT 1
 `
 
@@ -80,17 +82,22 @@ func (q *Queries) LastPlannedRun(ctx context.Context, tenantID string, stackID s
 		&i.WorkspaceID,
 		&i.ParentID,
 		&i.Action,
+		&i.Preview,
+		&i.Aside,
 		&i.Status,
 		&i.Message,
 		&i.Version,
 		&i.Inputs,
+		&i.Options,
 		&i.StackWas,
 		&i.Fence,
 		&i.LostLeases,
 		&i.PlanDigest,
+		&i.FormerDigests,
 		&i.PlannedState,
 		&i.Changes,
 		&i.NeedsApproval,
+		&i.ExpiresAt,
 		&i.Leftovers,
 		&i.RequestedBy,
 		&i.RequestedFor,
@@ -105,11 +112,26 @@ func (q *Queries) LastPlannedRun(ctx context.Context, tenantID string, stackID s
 	return i, err
 }
 
+const policiesHaveChanged = `-- name: PoliciesHaveChanged :one
+SELECT (p.policies <> coalesce((
+    SELECT string_agg(c.digest, ' ' ORDER BY c.digest COLLATE "C") FROM policies c
+    WHERE c.tenant_id = p.tenant_id AND c.workspace_id IN ('', $1::text)), ''))::boolean
+FROM plans p WHERE p.tenant_id = $2 AND p.run_id = $3
+`
+
+// The aggregate is what policy.Digest returns.
+func (q *Queries) PoliciesHaveChanged(ctx context.Context, workspaceID string, tenantID string, runID string) (bool, error) {
+	row := q.db.QueryRow(ctx, policiesHaveChanged, workspaceID, tenantID, runID)
+	var column_1 bool
+	err := row.Scan(&column_1)
+	return column_1, err
+}
+
 const savePlan = `-- name: SavePlan :exec
-INSERT INTO plans (tenant_id, run_id, engine_version, review, variables, secrets)
-VALUES ($1, $2, $3, $4, $5, $6)
+INSERT INTO plans (tenant_id, run_id, engine_version, policies, review, variables, secrets)
+VALUES ($1, $2, $3, $4, $5, $6, $7)
 ON CONFLICT (tenant_id, run_id) DO UPDATE
-SET engine_version = excluded.engine_version, review = excluded.review, variables = excluded.variables,
+SET engine_version = excluded.engine_version, policies = excluded.policies, review = excluded.review, variables = excluded.variables,
     secrets = excluded.secrets, folder = NULL
 `
 
@@ -117,6 +139,7 @@ type SavePlanParams struct {
 	TenantID      string
 	RunID         string
 	EngineVersion string
+	Policies      string
 	Review        []byte
 	Variables     []byte
 	Secrets       []byte
@@ -127,6 +150,7 @@ func (q *Queries) SavePlan(ctx context.Context, arg SavePlanParams) error {
 		arg.TenantID,
 		arg.RunID,
 		arg.EngineVersion,
+		arg.Policies,
 		arg.Review,
 		arg.Variables,
 		arg.Secrets,

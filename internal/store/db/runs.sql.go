@@ -23,9 +23,12 @@ func (q *Queries) CreateIdempotencyKey(ctx context.Context, tenantID string, key
 }
 
 const createRun = `-- name: CreateRun :one
-INSERT INTO runs (tenant_id, id, stack_id, workspace_id, action, status, message, version, inputs, stack_was, requested_by, requested_for)
-VALUES ($1, $2, $3, $4, $5, 'queued', $6, $7, $8, $9, $10, $11)
-RETURNING tenant_id, id, stack_id, workspace_id, parent_id, action, status, message, version, inputs, stack_was, fence, lost_leases, plan_digest, planned_state, changes, needs_approval, leftovers, requested_by, requested_for, approved_by, approved_for, cancelled_by, cancel_forced, created_at, apply_started_at, finished_at
+INSERT INTO runs (
+    tenant_id, id, stack_id, workspace_id, action, preview, aside, status, message, version, inputs, options, stack_was, requested_by, requested_for
+) VALUES (
+    $1, $2, $3, $4, $5, $6, $7, 'queued', $8, $9, $10, $11, $12, $13, $14
+)
+RETURNING tenant_id, id, stack_id, workspace_id, parent_id, action, preview, aside, status, message, version, inputs, options, stack_was, fence, lost_leases, plan_digest, former_digests, planned_state, changes, needs_approval, expires_at, leftovers, requested_by, requested_for, approved_by, approved_for, cancelled_by, cancel_forced, created_at, apply_started_at, finished_at
 `
 
 type CreateRunParams struct {
@@ -34,9 +37,12 @@ type CreateRunParams struct {
 	StackID      string
 	WorkspaceID  string
 	Action       RunAction
+	Preview      bool
+	Aside        bool
 	Message      string
 	Version      string
 	Inputs       []byte
+	Options      []byte
 	StackWas     StackStatus
 	RequestedBy  string
 	RequestedFor string
@@ -49,9 +55,12 @@ func (q *Queries) CreateRun(ctx context.Context, arg CreateRunParams) (Run, erro
 		arg.StackID,
 		arg.WorkspaceID,
 		arg.Action,
+		arg.Preview,
+		arg.Aside,
 		arg.Message,
 		arg.Version,
 		arg.Inputs,
+		arg.Options,
 		arg.StackWas,
 		arg.RequestedBy,
 		arg.RequestedFor,
@@ -64,17 +73,22 @@ func (q *Queries) CreateRun(ctx context.Context, arg CreateRunParams) (Run, erro
 		&i.WorkspaceID,
 		&i.ParentID,
 		&i.Action,
+		&i.Preview,
+		&i.Aside,
 		&i.Status,
 		&i.Message,
 		&i.Version,
 		&i.Inputs,
+		&i.Options,
 		&i.StackWas,
 		&i.Fence,
 		&i.LostLeases,
 		&i.PlanDigest,
+		&i.FormerDigests,
 		&i.PlannedState,
 		&i.Changes,
 		&i.NeedsApproval,
+		&i.ExpiresAt,
 		&i.Leftovers,
 		&i.RequestedBy,
 		&i.RequestedFor,
@@ -105,8 +119,54 @@ func (q *Queries) FindIdempotencyKey(ctx context.Context, tenantID string, key s
 	return i, err
 }
 
+const findRunByDigest = `-- name: FindRunByDigest :one
+SELECT tenant_id, id, stack_id, workspace_id, parent_id, action, preview, aside, status, message, version, inputs, options, stack_was, fence, lost_leases, plan_digest, former_digests, planned_state, changes, needs_approval, expires_at, leftovers, requested_by, requested_for, approved_by, approved_for, cancelled_by, cancel_forced, created_at, apply_started_at, finished_at FROM runs
+WHERE tenant_id = $1 AND stack_id = $2 AND (plan_digest = $3 OR former_digests ? $3)
+ORDER BY id DESC LIMIT 1
+`
+
+func (q *Queries) FindRunByDigest(ctx context.Context, tenantID string, stackID string, digest string) (Run, error) {
+	row := q.db.QueryRow(ctx, findRunByDigest, tenantID, stackID, digest)
+	var i Run
+	err := row.Scan(
+		&i.TenantID,
+		&i.ID,
+		&i.StackID,
+		&i.WorkspaceID,
+		&i.ParentID,
+		&i.Action,
+		&i.Preview,
+		&i.Aside,
+		&i.Status,
+		&i.Message,
+		&i.Version,
+		&i.Inputs,
+		&i.Options,
+		&i.StackWas,
+		&i.Fence,
+		&i.LostLeases,
+		&i.PlanDigest,
+		&i.FormerDigests,
+		&i.PlannedState,
+		&i.Changes,
+		&i.NeedsApproval,
+		&i.ExpiresAt,
+		&i.Leftovers,
+		&i.RequestedBy,
+		&i.RequestedFor,
+		&i.ApprovedBy,
+		&i.ApprovedFor,
+		&i.CancelledBy,
+		&i.CancelForced,
+		&i.CreatedAt,
+		&i.ApplyStartedAt,
+		&i.FinishedAt,
+	)
+	return i, err
+}
+
 const getRun = `-- name: GetRun :one
-SELECT tenant_id, id, stack_id, workspace_id, parent_id, action, status, message, version, inputs, stack_was, fence, lost_leases, plan_digest, planned_state, changes, needs_approval, leftovers, requested_by, requested_for, approved_by, approved_for, cancelled_by, cancel_forced, created_at, apply_started_at, finished_at FROM runs WHERE tenant_id = $1 AND id = $2
+SELECT tenant_id, id, stack_id, workspace_id, parent_id, action, preview, aside, status, message, version, inputs, options, stack_was, fence, lost_leases, plan_digest, former_digests, planned_state, changes, needs_approval, expires_at, leftovers, requested_by, requested_for, approved_by, approved_for, cancelled_by, cancel_forced, created_at, apply_started_at, finished_at FROM runs WHERE tenant_id = $1 AND id = $2
 `
 
 func (q *Queries) GetRun(ctx context.Context, tenantID string, iD string) (Run, error) {
@@ -119,17 +179,22 @@ func (q *Queries) GetRun(ctx context.Context, tenantID string, iD string) (Run, 
 		&i.WorkspaceID,
 		&i.ParentID,
 		&i.Action,
+		&i.Preview,
+		&i.Aside,
 		&i.Status,
 		&i.Message,
 		&i.Version,
 		&i.Inputs,
+		&i.Options,
 		&i.StackWas,
 		&i.Fence,
 		&i.LostLeases,
 		&i.PlanDigest,
+		&i.FormerDigests,
 		&i.PlannedState,
 		&i.Changes,
 		&i.NeedsApproval,
+		&i.ExpiresAt,
 		&i.Leftovers,
 		&i.RequestedBy,
 		&i.RequestedFor,
@@ -149,17 +214,20 @@ SELECT (EXISTS (
     SELECT FROM runs this JOIN runs later ON later.tenant_id = this.tenant_id AND later.stack_id = this.stack_id
     WHERE this.tenant_id = $1 AND this.stack_id = $2 AND this.id = $3
       AND later.created_at > this.created_at AND later.apply_started_at IS NOT NULL
-      AND (later.status <> 'succeeded' OR EXISTS (
+      AND (later.status <> 'succeeded' OR later.action = 'abandon' OR EXISTS (
           SELECT FROM states s WHERE s.tenant_id = later.tenant_id AND s.stack_id = later.stack_id AND s.run_id = later.id))
 ) OR EXISTS (
     SELECT FROM stacks own JOIN stacks other
         ON other.tenant_id = own.tenant_id AND other.workspace_id = own.workspace_id AND other.name = own.name
     WHERE own.tenant_id = $1 AND own.id = $2 AND other.id <> own.id AND other.status <> 'destroyed'
+) OR EXISTS (
+    SELECT FROM stacks own JOIN workspaces w ON w.tenant_id = own.tenant_id AND w.id = own.workspace_id
+    WHERE own.tenant_id = $1 AND own.id = $2 AND w.deleted_at IS NOT NULL
 ))::boolean
 `
 
 // Whether a later run has started an apply, other than one that succeeded and left the state as it was;
-// or the stack is destroyed, and another has taken its name.
+// or has abandoned the stack; or the stack is destroyed, and another has taken its name or its workspace is deleted.
 func (q *Queries) IsOvertaken(ctx context.Context, tenantID string, stackID string, runID string) (bool, error) {
 	row := q.db.QueryRow(ctx, isOvertaken, tenantID, stackID, runID)
 	var column_1 bool
@@ -167,8 +235,113 @@ func (q *Queries) IsOvertaken(ctx context.Context, tenantID string, stackID stri
 	return column_1, err
 }
 
+const lastChange = `-- name: LastChange :one
+SELECT tenant_id, id, stack_id, workspace_id, parent_id, action, preview, aside, status, message, version, inputs, options, stack_was, fence, lost_leases, plan_digest, former_digests, planned_state, changes, needs_approval, expires_at, leftovers, requested_by, requested_for, approved_by, approved_for, cancelled_by, cancel_forced, created_at, apply_started_at, finished_at FROM runs
+WHERE tenant_id = $1 AND stack_id = $2 AND action IN ('create', 'update') AND NOT preview
+ORDER BY id DESC LIMIT 1
+`
+
+func (q *Queries) LastChange(ctx context.Context, tenantID string, stackID string) (Run, error) {
+	row := q.db.QueryRow(ctx, lastChange, tenantID, stackID)
+	var i Run
+	err := row.Scan(
+		&i.TenantID,
+		&i.ID,
+		&i.StackID,
+		&i.WorkspaceID,
+		&i.ParentID,
+		&i.Action,
+		&i.Preview,
+		&i.Aside,
+		&i.Status,
+		&i.Message,
+		&i.Version,
+		&i.Inputs,
+		&i.Options,
+		&i.StackWas,
+		&i.Fence,
+		&i.LostLeases,
+		&i.PlanDigest,
+		&i.FormerDigests,
+		&i.PlannedState,
+		&i.Changes,
+		&i.NeedsApproval,
+		&i.ExpiresAt,
+		&i.Leftovers,
+		&i.RequestedBy,
+		&i.RequestedFor,
+		&i.ApprovedBy,
+		&i.ApprovedFor,
+		&i.CancelledBy,
+		&i.CancelForced,
+		&i.CreatedAt,
+		&i.ApplyStartedAt,
+		&i.FinishedAt,
+	)
+	return i, err
+}
+
+const listOpenRuns = `-- name: ListOpenRuns :many
+SELECT r.tenant_id, r.id, r.stack_id, r.workspace_id, r.parent_id, r.action, r.preview, r.aside, r.status, r.message, r.version, r.inputs, r.options, r.stack_was, r.fence, r.lost_leases, r.plan_digest, r.former_digests, r.planned_state, r.changes, r.needs_approval, r.expires_at, r.leftovers, r.requested_by, r.requested_for, r.approved_by, r.approved_for, r.cancelled_by, r.cancel_forced, r.created_at, r.apply_started_at, r.finished_at FROM runs r WHERE r.tenant_id = $1 AND r.stack_id = $2 AND r.finished_at IS NULL AND r.aside
+UNION ALL
+SELECT r.tenant_id, r.id, r.stack_id, r.workspace_id, r.parent_id, r.action, r.preview, r.aside, r.status, r.message, r.version, r.inputs, r.options, r.stack_was, r.fence, r.lost_leases, r.plan_digest, r.former_digests, r.planned_state, r.changes, r.needs_approval, r.expires_at, r.leftovers, r.requested_by, r.requested_for, r.approved_by, r.approved_for, r.cancelled_by, r.cancel_forced, r.created_at, r.apply_started_at, r.finished_at FROM runs r WHERE r.tenant_id = $1 AND r.stack_id = $2 AND r.finished_at IS NULL AND NOT r.aside
+`
+
+func (q *Queries) ListOpenRuns(ctx context.Context, tenantID string, stackID string) ([]Run, error) {
+	rows, err := q.db.Query(ctx, listOpenRuns, tenantID, stackID)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []Run
+	for rows.Next() {
+		var i Run
+		if err := rows.Scan(
+			&i.TenantID,
+			&i.ID,
+			&i.StackID,
+			&i.WorkspaceID,
+			&i.ParentID,
+			&i.Action,
+			&i.Preview,
+			&i.Aside,
+			&i.Status,
+			&i.Message,
+			&i.Version,
+			&i.Inputs,
+			&i.Options,
+			&i.StackWas,
+			&i.Fence,
+			&i.LostLeases,
+			&i.PlanDigest,
+			&i.FormerDigests,
+			&i.PlannedState,
+			&i.Changes,
+			&i.NeedsApproval,
+			&i.ExpiresAt,
+			&i.Leftovers,
+			&i.RequestedBy,
+			&i.RequestedFor,
+			&i.ApprovedBy,
+			&i.ApprovedFor,
+			&i.CancelledBy,
+			&i.CancelForced,
+			&i.CreatedAt,
+			&i.ApplyStartedAt,
+			&i.FinishedAt,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const listRuns = `-- name: ListRuns :many
-SELECT tenant_id, id, stack_id, workspace_id, parent_id, action, status, message, version, inputs, stack_was, fence, lost_leases, plan_digest, planned_state, changes, needs_approval, leftovers, requested_by, requested_for, approved_by, approved_for, cancelled_by, cancel_forced, created_at, apply_started_at, finished_at FROM runs
+SELECT tenant_id, id, stack_id, workspace_id, parent_id, action, preview, aside, status, message, version, inputs, options, stack_was, fence, lost_leases, plan_digest, former_digests, planned_state, changes, needs_approval, expires_at, leftovers, requested_by, requested_for, approved_by, approved_for, cancelled_by, cancel_forced, created_at, apply_started_at, finished_at FROM runs
 WHERE tenant_id = $1 AND stack_id = $2 AND ($3::text = '' OR id < $3)
 ORDER BY id DESC LIMIT $4
 `
@@ -194,17 +367,22 @@ func (q *Queries) ListRuns(ctx context.Context, tenantID string, stackID string,
 			&i.WorkspaceID,
 			&i.ParentID,
 			&i.Action,
+			&i.Preview,
+			&i.Aside,
 			&i.Status,
 			&i.Message,
 			&i.Version,
 			&i.Inputs,
+			&i.Options,
 			&i.StackWas,
 			&i.Fence,
 			&i.LostLeases,
 			&i.PlanDigest,
+			&i.FormerDigests,
 			&i.PlannedState,
 			&i.Changes,
 			&i.NeedsApproval,
+			&i.ExpiresAt,
 			&i.Leftovers,
 			&i.RequestedBy,
 			&i.RequestedFor,
@@ -230,10 +408,10 @@ const saveRun = `-- name: SaveRun :exec
 UPDATE runs
 SET status = $1, message = $2, fence = $3, lost_leases = $4,
     plan_digest = $5, planned_state = $6, changes = $7, needs_approval = $8,
-    leftovers = $9, approved_by = $10, approved_for = $11,
-    cancelled_by = $12, cancel_forced = $13,
-    apply_started_at = $14, finished_at = $15
-WHERE tenant_id = $16 AND id = $17
+    former_digests = $9, expires_at = $10, leftovers = $11, approved_by = $12, approved_for = $13,
+    cancelled_by = $14, cancel_forced = $15,
+    apply_started_at = $16, finished_at = $17
+WHERE tenant_id = $18 AND id = $19
 `
 
 type SaveRunParams struct {
@@ -245,6 +423,8 @@ type SaveRunParams struct {
 	PlannedState   int32
 	Changes        []byte
 	NeedsApproval  bool
+	FormerDigests  []byte
+	ExpiresAt      *time.Time
 	Leftovers      []byte
 	ApprovedBy     string
 	ApprovedFor    string
@@ -266,6 +446,8 @@ func (q *Queries) SaveRun(ctx context.Context, arg SaveRunParams) error {
 		arg.PlannedState,
 		arg.Changes,
 		arg.NeedsApproval,
+		arg.FormerDigests,
+		arg.ExpiresAt,
 		arg.Leftovers,
 		arg.ApprovedBy,
 		arg.ApprovedFor,

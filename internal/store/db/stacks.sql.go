@@ -5,6 +5,7 @@ package db
 
 import (
 	"context"
+	"time"
 )
 
 const countLiveStacks = `-- name: CountLiveStacks :one
@@ -21,9 +22,14 @@ func (q *Queries) CountLiveStacks(ctx context.Context, tenantID string, workspac
 }
 
 const createStack = `-- name: CreateStack :one
-INSERT INTO stacks (tenant_id, id, workspace_id, name, item, version, external_ref, owner, ordered_by, status, inputs, lineage, engine_name, run_id)
-VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, 'provisioning', $10, $11, $12, $13)
-RETURNING tenant_id, id, workspace_id, name, item, version, external_ref, owner, ordered_by, status, inputs, lineage, engine_name, state_number, folder, run_id, created_at
+INSERT INTO stacks (
+    tenant_id, id, workspace_id, name, item, version, external_ref, owner, ordered_by, status, inputs, lineage, engine_name, run_id,
+    preview, adopting, drift_due_at, expires_at, expiry_due_at
+) VALUES (
+    $1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14,
+    $15, $16, $17, $18, $19
+)
+RETURNING tenant_id, id, workspace_id, name, item, version, external_ref, owner, ordered_by, status, inputs, lineage, engine_name, state_number, folder, run_id, created_at, preview, adopting, protected_by, drift, drift_run_id, drift_at, drift_due_at, expires_at, expiry_due_at, expiry_held
 `
 
 type CreateStackParams struct {
@@ -36,10 +42,16 @@ type CreateStackParams struct {
 	ExternalRef string
 	Owner       string
 	OrderedBy   string
+	Status      StackStatus
 	Inputs      []byte
 	Lineage     string
 	EngineName  string
 	RunID       string
+	Preview     bool
+	Adopting    bool
+	DriftDueAt  *time.Time
+	ExpiresAt   *time.Time
+	ExpiryDueAt *time.Time
 }
 
 func (q *Queries) CreateStack(ctx context.Context, arg CreateStackParams) (Stack, error) {
@@ -53,10 +65,16 @@ func (q *Queries) CreateStack(ctx context.Context, arg CreateStackParams) (Stack
 		arg.ExternalRef,
 		arg.Owner,
 		arg.OrderedBy,
+		arg.Status,
 		arg.Inputs,
 		arg.Lineage,
 		arg.EngineName,
 		arg.RunID,
+		arg.Preview,
+		arg.Adopting,
+		arg.DriftDueAt,
+		arg.ExpiresAt,
+		arg.ExpiryDueAt,
 	)
 	var i Stack
 	err := row.Scan(
@@ -77,12 +95,22 @@ func (q *Queries) CreateStack(ctx context.Context, arg CreateStackParams) (Stack
 		&i.Folder,
 		&i.RunID,
 		&i.CreatedAt,
+		&i.Preview,
+		&i.Adopting,
+		&i.ProtectedBy,
+		&i.Drift,
+		&i.DriftRunID,
+		&i.DriftAt,
+		&i.DriftDueAt,
+		&i.ExpiresAt,
+		&i.ExpiryDueAt,
+		&i.ExpiryHeld,
 	)
 	return i, err
 }
 
 const describeStack = `-- name: DescribeStack :one
-SELECT s.tenant_id, s.id, s.workspace_id, s.name, s.item, s.version, s.external_ref, s.owner, s.ordered_by, s.status, s.inputs, s.lineage, s.engine_name, s.state_number, s.folder, s.run_id, s.created_at, r.tenant_id, r.id, r.stack_id, r.workspace_id, r.parent_id, r.action, r.status, r.message, r.version, r.inputs, r.stack_was, r.fence, r.lost_leases, r.plan_digest, r.planned_state, r.changes, r.needs_approval, r.leftovers, r.requested_by, r.requested_for, r.approved_by, r.approved_for, r.cancelled_by, r.cancel_forced, r.created_at, r.apply_started_at, r.finished_at, w.name AS workspace
+SELECT s.tenant_id, s.id, s.workspace_id, s.name, s.item, s.version, s.external_ref, s.owner, s.ordered_by, s.status, s.inputs, s.lineage, s.engine_name, s.state_number, s.folder, s.run_id, s.created_at, s.preview, s.adopting, s.protected_by, s.drift, s.drift_run_id, s.drift_at, s.drift_due_at, s.expires_at, s.expiry_due_at, s.expiry_held, r.tenant_id, r.id, r.stack_id, r.workspace_id, r.parent_id, r.action, r.preview, r.aside, r.status, r.message, r.version, r.inputs, r.options, r.stack_was, r.fence, r.lost_leases, r.plan_digest, r.former_digests, r.planned_state, r.changes, r.needs_approval, r.expires_at, r.leftovers, r.requested_by, r.requested_for, r.approved_by, r.approved_for, r.cancelled_by, r.cancel_forced, r.created_at, r.apply_started_at, r.finished_at, w.name AS workspace
 FROM stacks s
 JOIN runs r ON r.tenant_id = s.tenant_id AND r.id = s.run_id
 JOIN workspaces w ON w.tenant_id = s.tenant_id AND w.id = s.workspace_id
@@ -116,23 +144,38 @@ func (q *Queries) DescribeStack(ctx context.Context, tenantID string, iD string)
 		&i.Stack.Folder,
 		&i.Stack.RunID,
 		&i.Stack.CreatedAt,
+		&i.Stack.Preview,
+		&i.Stack.Adopting,
+		&i.Stack.ProtectedBy,
+		&i.Stack.Drift,
+		&i.Stack.DriftRunID,
+		&i.Stack.DriftAt,
+		&i.Stack.DriftDueAt,
+		&i.Stack.ExpiresAt,
+		&i.Stack.ExpiryDueAt,
+		&i.Stack.ExpiryHeld,
 		&i.Run.TenantID,
 		&i.Run.ID,
 		&i.Run.StackID,
 		&i.Run.WorkspaceID,
 		&i.Run.ParentID,
 		&i.Run.Action,
+		&i.Run.Preview,
+		&i.Run.Aside,
 		&i.Run.Status,
 		&i.Run.Message,
 		&i.Run.Version,
 		&i.Run.Inputs,
+		&i.Run.Options,
 		&i.Run.StackWas,
 		&i.Run.Fence,
 		&i.Run.LostLeases,
 		&i.Run.PlanDigest,
+		&i.Run.FormerDigests,
 		&i.Run.PlannedState,
 		&i.Run.Changes,
 		&i.Run.NeedsApproval,
+		&i.Run.ExpiresAt,
 		&i.Run.Leftovers,
 		&i.Run.RequestedBy,
 		&i.Run.RequestedFor,
@@ -149,7 +192,7 @@ func (q *Queries) DescribeStack(ctx context.Context, tenantID string, iD string)
 }
 
 const getStack = `-- name: GetStack :one
-SELECT tenant_id, id, workspace_id, name, item, version, external_ref, owner, ordered_by, status, inputs, lineage, engine_name, state_number, folder, run_id, created_at FROM stacks WHERE tenant_id = $1 AND id = $2
+SELECT tenant_id, id, workspace_id, name, item, version, external_ref, owner, ordered_by, status, inputs, lineage, engine_name, state_number, folder, run_id, created_at, preview, adopting, protected_by, drift, drift_run_id, drift_at, drift_due_at, expires_at, expiry_due_at, expiry_held FROM stacks WHERE tenant_id = $1 AND id = $2
 `
 
 func (q *Queries) GetStack(ctx context.Context, tenantID string, iD string) (Stack, error) {
@@ -173,29 +216,41 @@ func (q *Queries) GetStack(ctx context.Context, tenantID string, iD string) (Sta
 		&i.Folder,
 		&i.RunID,
 		&i.CreatedAt,
+		&i.Preview,
+		&i.Adopting,
+		&i.ProtectedBy,
+		&i.Drift,
+		&i.DriftRunID,
+		&i.DriftAt,
+		&i.DriftDueAt,
+		&i.ExpiresAt,
+		&i.ExpiryDueAt,
+		&i.ExpiryHeld,
 	)
 	return i, err
 }
 
 const listStacks = `-- name: ListStacks :many
-SELECT s.tenant_id, s.id, s.workspace_id, s.name, s.item, s.version, s.external_ref, s.owner, s.ordered_by, s.status, s.inputs, s.lineage, s.engine_name, s.state_number, s.folder, s.run_id, s.created_at, r.tenant_id, r.id, r.stack_id, r.workspace_id, r.parent_id, r.action, r.status, r.message, r.version, r.inputs, r.stack_was, r.fence, r.lost_leases, r.plan_digest, r.planned_state, r.changes, r.needs_approval, r.leftovers, r.requested_by, r.requested_for, r.approved_by, r.approved_for, r.cancelled_by, r.cancel_forced, r.created_at, r.apply_started_at, r.finished_at, w.name AS workspace
+SELECT s.tenant_id, s.id, s.workspace_id, s.name, s.item, s.version, s.external_ref, s.owner, s.ordered_by, s.status, s.inputs, s.lineage, s.engine_name, s.state_number, s.folder, s.run_id, s.created_at, s.preview, s.adopting, s.protected_by, s.drift, s.drift_run_id, s.drift_at, s.drift_due_at, s.expires_at, s.expiry_due_at, s.expiry_held, r.tenant_id, r.id, r.stack_id, r.workspace_id, r.parent_id, r.action, r.preview, r.aside, r.status, r.message, r.version, r.inputs, r.options, r.stack_was, r.fence, r.lost_leases, r.plan_digest, r.former_digests, r.planned_state, r.changes, r.needs_approval, r.expires_at, r.leftovers, r.requested_by, r.requested_for, r.approved_by, r.approved_for, r.cancelled_by, r.cancel_forced, r.created_at, r.apply_started_at, r.finished_at, w.name AS workspace
 FROM stacks s
 JOIN runs r ON r.tenant_id = s.tenant_id AND r.id = s.run_id
 JOIN workspaces w ON w.tenant_id = s.tenant_id AND w.id = s.workspace_id
-WHERE s.tenant_id = $1
+WHERE s.tenant_id = $1 AND NOT s.preview
   AND ($2::text[] IS NULL OR s.workspace_id = ANY($2::text[]))
-  AND ($3::text = '' OR w.name = $3)
-  AND ($4::text = '' OR s.item = $4)
-  AND ($5::stack_status IS NULL OR s.status = $5)
-  AND ($6::text = '' OR s.external_ref = $6)
-  AND ($7::text = '' OR s.id < $7)
-ORDER BY s.id DESC LIMIT $8
+  AND ($3::text = '' OR w.name = $3 AND w.deleted_at IS NULL)
+  AND ($4::drift_status IS NULL OR s.drift = $4)
+  AND ($5::text = '' OR s.item = $5)
+  AND ($6::stack_status IS NULL OR s.status = $6)
+  AND ($7::text = '' OR s.external_ref = $7)
+  AND ($8::text = '' OR s.id < $8)
+ORDER BY s.id DESC LIMIT $9
 `
 
 type ListStacksParams struct {
 	TenantID     string
 	WorkspaceIds []string
 	Workspace    string
+	Drift        *DriftStatus
 	Item         string
 	Status       *StackStatus
 	ExternalRef  string
@@ -214,6 +269,7 @@ func (q *Queries) ListStacks(ctx context.Context, arg ListStacksParams) ([]ListS
 		arg.TenantID,
 		arg.WorkspaceIds,
 		arg.Workspace,
+		arg.Drift,
 		arg.Item,
 		arg.Status,
 		arg.ExternalRef,
@@ -245,23 +301,38 @@ func (q *Queries) ListStacks(ctx context.Context, arg ListStacksParams) ([]ListS
 			&i.Stack.Folder,
 			&i.Stack.RunID,
 			&i.Stack.CreatedAt,
+			&i.Stack.Preview,
+			&i.Stack.Adopting,
+			&i.Stack.ProtectedBy,
+			&i.Stack.Drift,
+			&i.Stack.DriftRunID,
+			&i.Stack.DriftAt,
+			&i.Stack.DriftDueAt,
+			&i.Stack.ExpiresAt,
+			&i.Stack.ExpiryDueAt,
+			&i.Stack.ExpiryHeld,
 			&i.Run.TenantID,
 			&i.Run.ID,
 			&i.Run.StackID,
 			&i.Run.WorkspaceID,
 			&i.Run.ParentID,
 			&i.Run.Action,
+			&i.Run.Preview,
+			&i.Run.Aside,
 			&i.Run.Status,
 			&i.Run.Message,
 			&i.Run.Version,
 			&i.Run.Inputs,
+			&i.Run.Options,
 			&i.Run.StackWas,
 			&i.Run.Fence,
 			&i.Run.LostLeases,
 			&i.Run.PlanDigest,
+			&i.Run.FormerDigests,
 			&i.Run.PlannedState,
 			&i.Run.Changes,
 			&i.Run.NeedsApproval,
+			&i.Run.ExpiresAt,
 			&i.Run.Leftovers,
 			&i.Run.RequestedBy,
 			&i.Run.RequestedFor,
@@ -285,7 +356,7 @@ func (q *Queries) ListStacks(ctx context.Context, arg ListStacksParams) ([]ListS
 }
 
 const lockStack = `-- name: LockStack :one
-SELECT tenant_id, id, workspace_id, name, item, version, external_ref, owner, ordered_by, status, inputs, lineage, engine_name, state_number, folder, run_id, created_at FROM stacks WHERE tenant_id = $1 AND id = $2 FOR NO KEY UPDATE
+SELECT tenant_id, id, workspace_id, name, item, version, external_ref, owner, ordered_by, status, inputs, lineage, engine_name, state_number, folder, run_id, created_at, preview, adopting, protected_by, drift, drift_run_id, drift_at, drift_due_at, expires_at, expiry_due_at, expiry_held FROM stacks WHERE tenant_id = $1 AND id = $2 FOR NO KEY UPDATE
 `
 
 func (q *Queries) LockStack(ctx context.Context, tenantID string, iD string) (Stack, error) {
@@ -309,14 +380,27 @@ func (q *Queries) LockStack(ctx context.Context, tenantID string, iD string) (St
 		&i.Folder,
 		&i.RunID,
 		&i.CreatedAt,
+		&i.Preview,
+		&i.Adopting,
+		&i.ProtectedBy,
+		&i.Drift,
+		&i.DriftRunID,
+		&i.DriftAt,
+		&i.DriftDueAt,
+		&i.ExpiresAt,
+		&i.ExpiryDueAt,
+		&i.ExpiryHeld,
 	)
 	return i, err
 }
 
 const saveStack = `-- name: SaveStack :exec
 UPDATE stacks
-SET version = $1, status = $2, inputs = $3, state_number = $4, folder = $5, run_id = $6
-WHERE tenant_id = $7 AND id = $8
+SET version = $1, status = $2, inputs = $3, state_number = $4, folder = $5, run_id = $6,
+    adopting = $7, protected_by = $8,
+    drift = $9, drift_run_id = $10, drift_at = $11, drift_due_at = $12,
+    expires_at = $13, expiry_due_at = $14, expiry_held = $15
+WHERE tenant_id = $16 AND id = $17
 `
 
 type SaveStackParams struct {
@@ -326,6 +410,15 @@ type SaveStackParams struct {
 	StateNumber int32
 	Folder      string
 	RunID       string
+	Adopting    bool
+	ProtectedBy string
+	Drift       DriftStatus
+	DriftRunID  string
+	DriftAt     *time.Time
+	DriftDueAt  *time.Time
+	ExpiresAt   *time.Time
+	ExpiryDueAt *time.Time
+	ExpiryHeld  string
 	TenantID    string
 	ID          string
 }
@@ -338,6 +431,15 @@ func (q *Queries) SaveStack(ctx context.Context, arg SaveStackParams) error {
 		arg.StateNumber,
 		arg.Folder,
 		arg.RunID,
+		arg.Adopting,
+		arg.ProtectedBy,
+		arg.Drift,
+		arg.DriftRunID,
+		arg.DriftAt,
+		arg.DriftDueAt,
+		arg.ExpiresAt,
+		arg.ExpiryDueAt,
+		arg.ExpiryHeld,
 		arg.TenantID,
 		arg.ID,
 	)
@@ -345,7 +447,7 @@ func (q *Queries) SaveStack(ctx context.Context, arg SaveStackParams) error {
 }
 
 const tryLockStack = `-- name: TryLockStack :one
-SELECT tenant_id, id, workspace_id, name, item, version, external_ref, owner, ordered_by, status, inputs, lineage, engine_name, state_number, folder, run_id, created_at FROM stacks WHERE tenant_id = $1 AND id = $2 FOR NO KEY UPDATE SKIP LOCKED
+SELECT tenant_id, id, workspace_id, name, item, version, external_ref, owner, ordered_by, status, inputs, lineage, engine_name, state_number, folder, run_id, created_at, preview, adopting, protected_by, drift, drift_run_id, drift_at, drift_due_at, expires_at, expiry_due_at, expiry_held FROM stacks WHERE tenant_id = $1 AND id = $2 FOR NO KEY UPDATE SKIP LOCKED
 `
 
 func (q *Queries) TryLockStack(ctx context.Context, tenantID string, iD string) (Stack, error) {
@@ -369,6 +471,16 @@ func (q *Queries) TryLockStack(ctx context.Context, tenantID string, iD string) 
 		&i.Folder,
 		&i.RunID,
 		&i.CreatedAt,
+		&i.Preview,
+		&i.Adopting,
+		&i.ProtectedBy,
+		&i.Drift,
+		&i.DriftRunID,
+		&i.DriftAt,
+		&i.DriftDueAt,
+		&i.ExpiresAt,
+		&i.ExpiryDueAt,
+		&i.ExpiryHeld,
 	)
 	return i, err
 }

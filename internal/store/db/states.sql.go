@@ -78,6 +78,17 @@ func (q *Queries) HighestSerial(ctx context.Context, tenantID string, stackID st
 	return column_1, err
 }
 
+const lastSerial = `-- name: LastSerial :one
+SELECT coalesce(max(serial), 0)::bigint FROM states WHERE tenant_id = $1 AND stack_id = $2
+`
+
+func (q *Queries) LastSerial(ctx context.Context, tenantID string, stackID string) (int64, error) {
+	row := q.db.QueryRow(ctx, lastSerial, tenantID, stackID)
+	var column_1 int64
+	err := row.Scan(&column_1)
+	return column_1, err
+}
+
 const listStates = `-- name: ListStates :many
 SELECT number, run_id, serial, late, created_at FROM states
 WHERE tenant_id = $1 AND stack_id = $2 AND ($3::bigint = 0 OR number < $3)

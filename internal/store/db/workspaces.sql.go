@@ -8,43 +8,6 @@ import (
 	"time"
 )
 
-const createWorkspace = `-- name: CreateWorkspace :one
-INSERT INTO workspaces (tenant_id, id, name, approval, pool, max_concurrent_runs, max_stacks, max_stacks_per_requester, variable_sets, settings)
-VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)
-RETURNING created_at
-`
-
-type CreateWorkspaceParams struct {
-	TenantID              string
-	ID                    string
-	Name                  string
-	Approval              ApprovalRule
-	Pool                  string
-	MaxConcurrentRuns     int32
-	MaxStacks             int32
-	MaxStacksPerRequester int32
-	VariableSets          []string
-	Settings              []byte
-}
-
-func (q *Queries) CreateWorkspace(ctx context.Context, arg CreateWorkspaceParams) (time.Time, error) {
-	row := q.db.QueryRow(ctx, createWorkspace,
-		arg.TenantID,
-		arg.ID,
-		arg.Name,
-		arg.Approval,
-		arg.Pool,
-		arg.MaxConcurrentRuns,
-		arg.MaxStacks,
-		arg.MaxStacksPerRequester,
-		arg.VariableSets,
-		arg.Settings,
-	)
-	var created_at time.Time
-	err := row.Scan(&created_at)
-	return created_at, err
-}
-
 const deleteVariableSet = `-- name: DeleteVariableSet :exec
 DELETE FROM variable_sets WHERE tenant_id = $1 AND name = $2
 `
@@ -54,8 +17,19 @@ func (q *Queries) DeleteVariableSet(ctx context.Context, tenantID string, name s
 	return err
 }
 
+const deleteWorkspace = `-- name: DeleteWorkspace :exec
+WITH ungranted AS (DELETE FROM grants g WHERE g.tenant_id = $2 AND g.workspace_id = $3::text),
+     unpoliced AS (DELETE FROM policies p WHERE p.tenant_id = $2 AND p.workspace_id = $3::text)
+UPDATE workspaces w SET deleted_at = now(), variable_sets = '{}', settings = $1 WHERE w.tenant_id = $2 AND w.id = $3::text
+`
+
+func (q *Queries) DeleteWorkspace(ctx context.Context, settings []byte, tenantID string, iD string) error {
+	_, err := q.db.Exec(ctx, deleteWorkspace, settings, tenantID, iD)
+	return err
+}
+
 const findWorkspace = `-- name: FindWorkspace :one
-SELECT tenant_id, id, name, approval, pool, max_concurrent_runs, max_stacks, max_stacks_per_requester, variable_sets, settings, created_at FROM workspaces WHERE tenant_id = $1 AND name = $2
+SELECT tenant_id, id, name, approval, approval_timeout, separate_approver, frozen, drift_interval, default_lifetime, max_lifetime, pool, max_concurrent_runs, max_stacks, max_stacks_per_requester, variable_sets, settings, created_at, deleted_at FROM workspaces WHERE tenant_id = $1 AND name = $2 AND deleted_at IS NULL
 `
 
 func (q *Queries) FindWorkspace(ctx context.Context, tenantID string, name string) (Workspace, error) {
@@ -66,6 +40,12 @@ func (q *Queries) FindWorkspace(ctx context.Context, tenantID string, name strin
 		&i.ID,
 		&i.Name,
 		&i.Approval,
+		&i.ApprovalTimeout,
+		&i.SeparateApprover,
+		&i.Frozen,
+		&i.DriftInterval,
+		&i.DefaultLifetime,
+		&i.MaxLifetime,
 		&i.Pool,
 		&i.MaxConcurrentRuns,
 		&i.MaxStacks,
@@ -73,6 +53,7 @@ func (q *Queries) FindWorkspace(ctx context.Context, tenantID string, name strin
 		&i.VariableSets,
 		&i.Settings,
 		&i.CreatedAt,
+		&i.DeletedAt,
 	)
 	return i, err
 }
@@ -89,7 +70,7 @@ func (q *Queries) GetVariableSet(ctx context.Context, tenantID string, name stri
 }
 
 const getWorkspace = `-- name: GetWorkspace :one
-SELECT tenant_id, id, name, approval, pool, max_concurrent_runs, max_stacks, max_stacks_per_requester, variable_sets, settings, created_at FROM workspaces WHERE tenant_id = $1 AND id = $2
+SELECT tenant_id, id, name, approval, approval_timeout, separate_approver, frozen, drift_interval, default_lifetime, max_lifetime, pool, max_concurrent_runs, max_stacks, max_stacks_per_requester, variable_sets, settings, created_at, deleted_at FROM workspaces WHERE tenant_id = $1 AND id = $2
 `
 
 func (q *Queries) GetWorkspace(ctx context.Context, tenantID string, iD string) (Workspace, error) {
@@ -100,6 +81,12 @@ func (q *Queries) GetWorkspace(ctx context.Context, tenantID string, iD string) 
 		&i.ID,
 		&i.Name,
 		&i.Approval,
+		&i.ApprovalTimeout,
+		&i.SeparateApprover,
+		&i.Frozen,
+		&i.DriftInterval,
+		&i.DefaultLifetime,
+		&i.MaxLifetime,
 		&i.Pool,
 		&i.MaxConcurrentRuns,
 		&i.MaxStacks,
@@ -107,6 +94,38 @@ func (q *Queries) GetWorkspace(ctx context.Context, tenantID string, iD string) 
 		&i.VariableSets,
 		&i.Settings,
 		&i.CreatedAt,
+		&i.DeletedAt,
+	)
+	return i, err
+}
+
+const holdWorkspace = `-- name: HoldWorkspace :one
+SELECT tenant_id, id, name, approval, approval_timeout, separate_approver, frozen, drift_interval, default_lifetime, max_lifetime, pool, max_concurrent_runs, max_stacks, max_stacks_per_requester, variable_sets, settings, created_at, deleted_at FROM workspaces WHERE tenant_id = $1 AND id = $2 FOR KEY SHARE
+`
+
+// Until the transaction ends, the workspace can be changed but not deleted.
+func (q *Queries) HoldWorkspace(ctx context.Context, tenantID string, iD string) (Workspace, error) {
+	row := q.db.QueryRow(ctx, holdWorkspace, tenantID, iD)
+	var i Workspace
+	err := row.Scan(
+		&i.TenantID,
+		&i.ID,
+		&i.Name,
+		&i.Approval,
+		&i.ApprovalTimeout,
+		&i.SeparateApprover,
+		&i.Frozen,
+		&i.DriftInterval,
+		&i.DefaultLifetime,
+		&i.MaxLifetime,
+		&i.Pool,
+		&i.MaxConcurrentRuns,
+		&i.MaxStacks,
+		&i.MaxStacksPerRequester,
+		&i.VariableSets,
+		&i.Settings,
+		&i.CreatedAt,
+		&i.DeletedAt,
 	)
 	return i, err
 }
@@ -136,8 +155,8 @@ func (q *Queries) ListVariableSets(ctx context.Context, tenantID string, after s
 }
 
 const listWorkspaces = `-- name: ListWorkspaces :many
-SELECT tenant_id, id, name, approval, pool, max_concurrent_runs, max_stacks, max_stacks_per_requester, variable_sets, settings, created_at FROM workspaces
-WHERE tenant_id = $1 AND name > $2
+SELECT tenant_id, id, name, approval, approval_timeout, separate_approver, frozen, drift_interval, default_lifetime, max_lifetime, pool, max_concurrent_runs, max_stacks, max_stacks_per_requester, variable_sets, settings, created_at, deleted_at FROM workspaces
+WHERE tenant_id = $1 AND name > $2 AND deleted_at IS NULL
   AND ($3::text[] IS NULL OR id = ANY($3::text[]))
 ORDER BY name LIMIT $4
 `
@@ -161,6 +180,12 @@ func (q *Queries) ListWorkspaces(ctx context.Context, tenantID string, after str
 			&i.ID,
 			&i.Name,
 			&i.Approval,
+			&i.ApprovalTimeout,
+			&i.SeparateApprover,
+			&i.Frozen,
+			&i.DriftInterval,
+			&i.DefaultLifetime,
+			&i.MaxLifetime,
 			&i.Pool,
 			&i.MaxConcurrentRuns,
 			&i.MaxStacks,
@@ -168,6 +193,7 @@ func (q *Queries) ListWorkspaces(ctx context.Context, tenantID string, after str
 			&i.VariableSets,
 			&i.Settings,
 			&i.CreatedAt,
+			&i.DeletedAt,
 		); err != nil {
 			return nil, err
 		}
@@ -180,7 +206,7 @@ func (q *Queries) ListWorkspaces(ctx context.Context, tenantID string, after str
 }
 
 const lockWorkspace = `-- name: LockWorkspace :one
-SELECT tenant_id, id, name, approval, pool, max_concurrent_runs, max_stacks, max_stacks_per_requester, variable_sets, settings, created_at FROM workspaces WHERE tenant_id = $1 AND name = $2 FOR NO KEY UPDATE
+SELECT tenant_id, id, name, approval, approval_timeout, separate_approver, frozen, drift_interval, default_lifetime, max_lifetime, pool, max_concurrent_runs, max_stacks, max_stacks_per_requester, variable_sets, settings, created_at, deleted_at FROM workspaces WHERE tenant_id = $1 AND name = $2 AND deleted_at IS NULL FOR NO KEY UPDATE
 `
 
 func (q *Queries) LockWorkspace(ctx context.Context, tenantID string, name string) (Workspace, error) {
@@ -191,6 +217,12 @@ func (q *Queries) LockWorkspace(ctx context.Context, tenantID string, name strin
 		&i.ID,
 		&i.Name,
 		&i.Approval,
+		&i.ApprovalTimeout,
+		&i.SeparateApprover,
+		&i.Frozen,
+		&i.DriftInterval,
+		&i.DefaultLifetime,
+		&i.MaxLifetime,
 		&i.Pool,
 		&i.MaxConcurrentRuns,
 		&i.MaxStacks,
@@ -198,12 +230,13 @@ func (q *Queries) LockWorkspace(ctx context.Context, tenantID string, name strin
 		&i.VariableSets,
 		&i.Settings,
 		&i.CreatedAt,
+		&i.DeletedAt,
 	)
 	return i, err
 }
 
 const nameWorkspaces = `-- name: NameWorkspaces :many
-SELECT id, name FROM workspaces WHERE tenant_id = $1 AND id = ANY($2::text[]) ORDER BY name
+SELECT id, name FROM workspaces WHERE tenant_id = $1 AND id = ANY($2::text[]) AND deleted_at IS NULL ORDER BY name
 `
 
 type NameWorkspacesRow struct {
@@ -231,6 +264,66 @@ func (q *Queries) NameWorkspaces(ctx context.Context, tenantID string, ids []str
 	return items, nil
 }
 
+const putWorkspace = `-- name: PutWorkspace :one
+INSERT INTO workspaces (
+    tenant_id, id, approval, approval_timeout, separate_approver, frozen, drift_interval, default_lifetime, max_lifetime,
+    pool, max_concurrent_runs, max_stacks, max_stacks_per_requester, variable_sets, settings, name
+) VALUES (
+    $1, $2, $3, $4, $5, $6, $7, $8, $9,
+    $10, $11, $12, $13, $14, $15, $16
+)
+ON CONFLICT (tenant_id, id) DO UPDATE
+SET approval = excluded.approval, approval_timeout = excluded.approval_timeout, separate_approver = excluded.separate_approver,
+    frozen = excluded.frozen, drift_interval = excluded.drift_interval,
+    default_lifetime = excluded.default_lifetime, max_lifetime = excluded.max_lifetime, pool = excluded.pool,
+    max_concurrent_runs = excluded.max_concurrent_runs, max_stacks = excluded.max_stacks,
+    max_stacks_per_requester = excluded.max_stacks_per_requester, variable_sets = excluded.variable_sets, settings = excluded.settings
+RETURNING created_at
+`
+
+type PutWorkspaceParams struct {
+	TenantID              string
+	ID                    string
+	Approval              ApprovalRule
+	ApprovalTimeout       time.Duration
+	SeparateApprover      bool
+	Frozen                bool
+	DriftInterval         time.Duration
+	DefaultLifetime       time.Duration
+	MaxLifetime           time.Duration
+	Pool                  string
+	MaxConcurrentRuns     int32
+	MaxStacks             int32
+	MaxStacksPerRequester int32
+	VariableSets          []string
+	Settings              []byte
+	Name                  string
+}
+
+func (q *Queries) PutWorkspace(ctx context.Context, arg PutWorkspaceParams) (time.Time, error) {
+	row := q.db.QueryRow(ctx, putWorkspace,
+		arg.TenantID,
+		arg.ID,
+		arg.Approval,
+		arg.ApprovalTimeout,
+		arg.SeparateApprover,
+		arg.Frozen,
+		arg.DriftInterval,
+		arg.DefaultLifetime,
+		arg.MaxLifetime,
+		arg.Pool,
+		arg.MaxConcurrentRuns,
+		arg.MaxStacks,
+		arg.MaxStacksPerRequester,
+		arg.VariableSets,
+		arg.Settings,
+		arg.Name,
+	)
+	var created_at time.Time
+	err := row.Scan(&created_at)
+	return created_at, err
+}
+
 const saveVariableSet = `-- name: SaveVariableSet :exec
 INSERT INTO variable_sets (tenant_id, name, settings) VALUES ($1, $2, $3)
 ON CONFLICT (tenant_id, name) DO UPDATE SET settings = excluded.settings
@@ -241,37 +334,13 @@ func (q *Queries) SaveVariableSet(ctx context.Context, tenantID string, name str
 	return err
 }
 
-const saveWorkspace = `-- name: SaveWorkspace :exec
-UPDATE workspaces
-SET approval = $1, pool = $2, max_concurrent_runs = $3,
-    max_stacks = $4, max_stacks_per_requester = $5, variable_sets = $6, settings = $7
-WHERE tenant_id = $8 AND id = $9
+const seizeWorkspace = `-- name: SeizeWorkspace :exec
+SELECT FROM workspaces WHERE tenant_id = $1 AND id = $2 FOR UPDATE
 `
 
-type SaveWorkspaceParams struct {
-	Approval              ApprovalRule
-	Pool                  string
-	MaxConcurrentRuns     int32
-	MaxStacks             int32
-	MaxStacksPerRequester int32
-	VariableSets          []string
-	Settings              []byte
-	TenantID              string
-	ID                    string
-}
-
-func (q *Queries) SaveWorkspace(ctx context.Context, arg SaveWorkspaceParams) error {
-	_, err := q.db.Exec(ctx, saveWorkspace,
-		arg.Approval,
-		arg.Pool,
-		arg.MaxConcurrentRuns,
-		arg.MaxStacks,
-		arg.MaxStacksPerRequester,
-		arg.VariableSets,
-		arg.Settings,
-		arg.TenantID,
-		arg.ID,
-	)
+// Waits for the orders that hold the workspace, and keeps out the rest.
+func (q *Queries) SeizeWorkspace(ctx context.Context, tenantID string, iD string) error {
+	_, err := q.db.Exec(ctx, seizeWorkspace, tenantID, iD)
 	return err
 }
 

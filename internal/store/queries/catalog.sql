@@ -4,8 +4,9 @@ INSERT INTO items (tenant_id, name, workspace_ids) VALUES (@tenant_id, @name, co
 ON CONFLICT (tenant_id, name) DO UPDATE SET latest_version = items.latest_version
 RETURNING *;
 
--- name: LimitItem :exec
-UPDATE items SET workspace_ids = coalesce(@workspace_ids::text[], '{}') WHERE tenant_id = @tenant_id AND name = @name;
+-- name: SaveItem :exec
+UPDATE items SET workspace_ids = coalesce(@workspace_ids::text[], '{}'), default_lifetime = @default_lifetime, max_lifetime = @max_lifetime
+WHERE tenant_id = @tenant_id AND name = @name;
 
 -- name: SetItemOrigin :exec
 UPDATE items SET origin = @origin WHERE tenant_id = @tenant_id AND name = @name;

@@ -14,7 +14,10 @@ INSERT INTO turns (tenant_id, taken_at) VALUES (@tenant_id, now())
 ON CONFLICT (tenant_id) DO UPDATE SET taken_at = excluded.taken_at;
 
 -- name: NextRun :one
-SELECT id, stack_id FROM startable_runs WHERE tenant_id = @tenant_id AND pool = @pool ORDER BY background, id LIMIT 1;
+SELECT s.id, s.stack_id FROM startable_runs s
+WHERE s.tenant_id = @tenant_id AND s.pool = @pool
+  AND (NOT s.background OR sqlc.arg(max_background)::integer > (SELECT count(*) FROM leases l WHERE l.worker_id = @worker_id AND l.background))
+ORDER BY s.background, s.id LIMIT 1;
 
 -- name: FirstStartableRuns :many
 SELECT id FROM startable_runs WHERE pool = @pool LIMIT @max_rows;
@@ -30,8 +33,8 @@ FROM (
 JOIN LATERAL (SELECT s.id FROM startable_runs s WHERE s.tenant_id = @tenant_id AND s.pool = p.pool LIMIT 1) head ON true;
 
 -- name: CreateLease :exec
-INSERT INTO leases (tenant_id, run_id, stack_id, workspace_id, worker_id, fence, expires_at)
-VALUES (@tenant_id, @run_id, @stack_id, @workspace_id, @worker_id, @fence, now() + @term::interval);
+INSERT INTO leases (tenant_id, run_id, stack_id, workspace_id, worker_id, fence, background, expires_at)
+VALUES (@tenant_id, @run_id, @stack_id, @workspace_id, @worker_id, @fence, @background, now() + @term::interval);
 
 -- name: RenewLease :one
 UPDATE leases l SET expires_at = now() + @term::interval
@@ -58,9 +61,9 @@ SELECT fence FROM leases
 WHERE tenant_id = @tenant_id AND run_id = @run_id AND expires_at <= now() FOR UPDATE SKIP LOCKED;
 
 -- name: ExplainWait :one
-SELECT w.name AS workspace, w.pool,
+SELECT w.name AS workspace, w.pool, w.frozen,
        w.max_concurrent_runs AS workspace_limit, t.max_concurrent_runs AS tenant_limit,
-       EXISTS (SELECT FROM leases l WHERE l.tenant_id = w.tenant_id AND l.run_id = @run_id) AS leased,
+       coalesce((SELECT l.run_id FROM leases l WHERE l.tenant_id = w.tenant_id AND l.stack_id = @stack_id), '')::text AS leased_run,
        pool_admits(w.pool, w.tenant_id)::boolean AS admitted,
        EXISTS (SELECT FROM full_tenants f WHERE f.id = t.id) AS tenant_full,
        EXISTS (SELECT FROM full_workspaces f WHERE f.id = w.id) AS workspace_full,

@@ -1,8 +1,8 @@
 -- name: SavePlan :exec
-INSERT INTO plans (tenant_id, run_id, engine_version, review, variables, secrets)
-VALUES (@tenant_id, @run_id, @engine_version, @review, @variables, @secrets)
+INSERT INTO plans (tenant_id, run_id, engine_version, policies, review, variables, secrets)
+VALUES (@tenant_id, @run_id, @engine_version, @policies, @review, @variables, @secrets)
 ON CONFLICT (tenant_id, run_id) DO UPDATE
-SET engine_version = excluded.engine_version, review = excluded.review, variables = excluded.variables,
+SET engine_version = excluded.engine_version, policies = excluded.policies, review = excluded.review, variables = excluded.variables,
     secrets = excluded.secrets, folder = NULL;
 
 -- name: SetPlanFolder :exec
@@ -16,6 +16,13 @@ SELECT p.review, r.plan_digest
 FROM plans p JOIN runs r ON r.tenant_id = p.tenant_id AND r.id = p.run_id
 WHERE p.tenant_id = @tenant_id AND p.run_id = @run_id;
 
+-- name: PoliciesHaveChanged :one
+-- The aggregate is what policy.Digest returns.
+SELECT (p.policies <> coalesce((
+    SELECT string_agg(c.digest, ' ' ORDER BY c.digest COLLATE "C") FROM policies c
+    WHERE c.tenant_id = p.tenant_id AND c.workspace_id IN ('', @workspace_id::text)), ''))::boolean
+FROM plans p WHERE p.tenant_id = @tenant_id AND p.run_id = @run_id;
+
 -- name: DeletePlan :exec
 DELETE FROM plans WHERE tenant_id = @tenant_id AND run_id = @run_id;
 
@@ -27,5 +34,6 @@ UPDATE plans SET secrets = @secrets WHERE tenant_id = @tenant_id AND run_id = @r
 
 -- name: LastPlannedRun :one
 SELECT r.* FROM runs r JOIN plans p ON p.tenant_id = r.tenant_id AND p.run_id = r.id
-WHERE r.tenant_id = @tenant_id AND r.stack_id = @stack_id AND (NOT @applied::boolean OR r.apply_started_at IS NOT NULL)
+WHERE r.tenant_id = @tenant_id AND r.stack_id = @stack_id 
+  AND (NOT @applied::boolean OR r.apply_started_at IS NOT NULL AND r.action <> 'refresh')
 ORDER BY r.id DESC LIMIT 1;

@@ -1,7 +1,25 @@
 -- name: CreateRun :one
-INSERT INTO runs (tenant_id, id, stack_id, workspace_id, action, status, message, version, inputs, stack_was, requested_by, requested_for)
-VALUES (@tenant_id, @id, @stack_id, @workspace_id, @action, 'queued', @message, @version, @inputs, @stack_was, @requested_by, @requested_for)
+INSERT INTO runs (
+    tenant_id, id, stack_id, workspace_id, action, preview, aside, status, message, version, inputs, options, stack_was, requested_by, requested_for
+) VALUES (
+    @tenant_id, @id, @stack_id, @workspace_id, @action, @preview, @aside, 'queued', @message, @version, @inputs, @options, @stack_was, @requested_by, @requested_for
+)
 RETURNING *;
+
+-- name: FindRunByDigest :one
+SELECT * FROM runs
+WHERE tenant_id = @tenant_id AND stack_id = @stack_id AND (plan_digest = @digest OR former_digests ? @digest)
+ORDER BY id DESC LIMIT 1;
+
+-- name: ListOpenRuns :many
+SELECT r.* FROM runs r WHERE r.tenant_id = @tenant_id AND r.stack_id = @stack_id AND r.finished_at IS NULL AND r.aside
+UNION ALL
+SELECT r.* FROM runs r WHERE r.tenant_id = @tenant_id AND r.stack_id = @stack_id AND r.finished_at IS NULL AND NOT r.aside;
+
+-- name: LastChange :one
+SELECT * FROM runs
+WHERE tenant_id = @tenant_id AND stack_id = @stack_id AND action IN ('create', 'update') AND NOT preview
+ORDER BY id DESC LIMIT 1;
 
 -- name: GetRun :one
 SELECT * FROM runs WHERE tenant_id = @tenant_id AND id = @id;
@@ -10,7 +28,7 @@ SELECT * FROM runs WHERE tenant_id = @tenant_id AND id = @id;
 UPDATE runs
 SET status = @status, message = @message, fence = @fence, lost_leases = @lost_leases,
     plan_digest = @plan_digest, planned_state = @planned_state, changes = @changes, needs_approval = @needs_approval,
-    leftovers = @leftovers, approved_by = @approved_by, approved_for = @approved_for,
+    former_digests = @former_digests, expires_at = @expires_at, leftovers = @leftovers, approved_by = @approved_by, approved_for = @approved_for,
     cancelled_by = @cancelled_by, cancel_forced = @cancel_forced,
     apply_started_at = @apply_started_at, finished_at = @finished_at
 WHERE tenant_id = @tenant_id AND id = @id;
@@ -22,17 +40,20 @@ ORDER BY id DESC LIMIT @max_rows;
 
 -- name: IsOvertaken :one
 -- Whether a later run has started an apply, other than one that succeeded and left the state as it was;
--- or the stack is destroyed, and another has taken its name.
+-- or has abandoned the stack; or the stack is destroyed, and another has taken its name or its workspace is deleted.
 SELECT (EXISTS (
     SELECT FROM runs this JOIN runs later ON later.tenant_id = this.tenant_id AND later.stack_id = this.stack_id
     WHERE this.tenant_id = @tenant_id AND this.stack_id = @stack_id AND this.id = @run_id
       AND later.created_at > this.created_at AND later.apply_started_at IS NOT NULL
-      AND (later.status <> 'succeeded' OR EXISTS (
+      AND (later.status <> 'succeeded' OR later.action = 'abandon' OR EXISTS (
           SELECT FROM states s WHERE s.tenant_id = later.tenant_id AND s.stack_id = later.stack_id AND s.run_id = later.id))
 ) OR EXISTS (
     SELECT FROM stacks own JOIN stacks other
         ON other.tenant_id = own.tenant_id AND other.workspace_id = own.workspace_id AND other.name = own.name
     WHERE own.tenant_id = @tenant_id AND own.id = @stack_id AND other.id <> own.id AND other.status <> 'destroyed'
+) OR EXISTS (
+    SELECT FROM stacks own JOIN workspaces w ON w.tenant_id = own.tenant_id AND w.id = own.workspace_id
+    WHERE own.tenant_id = @tenant_id AND own.id = @stack_id AND w.deleted_at IS NOT NULL
 ))::boolean;
 
 -- name: FindIdempotencyKey :one

@@ -1,6 +1,11 @@
 -- name: CreateStack :one
-INSERT INTO stacks (tenant_id, id, workspace_id, name, item, version, external_ref, owner, ordered_by, status, inputs, lineage, engine_name, run_id)
-VALUES (@tenant_id, @id, @workspace_id, @name, @item, @version, @external_ref, @owner, @ordered_by, 'provisioning', @inputs, @lineage, @engine_name, @run_id)
+INSERT INTO stacks (
+    tenant_id, id, workspace_id, name, item, version, external_ref, owner, ordered_by, status, inputs, lineage, engine_name, run_id,
+    preview, adopting, drift_due_at, expires_at, expiry_due_at
+) VALUES (
+    @tenant_id, @id, @workspace_id, @name, @item, @version, @external_ref, @owner, @ordered_by, @status, @inputs, @lineage, @engine_name, @run_id,
+    @preview, @adopting, @drift_due_at, @expires_at, @expiry_due_at
+)
 RETURNING *;
 
 -- name: GetStack :one
@@ -14,7 +19,10 @@ SELECT * FROM stacks WHERE tenant_id = @tenant_id AND id = @id FOR NO KEY UPDATE
 
 -- name: SaveStack :exec
 UPDATE stacks
-SET version = @version, status = @status, inputs = @inputs, state_number = @state_number, folder = @folder, run_id = @run_id
+SET version = @version, status = @status, inputs = @inputs, state_number = @state_number, folder = @folder, run_id = @run_id,
+    adopting = @adopting, protected_by = @protected_by,
+    drift = @drift, drift_run_id = @drift_run_id, drift_at = @drift_at, drift_due_at = @drift_due_at,
+    expires_at = @expires_at, expiry_due_at = @expiry_due_at, expiry_held = @expiry_held
 WHERE tenant_id = @tenant_id AND id = @id;
 
 -- name: CountLiveStacks :one
@@ -34,9 +42,10 @@ SELECT sqlc.embed(s), sqlc.embed(r), w.name AS workspace
 FROM stacks s
 JOIN runs r ON r.tenant_id = s.tenant_id AND r.id = s.run_id
 JOIN workspaces w ON w.tenant_id = s.tenant_id AND w.id = s.workspace_id
-WHERE s.tenant_id = @tenant_id
+WHERE s.tenant_id = @tenant_id AND NOT s.preview
   AND (sqlc.narg(workspace_ids)::text[] IS NULL OR s.workspace_id = ANY(sqlc.narg(workspace_ids)::text[]))
-  AND (@workspace::text = '' OR w.name = @workspace)
+  AND (@workspace::text = '' OR w.name = @workspace AND w.deleted_at IS NULL)
+  AND (sqlc.narg(drift)::drift_status IS NULL OR s.drift = sqlc.narg(drift))
   AND (@item::text = '' OR s.item = @item)
   AND (sqlc.narg(status)::stack_status IS NULL OR s.status = sqlc.narg(status))
   AND (@external_ref::text = '' OR s.external_ref = @external_ref)

@@ -16,6 +16,9 @@ SELECT outputs FROM states WHERE tenant_id = @tenant_id AND stack_id = @stack_id
 SELECT coalesce(max(serial), 0)::bigint FROM states
 WHERE tenant_id = @tenant_id AND stack_id = @stack_id AND (run_id = @run_id OR number = @planned_state);
 
+-- name: LastSerial :one
+SELECT coalesce(max(serial), 0)::bigint FROM states WHERE tenant_id = @tenant_id AND stack_id = @stack_id;
+
 -- name: ListStates :many
 SELECT number, run_id, serial, late, created_at FROM states
 WHERE tenant_id = @tenant_id AND stack_id = @stack_id AND (@before::bigint = 0 OR number < @before)

@@ -1,31 +1,49 @@
--- name: CreateWorkspace :one
-INSERT INTO workspaces (tenant_id, id, name, approval, pool, max_concurrent_runs, max_stacks, max_stacks_per_requester, variable_sets, settings)
-VALUES (@tenant_id, @id, @name, @approval, @pool, @max_concurrent_runs, @max_stacks, @max_stacks_per_requester, @variable_sets, @settings)
+-- name: PutWorkspace :one
+INSERT INTO workspaces (
+    tenant_id, id, approval, approval_timeout, separate_approver, frozen, drift_interval, default_lifetime, max_lifetime,
+    pool, max_concurrent_runs, max_stacks, max_stacks_per_requester, variable_sets, settings, name
+) VALUES (
+    @tenant_id, @id, @approval, @approval_timeout, @separate_approver, @frozen, @drift_interval, @default_lifetime, @max_lifetime,
+    @pool, @max_concurrent_runs, @max_stacks, @max_stacks_per_requester, @variable_sets, @settings, @name
+)
+ON CONFLICT (tenant_id, id) DO UPDATE
+SET approval = excluded.approval, approval_timeout = excluded.approval_timeout, separate_approver = excluded.separate_approver,
+    frozen = excluded.frozen, drift_interval = excluded.drift_interval,
+    default_lifetime = excluded.default_lifetime, max_lifetime = excluded.max_lifetime, pool = excluded.pool,
+    max_concurrent_runs = excluded.max_concurrent_runs, max_stacks = excluded.max_stacks,
+    max_stacks_per_requester = excluded.max_stacks_per_requester, variable_sets = excluded.variable_sets, settings = excluded.settings
 RETURNING created_at;
 
 -- name: GetWorkspace :one
 SELECT * FROM workspaces WHERE tenant_id = @tenant_id AND id = @id;
 
 -- name: FindWorkspace :one
-SELECT * FROM workspaces WHERE tenant_id = @tenant_id AND name = @name;
+SELECT * FROM workspaces WHERE tenant_id = @tenant_id AND name = @name AND deleted_at IS NULL;
 
 -- name: LockWorkspace :one
-SELECT * FROM workspaces WHERE tenant_id = @tenant_id AND name = @name FOR NO KEY UPDATE;
+SELECT * FROM workspaces WHERE tenant_id = @tenant_id AND name = @name AND deleted_at IS NULL FOR NO KEY UPDATE;
 
--- name: SaveWorkspace :exec
-UPDATE workspaces
-SET approval = @approval, pool = @pool, max_concurrent_runs = @max_concurrent_runs,
-    max_stacks = @max_stacks, max_stacks_per_requester = @max_stacks_per_requester, variable_sets = @variable_sets, settings = @settings
-WHERE tenant_id = @tenant_id AND id = @id;
+-- name: HoldWorkspace :one
+-- Until the transaction ends, the workspace can be changed but not deleted.
+SELECT * FROM workspaces WHERE tenant_id = @tenant_id AND id = @id FOR KEY SHARE;
+
+-- name: SeizeWorkspace :exec
+-- Waits for the orders that hold the workspace, and keeps out the rest.
+SELECT FROM workspaces WHERE tenant_id = @tenant_id AND id = @id FOR UPDATE;
+
+-- name: DeleteWorkspace :exec
+WITH ungranted AS (DELETE FROM grants g WHERE g.tenant_id = @tenant_id AND g.workspace_id = @id::text),
+     unpoliced AS (DELETE FROM policies p WHERE p.tenant_id = @tenant_id AND p.workspace_id = @id::text)
+UPDATE workspaces w SET deleted_at = now(), variable_sets = '{}', settings = @settings WHERE w.tenant_id = @tenant_id AND w.id = @id::text;
 
 -- name: ListWorkspaces :many
 SELECT * FROM workspaces
-WHERE tenant_id = @tenant_id AND name > @after
+WHERE tenant_id = @tenant_id AND name > @after AND deleted_at IS NULL
   AND (sqlc.narg(workspace_ids)::text[] IS NULL OR id = ANY(sqlc.narg(workspace_ids)::text[]))
 ORDER BY name LIMIT @max_rows;
 
 -- name: NameWorkspaces :many
-SELECT id, name FROM workspaces WHERE tenant_id = @tenant_id AND id = ANY(@ids::text[]) ORDER BY name;
+SELECT id, name FROM workspaces WHERE tenant_id = @tenant_id AND id = ANY(@ids::text[]) AND deleted_at IS NULL ORDER BY name;
 
 -- name: GetVariableSet :one
 SELECT settings FROM variable_sets WHERE tenant_id = @tenant_id AND name = @name;

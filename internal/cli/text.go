@@ -1,0 +1,22 @@
+package cli
+
+import (
+	"fmt"
+	"os"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// readText returns a file as UTF-8. With a byte order mark it may be UTF-16, as Windows PowerShell saves a command's output.
+func readText(name string) ([]byte, error) {
+	data, err := os.ReadFile(name)
+	if err != nil {
+		return nil, err
+	}
+	if data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data); err != nil || !utf8.Valid(data) {
+		return nil, fmt.Errorf("%s is not UTF-8: save it as that", name)
+	}
+	return data, nil
+}

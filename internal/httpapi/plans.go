@@ -1,0 +1,42 @@
+package httpapi
+
+import (
+	"context"
+
+	"github.com/stackyard/stackyard/api"
+	"github.com/stackyard/stackyard/internal/plan"
+)
+
+// GetPlan implements GET /v1/runs/{id}/plan.
+func (s *Server) GetPlan(ctx context.Context, r api.GetPlanRequestObject) (api.GetPlanResponseObject, error) {
+	review, digest, err := s.Stacks.Plan(ctx, actorOf(ctx), r.ID)
+	return api.GetPlan200JSONResponse{
+		Digest: digest, Changes: api.Changes(review.Changes), ApprovalReason: review.Waits,
+		Resources: each(review.Resources, toPlannedResource), Remaining: each(review.Remaining, toPlannedResource),
+		Outputs: each(review.Outputs, toAttribute), Drift: each(review.Drift, toFinding), Rulings: each(review.Rulings, toRuling),
+	}, err
+}
+
+func toPlannedResource(r plan.Resource) api.PlannedResource {
+	return api.PlannedResource{
+		Address: r.Address, MovedFrom: r.MovedFrom, Action: api.ResourceAction(r.Action), Imported: r.Imported,
+		Reason: r.Reason, Inputs: r.Inputs, Advice: r.Advice(), Attributes: each(r.Attributes, toAttribute),
+	}
+}
+
+func toAttribute(a plan.Attribute) api.PlannedAttribute {
+	return api.PlannedAttribute{
+		Name: a.Name, Before: a.Before, After: a.After,
+		Changed: a.Changed, ForcesReplacement: a.ForcesReplacement, Sensitive: a.Sensitive, Unknown: a.Unknown,
+	}
+}
+
+func toFinding(f plan.Finding) api.DriftFinding {
+	return api.DriftFinding{
+		Address: f.Address, Kind: api.DriftKind(f.Kind), Message: f.Message(), Remedy: api.Action(f.Remedy()), Attributes: each(f.Attributes, toAttribute),
+	}
+}
+
+func toRuling(r plan.Ruling) api.Ruling {
+	return api.Ruling{Policy: r.Policy, Level: api.RulingLevel(r.Level), Message: r.Message}
+}

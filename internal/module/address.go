@@ -1,0 +1,91 @@
+package module
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+	"github.com/hashicorp/hcl/v2/hclwrite"
+	"github.com/zclconf/go-cty/cty"
+)
+
+// An Address names one instance of a managed resource, such as module.app["a"].local_file.page[0].
+type Address struct{ steps hcl.Traversal }
+
+var errAddress = errors.New(`is not a resource's address, such as aws_instance.web or module.app["a"].aws_instance.web[0]`)
+
+// ParseAddress reads an address as the engines do.
+func ParseAddress(text string) (Address, error) {
+	steps, diagnostics := hclsyntax.ParseTraversalAbs([]byte(text), "", hcl.InitialPos)
+	if diagnostics.HasErrors() {
+		return Address{}, errAddress
+	}
+	rest := steps
+	for len(rest) > 2 && nameOf(rest[0]) == "module" && nameOf(rest[1]) != "" {
+		rest = skipKey(rest[2:])
+	}
+	if len(rest) < 2 || slices.Contains([]string{"", "module", "data"}, nameOf(rest[0])) || nameOf(rest[1]) == "" || len(skipKey(rest[2:])) > 0 {
+		return Address{}, errAddress
+	}
+	return Address{steps}, nil
+}
+
+// String returns the address as a plan or a state spells it.
+func (a Address) String() string { return string(hclwrite.TokensForTraversal(a.steps).Bytes()) }
+
+// names returns a traversal without its keys.
+func names(steps hcl.Traversal) (list []string) {
+	for _, step := range steps {
+		if name := nameOf(step); name != "" {
+			list = append(list, name)
+		}
+	}
+	return list
+}
+
+// nameOf returns "" for a key.
+func nameOf(step hcl.Traverser) string {
+	switch step := step.(type) {
+	case hcl.TraverseRoot:
+		return step.Name
+	case hcl.TraverseAttr:
+		return step.Name
+	default:
+		return ""
+	}
+}
+
+func skipKey(steps hcl.Traversal) hcl.Traversal {
+	if len(steps) > 0 && nameOf(steps[0]) == "" {
+		return steps[1:]
+	}
+	return steps
+}
+
+// An Import brings an object that exists under a resource of the module.
+type Import struct {
+	Address string `json:"address"`
+	ID      string `json:"id"`
+}
+
+// AddImports gives the module import blocks, which unlike the import command go through the plan.
+func (r Root) AddImports(imports []Import) error {
+	if len(imports) == 0 {
+		return nil
+	}
+	file := hclwrite.NewEmptyFile()
+	for _, i := range imports {
+		to, err := ParseAddress(i.Address)
+		if err != nil {
+			return fmt.Errorf("%q %w", i.Address, err)
+		}
+		block := file.Body().AppendNewBlock("import", nil).Body()
+		block.SetAttributeTraversal("to", to.steps)
+		block.SetAttributeValue("id", cty.StringVal(i.ID))
+	}
+	r.addLast("stackyard_imports.tf", file.Bytes(), func(name string) bool { return strings.Contains(name, "stackyard_imports.") })
+	return nil
+}

@@ -40,7 +40,7 @@ linters:
             - github.com/stackyard/stackyard/internal/fault
         tier-1:
           list-mode: lax
-          files: ["**/internal/module/*", "**/internal/plan/*", "**/internal/engine/*", "**/internal/git/*", "!$test"]
+          files: ["**/internal/module/*", "**/internal/plan/*", "**/internal/claim/*", "**/internal/sheet/*", "**/internal/engine/*", "**/internal/git/*", "!$test"]
           deny: *ours
           allow:
             - &fault github.com/stackyard/stackyard/internal/fault
@@ -82,7 +82,7 @@ linters:
             - *egress
         tiers-5-and-6:
           list-mode: lax
-          files: ["**/internal/stack/*", "**/internal/worker/*", "**/internal/httpapi/*", "!$test"]
+          files: ["**/internal/stack/*", "**/internal/rollout/*", "**/internal/worker/*", "**/internal/httpapi/*", "!$test"]
           deny:
             - { pkg: github.com/stackyard/stackyard/internal/worker, desc: it is of the last tier }
             - { pkg: github.com/stackyard/stackyard/internal/httpapi, desc: it is of the last tier }

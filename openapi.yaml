@@ -573,6 +573,75 @@ paths:
             application/json:
               schema: { $ref: "#/components/schemas/ResourceList" }
         default: { $ref: "#/components/responses/ProblemAnswer" }
+  /v1/stacks/{id}/claims:
+    get:
+      operationId: listClaims
+      summary: List the real objects that a stack owns
+      parameters:
+        - $ref: "#/components/parameters/ID"
+      responses:
+        "200":
+          description: The claims and overrides.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/ClaimList" }
+        default: { $ref: "#/components/responses/ProblemAnswer" }
+    delete:
+      operationId: releaseClaim
+      summary: Release a claim that is in doubt
+      description: "For admins, once they know that the object is gone or was never made."
+      parameters:
+        - $ref: "#/components/parameters/ID"
+        - name: address
+          in: query
+          required: true
+          schema: { type: string }
+      responses:
+        "200":
+          description: The claims that are left.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/ClaimList" }
+        default: { $ref: "#/components/responses/ProblemAnswer" }
+  /v1/stacks/{id}/overrides:
+    post:
+      operationId: overrideClaim
+      summary: Say that a resource is none of another stack's objects
+      description: For an admin of both stacks.
+      parameters:
+        - $ref: "#/components/parameters/ID"
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: { $ref: "#/components/schemas/Override" }
+      responses:
+        "200":
+          description: The claims and overrides.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/ClaimList" }
+        default: { $ref: "#/components/responses/ProblemAnswer" }
+    delete:
+      operationId: withdrawOverride
+      summary: Withdraw an override
+      parameters:
+        - $ref: "#/components/parameters/ID"
+        - name: address
+          in: query
+          required: true
+          schema: { type: string }
+        - name: owner
+          in: query
+          required: true
+          schema: { type: string }
+      responses:
+        "200":
+          description: The claims and overrides.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/ClaimList" }
+        default: { $ref: "#/components/responses/ProblemAnswer" }
   /v1/stacks/{id}/runs:
     parameters:
       - $ref: "#/components/parameters/ID"
@@ -630,6 +699,183 @@ paths:
           content:
             application/json:
               schema: { $ref: "#/components/schemas/ResourceList" }
+        default: { $ref: "#/components/responses/ProblemAnswer" }
+  /v1/components:
+    get:
+      operationId: listComponents
+      summary: List which stacks have which components
+      parameters:
+        - name: stack_id
+          in: query
+          x-go-type-skip-optional-pointer: false
+          description: Only the components of this stack.
+          schema: { type: string }
+        - name: component_id
+          in: query
+          x-go-type-skip-optional-pointer: false
+          description: Only the users of this component.
+          schema: { type: string }
+        - name: workspace
+          in: query
+          x-go-type-skip-optional-pointer: false
+          schema: { type: string }
+        - $ref: "#/components/parameters/Limit"
+        - $ref: "#/components/parameters/Cursor"
+      responses:
+        "200":
+          description: A page of links, by stack.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/ComponentList" }
+        default: { $ref: "#/components/responses/ProblemAnswer" }
+  /v1/bulk-orders:
+    post:
+      operationId: orderInBulk
+      summary: Order a stack for each new row of a CSV file
+      description: "All rows are checked first, and then all new ones are ordered or none."
+      parameters:
+        - $ref: "#/components/parameters/OnBehalfOf"
+        - name: workspace
+          in: query
+          required: true
+          schema: { type: string }
+        - name: item
+          in: query
+          required: true
+          schema: { type: string }
+        - name: version
+          in: query
+          x-go-type-skip-optional-pointer: false
+          schema: { type: string }
+        - name: key
+          in: query
+          x-go-type-skip-optional-pointer: false
+          description: The heading of the column that tells rows apart. By default the first.
+          schema: { type: string }
+        - name: ignore
+          in: query
+          x-go-type-skip-optional-pointer: false
+          description: Headings of columns that are no inputs.
+          schema: { type: array, items: { type: string } }
+        - name: dry_run
+          in: query
+          x-go-type-skip-optional-pointer: false
+          description: "Report, and order nothing."
+          schema: { type: boolean }
+      requestBody:
+        required: true
+        description: The file, under any content type. It may have 16 MB and 5,000 rows.
+        content:
+          application/octet-stream:
+            schema: { type: string, format: binary }
+      responses:
+        "202":
+          description: What became of each row.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/BulkOrder" }
+        default: { $ref: "#/components/responses/ProblemAnswer" }
+  /v1/bulk-orders/{id}:
+    get:
+      operationId: getBulkOrder
+      summary: Get a bulk order's progress
+      parameters:
+        - $ref: "#/components/parameters/ID"
+      responses:
+        "200":
+          description: What has become of each row.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/BulkOrder" }
+        default: { $ref: "#/components/responses/ProblemAnswer" }
+  /v1/rollouts:
+    post:
+      operationId: createRollout
+      summary: Preview a version on all of an item's stacks
+      description: For admins. Nothing is changed until the rollout is started.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: { $ref: "#/components/schemas/NewRollout" }
+      responses:
+        "202":
+          description: The rollout.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Rollout" }
+        default: { $ref: "#/components/responses/ProblemAnswer" }
+    get:
+      operationId: listRollouts
+      summary: List rollouts, newest first
+      parameters:
+        - $ref: "#/components/parameters/Limit"
+        - $ref: "#/components/parameters/Cursor"
+      responses:
+        "200":
+          description: A page of rollouts.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/RolloutList" }
+        default: { $ref: "#/components/responses/ProblemAnswer" }
+  /v1/rollouts/{id}:
+    get:
+      operationId: getRollout
+      summary: Get a rollout with its counts
+      parameters:
+        - $ref: "#/components/parameters/ID"
+      responses:
+        "200":
+          description: The rollout.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Rollout" }
+        default: { $ref: "#/components/responses/ProblemAnswer" }
+  /v1/rollouts/{id}/stacks:
+    get:
+      operationId: listRolloutStacks
+      summary: List a rollout's stacks with their verdicts
+      parameters:
+        - $ref: "#/components/parameters/ID"
+        - $ref: "#/components/parameters/Limit"
+        - $ref: "#/components/parameters/Cursor"
+      responses:
+        "200":
+          description: A page of stacks.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/RolloutStackList" }
+        default: { $ref: "#/components/responses/ProblemAnswer" }
+  /v1/rollouts/{id}/start:
+    post:
+      operationId: startRollout
+      summary: Upgrade the stacks in batches, or go on after a stop
+      parameters:
+        - $ref: "#/components/parameters/ID"
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: { $ref: "#/components/schemas/RolloutPace" }
+      responses:
+        "200":
+          description: The rollout.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Rollout" }
+        default: { $ref: "#/components/responses/ProblemAnswer" }
+  /v1/rollouts/{id}/stop:
+    post:
+      operationId: stopRollout
+      summary: Start no more runs
+      parameters:
+        - $ref: "#/components/parameters/ID"
+      responses:
+        "200":
+          description: The rollout.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Rollout" }
         default: { $ref: "#/components/responses/ProblemAnswer" }
 
   /v1/runs/{id}:
@@ -1063,6 +1309,10 @@ components:
       description: Values by input name. Absent, `null` and `""` are three different things.
       additionalProperties: { $ref: "#/components/schemas/JSON" }
       x-go-type: map[string]json.RawMessage
+    InputFormat:
+      type: string
+      enum: [json, form]
+      description: "With `form`, strings are converted by each input's type, and a blank means not given."
     Value:
       type: object
       description: In answers, a sensitive value is left out unless it was revealed.
@@ -1314,6 +1564,12 @@ components:
         drift_interval: { $ref: "#/components/schemas/Duration" }
         default_lifetime: { $ref: "#/components/schemas/Duration" }
         max_lifetime: { $ref: "#/components/schemas/Duration" }
+        claim_scope: { type: string, x-go-type-skip-optional-pointer: false, description: Workspaces with the same scope share their claims. Empty for one of its own. }
+        order_env:
+          type: array
+          description: "The environment variables that an order may set, as inputs named `tf_env_NAME`."
+          x-go-type-skip-optional-pointer: false
+          items: { type: string }
     WorkspaceChange:
       type: object
       additionalProperties: false
@@ -1338,9 +1594,15 @@ components:
         drift_interval: { $ref: "#/components/schemas/Duration" }
         default_lifetime: { $ref: "#/components/schemas/Duration" }
         max_lifetime: { $ref: "#/components/schemas/Duration" }
+        claim_scope: { type: string, x-go-type-skip-optional-pointer: false, description: Workspaces with the same scope share their claims. Empty for one of its own. }
+        order_env:
+          type: array
+          description: "The environment variables that an order may set, as inputs named `tf_env_NAME`."
+          x-go-type-skip-optional-pointer: false
+          items: { type: string }
     Workspace:
       type: object
-      required: [name, approval, pool, max_concurrent_runs, max_stacks, max_stacks_per_requester, variable_sets, variables, env, created_at, approval_timeout, separate_approver, frozen, drift_interval, default_lifetime, max_lifetime]
+      required: [name, approval, pool, max_concurrent_runs, max_stacks, max_stacks_per_requester, variable_sets, variables, env, created_at, approval_timeout, separate_approver, frozen, drift_interval, default_lifetime, max_lifetime, claim_scope, order_env]
       properties:
         name: { type: string }
         approval: { $ref: "#/components/schemas/ApprovalRule" }
@@ -1358,6 +1620,10 @@ components:
         drift_interval: { $ref: "#/components/schemas/Duration" }
         default_lifetime: { $ref: "#/components/schemas/Duration" }
         max_lifetime: { $ref: "#/components/schemas/Duration" }
+        claim_scope: { type: string }
+        order_env:
+          type: array
+          items: { type: string }
     WorkspaceList:
       type: object
       required: [items]
@@ -1410,6 +1676,8 @@ components:
         imports:
           type: array
           items: { $ref: "#/components/schemas/Import" }
+        input_format: { $ref: "#/components/schemas/InputFormat" }
+        shared: { type: boolean, description: For admins. The stack becomes the retained shared component for its item and inputs. }
     Import:
       type: object
       description: "An object that exists, to be brought under a resource of the module."
@@ -1468,6 +1736,9 @@ components:
         drift: { $ref: "#/components/schemas/Drift" }
         expires_at: { type: string, format: date-time, x-go-type-skip-optional-pointer: false }
         expiry_held: { type: string, description: "Why it is past its time, and not being destroyed." }
+        parent_id: { type: string, description: Of a component that is one stack's alone. }
+        shared: { type: boolean, description: It is a shared component. }
+        retained: { type: boolean, description: "As a component, it outlives its last user." }
     StackChange:
       type: object
       description: "At most one of `expires_at`, `extend_by` and `never_expires`."
@@ -1544,6 +1815,161 @@ components:
           type: array
           items: { $ref: "#/components/schemas/Resource" }
         next_cursor: { type: string }
+    Claim:
+      type: object
+      required: [address, object, created_at]
+      properties:
+        address: { type: string }
+        object: { type: string }
+        doubted_by: { type: string, description: The run after which the object may exist outside the state. }
+        clashes_with: { type: string, description: Another stack that claims it too. }
+        created_at: { type: string, format: date-time }
+    Override:
+      type: object
+      required: [address, owner]
+      additionalProperties: false
+      properties:
+        address: { type: string, description: Of this stack's resource. }
+        owner: { type: string, description: The other stack's id. }
+    ClaimList:
+      type: object
+      required: [items, overrides]
+      properties:
+        items:
+          type: array
+          items: { $ref: "#/components/schemas/Claim" }
+        overrides:
+          type: array
+          items: { $ref: "#/components/schemas/Override" }
+    Component:
+      type: object
+      required: [stack_id, stack_name, address, component_id, name, item, version, status, shared]
+      properties:
+        stack_id: { type: string }
+        stack_name: { type: string }
+        address: { type: string }
+        component_id: { type: string }
+        name: { type: string, description: Of the component's stack. }
+        item: { type: string }
+        version: { type: string }
+        status: { $ref: "#/components/schemas/StackStatus" }
+        shared: { type: boolean }
+    ComponentList:
+      type: object
+      required: [items]
+      properties:
+        items:
+          type: array
+          items: { $ref: "#/components/schemas/Component" }
+        next_cursor: { type: string }
+    BulkOrder:
+      type: object
+      required: [workspace, item, version, key, rows, progress, done]
+      properties:
+        id: { type: string, description: Absent for a dry run. }
+        workspace: { type: string }
+        item: { type: string }
+        version: { type: string }
+        key: { type: string, description: The key column's heading. }
+        rows:
+          type: array
+          items: { $ref: "#/components/schemas/BulkRow" }
+        progress:
+          type: object
+          description: "The new rows, counted by their run's status."
+          additionalProperties: { type: integer }
+        done: { type: boolean }
+    RowOutcome:
+      type: string
+      enum: [new, unchanged, changed]
+      description: Only a new row is ordered.
+    BulkRow:
+      type: object
+      required: [row, key, outcome]
+      properties:
+        row: { type: integer, description: As a spreadsheet numbers it. }
+        key: { type: string }
+        outcome: { $ref: "#/components/schemas/RowOutcome" }
+        changed:
+          type: array
+          description: The inputs that differ from its stack's.
+          items: { type: string }
+        stack_id: { type: string }
+        run_id: { type: string }
+        status: { $ref: "#/components/schemas/RunStatus" }
+        message: { type: string }
+    NewRollout:
+      type: object
+      required: [item]
+      additionalProperties: false
+      properties:
+        item: { type: string }
+        version: { type: string, description: By default the latest. }
+        workspace: { type: string, description: By default the whole tenant. }
+    RolloutPace:
+      type: object
+      additionalProperties: false
+      properties:
+        batch_size: { type: integer, format: int32, minimum: 1, maximum: 1000, description: 10 by default. }
+        include_destructive: { type: boolean }
+    RolloutStatus:
+      type: string
+      enum: [previewing, previewed, running, stopped, done]
+    Rollout:
+      type: object
+      required: [id, item, version, status, message, verdicts, outcomes, created_at]
+      properties:
+        id: { type: string }
+        item: { type: string }
+        version: { type: string }
+        workspace: { type: string }
+        status: { $ref: "#/components/schemas/RolloutStatus" }
+        message: { type: string }
+        batch_size: { type: integer, format: int32 }
+        include_destructive: { type: boolean }
+        verdicts:
+          type: object
+          description: "Its stacks, counted by verdict."
+          additionalProperties: { type: integer }
+        outcomes:
+          type: object
+          additionalProperties: { type: integer }
+        created_at: { type: string, format: date-time }
+    RolloutList:
+      type: object
+      required: [items]
+      properties:
+        items:
+          type: array
+          items: { $ref: "#/components/schemas/Rollout" }
+        next_cursor: { type: string }
+    RolloutVerdict:
+      type: string
+      enum: [pending, unchanged, in_place, destructive, invalid, failed, skipped]
+    RolloutOutcome:
+      type: string
+      enum: [pending, running, succeeded, failed, skipped]
+    RolloutStack:
+      type: object
+      required: [stack_id, name, workspace, from_version, verdict, outcome]
+      properties:
+        stack_id: { type: string }
+        name: { type: string }
+        workspace: { type: string }
+        from_version: { type: string }
+        verdict: { $ref: "#/components/schemas/RolloutVerdict" }
+        outcome: { $ref: "#/components/schemas/RolloutOutcome" }
+        preview_run_id: { type: string }
+        run_id: { type: string }
+        message: { type: string }
+    RolloutStackList:
+      type: object
+      required: [items]
+      properties:
+        items:
+          type: array
+          items: { $ref: "#/components/schemas/RolloutStack" }
+        next_cursor: { type: string }
 
     Action:
       type: string
@@ -1570,6 +1996,7 @@ components:
           x-omitzero: true
           items: { $ref: "#/components/schemas/Import" }
         preview: { type: boolean, description: "Only plan. The run cannot be applied, and the stack and its other runs stay as they are." }
+        input_format: { $ref: "#/components/schemas/InputFormat" }
     RunStatus:
       type: string
       enum:
@@ -1609,6 +2036,8 @@ components:
           type: array
           description: "What the stack stopped managing, by being abandoned or rolled back."
           items: { $ref: "#/components/schemas/Resource" }
+        root_id: { type: string, description: "Of a run that another coordinates, the topmost of those. That is the one to approve." }
+        component: { type: string, description: Its component's address from that run's stack. }
     RunList:
       type: object
       required: [items]
@@ -1669,12 +2098,16 @@ components:
           type: array
           description: "Of a refresh, what an update would still do after it."
           items: { $ref: "#/components/schemas/PlannedResource" }
+        components:
+          type: array
+          description: At every depth.
+          items: { $ref: "#/components/schemas/PlannedComponent" }
     ResourceAction:
       type: string
       enum: [create, update, replace, delete, import, forget, move]
     PlannedResource:
       type: object
-      required: [address, action, attributes]
+      required: [address, action, attributes, claim]
       properties:
         address: { type: string }
         action: { $ref: "#/components/schemas/ResourceAction" }
@@ -1689,6 +2122,8 @@ components:
           description: "The changed inputs that are behind it, as far as the configuration shows."
           items: { type: string }
         advice: { type: string }
+        component: { type: string, description: "The address of the component that has it, with which its own begins." }
+        claim: { $ref: "#/components/schemas/PlannedClaim" }
     PlannedAttribute:
       type: object
       required: [name, changed]
@@ -1700,6 +2135,33 @@ components:
         forces_replacement: { type: boolean }
         sensitive: { type: boolean, description: "All or part of it shows as `(sensitive)`." }
         unknown: { type: boolean, description: "All or part of `after` shows as `(known after apply)`." }
+    ClaimStatus:
+      type: string
+      enum: [claimed, later, unclaimed, conflict]
+      description: "With `later`, only the apply will tell which object it is."
+    PlannedClaim:
+      type: object
+      required: [status]
+      properties:
+        status: { $ref: "#/components/schemas/ClaimStatus" }
+        object: { type: string }
+        owner: { type: string, description: "In a conflict, the stack that claims the object." }
+        message: { type: string }
+    ComponentStatus:
+      type: string
+      enum: [planned, applied, deferred, reused, released, failed]
+    PlannedComponent:
+      type: object
+      required: [address, item, status]
+      properties:
+        address: { type: string, description: "Empty for the stack's own module, while that is deferred." }
+        item: { type: string }
+        status: { $ref: "#/components/schemas/ComponentStatus" }
+        shared: { type: boolean }
+        stack_id: { type: string }
+        run_id: { type: string }
+        action: { $ref: "#/components/schemas/Action" }
+        digest: { type: string }
     RulingLevel:
       type: string
       enum: [deny, approve, warn]

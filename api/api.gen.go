@@ -98,6 +98,60 @@ func (e Availability) Valid() bool {
 	}
 }
 
+// Defines values for ClaimStatus.
+const (
+	ClaimStatusClaimed   ClaimStatus = "claimed"
+	ClaimStatusConflict  ClaimStatus = "conflict"
+	ClaimStatusLater     ClaimStatus = "later"
+	ClaimStatusUnclaimed ClaimStatus = "unclaimed"
+)
+
+// Valid indicates whether the value is a known member of the ClaimStatus enum.
+func (e ClaimStatus) Valid() bool {
+	switch e {
+	case ClaimStatusClaimed:
+		return true
+	case ClaimStatusConflict:
+		return true
+	case ClaimStatusLater:
+		return true
+	case ClaimStatusUnclaimed:
+		return true
+	default:
+		return false
+	}
+}
+
+// Defines values for ComponentStatus.
+const (
+	ComponentStatusApplied  ComponentStatus = "applied"
+	ComponentStatusDeferred ComponentStatus = "deferred"
+	ComponentStatusFailed   ComponentStatus = "failed"
+	ComponentStatusPlanned  ComponentStatus = "planned"
+	ComponentStatusReleased ComponentStatus = "released"
+	ComponentStatusReused   ComponentStatus = "reused"
+)
+
+// Valid indicates whether the value is a known member of the ComponentStatus enum.
+func (e ComponentStatus) Valid() bool {
+	switch e {
+	case ComponentStatusApplied:
+		return true
+	case ComponentStatusDeferred:
+		return true
+	case ComponentStatusFailed:
+		return true
+	case ComponentStatusPlanned:
+		return true
+	case ComponentStatusReleased:
+		return true
+	case ComponentStatusReused:
+		return true
+	default:
+		return false
+	}
+}
+
 // Defines values for DriftKind.
 const (
 	DriftKindDeleted     DriftKind = "deleted"
@@ -155,6 +209,24 @@ func (e Engine) Valid() bool {
 	case EngineTerraform:
 		return true
 	case EngineTofu:
+		return true
+	default:
+		return false
+	}
+}
+
+// Defines values for InputFormat.
+const (
+	InputFormatForm InputFormat = "form"
+	InputFormatJSON InputFormat = "json"
+)
+
+// Valid indicates whether the value is a known member of the InputFormat enum.
+func (e InputFormat) Valid() bool {
+	switch e {
+	case InputFormatForm:
+		return true
+	case InputFormatJSON:
 		return true
 	default:
 		return false
@@ -248,6 +320,114 @@ func (e Role) Valid() bool {
 	case RoleStateReader:
 		return true
 	case RoleViewer:
+		return true
+	default:
+		return false
+	}
+}
+
+// Defines values for RolloutOutcome.
+const (
+	RolloutOutcomeFailed    RolloutOutcome = "failed"
+	RolloutOutcomePending   RolloutOutcome = "pending"
+	RolloutOutcomeRunning   RolloutOutcome = "running"
+	RolloutOutcomeSkipped   RolloutOutcome = "skipped"
+	RolloutOutcomeSucceeded RolloutOutcome = "succeeded"
+)
+
+// Valid indicates whether the value is a known member of the RolloutOutcome enum.
+func (e RolloutOutcome) Valid() bool {
+	switch e {
+	case RolloutOutcomeFailed:
+		return true
+	case RolloutOutcomePending:
+		return true
+	case RolloutOutcomeRunning:
+		return true
+	case RolloutOutcomeSkipped:
+		return true
+	case RolloutOutcomeSucceeded:
+		return true
+	default:
+		return false
+	}
+}
+
+// Defines values for RolloutStatus.
+const (
+	RolloutStatusDone       RolloutStatus = "done"
+	RolloutStatusPreviewed  RolloutStatus = "previewed"
+	RolloutStatusPreviewing RolloutStatus = "previewing"
+	RolloutStatusRunning    RolloutStatus = "running"
+	RolloutStatusStopped    RolloutStatus = "stopped"
+)
+
+// Valid indicates whether the value is a known member of the RolloutStatus enum.
+func (e RolloutStatus) Valid() bool {
+	switch e {
+	case RolloutStatusDone:
+		return true
+	case RolloutStatusPreviewed:
+		return true
+	case RolloutStatusPreviewing:
+		return true
+	case RolloutStatusRunning:
+		return true
+	case RolloutStatusStopped:
+		return true
+	default:
+		return false
+	}
+}
+
+// Defines values for RolloutVerdict.
+const (
+	RolloutVerdictDestructive RolloutVerdict = "destructive"
+	RolloutVerdictFailed      RolloutVerdict = "failed"
+	RolloutVerdictInPlace     RolloutVerdict = "in_place"
+	RolloutVerdictInvalid     RolloutVerdict = "invalid"
+	RolloutVerdictPending     RolloutVerdict = "pending"
+	RolloutVerdictSkipped     RolloutVerdict = "skipped"
+	RolloutVerdictUnchanged   RolloutVerdict = "unchanged"
+)
+
+// Valid indicates whether the value is a known member of the RolloutVerdict enum.
+func (e RolloutVerdict) Valid() bool {
+	switch e {
+	case RolloutVerdictDestructive:
+		return true
+	case RolloutVerdictFailed:
+		return true
+	case RolloutVerdictInPlace:
+		return true
+	case RolloutVerdictInvalid:
+		return true
+	case RolloutVerdictPending:
+		return true
+	case RolloutVerdictSkipped:
+		return true
+	case RolloutVerdictUnchanged:
+		return true
+	default:
+		return false
+	}
+}
+
+// Defines values for RowOutcome.
+const (
+	RowOutcomeChanged   RowOutcome = "changed"
+	RowOutcomeNew       RowOutcome = "new"
+	RowOutcomeUnchanged RowOutcome = "unchanged"
+)
+
+// Valid indicates whether the value is a known member of the RowOutcome enum.
+func (e RowOutcome) Valid() bool {
+	switch e {
+	case RowOutcomeChanged:
+		return true
+	case RowOutcomeNew:
+		return true
+	case RowOutcomeUnchanged:
 		return true
 	default:
 		return false
@@ -456,6 +636,41 @@ type AuditList struct {
 // Availability defines model for Availability.
 type Availability string
 
+// BulkOrder defines model for BulkOrder.
+type BulkOrder struct {
+	Done bool `json:"done"`
+
+	// ID Absent for a dry run.
+	ID   string `json:"id,omitempty"`
+	Item string `json:"item"`
+
+	// Key The key column's heading.
+	Key string `json:"key"`
+
+	// Progress The new rows, counted by their run's status.
+	Progress  map[string]int `json:"progress"`
+	Rows      []BulkRow      `json:"rows"`
+	Version   string         `json:"version"`
+	Workspace string         `json:"workspace"`
+}
+
+// BulkRow defines model for BulkRow.
+type BulkRow struct {
+	// Changed The inputs that differ from its stack's.
+	Changed []string `json:"changed,omitempty"`
+	Key     string   `json:"key"`
+	Message string   `json:"message,omitempty"`
+
+	// Outcome Only a new row is ordered.
+	Outcome RowOutcome `json:"outcome"`
+
+	// Row As a spreadsheet numbers it.
+	Row     int       `json:"row"`
+	RunID   string    `json:"run_id,omitempty"`
+	StackID string    `json:"stack_id,omitempty"`
+	Status  RunStatus `json:"status,omitempty"`
+}
+
 // Ceiling How many runs may plan or apply at once, or how many stacks may be live. 0 is no limit.
 type Ceiling = int32
 
@@ -468,6 +683,52 @@ type Changes struct {
 	Import  int `json:"import"`
 	Replace int `json:"replace"`
 }
+
+// Claim defines model for Claim.
+type Claim struct {
+	Address string `json:"address"`
+
+	// ClashesWith Another stack that claims it too.
+	ClashesWith string    `json:"clashes_with,omitempty"`
+	CreatedAt   time.Time `json:"created_at"`
+
+	// DoubtedBy The run after which the object may exist outside the state.
+	DoubtedBy string `json:"doubted_by,omitempty"`
+	Object    string `json:"object"`
+}
+
+// ClaimList defines model for ClaimList.
+type ClaimList struct {
+	Items     []Claim    `json:"items"`
+	Overrides []Override `json:"overrides"`
+}
+
+// ClaimStatus With `later`, only the apply will tell which object it is.
+type ClaimStatus string
+
+// Component defines model for Component.
+type Component struct {
+	Address     string `json:"address"`
+	ComponentID string `json:"component_id"`
+	Item        string `json:"item"`
+
+	// Name Of the component's stack.
+	Name      string      `json:"name"`
+	Shared    bool        `json:"shared"`
+	StackID   string      `json:"stack_id"`
+	StackName string      `json:"stack_name"`
+	Status    StackStatus `json:"status"`
+	Version   string      `json:"version"`
+}
+
+// ComponentList defines model for ComponentList.
+type ComponentList struct {
+	Items      []Component `json:"items"`
+	NextCursor string      `json:"next_cursor,omitempty"`
+}
+
+// ComponentStatus defines model for ComponentStatus.
+type ComponentStatus string
 
 // CreatedTenant defines model for CreatedTenant.
 type CreatedTenant struct {
@@ -659,6 +920,9 @@ type InputDifferenceList struct {
 	Items []InputDifference `json:"items"`
 }
 
+// InputFormat With `form`, strings are converted by each input's type, and a blank means not given.
+type InputFormat string
+
 // InputSource defines model for InputSource.
 type InputSource string
 
@@ -734,6 +998,17 @@ type NewGrant struct {
 	Workspace string `json:"workspace,omitempty"`
 }
 
+// NewRollout defines model for NewRollout.
+type NewRollout struct {
+	Item string `json:"item"`
+
+	// Version By default the latest.
+	Version string `json:"version,omitempty"`
+
+	// Workspace By default the whole tenant.
+	Workspace string `json:"workspace,omitempty"`
+}
+
 // NewRun The action is `update`, `destroy`, `drift` or `refresh`. An update's inputs merge over the stack's
 // by top-level name, and an update with nothing new retries or repairs.
 type NewRun struct {
@@ -741,6 +1016,9 @@ type NewRun struct {
 
 	// Imports If absent, an update of a stack that has no state yet repeats the imports of its order.
 	Imports []Import `json:"imports,omitzero"`
+
+	// InputFormat With `form`, strings are converted by each input's type, and a blank means not given.
+	InputFormat InputFormat `json:"input_format,omitempty"`
 
 	// Inputs Values by input name. Absent, `null` and `""` are three different things.
 	Inputs Inputs `json:"inputs,omitempty"`
@@ -777,6 +1055,9 @@ type NewWorkspace struct {
 	// ApprovalTimeout A length of time, such as `90m`, `36h`, `30d` or `1w2d`; or `never`.
 	ApprovalTimeout Duration `json:"approval_timeout,omitempty"`
 
+	// ClaimScope Workspaces with the same scope share their claims. Empty for one of its own.
+	ClaimScope *string `json:"claim_scope,omitempty"`
+
 	// DefaultLifetime A length of time, such as `90m`, `36h`, `30d` or `1w2d`; or `never`.
 	DefaultLifetime Duration `json:"default_lifetime,omitempty"`
 
@@ -800,6 +1081,9 @@ type NewWorkspace struct {
 	MaxStacksPerRequester *Ceiling `json:"max_stacks_per_requester,omitempty"`
 	Name                  string   `json:"name"`
 
+	// OrderEnv The environment variables that an order may set, as inputs named `tf_env_NAME`.
+	OrderEnv *[]string `json:"order_env,omitempty"`
+
 	// Pool The worker pool that does its runs, `default` by default.
 	Pool string `json:"pool,omitempty"`
 
@@ -817,6 +1101,9 @@ type Order struct {
 	ExternalRef string   `json:"external_ref,omitempty"`
 	Imports     []Import `json:"imports,omitempty"`
 
+	// InputFormat With `form`, strings are converted by each input's type, and a blank means not given.
+	InputFormat InputFormat `json:"input_format,omitempty"`
+
 	// Inputs Values by input name. Absent, `null` and `""` are three different things.
 	Inputs Inputs `json:"inputs,omitempty"`
 	Item   string `json:"item"`
@@ -826,6 +1113,9 @@ type Order struct {
 
 	// Name Unique among the workspace's live stacks. Made up by default.
 	Name string `json:"name,omitempty"`
+
+	// Shared For admins. The stack becomes the retained shared component for its item and inputs.
+	Shared bool `json:"shared,omitempty"`
 
 	// TerraformWorkspace What the module sees as `terraform.workspace`. By default unique to the stack.
 	TerraformWorkspace string `json:"terraform_workspace,omitempty"`
@@ -840,15 +1130,27 @@ type Outputs struct {
 	Outputs Values `json:"outputs"`
 }
 
+// Override defines model for Override.
+type Override struct {
+	// Address Of this stack's resource.
+	Address string `json:"address"`
+
+	// Owner The other stack's id.
+	Owner string `json:"owner"`
+}
+
 // Plan defines model for Plan.
 type Plan struct {
 	// ApprovalReason Why it needs approval; of a preview, why it would.
 	ApprovalReason string `json:"approval_reason,omitempty"`
 
 	// Changes A replacement counts under `replace` alone.
-	Changes Changes        `json:"changes"`
-	Digest  string         `json:"digest"`
-	Drift   []DriftFinding `json:"drift,omitempty"`
+	Changes Changes `json:"changes"`
+
+	// Components At every depth.
+	Components []PlannedComponent `json:"components,omitempty"`
+	Digest     string             `json:"digest"`
+	Drift      []DriftFinding     `json:"drift,omitempty"`
 
 	// Outputs The outputs that change.
 	Outputs []PlannedAttribute `json:"outputs,omitempty"`
@@ -879,13 +1181,43 @@ type PlannedAttribute struct {
 	Unknown bool `json:"unknown,omitempty"`
 }
 
+// PlannedClaim defines model for PlannedClaim.
+type PlannedClaim struct {
+	Message string `json:"message,omitempty"`
+	Object  string `json:"object,omitempty"`
+
+	// Owner In a conflict, the stack that claims the object.
+	Owner string `json:"owner,omitempty"`
+
+	// Status With `later`, only the apply will tell which object it is.
+	Status ClaimStatus `json:"status"`
+}
+
+// PlannedComponent defines model for PlannedComponent.
+type PlannedComponent struct {
+	Action Action `json:"action,omitempty"`
+
+	// Address Empty for the stack's own module, while that is deferred.
+	Address string          `json:"address"`
+	Digest  string          `json:"digest,omitempty"`
+	Item    string          `json:"item"`
+	RunID   string          `json:"run_id,omitempty"`
+	Shared  bool            `json:"shared,omitempty"`
+	StackID string          `json:"stack_id,omitempty"`
+	Status  ComponentStatus `json:"status"`
+}
+
 // PlannedResource defines model for PlannedResource.
 type PlannedResource struct {
 	Action     ResourceAction     `json:"action"`
 	Address    string             `json:"address"`
 	Advice     string             `json:"advice,omitempty"`
 	Attributes []PlannedAttribute `json:"attributes"`
-	Imported   bool               `json:"imported,omitempty"`
+	Claim      PlannedClaim       `json:"claim"`
+
+	// Component The address of the component that has it, with which its own begins.
+	Component string `json:"component,omitempty"`
+	Imported  bool   `json:"imported,omitempty"`
 
 	// Inputs The changed inputs that are behind it, as far as the configuration shows.
 	Inputs    []string `json:"inputs,omitempty"`
@@ -973,6 +1305,67 @@ type Rollback struct {
 	Number int32 `json:"number"`
 }
 
+// Rollout defines model for Rollout.
+type Rollout struct {
+	BatchSize          int32          `json:"batch_size,omitempty"`
+	CreatedAt          time.Time      `json:"created_at"`
+	ID                 string         `json:"id"`
+	IncludeDestructive bool           `json:"include_destructive,omitempty"`
+	Item               string         `json:"item"`
+	Message            string         `json:"message"`
+	Outcomes           map[string]int `json:"outcomes"`
+	Status             RolloutStatus  `json:"status"`
+
+	// Verdicts Its stacks, counted by verdict.
+	Verdicts  map[string]int `json:"verdicts"`
+	Version   string         `json:"version"`
+	Workspace string         `json:"workspace,omitempty"`
+}
+
+// RolloutList defines model for RolloutList.
+type RolloutList struct {
+	Items      []Rollout `json:"items"`
+	NextCursor string    `json:"next_cursor,omitempty"`
+}
+
+// RolloutOutcome defines model for RolloutOutcome.
+type RolloutOutcome string
+
+// RolloutPace defines model for RolloutPace.
+type RolloutPace struct {
+	// BatchSize 10 by default.
+	BatchSize          int32 `json:"batch_size,omitempty"`
+	IncludeDestructive bool  `json:"include_destructive,omitempty"`
+}
+
+// RolloutStack defines model for RolloutStack.
+type RolloutStack struct {
+	FromVersion  string         `json:"from_version"`
+	Message      string         `json:"message,omitempty"`
+	Name         string         `json:"name"`
+	Outcome      RolloutOutcome `json:"outcome"`
+	PreviewRunID string         `json:"preview_run_id,omitempty"`
+	RunID        string         `json:"run_id,omitempty"`
+	StackID      string         `json:"stack_id"`
+	Verdict      RolloutVerdict `json:"verdict"`
+	Workspace    string         `json:"workspace"`
+}
+
+// RolloutStackList defines model for RolloutStackList.
+type RolloutStackList struct {
+	Items      []RolloutStack `json:"items"`
+	NextCursor string         `json:"next_cursor,omitempty"`
+}
+
+// RolloutStatus defines model for RolloutStatus.
+type RolloutStatus string
+
+// RolloutVerdict defines model for RolloutVerdict.
+type RolloutVerdict string
+
+// RowOutcome Only a new row is ordered.
+type RowOutcome string
+
 // Ruling What a policy says of a plan.
 type Ruling struct {
 	Level   RulingLevel `json:"level"`
@@ -990,7 +1383,10 @@ type Run struct {
 	ApprovedFor string `json:"approved_for,omitempty"`
 
 	// Changes A replacement counts under `replace` alone.
-	Changes   Changes   `json:"changes"`
+	Changes Changes `json:"changes"`
+
+	// Component Its component's address from that run's stack.
+	Component string    `json:"component,omitempty"`
 	CreatedAt time.Time `json:"created_at"`
 	Done      bool      `json:"done"`
 
@@ -1008,6 +1404,9 @@ type Run struct {
 
 	// RequestedFor On whose behalf.
 	RequestedFor string `json:"requested_for,omitempty"`
+
+	// RootID Of a run that another coordinates, the topmost of those. That is the one to approve.
+	RootID string `json:"root_id,omitempty"`
 
 	// Scheduled A drift check that nobody asked for.
 	Scheduled bool      `json:"scheduled,omitempty"`
@@ -1064,10 +1463,19 @@ type Stack struct {
 	Name   string `json:"name"`
 
 	// Owner The person that it was ordered for, or else who ordered it.
-	Owner              string      `json:"owner"`
-	Protected          bool        `json:"protected"`
-	ProtectedBy        string      `json:"protected_by,omitempty"`
-	Run                Run         `json:"run"`
+	Owner string `json:"owner"`
+
+	// ParentID Of a component that is one stack's alone.
+	ParentID    string `json:"parent_id,omitempty"`
+	Protected   bool   `json:"protected"`
+	ProtectedBy string `json:"protected_by,omitempty"`
+
+	// Retained As a component, it outlives its last user.
+	Retained bool `json:"retained,omitempty"`
+	Run      Run  `json:"run"`
+
+	// Shared It is a shared component.
+	Shared             bool        `json:"shared,omitempty"`
 	Status             StackStatus `json:"status"`
 	TerraformWorkspace string      `json:"terraform_workspace"`
 	URL                string      `json:"url"`
@@ -1286,6 +1694,7 @@ type Workspace struct {
 
 	// ApprovalTimeout A length of time, such as `90m`, `36h`, `30d` or `1w2d`; or `never`.
 	ApprovalTimeout Duration  `json:"approval_timeout"`
+	ClaimScope      string    `json:"claim_scope"`
 	CreatedAt       time.Time `json:"created_at"`
 
 	// DefaultLifetime A length of time, such as `90m`, `36h`, `30d` or `1w2d`; or `never`.
@@ -1306,10 +1715,11 @@ type Workspace struct {
 	MaxStacks Ceiling `json:"max_stacks"`
 
 	// MaxStacksPerRequester How many runs may plan or apply at once, or how many stacks may be live. 0 is no limit.
-	MaxStacksPerRequester Ceiling `json:"max_stacks_per_requester"`
-	Name                  string  `json:"name"`
-	Pool                  string  `json:"pool"`
-	SeparateApprover      bool    `json:"separate_approver"`
+	MaxStacksPerRequester Ceiling  `json:"max_stacks_per_requester"`
+	Name                  string   `json:"name"`
+	OrderEnv              []string `json:"order_env"`
+	Pool                  string   `json:"pool"`
+	SeparateApprover      bool     `json:"separate_approver"`
 
 	// VariableSets Variable sets, weakest first. The workspace's own settings beat them, unless a set's variable is enforced.
 	VariableSets SetNames `json:"variable_sets"`
@@ -1323,6 +1733,9 @@ type WorkspaceChange struct {
 
 	// ApprovalTimeout A length of time, such as `90m`, `36h`, `30d` or `1w2d`; or `never`.
 	ApprovalTimeout Duration `json:"approval_timeout,omitempty"`
+
+	// ClaimScope Workspaces with the same scope share their claims. Empty for one of its own.
+	ClaimScope *string `json:"claim_scope,omitempty"`
 
 	// DefaultLifetime A length of time, such as `90m`, `36h`, `30d` or `1w2d`; or `never`.
 	DefaultLifetime Duration `json:"default_lifetime,omitempty"`
@@ -1345,7 +1758,10 @@ type WorkspaceChange struct {
 
 	// MaxStacksPerRequester How many runs may plan or apply at once, or how many stacks may be live. 0 is no limit.
 	MaxStacksPerRequester *Ceiling `json:"max_stacks_per_requester,omitempty"`
-	Pool                  string   `json:"pool,omitempty"`
+
+	// OrderEnv The environment variables that an order may set, as inputs named `tf_env_NAME`.
+	OrderEnv *[]string `json:"order_env,omitempty"`
+	Pool     string    `json:"pool,omitempty"`
 
 	// SeparateApprover Whoever requested a run may not approve it.
 	SeparateApprover *bool    `json:"separate_approver,omitempty"`
@@ -1427,6 +1843,25 @@ type ListAuditParams struct {
 	Cursor *Cursor `form:"cursor,omitempty" json:"cursor,omitempty"`
 }
 
+// OrderInBulkParams defines parameters for OrderInBulk.
+type OrderInBulkParams struct {
+	Workspace string  `form:"workspace" json:"workspace"`
+	Item      string  `form:"item" json:"item"`
+	Version   *string `form:"version,omitempty" json:"version,omitempty"`
+
+	// Key The heading of the column that tells rows apart. By default the first.
+	Key *string `form:"key,omitempty" json:"key,omitempty"`
+
+	// Ignore Headings of columns that are no inputs.
+	Ignore *[]string `form:"ignore,omitempty" json:"ignore,omitempty"`
+
+	// DryRun Report, and order nothing.
+	DryRun *bool `form:"dry_run,omitempty" json:"dry_run,omitempty"`
+
+	// OnBehalfOf The user whom an integration acts for. It is recorded, and gives no permission. Only for tokens with `acts_on_behalf`.
+	OnBehalfOf *OnBehalfOf `json:"On-Behalf-Of,omitempty"`
+}
+
 // ListItemsParams defines parameters for ListItems.
 type ListItemsParams struct {
 	// Search Words that must each be in the item's name, title, category or README.
@@ -1458,6 +1893,22 @@ type PublishVersionParams struct {
 
 	// Engine By default Terraform, or OpenTofu where the module has .tofu files or Terraform is not installed.
 	Engine *Engine `form:"engine,omitempty" json:"engine,omitempty"`
+}
+
+// ListComponentsParams defines parameters for ListComponents.
+type ListComponentsParams struct {
+	// StackID Only the components of this stack.
+	StackID *string `form:"stack_id,omitempty" json:"stack_id,omitempty"`
+
+	// ComponentID Only the users of this component.
+	ComponentID *string `form:"component_id,omitempty" json:"component_id,omitempty"`
+	Workspace   *string `form:"workspace,omitempty" json:"workspace,omitempty"`
+
+	// Limit The page size, 100 by default.
+	Limit *Limit `form:"limit,omitempty" json:"limit,omitempty"`
+
+	// Cursor The `next_cursor` of the page before.
+	Cursor *Cursor `form:"cursor,omitempty" json:"cursor,omitempty"`
 }
 
 // ListEventsParams defines parameters for ListEvents.
@@ -1525,6 +1976,24 @@ type ListResourcesParams struct {
 	Cursor *Cursor `form:"cursor,omitempty" json:"cursor,omitempty"`
 }
 
+// ListRolloutsParams defines parameters for ListRollouts.
+type ListRolloutsParams struct {
+	// Limit The page size, 100 by default.
+	Limit *Limit `form:"limit,omitempty" json:"limit,omitempty"`
+
+	// Cursor The `next_cursor` of the page before.
+	Cursor *Cursor `form:"cursor,omitempty" json:"cursor,omitempty"`
+}
+
+// ListRolloutStacksParams defines parameters for ListRolloutStacks.
+type ListRolloutStacksParams struct {
+	// Limit The page size, 100 by default.
+	Limit *Limit `form:"limit,omitempty" json:"limit,omitempty"`
+
+	// Cursor The `next_cursor` of the page before.
+	Cursor *Cursor `form:"cursor,omitempty" json:"cursor,omitempty"`
+}
+
 // ApproveRunParams defines parameters for ApproveRun.
 type ApproveRunParams struct {
 	// OnBehalfOf The user whom an integration acts for. It is recorded, and gives no permission. Only for tokens with `acts_on_behalf`.
@@ -1584,10 +2053,21 @@ type EditStackParams struct {
 	OnBehalfOf *OnBehalfOf `json:"On-Behalf-Of,omitempty"`
 }
 
+// ReleaseClaimParams defines parameters for ReleaseClaim.
+type ReleaseClaimParams struct {
+	Address string `form:"address" json:"address"`
+}
+
 // GetOutputsParams defines parameters for GetOutputs.
 type GetOutputsParams struct {
 	// Reveal Include the values of sensitive outputs.
 	Reveal *bool `form:"reveal,omitempty" json:"reveal,omitempty"`
+}
+
+// WithdrawOverrideParams defines parameters for WithdrawOverride.
+type WithdrawOverrideParams struct {
+	Address string `form:"address" json:"address"`
+	Owner   string `form:"owner" json:"owner"`
 }
 
 // ListStackResourcesParams defines parameters for ListStackResources.
@@ -1695,6 +2175,12 @@ type BindPoolJSONRequestBody = PoolChange
 // PreviewOrderJSONRequestBody defines body for PreviewOrder for application/json ContentType.
 type PreviewOrderJSONRequestBody = Order
 
+// CreateRolloutJSONRequestBody defines body for CreateRollout for application/json ContentType.
+type CreateRolloutJSONRequestBody = NewRollout
+
+// StartRolloutJSONRequestBody defines body for StartRollout for application/json ContentType.
+type StartRolloutJSONRequestBody = RolloutPace
+
 // ApproveRunJSONRequestBody defines body for ApproveRun for application/json ContentType.
 type ApproveRunJSONRequestBody = Approval
 
@@ -1703,6 +2189,9 @@ type OrderStackJSONRequestBody = Order
 
 // EditStackJSONRequestBody defines body for EditStack for application/json ContentType.
 type EditStackJSONRequestBody = StackChange
+
+// OverrideClaimJSONRequestBody defines body for OverrideClaim for application/json ContentType.
+type OverrideClaimJSONRequestBody = Override
 
 // RollBackStateJSONRequestBody defines body for RollBackState for application/json ContentType.
 type RollBackStateJSONRequestBody = Rollback
@@ -1838,6 +2327,20 @@ type ClientInterface interface {
 	// Corresponds with GET /v1/audit (the `ListAudit` operationId).
 	ListAudit(ctx context.Context, params *ListAuditParams, reqEditors ...RequestEditorFn) (*http.Response, error)
 
+	// OrderInBulkWithBody Order a stack for each new row of a CSV file
+	//
+	// All rows are checked first, and then all new ones are ordered or none.
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with POST /v1/bulk-orders (the `OrderInBulk` operationId).
+	OrderInBulkWithBody(ctx context.Context, params *OrderInBulkParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// GetBulkOrder Get a bulk order's progress
+	//
+	// Corresponds with GET /v1/bulk-orders/{id} (the `GetBulkOrder` operationId).
+	GetBulkOrder(ctx context.Context, id ID, reqEditors ...RequestEditorFn) (*http.Response, error)
+
 	// ListItems List the items that can be ordered, by name
 	//
 	// Corresponds with GET /v1/catalog (the `ListItems` operationId).
@@ -1922,6 +2425,11 @@ type ClientInterface interface {
 	//
 	// Corresponds with PUT /v1/catalog/{item}/versions/{version} (the `PublishVersion` operationId).
 	PublishVersion(ctx context.Context, item ItemName, version string, params *PublishVersionParams, body PublishVersionJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// ListComponents List which stacks have which components
+	//
+	// Corresponds with GET /v1/components (the `ListComponents` operationId).
+	ListComponents(ctx context.Context, params *ListComponentsParams, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// ListEvents Follow everything that happens, in order and with no gaps
 	//
@@ -2054,6 +2562,58 @@ type ClientInterface interface {
 	// Corresponds with GET /v1/resources (the `ListResources` operationId).
 	ListResources(ctx context.Context, params *ListResourcesParams, reqEditors ...RequestEditorFn) (*http.Response, error)
 
+	// ListRollouts List rollouts, newest first
+	//
+	// Corresponds with GET /v1/rollouts (the `ListRollouts` operationId).
+	ListRollouts(ctx context.Context, params *ListRolloutsParams, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// CreateRolloutWithBody Preview a version on all of an item's stacks
+	//
+	// For admins. Nothing is changed until the rollout is started.
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with POST /v1/rollouts (the `CreateRollout` operationId).
+	CreateRolloutWithBody(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// CreateRollout Preview a version on all of an item's stacks
+	//
+	// For admins. Nothing is changed until the rollout is started.
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with POST /v1/rollouts (the `CreateRollout` operationId).
+	CreateRollout(ctx context.Context, body CreateRolloutJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// GetRollout Get a rollout with its counts
+	//
+	// Corresponds with GET /v1/rollouts/{id} (the `GetRollout` operationId).
+	GetRollout(ctx context.Context, id ID, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// ListRolloutStacks List a rollout's stacks with their verdicts
+	//
+	// Corresponds with GET /v1/rollouts/{id}/stacks (the `ListRolloutStacks` operationId).
+	ListRolloutStacks(ctx context.Context, id ID, params *ListRolloutStacksParams, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// StartRolloutWithBody Upgrade the stacks in batches, or go on after a stop
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with POST /v1/rollouts/{id}/start (the `StartRollout` operationId).
+	StartRolloutWithBody(ctx context.Context, id ID, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// StartRollout Upgrade the stacks in batches, or go on after a stop
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with POST /v1/rollouts/{id}/start (the `StartRollout` operationId).
+	StartRollout(ctx context.Context, id ID, body StartRolloutJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// StopRollout Start no more runs
+	//
+	// Corresponds with POST /v1/rollouts/{id}/stop (the `StopRollout` operationId).
+	StopRollout(ctx context.Context, id ID, reqEditors ...RequestEditorFn) (*http.Response, error)
+
 	// GetRun Get a run
 	//
 	// Corresponds with GET /v1/runs/{id} (the `GetRun` operationId).
@@ -2144,6 +2704,18 @@ type ClientInterface interface {
 	// Corresponds with POST /v1/stacks/{id}/abandon (the `AbandonStack` operationId).
 	AbandonStack(ctx context.Context, id ID, reqEditors ...RequestEditorFn) (*http.Response, error)
 
+	// ReleaseClaim Release a claim that is in doubt
+	//
+	// For admins, once they know that the object is gone or was never made.
+	//
+	// Corresponds with DELETE /v1/stacks/{id}/claims (the `ReleaseClaim` operationId).
+	ReleaseClaim(ctx context.Context, id ID, params *ReleaseClaimParams, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// ListClaims List the real objects that a stack owns
+	//
+	// Corresponds with GET /v1/stacks/{id}/claims (the `ListClaims` operationId).
+	ListClaims(ctx context.Context, id ID, reqEditors ...RequestEditorFn) (*http.Response, error)
+
 	// ExportStack Download a stack as a folder that plain Terraform runs, secrets included
 	//
 	// Corresponds with GET /v1/stacks/{id}/export (the `ExportStack` operationId).
@@ -2153,6 +2725,29 @@ type ClientInterface interface {
 	//
 	// Corresponds with GET /v1/stacks/{id}/outputs (the `GetOutputs` operationId).
 	GetOutputs(ctx context.Context, id ID, params *GetOutputsParams, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// WithdrawOverride Withdraw an override
+	//
+	// Corresponds with DELETE /v1/stacks/{id}/overrides (the `WithdrawOverride` operationId).
+	WithdrawOverride(ctx context.Context, id ID, params *WithdrawOverrideParams, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// OverrideClaimWithBody Say that a resource is none of another stack's objects
+	//
+	// For an admin of both stacks.
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with POST /v1/stacks/{id}/overrides (the `OverrideClaim` operationId).
+	OverrideClaimWithBody(ctx context.Context, id ID, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// OverrideClaim Say that a resource is none of another stack's objects
+	//
+	// For an admin of both stacks.
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with POST /v1/stacks/{id}/overrides (the `OverrideClaim` operationId).
+	OverrideClaim(ctx context.Context, id ID, body OverrideClaimJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// ListStackResources List the resources in a stack's state
 	//
@@ -2456,6 +3051,40 @@ func (c *Client) ListAudit(ctx context.Context, params *ListAuditParams, reqEdit
 	return c.Client.Do(req)
 }
 
+// OrderInBulkWithBody Order a stack for each new row of a CSV file
+//
+// All rows are checked first, and then all new ones are ordered or none.
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with POST /v1/bulk-orders (the `OrderInBulk` operationId).
+func (c *Client) OrderInBulkWithBody(ctx context.Context, params *OrderInBulkParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewOrderInBulkRequestWithBody(c.Server, params, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// GetBulkOrder Get a bulk order's progress
+//
+// Corresponds with GET /v1/bulk-orders/{id} (the `GetBulkOrder` operationId).
+func (c *Client) GetBulkOrder(ctx context.Context, id ID, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewGetBulkOrderRequest(c.Server, id)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
 // ListItems List the items that can be ordered, by name
 //
 // Corresponds with GET /v1/catalog (the `ListItems` operationId).
@@ -2641,6 +3270,21 @@ func (c *Client) PublishVersionWithBody(ctx context.Context, item ItemName, vers
 // Corresponds with PUT /v1/catalog/{item}/versions/{version} (the `PublishVersion` operationId).
 func (c *Client) PublishVersion(ctx context.Context, item ItemName, version string, params *PublishVersionParams, body PublishVersionJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewPublishVersionRequest(c.Server, item, version, params, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// ListComponents List which stacks have which components
+//
+// Corresponds with GET /v1/components (the `ListComponents` operationId).
+func (c *Client) ListComponents(ctx context.Context, params *ListComponentsParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewListComponentsRequest(c.Server, params)
 	if err != nil {
 		return nil, err
 	}
@@ -2972,6 +3616,138 @@ func (c *Client) ListResources(ctx context.Context, params *ListResourcesParams,
 	return c.Client.Do(req)
 }
 
+// ListRollouts List rollouts, newest first
+//
+// Corresponds with GET /v1/rollouts (the `ListRollouts` operationId).
+func (c *Client) ListRollouts(ctx context.Context, params *ListRolloutsParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewListRolloutsRequest(c.Server, params)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// CreateRolloutWithBody Preview a version on all of an item's stacks
+//
+// For admins. Nothing is changed until the rollout is started.
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with POST /v1/rollouts (the `CreateRollout` operationId).
+func (c *Client) CreateRolloutWithBody(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewCreateRolloutRequestWithBody(c.Server, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// CreateRollout Preview a version on all of an item's stacks
+//
+// For admins. Nothing is changed until the rollout is started.
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with POST /v1/rollouts (the `CreateRollout` operationId).
+func (c *Client) CreateRollout(ctx context.Context, body CreateRolloutJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewCreateRolloutRequest(c.Server, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// GetRollout Get a rollout with its counts
+//
+// Corresponds with GET /v1/rollouts/{id} (the `GetRollout` operationId).
+func (c *Client) GetRollout(ctx context.Context, id ID, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewGetRolloutRequest(c.Server, id)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// ListRolloutStacks List a rollout's stacks with their verdicts
+//
+// Corresponds with GET /v1/rollouts/{id}/stacks (the `ListRolloutStacks` operationId).
+func (c *Client) ListRolloutStacks(ctx context.Context, id ID, params *ListRolloutStacksParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewListRolloutStacksRequest(c.Server, id, params)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// StartRolloutWithBody Upgrade the stacks in batches, or go on after a stop
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with POST /v1/rollouts/{id}/start (the `StartRollout` operationId).
+func (c *Client) StartRolloutWithBody(ctx context.Context, id ID, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewStartRolloutRequestWithBody(c.Server, id, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// StartRollout Upgrade the stacks in batches, or go on after a stop
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with POST /v1/rollouts/{id}/start (the `StartRollout` operationId).
+func (c *Client) StartRollout(ctx context.Context, id ID, body StartRolloutJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewStartRolloutRequest(c.Server, id, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// StopRollout Start no more runs
+//
+// Corresponds with POST /v1/rollouts/{id}/stop (the `StopRollout` operationId).
+func (c *Client) StopRollout(ctx context.Context, id ID, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewStopRolloutRequest(c.Server, id)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
 // GetRun Get a run
 //
 // Corresponds with GET /v1/runs/{id} (the `GetRun` operationId).
@@ -3202,6 +3978,38 @@ func (c *Client) AbandonStack(ctx context.Context, id ID, reqEditors ...RequestE
 	return c.Client.Do(req)
 }
 
+// ReleaseClaim Release a claim that is in doubt
+//
+// For admins, once they know that the object is gone or was never made.
+//
+// Corresponds with DELETE /v1/stacks/{id}/claims (the `ReleaseClaim` operationId).
+func (c *Client) ReleaseClaim(ctx context.Context, id ID, params *ReleaseClaimParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewReleaseClaimRequest(c.Server, id, params)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// ListClaims List the real objects that a stack owns
+//
+// Corresponds with GET /v1/stacks/{id}/claims (the `ListClaims` operationId).
+func (c *Client) ListClaims(ctx context.Context, id ID, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewListClaimsRequest(c.Server, id)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
 // ExportStack Download a stack as a folder that plain Terraform runs, secrets included
 //
 // Corresponds with GET /v1/stacks/{id}/export (the `ExportStack` operationId).
@@ -3222,6 +4030,59 @@ func (c *Client) ExportStack(ctx context.Context, id ID, reqEditors ...RequestEd
 // Corresponds with GET /v1/stacks/{id}/outputs (the `GetOutputs` operationId).
 func (c *Client) GetOutputs(ctx context.Context, id ID, params *GetOutputsParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewGetOutputsRequest(c.Server, id, params)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// WithdrawOverride Withdraw an override
+//
+// Corresponds with DELETE /v1/stacks/{id}/overrides (the `WithdrawOverride` operationId).
+func (c *Client) WithdrawOverride(ctx context.Context, id ID, params *WithdrawOverrideParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewWithdrawOverrideRequest(c.Server, id, params)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// OverrideClaimWithBody Say that a resource is none of another stack's objects
+//
+// For an admin of both stacks.
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with POST /v1/stacks/{id}/overrides (the `OverrideClaim` operationId).
+func (c *Client) OverrideClaimWithBody(ctx context.Context, id ID, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewOverrideClaimRequestWithBody(c.Server, id, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// OverrideClaim Say that a resource is none of another stack's objects
+//
+// For an admin of both stacks.
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with POST /v1/stacks/{id}/overrides (the `OverrideClaim` operationId).
+func (c *Client) OverrideClaim(ctx context.Context, id ID, body OverrideClaimJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewOverrideClaimRequest(c.Server, id, body)
 	if err != nil {
 		return nil, err
 	}
@@ -4008,6 +4869,163 @@ func NewListAuditRequest(server string, params *ListAuditParams) (*http.Request,
 	return req, nil
 }
 
+// NewOrderInBulkRequestWithBody constructs an http.Request for the OrderInBulk method, with any body, and a specified content type
+func NewOrderInBulkRequestWithBody(server string, params *OrderInBulkParams, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/bulk-orders"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "workspace", params.Workspace, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
+		}
+
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "item", params.Item, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
+		}
+
+		if params.Version != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "version", *params.Version, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Key != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "key", *params.Key, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Ignore != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "ignore", *params.Ignore, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "array", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.DryRun != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "dry_run", *params.DryRun, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
+
+	if params != nil {
+
+		if params.OnBehalfOf != nil {
+			var headerParam0 string
+
+			headerParam0, err = runtime.StyleParamWithOptions("simple", false, "On-Behalf-Of", *params.OnBehalfOf, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			if err != nil {
+				return nil, err
+			}
+
+			req.Header.Set("On-Behalf-Of", headerParam0)
+		}
+
+	}
+
+	return req, nil
+}
+
+// NewGetBulkOrderRequest constructs an http.Request for the GetBulkOrder method
+func NewGetBulkOrderRequest(server string, id ID) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "id", id, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/bulk-orders/" + pathParam0
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
 // NewListItemsRequest constructs an http.Request for the ListItems method
 func NewListItemsRequest(server string, params *ListItemsParams) (*http.Request, error) {
 	var err error
@@ -4474,6 +5492,108 @@ func NewPublishVersionRequestWithBody(server string, item ItemName, version stri
 	}
 
 	req.Header.Add("Content-Type", contentType)
+
+	return req, nil
+}
+
+// NewListComponentsRequest constructs an http.Request for the ListComponents method
+func NewListComponentsRequest(server string, params *ListComponentsParams) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/components"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if params.StackID != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "stack_id", *params.StackID, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.ComponentID != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "component_id", *params.ComponentID, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Workspace != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "workspace", *params.Workspace, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Limit != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "limit", *params.Limit, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "integer", Format: "int32"}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Cursor != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "cursor", *params.Cursor, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
 
 	return req, nil
 }
@@ -5237,6 +6357,300 @@ func NewListResourcesRequest(server string, params *ListResourcesParams) (*http.
 	return req, nil
 }
 
+// NewListRolloutsRequest constructs an http.Request for the ListRollouts method
+func NewListRolloutsRequest(server string, params *ListRolloutsParams) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/rollouts"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if params.Limit != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "limit", *params.Limit, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "integer", Format: "int32"}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Cursor != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "cursor", *params.Cursor, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewCreateRolloutRequest calls the generic CreateRollout builder with application/json body
+func NewCreateRolloutRequest(server string, body CreateRolloutJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewCreateRolloutRequestWithBody(server, "application/json", bodyReader)
+}
+
+// NewCreateRolloutRequestWithBody constructs an http.Request for the CreateRollout method, with any body, and a specified content type
+func NewCreateRolloutRequestWithBody(server string, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/rollouts"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
+
+	return req, nil
+}
+
+// NewGetRolloutRequest constructs an http.Request for the GetRollout method
+func NewGetRolloutRequest(server string, id ID) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "id", id, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/rollouts/" + pathParam0
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewListRolloutStacksRequest constructs an http.Request for the ListRolloutStacks method
+func NewListRolloutStacksRequest(server string, id ID, params *ListRolloutStacksParams) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "id", id, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/rollouts/" + pathParam0 + "/stacks"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if params.Limit != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "limit", *params.Limit, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "integer", Format: "int32"}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Cursor != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "cursor", *params.Cursor, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewStartRolloutRequest calls the generic StartRollout builder with application/json body
+func NewStartRolloutRequest(server string, id ID, body StartRolloutJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewStartRolloutRequestWithBody(server, id, "application/json", bodyReader)
+}
+
+// NewStartRolloutRequestWithBody constructs an http.Request for the StartRollout method, with any body, and a specified content type
+func NewStartRolloutRequestWithBody(server string, id ID, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "id", id, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/rollouts/" + pathParam0 + "/start"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
+
+	return req, nil
+}
+
+// NewStopRolloutRequest constructs an http.Request for the StopRollout method
+func NewStopRolloutRequest(server string, id ID) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "id", id, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/rollouts/" + pathParam0 + "/stop"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
 // NewGetRunRequest constructs an http.Request for the GetRun method
 func NewGetRunRequest(server string, id ID) (*http.Request, error) {
 	var err error
@@ -5874,6 +7288,97 @@ func NewAbandonStackRequest(server string, id ID) (*http.Request, error) {
 	return req, nil
 }
 
+// NewReleaseClaimRequest constructs an http.Request for the ReleaseClaim method
+func NewReleaseClaimRequest(server string, id ID, params *ReleaseClaimParams) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "id", id, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/stacks/" + pathParam0 + "/claims"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "address", params.Address, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodDelete, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewListClaimsRequest constructs an http.Request for the ListClaims method
+func NewListClaimsRequest(server string, id ID) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "id", id, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/stacks/" + pathParam0 + "/claims"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
 // NewExportStackRequest constructs an http.Request for the ExportStack method
 func NewExportStackRequest(server string, id ID) (*http.Request, error) {
 	var err error
@@ -5965,6 +7470,118 @@ func NewGetOutputsRequest(server string, id ID, params *GetOutputsParams) (*http
 	if err != nil {
 		return nil, err
 	}
+
+	return req, nil
+}
+
+// NewWithdrawOverrideRequest constructs an http.Request for the WithdrawOverride method
+func NewWithdrawOverrideRequest(server string, id ID, params *WithdrawOverrideParams) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "id", id, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/stacks/" + pathParam0 + "/overrides"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "address", params.Address, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
+		}
+
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "owner", params.Owner, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodDelete, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewOverrideClaimRequest calls the generic OverrideClaim builder with application/json body
+func NewOverrideClaimRequest(server string, id ID, body OverrideClaimJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewOverrideClaimRequestWithBody(server, id, "application/json", bodyReader)
+}
+
+// NewOverrideClaimRequestWithBody constructs an http.Request for the OverrideClaim method, with any body, and a specified content type
+func NewOverrideClaimRequestWithBody(server string, id ID, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "id", id, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/stacks/" + pathParam0 + "/overrides"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
 
 	return req, nil
 }
@@ -7153,6 +8770,22 @@ type ClientWithResponsesInterface interface {
 	// Corresponds with GET /v1/audit (the `ListAudit` operationId).
 	ListAuditWithResponse(ctx context.Context, params *ListAuditParams, reqEditors ...RequestEditorFn) (*ListAuditResult, error)
 
+	// OrderInBulkWithBodyWithResponse Order a stack for each new row of a CSV file
+	//
+	// All rows are checked first, and then all new ones are ordered or none.
+	//
+	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /v1/bulk-orders (the `OrderInBulk` operationId).
+	OrderInBulkWithBodyWithResponse(ctx context.Context, params *OrderInBulkParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*OrderInBulkResult, error)
+
+	// GetBulkOrderWithResponse Get a bulk order's progress
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /v1/bulk-orders/{id} (the `GetBulkOrder` operationId).
+	GetBulkOrderWithResponse(ctx context.Context, id ID, reqEditors ...RequestEditorFn) (*GetBulkOrderResult, error)
+
 	// ListItemsWithResponse List the items that can be ordered, by name
 	//
 	// Returns a wrapper object for the known response body format(s).
@@ -7247,6 +8880,13 @@ type ClientWithResponsesInterface interface {
 	//
 	// Corresponds with PUT /v1/catalog/{item}/versions/{version} (the `PublishVersion` operationId).
 	PublishVersionWithResponse(ctx context.Context, item ItemName, version string, params *PublishVersionParams, body PublishVersionJSONRequestBody, reqEditors ...RequestEditorFn) (*PublishVersionResult, error)
+
+	// ListComponentsWithResponse List which stacks have which components
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /v1/components (the `ListComponents` operationId).
+	ListComponentsWithResponse(ctx context.Context, params *ListComponentsParams, reqEditors ...RequestEditorFn) (*ListComponentsResult, error)
 
 	// ListEventsWithResponse Follow everything that happens, in order and with no gaps
 	//
@@ -7397,6 +9037,66 @@ type ClientWithResponsesInterface interface {
 	// Corresponds with GET /v1/resources (the `ListResources` operationId).
 	ListResourcesWithResponse(ctx context.Context, params *ListResourcesParams, reqEditors ...RequestEditorFn) (*ListResourcesResult, error)
 
+	// ListRolloutsWithResponse List rollouts, newest first
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /v1/rollouts (the `ListRollouts` operationId).
+	ListRolloutsWithResponse(ctx context.Context, params *ListRolloutsParams, reqEditors ...RequestEditorFn) (*ListRolloutsResult, error)
+
+	// CreateRolloutWithBodyWithResponse Preview a version on all of an item's stacks
+	//
+	// For admins. Nothing is changed until the rollout is started.
+	//
+	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /v1/rollouts (the `CreateRollout` operationId).
+	CreateRolloutWithBodyWithResponse(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*CreateRolloutResult, error)
+
+	// CreateRolloutWithResponse Preview a version on all of an item's stacks
+	//
+	// For admins. Nothing is changed until the rollout is started.
+	//
+	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /v1/rollouts (the `CreateRollout` operationId).
+	CreateRolloutWithResponse(ctx context.Context, body CreateRolloutJSONRequestBody, reqEditors ...RequestEditorFn) (*CreateRolloutResult, error)
+
+	// GetRolloutWithResponse Get a rollout with its counts
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /v1/rollouts/{id} (the `GetRollout` operationId).
+	GetRolloutWithResponse(ctx context.Context, id ID, reqEditors ...RequestEditorFn) (*GetRolloutResult, error)
+
+	// ListRolloutStacksWithResponse List a rollout's stacks with their verdicts
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /v1/rollouts/{id}/stacks (the `ListRolloutStacks` operationId).
+	ListRolloutStacksWithResponse(ctx context.Context, id ID, params *ListRolloutStacksParams, reqEditors ...RequestEditorFn) (*ListRolloutStacksResult, error)
+
+	// StartRolloutWithBodyWithResponse Upgrade the stacks in batches, or go on after a stop
+	//
+	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /v1/rollouts/{id}/start (the `StartRollout` operationId).
+	StartRolloutWithBodyWithResponse(ctx context.Context, id ID, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*StartRolloutResult, error)
+
+	// StartRolloutWithResponse Upgrade the stacks in batches, or go on after a stop
+	//
+	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /v1/rollouts/{id}/start (the `StartRollout` operationId).
+	StartRolloutWithResponse(ctx context.Context, id ID, body StartRolloutJSONRequestBody, reqEditors ...RequestEditorFn) (*StartRolloutResult, error)
+
+	// StopRolloutWithResponse Start no more runs
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /v1/rollouts/{id}/stop (the `StopRollout` operationId).
+	StopRolloutWithResponse(ctx context.Context, id ID, reqEditors ...RequestEditorFn) (*StopRolloutResult, error)
+
 	// GetRunWithResponse Get a run
 	//
 	// Returns a wrapper object for the known response body format(s).
@@ -7503,6 +9203,22 @@ type ClientWithResponsesInterface interface {
 	// Corresponds with POST /v1/stacks/{id}/abandon (the `AbandonStack` operationId).
 	AbandonStackWithResponse(ctx context.Context, id ID, reqEditors ...RequestEditorFn) (*AbandonStackResult, error)
 
+	// ReleaseClaimWithResponse Release a claim that is in doubt
+	//
+	// For admins, once they know that the object is gone or was never made.
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with DELETE /v1/stacks/{id}/claims (the `ReleaseClaim` operationId).
+	ReleaseClaimWithResponse(ctx context.Context, id ID, params *ReleaseClaimParams, reqEditors ...RequestEditorFn) (*ReleaseClaimResult, error)
+
+	// ListClaimsWithResponse List the real objects that a stack owns
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /v1/stacks/{id}/claims (the `ListClaims` operationId).
+	ListClaimsWithResponse(ctx context.Context, id ID, reqEditors ...RequestEditorFn) (*ListClaimsResult, error)
+
 	// ExportStackWithResponse Download a stack as a folder that plain Terraform runs, secrets included
 	//
 	// Returns a wrapper object for the known response body format(s).
@@ -7516,6 +9232,31 @@ type ClientWithResponsesInterface interface {
 	//
 	// Corresponds with GET /v1/stacks/{id}/outputs (the `GetOutputs` operationId).
 	GetOutputsWithResponse(ctx context.Context, id ID, params *GetOutputsParams, reqEditors ...RequestEditorFn) (*GetOutputsResult, error)
+
+	// WithdrawOverrideWithResponse Withdraw an override
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with DELETE /v1/stacks/{id}/overrides (the `WithdrawOverride` operationId).
+	WithdrawOverrideWithResponse(ctx context.Context, id ID, params *WithdrawOverrideParams, reqEditors ...RequestEditorFn) (*WithdrawOverrideResult, error)
+
+	// OverrideClaimWithBodyWithResponse Say that a resource is none of another stack's objects
+	//
+	// For an admin of both stacks.
+	//
+	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /v1/stacks/{id}/overrides (the `OverrideClaim` operationId).
+	OverrideClaimWithBodyWithResponse(ctx context.Context, id ID, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*OverrideClaimResult, error)
+
+	// OverrideClaimWithResponse Say that a resource is none of another stack's objects
+	//
+	// For an admin of both stacks.
+	//
+	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /v1/stacks/{id}/overrides (the `OverrideClaim` operationId).
+	OverrideClaimWithResponse(ctx context.Context, id ID, body OverrideClaimJSONRequestBody, reqEditors ...RequestEditorFn) (*OverrideClaimResult, error)
 
 	// ListStackResourcesWithResponse List the resources in a stack's state
 	//
@@ -7952,6 +9693,102 @@ func (r ListAuditResult) ContentType() string {
 	return ""
 }
 
+type OrderInBulkResult struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON202 the response for an HTTP 202 `application/json` response
+	JSON202 *BulkOrder
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemAnswer
+}
+
+// GetJSON202 returns the response for an HTTP 202 `application/json` response
+func (r OrderInBulkResult) GetJSON202() *BulkOrder {
+	return r.JSON202
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r OrderInBulkResult) GetApplicationProblemJSONDefault() *ProblemAnswer {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r OrderInBulkResult) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r OrderInBulkResult) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r OrderInBulkResult) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r OrderInBulkResult) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type GetBulkOrderResult struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *BulkOrder
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemAnswer
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r GetBulkOrderResult) GetJSON200() *BulkOrder {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r GetBulkOrderResult) GetApplicationProblemJSONDefault() *ProblemAnswer {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r GetBulkOrderResult) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r GetBulkOrderResult) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r GetBulkOrderResult) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r GetBulkOrderResult) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
 type ListItemsResult struct {
 	Body         []byte
 	HTTPResponse *http.Response
@@ -8330,6 +10167,54 @@ func (r PublishVersionResult) StatusCode() int {
 
 // ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
 func (r PublishVersionResult) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type ListComponentsResult struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *ComponentList
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemAnswer
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r ListComponentsResult) GetJSON200() *ComponentList {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r ListComponentsResult) GetApplicationProblemJSONDefault() *ProblemAnswer {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r ListComponentsResult) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r ListComponentsResult) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r ListComponentsResult) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r ListComponentsResult) ContentType() string {
 	if r.HTTPResponse != nil {
 		return r.HTTPResponse.Header.Get("Content-Type")
 	}
@@ -9008,6 +10893,294 @@ func (r ListResourcesResult) ContentType() string {
 	return ""
 }
 
+type ListRolloutsResult struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *RolloutList
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemAnswer
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r ListRolloutsResult) GetJSON200() *RolloutList {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r ListRolloutsResult) GetApplicationProblemJSONDefault() *ProblemAnswer {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r ListRolloutsResult) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r ListRolloutsResult) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r ListRolloutsResult) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r ListRolloutsResult) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type CreateRolloutResult struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON202 the response for an HTTP 202 `application/json` response
+	JSON202 *Rollout
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemAnswer
+}
+
+// GetJSON202 returns the response for an HTTP 202 `application/json` response
+func (r CreateRolloutResult) GetJSON202() *Rollout {
+	return r.JSON202
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r CreateRolloutResult) GetApplicationProblemJSONDefault() *ProblemAnswer {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r CreateRolloutResult) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r CreateRolloutResult) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r CreateRolloutResult) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r CreateRolloutResult) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type GetRolloutResult struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *Rollout
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemAnswer
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r GetRolloutResult) GetJSON200() *Rollout {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r GetRolloutResult) GetApplicationProblemJSONDefault() *ProblemAnswer {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r GetRolloutResult) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r GetRolloutResult) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r GetRolloutResult) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r GetRolloutResult) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type ListRolloutStacksResult struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *RolloutStackList
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemAnswer
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r ListRolloutStacksResult) GetJSON200() *RolloutStackList {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r ListRolloutStacksResult) GetApplicationProblemJSONDefault() *ProblemAnswer {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r ListRolloutStacksResult) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r ListRolloutStacksResult) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r ListRolloutStacksResult) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r ListRolloutStacksResult) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type StartRolloutResult struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *Rollout
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemAnswer
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r StartRolloutResult) GetJSON200() *Rollout {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r StartRolloutResult) GetApplicationProblemJSONDefault() *ProblemAnswer {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r StartRolloutResult) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r StartRolloutResult) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r StartRolloutResult) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r StartRolloutResult) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type StopRolloutResult struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *Rollout
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemAnswer
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r StopRolloutResult) GetJSON200() *Rollout {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r StopRolloutResult) GetApplicationProblemJSONDefault() *ProblemAnswer {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r StopRolloutResult) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r StopRolloutResult) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r StopRolloutResult) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r StopRolloutResult) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
 type GetRunResult struct {
 	Body         []byte
 	HTTPResponse *http.Response
@@ -9529,6 +11702,102 @@ func (r AbandonStackResult) ContentType() string {
 	return ""
 }
 
+type ReleaseClaimResult struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *ClaimList
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemAnswer
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r ReleaseClaimResult) GetJSON200() *ClaimList {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r ReleaseClaimResult) GetApplicationProblemJSONDefault() *ProblemAnswer {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r ReleaseClaimResult) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r ReleaseClaimResult) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r ReleaseClaimResult) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r ReleaseClaimResult) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type ListClaimsResult struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *ClaimList
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemAnswer
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r ListClaimsResult) GetJSON200() *ClaimList {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r ListClaimsResult) GetApplicationProblemJSONDefault() *ProblemAnswer {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r ListClaimsResult) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r ListClaimsResult) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r ListClaimsResult) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r ListClaimsResult) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
 type ExportStackResult struct {
 	Body         []byte
 	HTTPResponse *http.Response
@@ -9612,6 +11881,102 @@ func (r GetOutputsResult) StatusCode() int {
 
 // ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
 func (r GetOutputsResult) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type WithdrawOverrideResult struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *ClaimList
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemAnswer
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r WithdrawOverrideResult) GetJSON200() *ClaimList {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r WithdrawOverrideResult) GetApplicationProblemJSONDefault() *ProblemAnswer {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r WithdrawOverrideResult) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r WithdrawOverrideResult) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r WithdrawOverrideResult) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r WithdrawOverrideResult) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type OverrideClaimResult struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *ClaimList
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemAnswer
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r OverrideClaimResult) GetJSON200() *ClaimList {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r OverrideClaimResult) GetApplicationProblemJSONDefault() *ProblemAnswer {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r OverrideClaimResult) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r OverrideClaimResult) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r OverrideClaimResult) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r OverrideClaimResult) ContentType() string {
 	if r.HTTPResponse != nil {
 		return r.HTTPResponse.Header.Get("Content-Type")
 	}
@@ -10695,6 +13060,34 @@ func (c *ClientWithResponses) ListAuditWithResponse(ctx context.Context, params 
 	return ParseListAuditResult(rsp)
 }
 
+// OrderInBulkWithBodyWithResponse Order a stack for each new row of a CSV file
+//
+// All rows are checked first, and then all new ones are ordered or none.
+//
+// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /v1/bulk-orders (the `OrderInBulk` operationId).
+func (c *ClientWithResponses) OrderInBulkWithBodyWithResponse(ctx context.Context, params *OrderInBulkParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*OrderInBulkResult, error) {
+	rsp, err := c.OrderInBulkWithBody(ctx, params, contentType, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseOrderInBulkResult(rsp)
+}
+
+// GetBulkOrderWithResponse Get a bulk order's progress
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /v1/bulk-orders/{id} (the `GetBulkOrder` operationId).
+func (c *ClientWithResponses) GetBulkOrderWithResponse(ctx context.Context, id ID, reqEditors ...RequestEditorFn) (*GetBulkOrderResult, error) {
+	rsp, err := c.GetBulkOrder(ctx, id, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseGetBulkOrderResult(rsp)
+}
+
 // ListItemsWithResponse List the items that can be ordered, by name
 //
 // Returns a wrapper object for the known response body format(s).
@@ -10854,6 +13247,19 @@ func (c *ClientWithResponses) PublishVersionWithResponse(ctx context.Context, it
 		return nil, err
 	}
 	return ParsePublishVersionResult(rsp)
+}
+
+// ListComponentsWithResponse List which stacks have which components
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /v1/components (the `ListComponents` operationId).
+func (c *ClientWithResponses) ListComponentsWithResponse(ctx context.Context, params *ListComponentsParams, reqEditors ...RequestEditorFn) (*ListComponentsResult, error) {
+	rsp, err := c.ListComponents(ctx, params, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseListComponentsResult(rsp)
 }
 
 // ListEventsWithResponse Follow everything that happens, in order and with no gaps
@@ -11119,6 +13525,114 @@ func (c *ClientWithResponses) ListResourcesWithResponse(ctx context.Context, par
 	return ParseListResourcesResult(rsp)
 }
 
+// ListRolloutsWithResponse List rollouts, newest first
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /v1/rollouts (the `ListRollouts` operationId).
+func (c *ClientWithResponses) ListRolloutsWithResponse(ctx context.Context, params *ListRolloutsParams, reqEditors ...RequestEditorFn) (*ListRolloutsResult, error) {
+	rsp, err := c.ListRollouts(ctx, params, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseListRolloutsResult(rsp)
+}
+
+// CreateRolloutWithBodyWithResponse Preview a version on all of an item's stacks
+//
+// For admins. Nothing is changed until the rollout is started.
+//
+// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /v1/rollouts (the `CreateRollout` operationId).
+func (c *ClientWithResponses) CreateRolloutWithBodyWithResponse(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*CreateRolloutResult, error) {
+	rsp, err := c.CreateRolloutWithBody(ctx, contentType, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseCreateRolloutResult(rsp)
+}
+
+// CreateRolloutWithResponse Preview a version on all of an item's stacks
+//
+// For admins. Nothing is changed until the rollout is started.
+//
+// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /v1/rollouts (the `CreateRollout` operationId).
+func (c *ClientWithResponses) CreateRolloutWithResponse(ctx context.Context, body CreateRolloutJSONRequestBody, reqEditors ...RequestEditorFn) (*CreateRolloutResult, error) {
+	rsp, err := c.CreateRollout(ctx, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseCreateRolloutResult(rsp)
+}
+
+// GetRolloutWithResponse Get a rollout with its counts
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /v1/rollouts/{id} (the `GetRollout` operationId).
+func (c *ClientWithResponses) GetRolloutWithResponse(ctx context.Context, id ID, reqEditors ...RequestEditorFn) (*GetRolloutResult, error) {
+	rsp, err := c.GetRollout(ctx, id, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseGetRolloutResult(rsp)
+}
+
+// ListRolloutStacksWithResponse List a rollout's stacks with their verdicts
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /v1/rollouts/{id}/stacks (the `ListRolloutStacks` operationId).
+func (c *ClientWithResponses) ListRolloutStacksWithResponse(ctx context.Context, id ID, params *ListRolloutStacksParams, reqEditors ...RequestEditorFn) (*ListRolloutStacksResult, error) {
+	rsp, err := c.ListRolloutStacks(ctx, id, params, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseListRolloutStacksResult(rsp)
+}
+
+// StartRolloutWithBodyWithResponse Upgrade the stacks in batches, or go on after a stop
+//
+// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /v1/rollouts/{id}/start (the `StartRollout` operationId).
+func (c *ClientWithResponses) StartRolloutWithBodyWithResponse(ctx context.Context, id ID, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*StartRolloutResult, error) {
+	rsp, err := c.StartRolloutWithBody(ctx, id, contentType, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseStartRolloutResult(rsp)
+}
+
+// StartRolloutWithResponse Upgrade the stacks in batches, or go on after a stop
+//
+// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /v1/rollouts/{id}/start (the `StartRollout` operationId).
+func (c *ClientWithResponses) StartRolloutWithResponse(ctx context.Context, id ID, body StartRolloutJSONRequestBody, reqEditors ...RequestEditorFn) (*StartRolloutResult, error) {
+	rsp, err := c.StartRollout(ctx, id, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseStartRolloutResult(rsp)
+}
+
+// StopRolloutWithResponse Start no more runs
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /v1/rollouts/{id}/stop (the `StopRollout` operationId).
+func (c *ClientWithResponses) StopRolloutWithResponse(ctx context.Context, id ID, reqEditors ...RequestEditorFn) (*StopRolloutResult, error) {
+	rsp, err := c.StopRollout(ctx, id, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseStopRolloutResult(rsp)
+}
+
 // GetRunWithResponse Get a run
 //
 // Returns a wrapper object for the known response body format(s).
@@ -11309,6 +13823,34 @@ func (c *ClientWithResponses) AbandonStackWithResponse(ctx context.Context, id I
 	return ParseAbandonStackResult(rsp)
 }
 
+// ReleaseClaimWithResponse Release a claim that is in doubt
+//
+// For admins, once they know that the object is gone or was never made.
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with DELETE /v1/stacks/{id}/claims (the `ReleaseClaim` operationId).
+func (c *ClientWithResponses) ReleaseClaimWithResponse(ctx context.Context, id ID, params *ReleaseClaimParams, reqEditors ...RequestEditorFn) (*ReleaseClaimResult, error) {
+	rsp, err := c.ReleaseClaim(ctx, id, params, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseReleaseClaimResult(rsp)
+}
+
+// ListClaimsWithResponse List the real objects that a stack owns
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /v1/stacks/{id}/claims (the `ListClaims` operationId).
+func (c *ClientWithResponses) ListClaimsWithResponse(ctx context.Context, id ID, reqEditors ...RequestEditorFn) (*ListClaimsResult, error) {
+	rsp, err := c.ListClaims(ctx, id, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseListClaimsResult(rsp)
+}
+
 // ExportStackWithResponse Download a stack as a folder that plain Terraform runs, secrets included
 //
 // Returns a wrapper object for the known response body format(s).
@@ -11333,6 +13875,49 @@ func (c *ClientWithResponses) GetOutputsWithResponse(ctx context.Context, id ID,
 		return nil, err
 	}
 	return ParseGetOutputsResult(rsp)
+}
+
+// WithdrawOverrideWithResponse Withdraw an override
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with DELETE /v1/stacks/{id}/overrides (the `WithdrawOverride` operationId).
+func (c *ClientWithResponses) WithdrawOverrideWithResponse(ctx context.Context, id ID, params *WithdrawOverrideParams, reqEditors ...RequestEditorFn) (*WithdrawOverrideResult, error) {
+	rsp, err := c.WithdrawOverride(ctx, id, params, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseWithdrawOverrideResult(rsp)
+}
+
+// OverrideClaimWithBodyWithResponse Say that a resource is none of another stack's objects
+//
+// For an admin of both stacks.
+//
+// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /v1/stacks/{id}/overrides (the `OverrideClaim` operationId).
+func (c *ClientWithResponses) OverrideClaimWithBodyWithResponse(ctx context.Context, id ID, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*OverrideClaimResult, error) {
+	rsp, err := c.OverrideClaimWithBody(ctx, id, contentType, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseOverrideClaimResult(rsp)
+}
+
+// OverrideClaimWithResponse Say that a resource is none of another stack's objects
+//
+// For an admin of both stacks.
+//
+// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /v1/stacks/{id}/overrides (the `OverrideClaim` operationId).
+func (c *ClientWithResponses) OverrideClaimWithResponse(ctx context.Context, id ID, body OverrideClaimJSONRequestBody, reqEditors ...RequestEditorFn) (*OverrideClaimResult, error) {
+	rsp, err := c.OverrideClaim(ctx, id, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseOverrideClaimResult(rsp)
 }
 
 // ListStackResourcesWithResponse List the resources in a stack's state
@@ -11889,6 +14474,72 @@ func ParseListAuditResult(rsp *http.Response) (*ListAuditResult, error) {
 	return response, nil
 }
 
+// ParseOrderInBulkResult parses an HTTP response from a OrderInBulkWithResponse call
+func ParseOrderInBulkResult(rsp *http.Response) (*OrderInBulkResult, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &OrderInBulkResult{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 202:
+		var dest BulkOrder
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON202 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemAnswer
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseGetBulkOrderResult parses an HTTP response from a GetBulkOrderWithResponse call
+func ParseGetBulkOrderResult(rsp *http.Response) (*GetBulkOrderResult, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &GetBulkOrderResult{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest BulkOrder
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemAnswer
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
 // ParseListItemsResult parses an HTTP response from a ListItemsWithResponse call
 func ParseListItemsResult(rsp *http.Response) (*ListItemsResult, error) {
 	bodyBytes, err := io.ReadAll(rsp.Body)
@@ -12140,6 +14791,39 @@ func ParsePublishVersionResult(rsp *http.Response) (*PublishVersionResult, error
 			return nil, err
 		}
 		response.JSON202 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemAnswer
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseListComponentsResult parses an HTTP response from a ListComponentsWithResponse call
+func ParseListComponentsResult(rsp *http.Response) (*ListComponentsResult, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &ListComponentsResult{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest ComponentList
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
 
 	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
 		var dest ProblemAnswer
@@ -12615,6 +15299,204 @@ func ParseListResourcesResult(rsp *http.Response) (*ListResourcesResult, error) 
 	return response, nil
 }
 
+// ParseListRolloutsResult parses an HTTP response from a ListRolloutsWithResponse call
+func ParseListRolloutsResult(rsp *http.Response) (*ListRolloutsResult, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &ListRolloutsResult{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest RolloutList
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemAnswer
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseCreateRolloutResult parses an HTTP response from a CreateRolloutWithResponse call
+func ParseCreateRolloutResult(rsp *http.Response) (*CreateRolloutResult, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &CreateRolloutResult{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 202:
+		var dest Rollout
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON202 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemAnswer
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseGetRolloutResult parses an HTTP response from a GetRolloutWithResponse call
+func ParseGetRolloutResult(rsp *http.Response) (*GetRolloutResult, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &GetRolloutResult{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest Rollout
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemAnswer
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseListRolloutStacksResult parses an HTTP response from a ListRolloutStacksWithResponse call
+func ParseListRolloutStacksResult(rsp *http.Response) (*ListRolloutStacksResult, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &ListRolloutStacksResult{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest RolloutStackList
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemAnswer
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseStartRolloutResult parses an HTTP response from a StartRolloutWithResponse call
+func ParseStartRolloutResult(rsp *http.Response) (*StartRolloutResult, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &StartRolloutResult{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest Rollout
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemAnswer
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseStopRolloutResult parses an HTTP response from a StopRolloutWithResponse call
+func ParseStopRolloutResult(rsp *http.Response) (*StopRolloutResult, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &StopRolloutResult{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest Rollout
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemAnswer
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
 // ParseGetRunResult parses an HTTP response from a GetRunWithResponse call
 func ParseGetRunResult(rsp *http.Response) (*GetRunResult, error) {
 	bodyBytes, err := io.ReadAll(rsp.Body)
@@ -12971,6 +15853,72 @@ func ParseAbandonStackResult(rsp *http.Response) (*AbandonStackResult, error) {
 	return response, nil
 }
 
+// ParseReleaseClaimResult parses an HTTP response from a ReleaseClaimWithResponse call
+func ParseReleaseClaimResult(rsp *http.Response) (*ReleaseClaimResult, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &ReleaseClaimResult{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest ClaimList
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemAnswer
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseListClaimsResult parses an HTTP response from a ListClaimsWithResponse call
+func ParseListClaimsResult(rsp *http.Response) (*ListClaimsResult, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &ListClaimsResult{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest ClaimList
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemAnswer
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
 // ParseExportStackResult parses an HTTP response from a ExportStackWithResponse call
 func ParseExportStackResult(rsp *http.Response) (*ExportStackResult, error) {
 	bodyBytes, err := io.ReadAll(rsp.Body)
@@ -13013,6 +15961,72 @@ func ParseGetOutputsResult(rsp *http.Response) (*GetOutputsResult, error) {
 	switch {
 	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
 		var dest Outputs
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemAnswer
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseWithdrawOverrideResult parses an HTTP response from a WithdrawOverrideWithResponse call
+func ParseWithdrawOverrideResult(rsp *http.Response) (*WithdrawOverrideResult, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &WithdrawOverrideResult{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest ClaimList
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemAnswer
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseOverrideClaimResult parses an HTTP response from a OverrideClaimWithResponse call
+func ParseOverrideClaimResult(rsp *http.Response) (*OverrideClaimResult, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &OverrideClaimResult{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest ClaimList
 		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
 			return nil, err
 		}
@@ -13737,6 +16751,12 @@ type ServerInterface interface {
 	// ListAudit Read who did what, newest first
 	// (GET /v1/audit)
 	ListAudit(w http.ResponseWriter, r *http.Request, params ListAuditParams)
+	// OrderInBulk Order a stack for each new row of a CSV file
+	// (POST /v1/bulk-orders)
+	OrderInBulk(w http.ResponseWriter, r *http.Request, params OrderInBulkParams)
+	// GetBulkOrder Get a bulk order's progress
+	// (GET /v1/bulk-orders/{id})
+	GetBulkOrder(w http.ResponseWriter, r *http.Request, id ID)
 	// ListItems List the items that can be ordered, by name
 	// (GET /v1/catalog)
 	ListItems(w http.ResponseWriter, r *http.Request, params ListItemsParams)
@@ -13761,6 +16781,9 @@ type ServerInterface interface {
 	// PublishVersion Publish a version from an archive, or from git
 	// (PUT /v1/catalog/{item}/versions/{version})
 	PublishVersion(w http.ResponseWriter, r *http.Request, item ItemName, version string, params PublishVersionParams)
+	// ListComponents List which stacks have which components
+	// (GET /v1/components)
+	ListComponents(w http.ResponseWriter, r *http.Request, params ListComponentsParams)
 	// ListEvents Follow everything that happens, in order and with no gaps
 	// (GET /v1/events)
 	ListEvents(w http.ResponseWriter, r *http.Request, params ListEventsParams)
@@ -13803,6 +16826,24 @@ type ServerInterface interface {
 	// ListResources Search the resources of all stacks
 	// (GET /v1/resources)
 	ListResources(w http.ResponseWriter, r *http.Request, params ListResourcesParams)
+	// ListRollouts List rollouts, newest first
+	// (GET /v1/rollouts)
+	ListRollouts(w http.ResponseWriter, r *http.Request, params ListRolloutsParams)
+	// CreateRollout Preview a version on all of an item's stacks
+	// (POST /v1/rollouts)
+	CreateRollout(w http.ResponseWriter, r *http.Request)
+	// GetRollout Get a rollout with its counts
+	// (GET /v1/rollouts/{id})
+	GetRollout(w http.ResponseWriter, r *http.Request, id ID)
+	// ListRolloutStacks List a rollout's stacks with their verdicts
+	// (GET /v1/rollouts/{id}/stacks)
+	ListRolloutStacks(w http.ResponseWriter, r *http.Request, id ID, params ListRolloutStacksParams)
+	// StartRollout Upgrade the stacks in batches, or go on after a stop
+	// (POST /v1/rollouts/{id}/start)
+	StartRollout(w http.ResponseWriter, r *http.Request, id ID)
+	// StopRollout Start no more runs
+	// (POST /v1/rollouts/{id}/stop)
+	StopRollout(w http.ResponseWriter, r *http.Request, id ID)
 	// GetRun Get a run
 	// (GET /v1/runs/{id})
 	GetRun(w http.ResponseWriter, r *http.Request, id ID)
@@ -13836,12 +16877,24 @@ type ServerInterface interface {
 	// AbandonStack End a stack without destroying its resources
 	// (POST /v1/stacks/{id}/abandon)
 	AbandonStack(w http.ResponseWriter, r *http.Request, id ID)
+	// ReleaseClaim Release a claim that is in doubt
+	// (DELETE /v1/stacks/{id}/claims)
+	ReleaseClaim(w http.ResponseWriter, r *http.Request, id ID, params ReleaseClaimParams)
+	// ListClaims List the real objects that a stack owns
+	// (GET /v1/stacks/{id}/claims)
+	ListClaims(w http.ResponseWriter, r *http.Request, id ID)
 	// ExportStack Download a stack as a folder that plain Terraform runs, secrets included
 	// (GET /v1/stacks/{id}/export)
 	ExportStack(w http.ResponseWriter, r *http.Request, id ID)
 	// GetOutputs Get a stack's outputs
 	// (GET /v1/stacks/{id}/outputs)
 	GetOutputs(w http.ResponseWriter, r *http.Request, id ID, params GetOutputsParams)
+	// WithdrawOverride Withdraw an override
+	// (DELETE /v1/stacks/{id}/overrides)
+	WithdrawOverride(w http.ResponseWriter, r *http.Request, id ID, params WithdrawOverrideParams)
+	// OverrideClaim Say that a resource is none of another stack's objects
+	// (POST /v1/stacks/{id}/overrides)
+	OverrideClaim(w http.ResponseWriter, r *http.Request, id ID)
 	// ListStackResources List the resources in a stack's state
 	// (GET /v1/stacks/{id}/resources)
 	ListStackResources(w http.ResponseWriter, r *http.Request, id ID, params ListStackResourcesParams)
@@ -13934,6 +16987,18 @@ func (_ Unimplemented) ListAudit(w http.ResponseWriter, r *http.Request, params 
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
+// OrderInBulk Order a stack for each new row of a CSV file
+// (POST /v1/bulk-orders)
+func (_ Unimplemented) OrderInBulk(w http.ResponseWriter, r *http.Request, params OrderInBulkParams) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// GetBulkOrder Get a bulk order's progress
+// (GET /v1/bulk-orders/{id})
+func (_ Unimplemented) GetBulkOrder(w http.ResponseWriter, r *http.Request, id ID) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
 // ListItems List the items that can be ordered, by name
 // (GET /v1/catalog)
 func (_ Unimplemented) ListItems(w http.ResponseWriter, r *http.Request, params ListItemsParams) {
@@ -13979,6 +17044,12 @@ func (_ Unimplemented) UpdateVersion(w http.ResponseWriter, r *http.Request, ite
 // PublishVersion Publish a version from an archive, or from git
 // (PUT /v1/catalog/{item}/versions/{version})
 func (_ Unimplemented) PublishVersion(w http.ResponseWriter, r *http.Request, item ItemName, version string, params PublishVersionParams) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// ListComponents List which stacks have which components
+// (GET /v1/components)
+func (_ Unimplemented) ListComponents(w http.ResponseWriter, r *http.Request, params ListComponentsParams) {
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
@@ -14066,6 +17137,42 @@ func (_ Unimplemented) ListResources(w http.ResponseWriter, r *http.Request, par
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
+// ListRollouts List rollouts, newest first
+// (GET /v1/rollouts)
+func (_ Unimplemented) ListRollouts(w http.ResponseWriter, r *http.Request, params ListRolloutsParams) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// CreateRollout Preview a version on all of an item's stacks
+// (POST /v1/rollouts)
+func (_ Unimplemented) CreateRollout(w http.ResponseWriter, r *http.Request) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// GetRollout Get a rollout with its counts
+// (GET /v1/rollouts/{id})
+func (_ Unimplemented) GetRollout(w http.ResponseWriter, r *http.Request, id ID) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// ListRolloutStacks List a rollout's stacks with their verdicts
+// (GET /v1/rollouts/{id}/stacks)
+func (_ Unimplemented) ListRolloutStacks(w http.ResponseWriter, r *http.Request, id ID, params ListRolloutStacksParams) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// StartRollout Upgrade the stacks in batches, or go on after a stop
+// (POST /v1/rollouts/{id}/start)
+func (_ Unimplemented) StartRollout(w http.ResponseWriter, r *http.Request, id ID) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// StopRollout Start no more runs
+// (POST /v1/rollouts/{id}/stop)
+func (_ Unimplemented) StopRollout(w http.ResponseWriter, r *http.Request, id ID) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
 // GetRun Get a run
 // (GET /v1/runs/{id})
 func (_ Unimplemented) GetRun(w http.ResponseWriter, r *http.Request, id ID) {
@@ -14132,6 +17239,18 @@ func (_ Unimplemented) AbandonStack(w http.ResponseWriter, r *http.Request, id I
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
+// ReleaseClaim Release a claim that is in doubt
+// (DELETE /v1/stacks/{id}/claims)
+func (_ Unimplemented) ReleaseClaim(w http.ResponseWriter, r *http.Request, id ID, params ReleaseClaimParams) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// ListClaims List the real objects that a stack owns
+// (GET /v1/stacks/{id}/claims)
+func (_ Unimplemented) ListClaims(w http.ResponseWriter, r *http.Request, id ID) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
 // ExportStack Download a stack as a folder that plain Terraform runs, secrets included
 // (GET /v1/stacks/{id}/export)
 func (_ Unimplemented) ExportStack(w http.ResponseWriter, r *http.Request, id ID) {
@@ -14141,6 +17260,18 @@ func (_ Unimplemented) ExportStack(w http.ResponseWriter, r *http.Request, id ID
 // GetOutputs Get a stack's outputs
 // (GET /v1/stacks/{id}/outputs)
 func (_ Unimplemented) GetOutputs(w http.ResponseWriter, r *http.Request, id ID, params GetOutputsParams) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// WithdrawOverride Withdraw an override
+// (DELETE /v1/stacks/{id}/overrides)
+func (_ Unimplemented) WithdrawOverride(w http.ResponseWriter, r *http.Request, id ID, params WithdrawOverrideParams) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// OverrideClaim Say that a resource is none of another stack's objects
+// (POST /v1/stacks/{id}/overrides)
+func (_ Unimplemented) OverrideClaim(w http.ResponseWriter, r *http.Request, id ID) {
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
@@ -14482,6 +17613,151 @@ func (siw *ServerInterfaceWrapper) ListAudit(w http.ResponseWriter, r *http.Requ
 
 	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		siw.Handler.ListAudit(w, r, params)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// OrderInBulk operation middleware
+func (siw *ServerInterfaceWrapper) OrderInBulk(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params OrderInBulkParams
+
+	// ------------- Required query parameter "workspace" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, true, "workspace", r.URL.Query(), &params.Workspace, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "workspace"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "workspace", Err: err})
+		}
+		return
+	}
+
+	// ------------- Required query parameter "item" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, true, "item", r.URL.Query(), &params.Item, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "item"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "item", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "version" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "version", r.URL.Query(), &params.Version, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "version"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "version", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "key" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "key", r.URL.Query(), &params.Key, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "key"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "key", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "ignore" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "ignore", r.URL.Query(), &params.Ignore, runtime.BindQueryParameterOptions{Type: "array", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "ignore"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "ignore", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "dry_run" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "dry_run", r.URL.Query(), &params.DryRun, runtime.BindQueryParameterOptions{Type: "boolean", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "dry_run"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "dry_run", Err: err})
+		}
+		return
+	}
+
+	headers := r.Header
+
+	// ------------- Optional header parameter "On-Behalf-Of" -------------
+	if valueList, found := headers[http.CanonicalHeaderKey("On-Behalf-Of")]; found {
+		var OnBehalfOf OnBehalfOf
+		n := len(valueList)
+		if n != 1 {
+			siw.ErrorHandlerFunc(w, r, &TooManyValuesForParamError{ParamName: "On-Behalf-Of", Count: n})
+			return
+		}
+
+		err = runtime.BindStyledParameterWithOptions("simple", "On-Behalf-Of", valueList[0], &OnBehalfOf, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""})
+		if err != nil {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "On-Behalf-Of", Err: err})
+			return
+		}
+
+		params.OnBehalfOf = &OnBehalfOf
+
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.OrderInBulk(w, r, params)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// GetBulkOrder operation middleware
+func (siw *ServerInterfaceWrapper) GetBulkOrder(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "id" -------------
+	var id ID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "id", chi.URLParam(r, "id"), &id, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "id", Err: err})
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.GetBulkOrder(w, r, id)
 	}))
 
 	for _, middleware := range siw.HandlerMiddlewares {
@@ -14834,6 +18110,91 @@ func (siw *ServerInterfaceWrapper) PublishVersion(w http.ResponseWriter, r *http
 
 	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		siw.Handler.PublishVersion(w, r, item, version, params)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// ListComponents operation middleware
+func (siw *ServerInterfaceWrapper) ListComponents(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params ListComponentsParams
+
+	// ------------- Optional query parameter "stack_id" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "stack_id", r.URL.Query(), &params.StackID, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "stack_id"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "stack_id", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "component_id" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "component_id", r.URL.Query(), &params.ComponentID, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "component_id"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "component_id", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "workspace" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "workspace", r.URL.Query(), &params.Workspace, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "workspace"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "workspace", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "limit" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "limit", r.URL.Query(), &params.Limit, runtime.BindQueryParameterOptions{Type: "integer", Format: "int32"})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "limit"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "limit", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "cursor" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "cursor", r.URL.Query(), &params.Cursor, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "cursor"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "cursor", Err: err})
+		}
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.ListComponents(w, r, params)
 	}))
 
 	for _, middleware := range siw.HandlerMiddlewares {
@@ -15323,6 +18684,199 @@ func (siw *ServerInterfaceWrapper) ListResources(w http.ResponseWriter, r *http.
 
 	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		siw.Handler.ListResources(w, r, params)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// ListRollouts operation middleware
+func (siw *ServerInterfaceWrapper) ListRollouts(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params ListRolloutsParams
+
+	// ------------- Optional query parameter "limit" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "limit", r.URL.Query(), &params.Limit, runtime.BindQueryParameterOptions{Type: "integer", Format: "int32"})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "limit"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "limit", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "cursor" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "cursor", r.URL.Query(), &params.Cursor, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "cursor"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "cursor", Err: err})
+		}
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.ListRollouts(w, r, params)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// CreateRollout operation middleware
+func (siw *ServerInterfaceWrapper) CreateRollout(w http.ResponseWriter, r *http.Request) {
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.CreateRollout(w, r)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// GetRollout operation middleware
+func (siw *ServerInterfaceWrapper) GetRollout(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "id" -------------
+	var id ID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "id", chi.URLParam(r, "id"), &id, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "id", Err: err})
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.GetRollout(w, r, id)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// ListRolloutStacks operation middleware
+func (siw *ServerInterfaceWrapper) ListRolloutStacks(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "id" -------------
+	var id ID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "id", chi.URLParam(r, "id"), &id, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "id", Err: err})
+		return
+	}
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params ListRolloutStacksParams
+
+	// ------------- Optional query parameter "limit" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "limit", r.URL.Query(), &params.Limit, runtime.BindQueryParameterOptions{Type: "integer", Format: "int32"})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "limit"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "limit", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "cursor" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "cursor", r.URL.Query(), &params.Cursor, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "cursor"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "cursor", Err: err})
+		}
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.ListRolloutStacks(w, r, id, params)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// StartRollout operation middleware
+func (siw *ServerInterfaceWrapper) StartRollout(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "id" -------------
+	var id ID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "id", chi.URLParam(r, "id"), &id, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "id", Err: err})
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.StartRollout(w, r, id)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// StopRollout operation middleware
+func (siw *ServerInterfaceWrapper) StopRollout(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "id" -------------
+	var id ID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "id", chi.URLParam(r, "id"), &id, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "id", Err: err})
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.StopRollout(w, r, id)
 	}))
 
 	for _, middleware := range siw.HandlerMiddlewares {
@@ -15889,6 +19443,74 @@ func (siw *ServerInterfaceWrapper) AbandonStack(w http.ResponseWriter, r *http.R
 	handler.ServeHTTP(w, r)
 }
 
+// ReleaseClaim operation middleware
+func (siw *ServerInterfaceWrapper) ReleaseClaim(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "id" -------------
+	var id ID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "id", chi.URLParam(r, "id"), &id, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "id", Err: err})
+		return
+	}
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params ReleaseClaimParams
+
+	// ------------- Required query parameter "address" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, true, "address", r.URL.Query(), &params.Address, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "address"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "address", Err: err})
+		}
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.ReleaseClaim(w, r, id, params)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// ListClaims operation middleware
+func (siw *ServerInterfaceWrapper) ListClaims(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "id" -------------
+	var id ID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "id", chi.URLParam(r, "id"), &id, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "id", Err: err})
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.ListClaims(w, r, id)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
 // ExportStack operation middleware
 func (siw *ServerInterfaceWrapper) ExportStack(w http.ResponseWriter, r *http.Request) {
 
@@ -15948,6 +19570,87 @@ func (siw *ServerInterfaceWrapper) GetOutputs(w http.ResponseWriter, r *http.Req
 
 	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		siw.Handler.GetOutputs(w, r, id, params)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// WithdrawOverride operation middleware
+func (siw *ServerInterfaceWrapper) WithdrawOverride(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "id" -------------
+	var id ID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "id", chi.URLParam(r, "id"), &id, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "id", Err: err})
+		return
+	}
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params WithdrawOverrideParams
+
+	// ------------- Required query parameter "address" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, true, "address", r.URL.Query(), &params.Address, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "address"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "address", Err: err})
+		}
+		return
+	}
+
+	// ------------- Required query parameter "owner" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, true, "owner", r.URL.Query(), &params.Owner, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "owner"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "owner", Err: err})
+		}
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.WithdrawOverride(w, r, id, params)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// OverrideClaim operation middleware
+func (siw *ServerInterfaceWrapper) OverrideClaim(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "id" -------------
+	var id ID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "id", chi.URLParam(r, "id"), &id, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "id", Err: err})
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.OverrideClaim(w, r, id)
 	}))
 
 	for _, middleware := range siw.HandlerMiddlewares {
@@ -16907,6 +20610,18 @@ func HandlerWithOptions(si ServerInterface, options ChiServerOptions) http.Handl
 		r.Get(options.BaseURL+"/v1/stacks/{id}/resources", wrapper.ListStackResources)
 	})
 	r.Group(func(r chi.Router) {
+		r.Delete(options.BaseURL+"/v1/stacks/{id}/claims", wrapper.ReleaseClaim)
+	})
+	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/v1/stacks/{id}/claims", wrapper.ListClaims)
+	})
+	r.Group(func(r chi.Router) {
+		r.Delete(options.BaseURL+"/v1/stacks/{id}/overrides", wrapper.WithdrawOverride)
+	})
+	r.Group(func(r chi.Router) {
+		r.Post(options.BaseURL+"/v1/stacks/{id}/overrides", wrapper.OverrideClaim)
+	})
+	r.Group(func(r chi.Router) {
 		r.Get(options.BaseURL+"/v1/stacks/{id}/runs", wrapper.ListRuns)
 	})
 	r.Group(func(r chi.Router) {
@@ -16914,6 +20629,33 @@ func HandlerWithOptions(si ServerInterface, options ChiServerOptions) http.Handl
 	})
 	r.Group(func(r chi.Router) {
 		r.Get(options.BaseURL+"/v1/resources", wrapper.ListResources)
+	})
+	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/v1/components", wrapper.ListComponents)
+	})
+	r.Group(func(r chi.Router) {
+		r.Post(options.BaseURL+"/v1/bulk-orders", wrapper.OrderInBulk)
+	})
+	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/v1/bulk-orders/{id}", wrapper.GetBulkOrder)
+	})
+	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/v1/rollouts", wrapper.ListRollouts)
+	})
+	r.Group(func(r chi.Router) {
+		r.Post(options.BaseURL+"/v1/rollouts", wrapper.CreateRollout)
+	})
+	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/v1/rollouts/{id}", wrapper.GetRollout)
+	})
+	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/v1/rollouts/{id}/stacks", wrapper.ListRolloutStacks)
+	})
+	r.Group(func(r chi.Router) {
+		r.Post(options.BaseURL+"/v1/rollouts/{id}/start", wrapper.StartRollout)
+	})
+	r.Group(func(r chi.Router) {
+		r.Post(options.BaseURL+"/v1/rollouts/{id}/stop", wrapper.StopRollout)
 	})
 	r.Group(func(r chi.Router) {
 		r.Get(options.BaseURL+"/v1/runs/{id}", wrapper.GetRun)
@@ -17135,6 +20877,85 @@ type ListAuditdefaultApplicationProblemPlusJSONResponse struct {
 }
 
 func (response ListAuditdefaultApplicationProblemPlusJSONResponse) VisitListAuditResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type OrderInBulkRequestObject struct {
+	Params OrderInBulkParams
+	Body   io.Reader
+}
+
+type OrderInBulkResponseObject interface {
+	VisitOrderInBulkResponse(w http.ResponseWriter) error
+}
+
+type OrderInBulk202JSONResponse BulkOrder
+
+func (response OrderInBulk202JSONResponse) VisitOrderInBulkResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(202)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type OrderInBulkdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response OrderInBulkdefaultApplicationProblemPlusJSONResponse) VisitOrderInBulkResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type GetBulkOrderRequestObject struct {
+	ID ID `json:"id"`
+}
+
+type GetBulkOrderResponseObject interface {
+	VisitGetBulkOrderResponse(w http.ResponseWriter) error
+}
+
+type GetBulkOrder200JSONResponse BulkOrder
+
+func (response GetBulkOrder200JSONResponse) VisitGetBulkOrderResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type GetBulkOrderdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response GetBulkOrderdefaultApplicationProblemPlusJSONResponse) VisitGetBulkOrderResponse(w http.ResponseWriter) error {
 
 	var buf bytes.Buffer
 	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
@@ -17456,6 +21277,45 @@ type PublishVersiondefaultApplicationProblemPlusJSONResponse struct {
 }
 
 func (response PublishVersiondefaultApplicationProblemPlusJSONResponse) VisitPublishVersionResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ListComponentsRequestObject struct {
+	Params ListComponentsParams
+}
+
+type ListComponentsResponseObject interface {
+	VisitListComponentsResponse(w http.ResponseWriter) error
+}
+
+type ListComponents200JSONResponse ComponentList
+
+func (response ListComponents200JSONResponse) VisitListComponentsResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ListComponentsdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response ListComponentsdefaultApplicationProblemPlusJSONResponse) VisitListComponentsResponse(w http.ResponseWriter) error {
 
 	var buf bytes.Buffer
 	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
@@ -18016,6 +21876,242 @@ func (response ListResourcesdefaultApplicationProblemPlusJSONResponse) VisitList
 	return err
 }
 
+type ListRolloutsRequestObject struct {
+	Params ListRolloutsParams
+}
+
+type ListRolloutsResponseObject interface {
+	VisitListRolloutsResponse(w http.ResponseWriter) error
+}
+
+type ListRollouts200JSONResponse RolloutList
+
+func (response ListRollouts200JSONResponse) VisitListRolloutsResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ListRolloutsdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response ListRolloutsdefaultApplicationProblemPlusJSONResponse) VisitListRolloutsResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type CreateRolloutRequestObject struct {
+	Body *CreateRolloutJSONRequestBody
+}
+
+type CreateRolloutResponseObject interface {
+	VisitCreateRolloutResponse(w http.ResponseWriter) error
+}
+
+type CreateRollout202JSONResponse Rollout
+
+func (response CreateRollout202JSONResponse) VisitCreateRolloutResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(202)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type CreateRolloutdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response CreateRolloutdefaultApplicationProblemPlusJSONResponse) VisitCreateRolloutResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type GetRolloutRequestObject struct {
+	ID ID `json:"id"`
+}
+
+type GetRolloutResponseObject interface {
+	VisitGetRolloutResponse(w http.ResponseWriter) error
+}
+
+type GetRollout200JSONResponse Rollout
+
+func (response GetRollout200JSONResponse) VisitGetRolloutResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type GetRolloutdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response GetRolloutdefaultApplicationProblemPlusJSONResponse) VisitGetRolloutResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ListRolloutStacksRequestObject struct {
+	ID     ID `json:"id"`
+	Params ListRolloutStacksParams
+}
+
+type ListRolloutStacksResponseObject interface {
+	VisitListRolloutStacksResponse(w http.ResponseWriter) error
+}
+
+type ListRolloutStacks200JSONResponse RolloutStackList
+
+func (response ListRolloutStacks200JSONResponse) VisitListRolloutStacksResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ListRolloutStacksdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response ListRolloutStacksdefaultApplicationProblemPlusJSONResponse) VisitListRolloutStacksResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type StartRolloutRequestObject struct {
+	ID   ID `json:"id"`
+	Body *StartRolloutJSONRequestBody
+}
+
+type StartRolloutResponseObject interface {
+	VisitStartRolloutResponse(w http.ResponseWriter) error
+}
+
+type StartRollout200JSONResponse Rollout
+
+func (response StartRollout200JSONResponse) VisitStartRolloutResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type StartRolloutdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response StartRolloutdefaultApplicationProblemPlusJSONResponse) VisitStartRolloutResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type StopRolloutRequestObject struct {
+	ID ID `json:"id"`
+}
+
+type StopRolloutResponseObject interface {
+	VisitStopRolloutResponse(w http.ResponseWriter) error
+}
+
+type StopRollout200JSONResponse Rollout
+
+func (response StopRollout200JSONResponse) VisitStopRolloutResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type StopRolloutdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response StopRolloutdefaultApplicationProblemPlusJSONResponse) VisitStopRolloutResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
 type GetRunRequestObject struct {
 	ID ID `json:"id"`
 }
@@ -18493,6 +22589,85 @@ func (response AbandonStackdefaultApplicationProblemPlusJSONResponse) VisitAband
 	return err
 }
 
+type ReleaseClaimRequestObject struct {
+	ID     ID `json:"id"`
+	Params ReleaseClaimParams
+}
+
+type ReleaseClaimResponseObject interface {
+	VisitReleaseClaimResponse(w http.ResponseWriter) error
+}
+
+type ReleaseClaim200JSONResponse ClaimList
+
+func (response ReleaseClaim200JSONResponse) VisitReleaseClaimResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ReleaseClaimdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response ReleaseClaimdefaultApplicationProblemPlusJSONResponse) VisitReleaseClaimResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ListClaimsRequestObject struct {
+	ID ID `json:"id"`
+}
+
+type ListClaimsResponseObject interface {
+	VisitListClaimsResponse(w http.ResponseWriter) error
+}
+
+type ListClaims200JSONResponse ClaimList
+
+func (response ListClaims200JSONResponse) VisitListClaimsResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ListClaimsdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response ListClaimsdefaultApplicationProblemPlusJSONResponse) VisitListClaimsResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
 type ExportStackRequestObject struct {
 	ID ID `json:"id"`
 }
@@ -18567,6 +22742,86 @@ type GetOutputsdefaultApplicationProblemPlusJSONResponse struct {
 }
 
 func (response GetOutputsdefaultApplicationProblemPlusJSONResponse) VisitGetOutputsResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type WithdrawOverrideRequestObject struct {
+	ID     ID `json:"id"`
+	Params WithdrawOverrideParams
+}
+
+type WithdrawOverrideResponseObject interface {
+	VisitWithdrawOverrideResponse(w http.ResponseWriter) error
+}
+
+type WithdrawOverride200JSONResponse ClaimList
+
+func (response WithdrawOverride200JSONResponse) VisitWithdrawOverrideResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type WithdrawOverridedefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response WithdrawOverridedefaultApplicationProblemPlusJSONResponse) VisitWithdrawOverrideResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type OverrideClaimRequestObject struct {
+	ID   ID `json:"id"`
+	Body *OverrideClaimJSONRequestBody
+}
+
+type OverrideClaimResponseObject interface {
+	VisitOverrideClaimResponse(w http.ResponseWriter) error
+}
+
+type OverrideClaim200JSONResponse ClaimList
+
+func (response OverrideClaim200JSONResponse) VisitOverrideClaimResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type OverrideClaimdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response OverrideClaimdefaultApplicationProblemPlusJSONResponse) VisitOverrideClaimResponse(w http.ResponseWriter) error {
 
 	var buf bytes.Buffer
 	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
@@ -19421,6 +23676,12 @@ type StrictServerInterface interface {
 	// ListAudit Read who did what, newest first
 	// (GET /v1/audit)
 	ListAudit(ctx context.Context, request ListAuditRequestObject) (ListAuditResponseObject, error)
+	// OrderInBulk Order a stack for each new row of a CSV file
+	// (POST /v1/bulk-orders)
+	OrderInBulk(ctx context.Context, request OrderInBulkRequestObject) (OrderInBulkResponseObject, error)
+	// GetBulkOrder Get a bulk order's progress
+	// (GET /v1/bulk-orders/{id})
+	GetBulkOrder(ctx context.Context, request GetBulkOrderRequestObject) (GetBulkOrderResponseObject, error)
 	// ListItems List the items that can be ordered, by name
 	// (GET /v1/catalog)
 	ListItems(ctx context.Context, request ListItemsRequestObject) (ListItemsResponseObject, error)
@@ -19445,6 +23706,9 @@ type StrictServerInterface interface {
 	// PublishVersion Publish a version from an archive, or from git
 	// (PUT /v1/catalog/{item}/versions/{version})
 	PublishVersion(ctx context.Context, request PublishVersionRequestObject) (PublishVersionResponseObject, error)
+	// ListComponents List which stacks have which components
+	// (GET /v1/components)
+	ListComponents(ctx context.Context, request ListComponentsRequestObject) (ListComponentsResponseObject, error)
 	// ListEvents Follow everything that happens, in order and with no gaps
 	// (GET /v1/events)
 	ListEvents(ctx context.Context, request ListEventsRequestObject) (ListEventsResponseObject, error)
@@ -19487,6 +23751,24 @@ type StrictServerInterface interface {
 	// ListResources Search the resources of all stacks
 	// (GET /v1/resources)
 	ListResources(ctx context.Context, request ListResourcesRequestObject) (ListResourcesResponseObject, error)
+	// ListRollouts List rollouts, newest first
+	// (GET /v1/rollouts)
+	ListRollouts(ctx context.Context, request ListRolloutsRequestObject) (ListRolloutsResponseObject, error)
+	// CreateRollout Preview a version on all of an item's stacks
+	// (POST /v1/rollouts)
+	CreateRollout(ctx context.Context, request CreateRolloutRequestObject) (CreateRolloutResponseObject, error)
+	// GetRollout Get a rollout with its counts
+	// (GET /v1/rollouts/{id})
+	GetRollout(ctx context.Context, request GetRolloutRequestObject) (GetRolloutResponseObject, error)
+	// ListRolloutStacks List a rollout's stacks with their verdicts
+	// (GET /v1/rollouts/{id}/stacks)
+	ListRolloutStacks(ctx context.Context, request ListRolloutStacksRequestObject) (ListRolloutStacksResponseObject, error)
+	// StartRollout Upgrade the stacks in batches, or go on after a stop
+	// (POST /v1/rollouts/{id}/start)
+	StartRollout(ctx context.Context, request StartRolloutRequestObject) (StartRolloutResponseObject, error)
+	// StopRollout Start no more runs
+	// (POST /v1/rollouts/{id}/stop)
+	StopRollout(ctx context.Context, request StopRolloutRequestObject) (StopRolloutResponseObject, error)
 	// GetRun Get a run
 	// (GET /v1/runs/{id})
 	GetRun(ctx context.Context, request GetRunRequestObject) (GetRunResponseObject, error)
@@ -19520,12 +23802,24 @@ type StrictServerInterface interface {
 	// AbandonStack End a stack without destroying its resources
 	// (POST /v1/stacks/{id}/abandon)
 	AbandonStack(ctx context.Context, request AbandonStackRequestObject) (AbandonStackResponseObject, error)
+	// ReleaseClaim Release a claim that is in doubt
+	// (DELETE /v1/stacks/{id}/claims)
+	ReleaseClaim(ctx context.Context, request ReleaseClaimRequestObject) (ReleaseClaimResponseObject, error)
+	// ListClaims List the real objects that a stack owns
+	// (GET /v1/stacks/{id}/claims)
+	ListClaims(ctx context.Context, request ListClaimsRequestObject) (ListClaimsResponseObject, error)
 	// ExportStack Download a stack as a folder that plain Terraform runs, secrets included
 	// (GET /v1/stacks/{id}/export)
 	ExportStack(ctx context.Context, request ExportStackRequestObject) (ExportStackResponseObject, error)
 	// GetOutputs Get a stack's outputs
 	// (GET /v1/stacks/{id}/outputs)
 	GetOutputs(ctx context.Context, request GetOutputsRequestObject) (GetOutputsResponseObject, error)
+	// WithdrawOverride Withdraw an override
+	// (DELETE /v1/stacks/{id}/overrides)
+	WithdrawOverride(ctx context.Context, request WithdrawOverrideRequestObject) (WithdrawOverrideResponseObject, error)
+	// OverrideClaim Say that a resource is none of another stack's objects
+	// (POST /v1/stacks/{id}/overrides)
+	OverrideClaim(ctx context.Context, request OverrideClaimRequestObject) (OverrideClaimResponseObject, error)
 	// ListStackResources List the resources in a stack's state
 	// (GET /v1/stacks/{id}/resources)
 	ListStackResources(ctx context.Context, request ListStackResourcesRequestObject) (ListStackResourcesResponseObject, error)
@@ -19733,6 +24027,60 @@ func (sh *strictHandler) ListAudit(w http.ResponseWriter, r *http.Request, param
 		sh.options.ResponseErrorHandlerFunc(w, r, err)
 	} else if validResponse, ok := response.(ListAuditResponseObject); ok {
 		if err := validResponse.VisitListAuditResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// OrderInBulk operation middleware
+func (sh *strictHandler) OrderInBulk(w http.ResponseWriter, r *http.Request, params OrderInBulkParams) {
+	var request OrderInBulkRequestObject
+
+	request.Params = params
+
+	request.Body = r.Body
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.OrderInBulk(ctx, request.(OrderInBulkRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "OrderInBulk")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(OrderInBulkResponseObject); ok {
+		if err := validResponse.VisitOrderInBulkResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// GetBulkOrder operation middleware
+func (sh *strictHandler) GetBulkOrder(w http.ResponseWriter, r *http.Request, id ID) {
+	var request GetBulkOrderRequestObject
+
+	request.ID = id
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.GetBulkOrder(ctx, request.(GetBulkOrderRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "GetBulkOrder")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(GetBulkOrderResponseObject); ok {
+		if err := validResponse.VisitGetBulkOrderResponse(w); err != nil {
 			sh.options.ResponseErrorHandlerFunc(w, r, err)
 		}
 	} else if response != nil {
@@ -19973,6 +24321,32 @@ func (sh *strictHandler) PublishVersion(w http.ResponseWriter, r *http.Request, 
 		sh.options.ResponseErrorHandlerFunc(w, r, err)
 	} else if validResponse, ok := response.(PublishVersionResponseObject); ok {
 		if err := validResponse.VisitPublishVersionResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// ListComponents operation middleware
+func (sh *strictHandler) ListComponents(w http.ResponseWriter, r *http.Request, params ListComponentsParams) {
+	var request ListComponentsRequestObject
+
+	request.Params = params
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.ListComponents(ctx, request.(ListComponentsRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "ListComponents")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(ListComponentsResponseObject); ok {
+		if err := validResponse.VisitListComponentsResponse(w); err != nil {
 			sh.options.ResponseErrorHandlerFunc(w, r, err)
 		}
 	} else if response != nil {
@@ -20373,6 +24747,175 @@ func (sh *strictHandler) ListResources(w http.ResponseWriter, r *http.Request, p
 	}
 }
 
+// ListRollouts operation middleware
+func (sh *strictHandler) ListRollouts(w http.ResponseWriter, r *http.Request, params ListRolloutsParams) {
+	var request ListRolloutsRequestObject
+
+	request.Params = params
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.ListRollouts(ctx, request.(ListRolloutsRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "ListRollouts")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(ListRolloutsResponseObject); ok {
+		if err := validResponse.VisitListRolloutsResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// CreateRollout operation middleware
+func (sh *strictHandler) CreateRollout(w http.ResponseWriter, r *http.Request) {
+	var request CreateRolloutRequestObject
+
+	var body CreateRolloutJSONRequestBody
+	if err := runtime.BindJSONBody(r, &body); err != nil {
+		sh.options.RequestErrorHandlerFunc(w, r, fmt.Errorf("can't decode JSON body: %w", err))
+		return
+	}
+	request.Body = &body
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.CreateRollout(ctx, request.(CreateRolloutRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "CreateRollout")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(CreateRolloutResponseObject); ok {
+		if err := validResponse.VisitCreateRolloutResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// GetRollout operation middleware
+func (sh *strictHandler) GetRollout(w http.ResponseWriter, r *http.Request, id ID) {
+	var request GetRolloutRequestObject
+
+	request.ID = id
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.GetRollout(ctx, request.(GetRolloutRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "GetRollout")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(GetRolloutResponseObject); ok {
+		if err := validResponse.VisitGetRolloutResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// ListRolloutStacks operation middleware
+func (sh *strictHandler) ListRolloutStacks(w http.ResponseWriter, r *http.Request, id ID, params ListRolloutStacksParams) {
+	var request ListRolloutStacksRequestObject
+
+	request.ID = id
+	request.Params = params
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.ListRolloutStacks(ctx, request.(ListRolloutStacksRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "ListRolloutStacks")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(ListRolloutStacksResponseObject); ok {
+		if err := validResponse.VisitListRolloutStacksResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// StartRollout operation middleware
+func (sh *strictHandler) StartRollout(w http.ResponseWriter, r *http.Request, id ID) {
+	var request StartRolloutRequestObject
+
+	request.ID = id
+
+	var body StartRolloutJSONRequestBody
+	if err := runtime.BindJSONBody(r, &body); err != nil {
+		sh.options.RequestErrorHandlerFunc(w, r, fmt.Errorf("can't decode JSON body: %w", err))
+		return
+	}
+	request.Body = &body
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.StartRollout(ctx, request.(StartRolloutRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "StartRollout")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(StartRolloutResponseObject); ok {
+		if err := validResponse.VisitStartRolloutResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// StopRollout operation middleware
+func (sh *strictHandler) StopRollout(w http.ResponseWriter, r *http.Request, id ID) {
+	var request StopRolloutRequestObject
+
+	request.ID = id
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.StopRollout(ctx, request.(StopRolloutRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "StopRollout")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(StopRolloutResponseObject); ok {
+		if err := validResponse.VisitStopRolloutResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
 // GetRun operation middleware
 func (sh *strictHandler) GetRun(w http.ResponseWriter, r *http.Request, id ID) {
 	var request GetRunRequestObject
@@ -20685,6 +25228,59 @@ func (sh *strictHandler) AbandonStack(w http.ResponseWriter, r *http.Request, id
 	}
 }
 
+// ReleaseClaim operation middleware
+func (sh *strictHandler) ReleaseClaim(w http.ResponseWriter, r *http.Request, id ID, params ReleaseClaimParams) {
+	var request ReleaseClaimRequestObject
+
+	request.ID = id
+	request.Params = params
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.ReleaseClaim(ctx, request.(ReleaseClaimRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "ReleaseClaim")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(ReleaseClaimResponseObject); ok {
+		if err := validResponse.VisitReleaseClaimResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// ListClaims operation middleware
+func (sh *strictHandler) ListClaims(w http.ResponseWriter, r *http.Request, id ID) {
+	var request ListClaimsRequestObject
+
+	request.ID = id
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.ListClaims(ctx, request.(ListClaimsRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "ListClaims")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(ListClaimsResponseObject); ok {
+		if err := validResponse.VisitListClaimsResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
 // ExportStack operation middleware
 func (sh *strictHandler) ExportStack(w http.ResponseWriter, r *http.Request, id ID) {
 	var request ExportStackRequestObject
@@ -20731,6 +25327,66 @@ func (sh *strictHandler) GetOutputs(w http.ResponseWriter, r *http.Request, id I
 		sh.options.ResponseErrorHandlerFunc(w, r, err)
 	} else if validResponse, ok := response.(GetOutputsResponseObject); ok {
 		if err := validResponse.VisitGetOutputsResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// WithdrawOverride operation middleware
+func (sh *strictHandler) WithdrawOverride(w http.ResponseWriter, r *http.Request, id ID, params WithdrawOverrideParams) {
+	var request WithdrawOverrideRequestObject
+
+	request.ID = id
+	request.Params = params
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.WithdrawOverride(ctx, request.(WithdrawOverrideRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "WithdrawOverride")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(WithdrawOverrideResponseObject); ok {
+		if err := validResponse.VisitWithdrawOverrideResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// OverrideClaim operation middleware
+func (sh *strictHandler) OverrideClaim(w http.ResponseWriter, r *http.Request, id ID) {
+	var request OverrideClaimRequestObject
+
+	request.ID = id
+
+	var body OverrideClaimJSONRequestBody
+	if err := runtime.BindJSONBody(r, &body); err != nil {
+		sh.options.RequestErrorHandlerFunc(w, r, fmt.Errorf("can't decode JSON body: %w", err))
+		return
+	}
+	request.Body = &body
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.OverrideClaim(ctx, request.(OverrideClaimRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "OverrideClaim")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(OverrideClaimResponseObject); ok {
+		if err := validResponse.VisitOverrideClaimResponse(w); err != nil {
 			sh.options.ResponseErrorHandlerFunc(w, r, err)
 		}
 	} else if response != nil {
@@ -21349,179 +26005,215 @@ func (sh *strictHandler) UpdateWorkspace(w http.ResponseWriter, r *http.Request,
 // const string: with thousands of chunks the chained `+` fold is several
 // times slower for the Go compiler than parsing a slice literal.
 var swaggerSpec = []string{
-	"7H3dkts41tiroJRUOanIas/sfJva/m7SY3tnnfG4nbZ3fDF2tSDySMLXFMAFwJY1rq7K0+TB8iQpnAOA",
-	"pARSUjfVHmf3ynKTxM/Bwfn/+TLK1KpUEqQ1o/Mvo5JrvgILGv/3vNJGafcrB5NpUVqh5Oh89H4JbCrh",
-	"s73O8I0pU3Nml8BKvgA2g7nSMBmNR8K9/I8K9GY0Hkm+gtH5iL4YjUcmW8KKu8HtpnRPjNVCLkZ349Hn",
-	"pwv11P31qbkR5VOF8/LiaamEtKBH53NeGLgbj169cN/jNCW3y3oWkY/GIw3/qISGfHRudQU9M7qRcliV",
-	"yoLMNj/DJr1lw1fAbmDDuMzZTOUbpsFWWuLW8aGa/QdkdsJab6+FXTIulV2Cps+EYT88+0uE0BJ4Drpe",
-	"fGMtT91imitf8c+vQS7scnT+/b/92/ghsLOweoMTpiFoYXUkDF+LlbBp0CFiGPE7jNl3z56x2YblMOdV",
-	"YbvQpMCxmvPNlV5x61Ym7Z++H40dKMSqWo3Ov3v27Nl4tBLS/zdCxe14AfoosFzKH2HJi/nlPL2TyoBm",
-	"66VaMS4ZTqC5e8x4Zg2bKz1hr6w7YQ2Z0jnkY0SXhbgFw6RiJeiVMEYoOWGXsti4T5hVNyANYcrUDXSt",
-	"5PUM1zHtRJNL+ZSW+vRyPtB9eqsKkW0+KH1jSp7BLgR+jAeHSL9eqgKYBcll50mu42gtPBYy4PF398fi",
-	"O4egplTSABKsvwEv7PJCmjUg2cqUtCARJ3lZFiLDozr7D+M286WxnP+sYT46H/2ns5ocntFTc0aDju7c",
-	"bG1oXBSFO+k1FMXErfqtVrMCVnvnL+m9/3bcOvzoqYV8WHLL1iAtW2slF4Rya/dHq1iumKPVuMKrSg4M",
-	"natKplbkroquJE76zvLsZuBpccyuiY17iFP/CtpdtYEn96N2TX9Lj3EB8S4NvIT6jnYsIl67CdJm/50b",
-	"9iKj176MQDp6+dso08Ctu59VmdOPHIzVyt3iXIu5RUYw12Acg9CqKGYO+uMRn3GZKzn6lLjCF7kqw0Q8",
-	"zwXd4LdalaCtcPcV7/B4VDb+9GXkaKbet/tLfMlty7r1prm1e8TmooAx44ZNLWjNHRPxT8qqKKas1EJa",
-	"wwSSL78H4uKjBhUanY/c8Uyu+PoXMIYvYES0JzDH3/y6w4o+bQ/mAFKWWt3y4kiAlAWX17lYgLFptttc",
-	"RfPlvjVcVUUCbB+WIlsyN4Zhay7shE0REarMiluYsqUqcuP4HuEJs0h2VFXkLIcCLIyZhrLgGTClHWNb",
-	"AMI14FljMIc8xZpvjGMUcAs6jUNVLuxLaTVKZG248BqNP/NVWdCX7uKHo9gZjmeWxNmdJ3QD8mtuW6KG",
-	"2+VTK1aQGi0Hy0Vhuo8zMc/OgYh8W7b58w+jlADjP0kNGmWFazXfjyIoGhMkxgGI4xrnw65aMEmikjub",
-	"14Kwsn00TnZs/+i7zI1DriHEteb4/4aaccDecL7kam+5KPhMFMJumqSP098LInqlhsztGemdxVFTaPkc",
-	"ROF+7lygv6k1W3G5cazPsBXf4GVyl8FR+g3jlimZwdj9ZRneRaSlt2fACnELE/bMyRVSMRSD3RXalX6D",
-	"uPtsB1uOEPieL7lc0KFtiTbhJq+cVJGpylHJSuag2dQ/mTJeKImK3tbNzPPGUTVwOMPZ0s8Cx0k+JFKS",
-	"fiZWpdIdz/xKUw+3MMetOS6w/rDJCf1EcTUpNHtOd+Y9SsS7F0N6fWuXLjgFYD9+4/fh7dT8LyAruIb8",
-	"srJllVhA65AT6+hcoAFpBBLu+ulMqQK47Fpl/UlypcJk6hZSlB20TlkdPiw3qHRYvmBr7hSseWUgn6Ro",
-	"s+WL5Da8aJaWGPxDYmvCsBkIuWClhtKBNDHP1r7dpL1bHYJa1nDbIZYHE8MXKNPtLCRbQnZzDBM8gtAQ",
-	"GXcTnGR4XclrYqW7x4qz1jQYT9fwjWFGTdgFPX5iiFIvuZMFDZsLmQu5MEnkciJetf+gHJDf0avbR+NH",
-	"6Dybv9L0CaEnzzWYtGzBrdViVtkUOX+/VMbLa7mYz0GfsynZ6aYO022Ql0lznPK5BR2feKuWI4GHYOjb",
-	"gksJ+UVYToqr3wiZHwTAn92Ld+PRyovdqY1rWEG+2StmkKiTIPwIUb+meqY4bguynUf2s99RECyWXK8K",
-	"GngtiuJaOyHX1v+r+YsTnNNyRhOFGkNX8kaqtZPaMqS/XknrGqQiA1WKxxdogkHrrVjBmJkqW6Ky9Jdn",
-	"q+mYTf/05yX+8yyfugs0/W79fT79d/yJQvs0eT9ezueAQv4rmWRCvbxkPDKq0sSz+44Tx35HrzrCzotq",
-	"7zf/893lm927GFcTp04d8ku5EBKaxxAVSuTI8yoJ/Ze3kBIEBtZEuOVDqCFt9HhOQt9cqxX7Dm2Tgkzd",
-	"tb3vEL2lXzlpku4Uoc1uuh7SH5ran67kxFRZBpCjCH+AHoSv1OoQAnKv5oNnOgQvJ+QYRulpf5Ra9l8F",
-	"FPnLIFu1191HXtEv0AK0cHfPTCRYtDL99uzTRML6eias2Qt272UIE6YW+pOwzzXkIK3gffq1N5e0sfZn",
-	"KC0DmelNaSEnk7pDWgcl4m5OaGR8wYUk23vw1fz96vWuLrNUxl7fdHmE3r37GzOgb0E7AaKaFSJjN7Ax",
-	"aHEyZvnU/SfjMpiZ7BJWSZJZcmPWSidu4aVmXDKeZWAM+QnSMolZppd54ea+5RZ9Ubiuty9/GRNcpGJu",
-	"4nKpuYHksJUB3aET3KXsZWol7O+gFbmL6CzfIlz4PWyBC3In9V2hn0RkAluI5j7uwK53kcMcsZisjZJ7",
-	"FtVEYFzYPHU0li/GjLOZ5jJboojK5lVRsEytVsIykU/Ylscl/KZP0qhQzXKRZi6VLnaXMV1aW5rzs7P/",
-	"+7//j+P2xiz9f5DROxT4H+4anLurO92vBrlJkoDXSZ34PgyvgyWotbwma0pastCq2CsjXLl3CIqdBrd1",
-	"00F2AJcJY/kVtBa6l9sg2IbgNgT/05nYvJ9sV9yLAmz/yD1K0Su8S3bzVqtb4f0DR1xdXuUCZJZmbwut",
-	"qtJcZwUXq8TloMfTLZf1LkYaU0HHpTOgO4c31WzP2Nvwp4nG9aaSAItGsSNY54X0qh4pivBZGGvGzCo2",
-	"AzbTqlosrbcBcqaBhOUQ+rFSeVWkjYGdGmuXxk6reGKYyJFjOY289EfPLL8B9ydk3mSTE3KxH3C1oify",
-	"NMycVPMCteOALFtbMSVkNqFdX87Z1A3nqGeY0v32h4pENWgZ7j9kxzDu51x8hnxKWvctL0SOfHI6ZrbW",
-	"2MkqmbcU8C6RPl7qmQZ+kzRS4z6Nd96ABqaFO1gyB6AZWqq1O/JdA1uDlta23C2M5nlOu9ewUrfgNUe/",
-	"h7TC2C1hJMyK0UYbd3jAYQ5BP7fx4/72t6bu2lAoV1yKORg0EjSCJoI7i25YUsukI+1TAferxdvU4Fen",
-	"URtHm1DcZw78E3YxMyDtmE0luk8Rbz+OPo6mjGuHrhrAW5hAOjqyZURLulZXvPyN9vJpx8tKcUoJqYFb",
-	"WCi9GdCbh3f1uhBzwHf2WaeCWeVuPCq4BWOvO43LGJ6BfiBHwJzorSrLeDQ4L8CmLY0r/vleC+o042vg",
-	"+Spxa3/h+iZXazlhb5RlQrLC0f60aV3YAvqM6wkC+QbWYCybC23sOALALkFo5te/O/NBlzKGYuxSwHiH",
-	"Egt6NXccRBhysEHumJwDWl7HTZgWDXYsLuNFAZo5fc4A9Cx4D3HuoGv9YqC7Bs8jzT1C+HkIYt8X/9qg",
-	"PxAux0R9JcEzCJF31OZ0MjKS2l1FUG6Ye8LQijlmN1BaknvQ0bXWwlrS+x3VRW+1D8fsi1A5AJ5hEKe2",
-	"w6q0m6i3v1aL197e2QZnAbeQUiKFnCvH9ddcS2L56MbrYPjVakbS8o5fe9eCaCyU+8PBoMRjg89plS1g",
-	"8CHMYPt+0mL9GGMPAT9X6pDfwDrqusdEPp1Ge906J6eNnL+5+OWlOyxUbuh/eGRoX6L/J89tfe/I0N54",
-	"z21FsK0ud4D4qpJH6jdOtaCAF0f5pxTERHI6+vjxpxZzS8DwEW/TCbsIEU9OJSHpeQV6AUzdgg7Os+zm",
-	"ifkoZxtmVfkUcQQ5Ctkc65gpb3hDyYhJWDMNVgswbkoNJRfaTD7KXTUqRjsd4uMKwQppzse9DFcvSs0Z",
-	"pz0Qt1tyjD6hQLkNWLcy4GTA9DqXcR85xQyFmoP5tVdMU7S/QYT88SXsiSJKuntFdTS8lRpuBawTOpss",
-	"KDqHovV1JR1jl8opQugpFiF0O54v/g+3jKH8GONjLN84Um2XsHEicFpZasShbFF+UkqdQiubXljSuf1n",
-	"bglO+Y5oM1c6A9LgjlMKOyXUX9QtNDZqlRPdTRRQ/VG7iQ5QtAkJO65tHRpzBGk8QkHsmjYE2BxjNmoF",
-	"4qfEekBEEBa1ZgMyZ82g/DQuwOdSaDCnibLolPtVAYcLQe8yVUIeeMl+4bUD5q08gmPg3giU7aV2zWDW",
-	"u3H87tqBUVX2GIn1IVIy8oxrPIoDVt38EuTtXgUH1XAMgtPqd0jc3TeeKghPix3d8uYWx1Q8c0vacY5A",
-	"LacKZEpmlXaa/bUjfvuWHsIkH6BIuO9qmeiIyeij6xL0tUNXMHZ/VHljiM6LVCpVpI2WTjYCzdwLPtBG",
-	"AZkuHawa1sB9pmQDJdfcwjXhMyRD4RQ40SNsLWccORgZ7yzzX7bD2u9x6LdcC6duXBvYz3TfgX3DV4Sr",
-	"4UNzKHofSlYu9fHmf/hsQUteXCe9cGhwdqM+MSiwMSgMrJegG/EwnFmR3YBlpAukPQC1xPUQSegeMo7w",
-	"FrKdJT3EdNQG0t+l+EcFjK+UXJB8H2j7E4Mhyz6KecJ+4TmwqtyH5DF45rpHp/gQLC9k+mQGwLRzOSbx",
-	"62nLVVrRelGOiflA4yPiQbfUGQdit1M09O1XjfrllKZxF88uiegYwWt2FXBVP7jHxQpfp6Z8W3CZ8HoE",
-	"rqqBm7R1c+NEIAmQGxbe/nfSKbz4PWZregmTRZLwy+pI9F4a7V9zbLcrJyYkLR0cUtsMuUzcxwbEE6SD",
-	"HjY9NYNGSmpYcSGTjpzLOfrhUEsdU7pfQ8/EtBxjRVGwXDGM6PT84Ji1XXk3X3pp9Mx0LA1PgeJrO5aX",
-	"q0HXUzn2fTgFvqqKQ+yzHs9qFG3uvOsetY51907NDxBHgluGHHOHvu0lv7QJiRTH60ZqR/q9w9IAdpNh",
-	"lWYl15b0RWaWak30+r/E7/7rNK0VhZjWfcOG0OTG2PihR3AM8U7P0edNzPvOMaJcTwpaL5r572vjTG8U",
-	"d34rOiIV2gHeg1EYEly6UKYWRlKR9aRliIZHmWtgM1gKNJWg937OtbeQsEzJuVh4aYPO8DgDBnqUr+da",
-	"rbrcW0YdkEdTxwLEBLg9Md6UGZ9IqOlmQnNRwAOzAzvvIVHR4zycPYIWeXUxooKzErca4jq2DbkH+ehp",
-	"6+OadDbW2w3de7m3jodye+tXsFCMLujYCa1uPPJ173ittzdLU3fvZwh/lMe7+8cavPUK66GJaHjQx7jt",
-	"unLU/EBda7rXYT98dfuWNcyZqeKEPsRQB2I3JkLlibv9zjpFfIyXu9RqofnKkM3bvW+QYBcCjQhCslxl",
-	"5oyXYrJKi+mUHpyEO/r7DodSIxw9AaudoMGGQ7ArAmH7qPG1ONSY4BO3kAJtD6vfG8bWGdW05X+xhkVe",
-	"w6buJXI3OWqC/+vKOetOhaCH3XfaZ0o8RGetOaZPmYgLak3fHLMPwIfUoNjOkUqk4JJAkAyJCjMNcaH7",
-	"lI6BLvWVd+4GcDitGZ3OtfUyGLjxJyYbmCX9OV8JGUpPODWd4sXgM8p1NMgt8KKjyMJVqOdxpE8m+vB3",
-	"VL/oyKpLofRlsCcKNqVd8EnAVelUfIq5CsIM5nuSRaLgcjdKNUY17NcXX+Ore1ISyygu7smGoffqoIK+",
-	"vJjm/A1UyUFuauRwV5DrdEkW7zJ/mGfZz5Nfz9LBd/H5vCvD7WhLz73i+ZTsyC9sO+B2XHrSIwmpM22r",
-	"FhOG5VqVJeRjVskCDFn4KbN4ydEf7HSpFsIP4tqbC+nu+2myszv4SgFze03KXI9xllzGxiJY2IpLvhBy",
-	"gcI0ZdD7KkHkjtKqKCBnM2+RfTD97b2FvaVzWsEBKZ+99610IXr9wjxVruBSOt3JoDbMi3maq2dLyKsC",
-	"8lRyUMN85nFRYfVAbm4gx0pzSUvKPknhgNT1q0qGxPXxqJKotetVcpVkdZHN3Po1Nyyr0Pyj7RhRhMcw",
-	"hzrqnEIc/NXG0Ao1Z2usQCQVWyudswxDji8lRaUv+a0D5qKSIVii4MaylVq5xR9nR6hkKM937z1FG2Bj",
-	"T7Q6pVm4rRT8owG9cjHEQ2nIiUEefAX+Hhfcdxka7oxdYY8LK+Si14zP2T8qqCBHZyIFAdlI0qhcoZBs",
-	"+tPL9+zs9rszXUlz9urFATlhDTkx1B8is0tYcUNMR8rdzMNv2l0bd3JvyOxVJQeR/ip5SsEv3rUGS6dT",
-	"GBEFk0TMeTjAGB6BvLbY0GP/FLPN6hToOReFL2fkJsSfGZcZFPRnU5WgjX8ZmYKuyq5KAo2wkIdENm5F",
-	"L3Ct1dqwaVN6nY7ZNIivIRiPJNhp9OlVIUlIrWXwPqaDr46Im3ycAMfOsMboQt+Z/VfvUGcGrBmzNfCb",
-	"GFFP2nzTI4sgAesQwrAZEKNeRZGFu4dPDAteeifWgETnwDFZRkcIGFSucZDcz+jb2+vSO3W0FY69uV5C",
-	"kXd6RYVhpeNSTkqkGhuOI1CYoZONUtE5DZPKVuTCoaaHwSIIOm0Kai2hozK0oyixihKxTh+X5IQWrH0G",
-	"hcEbFB+ItFO91MoS2UqKaPFxp4hWyQOp+2GCEaJxLRp1BDF0pV33RR88OMd4x/wyDiWcaxbr0WILr8Jh",
-	"Nliwg1t6e7SZFuttHlO4nkni5oB3oNl3SyJzUp6xTEkMVZ7Wl5oYhQXpUMCno2Flmmv/znRX1z8tSfBr",
-	"OSrkprngPZieMig2ApcjOdkOO8fbWCgngjdyd53QYMjt44WKh8SL3XUd+hBSmC/4ezI5rHm1G5IYph27",
-	"60OI4MSTTTBS0p88yOk/Ud5qylLxnS65ynoFNkyKasSo1vnrgTs+t/BrTUoezmJ9kGcaFYtkxd1XlnGt",
-	"xa1TeXyoifFaRM5A5l1pxEdlAvWVCgItKPZ2b02irvQeP3ocq4aD3/RehaN5EgPhfH2yp0R9SrDarQBK",
-	"ZOKJIceREx3zSqNJx2vHk55ElURow9E+FBOuxh4wJQoyJ3z8NNqnnmzkffS9q7Dnw6Oj/0BRzmmHbmqL",
-	"raX3LCmFdQTKe7mBv0Vop5hjTErZl3eSKL9wD7J+SsGn4MZeV+ZU1UO789lv1alKlsaavIna8pBpsN4i",
-	"tl6C9KqeP5WD42S2Tnovg0GEGYKzEOadjqUkzJVDuNQHYQcdXOBuPPo1FmBJwPdBJTa2SmKmiEG3Mri1",
-	"kx19rmMr1bFq1ivJOHapMGM0EfmQTcpKx2IJMLdMVbZ2fflCzGibyxOqljcqdQQIt0xWessode6Gn2HW",
-	"aSidEdJvOxwfPWVFU/mlR1cNTQP53jhBR5Qel0DwDhIX/aicsU7COUiCTnMYSmb71L+be3H7ozZcSQP2",
-	"2n9yjD/IfdYCyhFZtfeAZR+UhiDwTRQ6HZnv1Dr5VruF3tCC5rv39fZHJ28yGCVEy+QY3pmuawOxwG8v",
-	"Iae3Qrhbd5X6kDpNintyxoWw11TpMV2YTtjrLstht8FW2a7w8UYay2FpMe1eAskEEEKS6+7KP9spXCGF",
-	"PluKItcgGTc3IdSYTuCJaUYNHX4L675J7RVgYZV3+DBM5OvXHtvx51Arsb8VtZ24pyLnwVx/x5gbjbWt",
-	"u9aIud4jS/pV3oskP+R61xiawJSoV1FcqlXFAcJ0azU9W01Z96Dkum3a67G0fcAU311qN6tMovLuu0JZ",
-	"rOtQGWCzDeNy01E6u8PctVQdcSsd0nHITU65QboyOLCklfcY0uKeUMIyQxeOMD6v+ci7CCCPot/Gwerg",
-	"ekAYj3Dc+AddXDrfjp4NaBrEI/GQblxBWv6YEMHDu7XQGiQp/KR5h2D7HkNPx/FbIGrcpHB7cu2zFcej",
-	"Qq2vc2FuOq9SdG99/fIPj10x8NFLRuyqS/8q6NBPNJNlGHbB+HVLJNRYX1Olhxhqt/ezq+FtuX53Ll0K",
-	"cBERdxA/cYu2cKuLCCHxuJ/w8q/yMv8qL/N1qdFxROfr1H75mpaURyGm3WRlKEnMN+g9kTCG6JJVWtgN",
-	"qrdeF+FGZOkSo9i6nGoSxrYo6OQI6dmhC8kktOpG1MEB4+xLa0uqSsB1Cj0vGEZSbLjOaXBsF8Ulu3z1",
-	"4jn9pTl9UDmw8o4PkKZG5/U4T99HraleFU2/taw7jH2bq1QbFTfk+9gDmMwRvrsRZxm3vFCLCXvJsRGH",
-	"e3kGmVphvAxlOFAff5/YFIofruXko/woLzwgZ1AouTDMKgxWou2FWBwqGxi37Gvte5M7++HZDxOG+ZCk",
-	"+1799Tn7yw//9t8/St8u3DRWMCuATTOVw3TC3mAAA2qaPhEfg+l9XZIbgJI5grFhuVgIS8UlC5GBNFCn",
-	"Ao8uSp4t4en3k2eNFMtRPIOG6eF89B2ak0qQvBSj89GfJs8mfxpRoyDEwbMltoL4HXu4kA3bXSQku6/y",
-	"0fnoJ7C+W8RWA/fvnz3ruljxvbNWl/eaue7/sN2fvXmBRue/fRqPTLVacb1x++bo16MDczdDK2zAIwyr",
-	"SvzyDDWe3i1eAc+FJKfTN7XLjEumwd0Eh+M5t3zGDbnUzm6/O+O+szcVJ1Ipu+tf3Z3PV0L6VGOMU6a0",
-	"qt2Ys4Y7yYf6M6li9AkNgJkvMQvkzz+wX3509KANc2w5jkEziI2ar8CCNqPz39Iwq185u5RUtvFyProb",
-	"7337VQ6rUlmQ2eZn2IzuPsXUhB8VdSIcpMl7bKF+1+YJvhbqFk59vx81mp34H4hSEYl+4TfAOJayJTrp",
-	"Ser7rX7rc1E0UKjKyeqdvDuO/2JX6N1jFA67/lGB3oSY1/PYva0G6o6gcajUk56g1cPuhPPUgUon20kw",
-	"dJ9sBiMkhgnXExxmTXnYrJW0ojjprHsowmuxEvYQ0vGcpD4iGbs8YRi6EVuzI+HYaQjHFyjAgMTK05PB",
-	"SIFjeBjWn4scC36NHVmIeSrx9ntpq/f+v/JdDbfu/5YupHTu8+9WlbEMedYsCpK+ah+JvCjSjFloHOKk",
-	"0quXFy9+eYmm7RQmA9fZcqi7kgi12LACrMWOEtR+L7WK2OhkoHV8S3gcmzr0ojHqR8MhsZswYk+o68ed",
-	"aF/bP2YbRKpthD774r6565MJX5Eb7zjhxH30Buc7NbRTkH7vYTEciH8CLAXoBiWdxkmE0YdMLUezZcL0",
-	"gfqPZBjFg0VrMGe40bFFbJ8VE9Iqxotiwl5Z4/ME6xKv1MwFiyTO6npmTn9q2bXax/h3TKkY4iSHFxkb",
-	"bWIOEhq/RfRBGsV8iV53Vk6ZWKo1c7r3OGJWGxE67upZLubzzgv7Qsznvwa8vP9ZdwgtWMZu+4h6yHzX",
-	"OFYdNcpJaUii7VoXTjSKBlLHsOEw5J3DBqol4KehGdgM7BpAMrtWDYLThRkmCybYtJb7yvpuhGi1Eoul",
-	"E3W+f8YsX5i6bRQio++oEaOClG5YwWKqrrcqYV0DH7OE/R6cRrUgg+42gtIaB0DST2mFchC0CMvcdCEE",
-	"Bn/MIOMrkkydHGf5YjiMeEvQRHCjqgor7N3CCeqeZjwxTEOpjLBO4urAi4A3Z1/8r16G/2sM2DneBOS/",
-	"HVhhR+4bMTHyX+ry58/z7uHEzjf69jTqtgGGIwhVhyBwwTRYN0jcBt1D6TOKTYvb35/H/9pa9dC8uh2B",
-	"dTi7/hpI8wJKDRlavrUHfo1EmNOtkMAKS63VEYMqm446cnqVuIXYXYeM8T4KCSM00QKOpW/cUVmmZAYT",
-	"dhGaLNglSDYHmy3BhxJ+lMGi7wYNzWLNOStVUbQCMtFU4PM1pmjE9fX3MO5rOmHvACuBx8bwH6U/bd80",
-	"vrZRomOURBCy7YcXhWE/PPtLrLeQiAdFK3wb5TyJqnGuV/XFpkVK2Rp4c1WE9pJe//Vw7lRwKSzxJAru",
-	"BV2+Ddf5ZJkVY6eSYzk/orYbdtgSGy1RT7DIRkmPaK1EXL4sQb5X84qEzGb8quPjE+seEZ6qplNJGF/n",
-	"x1he+Kjf1K58qPH4QDpRxxwfuNET6RZbvfzvKCYiDqYyC/apsRr4qj1otMXNhOQIiG1Sn1DvLdeTxe8O",
-	"wL+Lchz6TstNvGRuDDarLLZOfGLQz4jBvlQsi698rnvg55PRIDb009DXIJ/UjJnM6DLcEMTLIAhG0QRu",
-	"wdfD9fLHdt9VrF7HtCqiUaxVuIa9RwQXhvFizTfu3WnDOU2970jdRnPLCrhsiLZUrQcvRcapPXi5y0ud",
-	"0PeSFnqsWPGHMkfhHg4wq95SPbKhUOOvqijUmny4FIrje/SVJUiDlJUc1o4P+faCbMHLWrFZaN7Gkt3z",
-	"+Yle+abPB/ew/3wIGgMbDGnQMXM8uLZ3jzsUx4tW6hs6SlFKxVFqDs5t/d7utXqOcXjUafQ0BD82Mj1I",
-	"Nv1u2IPsshsgjAa0RaIgShTSKsYxSmbMsDOqI7mUBdy+SWdfRH5Hp4qFiXftRvj3cDRHalIvHuGW9AI3",
-	"ljwcDsrvyUmMUOZrXuvWSuTZfki+ykFaYTdvvVw/OqUJa3uuDlAFHeME0HpnVcl4lkFpHbmvI6fQON7p",
-	"WvgDA2lY30ErcgyhU8Z1RLWzDZ93HfA5gQU+CZpHtMN/taO5QIyNsX5hgicmIq+/9Fj12kdVdkokb8NL",
-	"xxJQapnRiL88JTVtdProgrPfxwk8lPEOhDliw2LZzq7fgfzZF6cfHcDD3oYC5ak4nLaJzyckHOXO+OMd",
-	"Ze8xbk5A7AnOsVR9JwV7W9k/4mEMT0BbzYAemXgeggPDHf1ztSpFUZ89XV+sD40Gyi2TmfcOtSIPSqWK",
-	"ffq/IxWES0GeTevob3Gsb1oFjC18ejVABNoJ6DGO22iDpipHjRULTYdah3b2xf2DJDhpKO88O/bB6/h+",
-	"2HGcm0g+xdYWxe4h/yhk/paSxPZTEJ9NdqRf+RTkIDaLenRioIpuUqCKAQV+DMQW2TKcKZKE5oHWuEM9",
-	"C3pjr9FehPa5ShJN0cCp7gK2P2GtmqEIoJQP7C1NRS2XHxJQfSLMoIUNFRt9VQ1u0y24jLWL0KqjKstW",
-	"/AYrKJKDJJ5rq5lqp1B8Fd/a5x6Cz7HhgC99NWYCM/YoHFIcHIE4bBxkMoDFt5Q61fjN8sX/dEGUrUZY",
-	"vWwxoiAGOPqm2YOROMSirc4ZTrApCu+nr69CJWsTW2dyTSWHNK09Nm2gIAxdyd1dn4VOTg0Kv5XnQi/c",
-	"BwRH5rm8OF1uS8jCHiruYfgz8mAm8Sp2hFpisqQwzBfa2T0/arDRzaAvMF/Xt/QJIQ1LVeSGgcxNHe9w",
-	"aZeg18IAsm7yGjNhWKO4dNT4cUz8HOtRxqX6vkwJ9wGu8nFwaMfz/rPwURm0qbGXflbccSR+26IRlTUi",
-	"h7qp3IQ1sss6eBaWHUxR+0blhmOc6V8fGem4OmlGO52iDey3BXeSgJMIZjHiwasRUzLaneNjcid7F/6U",
-	"WiwpzPyfo0wJuY+e8fj2UbproCScs2mhFlPv+mQZ13rDOHutFq/xdDH/lU11Jf07+IrwkZNXlUSkxbR2",
-	"Yc1HSYV1QqTNuG72ZMUKyMc5dfNOU3E0P4F9rRb3Yg5BfliGHoohORaBdJoglCsw1Qp81XQkLIWQtTC2",
-	"vZTX3Nin6Il++upFOuNpp8His1QZpYehf4MH7GBOmwnsJrfjB6VDyv43k4pXoRYDJywp7dGbLtcT4+ZI",
-	"XDHHAvokEifu/+G8fbioLh0WW2EOLtE8IS3TxzdTqWTDVti2LgFW6kzVLexc4fNHlHW+Pq2nLbf6UHJK",
-	"m+a11ERwrKuXdOqM70LVnwNSaQfXlFKT+FKGp0tBjWXZDroiW019HjY3tb85dGpsUzXU1FtNff7pFN26",
-	"1UyvlhtaxQ1q/aVBt9Ndxx0kDQ1X1NDm/4s6BcMa4k5RpODSB8hRMg7lBNYO0jHjplnCYIu67rVF3O8o",
-	"781wTgEg4t6NQjeUh2QdNmtqkRZzMdr7f5mLBwBg/EcwJDc7kw1ljjjFIb2lLmDhoDAkmHSk2IQidBFL",
-	"YPCZ78N8eNUWXUnmNbxglCBdrhDGGszwj20BqE10oiYLTfrIV2R4mewlqrD1BVGVZXXrL2p3FY3zKehT",
-	"P9NOMvISHw8Opo77sfhdlMPF6MdExkZCCuO+6aUqEU99xLiPbn9iGGWfDBhHodayULw+JaTpPikGZWhU",
-	"ORvpGk4HGUcFRcisqPKGitI8vEbt9C4mcOlfuScV3K4PgYshkGHJOhRdYksOv54u8xd15Dip/WsYwcHD",
-	"rENBDTXMfNl2XxwydM4+Aet7YsKcSSw4zEeHd7jHUTcIV/zWXUwniL6oTcZCNg4UsSV9nKooZqEv8V6G",
-	"+KYuSeaYnlVVtty2v28xy11ueKWK4kevbsL96fzwItBVgMUf1x3jC41lqtz4lG3guhCgfYGxJolQsuPI",
-	"fV3Zbgd7Jb/xEKjQ9b7/HlZy6CtY3zjiqzuq8H1QPX0t3/skfnflYgd7QxU3E8aycaPAoMDQGgpsmbAL",
-	"zHd34krO0HJDOcdsIW7BsDXfMKuYsBP2I6APCqPwMNOXYzcvuvQh33f3ur+zXD+G6fJx1Pw3sMZu2X/Y",
-	"gBtK2h8HuXzsTxMz1ucazHIn6qZJG4hR9Kv59yTa6fRo2xSHqQ3thDVykrcIWpewFxvYHuIK+u6krqB+",
-	"3Dqq2U5aIqxLSY7ZbON+Ko0/TqdHPDHbpSwP1Bnw3b2iov3nEBF3WiPvs9HWl+N0jKo9TUexwhC82ykk",
-	"dgfqvm/maFCBaGGYWWKznaUwHUIiJXb6VsMnI+V+/EdO7aS95c3Jd2956JI0WOwETsq4Hzg2IaOqxJR+",
-	"287z9Id+9oV+UJR2uhbN4TH2xJ7iue4PwbZNFPiqQditZs2PHIb9yLhC9lReX9zC0dHaIOBz2frI+nt6",
-	"5ZtWI+pWw72UmqAxtDaPgx6aTI8VhXAsH5sX+jOPDyCyeOtPR2M9UXlUEtuYNHFdiDQNT1mRu0XPkVYF",
-	"bF+ZA3IOr7CddziUE2S5nfzGPBLcCVAB7uO69Icgq7uv+BEO4DY2tu7LG3HLMrF2sm8locPlghwt6nUr",
-	"5rWqipzNYML+V6UsN9ESFsQr7OkxA6pgCIBjSWVDXa/dO+n7b0PIOPnKvurhUKPRWPyAapiNclME4wUM",
-	"yuCcTrzdUttEpxb+OYTqEfJQb52noSlPJ99rNB3+xrnfdjfmfm0FBi8nE2COY+/Wm24dycG53M2e0I8D",
-	"u041HuwpM6mb0GvF2WO0B6sMmIRFciD+0hMmsX0AJygpudNr/dEp3SGHfwJxvXnmY4Y9Cskvz8ScSQDH",
-	"qeL9oZyL7rzp2u8TmVpQ7rAiGqmMBnwAeyPvty7LgMkMlYF0rvUHv4Jvmko2+tb2EkgP7hP4/ApxC2H4",
-	"1ulSQfhebvWhfu2bP4W6bd3eg6AtD3wWzRr8kVl1hT+S0vChEWp8IvWrUaviYBWsHxBxxKGze4IetW4s",
-	"eRubz77E31vcfrssuYklxcdeFaCyuL76C1uooC1QoeRYCDmUTDaWb5iSTEPm+wGmBIr2ER7rIT4VLKMY",
-	"UHP8mA0nFZEM7wXqLqb1x9wahaqsm60l9wsx662L9tDi2x982J9T5dwUiDQb47RDdIViqASFYIVSyaHm",
-	"smESPmNAaZd19NRUYbt18FDhDicjDEG+WbdpWaOl35fYi/O3T44l+Q6gv326+3T3/wIAAP//",
+	"7H3rchs51tiroJhUOanQkmd2dlOr7080Hu+sv52xHMlr/5iZEsHuQxKfmkAvgBbNcbkqT5MHy5OkcA7Q",
+	"FxJoNqWmL9/uL1NmswEcnPv1wyRT61JJkNZMLj5MSq75Gixo/Ot5pY3S7lMOJtOitELJycXkzQrYTMJ7",
+	"e5vhEzOmFsyugJV8CWwOC6XhbDKdCPfwPyrQ28l0IvkaJhcT+sVkOjHZCtbcvdxuS/eNsVrI5eTjdPL+",
+	"6VI9df/71NyJ8qnCdXnxtFRCWtCTiwUvDHycTl7+4H6Py5TcrppVRD6ZTjT8oxIa8smF1RX0rOjelMO6",
+	"VBZktv0bbONHNnwN7A62jMuczVW+ZRpspSUeHb9U8/+AzJ6xztMbYVeMS2VXoOlnwrDvnv25htAKeA66",
+	"2XxrL0/dZto7X/P3P4Fc2tXk4ts//nH6GNhZWL/CBeMQtLA+EoY/ibWwcdAhYhjxO0zZN8+esfmW5bDg",
+	"VWFTaFLgu9rrLZRec+t2Ju0fvp1MHSjEulpPLr559uzZdLIW0v9ZQ8WdeAn6KLBcye9hxYvF1SJ+ksqA",
+	"ZpuVWjMuGS6gufua8cwatlD6jL207oY1ZErnkE8RXZbiHgyTipWg18IYoeQZu5LF1v2EWXUH0hCmzNyL",
+	"bpW8neM+Zkk0uZJPaatPrxYj0dNrVYhs+07pO1PyDPYh8H19cYj0m5UqgFmQXCZvclO/rYPHQgY8/ubh",
+	"WPzRIagplTSADOuvwAu7upRmA8i2MiUtSMRJXpaFyPCqzv/DuMN8aG3nv2pYTC4m/+W8YYfn9K05p5dO",
+	"PrrVutC4LAp30xsoijO369dazQtYH1y/pOf+x3H78G+PbeTdilu2AWnZRiu5JJTbuP+0iuWKOV6NO7yu",
+	"5MjQua5kbEeOVHQlcdEby7O7kZfFd6YWNu5LXPotaEdqIy/u35pa/p6+xg3UtDTyFhoaTWyiJrsz5M3+",
+	"d+61lxk99mEC0vHLXyaZBm4dfVZlTh9yMFYrR8W5FguLgmChwTgBoVVRzB30pxM+5zJXcvJbhIQvc1WG",
+	"hXieC6Lg11qVoK1w9Io0PJ2Urf/6MHE8Ux86/RU+5I5l3X7j0tp9xRaigCnjhs0saM2dEPHflFVRzFip",
+	"hbSGCWRf/gwkxSctLjS5mLjrObvmm5/BGL6ECfGeIBx/8fsOO/pt92UOIGWp1T0vjgRIWXB5m4slGBsX",
+	"u+1dtB/u28N1VUTA9m4lshVz7zBsw4U9YzNEhCqz4h5mbKWK3Di5R3jCLLIdVRU5y6EAC1OmoSx4Bkxp",
+	"J9iWgHANeNZ6mUOeYsO3xgkKuAcdx6EqF/aFtBo1si5ceIPG7/m6LOiXjvDDVey9jmeW1Nm9b4gC8ltu",
+	"O6qGO+VTK9YQe1sOlovCpK8zss7ehYh8V7f503eTmALjfxJ7aa0r3KrFYRRB1ZggMQ1AnDY4H07VgUkU",
+	"ldzd/CQIK7tX43TH7oc+Ym5dcgMhrjXHv1tmxoCz4XrR3d5zUfC5KITdtlkfp/8viOmVGjJ3ZuR3Ft8a",
+	"Q8vvq+LuKvCp7tFzJaG1z7lSBXDZ3PSOAjE3Tmg7FZCzXG9JZEZWRG08dvd3KWPFWR6ZKqq1fGKYUx2F",
+	"XEZfXWq11GCG4HELHfcXlLBhWm3MlGWqkhZyp+XbFQjtTvXEINutzD6fdXeoNsPxxUH/Wm1iyOIlbxRS",
+	"m7ZW249GbZXV20HhzQRxv+MW8KZ08zHUC/vdw5VsxeUS8vj9CVlW1hCLzcViAZottFozYQ3pN08QlDXE",
+	"Uqymho3HlL3n1l6gRTlLZTNFJmKvDqg2V/5JuswIphvGmSk18NysACyT1XoOekfythBMV/KWSGZvV3j8",
+	"ni9tZQZorTf04O7du92HSw7Hj93qcxCFW3LvpH9VG7bmEmnZsDXfokB1AtFpe1vGLVMyg6n7n1V4Fo9E",
+	"T8+BFeIeztgzZ1tIxdAUdkDat4CDyftsD4JHGH3PEQ1N5M6CNF87JoVUbVglc9Bs5r+ZMV4oic6eHemc",
+	"53HGQUifZCqodUa/JHUi/p1Yl0onvvM7jX25c/Vuz/UGmx+2tWG/UL2bKGYUXKwj+kqeBza7r34U3KzA",
+	"3G6EM4j37sH7jhBJiCNkbg1HPMwqFWXrD9JoVDV3v5knZIquJOMLiw4QpynaVXB5IebCe2EsU5U1Igdy",
+	"ijllOLq9pDqzfyeev9YaygG9BME/hl5C9xjhpOoetBY5DH/Vlf/F/tuiCkx7ieQRb2pGt6PEoxOp4Bb0",
+	"bMqULFAKe+azEUXBLBSFv0F/e8IyYdqaOuIX6kH4Imcayub/MiUXhchsVDl6Ho5/JAmEn6UYe1IFkt6J",
+	"2QXDFXmk69c+McEtENmzWXENeVxvOyRtsrvbsIMHCiP0ZQRx1KfE7CBLvbPOPqYtmukA1UMqotL4bdZw",
+	"iOJceNUopFXjyOk0/nqNhlACdjuBLBGT0QGDn3JYgNZe9a+M/1AAp48LLoqENfCc+NEb9ILuQyaJHOj0",
+	"PXxCf2n0dOygP0BWuGu7qmxZRTbQoYse+tnHXpBGoLEeIYz4LpufRHcqTOY4W8SaB61jkaZ3K+Jeli/Z",
+	"hhumYeHuJkrEli+jx2jRU9JXR1JVGDYHIZes1FA6kEbW2Tm3W7T3qGOQSwO3YfIjuiH040VsEMjujlET",
+	"jlAsiZDdAid5fWMh7F8rrtro3Hi7hm8NM+qMXdLXTwxp5itu0KpaCOmMZBOXEIM4OQI5YVj4NyTv5i+0",
+	"/HFSk1urxbyyMfX9zUoZaBuQF2xGsdmZw/RaP6NowQwVu/obH8lsW5i9sQniqJdhO1EDVMh8EAD/5h48",
+	"YJlqWEO+PehaIvdWWqnEPTUr1e/tQDZ5ZX/zJwpyZcX1uqAXO0XrVsM9oLXg/2rsiQJsQpq0Uaj16kre",
+	"SbVxwjpD/usd86mXVBSUjNl0BYbdMGIv1jBlpspW6CD/87P1bMpmf/jTCv95ls8cAc2+2Xybz/4NP6Kj",
+	"dhaljxeLBaBj96WMCqFeWTKdGFXp7KCfAd99Q486xs6L6uBv/v3m6tU+Lda7qZeOXfILuRTkzgvXUAcR",
+	"UCIvqij0X9zHtd9xvc/c8jFcz130eE5GPnqavsF4tKD0hibGO8RX3e+Qfrhzh/6j7fHXlTwzVZYB5Kin",
+	"DfB94yONCxwBedCqxDsdQ5YTcoyj9nZ/FNv2XwQU+YugW3X33cdeMRekA2jyR55JsOgd/eXZb2cSNrdz",
+	"Yc1BsPvMkrBgbKM/CvtcQw7SCt4XU/Ehsi7W/g1Ky0BmeltayCmNwiGtgxJJN6c0Mr7kQlK+RcjP+fv1",
+	"T/u+q5Uy9jbpWL+5+SszoO9BOwWimhciY3ewNRhlNGb11P2RcRlCi3YF67jjnRuzUTpChVeaccl4loEx",
+	"lBsS10nMKr7NS7f2PbcYBcB9vX7x85TgIhVzC5crzU3cNVMZ0Amb4GMsRqrWwv4OWlGKEN3la4QLf0D8",
+	"d0kpRH0k9KOohcAOorkfJ7DrppYwR2wm66LkgU21ERg3tohdjeXLKeNsrrnMVqiiskVVFCxT67WwTORn",
+	"bCfLJnymn8RRoZrnIi5cKl3sb2O2srY0F+fn/+///F8n7Y1Z+T9Q0DsU+F+ODC4c6c4Om0FukSjgddQm",
+	"fojAS4gEtZG35D2PaxZaFQPiFwV4KCaDrEeEj8gjUwUKwR10NnpQ2iDYxpA2BP/TOVl8btS+ulcrsAdd",
+	"WCmj6CXSkt2+1upe+FjrEaTLq1yAzOLibalVVZrbLHjqd4iDvp7tpCnuY6QxFSSIzoBOvt5U8wPv3oU/",
+	"LTRtDhUFWB0EOUJ0XsrgA0ZDEV34ZsqsYnNgc62q5cr6mA9nGkhZDum+a5VXRTz4k7RYUxY77eKJYSJH",
+	"ieUs8tJfPbP8DjDa4YQ3xWDi4eykoSfiXk20KH5A6zggy85RTAmZNVH/8sy9znHPsKT77C8VmWqwMtwf",
+	"5Mcw7uNCvId8Rlb3PS9EjnJyNmW2sdh9bPi4EO9cA7+LBiVftqLJG9DAtHAXS+4ADN5ItXFXvu9ga/HS",
+	"Jna3g9E8z+n0GtbqHrzl6M8QNxjTGkbErVjH5OoTDrjMMfjnLn483P+Gb/qLl3TxmI2Tg7MpI1AYxjWw",
+	"TMl70D6ZAni2oryAJ4a5BUi35WxecHnH1sClYVJZTDaW7XAO5haS6Ra1WNuGdcvaXXMpFmDQg9FKiQj5",
+	"VUT+6Rf2ppQcttl3WdVbZ+4bBwiEAXO4ccYohWbKZhLz+ZCofp38Opkh/OxKA3j3F0jH5HY8fNFcvzUv",
+	"f6Gz/LaX9keJ8xGVhltYKr0dMb0MGcltIRaAzxxynQWfz0cK2hl7m/R8Y74wJiU47ursAlVZxmtv+BJs",
+	"3A265u8ftKFkjEEDz2Phu5+5vsvVRp6xV8oyIVnhBFPc7y9sAX2e/wj3fgUbMJYthDZ2WgOAspX8/vdX",
+	"HsQx6tzgffZc01BkQy8XFISlbA/InQR2QMubRF7TERAY3ORFAZo5Y9MA9Gz4gORIMN1+HdWRwfNaIByh",
+	"mT0GsR+Kf13QD4TLMWUIUfCMIoEctzmdAo+sNpJxsmXuG4Yu1im7g9KSUoZRuI0W1pKEcVwX0yd9fVBf",
+	"yvQAeIaXKEcE69Jua6fCT2r5k3fGdsFZwD3ELFwhF8qpJBuuJekjGGNMaCOYjRYtM9p3bxoL5eGYPpR4",
+	"bfA+bk8GDB4iDHbpkzbr3zH1EPBrxS75FWxqQ/yYVPzTmNY79+RMpYtXlz+/cJeFlhf9hVeGzi/6O3pv",
+	"mweXKvUWIO1aqV1bPgHia1UUqjoWyMm0lqTw3jkYyfqRoXOYnSShUMkjTVBn/VEeupN/M6otIFMK0+7w",
+	"oxYLSyjhC1FmZ+wyFCI4q5EMnDXoJTB1DzrEN7O7J+ZXOd8yq8qnSCkoV73qXJcyeN8o6oeUygxWCzBu",
+	"SQ0lF9qc/Sr3Ld26CGFIGDLkD8blP/eabLMptWC8nfW34pgQSvUrW7BuZ8DJx+zNYuN+5GxnVO0Gay3e",
+	"dxCTgC1W7K8v4vJF8N8uavPmoE3lLaHw02GGmKF8dbgXEEkxxmrKsuCS6m91JZ1m5OyhOaW/iVCMWaMG",
+	"/oXQwgRLzNg1lm+drLMr2DobIm4Kt7JKd0QnuRzAoWQ7xk4eFf8ztwVVLRuMWyidAdnnx5n8SS7xs7qH",
+	"1kGtcraPqTV8jyVuoQFuFMLfBMU3iU9HsL0jzP/UsiF96hinYKe0NmYXASKCoIRWAzJn7TLbOC7A+1Jo",
+	"MKfJoUkaTqo4IgH1JlMl5EEYH9b+EzDvVAYfA/dW6Vsvo2yXp32c1r+7dWD0snWoyo/e11vjDh656Noe",
+	"aKKFGBDE5xnmQXpzkFKtz9gLxwPRAakk1Fx2EwnNHXG9j7GFUCbe4gsHgLb9S5D3B81YdLZg3r1Wv0OE",
+	"wbzyrEt4WeOYq/f4OaHphXfUlXgEgJzBlymZVVqDtLeOQx9MLvWVGY8wF93vGs33iMXoR7cl6FtHU2Ds",
+	"4WLW1iuS1I4QvvX3tq8+gbwXWkms07jnWjiLzHt7ay8PMTRLznXSlsjBMLML9+bbWsse2zyeTkqlivjO",
+	"nYoKmrkHfKqaAnL+u6tu+dMPBWMMlFxzC7fEMyCaTKrAaYbhZnLGUUsg97dl/pfdkqQH4Gy4gVsDhxWb",
+	"G7Cv+JpIrb66odQ5lHXXxYpH8Gx4b0FLXtxG49gYsnFvfUJoxKAwsFmBbmWUcWZFdlfXesVjaI1C/BhF",
+	"9dOqoEmb7TGu0S58/y7FPypgfK3kkiy0ILGeGKwP8yVjZ+xnngOryoP0UZc4dBf6i9KM52shjW9bg+ri",
+	"HDK1BjIsNFguJOQkFfOmpIKicV6LJFWakoSiWlKdOnfbY5a+C65Nii0wA2C61ftn9a9nnUSJigCGei70",
+	"lHoMNavdmRyoB1rXRxaURokU8/fNvodLNV88gCmEX0eXDHVJR6pzTXw3UnQj6gLVOmAcLwHbSEg0l2rV",
+	"u2FE+JhIL702dtrXBZeRCG/QMTVwEw+WbJ1BIAFyw8LT/0bGuTdGp2xDD2EzhHg9XlNl2asM+MfaFVGx",
+	"0kzLnChzKFva1bFp2r3lN8lWE6EXyOCqhXZWe6yMrkHrCAbQl+1g+KjJ6BrWXMhorPxqgakO6GWaUhed",
+	"lp8Iu10YK4qC5cpXQ4qjE+WvPWHEt0bfmcTW8BaohCGxvVyNup/KqafDRfR1VQyJMnk8ayijffIU+Xau",
+	"dZ+UFwPU7RBcptyHoU+3avX3RRt5b25b1dLx54ZVWu33mFKalVxbMjqZWakNCcX/Vv/uv8/iQjeUDRx6",
+	"baj+aL0bf+gRHKto4mv0JWzkffeYKJPubUfQ0wMlLkxeSsZZKFedtv1hrSrqbr3LA0t/2jW5R2S57XHk",
+	"nj43w1zMSeHcODBarnHmLpmULcdMRAF1KVyoiIwCpUdKJLXjvqz/RxTgDrmcnVrQnjwxqo09fGM1x3zg",
+	"hYXfRy9uv84rvxeJXMZuCdhoArJOXhyiT4RK+ayNxpEoD50wpA82hkQd3RA+G8OXp3sXG5vD0hkoaQMy",
+	"hTuNZRerESRnVbvTCtfA5rASGBZAV8mCax8NQD4ilt50I1Z5nLMec+NuF1qtU7kwZkjdd4OtdfumFhKE",
+	"q4viLvZ3jJQIp6l5IQp4ZI+rpNgjpeW4tKge47HTTanEowZUOy6+6YUYHX3aaCqt/aah+6CcmOOh3D36",
+	"NSwVI4YyZfMttr2jBLn9dks7h6Wl0+cZI4nF493Dsydfewfi0NJ6vOhjcn1SVff+Rak9PeiyH7+7Q9sa",
+	"585UccLEo9DNdD+RUuUR2r6xfO5UFEfc2HSLr73Dyj1PybKFQKeukCxXmTnnpThbJ7QXbHIXhTsmCQ2H",
+	"UqvALgKrvTKIVhZRKm1x96rxsVaPDoRPfYQYaHtUk4OJ+QO7q7y0htUyh83cQ5Sd4bgJ/pVSpR/cSyXU",
+	"fj7GD9dITl8Emmqh0ryzD8BDOqnuVn1HmkiRYhDNow4rjUHQfTb+SER97TPCAjjuBWwwU60JhoWgLn7E",
+	"8kmzov/O1yI0o4FbHZpdw3vU7+gl98CLRKvQ69CV9sg8hDrxL9o+iFJt6oa+fT3YIm3H43l7CcCF3LHu",
+	"/ubcZqtbI36HgcmJI5bWCZkVVQ637batcS07ZfEN6C14ZN/JPcgN7PdH8O00WcpFZh/V9fJlaMXY7Xnp",
+	"Xx1tdDlSg0pkWOk2Tk07i/qYLXgfzOz2wBqF53i8PinLcStcNZ0q6y5PQK5ndDxI+tRuFeBbOk0n5k6U",
+	"ZaKThn/96+NzXrqU28Wcb3ZHIDxuuMFAQv2YBh+1U9+7bGeq3vbhbB+Bp5MZhnYV7dxsk/p32+NIemhn",
+	"CU8oA/f01j99HNW2lI09NWPahXWzof4upO3rG5FefXf9UxNtpDMb3TARq/+DWrE1JGwVUutex909on3b",
+	"3Ok+T6hk8FE7+rnttPqsW5QLifWZw5nFpsWHItmpPHRJbmVNtev0JGx2trbvSG8tV8U70FJ1V/CAYNsr",
+	"ClYWXO4X69b1E4djOj/howfIvqx9TAeagtBzTflCX3uQ9vqt68xBbhuN0hEU1zIBKzmCa53WCQ1S912x",
+	"4ftFqtHPw4PAcRus3d4yeFexeQ96M+u+24lciIf1iE01OO+mwe4l1kqPgbS1bjQdww0a6XrKKlm4Ywhr",
+	"fPe2FcdDaEvEMm6C7UJIZ4GcpgNeQtgUsLC35GbuSYGhQJVnd2zNJV8KuUT3HnUp9NM3KN9Sq6Jw+qe/",
+	"60dbhL0k3juSopOiH8uc99l3KSpqHljEWkJeSbbBMkhK4o4itlbKRnsDUmy/kiE3khJNMqV0LiS3VGMJ",
+	"zKpyrYwl77EycMbe+KAYxgol5hl5ao87OrIV5FURS7i6bAfwPTEoHAvGzR3kOEIqGssdt+05ihklF0Kv",
+	"o7ukuK9sN1DccMOyCgPQ2gdTeV3t0LQWoEoHz1swLUwtfDxHKrZROmcZlm5fSWo9sOL37jaXlQw1EwU3",
+	"lq3V2m3+uBBLJcPcrQefqc5CaJ2Jdqc0C+yCyoc0YOJoXemhNORN0+tBNPj3esN91NhrN3JhhVz25i9x",
+	"9o8KKsgR96mMyNY8leaQCclmP754w87vvznXlTTnL38Y0Pin5ToLg0Vq/XXXLEXR0bZO25kfLaZw2ECt",
+	"5CjKbiVPqePWtNZSWOgWJsRCvULLwwXWVRLUl3hLX/tvU8arBrcg6YpcZlB4NbUqQRv/MEolXZWpdpGt",
+	"6pDHVIju1AdwrdXGsFnboTebslnw6IVyPnLqzerUzSp0glEbGbJc4zVYR9SffppC0WR5aJ3lvbf6W5/z",
+	"zQxYM2Ub4Hd1ZwIKcLQzfxEkYC02CJkDaQrrWmfi7ssnpq4BcBILJKYn5afJ7E84Dh6kWYbswoNJhacu",
+	"usJ3b29XUOTJdFBhWOmklFNTqZGqkwhUbeiUs1j9SyvKtJNcP9wlO1Kmeto5k87KdRylbpVNotPbsE5p",
+	"wYEmUBikoPoLYRO9D3XT6j+iou2khjhrWTY5S/XMkdgwI0vsMKp71l+ndU/KdU8MsKm3NXUAUJUtcKyn",
+	"wwFUWSoDCeVNV3KgOEol6tNUUb6XhZ9UFo+fPJBI0U+1FOzLrX+0dzviIdtzeHtq2CGngMMtzcNBP348",
+	"OkxH42hjUeBKUZ7ugDcwAWAve5vMCyoknDW8jOSjBekw1Hczwq7Lt/6Z2b4D57Sc0O/lqIqW9oYPEGIU",
+	"z5uy7ZqL7tbrI1solLM8Wn3pnK5kKAHI61KPqeT6mLr0MZTPU7tY26TdcbCqe+HIx0dGgGO3c4Qq/ZcH",
+	"Of1Rq5ltFbJ+JqVOWu84CIui9TRpfC398zTcpuFtw0oer1n46tE4KhbRCaIvLeNai3tn6fkcf+ONp5yB",
+	"zFMt8o5qJNMXrAAtqKj3YL/tVHcY//b6XQ0c/KEP2lntmxgJ55ubPSXqU3+e/WlmxCaeGBbm9rG80uhK",
+	"806Bs54OH5Gk3KOzaUwgjQNgigyYjWR90tt+62lmd4i/p4bWPL7s+gsqn46n9sWO2Nl6z5ZiWEegfFBC",
+	"4NcI7ZhwrFtyHOq6EWkt+gC2fkrFx6nzt5U51WScdDvEe3WqcTz1vKnIrGzINFjvCNysQHoL19/K4Izp",
+	"nZs+KGAQYcaQLIR5pxMpES/tGMmVo4iDhBT4OJ28rZsLR+D7qA6tO+NePh6V6rRzkj17LnGU6lgz66Vk",
+	"HKfumyl6xnytHDU1xF6bsEArvgk5+iFj6JLMI6aW96UlvBYdT53e8cVduNfPsV1X6MkR+pYlTPiekTmx",
+	"xlxHT8SJA/nBOEFXFH8vgeAGIoR+VDOaJOMcpXVG+zXUJee3/tM8SNofdeBKGrCh8csxYTD3sw5Qjugp",
+	"9gBY9kFpDAbfRqHTsfmk1cl3xsf35ou0n31olkUdXI+mJYe86RwLfeKFcVAPr+pl5PRUKHxIT2AMjePI",
+	"cI+uuBT2lqaYxIcuCHub8hym/dTKpgofW/0DhvUj6M7JjFbeE5LcphtH7zYoCQ0Es5Uocg2ScXMXis7o",
+	"Bp6Ydv74cCqkbe/vAPvy3uCXYaG9tivRruaRVubDvMSeKho/cc+0mcFSP5293KG1VvXdAV3S7/JBLPkx",
+	"5N1gaARTaruKKpSsKob0Mmmv0HPUaPpkyXXXtdfjaXuHzbciRQeViUyVuimUxa6WlQE23zIut4mxcAl3",
+	"10qlKsbzRCahKlJJvqmaXuyI7gOltLkn1EqMYeRKGN9x7EhaBJBH8W/jYDW4nTSmYRz3/kGES/ebqHlH",
+	"1yBeiYd0ew40bn9KiODh3dloA5IYftK6Y4h9j6Gnk/gdELUoKVBPrn2bmOmkUJvbXJi7JCnV4a0vrvnl",
+	"Zx9I8cl7Ve6bU//qJLnfSXI4B0zy4mjfxX3of96eiA0xNczuMf7f3fPsG447EeU9Wo4BrsbfPXqJEN8O",
+	"SnZJvn3NKa6H3Oph2tK/uvn+q5vvv7r5HnzFf5KmvV9yq93P6R77JKIszbrHUq9Jaz2Vho3oklVa2C36",
+	"LEJtrBFZfOxQZUD7CR01L8fIVejCFMYmO8TBcyDq4Avr1VfWltTjj+sYel4yTI/Zcp3Ty3G+PZfs6uUP",
+	"z+l/2ssHOxIbHftk/xXmMzfvefqmNoWbXdHyO9v6iHmcCxWb++xe+SakqXkfk6/o4izjlhdqecZecJwc",
+	"7B4OjXrDnBDcNPd9C1pi7Vf5q7z0gJxDoeTSMKuolAU3HhKsqCKmPrIfDurjKOy7Z9+dMWx3Qg6N6788",
+	"Z3/+7o//81dZUj8X09rBvAA2y1QOszP2CrNS0H3g+RgWhvgun3cAZWhoKpbC0qiVQmQgDTSdfiaXJc9W",
+	"8PTbs2etDiqT+g5a/qSLyTfIgkuQvBSTi8kfzp6d/WFCk80RB89XOLv2dxw6TYEJR0goNV7mk4vJj2D9",
+	"eFvsTFkqaQh7v332LEVY9XPn9NNLhFvLejr8Q98YJ/yyRUCTi19+m05MtV5zvXXn5hispQtzlKEVTgwX",
+	"hlUl/vIczdjeI14Dz4WkSOJXdcqMS6ZpJKY1LOeWz7mhOOn5/TfnPPcTV5FHqpgzfbf1NebcU43ifiJh",
+	"K0boy1aYVE2DY3wBVnHVFU1/+o79/L3jB12YX7qNYSYUYqPma7CgzeTilzjMmkfOryRNIrlaTD5ODz79",
+	"Mod1qSzIbPs32E4+/laX2Xyv8i21WpLW58XhfBwa2H7+H76MqPFA92r5HtDE2BqZ4CcD7eDUt4dRA8l5",
+	"HJSqkehnfge++pr4pGepDa8ljrkQRQuFqpxCGVHacfL3Ep/Yu0bhsOsfFehtSGS+mPDMKj1pu/X3FI2h",
+	"Wk98gTrt4lYtTrlOk312spOE6MXJVjBCYu53s8AwF9jjVq2kFcVJVz3AEX4Sa2GHsI7npPURy9iXCePw",
+	"DUc7qMQi49hV0Eq+RAUGJM5hOxuNFTiBhyUqucixffbUsYW65qqm/nlV3D1FJatHhFwWBcMqNxzWvIIM",
+	"K3hpqqyfNCYZLwrkPEr6RnWhOEZpJn0lS5e3oCL4Un5fFXePFRIxRGyXP3QZdg/NpV7mA3mPfk8rEjgG",
+	"2e/b2yvUdJZN99miWvtqJgtFYfxFllzbzmQJG1QDNLMjO7+D7Wl2/VfaMbbvoO222tRK1Yr7Ri9mKZXu",
+	"crnhRu5Dt3wNJRZSo3aPFoofcZfaZa63t1SeswfAlvt44HYGqzgqs2CfGquBr7ssq2bJcyE5bnQXfz/G",
+	"Blg6xWHKKpljhfmW+XVxTPsZe2kbtfCbP7Gfv0f4/HH67NkzxLqzyUDNaRTO69gKTQSKHAbD1nPInKnr",
+	"2K9TsLXajMd/ycgN9qpTsXGN0BgHO9U8v3nbVcVazPj8g8g/9lk0zfGOZZ0vfzityDsM+BU33qQ/DfB/",
+	"BMs4c9CsMxBDKUQNa+9m6FV8XyIj2YPvnls+9wxrXRlLx5nXHhQ/YYd8PWjLT1mYou9E4/WLyx9+fpHi",
+	"Gwa4zlan4buYOLplBViL49UNpHZRT/0faR9fkwJXTzjv1d9Q5IyHwG7BGnvCeBguHVrVcYv5FpFqF6HP",
+	"P7jf9LKOl6TLHMk1LKxf4XqnhnZK+NAU11F5hKShXujME7ZOYaMJvNxmq4jPHx1/kmFOMjZjxsYvdWwO",
+	"a6a7d8WEtMrpx05EhmaazSg5fJpm7cybfv1OdHbiUd1r/DsWiI5xk+P7StwCPuQ6yFvyNaIP8ijmRwG6",
+	"u3IifqU2rFByOa0xq4sICVo9z8VikSTYH8Ri8Tbg5cPvOmGP4JiGEewaq456y0l5iLMXHNRAg/QRpBRO",
+	"tIZi5PiL8TDkxmGDH/BBy9AKbA52AyCZ3agWw0lhhslC7DFum7+0zPI7P8RwJZYrZ+N/+4xZvvQHC3Ik",
+	"DFavc5yVboV/6n4rPpyCnR58BjbO7tZqzZYUydxFUNrjCEj62wntgbDNbQohYjaB5cvxMOI1QRPBjT5a",
+	"WOMIf05Q9zwDBwqWygjrNK4EXgS8Of/gP/UK/Le10+H42If/7cieatLQAybW8hcJhfn7/Ph4ZldyjGvt",
+	"+V6OYlQJReCSabDuJfUxiA6lbwtjOtL+4TL+bWfXY8vqbj75cHH9OZDmByg1ZBjy1R74DRJhYx6FDFZY",
+	"xpdcUAuOKjWlSWcrcQ/Bf+mj0D6nGutNOt5ObpmSGZyxyzDMGZ2eC7DZCnxhxK8yhLLdS7EHhcODC1aq",
+	"ouiUl6CP3FefzjB66edKYBb77IzdUAffOsfrVxlcLXiyVnAO3U7eE+XbPNKDwrDvnv25bpoVqW7B8HMX",
+	"5TyLanCu1/R1cNRK2QZ4C1XkoJGgvf3r4Zw0cKnI4iQG7iUR35br/GyVFVNnkmMHZOK2WzZsi2suxYKK",
+	"M06wyZYLtg7TIS5flSDfqEVFSma7GsfJ8TPrviI8Ve1sCmF8s0ZjeeFrmGKn8oVT04F8oqmgGttJeRy/",
+	"+lFYxNHM571RwuVpPJ6XzHJ9tvzdAfh3UaYcn2xeWfbvN1evnhhMsMHSJep4yte+c0+Q54NdoJ+Dvwb9",
+	"pBHMFD+WgUIQL4Mi2KgmnQm+SWfa8+axA2wF6/M7o/P8MD3RavMcZSatOTfjU2q9rcqAbnbUaVEW9Z6F",
+	"B0bc2aF41z+dm67GrsO+ukLIO4P+M49Mo3rtyOLzWh+GQuh/WlQSCAfud4hmJ1mZmoczrYram9xp28ne",
+	"oGQQhvFiw7fu2VkrnXF2xi6DnwrPvgYuWzYh9SpFaZLxarmyrCr3lVB3qBf3cbL9mhAEzzAgEH9P3ZjH",
+	"wom/qKJQG8r6o9xzPwW0LEEaVEkogOgUOLSDpGJLXjZYstT8EGv9kR75qu8Hz3D4fggaI9MsvXTKnPLa",
+	"ZEhMU9kQnQ4YmFqH5h2+pVF9uW2e2yer51g3g4c+kWX3Cjb0+kFG3TfjXmTK4YYwGtGJjxYccUirGEfR",
+	"PGVLrarS6SrUDKhLSXVk1U+q23e44v+Hq/myYquHgVs3fB8Pym8orRChzDe8cUopkWeHIfkyB2mF3b72",
+	"BvHklL7f3bUSoArG+QmgdWNVyXiWQWkdu29y7TGqlIzJfcFAGjfo1qk1QOiU9T5qf00XPjcJ+JwgdBUF",
+	"zScMYH22q7lEjK2rQ8ICT0yNvJ7ocaKRr8NJaiSvw0PHMlCaodyq2DklN22Nfk7B2Z/jBKH9mgbCGu1c",
+	"yraKsQf58w/O4hsgw16H4VOxzO2ub9wXEB8VB/zyrrL3GrcnYPYE53oMWZKDva7sl3gZ4zPQznT4T8w8",
+	"h+DAeFf/XK1LUTR3T+SL03HQs7/ja/Zh1U7KTqlUccj+x1FMiEtBn43b6K/xXV+1CVjPdO+1ABFoJ+DH",
+	"+N4m8XiuKseNFQtT6DuXdv7B/YMsOBphSt4de+dtfP/aab02sXyqxiqK/Uv+Xsj8NTV1OMxBfPeHIxMy",
+	"TsEOVPG5mIEq0qxAFSMq/Fi6J7JVuFNkCe0LbXCHRsb1Vuuhvwj9c5UknqKBU/s1HG3JOqMDEECx4PFr",
+	"WuphKcLt6ooTYUYrQ3iEgMh1NXowpOCy6VCwEXalKsvW/A4bqZODt77Xephar1J8XT91KK4K7+txa74D",
+	"7pQJqqTBPGIxOHV33ATiaObXtoR/hTVOxMUCyhwWizUKniKycYNYtDM30Ck2ReFDHQ0p0FTiA5QQHvqq",
+	"9ZX2BPn+u/HHHVlrCa/dLe2bDqgEb3XCCdlIlJSCd0wvZqIzkTbmwA6T70/mwq5H6w8WFGNebUqB8AAa",
+	"MTWQpHUr9K6oorKTF5ggtYO1Qs0tfVne7E8NZco6DNhdZx1mqmor+B2wnjctlQ5xs5vQUO14IE+/SsbX",
+	"TInq5X5huOWovK++xpos6lRmoR0R5SLru1Nt2zr4jrvZff1omhmfHfotvUb/zae1pj41pf69XGqeQzMh",
+	"HHvqzDlmW2Ia0lIhi6Rhxzg/PHnZquy7a1X+iz2GyBXXlknF1kqj+dmin0oOEDOVHBOGn9ri89Khkvun",
+	"Pved3NJ4RF0g4SEgOLLfzen4S+hkOVoa+Ph35MFMTjNnodtQT4y5eL6L+v790dDong4Xzbh8mt5+B5qt",
+	"VJEbBjI3Tfr3lV2B3ggDqDlQEq3Tk1uTA+s4Dr4Tf47DhuqtOo5URnVq3OWnwaG99Ma/CZ+kToeaep/W",
+	"mm9ZAfy+Y/lV1oiGO1s4Yy3bIuGJwJkyIzZA+PzISNeV5Bnd6vIusF8XXEhm4b111rrfjXcOzygUe4Ff",
+	"U5Kgz2ieIcQLhWbbAj2FXbutkr9KRwZKwgWbFWo58wltLONabxlnP6nlT3i72AePzXQl/TP4iPCFZNeV",
+	"RKTF9pbCml8ldU0PhQfktsYaMSvWQLrXzK07i5UV/Aj2J7V8qGqM2ESdCBt0IiCdJtP3Gky1Bq9cIGMp",
+	"hGxcbLtb+Ykb+xTzC5++/CHe+Sj0xV8LKdbVenLxLNYj/3Ho35IBe5jTFQL7TS7xB6VDyv4no4pIoZYj",
+	"Ny5S2qM3EdcT49aIkJgTAX0ayeuCyy9OrcNNpSITBZdn42s0Tyh24Ms9aQ6eYWtu7lpFyQ1YNWBrsqSy",
+	"c43ff0Jd5/Pzejoy4y2tg1P7RN5oTQTHAR6DlKvgk/i/e9pbna4VXT1zYxCJ7Exsf9zaNNt86NI/uKfH",
+	"WnpnYvs/Xfjic3qI6KVp33ikFx1NK/9P0a903PDqKZqV+g5ZvlEGtUhp0t6wF3yrlekOdz3oi3jYVT5Y",
+	"4JwCQCS9Ww2vqS2DddiMFkerNL17/he5eAQApl9CegBuf+Sq9FNc0mutLCkGeFHomiQbqZ4w7Ac4xzD4",
+	"nM+5zP0oxkHdm3UlmbfwglOCbLlCGGuw02c983UOKyEjboZLWvQTk8j4OtkLNGEbAlGVDe0UMLRpTeOz",
+	"iEKfxqR082hT4J8irJ3Zu2V3ElN0fB2dbx4vDFvilBWN43XJdF7zPFL8cw0FcAPP3fKPMop3mxbX05K/",
+	"jE48eMC+9Gq6gCbpzqHtmKYkgplxWoeWQV8dy1U1t8l6DCxXJtz40ozHoSDFfhD3oLXIT5K9roEXHvPD",
+	"/XlKVBsZpzZ4Xyqd7jT+Ar8enSkloL78XZTjNQiouyi1umE49uxYkFUlSgXPLXx8/4lh1PpixFx0tZGF",
+	"4g1PRA3Kd+TAK0IHT6tXhLP4p7U7QMisqPKWQ6B9ea0xtCmV68o/8kCGttucEjdDIMNBMWgo1NPN/X5S",
+	"zmYabn5Sb/M4arqHWYKYw+SQ0MyZJkp5n/spFM0nJqwZx4LAUfpqT94Ju8o131z5hz+3hEv139/Iuozs",
+	"6xGVJ+Lr4c4w4zXcW38imfSlz2rB5squaiN+r8u7f93DtZ1Tmcj1OT9tLsVnvuobvg0CO2jH1DRI+loV",
+	"aiNVswOS8VF2MCztGUV6T+7zf8L8qOOzdk+iooV4rZAt/o7CI36dqijmTv0aZI2+Uh38sarKVrvB7x1L",
+	"NWIJqaL43vt64UvLtZqT3+lLzYXw034yVW59mihwXQiiXQsdjUHJxJX72ZTp3MZKfu1Z2pUcQIeVHD9D",
+	"MVAcqdl7fuiHoHqcLN/4hqKO5ExVgjaQO4VZQjRSNW1N+RJYrUTZx2fsEntvOuslZxg2of6HbCnuwbCN",
+	"kxyKCXvGvgdMAMHCRhQXPEO1HIk+9B7cJ3fKrDx93PDT+Nhfwea6kl9wDRM1EJ0Gp9jU3yZ2z1xoMKu9",
+	"QqY2byBB0e9jtzCOuXfpeVZjHUscpbg3oqbF0FK2H/1yYB7GNyfNw+jHre4Q0dayk4uJe/rsmm9+BmN4",
+	"8IHvU30zz23K5lv3UWn8cDq3whOzO09uoAsBnz2oKtp/DhURT+rbOA4KkDbEcTpB1V0mMTEs1EMnlcR0",
+	"7fObdtsLmtIqDDMrtZGUZhVXEqnUiCbPnq7SyL//E3fLorPl7cX3qdz3+xsvcREXZdy/GFV2nASKo0HJ",
+	"rO+2zvKXfv6BPlDhe7wv9vC2BSSe6ns9XNVu2yjwWevaadOfp7L9E+MKBTN5Q7iF46ONQ8C3B+pj62/o",
+	"ka/ajMAzHObUBI2xrXl86dD+hNjdHN/lE+PBy+fpACaLVH86HuuZyidlsa1FI+RCrGl8zorSrU7b0KqA",
+	"XZIZ0MbpGu7VXX0pJ2gcdHKK+URwJ0AFuE+bbqqCgnC+iWq4gHteiJwfGpzttmXqOW5+nrsOxAU5Bthk",
+	"PWJuo6oiZ3M4Y/+7Upab2hMW1CscrD8HmqYC4Odb2jBjYJ8m39I2ITTx+MyJYuOhxtsa/kMm87Ra3xOM",
+	"lzCqgHM2cese/dIhowT/O+TJE/JowecFPDVwoM3BW//kDXztrQ5aJxlgrcDorQ4CzPHd+7PvOlcyuD1e",
+	"61CTTwO7pBkP9pTN6drQ6xS5Yaolq9yhP55KvvTkKO5ewAnG2zQrfB5lfdjln0Bdb9/5lGVOL6GkOCYW",
+	"TAI4SVXTDxU8plvRNXGfWqgF4w6bzJPJaMBXj7VaqTWdLrGSsDIQb1/3zu/gq+aSdIjDDNKD+wQxv0Lc",
+	"Q3h953ZpOGWvtHrXPPbV3wKeY9hF0JHHngLRmgdaC6tU7QEZDe92xtWfwPxqtf8cbIL1A6J+49iltcGO",
+	"2rS2vIvN5x/qzx/7knhxDJsfbzj1pgCN6PINddlSBWuBhrbVQ9lC8wlj+ZYpyTRkSkc0dRK13Ss8NkJ8",
+	"KljWakAj8etSdKmIZfgoULo/+Zd5NMpca+HIECVms0Nojx0E+M6nFTtTzi2BSLM1zjrEUCimSlBGZhjb",
+	"Fua/GSbhPVZzpLyjp+YK9ftHrrU4GWMI+s2my8sMZJUWdouXPgeuQU8ufvnNiaQ5NyLDP377+P8DAAD/",
+	"/w==",
 }
 
 // decodeSpec returns the embedded OpenAPI spec as raw JSON bytes,

@@ -29,10 +29,12 @@ CREATE TABLE workspaces (
     drift_interval           interval NOT NULL,
     default_lifetime         interval NOT NULL,
     max_lifetime             interval NOT NULL,
+    claim_scope              text NOT NULL, -- empty for one of its own
     pool                     text NOT NULL,
     max_concurrent_runs      integer NOT NULL CHECK (max_concurrent_runs >= 0),
     max_stacks               integer NOT NULL CHECK (max_stacks >= 0),
     max_stacks_per_requester integer NOT NULL CHECK (max_stacks_per_requester >= 0),
+    order_env                text[] NOT NULL, -- the environment variables that an order may set
     variable_sets            text[] NOT NULL, -- by name, weakest first
     settings                 bytea NOT NULL, -- sealed: variables and environment
     created_at               timestamptz NOT NULL DEFAULT now(),

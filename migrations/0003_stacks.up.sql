@@ -26,6 +26,13 @@ CREATE TABLE stacks (
     preview      boolean NOT NULL, -- it only carries the preview of an order, and is destroyed from the start
     adopting     boolean NOT NULL, -- its state came from elsewhere, and no plan of it has been applied
     protected_by text NOT NULL DEFAULT '',
+    outputs      bytea, -- sealed: those that its manifest adds
+
+    component  boolean NOT NULL, -- it began as one, and so takes no name and no quota
+    parent_id  text COLLATE "C" NOT NULL, -- of a component that is not shared, while it has one
+    shared_key text COLLATE "C" NOT NULL, -- of a shared one: a digest of its item and inputs
+    retained   boolean NOT NULL, -- it outlives its last user
+    leaving    boolean NOT NULL DEFAULT false, -- its last user has let go, so no other may come to rely on it
 
     drift        drift_status NOT NULL DEFAULT 'unknown',
     drift_run_id text COLLATE "C" NOT NULL DEFAULT '', -- the run that says so
@@ -40,7 +47,8 @@ CREATE TABLE stacks (
     FOREIGN KEY (tenant_id, workspace_id) REFERENCES workspaces,
     FOREIGN KEY (tenant_id, item, version) REFERENCES versions (tenant_id, item, name)
 );
-CREATE UNIQUE INDEX live_stack_name_is_unique ON stacks (tenant_id, workspace_id, name) WHERE status <> 'destroyed';
+CREATE UNIQUE INDEX live_stack_name_is_unique ON stacks (tenant_id, workspace_id, name) WHERE status <> 'destroyed' AND NOT component;
+CREATE UNIQUE INDEX shared_component_is_unique ON stacks (tenant_id, shared_key) WHERE status <> 'destroyed' AND shared_key <> '';
 CREATE INDEX stacks_by_workspace ON stacks (tenant_id, workspace_id, id);
 CREATE INDEX live_stacks_by_owner ON stacks (tenant_id, owner, workspace_id) WHERE status <> 'destroyed';
 CREATE INDEX stacks_by_item ON stacks (tenant_id, item, id);
@@ -61,15 +69,19 @@ CREATE TABLE runs (
     id               text COLLATE "C" NOT NULL,
     stack_id         text COLLATE "C" NOT NULL,
     workspace_id     text COLLATE "C" NOT NULL,
-    parent_id        text COLLATE "C", -- for a component's run, the run that waits on it
+    parent_id        text COLLATE "C", -- the run that coordinates it
+    root_id          text COLLATE "C" NOT NULL, -- the topmost of those, or empty
+    path             text NOT NULL, -- its component's address from the root's stack
+    coordinates      boolean NOT NULL, -- it has no worker, and other runs do its work
     action           run_action NOT NULL,
     preview          boolean NOT NULL,
-    aside            boolean NOT NULL, -- a preview or a scheduled drift check: it is not its stack's run, and is in no run's way
+    aside            boolean NOT NULL, -- it is not its stack's run, and is in no run's way
+    scheduled        boolean NOT NULL,
     status           run_status NOT NULL,
     message          text NOT NULL,
     version          text COLLATE "C" NOT NULL,
     inputs           bytea NOT NULL, -- sealed; the stack takes them when the apply starts
-    options          bytea NOT NULL, -- sealed: replacements and imports
+    options          bytea NOT NULL, -- sealed: replacements, imports, and what its parent passes on
     stack_was        stack_status NOT NULL, -- what the stack is left as if no apply starts
     fence            integer NOT NULL DEFAULT 0, -- rises with each lease
     lost_leases      integer NOT NULL DEFAULT 0,
@@ -78,6 +90,8 @@ CREATE TABLE runs (
     planned_state    integer NOT NULL DEFAULT 0, -- the state number that the plan starts from
     changes          jsonb NOT NULL DEFAULT '{}',
     needs_approval   boolean NOT NULL DEFAULT false,
+    released         boolean NOT NULL DEFAULT false, -- its root has let its plan be applied in its turn
+    failure          text NOT NULL DEFAULT '', -- why a run that coordinates is winding down
     expires_at       timestamptz, -- of a plan that needs approval, approved or not
     leftovers        bytea, -- sealed: what the run may have left outside the state
     requested_by     text NOT NULL,
@@ -95,13 +109,14 @@ CREATE TABLE runs (
     CONSTRAINT run_is_finished_when_done CHECK (
         (finished_at IS NULL) = (status IN ('queued', 'planning', 'awaiting_approval', 'applying', 'waiting'))),
     CONSTRAINT plan_starts_once CHECK (
-        apply_started_at IS NULL OR status NOT IN ('queued', 'planning', 'awaiting_approval')),
-    CONSTRAINT reading_applies_nothing CHECK (apply_started_at IS NULL OR NOT (aside OR preview OR action = 'drift')),
+        apply_started_at IS NULL OR coordinates OR status NOT IN ('queued', 'planning', 'awaiting_approval')),
+    CONSTRAINT reading_applies_nothing CHECK (apply_started_at IS NULL OR NOT (preview OR action = 'drift')),
     CONSTRAINT apply_was_approved CHECK (apply_started_at IS NULL OR NOT needs_approval OR approved_by <> '')
 );
 CREATE UNIQUE INDEX one_active_run_per_stack ON runs (tenant_id, stack_id) WHERE finished_at IS NULL AND NOT aside;
 CREATE INDEX open_runs_aside ON runs (tenant_id, stack_id) WHERE finished_at IS NULL AND aside;
 CREATE INDEX runs_by_expiry ON runs (expires_at) WHERE expires_at IS NOT NULL AND status IN ('queued', 'awaiting_approval');
+CREATE INDEX runs_by_root ON runs (tenant_id, root_id, id) WHERE root_id <> '';
 CREATE INDEX runs_by_stack ON runs (tenant_id, stack_id, id);
 CREATE INDEX runs_in_line ON runs (tenant_id, (action = 'drift'), id) WHERE status = 'queued';
 
@@ -122,6 +137,7 @@ CREATE TABLE plans (
     review         bytea NOT NULL, -- sealed: the plan as people see it
     variables      bytea NOT NULL, -- sealed: the inputs and workspace variables it was made with
     secrets        bytea NOT NULL, -- sealed: what to mask in its log, and in later runs
+    effects        bytea NOT NULL, -- sealed: the objects that it acts on, and for a component its outputs
     folder         bytea, -- sealed tar with the plan file, while the run is between workers
     PRIMARY KEY (tenant_id, run_id),
     FOREIGN KEY (tenant_id, run_id) REFERENCES runs

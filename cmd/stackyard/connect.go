@@ -9,6 +9,7 @@ import (
 	"github.com/stackyard/stackyard/internal/catalog"
 	"github.com/stackyard/stackyard/internal/pool"
 	"github.com/stackyard/stackyard/internal/rekey"
+	"github.com/stackyard/stackyard/internal/rollout"
 	"github.com/stackyard/stackyard/internal/seal"
 	"github.com/stackyard/stackyard/internal/stack"
 	"github.com/stackyard/stackyard/internal/store"
@@ -34,5 +35,6 @@ func (s *settings) connect(ctx context.Context, log *slog.Logger) (services work
 	}
 	services.Catalog, services.Workspaces = catalog.NewService(services.DB, services.Keys, s.guard), workspace.NewService(services.DB, services.Keys)
 	services.Stacks, services.Register, services.Log = stack.NewService(services.DB, services.Keys, services.Catalog, services.Workspaces), pool.NewRegister(services.DB), log
+	services.Rollouts = rollout.NewService(services.DB, services.Catalog, services.Stacks)
 	return services, nil
 }

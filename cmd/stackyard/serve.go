@@ -129,6 +129,7 @@ func (p *process) run(listener net.Listener) error {
 	defer exit()
 	background.Go(func() { services.DB.Listen(alive) })
 	background.Go(func() { worker.Reap(alive, services, p.worker.Lease) })
+	background.Go(func() { worker.Coordinate(alive, services, p.worker.Lease) })
 	if listener != nil {
 		background.Go(func() { p.stop(p.serve(alive, listener, services)) })
 	}
@@ -161,7 +162,7 @@ func (p *process) serve(alive context.Context, listener net.Listener, s worker.S
 		address = "https://" + listener.Addr().String()
 	}
 	api := httpapi.Server{
-		DB: s.DB, Catalog: s.Catalog, Workspaces: s.Workspaces, Stacks: s.Stacks, Workers: s.Register,
+		DB: s.DB, Catalog: s.Catalog, Workspaces: s.Workspaces, Stacks: s.Stacks, Rollouts: s.Rollouts, Workers: s.Register,
 		Tenants: tenant.NewDirectory(s.DB, p.operatorToken, p.guard), Events: event.NewFeed(s.DB), Policies: policy.NewService(s.DB),
 		RateLimit: p.rateLimit, Patience: p.clientTimeout,
 		Log: p.log, PublicURL: strings.TrimSuffix(cmp.Or(p.publicURL, address), "/"), Draining: p.drain, Closing: alive,

@@ -176,12 +176,27 @@ func (r Reader) findVersion(ctx context.Context, item db.Item, name string) (*Ve
 // Orderable returns the named version, or the latest for "", and fails unless it is ready and offered in the workspace.
 func (r Reader) Orderable(ctx context.Context, actor tenant.Actor, workspaceID, item, name string) (*Version, error) {
 	found, err := r.findItem(ctx, actor, item)
-	switch name = cmp.Or(name, found.LatestVersion); {
-	case err != nil:
+	if err != nil {
 		return nil, err
-	case !offeredIn(found, workspaceID):
+	}
+	if !offeredIn(found, workspaceID) {
 		return nil, fault.New(fault.Forbidden, "The item %q is not offered in this workspace. Get the item to see where it is.", item)
-	case name == "":
+	}
+	return r.offered(ctx, found, name)
+}
+
+// Offered is Orderable for no workspace in particular.
+func (r Reader) Offered(ctx context.Context, actor tenant.Actor, item, name string) (*Version, error) {
+	found, err := r.findItem(ctx, actor, item)
+	if err != nil {
+		return nil, err
+	}
+	return r.offered(ctx, found, name)
+}
+
+func (r Reader) offered(ctx context.Context, found db.Item, name string) (*Version, error) {
+	item := found.Name
+	if name = cmp.Or(name, found.LatestVersion); name == "" {
 		return nil, fault.New(fault.VersionNotReady, "No version of %q is offered. Get the item to see whether its versions are preparing, failed or retired.", item)
 	}
 	version, err := r.findVersion(ctx, found, name)

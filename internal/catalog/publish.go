@@ -62,6 +62,9 @@ func (s *Service) Publish(ctx context.Context, actor tenant.Actor, p Publication
 		from = &origin{Remote: *p.Git, Subdir: p.Subdir, Engine: p.Engine, Manifest: p.Manifest}
 	}
 	root, schema, err := p.Inspect()
+	if err == nil {
+		err = s.checkComponents(ctx, actor, p.Item, schema)
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -48,7 +48,8 @@ type Inspector func(Publication) (json.RawMessage, error)
 func Commands(inspect Inspector) []*cobra.Command {
 	s := &session{inspect: inspect}
 	commands := []*cobra.Command{
-		s.orderCommand(), s.stackCommand(), s.runCommand(), s.catalogCommand(), s.workspaceCommand(), s.variableSetCommand(), s.policyCommand(), s.resourcesCommand(),
+		s.orderCommand(), s.bulkCommand(), s.stackCommand(), s.runCommand(), s.claimCommand(), s.rolloutCommand(),
+		s.catalogCommand(), s.workspaceCommand(), s.variableSetCommand(), s.policyCommand(), s.resourcesCommand(),
 		s.tokenCommand(), s.grantCommand(), s.oidcCommand(), s.auditCommand(), s.eventsCommand(),
 		s.workersCommand(), s.tenantCommand(), s.poolCommand(),
 	}

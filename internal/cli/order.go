@@ -108,6 +108,7 @@ func (s *session) orderCommand() *cobra.Command {
 	command.Flags().BoolVar(&validateOnly, "validate-only", false, "order nothing, and show each input with where it comes from")
 	command.Flags().StringVar(&order.Lifetime, "lifetime", "", "destroy it after this time, such as 36h or 30d, or never (default: as the item and workspace say)")
 	command.Flags().StringVar(&stateFile, "adopt-state", "", "start from this Terraform state `file`; for admins")
+	command.Flags().BoolVar(&order.Shared, "shared", false, "make it the retained shared component for this item and these inputs; for admins")
 	flags.registerImports(command)
 	command.MarkFlagsMutuallyExclusive("validate-only", "preview", "adopt-state")
 	_ = command.MarkFlagRequired("workspace") // it was just defined

@@ -35,14 +35,15 @@ func (s *session) showPlan(ctx context.Context, run api.Run) (string, error) {
 	}
 	plan := found.JSON200
 	s.showDrift(run, plan.Drift)
-	switch {
-	case run.Action == api.ActionDrift:
+	switch run.Action {
+	case api.ActionDrift:
 		s.showResources("An update would do this", plan.Resources)
-	case run.Action == api.ActionRefresh:
+	case api.ActionRefresh:
 		s.showResources("After the refresh, an update would still do this", plan.Remaining)
 	default:
 		s.say(unstyled, "\nPlan: %s", summarise(plan.Changes))
 		s.showResources("", plan.Resources)
+		s.showComponents(plan.Components)
 	}
 	for i, output := range plan.Outputs {
 		if i == 0 {
@@ -78,6 +79,16 @@ func (s *session) showResources(heading string, resources []api.PlannedResource)
 			title += " (from " + r.MovedFrom + ")"
 		}
 		s.say(mark.style, "  %s %s", mark.sign, strings.TrimSuffix(title+": "+r.Reason, ": "))
+		switch claim := r.Claim; claim.Status {
+		case api.ClaimStatusConflict:
+			s.say(bad, "    %s.", claim.Message)
+		case api.ClaimStatusClaimed:
+			s.say(faint, "    claim: %s", claim.Object)
+		case api.ClaimStatusLater:
+			s.say(faint, "    claim: known after apply")
+		case api.ClaimStatusUnclaimed:
+			s.say(faint, "    unclaimed")
+		}
 		for _, a := range r.Attributes {
 			switch {
 			case r.Action == api.ResourceActionCreate:
@@ -92,9 +103,22 @@ func (s *session) showResources(heading string, resources []api.PlannedResource)
 				s.say(faint, "      %s = %s  (unchanged)", a.Name, shownValue(a.Before))
 			}
 		}
-		if r.Advice != "" {
+		if r.Advice != "" && heading == "" {
 			s.say(notable, "    %s", r.Advice)
 		}
+	}
+}
+
+func (s *session) showComponents(components []api.PlannedComponent) {
+	for i, c := range components {
+		if i == 0 {
+			s.say(unstyled, "\nComponents:")
+		}
+		what := strings.TrimPrefix(fmt.Sprintf("%s, %s", c.Action, c.Status), ", ")
+		if c.Shared {
+			what += ", shared"
+		}
+		s.say(unstyled, "  %s (%s): %s", cmp.Or(c.Address, "the stack's own module"), c.Item, what)
 	}
 }
 

@@ -11,7 +11,7 @@ import (
 
 func (s *session) stackCommand() *cobra.Command {
 	return Group("stack", "List, read, change and destroy stacks",
-		s.stackList(), s.stackShow(), s.stackOutputs(), s.stackResources(), s.stackRuns(),
+		s.stackList(), s.stackShow(), s.stackOutputs(), s.stackResources(), s.stackComponents(), s.stackUsers(), s.stackRuns(),
 		s.stackUpdate(), s.stackUpgrade(), s.stackDestroy(),
 		s.stackLook(api.ActionDrift, "Check whether a stack's resources were changed outside; it changes nothing"),
 		s.stackLook(api.ActionRefresh, "Accept a stack's resources, as they are, into its state; it touches no resource"),
@@ -22,7 +22,7 @@ func (s *session) stackCommand() *cobra.Command {
 func (s *session) stackList() *cobra.Command {
 	var workspace, item, status, drift, ref string
 	command := s.command("list", "List stacks, newest first", 0, func(ctx context.Context, _ []string) error {
-		return list(s, "No stacks. Order one with `stackyard order`.", "ID NAME WORKSPACE ITEM VERSION STATUS", func(cursor *string) ([]api.Stack, string, error) {
+		return list(s, "No stacks match. Order one with `stackyard order`.", "ID NAME WORKSPACE ITEM VERSION STATUS", func(cursor *string) ([]api.Stack, string, error) {
 			page, err := s.ListStacksWithResponse(ctx, &api.ListStacksParams{
 				Workspace: optional(workspace), Item: optional(item), Status: optional(api.StackStatus(status)),
 				Drift: optional(api.DriftStatus(drift)), ExternalRef: optional(ref), Cursor: cursor,
@@ -56,6 +56,17 @@ func statusOf(stack api.Stack) string {
 	}
 }
 
+func componentOf(stack api.Stack) string {
+	of := cmp.Or(stack.ParentID, "no stack")
+	if stack.Shared {
+		of = "each stack that shares it"
+	}
+	if stack.Retained {
+		of += " (retained)"
+	}
+	return of
+}
+
 func (s *session) stackShow() *cobra.Command {
 	return s.command("show STACK_ID", "Show a stack with its inputs and latest run", 1, func(ctx context.Context, args []string) error {
 		found, err := s.GetStackWithResponse(ctx, args[0])
@@ -77,6 +88,7 @@ func (s *session) stackShow() *cobra.Command {
 				[]string{"Item:", stack.Item + " " + stack.Version},
 				[]string{"Reference:", cmp.Or(stack.ExternalRef, "none")},
 				[]string{"Owner:", stack.Owner},
+				[]string{"Component of:", componentOf(*stack)},
 				[]string{"Status:", statusOf(*stack)},
 				[]string{"Drift:", drift},
 				[]string{"Expires:", expiry},

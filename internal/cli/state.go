@@ -53,7 +53,7 @@ func (s *session) stackExport() *cobra.Command {
 		if err := errors.Join(err, file.Close()); err != nil {
 			return err
 		}
-		s.say(unstyled, "Saved %s. Stackyard still manages the stack, so do not apply both.", args[1])
+		s.say(unstyled, "Saved %s. Apply it only once the stack is abandoned, or two states will manage one set of resources.", args[1])
 		return nil
 	})
 }

@@ -29,6 +29,11 @@ func (f *workspaceFlags) register(command *cobra.Command) {
 	switchFlag(command, &f.Frozen, "frozen", "let nothing be ordered, changed or destroyed")
 	flags.StringVar(&f.DriftInterval, "drift-interval", "", "how often each stack is checked for drift, such as 24h; never at first")
 	lifetimeFlags(command, &f.DefaultLifetime, &f.MaxLifetime)
+	flags.Func("claim-scope", "share claims with the workspaces whose scope has this `name`; '' for one of its own", func(name string) error {
+		f.ClaimScope = &name
+		return nil
+	})
+	listFlag(command, &f.OrderEnv, "order-env", "all the environment variables that an order may set, as `A,B`")
 	flags.StringVar(&f.Pool, "pool", "", "the worker pool that does its runs")
 	f.limits.register(command)
 	listFlag(command, &f.VariableSets, "variable-sets", "all of its variable sets, as `A,B` and weakest first")
@@ -53,7 +58,7 @@ func (s *session) workspaceCreate() *cobra.Command {
 		created, err := s.CreateWorkspaceWithResponse(ctx, api.NewWorkspace{
 			Name: args[0], Pool: c.Pool, VariableSets: c.VariableSets, Variables: c.Variables, Env: c.Env,
 			Approval: c.Approval, ApprovalTimeout: c.ApprovalTimeout, SeparateApprover: c.SeparateApprover, Frozen: c.Frozen,
-			DriftInterval: c.DriftInterval, DefaultLifetime: c.DefaultLifetime, MaxLifetime: c.MaxLifetime,
+			DriftInterval: c.DriftInterval, DefaultLifetime: c.DefaultLifetime, MaxLifetime: c.MaxLifetime, ClaimScope: c.ClaimScope, OrderEnv: c.OrderEnv,
 			MaxConcurrentRuns: c.MaxConcurrentRuns, MaxStacks: c.MaxStacks, MaxStacksPerRequester: c.MaxStacksPerRequester,
 		})
 		if err != nil {
@@ -129,6 +134,8 @@ func (s *session) showWorkspace(w *api.Workspace) error {
 			{"Approval:", string(w.Approval)},
 			{"By someone else:", yesOrNo(w.SeparateApprover)},
 			{"Plans expire:", w.ApprovalTimeout},
+			{"Claim scope:", cmp.Or(w.ClaimScope, "its own")},
+			{"Orders may set:", cmp.Or(strings.Join(w.OrderEnv, ", "), "no environment")},
 			{"Drift checks:", w.DriftInterval},
 			{"Pool:", w.Pool},
 			{"Variable sets:", cmp.Or(strings.Join(w.VariableSets, ", "), "none")},

@@ -73,10 +73,10 @@ func TestAdoptedStateThatDiffersWaitsWhateverTheRule(t *testing.T) {
 
 	contains(t, u.with("requester", "requester").cli(1, adopt...), "may not administer")
 	waiting := u.cli(3, adopt...)
-	contains(t, waiting, "The adopted state differs", "update terraform_data.note")
+	contains(t, waiting, "adopted state", "update terraform_data.note")
 	id := regexp.MustCompile(`stk_\w+`).FindString(waiting)
 	equal(t, "expiry", u.stack(id).ExpiresAt, nil)
-	contains(t, u.cli(3, "stack", "destroy", id), "The adopted state differs")
+	contains(t, u.cli(3, "stack", "destroy", id), "adopted state")
 	contains(t, u.cli(0, "stack", "abandon", id), "local_file.this")
 	equal(t, "file", read(u.out, "a.txt"), "hello")
 

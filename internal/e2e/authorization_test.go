@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -90,6 +91,13 @@ var expectations = map[string][]expectation{
 	"AbandonStack":       {{"/v1/stacks/STACK/abandon", "", 409, "", inWorkspace}},
 	"ListResources":      {{"/v1/resources", "", 200, "all", anywhere}},
 	"ListStackResources": {{"/v1/stacks/STACK/resources", "", 200, "all", inWorkspace}},
+	"ListClaims":         {{"/v1/stacks/STACK/claims", "", 200, "all", inWorkspace}},
+	"ReleaseClaim":       {{"/v1/stacks/STACK/claims?address=a.b", "", 404, "", inWorkspace}},
+	"OverrideClaim":      {{"/v1/stacks/STACK/overrides", `{"address": "a.b", "owner": "STACK"}`, 422, "", inWorkspace}},
+	"WithdrawOverride":   {{"/v1/stacks/STACK/overrides?address=a.b&owner=STACK", "", 422, "", inWorkspace}},
+	"ListComponents":     {{"/v1/components", "", 200, "all", anywhere}},
+	"OrderInBulk":        {{"/v1/bulk-orders?workspace=main&item=item", "no headings", 422, "requester", inWorkspace}},
+	"GetBulkOrder":       {{"/v1/bulk-orders/BULK", "", 200, "all", inWorkspace}},
 	"ListStacks":         {{"/v1/stacks", "", 200, "all", anywhere}},
 	"GetStack":           {{"/v1/stacks/STACK", "", 200, "all", inWorkspace}},
 	"GetState":           {{"/v1/stacks/STACK/state", "", 200, "state_reader", inWorkspace}},
@@ -101,6 +109,16 @@ var expectations = map[string][]expectation{
 		{"/v1/stacks/STACK/outputs", "", 200, "all", inWorkspace},
 		{"/v1/stacks/STACK/outputs?reveal=true", "", 200, "revealer", inWorkspace},
 	},
+
+	"CreateRollout": {
+		{"/v1/rollouts", `{"item": "NAME"}`, 404, "", tenantWide},
+		{"/v1/rollouts", `{"item": "item", "workspace": "main"}`, 202, "", inWorkspace},
+	},
+	"ListRollouts":      {{"/v1/rollouts", "", 200, "all", anywhere}},
+	"GetRollout":        {{"/v1/rollouts/ROLLOUT", "", 200, "all", inWorkspace}},
+	"ListRolloutStacks": {{"/v1/rollouts/ROLLOUT/stacks", "", 200, "all", inWorkspace}},
+	"StartRollout":      {{"/v1/rollouts/ROLLOUT/start", "{}", 409, "", inWorkspace}},
+	"StopRollout":       {{"/v1/rollouts/ROLLOUT/stop", "", 409, "", inWorkspace}},
 
 	"GetRun":     {{"/v1/runs/RUN", "", 200, "all", inWorkspace}},
 	"GetPlan":    {{"/v1/runs/RUN/plan", "", 200, "all", inWorkspace}},
@@ -142,6 +160,10 @@ func TestEveryOperationAnswersEachCallerAsExpected(t *testing.T) {
 	run := admin.succeeds(admin.order("item", inputs{"env": "a"}))
 
 	admin.cli(0, "stack", "protect", run.StackID)
+	bulk := admin.bulk("item", "env\nb\n")
+	rollout := regexp.MustCompile(`rol_\w+`).FindString(admin.cli(0, "rollout", "preview", "item", "-w", "main"))
+	admin.cli(0, "rollout", "start", rollout)
+	fixed := []string{"STACK", run.StackID, "RUN", run.ID, "BULK", bulk.ID, "ROLLOUT", rollout}
 	other, err := admin.as(operatorToken).api.CreateTenantWithResponse(t.Context(), api.NewTenant{Name: "other"})
 	must(t, err)
 	callers := map[string]*user{
@@ -165,7 +187,7 @@ func TestEveryOperationAnswersEachCallerAsExpected(t *testing.T) {
 			for _, e := range expectations[id] {
 				for name, caller := range callers {
 					calls++
-					fill := admin.objects(e.path, fmt.Sprint("new-", calls), run)
+					fill := admin.objects(e.path, fmt.Sprint("new-", calls), fixed)
 					status, answer := caller.send(method, fill.Replace(e.path), fill.Replace(e.body))
 					if want := e.want(name); status != want {
 						t.Errorf("%s %s as %s: got %d, want %d: %.200s", method, e.path, name, status, want, answer)
@@ -181,7 +203,7 @@ func TestEveryOperationAnswersEachCallerAsExpected(t *testing.T) {
 }
 
 // objects makes what a path needs, and returns the replacer that puts it in.
-func (u *user) objects(path, name string, run api.Run) *strings.Replacer {
+func (u *user) objects(path, name string, fixed []string) *strings.Replacer {
 	var grant string
 	if strings.Contains(path, "TOKEN") {
 		u.with(name)
@@ -191,5 +213,5 @@ func (u *user) objects(path, name string, run api.Run) *strings.Replacer {
 		must(u.t, err)
 		grant = created.JSON201.ID
 	}
-	return strings.NewReplacer("STACK", run.StackID, "RUN", run.ID, "NAME", name, "TOKEN", name, "GRANT", grant)
+	return strings.NewReplacer(append([]string{"NAME", name, "TOKEN", name, "GRANT", grant}, fixed...)...)
 }

@@ -31,6 +31,7 @@ type storm struct {
 	runs     []api.Run
 	folders  map[string]string // by stack
 	counts   map[string]int
+	pairs    []api.Run // of the lanes with components
 }
 
 func TestChaos(t *testing.T) {
@@ -40,6 +41,8 @@ func TestChaos(t *testing.T) {
 	c.user, c.workers = s.serve("--workers=0").tenant("acme"), []*process{s.worker(), s.worker(), s.worker()}
 	c.publish("terraform", api.EngineTerraform, testdata("chaos"))
 	c.publish("tofu", api.EngineTofu, testdata("chaos"))
+	c.publish("file", api.EngineTerraform, testdata("file"))
+	c.publish("pair", "", pair)
 	c.changeWorkspace(api.WorkspaceChange{Approval: api.ApprovalRuleDestructive})
 
 	choices, faults := rand.New(rand.NewPCG(*seed, 1)), rand.New(rand.NewPCG(*seed, 2))
@@ -49,12 +52,16 @@ func TestChaos(t *testing.T) {
 		bystanders[id], c.folders[id] = c.state(id), item
 	}
 
-	current, nextFault := make([]api.Run, lanes), time.Now()
+	current, paired, nextFault := make([]api.Run, lanes), make([]api.Run, lanes/2), time.Now()
 	for busy := true; busy; time.Sleep(50 * time.Millisecond) {
 		busy = false
 		for i, run := range current {
 			current[i] = c.drive(run, choices, len(c.runs) < totalRuns)
 			busy = busy || !current[i].Done
+		}
+		for i, run := range paired {
+			paired[i] = c.drivePair(run, choices, len(c.runs) < totalRuns)
+			busy = busy || !paired[i].Done
 		}
 		if time.Now().After(nextFault) {
 			c.strike(faults)
@@ -69,6 +76,7 @@ func TestChaos(t *testing.T) {
 
 	c.checkRuns()
 	c.checkObjects()
+	c.checkPairs()
 	for id, state := range bystanders {
 		equal(t, "a bystander's state", c.state(id), state)
 		equal(t, "a bystander's files", read(s.out, c.folders[id], "a")+read(s.out, c.folders[id], "b"), "ab")
@@ -78,13 +86,8 @@ func TestChaos(t *testing.T) {
 
 // drive moves one lane on: it approves the lane's run, or starts the next.
 func (c *storm) drive(run api.Run, r *rand.Rand, more bool) api.Run {
-	if run.ID != "" {
-		if run = c.run(run.ID); run.Status == api.RunStatusAwaitingApproval {
-			c.send(http.MethodPost, "/v1/runs/"+run.ID+"/approve", string(raw(api.Approval{PlanDigest: run.PlanDigest}))) // or at the next turn
-		}
-		if !run.Done || !more {
-			return run
-		}
+	if run = c.approveIfItWaits(run); run.ID != "" && (!run.Done || !more) {
+		return run
 	}
 	nonce := fmt.Sprint("n", len(c.runs))
 	in := inputs{"nonce": nonce, "keys": []string{nonce + "a", "kept", nonce + "b"}}
@@ -106,12 +109,19 @@ func (c *storm) drive(run api.Run, r *rand.Rand, more bool) api.Run {
 				run = *started.JSON202
 			}
 		}
-		if problem, ok := errors.AsType[*api.Problem](err); !ok || problem.Status != http.StatusServiceUnavailable {
-			must(c.t, err)
-		}
-		return err == nil
+		return c.isAccepted(err)
 	})
 	c.runs = append(c.runs, run)
+	return run
+}
+
+func (c *storm) approveIfItWaits(run api.Run) api.Run {
+	if run.ID == "" {
+		return run
+	}
+	if run = c.run(run.ID); run.Status == api.RunStatusAwaitingApproval {
+		c.send(http.MethodPost, "/v1/runs/"+run.ID+"/approve", string(raw(api.Approval{PlanDigest: run.PlanDigest}))) // or at the next turn
+	}
 	return run
 }
 
@@ -138,6 +148,14 @@ func (c *storm) strike(r *rand.Rand) {
 	c.counts["fault: "+fault]++
 }
 
+// isAccepted fails the test on any refusal but an outage's.
+func (c *storm) isAccepted(err error) bool {
+	if problem, ok := errors.AsType[*api.Problem](err); !ok || problem.Status != http.StatusServiceUnavailable {
+		must(c.t, err)
+	}
+	return err == nil
+}
+
 func (c *storm) thaw(now time.Time) {
 	for worker, at := range c.thawAt {
 		if now.After(at) {
@@ -153,6 +171,7 @@ func (c *storm) checkRuns() {
 		switch e.Type {
 		case "run.applying":
 			applies[e.RunID]++
+			equal(c.t, "applies of "+e.RunID, applies[e.RunID], 1)
 		case "state.recovered", "state.kept", "run.planning":
 			c.counts["event: "+e.Type]++
 		}

@@ -55,6 +55,7 @@ func TestEachKindOfDriftIsSortedAndClearedByItsRemedy(t *testing.T) {
 		equal(t, "findings", u.check(id), []string{"postgresql_role.tolerant harmless refresh"})
 		contains(t, u.cli(0, "stack", "refresh", id), "nothing differs from the configuration")
 		equal(t, "findings after the refresh", u.check(id), nil)
+		contains(t, string(raw(u.feed())), "stack.drifted", "stack.clean")
 
 		byHand(t, "ALTER ROLE "+name+"_strict CONNECTION LIMIT 9", "DROP ROLE "+name+"_needed", "DROP DATABASE "+name+"_encoded",
 			"CREATE DATABASE "+name+"_encoded TEMPLATE template0 ENCODING 'SQL_ASCII' LOCALE 'C'")

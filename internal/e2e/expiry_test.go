@@ -61,6 +61,14 @@ func TestStackWarnsAndIsDestroyedWhenItsTimeIsUp(t *testing.T) {
 		u.cli(0, hold[1:]...)
 	}
 	eventually(t, "the destroy waits", func() bool { return u.stack(id).Run.Status == api.RunStatusAwaitingApproval })
+	cancelled := u.stack(id).Run
+	u.cancel(cancelled, false)
+	eventually(t, "the destroy is started again", func() bool {
+		run := u.stack(id).Run
+		return run.ID != cancelled.ID && run.Status == api.RunStatusAwaitingApproval
+	})
+	u.cli(0, "stack", "drift", id)
+	equal(t, "the destroy after a check", u.stack(id).Run.Status, api.RunStatusAwaitingApproval)
 	u.cli(0, "stack", "extend", id, "--by", "1d")
 	equal(t, "the destroy after an extension", u.stack(id).Run.Status, api.RunStatusCancelled)
 	equal(t, "file", read(u.out, "a.txt"), "hello")

@@ -117,12 +117,13 @@ func describe(d tfjson.Diagnostic) string {
 	if d.Range != nil && !strings.HasSuffix(d.Range.Filename, varsFile) {
 		where = append(where, fmt.Sprintf("%s:%d", d.Range.Filename, d.Range.Start.Line))
 	}
+	d.Detail, _, _ = strings.Cut(d.Detail, "If you wish to automatically generate config") // advice for a command line that users do not have
 	text := d.Summary
 	if len(where) > 0 {
 		text += " (" + strings.Join(where, ", ") + ")"
 	}
 	if d.Detail != "" {
-		text += ": " + d.Detail
+		text += ": " + strings.TrimSpace(d.Detail)
 	}
 	return text
 }

@@ -31,6 +31,7 @@ const (
 	PlanExpired     Code = "plan_expired"
 	Frozen          Code = "workspace_frozen"
 	Protected       Code = "stack_protected"
+	Managed         Code = "stack_is_component"
 	QuotaReached    Code = "quota_reached"
 	InUse           Code = "in_use"
 	VersionRetired  Code = "version_retired"

@@ -29,6 +29,7 @@ var statuses = map[fault.Code]int{
 	fault.PlanExpired:     http.StatusConflict,
 	fault.Frozen:          http.StatusConflict,
 	fault.Protected:       http.StatusConflict,
+	fault.Managed:         http.StatusConflict,
 	fault.QuotaReached:    http.StatusConflict,
 	fault.InUse:           http.StatusConflict,
 	fault.VersionRetired:  http.StatusConflict,

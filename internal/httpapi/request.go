@@ -12,6 +12,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/stackyard/stackyard/internal/fault"
+	"github.com/stackyard/stackyard/internal/sheet"
 	"github.com/stackyard/stackyard/internal/tenant"
 	"github.com/stackyard/stackyard/internal/tree"
 )
@@ -25,11 +26,19 @@ const (
 	bulk = 20
 )
 
-// isUpload reports whether the request's body is an archive. Every other body is JSON.
-func isUpload(r *http.Request) bool {
-	return r.Method == http.MethodPut && strings.HasPrefix(r.URL.Path, "/v1/catalog/") &&
-		!strings.HasPrefix(r.Header.Get("Content-Type"), "application/json")
+// uploadLimit returns the most bytes of a body that is a file, or 0 for any other, which is JSON.
+func uploadLimit(r *http.Request) int64 {
+	switch {
+	case r.Method == http.MethodPut && strings.HasPrefix(r.URL.Path, "/v1/catalog/") && !strings.HasPrefix(r.Header.Get("Content-Type"), "application/json"):
+		return tree.MaxPacked
+	case r.Method == http.MethodPost && r.URL.Path == "/v1/bulk-orders":
+		return sheet.MaxBytes
+	default:
+		return 0
+	}
 }
+
+func isUpload(r *http.Request) bool { return uploadLimit(r) > 0 }
 
 // checkRequest refuses what no route can take, before any handler spends time on it.
 func (s *Server) checkRequest(next http.Handler) http.Handler {
@@ -58,7 +67,7 @@ func checkURL(u *url.URL) error {
 func (s *Server) limitBody(w http.ResponseWriter, r *http.Request) error {
 	limit, patience := int64(maxJSON), s.Patience
 	if isUpload(r) {
-		limit, patience = tree.MaxPacked, bulk*s.Patience
+		limit, patience = uploadLimit(r), bulk*s.Patience
 	}
 	if r.URL.Path == "/v1/adoptions" {
 		if _, err := actorOf(r.Context()).Reach(tenant.Administer); err != nil {

@@ -19,6 +19,7 @@ import (
 	"github.com/stackyard/stackyard/internal/fault"
 	"github.com/stackyard/stackyard/internal/policy"
 	"github.com/stackyard/stackyard/internal/pool"
+	"github.com/stackyard/stackyard/internal/rollout"
 	"github.com/stackyard/stackyard/internal/stack"
 	"github.com/stackyard/stackyard/internal/store"
 	"github.com/stackyard/stackyard/internal/tenant"
@@ -33,6 +34,7 @@ type Server struct {
 	Workspaces *workspace.Service
 	Stacks     *stack.Service
 	Policies   *policy.Service
+	Rollouts   *rollout.Service
 	Events     *event.Feed
 	Workers    *pool.Register
 	Log        *slog.Logger

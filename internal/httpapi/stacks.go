@@ -44,6 +44,7 @@ func fromOrder(o *api.Order) stack.Order {
 	return stack.Order{
 		Workspace: o.Workspace, Item: o.Item, Version: o.Version, Name: o.Name, Inputs: o.Inputs,
 		ExternalRef: o.ExternalRef, TerraformWorkspace: o.TerraformWorkspace, Lifetime: o.Lifetime, Imports: fromImports(o.Imports),
+		Shared: o.Shared, Form: o.InputFormat == api.InputFormatForm,
 	}
 }
 
@@ -91,6 +92,7 @@ func (s *Server) toStack(st stack.Stack) api.Stack {
 		ExternalRef: st.ExternalRef, Owner: st.Owner, Status: api.StackStatus(st.Status), Run: toRun(st.Run),
 		TerraformWorkspace: st.TerraformWorkspace, URL: s.PublicURL + "/v1/stacks/" + st.ID, CreatedAt: st.CreatedAt,
 		Protected: st.ProtectedBy != "", ProtectedBy: st.ProtectedBy, ExpiresAt: st.ExpiresAt, ExpiryHeld: st.ExpiryHeld,
+		ParentID: st.ParentID, Shared: st.Shared, Retained: st.Retained,
 		Drift: api.Drift{Status: api.DriftStatus(st.Drift.Status), RunID: st.Drift.RunID, CheckedAt: st.Drift.At, NextCheckAt: st.Drift.DueAt},
 	}
 }

@@ -25,7 +25,7 @@ func (s *Server) validator() (func(http.Handler) http.Handler, error) {
 		return nil, err
 	}
 	spec.Security = nil // authenticate has seen to it
-	// The catalog reads an archive, once it knows that the caller may publish.
+	// A service reads an upload itself, once it knows that the caller may send one.
 	whole, butBody := s.validateWith(spec, false), s.validateWith(spec, true)
 	return func(next http.Handler) http.Handler {
 		other, upload := whole(next), butBody(next)

@@ -16,7 +16,7 @@ func (s *Server) CreateWorkspace(ctx context.Context, r api.CreateWorkspaceReque
 	answer, err := workspaceAnswer(s.Workspaces.Create(ctx, actorOf(ctx), b.Name, workspace.Change{
 		RuleChange: workspace.RuleChange{
 			Approval: workspace.Approval(b.Approval), ApprovalTimeout: b.ApprovalTimeout, SeparateApprover: b.SeparateApprover, Frozen: b.Frozen,
-			DriftInterval: b.DriftInterval, Lifetimes: tenant.LifetimeChange{Default: b.DefaultLifetime, Max: b.MaxLifetime},
+			ClaimScope: b.ClaimScope, OrderEnv: b.OrderEnv, DriftInterval: b.DriftInterval, Lifetimes: tenant.LifetimeChange{Default: b.DefaultLifetime, Max: b.MaxLifetime},
 		},
 		Pool: b.Pool, Limits: limitChange(b.MaxConcurrentRuns, b.MaxStacks, b.MaxStacksPerRequester),
 		VariableSets: b.VariableSets, Edit: toEdit(b.Variables, b.Env, nil, nil),
@@ -30,7 +30,7 @@ func (s *Server) UpdateWorkspace(ctx context.Context, r api.UpdateWorkspaceReque
 	answer, err := workspaceAnswer(s.Workspaces.Update(ctx, actorOf(ctx), r.Workspace, workspace.Change{
 		RuleChange: workspace.RuleChange{
 			Approval: workspace.Approval(b.Approval), ApprovalTimeout: b.ApprovalTimeout, SeparateApprover: b.SeparateApprover, Frozen: b.Frozen,
-			DriftInterval: b.DriftInterval, Lifetimes: tenant.LifetimeChange{Default: b.DefaultLifetime, Max: b.MaxLifetime},
+			ClaimScope: b.ClaimScope, OrderEnv: b.OrderEnv, DriftInterval: b.DriftInterval, Lifetimes: tenant.LifetimeChange{Default: b.DefaultLifetime, Max: b.MaxLifetime},
 		},
 		Pool: b.Pool, Limits: limitChange(b.MaxConcurrentRuns, b.MaxStacks, b.MaxStacksPerRequester),
 		VariableSets: b.VariableSets, Edit: toEdit(b.Variables, b.Env, b.UnsetVariables, b.UnsetEnv),
@@ -94,7 +94,8 @@ func toWorkspace(w *workspace.Workspace) api.Workspace {
 	settings := w.Settings()
 	return api.Workspace{
 		Name: w.Name, Pool: w.Pool, Approval: api.ApprovalRule(w.Approval), ApprovalTimeout: fault.Duration(w.ApprovalTimeout),
-		SeparateApprover: w.SeparateApprover, Frozen: w.Frozen, DriftInterval: fault.Duration(w.DriftInterval),
+		SeparateApprover: w.SeparateApprover, Frozen: w.Frozen, ClaimScope: w.ClaimScope, OrderEnv: append([]string{}, w.OrderEnv...),
+		DriftInterval:   fault.Duration(w.DriftInterval),
 		DefaultLifetime: fault.Duration(w.Lifetimes.Default), MaxLifetime: fault.Duration(w.Lifetimes.Max),
 		MaxConcurrentRuns: w.Limits.ConcurrentRuns, MaxStacks: w.Limits.Stacks, MaxStacksPerRequester: w.Limits.StacksPerRequester,
 		VariableSets: w.VariableSets, Variables: toValues(settings.Variables), Env: toValues(settings.Env), CreatedAt: w.CreatedAt,

@@ -25,7 +25,7 @@ func (s *Schema) Check(inputs seal.Values, r Resolved) fault.Fields {
 		declared = append(declared, in.Name)
 	}
 	for _, name := range slices.Sorted(maps.Keys(inputs)) {
-		if s.Input(name) == nil {
+		if s.Input(name) == nil && s.envName(name) == "" {
 			c.Add("inputs."+name, "is not an input of this item%s", c.suggest(name, declared))
 		}
 	}

@@ -22,8 +22,10 @@ type Root struct {
 	Dir   string // "." for the top
 }
 
-// Exists reports whether the folder has any configuration.
-func (r Root) Exists() bool { return slices.ContainsFunc(r.names(), configName.MatchString) }
+// Exists reports whether the folder has any configuration, or a manifest.
+func (r Root) Exists() bool { return r.hasConfig() || r.hasManifest() }
+
+func (r Root) hasConfig() bool { return slices.ContainsFunc(r.names(), configName.MatchString) }
 
 // HasTofuFiles reports whether some of the configuration is for OpenTofu alone.
 func (r Root) HasTofuFiles() bool { return slices.ContainsFunc(r.names(), isTofu) }

@@ -2,11 +2,13 @@ package module
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"path"
 	"slices"
 
 	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/gohcl"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty/convert"
 	ctyjson "github.com/zclconf/go-cty/cty/json"
@@ -23,13 +25,18 @@ var (
 	manifestSchema = &hcl.BodySchema{
 		Attributes: []hcl.AttributeSchema{{Name: "title"}, {Name: "category"}},
 		Blocks: []hcl.BlockHeaderSchema{
-			{Type: "input", LabelNames: []string{"name"}}, {Type: "output", LabelNames: []string{"name"}}, {Type: "provider", LabelNames: []string{"name"}},
+			{Type: "input", LabelNames: []string{"name"}},
+			{Type: "output", LabelNames: []string{"name"}},
+			{Type: "provider", LabelNames: []string{"name"}},
+			{Type: "component", LabelNames: []string{"name"}},
+			{Type: "identity", LabelNames: []string{"type"}},
 		},
 	}
 	manifestInputSchema = &hcl.BodySchema{Attributes: []hcl.AttributeSchema{
-		{Name: "label"}, {Name: "description"}, {Name: "options"}, {Name: "default"}, {Name: "value"}, {Name: "sensitive"}, {Name: "on_form"},
+		{Name: "label"}, {Name: "description"}, {Name: "options"}, {Name: "default"}, {Name: "value"}, {Name: "sensitive"}, {Name: "on_form"}, {Name: "type"},
 	}}
-	manifestOutputSchema = &hcl.BodySchema{Attributes: []hcl.AttributeSchema{{Name: "sensitive"}}}
+	manifestOutputSchema = &hcl.BodySchema{Attributes: []hcl.AttributeSchema{{Name: "sensitive"}, {Name: "description"}, {Name: "value"}}}
+	identitySchema       = &hcl.BodySchema{Attributes: []hcl.AttributeSchema{{Name: "attributes", Required: true}}}
 )
 
 func (r Root) hasManifest() bool { return slices.Contains(r.names(), ManifestName) }
@@ -59,23 +66,54 @@ func (rd *reader) readManifest(file *hcl.File) {
 		case block.Type == "provider": // for the engine to read: see AddProviders
 		case seen[block.Type+" "+name]:
 			rd.faults.Add(at, "%s %q is given twice", block.Type, name)
-		case block.Type == "input" && slices.Contains(inputs, name):
-			rd.readManifestInput(rd.schema.Input(name), block.Body)
+		case !hclsyntax.ValidIdentifier(name) || len(name) > 100:
+			rd.faults.Add(at, "%.100q is not a valid name: use up to 100 letters, digits, _ and -", name)
+		case block.Type == "identity":
+			rd.readIdentity(name, block.Body)
+		case block.Type == "component":
+			rd.readComponent(block)
 		case block.Type == "input":
-			rd.faults.Add(at, "the module has no variable %q%s", name, fault.Suggest(name, inputs))
-		case slices.Contains(outputs, name):
-			rd.readManifestOutput(rd.schema.output(name), block.Body)
+			rd.readManifestInput(block, inputs)
 		default:
-			rd.faults.Add(at, "the module has no output %q%s", name, fault.Suggest(name, outputs))
+			rd.readManifestOutput(block, outputs)
 		}
 		seen[block.Type+" "+name] = true
 	}
+	if rd.schema.NoModule && len(rd.schema.Components) == 0 && rd.faults == nil {
+		rd.faults.Add(ManifestName, "has no component, and there are no .tf files beside it; if the module is elsewhere, say where with subdir")
+	}
+	rd.checkExpressions()
 }
 
-func (rd *reader) readManifestInput(in *Input, body hcl.Body) {
-	content, diagnostics := body.Content(manifestInputSchema)
+func (rd *reader) readIdentity(resourceType string, body hcl.Body) {
+	content, diagnostics := body.Content(identitySchema)
+	var attributes []string
+	if !rd.ok(diagnostics) || !rd.ok(gohcl.DecodeExpression(content.Attributes["attributes"].Expr, nil, &attributes)) {
+		return
+	}
+	if len(attributes) == 0 || slices.Contains(attributes, "") {
+		rd.faults.Add(position(&content.Attributes["attributes"].Range), "attributes must name at least one attribute of %s", resourceType)
+	}
+	if rd.schema.Identities == nil {
+		rd.schema.Identities = map[string][]string{}
+	}
+	rd.schema.Identities[resourceType] = attributes
+}
+
+func (rd *reader) readManifestInput(block *hcl.Block, variables []string) {
+	content, diagnostics := block.Body.Content(manifestInputSchema)
 	rd.ok(diagnostics)
-	settings, sensitive, onForm := content.Attributes, false, true
+	name, settings, sensitive, onForm := block.Labels[0], content.Attributes, false, true
+	switch declared, typed := slices.Contains(variables, name), settings["type"]; {
+	case declared && typed != nil:
+		rd.faults.Add(position(&typed.Range), "the module's variable %q has its type already", name)
+	case !declared && typed == nil:
+		rd.faults.Add(position(&block.DefRange), "the module has no variable %q%s", name, cmp.Or(fault.Suggest(name, variables), "; for an input of the manifest's own, give its type"))
+		return
+	case !declared:
+		rd.schema.Inputs = append(rd.schema.Inputs, Input{Name: name, Type: rd.readType(typed.Expr), TypeSource: rd.sourceOf(typed.Expr, "", "\n"), Required: true, Extra: true})
+	}
+	in := rd.schema.Input(name)
 	decode(rd, settings["label"], &in.Label)
 	decode(rd, settings["description"], &in.Description)
 	decode(rd, settings["sensitive"], &sensitive)
@@ -93,7 +131,7 @@ func (rd *reader) readManifestInput(in *Input, body hcl.Body) {
 		}
 	}
 	if setting := settings["value"]; setting != nil {
-		rd.readFixed(in, setting)
+		in.Fixed, in.Required, in.OffForm, in.Default = rd.readExpression("input."+name, setting), false, true, nil
 		if settings["default"] != nil || settings["options"] != nil {
 			rd.faults.Add(position(&setting.Range), "a fixed value leaves no room for a default or options")
 		}
@@ -125,16 +163,6 @@ func (rd *reader) readOptions(in *Input, setting *hcl.Attribute) {
 	}
 }
 
-func (rd *reader) readFixed(in *Input, setting *hcl.Attribute) {
-	in.Fixed, in.Required, in.OffForm, in.Default = rd.sourceOf(setting.Expr, "${(", "\n)}"), false, true, nil
-	value, err := in.compute(nil)
-	if err != nil {
-		rd.faults.Add(position(&setting.Range), "%v", err)
-	} else if value != nil {
-		rd.checkAt(setting, *in, value)
-	}
-}
-
 // checkAt checks a value of the manifest's as it would an order's.
 func (rd *reader) checkAt(setting *hcl.Attribute, in Input, value json.RawMessage) {
 	var c checker
@@ -148,13 +176,25 @@ func (rd *reader) checkAt(setting *hcl.Attribute, in Input, value json.RawMessag
 	}
 }
 
-func (rd *reader) readManifestOutput(out *Output, body hcl.Body) {
-	content, diagnostics := body.Content(manifestOutputSchema)
+func (rd *reader) readManifestOutput(block *hcl.Block, outputs []string) {
+	content, diagnostics := block.Body.Content(manifestOutputSchema)
 	rd.ok(diagnostics)
-	var sensitive bool
-	if decode(rd, content.Attributes["sensitive"], &sensitive); sensitive {
-		out.Sensitive, rd.schema.MarkedOutputs = true, append(rd.schema.MarkedOutputs, out.Name)
+	name, sensitive := block.Labels[0], false
+	switch declared, value := slices.Contains(outputs, name), content.Attributes["value"]; {
+	case declared && value != nil:
+		rd.faults.Add(position(&value.Range), "the module's output %q has its value already", name)
+	case !declared && value == nil:
+		rd.faults.Add(position(&block.DefRange), "the module has no output %q%s", name, cmp.Or(fault.Suggest(name, outputs), "; for an output of the manifest's own, give its value"))
+		return
+	case !declared:
+		rd.schema.Outputs = append(rd.schema.Outputs, Output{Name: name, Value: rd.readExpression("output."+name, value)})
 	}
+	out := rd.schema.output(name)
+	decode(rd, content.Attributes["description"], &out.Description)
+	if decode(rd, content.Attributes["sensitive"], &sensitive); sensitive && out.Value == "" {
+		rd.schema.MarkedOutputs = append(rd.schema.MarkedOutputs, name)
+	}
+	out.Sensitive = out.Sensitive || sensitive
 }
 
 // AddProviders gives the module the manifest's provider blocks, in a file where they have the same lines.
@@ -173,7 +213,7 @@ func (r Root) AddProviders() {
 			found = copy(at.SliceBytes(source), at.SliceBytes(file.Bytes)) > 0
 		}
 	}
-	if found {
+	if found || !r.hasConfig() { // an engine needs some file, if only an empty one
 		r.Files[path.Join(r.Dir, ManifestName+".tf")] = tree.File{Mode: tree.Regular, Data: source}
 	}
 }

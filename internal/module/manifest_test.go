@@ -81,7 +81,7 @@ func TestFaultsInAManifestHaveFileAndLine(t *testing.T) {
 		`input "size" { default = 9 }`:            "size: Too big.",
 		`input "size" { value = 9 }`:              "size: Too big.",
 		`input "size" { value = 1 / 0 }`:          "infinite",
-		`component "a" {}`:                        "Unsupported block type",
+		`module "a" {}`:                           "Unsupported block type",
 	} {
 		_, err := rootOf(texts{"main.tf": offered, ManifestName: "\n" + manifest}).Read(false)
 		testenv.Contains(t, fmt.Sprint(err), "stackyard.hcl:2: ", want)

@@ -73,6 +73,7 @@ func (m *metered) Value(ctx *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
 // sizeOf stops counting once it is past maxValue.
 func sizeOf(value cty.Value) int {
 	size := valueCost
+	value, _ = value.Unmark()
 	switch {
 	case !value.IsKnown() || value.IsNull():
 	case value.Type() == cty.String:

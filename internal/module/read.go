@@ -30,10 +30,10 @@ var (
 // Its error lists every fault with file and line.
 func (r Root) Read(tofu bool) (*Schema, error) {
 	names := r.configFiles(tofu)
-	if len(names) == 0 {
+	if len(names) == 0 && r.hasConfig() {
 		return nil, fault.New(fault.Invalid, "The module has only .tofu files, which Terraform does not read. Publish it with the engine tofu.")
 	}
-	rd := reader{defaults: map[string]*hcl.Attribute{}}
+	rd := reader{defaults: map[string]*hcl.Attribute{}, schema: Schema{NoModule: len(names) == 0}}
 	for _, name := range names {
 		if file, diagnostics := r.parse(name); rd.ok(diagnostics) {
 			rd.source = file.Bytes
@@ -62,6 +62,8 @@ type reader struct {
 	schema   Schema
 	defaults map[string]*hcl.Attribute
 	faults   fault.Fields
+
+	expressions []expression // of the manifest
 }
 
 // ok records the errors among diagnostics, and reports whether there were none.

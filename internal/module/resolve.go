@@ -3,13 +3,9 @@ package module
 import (
 	"bytes"
 	"encoding/json"
-	"errors"
-	"fmt"
+	"maps"
 
-	"github.com/hashicorp/hcl/v2"
-	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
-	ctyjson "github.com/zclconf/go-cty/cty/json"
 
 	"github.com/stackyard/stackyard/internal/fault"
 	"github.com/stackyard/stackyard/internal/seal"
@@ -50,30 +46,59 @@ func (s *Schema) Given(values map[string]json.RawMessage) seal.Values {
 	return inputs
 }
 
+// Marked returns the inputs with those marked that this version keeps secret. What was secret stays so.
+func (s *Schema) Marked(inputs seal.Values) seal.Values {
+	marked := maps.Clone(inputs)
+	maps.Copy(marked, s.Carry(inputs))
+	return marked
+}
+
 // Carry returns those of a stack's inputs that this version still has. What was secret stays so.
 func (s *Schema) Carry(inputs seal.Values) seal.Values {
 	carried := seal.Values{}
 	for name, value := range inputs {
-		if in := s.Input(name); in != nil {
-			value.Sensitive = value.Sensitive || in.Secret()
+		if in := s.Input(name); in != nil || s.envName(name) != "" {
+			value.Sensitive = value.Sensitive || in != nil && in.Secret()
 			carried[name] = value
 		}
 	}
 	return carried
 }
 
-// Resolve gives each of the module's variables its strongest value. A workspace variable that the module does not declare is not passed.
+// Resolve gives each input its strongest value, but for those that read a component.
 func (s *Schema) Resolve(inputs seal.Values, around Surroundings) Resolved {
+	return s.NewScope(inputs, around).Resolve()
+}
+
+// Resolve gives each input its strongest value. A fixed one that is not known yet has none.
+func (sc *Scope) Resolve() Resolved {
+	r := Resolved{Values: maps.Clone(sc.given.Values), Sources: sc.given.Sources}
+	for _, in := range sc.schema.Inputs {
+		if in.Fixed == "" {
+			continue
+		}
+		value, err := sc.input(&in)
+		var fixed seal.Value
+		if err == nil {
+			fixed, err = sealed(value)
+		}
+		if err != nil {
+			r.Faults.Add("manifest."+in.Name, "%v", err)
+		} else if fixed.JSON != nil {
+			r.Values[in.Name] = fixed
+		}
+	}
+	return r
+}
+
+// choose settles the inputs that are not fixed. A workspace variable that is no input is not passed.
+func (s *Schema) choose(inputs, workspace seal.Values) Resolved {
 	r := Resolved{Values: seal.Values{}, Sources: map[string]Source{}}
 	for _, in := range s.Inputs {
 		var value seal.Value
-		source, own, shared := FromManifest, inputs[in.Name], around.Shared[in.Name]
+		source, own, shared := FromManifest, inputs[in.Name], workspace[in.Name]
 		switch {
 		case in.Fixed != "":
-			var err error
-			if value.JSON, err = in.compute(&around); err != nil {
-				r.Faults.Add("manifest."+in.Name, "%v", err)
-			}
 		case shared.Enforced:
 			value, source = shared, FromWorkspace
 		case own.JSON != nil:
@@ -92,6 +117,19 @@ func (s *Schema) Resolve(inputs seal.Values, around Surroundings) Resolved {
 	return r
 }
 
+// Wired returns those of the values that read a component, and whether none is missing.
+func (s *Schema) Wired(r Resolved) (wired seal.Values, all bool) {
+	wired = seal.Values{}
+	for _, in := range s.Inputs {
+		if value, known := r.Values[in.Name]; in.Wired && known {
+			wired[in.Name] = value
+		} else if in.Wired {
+			return nil, false
+		}
+	}
+	return wired, true
+}
+
 // path names a variable by where a person would mend it.
 func (r Resolved) path(name string) string {
 	switch r.Sources[name] {
@@ -104,54 +142,19 @@ func (r Resolved) path(name string) string {
 	}
 }
 
-// Split parts values into those that a plan keeps, and the ephemeral ones.
+// Split parts the module's variables into those that a plan keeps, and the ephemeral ones.
 func (s *Schema) Split(values seal.Values) (lasting, ephemeral seal.Values) {
 	lasting, ephemeral = seal.Values{}, seal.Values{}
 	for name, value := range values {
-		if s.Input(name).Ephemeral {
+		switch in := s.Input(name); {
+		case in == nil || in.Extra:
+		case in.Ephemeral:
 			ephemeral[name] = value
-		} else {
+		default:
 			lasting[name] = value
 		}
 	}
 	return lasting, ephemeral
-}
-
-// compute evaluates a fixed value. With no surroundings, as at publishing, it returns nil for one that depends on them.
-func (in *Input) compute(around *Surroundings) (json.RawMessage, error) {
-	fact := func(string) cty.Value { return cty.UnknownVal(cty.String) }
-	known := around != nil
-	if known {
-		fact = cty.StringVal
-	} else {
-		around = &Surroundings{}
-	}
-	if len(in.Fixed) > maxRule {
-		return nil, errors.New("the value is longer than 4 KB")
-	}
-	expr, diagnostics := hclsyntax.ParseTemplate([]byte(in.Fixed), "", hcl.InitialPos)
-	if diagnostics.HasErrors() {
-		return nil, diagnostics
-	}
-	budget := totalBudget / 16
-	meter(expr, &budget)
-	value, diagnostics := expr.Value(&hcl.EvalContext{Functions: functions, Variables: map[string]cty.Value{
-		"stack":     cty.ObjectVal(map[string]cty.Value{"id": fact(around.StackID), "name": fact(around.StackName), "external_ref": fact(around.ExternalRef)}),
-		"workspace": cty.ObjectVal(map[string]cty.Value{"name": fact(around.WorkspaceName)}),
-	}})
-	switch {
-	case diagnostics.HasErrors():
-		return nil, fmt.Errorf("%s: %s", diagnostics[0].Summary, diagnostics[0].Detail)
-	case budget <= 0, sizeOf(value) > maxValue, known && !value.IsWhollyKnown():
-		return nil, errors.New("the value is too costly to compute, or needs an engine's function")
-	case !value.IsWhollyKnown():
-		return nil, nil
-	}
-	encoded, err := json.Marshal(ctyjson.SimpleJSONValue{Value: value})
-	if err != nil {
-		return nil, errors.New("the value is infinite")
-	}
-	return encoded, nil
 }
 
 // Changed returns the variables whose values differ between two runs. One that is not given has its default.

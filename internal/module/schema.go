@@ -15,9 +15,12 @@ type Schema struct {
 	Outputs []Output `json:"outputs"`
 
 	// From the manifest.
-	Title         string   `json:"title,omitempty"`
-	Category      string   `json:"category,omitempty"`
-	MarkedOutputs []string `json:"marked_outputs,omitempty"` // to be made sensitive
+	Title         string              `json:"title,omitempty"`
+	Category      string              `json:"category,omitempty"`
+	MarkedOutputs []string            `json:"marked_outputs,omitempty"` // to be made sensitive
+	Identities    map[string][]string `json:"identities,omitempty"`     // attributes, by resource type
+	Components    []Component         `json:"components,omitempty"`     // each after those that it reads
+	NoModule      bool                `json:"no_module,omitempty"`      // the item is its components alone
 
 	// RequiredVersions are the engine's constraints: the root module's, and once it is prepared its children's too.
 	RequiredVersions []string `json:"required_versions,omitempty"`
@@ -50,6 +53,8 @@ type Input struct {
 	Preset  json.RawMessage   `json:"preset,omitempty"` // a default that the module does not know, and so must be passed
 	Fixed   string            `json:"fixed,omitempty"`  // the source of an HCL template
 	OffForm bool              `json:"off_form,omitempty"`
+	Extra   bool              `json:"extra,omitempty"` // the module has no such variable
+	Wired   bool              `json:"wired,omitempty"` // its fixed value reads a component
 }
 
 // optionType is the type of each option: for a list or set, a choice of several, that of its elements.
@@ -68,6 +73,12 @@ type Output struct {
 	Name        string `json:"name"`
 	Description string `json:"description,omitempty"`
 	Sensitive   bool   `json:"sensitive,omitempty"`
+	Value       string `json:"value,omitempty"` // of one that the manifest adds, the source of an HCL template
+}
+
+// Coordinates reports whether a run of this version takes more than planning and applying its module.
+func (s *Schema) Coordinates() bool {
+	return len(s.Components) > 0 || slices.ContainsFunc(s.Outputs, func(out Output) bool { return out.Value != "" })
 }
 
 // Input returns the input with this name, or nil.

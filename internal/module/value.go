@@ -14,13 +14,20 @@ var errHugeNumber = errors.New("has a number with more than 1,000 digits")
 
 // fromJSON reads a value as the engines read a variable file: arrays are tuples, and strings are never templates.
 func fromJSON(raw json.RawMessage) (cty.Value, error) {
-	decoder := json.NewDecoder(bytes.NewReader(raw))
-	decoder.UseNumber()
-	var decoded any
-	if err := decoder.Decode(&decoded); err != nil {
-		return cty.NilVal, errors.New("is not JSON")
+	decoded, err := decodeJSON(raw)
+	if err != nil {
+		return cty.NilVal, err
 	}
 	return toValue(decoded)
+}
+
+func decodeJSON(raw json.RawMessage) (decoded any, err error) {
+	decoder := json.NewDecoder(bytes.NewReader(raw))
+	decoder.UseNumber()
+	if decoder.Decode(&decoded) != nil {
+		return nil, errors.New("is not JSON")
+	}
+	return decoded, nil
 }
 
 func toValue(decoded any) (value cty.Value, err error) {

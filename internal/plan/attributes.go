@@ -82,17 +82,27 @@ func (m marked) shown(mask seal.Mask) any {
 	return m.value
 }
 
-// Secrets returns the strings that a plan marks as sensitive, before or after.
-func Secrets(p *tfjson.Plan) []string {
-	changes := slices.Collect(maps.Values(p.OutputChanges))
+// AttributeSecrets returns the text that a plan marks as sensitive in its resources, before or after.
+func AttributeSecrets(p *tfjson.Plan) (secrets []string) {
 	for _, resource := range slices.Concat(p.ResourceChanges, p.ResourceDrift) {
-		changes = append(changes, resource.Change)
-	}
-	var secrets []string
-	for _, change := range changes {
-		if change != nil {
-			before, after := sides(change)
+		if resource.Change != nil {
+			before, after := sides(resource.Change)
 			secrets = after.appendSecrets(before.appendSecrets(secrets))
+		}
+	}
+	return secrets
+}
+
+// Secrets returns all the text that a plan marks as sensitive.
+func Secrets(p *tfjson.Plan) []string {
+	secrets := AttributeSecrets(p)
+	// An output is marked as a whole for any one secret in it, and hiding its other parts everywhere would garble the plan.
+	for _, change := range p.OutputChanges {
+		before, after := sides(change)
+		for _, side := range []marked{before, after} {
+			if text, ok := side.value.(string); ok && side.sensitive == true {
+				secrets = append(secrets, text)
+			}
 		}
 	}
 	return secrets
@@ -101,9 +111,8 @@ func Secrets(p *tfjson.Plan) []string {
 func (m marked) appendSecrets(secrets []string) []string {
 	switch marks := m.sensitive.(type) {
 	case bool:
-		// Within a marked list or object most values are no secret, and hiding them everywhere would garble the plan.
-		if text, ok := m.value.(string); ok && marks {
-			secrets = append(secrets, text)
+		if marks {
+			secrets = append(secrets, seal.Leaves(encode(m.value))...)
 		}
 	case []any:
 		for i := range marks {

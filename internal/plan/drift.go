@@ -98,9 +98,9 @@ func kindOf(differing []Attribute, planned Resource) DriftKind {
 		return a.Changed && slices.ContainsFunc(differing, func(d Attribute) bool { return d.Name == a.Name })
 	}
 	switch {
-	case planned.Action == Replace:
+	case slices.ContainsFunc(planned.Attributes, func(a Attribute) bool { return a.ForcesReplacement && reverts(a) }):
 		return WillReplace
-	case planned.Action == Update && slices.ContainsFunc(planned.Attributes, reverts):
+	case slices.ContainsFunc(planned.Attributes, reverts) && (planned.Action == Update || planned.Action == Replace):
 		return WillRevert
 	default:
 		return Harmless

@@ -34,6 +34,7 @@ type Review struct {
 	Outputs   []Attribute `json:"outputs,omitempty"` // that change
 	Drift     []Finding   `json:"drift,omitempty"`
 	Rulings   []Ruling    `json:"rulings,omitempty"`
+	Parts     []Part      `json:"parts,omitempty"`
 
 	// Waits says why the plan needs approval, or would if it were no preview. It is empty if it needs none.
 	Waits string `json:"waits,omitempty"`
@@ -51,6 +52,8 @@ type Resource struct {
 	Reason     string      `json:"reason,omitempty"`
 	Inputs     []string    `json:"inputs,omitempty"` // the changed inputs that are behind it
 	Attributes []Attribute `json:"attributes"`
+	Claim      Claim       `json:"claim,omitzero"`
+	Component  string      `json:"component,omitempty"` // the address of the component that has it, with which its own begins
 }
 
 // IsLost reports whether the object that is there now is deleted, replaced or forgotten.

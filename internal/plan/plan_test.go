@@ -67,3 +67,18 @@ func TestMarkedValueShowsNowhereWhateverItsDepth(t *testing.T) {
 		testenv.Contains(t, string(encoded), strings.Replace(value, "canary", seal.Hidden, 1), "user:(sensitive)@host")
 	})
 }
+
+func TestMembersOfAMarkedValueShowInNoDerivedAttribute(t *testing.T) {
+	review := reviewOf(t, `{"address": "a.b", "change": {"actions": ["update"],
+"before": {"input": {"pw": "hunter2", "pin": 918273}, "output": {"pw": "hunter2", "pin": 918273}}, "before_sensitive": {"input": true}}}`)
+	testenv.Equal(t, "output", string(review.Resources[0].Attributes[1].Before), `{"pin":"(sensitive)","pw":"(sensitive)"}`)
+}
+
+func TestDriftIsNotBlamedForAReplacementWithAnotherCause(t *testing.T) {
+	var p tfjson.Plan
+	testenv.Must(t, json.Unmarshal([]byte(`{"format_version": "1.2",
+"resource_drift": [{"address": "a.b", "change": {"actions": ["update"], "before": {"limit": 1, "tags": null}, "after": {"limit": 2, "tags": {}}}}],
+"resource_changes": [{"address": "a.b", "change": {"actions": ["delete", "create"], "replace_paths": [["name"]],
+"before": {"limit": 2, "name": "old"}, "after": {"limit": 1, "name": "new"}}}]}`), &p))
+	testenv.Equal(t, "finding", New(&p, seal.Mask{}).Drift[0].Message(), "Changed outside (limit): the next apply will revert it.")
+}

@@ -25,6 +25,9 @@ type Ruling struct {
 
 // Refusal says why the plan may not be applied, or returns "".
 func (r Review) Refusal() string {
+	if i := slices.IndexFunc(r.Resources, func(r Resource) bool { return r.Claim.Conflict != "" }); i >= 0 {
+		return r.Resources[i].Claim.Conflict
+	}
 	if denied := r.Ruled(Deny); denied != "" {
 		return "the plan is denied by the policy " + denied
 	}

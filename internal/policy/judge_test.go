@@ -31,11 +31,12 @@ func TestRulesFollowConftestsConvention(t *testing.T) {
 		`deny[msg] if { msg := "keys" }`:                         {"deny keys"},
 		`violation contains {"msg": "a", "details": 1} if true`:  {"deny a"},
 		`warn_size contains sprintf("%d", [input.size]) if true`: {"warn 9007199254740993"},
-		`approve if true`:                             {"approve its rule approve holds"},
-		`deny := {"msg": "single"}`:                   {"deny single"},
-		`default deny := false`:                       nil,
-		`deny contains "a" if count(input.tags) == 0`: nil,
-		"deny_x contains \"x\" if true\ndeny_y contains \"y\" if true\nexception contains [\"x\"] if true": {"deny y"},
+		`approve if true`:           {"approve its rule approve holds"},
+		`deny := {"msg": "single"}`: {"deny single"},
+		`default deny := false`:     nil,
+		"deny_public(r) if r.public\napprove_list := [\"ann\"]\nwarn contains \"a\" if deny_public({\"public\": true})": {"warn a"},
+		`deny contains "a" if count(input.tags) == 0`:                                                                   nil,
+		"deny_x contains \"x\" if true\ndeny_y contains \"y\" if true\nexception contains [\"x\"] if true":              {"deny y"},
 	} {
 		testenv.Equal(t, source, judged(t, time.Minute, "\ufeffpackage main\r\n"+source), want)
 	}

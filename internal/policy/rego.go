@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -22,7 +23,7 @@ const maxRulings = 100
 
 var (
 	// ruleName is conftest's convention, and approve. The suffix is what an exception names.
-	ruleName = regexp.MustCompile(`^(deny|violation|warn|approve)(?:_(\w+))?$`)
+	ruleName = regexp.MustCompile(`^(?:(deny|violation|warn)(?:_(\w+))?|approve)$`)
 	levels   = map[string]plan.Level{"deny": plan.Deny, "violation": plan.Deny, "warn": plan.Warn, "approve": plan.Approve}
 
 	// outsideBuiltins reach the network or the machine. A JSON Schema can refer to a URL or a file.
@@ -79,7 +80,7 @@ func (j *judge) compile(files map[string]string) (rules []rule) {
 		modules[name] = module
 		for _, r := range module.Rules {
 			found := rule{module.Package.Path, r.Head.Ref()[0].String()}
-			if key := found.pkg.String() + "." + found.name; ruleName.MatchString(found.name) && !seen[key] {
+			if key := found.pkg.String() + "." + found.name; ruleName.MatchString(found.name) && len(r.Head.Args) == 0 && !seen[key] {
 				rules, seen[key] = append(rules, found), true
 			}
 		}
@@ -139,7 +140,7 @@ func (j *judge) apply(r rule) {
 	}
 	results := asList(j.evaluate(r))
 	for _, result := range results[:min(len(results), maxRulings)] {
-		j.Rulings = append(j.Rulings, plan.Ruling{Level: levels[parts[1]], Message: messageOf(r, result)})
+		j.Rulings = append(j.Rulings, plan.Ruling{Level: levels[cmp.Or(parts[1], r.name)], Message: messageOf(r, result)})
 	}
 }
 

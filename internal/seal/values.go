@@ -7,7 +7,7 @@ const Hidden = "(sensitive)"
 
 // A Value is an input, a workspace variable or an output. It stays JSON, so that numbers keep every digit.
 type Value struct {
-	JSON      json.RawMessage `json:"value"`
+	JSON      json.RawMessage `json:"value,omitempty"`
 	Sensitive bool            `json:"sensitive,omitempty"`
 	Enforced  bool            `json:"enforced,omitempty"` // of a workspace variable: it beats an order's input
 }

@@ -25,6 +25,11 @@ func (s *Service) StartApply(ctx context.Context, lease Lease, secrets Secrets) 
 		if held, err := l.holdBack(ctx); held || err != nil {
 			return err
 		}
+		if conflict, err := s.reserveClaims(ctx, l, secrets.Mask()); err != nil {
+			return err
+		} else if conflict != "" {
+			return l.release(ctx, Failed, "Nothing was applied: "+conflict+".")
+		}
 		inputs, err := s.runInputs(l.run)
 		if err != nil {
 			return err

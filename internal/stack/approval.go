@@ -19,26 +19,33 @@ import (
 	"github.com/stackyard/stackyard/internal/workspace"
 )
 
-const planExpired = "The plan expired before it was approved and applied; nothing was applied, so start the run again."
+const planExpired = "The plan expired before it was approved and applied; start the run again."
 
 // whyWait says why a plan needs approval, or returns "". The review's addresses are masked.
 func whyWait(rule workspace.Approval, stack db.Stack, run db.Run, o options, review plan.Review) string {
-	replacesImport := func(r plan.Resource) bool { return r.Imported && r.Action == plan.Replace }
-	loses := review.Changes.Destructive() && run.Action != Destroy
-	switch i := slices.IndexFunc(review.Resources, replacesImport); {
+	renames := func(a plan.Attribute) bool { return a.Name == "name" && a.Changed }
+	upsetsImport := func(r plan.Resource) bool {
+		return r.Imported && (r.Action == plan.Replace || slices.ContainsFunc(r.Attributes, renames))
+	}
+	loses := review.Changes.Destructive() && cmp.Or(o.Within, run.Action) != Destroy
+	switch i := slices.IndexFunc(review.Resources, upsetsImport); {
 	case run.Action == Drift:
 		return ""
 	case i >= 0:
-		return "This import would " + plan.Summary(review.Resources[i:i+1]) + ", so it waits for approval; to keep the object, import it with inputs that match it."
+		what := plan.Summary(review.Resources[i : i+1])
+		if review.Resources[i].Action != plan.Replace {
+			what = "rename " + review.Resources[i].Address
+		}
+		return "This import would " + what + ", so it waits for approval; to keep the object as it is, import it with inputs that match it."
 	case stack.Adopting && len(review.Resources) > 0:
-		return "The adopted state differs from the module and its inputs: the plan would " + cmp.Or(review.Losses(), plan.Summary(review.Resources)) + ", so it waits for approval."
-	case loses && (rule != workspace.Never || stack.ProtectedBy != ""):
+		return "No plan of this adopted state has been applied yet, and this one would " + cmp.Or(review.Losses(), plan.Summary(review.Resources)) + ", so it waits for approval."
+	case loses && (rule != workspace.Never || stack.ProtectedBy != "" || o.Guarded):
 		return "This update would " + review.Losses() + ", so it waits for approval; to keep what exists, order a new stack instead."
 	case review.Ruled(plan.Approve) != "":
 		return "The plan waits for approval, because of the policy " + review.Ruled(plan.Approve) + "."
 	case len(o.Imports) > 0 && review.Changes.Import > 0 && !o.ByApprover && rule != workspace.Never:
 		return "The plan takes over an object that exists, and its requester is no approver, so it waits for approval."
-	case rule == workspace.Always:
+	case rule == workspace.Always && (run.RootID == "" || len(review.Resources) > 0):
 		return "The plan waits for approval, as every plan in this workspace does."
 	default:
 		return ""
@@ -71,6 +78,9 @@ func (s *Service) Approve(ctx context.Context, actor tenant.Actor, runID, digest
 			return fault.New(fault.Forbidden, "%s requested this run, and in this workspace someone else must approve it.", person)
 		}
 		l.run.ApprovedBy, l.run.ApprovedFor = actor.Name, actor.OnBehalfOf
+		if l.run.Coordinates {
+			return l.move(ctx, Waiting, "Approved by "+actor.Person()+".")
+		}
 		return l.move(ctx, Queued, "Approved by "+actor.Person()+", and waiting for a worker.")
 	})
 }
@@ -81,7 +91,7 @@ func (s *Service) Reject(ctx context.Context, actor tenant.Actor, runID string) 
 		if err := s.awaitsApproval(ctx, l); err != nil {
 			return err
 		}
-		return l.move(ctx, Rejected, "Rejected by "+actor.Person()+"; nothing was applied.")
+		return l.move(ctx, Rejected, "Rejected by "+actor.Person()+nothingApplied(l.run))
 	})
 }
 
@@ -91,6 +101,8 @@ func (s *Service) awaitsApproval(ctx context.Context, l *locked) error {
 		return nil
 	case l.run.Preview:
 		return fault.New(fault.WrongStatus, "Run %s is a preview, which cannot be applied. Send the same request without preview.", l.run.ID)
+	case l.run.RootID != "":
+		return fault.New(fault.WrongStatus, "Run %s is a part of run %s, which is the one to approve or reject.", l.run.ID, l.run.RootID)
 	case l.run.Message == planExpired:
 		return fault.New(fault.PlanExpired, "%s", planExpired)
 	case l.run.Status != Superseded:
@@ -148,15 +160,17 @@ func (s *Service) differences(from, to db.Run) (string, error) {
 	return cmp.Or(strings.Join(parts, "; "), "the inputs and version are the same, and the plan is made anew"), errors.Join(wasErr, nowErr)
 }
 
-// expirePlan ends the stack's run if its plan's time has passed while no worker held it.
-func (*Service) expirePlan(ctx context.Context, l *locked) error {
-	if !hasPassed(l.run.ExpiresAt) || l.run.Status != Queued && l.run.Status != AwaitingApproval {
-		return nil
-	}
-	if leased, err := l.IsLeased(ctx, l.run.TenantID, l.run.ID); err != nil || leased {
-		return err
-	}
-	return l.move(ctx, Cancelled, planExpired)
+// expirePlans ends the stack's runs whose plan's time has passed while no worker held them.
+func (*Service) expirePlans(ctx context.Context, l *locked) error {
+	return l.eachOpenRun(ctx, func() error {
+		if !hasPassed(l.run.ExpiresAt) || l.run.Status != Queued && l.run.Status != AwaitingApproval {
+			return nil
+		}
+		if leased, err := l.IsLeased(ctx, l.run.TenantID, l.run.ID); err != nil || leased {
+			return err
+		}
+		return l.move(ctx, Cancelled, planExpired)
+	})
 }
 
 func errFrozen(workspace string) error {

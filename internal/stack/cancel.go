@@ -1,6 +1,7 @@
 package stack
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/stackyard/stackyard/internal/fault"
@@ -23,10 +24,13 @@ func (s *Service) Cancel(ctx context.Context, actor tenant.Actor, runID string, 
 	})
 }
 
-// givingWay stands for the canceller of a scheduled check that another run has pushed aside.
-const givingWay = "a newer run"
+// These stand for the canceller of a run that no person has stopped.
+const (
+	givingWay = "a newer run"                      // it ends superseded
+	aFailure  = "the failure of another component" // applies that are under way go on
+)
 
-// stop ends an active run at once, or asks the worker that holds it.
+// stop ends an active run at once, or asks its worker or its coordinator to.
 func (l *locked) stop(ctx context.Context, by string, force bool) error {
 	if l.run.CancelledBy != "" && (l.run.CancelForced || !force) {
 		return nil
@@ -37,7 +41,7 @@ func (l *locked) stop(ctx context.Context, by string, force bool) error {
 	if err != nil {
 		return err
 	}
-	if !leased {
+	if !leased && !(l.run.Coordinates && l.run.Status == Waiting) {
 		status, message := stoppedEarly(l.run)
 		return l.move(ctx, status, message)
 	}
@@ -45,7 +49,7 @@ func (l *locked) stop(ctx context.Context, by string, force bool) error {
 	if err := l.save(ctx); err != nil {
 		return err
 	}
-	if err := l.Announce(ctx, stopSubject(l.run.ID)); err != nil {
+	if err := cmp.Or(l.Announce(ctx, stopSubject(l.run.ID)), l.wake(ctx)); err != nil {
 		return err
 	}
 	return l.record(ctx, "run.cancel_requested")
@@ -54,7 +58,7 @@ func (l *locked) stop(ctx context.Context, by string, force bool) error {
 // stoppedEarly returns the end of a run that was stopped before its apply.
 func stoppedEarly(run db.Run) (RunStatus, string) {
 	if run.CancelledBy == givingWay {
-		return Superseded, "The scheduled check gave way to a newer run."
+		return Superseded, "It gave way to a newer run" + nothingApplied(run)
 	}
-	return Cancelled, "Cancelled by " + run.CancelledBy + "; nothing was applied."
+	return Cancelled, "Cancelled by " + run.CancelledBy + nothingApplied(run)
 }

@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"context"
 	"math/rand/v2"
+	"slices"
 	"time"
 
 	"github.com/stackyard/stackyard/internal/plan"
-	"github.com/stackyard/stackyard/internal/store"
 	"github.com/stackyard/stackyard/internal/store/db"
 )
 
@@ -33,34 +33,35 @@ func noteDrift(stack *db.Stack, run db.Run, status DriftStatus) {
 	stack.Drift, stack.DriftRunID, stack.DriftAt = status, run.ID, new(time.Now())
 }
 
-// endCheck ends a leased drift check that has its plan.
-func (l *locked) endCheck(ctx context.Context, review plan.Review) error {
-	message, err := l.noteFindings(ctx, review)
-	if err != nil {
-		return err
+// tellDrift announces that the stack has drifted, or is rid of that.
+func (l *locked) tellDrift(ctx context.Context, was DriftStatus) error {
+	if now := l.stack.Drift; now == was || now != Drifted && (now != Clean || was != Drifted) {
+		return nil
 	}
-	return l.release(ctx, Succeeded, message)
+	return l.tell(ctx, "stack."+string(l.stack.Drift), l.run.ID, map[string]string{"message": l.run.Message})
 }
 
-// noteFindings gives the stack the check's result, unless the check has been cancelled, and returns the run's message.
-func (l *locked) noteFindings(ctx context.Context, review plan.Review) (message string, err error) {
-	status, message := Drifted, "The stack has drifted: "+review.DriftSummary()+"; an update repairs it, and a refresh accepts it into the state."
-	if len(review.Drift) == 0 {
-		status, message = Clean, "The resources have not been changed outside"+pending(review.Resources)+"."
+// endCheck gives the stack a check's result, unless the check was cancelled or is only of a part, and has end end the run.
+func (l *locked) endCheck(ctx context.Context, review plan.Review, end func(context.Context, RunStatus, string) error) error {
+	status, message := Drifted, "The stack has drifted: "+review.DriftSummary()+"; an update repairs it, or a refresh accepts it into the state."
+	switch {
+	case len(review.Drift) == 0:
+		status, message = Clean, "The resources match the state"+pending(review.Resources)+"."
+	case !slices.ContainsFunc(review.Drift, func(f plan.Finding) bool { return f.Kind != plan.Harmless }):
+		message = "The stack has drifted: " + review.DriftSummary() + "; a refresh accepts that into the state."
 	}
-	if l.run.CancelledBy != "" {
-		return message, nil
+	if l.run.CancelledBy != "" || l.run.RootID != "" && l.run.Path == "" {
+		return end(ctx, Succeeded, message)
 	}
-	if status != l.stack.Drift && (status == Drifted || l.stack.Drift == Drifted) {
-		err = l.tell(ctx, "stack."+string(status), l.run.ID, map[string]string{"message": message})
-	}
+	was := l.stack.Drift
 	noteDrift(&l.stack, l.run, status)
-	return message, err
+	l.run.Message = message
+	return cmp.Or(l.tellDrift(ctx, was), end(ctx, Succeeded, message))
 }
 
 func refreshMessage(review plan.Review) string {
 	if len(review.Drift) == 0 {
-		return "The state already matched the resources" + pending(review.Remaining) + "."
+		return "The state was up to date" + pending(review.Remaining) + "."
 	}
 	return "The state now matches the resources, none of which was touched" + cmp.Or(pending(review.Remaining), ", and nothing differs from the configuration") + "."
 }
@@ -69,7 +70,7 @@ func pending(resources []plan.Resource) string {
 	if len(resources) == 0 {
 		return ""
 	}
-	return "; they still differ from the configuration, so the next update will " + plan.Summary(resources)
+	return "; the resources still differ from the configuration, so the next update will " + plan.Summary(resources)
 }
 
 // checkIfDue queues a stack's scheduled check, if the stack is ready and idle, and sets the time of the next.
@@ -95,7 +96,11 @@ func (s *Service) checkIfDue(ctx context.Context, l *locked) error {
 	if err != nil {
 		return err
 	}
-	return s.start(ctx, l, draft{id: store.NewID("run"), action: Drift, version: l.stack.Version, inputs: inputs, aside: true})
+	version, err := s.versionFor(ctx, l, "")
+	if err != nil {
+		return err
+	}
+	return s.start(ctx, l, draft{action: Drift, version: version, inputs: inputs, aside: true, scheduled: true})
 }
 
 func someTimeWithin(interval time.Duration) *time.Time { return new(time.Now().Add(rand.N(interval))) }

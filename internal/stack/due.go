@@ -11,7 +11,7 @@ import (
 // DoWhatIsDue expires plans and stacks, and queues scheduled drift checks. Any number of processes may call it at once.
 func (s *Service) DoWhatIsDue(ctx context.Context) error {
 	return errors.Join(
-		eachDue(ctx, s, s.db.ListExpiredPlans, s.expirePlan),
+		eachDue(ctx, s, s.db.ListExpiredPlans, s.expirePlans),
 		eachDue(ctx, s, s.db.ListDueExpiries, s.expireIfDue),
 		eachDue(ctx, s, s.db.ListDueDriftChecks, s.checkIfDue))
 }

@@ -45,6 +45,9 @@ func (s *Service) edit(ctx context.Context, l *locked, e Edit) error {
 			return err
 		}
 	}
+	if path != "" && l.stack.Component && l.stack.ParentID+l.stack.SharedKey != "" {
+		return fault.New(fault.Managed, "A component lives as long as the stacks that have it. Change their expiry instead.")
+	}
 	if path != "" {
 		if err := s.moveExpiry(ctx, l, path, expiresAt, longest); err != nil {
 			return err
@@ -76,9 +79,9 @@ func (e Edit) expiry(stack db.Stack) (path string, to *time.Time, err error) {
 	switch faults.ReadDuration("extend_by", e.ExtendBy, &by); {
 	case e.ExtendBy == "" || faults != nil:
 	case by == 0:
-		faults.Add("extend_by", "must be a length of time; for no expiry, use never_expires")
+		faults.Add("extend_by", "must be a length of time; no expiry is a setting of its own")
 	case stack.ExpiresAt == nil:
-		faults.Add("extend_by", "has nothing to extend, since the stack does not expire; to give it an expiry, use expires_at")
+		faults.Add("extend_by", "has nothing to extend, since the stack does not expire; give it a time to expire at instead")
 	default:
 		paths, to = append(paths, "extend_by"), new(time.Now().Add(max(0, time.Until(*stack.ExpiresAt))+by))
 	}

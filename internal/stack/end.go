@@ -71,6 +71,8 @@ func (s *Service) endApply(ctx context.Context, l *locked, o Outcome) error {
 		number, secrets, err := s.addIfNewer(ctx, l, checkpoint)
 		if err == nil && number > 0 {
 			err = l.takeState(ctx, number, checkpoint, secrets)
+		} else {
+			checkpoint = nil
 		}
 		if err != nil {
 			return err
@@ -98,6 +100,13 @@ func (s *Service) endApply(ctx context.Context, l *locked, o Outcome) error {
 	}
 	if err != nil {
 		return err
+	}
+	clash, err := s.settleClaims(ctx, l, checkpoint)
+	if err != nil {
+		return err
+	}
+	if clash != "" {
+		message = strings.TrimSuffix(message, ".") + "; " + clash + "."
 	}
 	return l.release(ctx, status, message)
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"path"
 
 	"github.com/stackyard/stackyard/internal/module"
 	"github.com/stackyard/stackyard/internal/seal"
@@ -21,7 +22,44 @@ func (s *Service) Export(ctx context.Context, actor tenant.Actor, stackID string
 	if err != nil {
 		return nil, err
 	}
-	service := tenant.Service(actor.TenantID)
+	files, err := s.exportWithComponents(ctx, stack)
+	if err != nil {
+		return nil, err
+	}
+	return files, tenant.Audit(ctx, s.db.Queries, actor, "stack.export", stackID, nil)
+}
+
+// exportWithComponents puts each component that is the stack's alone into a folder of its own.
+func (s *Service) exportWithComponents(ctx context.Context, stack db.Stack) (tree.Tree, error) {
+	files, err := s.exportModule(ctx, stack)
+	if err != nil {
+		return nil, err
+	}
+	links, err := s.db.ListLinks(ctx, stack.TenantID, stack.ID)
+	if err != nil {
+		return nil, fmt.Errorf("list components: %w", err)
+	}
+	for _, link := range links {
+		if link.SharedKey != "" || link.Status == db.StackStatusDestroyed {
+			continue
+		}
+		component, err := s.db.GetStack(ctx, stack.TenantID, link.Component.ComponentID)
+		if err != nil {
+			return nil, fmt.Errorf("read a component: %w", err)
+		}
+		inner, err := s.exportWithComponents(ctx, component)
+		if err != nil {
+			return nil, err
+		}
+		for name, file := range inner {
+			files[path.Join("stackyard-components", link.Component.Name+"-"+component.ID, name)] = file
+		}
+	}
+	return files, nil
+}
+
+func (s *Service) exportModule(ctx context.Context, stack db.Stack) (tree.Tree, error) {
+	service := tenant.Service(stack.TenantID)
 	version, err := s.catalog.Version(ctx, service, stack.Item, stack.Version)
 	if err != nil {
 		return nil, err
@@ -45,9 +83,6 @@ func (s *Service) Export(ctx context.Context, actor tenant.Actor, stackID string
 	module.Root{Files: m.Files, Dir: m.Subdir}.SetVariables(variables)
 	m.Workspace = engineWorkspace(stack, version)
 	m.PlaceState(snapshot.File())
-	if err := tenant.Audit(ctx, s.db.Queries, actor, "stack.export", stackID, nil); err != nil {
-		return nil, err
-	}
 	return m.Files, nil
 }
 

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/stackyard/stackyard/internal/fault"
+	"github.com/stackyard/stackyard/internal/seal"
 	"github.com/stackyard/stackyard/internal/state"
 	"github.com/stackyard/stackyard/internal/store"
 	"github.com/stackyard/stackyard/internal/store/db"
@@ -32,7 +33,7 @@ func (l *locked) takeState(ctx context.Context, number int32, snapshot *state.Sn
 		return nil
 	}
 	rows, mask := make([]db.CreateResourcesParams, len(resources)), secrets.Mask()
-	show := func(text string) string { return fault.Sentence(mask.Apply(text)) }
+	show := func(text string) string { return shown(mask, text) }
 	for i, r := range resources {
 		if r.Deposed {
 			r.Address += " (deposed)"
@@ -51,6 +52,9 @@ func (l *locked) takeState(ctx context.Context, number int32, snapshot *state.Sn
 	}
 	return nil
 }
+
+// shown makes text from a state or a plan fit for a column that is in clear.
+func shown(mask seal.Mask, text string) string { return fault.Sentence(mask.Apply(text)) }
 
 // A ResourceFilter narrows a list of resources. What it leaves empty does not count.
 type ResourceFilter struct {

@@ -39,9 +39,7 @@ func (s *Service) saveLate(ctx context.Context, lease Lease, snapshot *state.Sna
 			if l.stack.Status == db.StackStatusDestroyed { // by a run that knew of nothing to destroy
 				l.stack.Status = db.StackStatusInterrupted
 			}
-			if err = l.takeState(ctx, number, snapshot, secrets); err == nil {
-				err = s.noteLeftovers(ctx, l)
-			}
+			err = s.recoverState(ctx, l, number, snapshot, secrets)
 		} else {
 			err = s.confirmLeftovers(ctx, l, snapshot)
 		}
@@ -53,6 +51,17 @@ func (s *Service) saveLate(ctx context.Context, lease Lease, snapshot *state.Sna
 		}
 		return l.tell(ctx, eventType, lease.RunID, map[string]string{"number": strconv.Itoa(int(number)), "message": l.run.Message})
 	})
+}
+
+func (s *Service) recoverState(ctx context.Context, l *locked, number int32, snapshot *state.Snapshot, secrets Secrets) error {
+	if err := l.takeState(ctx, number, snapshot, secrets); err != nil {
+		return err
+	}
+	if err := s.noteLeftovers(ctx, l); err != nil {
+		return err
+	}
+	_, err := s.settleClaims(ctx, l, snapshot)
+	return err
 }
 
 // addIfNewer stores a state as a version, and returns its number with all the run's secrets.

@@ -26,6 +26,18 @@ type Leftovers struct {
 	LeftBehind []Resource `json:"left_behind,omitempty"`
 }
 
+// addresses returns those that may exist outside the state, as they are shown.
+func (left Leftovers) addresses(mask seal.Mask) map[string]bool {
+	addresses := map[string]bool{}
+	for _, step := range left.Unrecorded {
+		addresses[shown(mask, step.Address)] = true
+	}
+	for _, address := range left.Unconfirmed {
+		addresses[shown(mask, address)] = true
+	}
+	return addresses
+}
+
 func (s *Service) noteLeftovers(ctx context.Context, l *locked) error {
 	left, err := s.compare(ctx, l)
 	if err != nil {

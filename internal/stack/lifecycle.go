@@ -1,7 +1,9 @@
 package stack
 
 import (
+	"cmp"
 	"encoding/json"
+	"fmt"
 	"slices"
 	"time"
 
@@ -32,7 +34,7 @@ const (
 	Planning         = db.RunStatusPlanning
 	AwaitingApproval = db.RunStatusAwaitingApproval
 	Applying         = db.RunStatusApplying
-	Waiting          = db.RunStatusWaiting // on components
+	Waiting          = db.RunStatusWaiting // on components; or as a component, for its turn
 	Succeeded        = db.RunStatusSucceeded
 	Failed           = db.RunStatusFailed
 	Rejected         = db.RunStatusRejected
@@ -44,11 +46,11 @@ const (
 // transitions says what may follow what. A status that it does not list is an end.
 // Nothing leads back from Applying, which is why a plan starts at most once.
 var transitions = map[RunStatus][]RunStatus{
-	Queued:           {Queued, Planning, Applying, Failed, Cancelled, Superseded},                    // with a saved plan, straight to Applying
-	Planning:         {Queued, AwaitingApproval, Applying, Succeeded, Failed, Cancelled, Superseded}, // a run that only reads succeeds here
-	AwaitingApproval: {Queued, Rejected, Cancelled, Superseded},
-	Applying:         {Waiting, Succeeded, Failed, Cancelled, Interrupted},
-	Waiting:          {Succeeded, Failed, Cancelled, Interrupted},
+	Queued:           {Queued, Planning, Applying, Failed, Cancelled, Superseded},                             // with a saved plan, straight to Applying
+	Planning:         {Queued, AwaitingApproval, Waiting, Applying, Succeeded, Failed, Cancelled, Superseded}, // a run that only reads succeeds here
+	AwaitingApproval: {Queued, Waiting, Rejected, Cancelled, Superseded},
+	Applying:         {Succeeded, Failed, Cancelled, Interrupted},
+	Waiting:          {Queued, AwaitingApproval, Succeeded, Failed, Cancelled, Superseded, Interrupted},
 }
 
 func isDone(status RunStatus) bool { return transitions[status] == nil }
@@ -56,8 +58,16 @@ func isDone(status RunStatus) bool { return transitions[status] == nil }
 // onlyReads reports whether a run ends with its plan.
 func onlyReads(run db.Run) bool { return run.Preview || run.Action == Drift }
 
-// isScheduled reports whether a run is a drift check that nobody asked for.
-func isScheduled(run db.Run) bool { return run.Aside && !run.Preview }
+// rootOf returns the topmost run that coordinates this one, or else its own id.
+func rootOf(run db.Run) string { return cmp.Or(run.RootID, run.ID) }
+
+// nothingApplied ends the message of a run that was stopped while no plan was being applied.
+func nothingApplied(run db.Run) string {
+	if run.ApplyStartedAt != nil {
+		return "; the components that were done stay as they are, so retry or destroy the stack."
+	}
+	return "; nothing was applied."
+}
 
 // advance moves a run to its next status, and its stack with it. It does no I/O.
 func advance(stack *db.Stack, run *db.Run, to RunStatus, message string, now time.Time) error {
@@ -83,12 +93,21 @@ func advance(stack *db.Stack, run *db.Run, to RunStatus, message string, now tim
 // settle notes on a stack what follows from a run's end.
 func settle(stack *db.Stack, run db.Run) {
 	switch applied := run.ApplyStartedAt != nil; {
+	case run.Aside && run.Action != Drift: // its coordinator speaks for the stack
 	case applied && run.Status == Succeeded && run.Action != Rollback: // every apply starts from a refresh
 		noteDrift(stack, run, Clean)
 	case applied, run.Action == Drift && run.Status == Failed:
 		noteDrift(stack, run, Unknown)
 	}
-	if stack.ExpiryHeld != "" {
+	if run.Aside {
+		return
+	}
+	stack.Leaving = false
+	switch {
+	case !hasPassed(stack.ExpiresAt):
+	case run.Action == Destroy && (run.Status == Failed || run.Status == Rejected): // trying again would end the same way
+		stack.ExpiryDueAt, stack.ExpiryHeld = nil, fmt.Sprintf("Its destroy, run %s, is %s; it is tried again after the stack's next run.", run.ID, run.Status)
+	default:
 		stack.ExpiryDueAt = run.FinishedAt
 	}
 	if stack.Status == db.StackStatusDestroyed {
@@ -109,7 +128,7 @@ func stackStatus(run db.Run) Status {
 		return db.StackStatusInterrupted
 	case done && run.ApplyStartedAt != nil:
 		return db.StackStatusFailed
-	case done, run.Status == AwaitingApproval && run.Action != Create:
+	case done, run.Status == AwaitingApproval && run.Action != Create && run.ApplyStartedAt == nil:
 		return run.StackWas // nothing has been touched
 	case run.Action == Create:
 		return db.StackStatusProvisioning
@@ -127,7 +146,8 @@ func forgetPlan(run *db.Run, why string) {
 		former[run.PlanDigest] = why
 		run.FormerDigests, _ = json.Marshal(former) // a map of strings always encodes
 	}
-	run.PlanDigest, run.Changes, run.NeedsApproval, run.ApprovedBy, run.ApprovedFor, run.ExpiresAt = "", []byte("{}"), false, "", "", nil
+	run.PlanDigest, run.Changes, run.NeedsApproval, run.Released = "", []byte("{}"), false, false
+	run.ApprovedBy, run.ApprovedFor, run.ExpiresAt = "", "", nil
 }
 
 // formerDigests returns why each of a run's earlier plans was dropped.

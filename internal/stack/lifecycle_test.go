@@ -24,10 +24,8 @@ func TestEveryRunCanReachAnEndAndNoApplyLeadsBack(t *testing.T) {
 	for from, next := range transitions {
 		testenv.Equal(t, string(from)+" can end", slices.ContainsFunc(next, isDone), true)
 	}
-	for _, from := range []RunStatus{Applying, Waiting} {
-		for _, to := range transitions[from] {
-			testenv.Equal(t, string(from)+" to "+string(to)+" goes on", to == Waiting || isDone(to), true)
-		}
+	for _, to := range transitions[Applying] {
+		testenv.Equal(t, "applying to "+string(to)+" is an end", isDone(to), true)
 	}
 }
 

@@ -1,11 +1,12 @@
 package stack
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
 
-	"github.com/stackyard/stackyard/internal/event"
+	"github.com/stackyard/stackyard/internal/seal"
 	"github.com/stackyard/stackyard/internal/store"
 	"github.com/stackyard/stackyard/internal/store/db"
 	"github.com/stackyard/stackyard/internal/tenant"
@@ -20,7 +21,8 @@ type locked struct {
 	stack db.Stack
 	run   db.Run
 
-	within *db.Workspace // once read
+	within   *db.Workspace // once read
+	foreseen seal.Values   // of a preview that coordinates: its outputs
 }
 
 // lock takes the stack's lock and then reads the run; for "", the latest.
@@ -86,16 +88,24 @@ func (s *Service) changeStack(ctx context.Context, actor tenant.Actor, p tenant.
 	})
 }
 
-// beside calls do with another run of the same stack.
-func (l *locked) beside(run db.Run, do func() error) error {
-	own := l.run
-	l.run = run
-	defer func() { l.run = own }()
-	return do()
+// eachOpenRun calls do with each of the stack's unfinished runs in turn as l's run.
+func (l *locked) eachOpenRun(ctx context.Context, do func() error) error {
+	open, err := l.ListOpenRuns(ctx, l.stack.TenantID, l.stack.ID)
+	if err != nil {
+		return fmt.Errorf("list the stack's runs: %w", err)
+	}
+	defer func(own db.Run) { l.run = own }(l.run)
+	for _, l.run = range open {
+		if err := do(); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // move advances the run and does all that goes with its new status.
 func (l *locked) move(ctx context.Context, to RunStatus, message string) error {
+	was := l.stack.Drift
 	if err := advance(&l.stack, &l.run, to, message, time.Now()); err != nil {
 		return err
 	}
@@ -103,6 +113,9 @@ func (l *locked) move(ctx context.Context, to RunStatus, message string) error {
 		return err
 	}
 	if err := l.record(ctx, "run."+string(to)); err != nil {
+		return err
+	}
+	if err := cmp.Or(l.tellDrift(ctx, was), l.wake(ctx)); err != nil {
 		return err
 	}
 	switch {
@@ -120,7 +133,7 @@ func (l *locked) save(ctx context.Context) error {
 	err := l.SaveRun(ctx, db.SaveRunParams{
 		TenantID: r.TenantID, ID: r.ID, Status: r.Status, Message: r.Message,
 		Fence: r.Fence, LostLeases: r.LostLeases, PlanDigest: r.PlanDigest, PlannedState: r.PlannedState, Changes: r.Changes,
-		NeedsApproval: r.NeedsApproval, ApprovedBy: r.ApprovedBy, ApprovedFor: r.ApprovedFor,
+		NeedsApproval: r.NeedsApproval, Released: r.Released, Failure: r.Failure, ApprovedBy: r.ApprovedBy, ApprovedFor: r.ApprovedFor,
 		CancelledBy: r.CancelledBy, CancelForced: r.CancelForced,
 		FormerDigests: r.FormerDigests, ExpiresAt: r.ExpiresAt, Leftovers: r.Leftovers, ApplyStartedAt: r.ApplyStartedAt, FinishedAt: r.FinishedAt,
 	})
@@ -138,6 +151,7 @@ func (l *locked) saveStack(ctx context.Context) error {
 	err := l.SaveStack(ctx, db.SaveStackParams{
 		TenantID: s.TenantID, ID: s.ID, Version: s.Version, Status: s.Status, Inputs: s.Inputs,
 		StateNumber: s.StateNumber, Folder: s.Folder, RunID: s.RunID, Adopting: s.Adopting, ProtectedBy: s.ProtectedBy,
+		Outputs: s.Outputs, ParentID: s.ParentID, Retained: s.Retained, Leaving: s.Leaving,
 		Drift: s.Drift, DriftRunID: s.DriftRunID, DriftAt: s.DriftAt, DriftDueAt: s.DriftDueAt,
 		ExpiresAt: s.ExpiresAt, ExpiryDueAt: s.ExpiryDueAt, ExpiryHeld: s.ExpiryHeld,
 	})
@@ -147,37 +161,11 @@ func (l *locked) saveStack(ctx context.Context) error {
 	return nil
 }
 
-// record appends an event about the run.
-func (l *locked) record(ctx context.Context, eventType string) error {
-	data := map[string]string{"action": string(l.run.Action), "message": l.run.Message}
-	if l.run.Preview {
-		data["preview"] = "true"
-	}
-	if isScheduled(l.run) {
-		data["scheduled"] = "true"
-	}
-	return l.tell(ctx, eventType, l.run.ID, data)
-}
-
-// tell appends an event about the stack, and perhaps one of its runs.
-func (l *locked) tell(ctx context.Context, eventType, runID string, data map[string]string) error {
-	w, err := l.workspace(ctx)
-	if err != nil {
-		return err
-	}
-	data["workspace"], data["item"], data["stack_name"] = w.Name, l.stack.Item, l.stack.Name
-	data["stack_status"], data["external_ref"] = string(l.stack.Status), l.stack.ExternalRef
-	return event.Append(ctx, l.Tx, l.actor, event.Event{Type: eventType, StackID: l.stack.ID, RunID: runID, Data: data})
-}
-
-// audit files an action under the stack, so that one filter gives its whole history.
-func (l *locked) audit(ctx context.Context, action string, details tenant.Details) error {
-	details["run"] = l.run.ID
-	return tenant.Audit(ctx, l.Queries, l.actor, action, l.stack.ID, details)
-}
-
-// enqueue calls a worker of the workspace's pool.
+// enqueue calls a worker of the workspace's pool, or for a run that needs none its coordinator.
 func (l *locked) enqueue(ctx context.Context) error {
+	if l.run.Coordinates {
+		return l.wake(ctx)
+	}
 	w, err := l.workspace(ctx)
 	if err != nil {
 		return err

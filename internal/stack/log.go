@@ -4,12 +4,14 @@ import (
 	"context"
 	"fmt"
 	"iter"
+	"slices"
 	"strconv"
 	"time"
 
 	"github.com/stackyard/stackyard/internal/engine"
 	"github.com/stackyard/stackyard/internal/seal"
 	"github.com/stackyard/stackyard/internal/store"
+	"github.com/stackyard/stackyard/internal/store/db"
 	"github.com/stackyard/stackyard/internal/tenant"
 )
 
@@ -34,7 +36,7 @@ func (l Line) Masked(mask seal.Mask) Line {
 
 // Report stores what a run's engine has said. Sending the same again does no harm.
 // Steps are stored apart from the lines, which a worker may cut.
-func (s *Service) Report(ctx context.Context, lease Lease, lines []Line, steps []engine.Step) error {
+func (s *Service) Report(ctx context.Context, lease Lease, t *Task, lines []Line, steps []engine.Step) error {
 	return s.fenced(ctx, lease, func(tx *store.Tx) error {
 		if len(steps) > 0 {
 			sealed := s.keys.SealJSON(seal.At("steps.batch", lease.TenantID, lease.RunID), steps)
@@ -45,12 +47,44 @@ func (s *Service) Report(ctx context.Context, lease Lease, lines []Line, steps [
 		if len(lines) == 0 {
 			return nil
 		}
-		last := lines[len(lines)-1].Number
-		if err := tx.AppendLog(ctx, lease.TenantID, lease.RunID, last, s.keys.SealJSON(linesAt(lease.TenantID, lease.RunID, last), lines)); err != nil {
-			return fmt.Errorf("store the log: %w", err)
+		if added, err := s.appendLog(ctx, tx, lease.TenantID, lease.RunID, lines); err != nil || !added || !t.IsPart() {
+			return err
 		}
-		return tx.Announce(ctx, lease.RunID)
+		return s.copyToRoot(ctx, tx, t.run, lines)
 	})
+}
+
+func (s *Service) appendLog(ctx context.Context, tx *store.Tx, tenantID, runID string, lines []Line) (added bool, err error) {
+	last := lines[len(lines)-1].Number
+	rows, err := tx.AppendLog(ctx, tenantID, runID, last, s.keys.SealJSON(linesAt(tenantID, runID, last), lines))
+	if err != nil {
+		return false, fmt.Errorf("store the log: %w", err)
+	}
+	return rows > 0, tx.Announce(ctx, runID)
+}
+
+// copyToRoot adds a component's lines to the log of the run that people follow, each under the component's address.
+func (s *Service) copyToRoot(ctx context.Context, tx *store.Tx, run db.Run, lines []Line) error {
+	if err := tx.LockName(ctx, run.TenantID, "log/"+run.RootID); err != nil {
+		return err
+	}
+	last, err := tx.LastLogLine(ctx, run.TenantID, run.RootID)
+	if err != nil {
+		return err
+	}
+	copies := slices.Clone(lines)
+	for i := range copies {
+		line := &copies[i]
+		if line.Number = last + 1 + int32(i); run.Path != "" {
+			line.Text = run.Path + ": " + line.Text
+		}
+		if line.Step != nil {
+			line.Step = new(*line.Step)
+			line.Step.Address = within(run.Path, line.Step.Address)
+		}
+	}
+	_, err = s.appendLog(ctx, tx, run.TenantID, run.RootID, copies)
+	return err
 }
 
 // Progress is the next part of a run's log, with the run as it was just before.
@@ -104,7 +138,7 @@ func (s *Service) progress(ctx context.Context, actor tenant.Actor, runID string
 	p.More = len(rows) == batches
 	// Only when the apply is over is it known which of the values that it made are secret.
 	var secrets Secrets
-	if p.Run.Done() && len(rows) > 0 {
+	if (p.Run.Done() || p.Run.Coordinates) && len(rows) > 0 {
 		if secrets, err = s.secretsOf(ctx, s.db.Queries, actor.TenantID, runID); err != nil {
 			return p, err
 		}

@@ -31,6 +31,8 @@ type Order struct {
 	Lifetime    string                     `json:"lifetime,omitempty"` // as fault.ReadDuration takes it; by default what the item and the workspace say
 	Imports     []module.Import            `json:"imports,omitempty"`
 	Preview     bool                       `json:"preview,omitempty"`
+	Form        bool                       `json:"form,omitempty"`   // the inputs are text
+	Shared      bool                       `json:"shared,omitempty"` // make it the shared component for its item and inputs, and retain it
 
 	// State is a state file from elsewhere, for the stack to start from.
 	State json.RawMessage `json:"state,omitempty"`
@@ -52,6 +54,9 @@ func (s *Service) Order(ctx context.Context, actor tenant.Actor, o Order, key st
 	if store.Violates(err, "live_stack_name_is_unique") {
 		return Stack{}, fault.New(fault.NameTaken, "The workspace %q already has a stack named %q. Choose another name, or give none.", o.Workspace, o.Name)
 	}
+	if store.Violates(err, "shared_component_is_unique") {
+		return Stack{}, fault.New(fault.NameTaken, "The workspace %q already has a shared component of %q with these inputs.", o.Workspace, o.Item)
+	}
 	if err != nil {
 		return Stack{}, err
 	}
@@ -60,42 +65,64 @@ func (s *Service) Order(ctx context.Context, actor tenant.Actor, o Order, key st
 
 // A checked is what an order has been found to mean.
 type checked struct {
-	workspace *workspace.Workspace
-	version   *catalog.Version
-	inputs    seal.Values
-	resolved  module.Resolved
-	options   options
-	adopted   *state.Snapshot
-	lifetime  time.Duration
-	id, name  string // of the stack to be
+	workspace   *workspace.Workspace
+	version     *catalog.Version
+	inputs      seal.Values
+	options     options
+	adopted     *state.Snapshot
+	lifetime    time.Duration
+	id, name    string // of the stack to be
+	externalRef string
 }
 
-func (s *Service) check(ctx context.Context, actor tenant.Actor, o Order) (c checked, err error) {
-	if c.workspace, c.version, err = s.lookUp(ctx, actor, o); err != nil {
+func (c checked) resolve() module.Resolved {
+	return c.version.Schema.Resolve(c.inputs, c.surroundings())
+}
+
+func (c checked) surroundings() module.Surroundings {
+	return surroundings(db.Stack{ID: c.id, Name: c.name, ExternalRef: c.externalRef}, c.workspace)
+}
+
+func (s *Service) check(ctx context.Context, actor tenant.Actor, o Order) (checked, error) {
+	w, version, err := s.lookUp(ctx, actor, o)
+	if err != nil {
+		return checked{}, err
+	}
+	return checkOrder(ctx, newInspection(s.catalog.Reader, actor.TenantID), actor, o, w, version)
+}
+
+func checkOrder(ctx context.Context, i *inspection, actor tenant.Actor, o Order, w *workspace.Workspace, version *catalog.Version) (checked, error) {
+	c := checked{workspace: w, version: version, id: store.NewID("stk"), externalRef: o.ExternalRef}
+	c.name = cmp.Or(o.Name, madeUpName(o.Item, c.id))
+	var faults fault.Fields
+	c.inputs, faults = readInputs(&version.Schema, w, o.Inputs, o.Form)
+	more, err := i.check(ctx, &version.Schema, c.inputs, c.surroundings())
+	if err != nil {
 		return c, err
 	}
-	c.id = store.NewID("stk")
-	c.name = cmp.Or(o.Name, o.Item+"-"+c.id[len(c.id)-8:])
-	schema := c.version.Schema
-	c.inputs = schema.Given(o.Inputs)
-	c.resolved = schema.Resolve(c.inputs, surroundings(db.Stack{ID: c.id, Name: c.name, ExternalRef: o.ExternalRef}, c.workspace))
-	faults := append(schema.Check(c.inputs, c.resolved), schema.Validate(c.resolved)...)
+	faults = besides(faults, more)
 	faults.CheckLabel("name", o.Name, 128)
 	faults.CheckLabel("external_ref", o.ExternalRef, 255)
 	if o.TerraformWorkspace != "" {
 		faults.CheckName("terraform_workspace", o.TerraformWorkspace)
 	}
-	lifetimes := c.workspace.Lifetimes.And(c.version.Lifetimes)
-	var objects map[string]string
-	if o.State != nil {
-		if objects, err = c.checkAdoption(actor, o.State, &faults); err != nil {
+
+	lifetimes := w.Lifetimes.And(version.Lifetimes)
+	if o.State != nil || o.Shared {
+		// Whoever writes a state can have the workspace's credentials destroy any object, and others will rely on a shared component.
+		if err := actor.MayIn(tenant.Administer, w.ID); err != nil {
 			return c, err
 		}
 		lifetimes.Default = lifetimes.Max // what was made to last must not expire unasked
 	}
-	c.lifetime = checkLifetime(o.Lifetime, lifetimes, &faults)
-	c.options = checkOptions(nil, o.Imports, objects, &faults)
-	c.options.ByApprover = actor.MayIn(tenant.Approve, c.workspace.ID) == nil
+	if c.lifetime = checkLifetime(o.Lifetime, lifetimes, &faults); o.Shared {
+		c.lifetime = 0
+	}
+	c.options = checkOptions(nil, o.Imports, c.readState(o.State, &faults), &faults)
+	c.options.ByApprover = actor.MayIn(tenant.Approve, w.ID) == nil
+	if version.Schema.NoModule && (o.State != nil || len(o.Imports) > 0) {
+		faults.Add("item", "is components alone, so it has no resources to import or adopt")
+	}
 	return c, faults.Err()
 }
 
@@ -129,13 +156,13 @@ func (s *Service) create(ctx context.Context, tx *store.Tx, actor tenant.Actor, 
 	case o.Preview: // it makes nothing
 	case w.Frozen:
 		return db.Run{}, errFrozen(w.Name)
-	default:
+	case !o.Shared:
 		if err := checkQuotas(ctx, tx, actor.TenantID, c.workspace, actor.Person()); err != nil {
 			return db.Run{}, err
 		}
 	}
 	l := &locked{Tx: tx, actor: actor, within: &w}
-	first := draft{id: store.NewID("run"), action: Create, version: c.version.Name, inputs: c.inputs, options: c.options, preview: o.Preview, aside: o.Preview}
+	first := draft{id: store.NewID("run"), action: Create, version: c.version, inputs: c.inputs, options: c.options, preview: o.Preview, aside: o.Preview}
 	if l.stack, err = tx.CreateStack(ctx, s.newStack(actor, w, o, c, first.id)); err != nil {
 		return db.Run{}, fmt.Errorf("record stack: %w", err)
 	}
@@ -167,10 +194,17 @@ func (s *Service) newStack(actor tenant.Actor, w db.Workspace, o Order, c checke
 	if w.DriftInterval > 0 {
 		row.DriftDueAt = someTimeWithin(w.DriftInterval)
 	}
+	if o.Shared {
+		row.Component, row.Retained, row.SharedKey = true, true, sharedKey(w.ID, c.version, c.inputs)
+	}
 	if o.Preview {
 		row.Preview, row.Status, row.ExpiryDueAt, row.DriftDueAt = true, db.StackStatusDestroyed, nil, nil
 	}
 	return row
+}
+
+func sharedKey(workspaceID string, version *catalog.Version, inputs seal.Values) string {
+	return version.Schema.SharedKey(workspaceID+"/"+version.Item, inputs)
 }
 
 // newLineage returns a random UUID, as the engines use for a lineage.

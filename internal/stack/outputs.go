@@ -3,6 +3,7 @@ package stack
 import (
 	"context"
 	"fmt"
+	"maps"
 	"strconv"
 	"time"
 
@@ -22,7 +23,7 @@ func (s *Service) Outputs(ctx context.Context, actor tenant.Actor, stackID strin
 	if err != nil {
 		return nil, err
 	}
-	outputs, err := s.states.Outputs(ctx, s.db.Queries, row)
+	outputs, err := s.outputs(ctx, s.db.Queries, row)
 	if err != nil || !reveal {
 		return outputs.Redacted(), err
 	}
@@ -30,6 +31,21 @@ func (s *Service) Outputs(ctx context.Context, actor tenant.Actor, stackID strin
 		return nil, err
 	}
 	return outputs, nil
+}
+
+// outputs returns those of the stack's module and those of its manifest, and never nil.
+func (s *Service) outputs(ctx context.Context, q *db.Queries, stack db.Stack) (seal.Values, error) {
+	all := seal.Values{}
+	outputs, err := s.states.Outputs(ctx, q, stack)
+	if maps.Copy(all, outputs); err == nil && stack.Outputs != nil {
+		outputs, err = seal.OpenJSON[seal.Values](s.keys, stackOutputsAt(stack), stack.Outputs)
+		maps.Copy(all, outputs)
+	}
+	return all, err
+}
+
+func stackOutputsAt(stack db.Stack) seal.Place {
+	return seal.At("stacks.outputs", stack.TenantID, stack.ID)
 }
 
 // State returns a stack's state file: the version with this number, or for 0 the current one.

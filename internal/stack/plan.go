@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 
+	"github.com/stackyard/stackyard/internal/claim"
 	"github.com/stackyard/stackyard/internal/fault"
 	"github.com/stackyard/stackyard/internal/plan"
 	"github.com/stackyard/stackyard/internal/seal"
@@ -24,7 +25,25 @@ type Planned struct {
 	StateNumber   int32
 	EngineVersion string
 	Policies      string // the digest of those that judged it
+	Effects       Effects
 	Folder        string // where it was made, if the module depends on that
+}
+
+// Effects are what a plan means for other stacks.
+type Effects struct {
+	Stakes  []claim.Stake `json:"stakes,omitempty"`
+	Outputs seal.Values   `json:"outputs,omitempty"` // of a run that another coordinates
+
+	// Covers has, for a run that coordinates, the digest of each plan that its own digest stands for, by run.
+	Covers map[string]string `json:"covers,omitempty"`
+}
+
+func (s *Service) effects(ctx context.Context, l *locked) (Effects, error) {
+	sealed, err := l.GetPlanEffects(ctx, l.run.TenantID, l.run.ID)
+	if err != nil {
+		return Effects{}, fmt.Errorf("read the plan: %w", err)
+	}
+	return seal.OpenJSON[Effects](s.keys, runAt("plans.effects", l.run), sealed)
 }
 
 // A Next is what a worker does with a plan that it has saved.
@@ -48,11 +67,16 @@ func (s *Service) SavePlan(ctx context.Context, lease Lease, p Planned) (next Ne
 		if err != nil {
 			return err
 		}
-		p.Review.Waits = whyWait(w.Approval, l.stack, l.run, o, p.Review.Masked(p.Secrets.Mask()))
+		if err := l.reviewClaims(ctx, &p.Review, p.Effects.Stakes, p.Secrets.Mask()); err != nil {
+			return err
+		}
+		var fromRoot plan.Review
+		fromRoot.Include(l.run.Path, p.Review.Masked(p.Secrets.Mask()))
+		p.Review.Waits = whyWait(w.Approval, l.stack, l.run, o, fromRoot)
 		switch {
 		case onlyReads(l.run), p.Review.Refusal() != "":
 			next = NextEnd
-		case p.Review.Waits != "", w.Frozen:
+		case p.Review.Waits != "", w.Frozen, l.run.RootID != "":
 			next, l.run.NeedsApproval, l.stack.Folder = NextPark, p.Review.Waits != "", p.Folder
 		default:
 			next, l.stack.Folder = NextApply, p.Folder
@@ -73,6 +97,7 @@ func (s *Service) storePlan(ctx context.Context, l *locked, p Planned) (err erro
 		Review:    s.keys.SealJSON(runAt("plans.review", l.run), p.Review),
 		Variables: s.keys.SealJSON(runAt("plans.variables", l.run), p.Variables),
 		Secrets:   s.keys.SealJSON(runAt("plans.secrets", l.run), p.Secrets),
+		Effects:   s.keys.SealJSON(runAt("plans.effects", l.run), p.Effects),
 	})
 	if err != nil {
 		return fmt.Errorf("store the plan: %w", err)
@@ -89,7 +114,7 @@ func (s *Service) endWithPlan(ctx context.Context, l *locked) error {
 	case l.run.Preview:
 		return l.release(ctx, Succeeded, previewMessage(review))
 	case l.run.Action == Drift:
-		return l.endCheck(ctx, review)
+		return l.endCheck(ctx, review, l.release)
 	default:
 		return l.release(ctx, Failed, "Nothing was applied: "+review.Refusal()+".")
 	}
@@ -117,6 +142,9 @@ func (s *Service) Park(ctx context.Context, lease Lease, folder tree.Tree) error
 		if err := l.SetPlanFolder(ctx, s.keys.Seal(runAt("plans.folder", l.run), archive), lease.TenantID, lease.RunID); err != nil {
 			return fmt.Errorf("store the plan's folder: %w", err)
 		}
+		if l.run.RootID != "" && !l.run.Released {
+			return l.release(ctx, Waiting, "Planned, and waiting for run "+l.run.RootID+" to apply it.")
+		}
 		if !l.run.NeedsApproval || l.run.ApprovedBy != "" {
 			return l.release(ctx, Queued, "Planned, and held back because the workspace is frozen or the worker is low on disk space.")
 		}
@@ -138,6 +166,18 @@ func (s *Service) Plan(ctx context.Context, actor tenant.Actor, runID string) (p
 		return plan.Review{}, "", err
 	}
 	return s.shownReview(ctx, s.db.Queries, run)
+}
+
+// Result returns a run, and its plan if it has succeeded, within the caller's transaction.
+func (s *Service) Result(ctx context.Context, tx *store.Tx, actor tenant.Actor, runID string) (run Run, review plan.Review, err error) {
+	row, err := tx.GetRun(ctx, actor.TenantID, runID)
+	if err := seen(actor, row.WorkspaceID, err, "run", runID); err != nil {
+		return run, review, err
+	}
+	if run, err = s.toRun(row); err == nil && run.Status == Succeeded {
+		review, _, err = s.shownReview(ctx, tx.Queries, row)
+	}
+	return run, review, err
 }
 
 func (s *Service) shownReview(ctx context.Context, q *db.Queries, run db.Run) (plan.Review, string, error) {

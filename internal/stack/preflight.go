@@ -25,10 +25,11 @@ func (s *Service) Preflight(ctx context.Context, actor tenant.Actor, o Order) (s
 	if err != nil {
 		return "", nil, err
 	}
-	shown, effective := c.resolved.Values.Redacted(), map[string]EffectiveInput{}
+	resolved := c.resolve()
+	shown, effective := resolved.Values.Redacted(), map[string]EffectiveInput{}
 	for _, in := range c.version.Schema.Inputs {
 		value, given := shown[in.Name]
-		if effective[in.Name] = (EffectiveInput{value.JSON, value.Sensitive, c.resolved.Sources[in.Name]}); !given {
+		if effective[in.Name] = (EffectiveInput{value.JSON, value.Sensitive, resolved.Sources[in.Name]}); !given && !in.Wired {
 			effective[in.Name] = EffectiveInput{in.Default, in.Secret(), module.FromModule}
 		}
 	}

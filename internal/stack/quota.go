@@ -32,7 +32,7 @@ func checkQuotas(ctx context.Context, tx *store.Tx, tenantID string, w *workspac
 		if err := tx.LockName(ctx, tenantID, "quota/"+quota.workspaceID+"/"+quota.owner); err != nil {
 			return fmt.Errorf("lock quota: %w", err)
 		}
-		live, err := tx.CountLiveStacks(ctx, tenantID, quota.workspaceID, quota.owner)
+		live, err := tx.CountLiveStacks(ctx, tenantID, false, quota.workspaceID, quota.owner)
 		if err != nil {
 			return fmt.Errorf("count stacks: %w", err)
 		}

@@ -1,6 +1,7 @@
 package stack
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,7 +10,6 @@ import (
 	"time"
 
 	"github.com/stackyard/stackyard/internal/fault"
-	"github.com/stackyard/stackyard/internal/store"
 	"github.com/stackyard/stackyard/internal/store/db"
 	"github.com/stackyard/stackyard/internal/tenant"
 )
@@ -56,13 +56,21 @@ func (s *Service) restore(ctx context.Context, l *locked, number int32) error {
 	if number, err = s.states.Add(ctx, l.Tx, l.stack, l.run, snapshot, outputs); err != nil {
 		return err
 	}
-	return l.takeState(ctx, number, snapshot, secrets)
+	if err := l.takeState(ctx, number, snapshot, secrets); err != nil {
+		return err
+	}
+	return l.doubtClaims(ctx, snapshot, secrets.Mask())
 }
 
 // Abandon ends a stack without destroying anything. Its state can still be read.
 func (s *Service) Abandon(ctx context.Context, actor tenant.Actor, stackID string) (Run, error) {
 	return s.repair(ctx, actor, stackID, Abandon, func(l *locked) (string, error) {
-		return "The stack is abandoned, and nothing was destroyed", l.DeleteResources(ctx, l.stack.TenantID, l.stack.ID)
+		message := "The stack is abandoned, and nothing was destroyed"
+		components, err := l.DisownComponents(ctx, l.stack.TenantID, l.stack.ID)
+		if components > 0 {
+			message += fmt.Sprintf("; its %d components live on as stacks of their own", components)
+		}
+		return message, cmp.Or(err, l.DeleteResources(ctx, l.stack.TenantID, l.stack.ID), l.DeleteClaimsBut(ctx, l.stack.TenantID, l.stack.ID, nil))
 	})
 }
 
@@ -73,13 +81,14 @@ func (s *Service) repair(ctx context.Context, actor tenant.Actor, stackID string
 		if err := l.admits(ctx, action, false); err != nil {
 			return err
 		}
+		version, versionErr := s.versionFor(ctx, l, "")
 		inputs, inputsErr := s.stackInputs(l.stack)
 		last, lastErr := s.leftovers(l.run)
 		before, beforeErr := l.resources(ctx)
-		if err := errors.Join(inputsErr, lastErr, beforeErr); err != nil {
+		if err := errors.Join(versionErr, inputsErr, lastErr, beforeErr); err != nil {
 			return err
 		}
-		if err := s.follow(ctx, l, draft{id: store.NewID("run"), action: action, version: l.stack.Version, inputs: inputs}); err != nil {
+		if err := s.follow(ctx, l, draft{action: action, version: version, inputs: inputs}); err != nil {
 			return err
 		}
 		l.run.Status, l.run.ApplyStartedAt = Applying, new(time.Now())

@@ -20,6 +20,9 @@ type Run struct {
 	Action        Action
 	Preview       bool
 	Scheduled     bool
+	Coordinates   bool
+	RootID        string // of the topmost run that coordinates it
+	Path          string // its component's address from there
 	Version       string
 	Status        RunStatus
 	Message       string
@@ -74,9 +77,10 @@ func (s *Service) toRun(row db.Run) (run Run, err error) {
 	run = Run{
 		ID: row.ID, StackID: row.StackID, Action: row.Action, Version: row.Version, Status: row.Status, Message: row.Message,
 		PlanDigest: row.PlanDigest, RequestedBy: row.RequestedBy, RequestedFor: row.RequestedFor, ApprovedBy: row.ApprovedBy, ApprovedFor: row.ApprovedFor,
-		Preview: row.Preview, Scheduled: isScheduled(row), CreatedAt: row.CreatedAt, FinishedAt: row.FinishedAt,
+		Preview: row.Preview, Scheduled: row.Scheduled, Coordinates: row.Coordinates, RootID: row.RootID, Path: row.Path,
+		CreatedAt: row.CreatedAt, FinishedAt: row.FinishedAt,
 	}
-	if row.ApplyStartedAt == nil && row.FinishedAt == nil {
+	if row.Status == AwaitingApproval || row.Status == Queued {
 		run.ExpiresAt = row.ExpiresAt
 	}
 	if run.Changes, err = changesOf(row); err != nil {

@@ -39,21 +39,23 @@ type Status = db.StackStatus
 
 // A Stack is one order of an item into a workspace.
 type Stack struct {
-	ID          string
-	Name        string
-	Workspace   string
-	Item        string
-	Version     string
-	Inputs      map[string]json.RawMessage // secrets masked
-	ExternalRef string
-	Owner       string
-	Status      Status
-	Run         Run // the latest, previews and scheduled checks aside
-	ProtectedBy string
-	Drift       DriftState
-	ExpiresAt   *time.Time
-	ExpiryHeld  string // why it is past its time, and not being destroyed
-	CreatedAt   time.Time
+	ID               string
+	Name             string
+	Workspace        string
+	Item             string
+	Version          string
+	Inputs           map[string]json.RawMessage // secrets masked
+	ExternalRef      string
+	Owner            string
+	Status           Status
+	Run              Run // the latest, previews and scheduled checks aside
+	ProtectedBy      string
+	ParentID         string // of a component that is not shared
+	Shared, Retained bool
+	Drift            DriftState
+	ExpiresAt        *time.Time
+	ExpiryHeld       string // why it is past its time, and not being destroyed
+	CreatedAt        time.Time
 
 	TerraformWorkspace string
 }
@@ -134,6 +136,7 @@ func (s *Service) toStack(row db.ListStacksRow) (Stack, error) {
 		ID: row.Stack.ID, Name: row.Stack.Name, Workspace: row.Workspace, Item: row.Stack.Item, Version: row.Stack.Version,
 		Inputs: shown, ExternalRef: row.Stack.ExternalRef, Owner: row.Stack.Owner, Status: row.Stack.Status, Run: run, CreatedAt: row.Stack.CreatedAt,
 		TerraformWorkspace: row.Stack.EngineName, ProtectedBy: row.Stack.ProtectedBy, ExpiresAt: row.Stack.ExpiresAt, ExpiryHeld: row.Stack.ExpiryHeld,
+		ParentID: row.Stack.ParentID, Shared: row.Stack.SharedKey != "", Retained: row.Stack.Retained,
 		Drift: DriftState{Status: row.Stack.Drift, RunID: row.Stack.DriftRunID, At: row.Stack.DriftAt, DueAt: row.Stack.DriftDueAt},
 	}, err
 }

@@ -7,12 +7,10 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
 
 	"github.com/stackyard/stackyard/internal/catalog"
 	"github.com/stackyard/stackyard/internal/fault"
 	"github.com/stackyard/stackyard/internal/module"
-	"github.com/stackyard/stackyard/internal/seal"
 	"github.com/stackyard/stackyard/internal/store"
 	"github.com/stackyard/stackyard/internal/store/db"
 	"github.com/stackyard/stackyard/internal/tenant"
@@ -27,6 +25,7 @@ type Request struct {
 	Replace []string                   `json:"replace,omitempty"`
 	Imports []module.Import            `json:"imports,omitzero"` // if nil, those of an order that has not made anything yet
 	Preview bool                       `json:"preview,omitempty"`
+	Form    bool                       `json:"form,omitempty"` // the inputs are text, and a blank keeps the stack's
 }
 
 func (r Request) check() error {
@@ -47,7 +46,7 @@ func (r Request) check() error {
 	return faults.Err()
 }
 
-// Start queues a run. It supersedes a run that awaits approval, unless it is a preview, and fails beside any other active run.
+// Start queues a run. Unless it only reads, it supersedes a run that awaits approval. It fails beside any other active run.
 func (s *Service) Start(ctx context.Context, actor tenant.Actor, r Request, key string) (Run, error) {
 	if _, err := s.stackRow(ctx, actor, tenant.Manage, r.StackID); err != nil {
 		return Run{}, err
@@ -58,11 +57,7 @@ func (s *Service) Start(ctx context.Context, actor tenant.Actor, r Request, key 
 			if err != nil {
 				return db.Run{}, err
 			}
-			next, err := s.draftRun(ctx, l, r)
-			if err == nil {
-				err = s.start(ctx, l, next)
-			}
-			return l.run, err
+			return s.startRequested(ctx, l, r)
 		}, r.check()
 	})
 	if err != nil {
@@ -71,20 +66,39 @@ func (s *Service) Start(ctx context.Context, actor tenant.Actor, r Request, key 
 	return s.toRun(run)
 }
 
-// A draft is a run that has passed its checks, and is yet to be recorded.
-type draft struct {
-	id             string
-	action         Action
-	version        string
-	inputs         seal.Values
-	options        options
-	preview, aside bool
+// Upgrade moves a stack from one version to another, or previews that, within the caller's transaction. Unlike Start it supersedes nothing:
+// it fails unless the stack is ready and idle. After a fault, the transaction can go on.
+func (s *Service) Upgrade(ctx context.Context, tx *store.Tx, actor tenant.Actor, stackID, from, to string, preview bool) (runID string, err error) {
+	l, err := lock(ctx, tx, actor, stackID, "")
+	switch {
+	case err != nil:
+		return "", err
+	case l.stack.Status != db.StackStatusReady || !isDone(l.run.Status):
+		return "", fault.New(fault.WrongStatus, "The stack is %s, and its run is %s.", l.stack.Status, l.run.Status)
+	case l.stack.Version != from:
+		return "", fault.New(fault.WrongStatus, "The stack has been moved to version %s meanwhile.", l.stack.Version)
+	}
+	if err := actor.MayOn(tenant.Manage, l.stack); err != nil {
+		return "", err
+	}
+	run, err := s.startRequested(ctx, l, Request{Action: Update, Version: to, Preview: preview})
+	return run.ID, err
+}
+
+func (s *Service) startRequested(ctx context.Context, l *locked, r Request) (db.Run, error) {
+	next, err := s.draftRun(ctx, l, r)
+	if err != nil {
+		return db.Run{}, err
+	}
+	err = s.start(ctx, l, next)
+	return l.run, err
 }
 
 // draftRun checks a request against the locked stack, and changes nothing.
 func (s *Service) draftRun(ctx context.Context, l *locked, r Request) (d draft, err error) {
-	d = draft{id: store.NewID("run"), action: r.Action, preview: r.Preview, aside: r.Preview}
-	if err := l.admits(ctx, r.Action, r.Preview); err != nil {
+	// A check must not cost anyone the plan that they are reviewing.
+	d = draft{action: r.Action, preview: r.Preview, aside: r.Preview || r.Action == Drift && l.run.Status == AwaitingApproval}
+	if err := cmp.Or(l.admits(ctx, r.Action, r.Preview), l.admitsAsComponent(ctx, r)); err != nil {
 		return d, err
 	}
 	version, err := s.versionFor(ctx, l, r.Version)
@@ -98,19 +112,22 @@ func (s *Service) draftRun(ctx context.Context, l *locked, r Request) (d draft, 
 	if d.inputs, err = s.stackInputs(l.stack); err != nil {
 		return d, err
 	}
-	d.version, d.inputs = version.Name, version.Schema.Carry(d.inputs)
-	maps.Copy(d.inputs, version.Schema.Given(r.Inputs))
-	resolved := version.Schema.Resolve(d.inputs, surroundings(l.stack, w))
+	d.version, d.inputs = version, version.Schema.Carry(d.inputs)
+	given, faults := readInputs(&version.Schema, w, r.Inputs, r.Form)
+	maps.Copy(d.inputs, given)
+	around := surroundings(l.stack, w)
 
-	var faults fault.Fields
+	var more fault.Fields
 	switch r.Action {
 	case Update:
-		faults = append(version.Schema.Check(d.inputs, resolved), version.Schema.Validate(resolved)...)
-		d.options, err = s.optionsFor(ctx, l, r, &faults)
+		if more, err = newInspection(s.catalog.In(l.Tx), l.stack.TenantID).check(ctx, &version.Schema, d.inputs, around); err == nil {
+			d.options, err = s.optionsFor(ctx, l, r, &more)
+		}
 	case Destroy: // a stack with nothing in it can be destroyed whatever its validation blocks say
-		faults = version.Schema.Check(d.inputs, resolved)
+		more = version.Schema.Check(d.inputs, version.Schema.Resolve(d.inputs, around))
 	default: // with nothing given, there is nothing for the caller to mend
 	}
+	faults = besides(faults, more)
 	return d, cmp.Or(err, faults.Err())
 }
 
@@ -124,12 +141,30 @@ func (l *locked) admits(ctx context.Context, action Action, preview bool) error 
 		return fault.New(fault.WrongStatus, "The stack is destroyed. Order a new one.")
 	case changes && w.Frozen:
 		return errFrozen(w.Name)
-	case changes && l.stack.ProtectedBy != "" && (action == Destroy || action == Abandon):
+	case l.stack.ProtectedBy != "" && (action == Destroy || action == Abandon):
 		return fault.New(fault.Protected, "%s has protected the stack from being destroyed. Have that lifted first.", l.stack.ProtectedBy)
 	case !isDone(l.run.Status) && l.run.Status != AwaitingApproval:
 		return fault.New(fault.RunActive, "Run %s is %s on this stack. Wait for it to end, or cancel it.", l.run.ID, l.run.Status)
 	}
 	return nil
+}
+
+// admitsAsComponent keeps a component's inputs, version and life in the hands of the stacks that have it. It can still be checked and repaired.
+func (l *locked) admitsAsComponent(ctx context.Context, r Request) error {
+	shared, moves := l.stack.SharedKey != "", r.Version != "" && r.Version != l.stack.Version
+	switch {
+	case shared && len(r.Inputs) > 0:
+		return fault.New(fault.Managed, "The stack is a shared component, and its inputs are what its users know it by. Change a user's inputs instead.")
+	case l.stack.ParentID != "" && (len(r.Inputs) > 0 && r.Action != Destroy || moves != (r.Action == Destroy)):
+		return fault.New(fault.Managed, "The stack is a component of %s. Change or destroy that one instead.", l.stack.ParentID)
+	case !shared || r.Action != Destroy:
+		return nil
+	}
+	user, err := l.otherUser(ctx, "", "")
+	if user != "" {
+		return fault.New(fault.Managed, "The stack is a shared component, and %s still uses it. It goes with its last user.", user)
+	}
+	return err
 }
 
 // versionFor lets a stack keep its own version even where its item is no longer offered.
@@ -157,75 +192,4 @@ func (s *Service) optionsFor(ctx context.Context, l *locked, r Request, faults *
 	o := checkOptions(r.Replace, r.Imports, objects, faults)
 	o.ByApprover = l.actor.MayIn(tenant.Approve, l.stack.WorkspaceID) == nil
 	return o, err
-}
-
-// start records a run on a stack that admits it, and calls a worker.
-func (s *Service) start(ctx context.Context, l *locked, d draft) error {
-	if err := s.follow(ctx, l, d); err != nil {
-		return err
-	}
-	return l.enqueue(ctx)
-}
-
-// follow records a run as the next of its stack. Unless it is aside, it ends those that give way to it.
-func (s *Service) follow(ctx context.Context, l *locked, d draft) error {
-	if !d.aside {
-		if err := l.makeWay(ctx, d.id); err != nil {
-			return err
-		}
-	}
-	if err := s.recordRun(ctx, l, d); err != nil {
-		return err
-	}
-	return l.saveStack(ctx)
-}
-
-func (l *locked) makeWay(ctx context.Context, nextID string) error {
-	open, err := l.ListOpenRuns(ctx, l.stack.TenantID, l.stack.ID)
-	if err != nil {
-		return fmt.Errorf("list the stack's runs: %w", err)
-	}
-	for i := 0; i < len(open) && err == nil; i++ {
-		err = l.beside(open[i], func() error {
-			switch {
-			case l.run.Status == AwaitingApproval:
-				return l.move(ctx, Superseded, "Superseded by run "+nextID+"; nothing was applied.")
-			case isScheduled(l.run):
-				return l.stop(ctx, givingWay, true) // it writes nothing, so killing it loses nothing
-			default:
-				return nil
-			}
-		})
-	}
-	return err
-}
-
-// recordRun stores a run with its event and its audit entry. The caller saves the stack.
-func (s *Service) recordRun(ctx context.Context, l *locked, d draft) (err error) {
-	was, key := l.stack.Status, db.Run{TenantID: l.stack.TenantID, ID: d.id}
-	if d.action == Create {
-		was = db.StackStatusFailed // if the first run never applies, what is left is a stack that failed
-	}
-	l.run, err = l.CreateRun(ctx, db.CreateRunParams{
-		TenantID: key.TenantID, ID: d.id, StackID: l.stack.ID, WorkspaceID: l.stack.WorkspaceID, Action: d.action, Preview: d.preview, Aside: d.aside,
-		Message: "Waiting for a worker.", Version: d.version, StackWas: was, RequestedBy: l.actor.Name, RequestedFor: l.actor.OnBehalfOf,
-		Inputs: s.keys.SealJSON(runAt("runs.inputs", key), d.inputs), Options: s.keys.SealJSON(runAt("runs.options", key), d.options),
-	})
-	if err != nil {
-		return fmt.Errorf("record run: %w", err)
-	}
-	if !d.aside {
-		l.stack.RunID, l.stack.Status = d.id, stackStatus(l.run)
-	}
-	if err := l.record(ctx, "run."+string(Queued)); err != nil || isScheduled(l.run) {
-		return err
-	}
-	action, details := string(d.action), tenant.Details{"item": l.stack.Item, "version": d.version, "external_ref": l.stack.ExternalRef}
-	if d.preview {
-		action = "preview"
-	}
-	if n := len(d.options.Imports); n > 0 {
-		details["imports"] = strconv.Itoa(n)
-	}
-	return l.audit(ctx, "stack."+action, details)
 }

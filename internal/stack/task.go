@@ -3,6 +3,7 @@ package stack
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/stackyard/stackyard/internal/catalog"
@@ -33,6 +34,8 @@ type Task struct {
 	Facts    policy.Facts
 	Secrets  Secrets // of earlier runs
 	stack    db.Stack
+	run      db.Run
+	wired    seal.Values
 
 	// Parked is set if the run was planned under an earlier lease.
 	Parked *ParkedPlan
@@ -40,6 +43,9 @@ type Task struct {
 	// LastLine is the number of the log's last line so far.
 	LastLine int32
 }
+
+// IsPart reports whether another run coordinates this one.
+func (t *Task) IsPart() bool { return t.run.RootID != "" }
 
 // A ParkedPlan describes a plan that waited in Postgres.
 type ParkedPlan struct {
@@ -59,7 +65,12 @@ func (s *Service) Task(ctx context.Context, lease Lease) (*Task, error) {
 	if err != nil {
 		return nil, err
 	}
-	t := &Task{Action: run.Action, StateNumber: stack.StateNumber, Folder: stack.Folder, stack: stack}
+	t := &Task{Action: run.Action, StateNumber: stack.StateNumber, Folder: stack.Folder, stack: stack, run: run}
+	o, err := s.options(run)
+	if err != nil {
+		return nil, err
+	}
+	t.Replace, t.wired = o.Replace, o.Wired
 	if t.Version, err = s.catalog.Version(ctx, actor, stack.Item, run.Version); err != nil {
 		return nil, err
 	}
@@ -78,7 +89,7 @@ func (s *Service) Task(ctx context.Context, lease Lease) (*Task, error) {
 	if run.PlanDigest != "" {
 		err = s.loadParked(ctx, t, run)
 	} else {
-		err = s.loadFresh(ctx, t, run)
+		err = s.loadFresh(ctx, t, run, o)
 	}
 	t.Module.Workspace = engineWorkspace(stack, t.Version)
 	return t, err
@@ -91,7 +102,8 @@ func (s *Service) Settings(ctx context.Context, t *Task) (seal.Values, workspace
 		return nil, workspace.Settings{}, err
 	}
 	resolved := t.Version.Schema.Resolve(t.Inputs, surroundings(t.stack, w))
-	return resolved.Values, w.Reveal(), resolved.Faults.Err()
+	maps.Copy(resolved.Values, t.wired)
+	return resolved.Values, w.RevealFor(t.Version.Schema.Env(t.Inputs)), resolved.Faults.Err()
 }
 
 // engineWorkspace leaves a module that never asks for the name in "default", where people expect to find its state.
@@ -130,7 +142,7 @@ func (s *Service) borrowProviders(ctx context.Context, actor tenant.Actor, t *Ta
 }
 
 // loadFresh adds what it takes to make a plan.
-func (s *Service) loadFresh(ctx context.Context, t *Task, run db.Run) (err error) {
+func (s *Service) loadFresh(ctx context.Context, t *Task, run db.Run, o options) (err error) {
 	actor := tenant.Service(run.TenantID)
 	if t.Module, err = s.catalog.Module(ctx, actor, t.Version); err != nil {
 		return err
@@ -138,11 +150,7 @@ func (s *Service) loadFresh(ctx context.Context, t *Task, run db.Run) (err error
 	if err := s.borrowProviders(ctx, actor, t, t.stack.Version); err != nil {
 		return err
 	}
-	o, err := s.options(run)
-	if err != nil {
-		return err
-	}
-	t.Replace = o.Replace
+
 	if err := (module.Root{Files: t.Module.Files, Dir: t.Module.Subdir}).AddImports(o.Imports); err != nil {
 		return err
 	}

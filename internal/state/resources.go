@@ -1,6 +1,7 @@
 package state
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
@@ -16,6 +17,21 @@ type Resource struct {
 	Type     string
 	ID, Name string // empty if it has no such text
 	Deposed  bool   // a replacement has taken its address, and it is still to be deleted
+
+	attributes map[string]json.RawMessage
+}
+
+// Attributes returns the resource's attributes, decoded as a plan's are.
+func (r Resource) Attributes() map[string]any {
+	decoded := make(map[string]any, len(r.attributes))
+	for name, encoded := range r.attributes {
+		var value any
+		decoder := json.NewDecoder(bytes.NewReader(encoded))
+		decoder.UseNumber()
+		_ = decoder.Decode(&value) // it is a part of a file that has parsed
+		decoded[name] = value
+	}
+	return decoded
 }
 
 // Resources returns the state's managed resources.
@@ -26,7 +42,7 @@ func (s *Snapshot) Resources() ([]Resource, error) {
 			Instances                []struct {
 				Key        json.RawMessage `json:"index_key"`
 				Deposed    string
-				Attributes struct{ ID, Name, Filename any }
+				Attributes map[string]json.RawMessage
 			}
 		}
 	}
@@ -42,15 +58,16 @@ func (s *Snapshot) Resources() ([]Resource, error) {
 		for _, instance := range resource.Instances {
 			resources = append(resources, Resource{
 				Address: address + subscript(instance.Key), Type: resource.Type, Deposed: instance.Deposed != "",
-				ID: text(instance.Attributes.ID), Name: cmp.Or(text(instance.Attributes.Name), text(instance.Attributes.Filename)),
+				ID: text(instance.Attributes["id"]), Name: cmp.Or(text(instance.Attributes["name"]), text(instance.Attributes["filename"])),
+				attributes: instance.Attributes,
 			})
 		}
 	}
 	return resources, nil
 }
 
-func text(v any) string {
-	s, _ := v.(string)
+func text(value json.RawMessage) (s string) {
+	_ = json.Unmarshal(value, &s) // anything but a string is no text
 	return s
 }
 

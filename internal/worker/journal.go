@@ -45,7 +45,7 @@ type journal struct {
 
 func (a *attempt) openJournal() *journal {
 	return newJournal(a.task.LastLine, func(lines []stack.Line, steps []engine.Step) {
-		err := a.persist(func(ctx context.Context) error { return a.Stacks.Report(ctx, a.lease, lines, steps) })
+		err := a.persist(func(ctx context.Context) error { return a.Stacks.Report(ctx, a.lease, a.task, lines, steps) })
 		if err != nil && !errors.Is(err, stack.ErrLeaseGone) {
 			a.log.Warn("part of the log is lost", "error", err)
 		}

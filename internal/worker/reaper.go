@@ -20,7 +20,8 @@ func Reap(ctx context.Context, s Services, term Term) {
 		if time.Since(lastOutage) < 2*term.heartbeat() {
 			err = s.DB.Pool.Ping(round)
 		} else {
-			err = errors.Join(s.Stacks.Reap(round), s.Catalog.Reap(round), s.Register.Prune(round), s.Stacks.DoWhatIsDue(round), s.Stacks.Summon(round))
+			err = errors.Join(s.Stacks.Reap(round), s.Catalog.Reap(round), s.Register.Prune(round),
+				s.Stacks.DoWhatIsDue(round), s.Rollouts.Advance(round), s.Stacks.Summon(round))
 		}
 		if store.IsOutage(err) {
 			lastOutage = time.Now()

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/stackyard/stackyard/internal/claim"
 	"github.com/stackyard/stackyard/internal/engine"
 	"github.com/stackyard/stackyard/internal/fault"
 	"github.com/stackyard/stackyard/internal/module"
@@ -30,6 +31,14 @@ func (a *attempt) makePlan(ctx context.Context, planned *stack.Planned) error {
 	a.hide(plan.Secrets(made.Plan)...)
 	planned.Review, planned.FileHash = plan.New(made.Plan, a.mask), made.FileHash
 
+	if t.Action != stack.Drift {
+		planned.Effects.Stakes = claim.Identities(t.Version.Schema.Identities).Stakes(made.Plan, func() claim.Settings {
+			return claim.Settings{Arguments: a.root().ProviderSettings(t.Module.Engine == engine.Tofu, &t.Version.Schema, a.variables), Env: settings.Env}
+		})
+	}
+	if t.IsPart() {
+		planned.Effects.Outputs = plan.Outputs(made.Plan).Marked(slices.Concat(a.secrets.Given, plan.AttributeSecrets(made.Plan)))
+	}
 	if changed := t.Version.Schema.Changed(t.Applied, a.variables); t.Applied != nil && changed != nil {
 		planned.Review.Blame(a.root().Trace(t.Module.Engine == engine.Tofu, planned.Review.Causes()), changed)
 	}
@@ -49,6 +58,9 @@ func (a *attempt) planRefresh(ctx context.Context, settings engine.Settings, pla
 		return err
 	}
 	a.hide(plan.Secrets(made.Plan)...)
+	for i := range planned.Effects.Stakes { // it acts on no object
+		planned.Effects.Stakes[i] = planned.Effects.Stakes[i].Idle()
+	}
 	full := planned.Review
 	planned.Review, planned.FileHash = plan.Review{Drift: full.Drift, Remaining: full.Resources, Outputs: plan.New(made.Plan, a.mask).Outputs}, made.FileHash
 	return nil

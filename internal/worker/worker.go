@@ -18,6 +18,7 @@ import (
 	"github.com/stackyard/stackyard/internal/catalog"
 	"github.com/stackyard/stackyard/internal/engine"
 	"github.com/stackyard/stackyard/internal/pool"
+	"github.com/stackyard/stackyard/internal/rollout"
 	"github.com/stackyard/stackyard/internal/seal"
 	"github.com/stackyard/stackyard/internal/stack"
 	"github.com/stackyard/stackyard/internal/store"
@@ -43,6 +44,7 @@ type Services struct {
 	Catalog    *catalog.Service
 	Workspaces *workspace.Service
 	Stacks     *stack.Service
+	Rollouts   *rollout.Service
 	Register   *pool.Register
 	Log        *slog.Logger
 }

@@ -56,6 +56,9 @@ func (s *Service) Update(ctx context.Context, actor tenant.Actor, name string, c
 		if faults := w.apply(change); len(faults) > 0 {
 			return faults.Err()
 		}
+		if err := actor.May(tenant.Administer); err != nil && w.ClaimScope != was.ClaimScope { // it reaches into other workspaces
+			return err
+		}
 		if err := s.save(ctx, tx, actor, w, change); err != nil {
 			return err
 		}
@@ -79,7 +82,7 @@ func (s *Service) Delete(ctx context.Context, actor tenant.Actor, name string) (
 		if err := tx.SeizeWorkspace(ctx, actor.TenantID, w.ID); err != nil {
 			return fmt.Errorf("lock workspace: %w", err)
 		}
-		live, err := tx.CountLiveStacks(ctx, actor.TenantID, w.ID, "")
+		live, err := tx.CountLiveStacks(ctx, actor.TenantID, true, w.ID, "")
 		if err == nil && live > 0 {
 			return fault.New(fault.InUse, "The workspace %q has live stacks: %d. Destroy or abandon them first.", name, live)
 		}
@@ -120,7 +123,7 @@ func (s *Service) save(ctx context.Context, tx *store.Tx, actor tenant.Actor, w 
 		return err
 	}
 	w.CreatedAt, err = tx.PutWorkspace(ctx, db.PutWorkspaceParams{
-		TenantID: actor.TenantID, ID: w.ID, Name: w.Name, Pool: w.Pool,
+		TenantID: actor.TenantID, ID: w.ID, Name: w.Name, Pool: w.Pool, ClaimScope: w.ClaimScope, OrderEnv: w.OrderEnv,
 		Approval: w.Approval, ApprovalTimeout: w.ApprovalTimeout, SeparateApprover: w.SeparateApprover, Frozen: w.Frozen,
 		DriftInterval: w.DriftInterval, DefaultLifetime: w.Lifetimes.Default, MaxLifetime: w.Lifetimes.Max,
 		MaxConcurrentRuns: w.Limits.ConcurrentRuns, MaxStacks: w.Limits.Stacks, MaxStacksPerRequester: w.Limits.StacksPerRequester,

@@ -108,3 +108,28 @@ func envText(v seal.Value) (string, bool) {
 	}
 	return text, true
 }
+
+// CheckOrderEnv holds the environment variables that an order or an update gives against those that the workspace allows.
+func (w *Workspace) CheckOrderEnv(env seal.Values, faults *fault.Fields) {
+	for _, name := range slices.Sorted(maps.Keys(env)) {
+		path := "inputs.tf_env_" + name
+		if text, ok := envText(env[name]); !slices.Contains(w.OrderEnv, name) {
+			faults.Add(path, "is not an environment variable that this workspace lets orders set; an admin can list it in order_env")
+		} else if !ok {
+			faults.Add(path, "must be a string")
+		} else if err := engine.CheckEnv(name, text); err != nil {
+			faults.Add(path, "%v", err)
+		}
+	}
+}
+
+// RevealFor is Reveal with a stack's own environment variables, as far as the workspace still allows them.
+func (w *Workspace) RevealFor(env seal.Values) Settings {
+	all := w.Reveal()
+	for name, value := range env {
+		if slices.Contains(w.OrderEnv, name) {
+			all.Env[name] = value
+		}
+	}
+	return all
+}

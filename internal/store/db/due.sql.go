@@ -109,7 +109,7 @@ func (q *Queries) ReviewHeldExpiries(ctx context.Context, tenantID string, works
 
 const spreadDriftChecks = `-- name: SpreadDriftChecks :exec
 UPDATE stacks SET drift_due_at = CASE WHEN $1::interval > '0' THEN now() + random() * $1::interval END
-WHERE tenant_id = $2 AND workspace_id = $3 AND status <> 'destroyed'
+WHERE tenant_id = $2 AND workspace_id = $3 AND status <> 'destroyed' AND parent_id = ''
 `
 
 func (q *Queries) SpreadDriftChecks(ctx context.Context, every time.Duration, tenantID string, workspaceID string) error {

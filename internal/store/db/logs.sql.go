@@ -7,20 +7,23 @@ import (
 	"context"
 )
 
-const appendLog = `-- name: AppendLog :exec
+const appendLog = `-- name: AppendLog :execrows
 INSERT INTO logs (tenant_id, run_id, last_line, lines) VALUES ($1, $2, $3, $4)
 ON CONFLICT DO NOTHING
 `
 
 // A batch that is sent again after a lost answer is stored once.
-func (q *Queries) AppendLog(ctx context.Context, tenantID string, runID string, lastLine int32, lines []byte) error {
-	_, err := q.db.Exec(ctx, appendLog,
+func (q *Queries) AppendLog(ctx context.Context, tenantID string, runID string, lastLine int32, lines []byte) (int64, error) {
+	result, err := q.db.Exec(ctx, appendLog,
 		tenantID,
 		runID,
 		lastLine,
 		lines,
 	)
-	return err
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected(), nil
 }
 
 const appendSteps = `-- name: AppendSteps :exec

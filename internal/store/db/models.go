@@ -110,6 +110,175 @@ func AllDriftStatusValues() []DriftStatus {
 	}
 }
 
+type RolloutOutcome string
+
+const (
+	RolloutOutcomePending   RolloutOutcome = "pending"
+	RolloutOutcomeRunning   RolloutOutcome = "running"
+	RolloutOutcomeSucceeded RolloutOutcome = "succeeded"
+	RolloutOutcomeFailed    RolloutOutcome = "failed"
+	RolloutOutcomeSkipped   RolloutOutcome = "skipped"
+)
+
+func (e *RolloutOutcome) Scan(src interface{}) error {
+	switch s := src.(type) {
+	case []byte:
+		*e = RolloutOutcome(s)
+	case string:
+		*e = RolloutOutcome(s)
+	default:
+		return fmt.Errorf("unsupported scan type for RolloutOutcome: %T", src)
+	}
+	return nil
+}
+
+type NullRolloutOutcome struct {
+	RolloutOutcome RolloutOutcome
+	Valid          bool // Valid is true if RolloutOutcome is not NULL
+}
+
+// Scan implements the Scanner interface.
+func (ns *NullRolloutOutcome) Scan(value interface{}) error {
+	if value == nil {
+		ns.RolloutOutcome, ns.Valid = "", false
+		return nil
+	}
+	ns.Valid = true
+	return ns.RolloutOutcome.Scan(value)
+}
+
+// Value implements the driver Valuer interface.
+func (ns NullRolloutOutcome) Value() (driver.Value, error) {
+	if !ns.Valid {
+		return nil, nil
+	}
+	return string(ns.RolloutOutcome), nil
+}
+
+func AllRolloutOutcomeValues() []RolloutOutcome {
+	return []RolloutOutcome{
+		RolloutOutcomePending,
+		RolloutOutcomeRunning,
+		RolloutOutcomeSucceeded,
+		RolloutOutcomeFailed,
+		RolloutOutcomeSkipped,
+	}
+}
+
+type RolloutStatus string
+
+const (
+	RolloutStatusPreviewing RolloutStatus = "previewing"
+	RolloutStatusPreviewed  RolloutStatus = "previewed"
+	RolloutStatusRunning    RolloutStatus = "running"
+	RolloutStatusStopped    RolloutStatus = "stopped"
+	RolloutStatusDone       RolloutStatus = "done"
+)
+
+func (e *RolloutStatus) Scan(src interface{}) error {
+	switch s := src.(type) {
+	case []byte:
+		*e = RolloutStatus(s)
+	case string:
+		*e = RolloutStatus(s)
+	default:
+		return fmt.Errorf("unsupported scan type for RolloutStatus: %T", src)
+	}
+	return nil
+}
+
+type NullRolloutStatus struct {
+	RolloutStatus RolloutStatus
+	Valid         bool // Valid is true if RolloutStatus is not NULL
+}
+
+// Scan implements the Scanner interface.
+func (ns *NullRolloutStatus) Scan(value interface{}) error {
+	if value == nil {
+		ns.RolloutStatus, ns.Valid = "", false
+		return nil
+	}
+	ns.Valid = true
+	return ns.RolloutStatus.Scan(value)
+}
+
+// Value implements the driver Valuer interface.
+func (ns NullRolloutStatus) Value() (driver.Value, error) {
+	if !ns.Valid {
+		return nil, nil
+	}
+	return string(ns.RolloutStatus), nil
+}
+
+func AllRolloutStatusValues() []RolloutStatus {
+	return []RolloutStatus{
+		RolloutStatusPreviewing,
+		RolloutStatusPreviewed,
+		RolloutStatusRunning,
+		RolloutStatusStopped,
+		RolloutStatusDone,
+	}
+}
+
+type RolloutVerdict string
+
+const (
+	RolloutVerdictPending     RolloutVerdict = "pending"
+	RolloutVerdictUnchanged   RolloutVerdict = "unchanged"
+	RolloutVerdictInPlace     RolloutVerdict = "in_place"
+	RolloutVerdictDestructive RolloutVerdict = "destructive"
+	RolloutVerdictInvalid     RolloutVerdict = "invalid"
+	RolloutVerdictFailed      RolloutVerdict = "failed"
+	RolloutVerdictSkipped     RolloutVerdict = "skipped"
+)
+
+func (e *RolloutVerdict) Scan(src interface{}) error {
+	switch s := src.(type) {
+	case []byte:
+		*e = RolloutVerdict(s)
+	case string:
+		*e = RolloutVerdict(s)
+	default:
+		return fmt.Errorf("unsupported scan type for RolloutVerdict: %T", src)
+	}
+	return nil
+}
+
+type NullRolloutVerdict struct {
+	RolloutVerdict RolloutVerdict
+	Valid          bool // Valid is true if RolloutVerdict is not NULL
+}
+
+// Scan implements the Scanner interface.
+func (ns *NullRolloutVerdict) Scan(value interface{}) error {
+	if value == nil {
+		ns.RolloutVerdict, ns.Valid = "", false
+		return nil
+	}
+	ns.Valid = true
+	return ns.RolloutVerdict.Scan(value)
+}
+
+// Value implements the driver Valuer interface.
+func (ns NullRolloutVerdict) Value() (driver.Value, error) {
+	if !ns.Valid {
+		return nil, nil
+	}
+	return string(ns.RolloutVerdict), nil
+}
+
+func AllRolloutVerdictValues() []RolloutVerdict {
+	return []RolloutVerdict{
+		RolloutVerdictPending,
+		RolloutVerdictUnchanged,
+		RolloutVerdictInPlace,
+		RolloutVerdictDestructive,
+		RolloutVerdictInvalid,
+		RolloutVerdictFailed,
+		RolloutVerdictSkipped,
+	}
+}
+
 type RunAction string
 
 const (
@@ -459,6 +628,45 @@ type Audit struct {
 	CreatedAt  time.Time
 }
 
+type BulkOrder struct {
+	TenantID    string
+	ID          string
+	WorkspaceID string
+	Report      []byte
+	RunIds      []string
+	CreatedAt   time.Time
+}
+
+type Claim struct {
+	TenantID  string
+	StackID   string
+	ID        string
+	Key       string
+	Place     []byte
+	Object    string
+	Address   string
+	Imported  bool
+	DoubtedBy string
+	CreatedAt time.Time
+}
+
+type ClaimOverride struct {
+	TenantID string
+	StackID  string
+	OtherID  string
+	Address  string
+}
+
+type Component struct {
+	TenantID    string
+	StackID     string
+	Address     string
+	ComponentID string
+	Name        string
+	After       []string
+	AddedBy     string
+}
+
 type Event struct {
 	TenantID   string
 	ID         int64
@@ -527,6 +735,7 @@ type Plan struct {
 	Review        []byte
 	Variables     []byte
 	Secrets       []byte
+	Effects       []byte
 	Folder        []byte
 }
 
@@ -549,15 +758,47 @@ type Resource struct {
 	Name     string
 }
 
+type Rollout struct {
+	TenantID           string
+	ID                 string
+	WorkspaceID        string
+	Workspace          string
+	Item               string
+	Version            string
+	Status             RolloutStatus
+	Message            string
+	BatchSize          int32
+	IncludeDestructive bool
+	RequestedBy        string
+	RequestedFor       string
+	CreatedAt          time.Time
+}
+
+type RolloutStack struct {
+	TenantID    string
+	RolloutID   string
+	StackID     string
+	FromVersion string
+	Verdict     RolloutVerdict
+	Outcome     RolloutOutcome
+	PreviewID   string
+	RunID       string
+	Message     string
+}
+
 type Run struct {
 	TenantID       string
 	ID             string
 	StackID        string
 	WorkspaceID    string
 	ParentID       *string
+	RootID         string
+	Path           string
+	Coordinates    bool
 	Action         RunAction
 	Preview        bool
 	Aside          bool
+	Scheduled      bool
 	Status         RunStatus
 	Message        string
 	Version        string
@@ -571,6 +812,8 @@ type Run struct {
 	PlannedState   int32
 	Changes        []byte
 	NeedsApproval  bool
+	Released       bool
+	Failure        string
 	ExpiresAt      *time.Time
 	Leftovers      []byte
 	RequestedBy    string
@@ -605,6 +848,12 @@ type Stack struct {
 	Preview     bool
 	Adopting    bool
 	ProtectedBy string
+	Outputs     []byte
+	Component   bool
+	ParentID    string
+	SharedKey   string
+	Retained    bool
+	Leaving     bool
 	Drift       DriftStatus
 	DriftRunID  string
 	DriftAt     *time.Time
@@ -686,10 +935,12 @@ type Workspace struct {
 	DriftInterval         time.Duration
 	DefaultLifetime       time.Duration
 	MaxLifetime           time.Duration
+	ClaimScope            string
 	Pool                  string
 	MaxConcurrentRuns     int32
 	MaxStacks             int32
 	MaxStacksPerRequester int32
+	OrderEnv              []string
 	VariableSets          []string
 	Settings              []byte
 	CreatedAt             time.Time

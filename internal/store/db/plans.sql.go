@@ -17,7 +17,7 @@ func (q *Queries) DeletePlan(ctx context.Context, tenantID string, runID string)
 }
 
 const getPlan = `-- name: GetPlan :one
-SELECT tenant_id, run_id, engine_version, policies, review, variables, secrets, folder FROM plans WHERE tenant_id = $1 AND run_id = $2
+SELECT tenant_id, run_id, engine_version, policies, review, variables, secrets, effects, folder FROM plans WHERE tenant_id = $1 AND run_id = $2
 `
 
 func (q *Queries) GetPlan(ctx context.Context, tenantID string, runID string) (Plan, error) {
@@ -31,9 +31,21 @@ func (q *Queries) GetPlan(ctx context.Context, tenantID string, runID string) (P
 		&i.Review,
 		&i.Variables,
 		&i.Secrets,
+		&i.Effects,
 		&i.Folder,
 	)
 	return i, err
+}
+
+const getPlanEffects = `-- name: GetPlanEffects :one
+SELECT effects FROM plans WHERE tenant_id = $1 AND run_id = $2
+`
+
+func (q *Queries) GetPlanEffects(ctx context.Context, tenantID string, runID string) ([]byte, error) {
+	row := q.db.QueryRow(ctx, getPlanEffects, tenantID, runID)
+	var effects []byte
+	err := row.Scan(&effects)
+	return effects, err
 }
 
 const getPlanReview = `-- name: GetPlanReview :one
@@ -66,8 +78,8 @@ func (q *Queries) GetPlanSecrets(ctx context.Context, tenantID string, runID str
 }
 
 const lastPlannedRun = `-- name: LastPlannedRun :one
-SELECT r.tenant_id, r.id, r.stack_id, r.workspace_id, r.parent_id, r.action, r.preview, r.aside, r.status, r.message, r.version, r.inputs, r.options, r.stack_was, r.fence, r.lost_leases, r.plan_digest, r.former_digests, r.planned_state, r.changes, r.needs_approval, r.expires_at, r.leftovers, r.requested_by, r.requested_for, r.approved_by, r.approved_for, r.cancelled_by, r.cancel_forced, r.created_at, r.apply_started_at, r.finished_at FROM runs r JOIN plans p ON p.tenant_id = r.tenant_id AND p.run_id = r.id
-WHERE r.tenant_id = $1 AND r.stack_id = $2 
+SELECT r.tenant_id, r.id, r.stack_id, r.workspace_id, r.parent_id, r.root_id, r.path, r.coordinates, r.action, r.preview, r.aside, r.scheduled, r.status, r.message, r.version, r.inputs, r.options, r.stack_was, r.fence, r.lost_leases, r.plan_digest, r.former_digests, r.planned_state, r.changes, r.needs_approval, r.released, r.failure, r.expires_at, r.leftovers, r.requested_by, r.requested_for, r.approved_by, r.approved_for, r.cancelled_by, r.cancel_forced, r.created_at, r.apply_started_at, r.finished_at FROM runs r JOIN plans p ON p.tenant_id = r.tenant_id AND p.run_id = r.id
+WHERE r.tenant_id = $1 AND r.stack_id = $2 AND NOT r.coordinates
   AND (NOT $3::boolean OR r.apply_started_at IS NOT NULL AND r.action <> 'refresh')
 ORDER BY r.id DESC LIMIT 1
 `
@@ -81,9 +93,13 @@ func (q *Queries) LastPlannedRun(ctx context.Context, tenantID string, stackID s
 		&i.StackID,
 		&i.WorkspaceID,
 		&i.ParentID,
+		&i.RootID,
+		&i.Path,
+		&i.Coordinates,
 		&i.Action,
 		&i.Preview,
 		&i.Aside,
+		&i.Scheduled,
 		&i.Status,
 		&i.Message,
 		&i.Version,
@@ -97,6 +113,8 @@ func (q *Queries) LastPlannedRun(ctx context.Context, tenantID string, stackID s
 		&i.PlannedState,
 		&i.Changes,
 		&i.NeedsApproval,
+		&i.Released,
+		&i.Failure,
 		&i.ExpiresAt,
 		&i.Leftovers,
 		&i.RequestedBy,
@@ -128,11 +146,11 @@ func (q *Queries) PoliciesHaveChanged(ctx context.Context, workspaceID string, t
 }
 
 const savePlan = `-- name: SavePlan :exec
-INSERT INTO plans (tenant_id, run_id, engine_version, policies, review, variables, secrets)
-VALUES ($1, $2, $3, $4, $5, $6, $7)
+INSERT INTO plans (tenant_id, run_id, engine_version, policies, review, variables, secrets, effects)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8)
 ON CONFLICT (tenant_id, run_id) DO UPDATE
 SET engine_version = excluded.engine_version, policies = excluded.policies, review = excluded.review, variables = excluded.variables,
-    secrets = excluded.secrets, folder = NULL
+    secrets = excluded.secrets, effects = excluded.effects, folder = NULL
 `
 
 type SavePlanParams struct {
@@ -143,6 +161,7 @@ type SavePlanParams struct {
 	Review        []byte
 	Variables     []byte
 	Secrets       []byte
+	Effects       []byte
 }
 
 func (q *Queries) SavePlan(ctx context.Context, arg SavePlanParams) error {
@@ -154,6 +173,7 @@ func (q *Queries) SavePlan(ctx context.Context, arg SavePlanParams) error {
 		arg.Review,
 		arg.Variables,
 		arg.Secrets,
+		arg.Effects,
 	)
 	return err
 }

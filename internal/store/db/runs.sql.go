@@ -24,11 +24,13 @@ func (q *Queries) CreateIdempotencyKey(ctx context.Context, tenantID string, key
 
 const createRun = `-- name: CreateRun :one
 INSERT INTO runs (
-    tenant_id, id, stack_id, workspace_id, action, preview, aside, status, message, version, inputs, options, stack_was, requested_by, requested_for
+    tenant_id, id, stack_id, workspace_id, parent_id, root_id, path, coordinates, action, preview, aside, scheduled,
+    status, message, version, inputs, options, stack_was, requested_by, requested_for
 ) VALUES (
-    $1, $2, $3, $4, $5, $6, $7, 'queued', $8, $9, $10, $11, $12, $13, $14
+    $1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12,
+    $13, $14, $15, $16, $17, $18, $19, $20
 )
-RETURNING tenant_id, id, stack_id, workspace_id, parent_id, action, preview, aside, status, message, version, inputs, options, stack_was, fence, lost_leases, plan_digest, former_digests, planned_state, changes, needs_approval, expires_at, leftovers, requested_by, requested_for, approved_by, approved_for, cancelled_by, cancel_forced, created_at, apply_started_at, finished_at
+RETURNING tenant_id, id, stack_id, workspace_id, parent_id, root_id, path, coordinates, action, preview, aside, scheduled, status, message, version, inputs, options, stack_was, fence, lost_leases, plan_digest, former_digests, planned_state, changes, needs_approval, released, failure, expires_at, leftovers, requested_by, requested_for, approved_by, approved_for, cancelled_by, cancel_forced, created_at, apply_started_at, finished_at
 `
 
 type CreateRunParams struct {
@@ -36,9 +38,15 @@ type CreateRunParams struct {
 	ID           string
 	StackID      string
 	WorkspaceID  string
+	ParentID     *string
+	RootID       string
+	Path         string
+	Coordinates  bool
 	Action       RunAction
 	Preview      bool
 	Aside        bool
+	Scheduled    bool
+	Status       RunStatus
 	Message      string
 	Version      string
 	Inputs       []byte
@@ -54,9 +62,15 @@ func (q *Queries) CreateRun(ctx context.Context, arg CreateRunParams) (Run, erro
 		arg.ID,
 		arg.StackID,
 		arg.WorkspaceID,
+		arg.ParentID,
+		arg.RootID,
+		arg.Path,
+		arg.Coordinates,
 		arg.Action,
 		arg.Preview,
 		arg.Aside,
+		arg.Scheduled,
+		arg.Status,
 		arg.Message,
 		arg.Version,
 		arg.Inputs,
@@ -72,9 +86,13 @@ func (q *Queries) CreateRun(ctx context.Context, arg CreateRunParams) (Run, erro
 		&i.StackID,
 		&i.WorkspaceID,
 		&i.ParentID,
+		&i.RootID,
+		&i.Path,
+		&i.Coordinates,
 		&i.Action,
 		&i.Preview,
 		&i.Aside,
+		&i.Scheduled,
 		&i.Status,
 		&i.Message,
 		&i.Version,
@@ -88,6 +106,8 @@ func (q *Queries) CreateRun(ctx context.Context, arg CreateRunParams) (Run, erro
 		&i.PlannedState,
 		&i.Changes,
 		&i.NeedsApproval,
+		&i.Released,
+		&i.Failure,
 		&i.ExpiresAt,
 		&i.Leftovers,
 		&i.RequestedBy,
@@ -120,7 +140,7 @@ func (q *Queries) FindIdempotencyKey(ctx context.Context, tenantID string, key s
 }
 
 const findRunByDigest = `-- name: FindRunByDigest :one
-SELECT tenant_id, id, stack_id, workspace_id, parent_id, action, preview, aside, status, message, version, inputs, options, stack_was, fence, lost_leases, plan_digest, former_digests, planned_state, changes, needs_approval, expires_at, leftovers, requested_by, requested_for, approved_by, approved_for, cancelled_by, cancel_forced, created_at, apply_started_at, finished_at FROM runs
+SELECT tenant_id, id, stack_id, workspace_id, parent_id, root_id, path, coordinates, action, preview, aside, scheduled, status, message, version, inputs, options, stack_was, fence, lost_leases, plan_digest, former_digests, planned_state, changes, needs_approval, released, failure, expires_at, leftovers, requested_by, requested_for, approved_by, approved_for, cancelled_by, cancel_forced, created_at, apply_started_at, finished_at FROM runs
 WHERE tenant_id = $1 AND stack_id = $2 AND (plan_digest = $3 OR former_digests ? $3)
 ORDER BY id DESC LIMIT 1
 `
@@ -134,9 +154,13 @@ func (q *Queries) FindRunByDigest(ctx context.Context, tenantID string, stackID 
 		&i.StackID,
 		&i.WorkspaceID,
 		&i.ParentID,
+		&i.RootID,
+		&i.Path,
+		&i.Coordinates,
 		&i.Action,
 		&i.Preview,
 		&i.Aside,
+		&i.Scheduled,
 		&i.Status,
 		&i.Message,
 		&i.Version,
@@ -150,6 +174,8 @@ func (q *Queries) FindRunByDigest(ctx context.Context, tenantID string, stackID 
 		&i.PlannedState,
 		&i.Changes,
 		&i.NeedsApproval,
+		&i.Released,
+		&i.Failure,
 		&i.ExpiresAt,
 		&i.Leftovers,
 		&i.RequestedBy,
@@ -166,7 +192,7 @@ func (q *Queries) FindRunByDigest(ctx context.Context, tenantID string, stackID 
 }
 
 const getRun = `-- name: GetRun :one
-SELECT tenant_id, id, stack_id, workspace_id, parent_id, action, preview, aside, status, message, version, inputs, options, stack_was, fence, lost_leases, plan_digest, former_digests, planned_state, changes, needs_approval, expires_at, leftovers, requested_by, requested_for, approved_by, approved_for, cancelled_by, cancel_forced, created_at, apply_started_at, finished_at FROM runs WHERE tenant_id = $1 AND id = $2
+SELECT tenant_id, id, stack_id, workspace_id, parent_id, root_id, path, coordinates, action, preview, aside, scheduled, status, message, version, inputs, options, stack_was, fence, lost_leases, plan_digest, former_digests, planned_state, changes, needs_approval, released, failure, expires_at, leftovers, requested_by, requested_for, approved_by, approved_for, cancelled_by, cancel_forced, created_at, apply_started_at, finished_at FROM runs WHERE tenant_id = $1 AND id = $2
 `
 
 func (q *Queries) GetRun(ctx context.Context, tenantID string, iD string) (Run, error) {
@@ -178,9 +204,13 @@ func (q *Queries) GetRun(ctx context.Context, tenantID string, iD string) (Run, 
 		&i.StackID,
 		&i.WorkspaceID,
 		&i.ParentID,
+		&i.RootID,
+		&i.Path,
+		&i.Coordinates,
 		&i.Action,
 		&i.Preview,
 		&i.Aside,
+		&i.Scheduled,
 		&i.Status,
 		&i.Message,
 		&i.Version,
@@ -194,6 +224,8 @@ func (q *Queries) GetRun(ctx context.Context, tenantID string, iD string) (Run, 
 		&i.PlannedState,
 		&i.Changes,
 		&i.NeedsApproval,
+		&i.Released,
+		&i.Failure,
 		&i.ExpiresAt,
 		&i.Leftovers,
 		&i.RequestedBy,
@@ -213,12 +245,15 @@ const isOvertaken = `-- name: IsOvertaken :one
 SELECT (EXISTS (
     SELECT FROM runs this JOIN runs later ON later.tenant_id = this.tenant_id AND later.stack_id = this.stack_id
     WHERE this.tenant_id = $1 AND this.stack_id = $2 AND this.id = $3
-      AND later.created_at > this.created_at AND later.apply_started_at IS NOT NULL
+      AND later.created_at > this.created_at AND later.apply_started_at IS NOT NULL AND NOT later.coordinates
       AND (later.status <> 'succeeded' OR later.action = 'abandon' OR EXISTS (
           SELECT FROM states s WHERE s.tenant_id = later.tenant_id AND s.stack_id = later.stack_id AND s.run_id = later.id))
 ) OR EXISTS (
     SELECT FROM stacks own JOIN stacks other
-        ON other.tenant_id = own.tenant_id AND other.workspace_id = own.workspace_id AND other.name = own.name
+        ON other.tenant_id = own.tenant_id AND other.workspace_id = own.workspace_id AND other.name = own.name AND NOT other.component
+    WHERE own.tenant_id = $1 AND own.id = $2 AND NOT own.component AND other.id <> own.id AND other.status <> 'destroyed'
+) OR EXISTS (
+    SELECT FROM stacks own JOIN stacks other ON other.tenant_id = own.tenant_id AND other.shared_key = own.shared_key AND other.shared_key <> ''
     WHERE own.tenant_id = $1 AND own.id = $2 AND other.id <> own.id AND other.status <> 'destroyed'
 ) OR EXISTS (
     SELECT FROM stacks own JOIN workspaces w ON w.tenant_id = own.tenant_id AND w.id = own.workspace_id
@@ -227,7 +262,7 @@ SELECT (EXISTS (
 `
 
 // Whether a later run has started an apply, other than one that succeeded and left the state as it was;
-// or has abandoned the stack; or the stack is destroyed, and another has taken its name or its workspace is deleted.
+// or has abandoned the stack; or the stack is destroyed, and another has taken its name or its place as a shared component, or its workspace is deleted.
 func (q *Queries) IsOvertaken(ctx context.Context, tenantID string, stackID string, runID string) (bool, error) {
 	row := q.db.QueryRow(ctx, isOvertaken, tenantID, stackID, runID)
 	var column_1 bool
@@ -236,8 +271,8 @@ func (q *Queries) IsOvertaken(ctx context.Context, tenantID string, stackID stri
 }
 
 const lastChange = `-- name: LastChange :one
-SELECT tenant_id, id, stack_id, workspace_id, parent_id, action, preview, aside, status, message, version, inputs, options, stack_was, fence, lost_leases, plan_digest, former_digests, planned_state, changes, needs_approval, expires_at, leftovers, requested_by, requested_for, approved_by, approved_for, cancelled_by, cancel_forced, created_at, apply_started_at, finished_at FROM runs
-WHERE tenant_id = $1 AND stack_id = $2 AND action IN ('create', 'update') AND NOT preview
+SELECT tenant_id, id, stack_id, workspace_id, parent_id, root_id, path, coordinates, action, preview, aside, scheduled, status, message, version, inputs, options, stack_was, fence, lost_leases, plan_digest, former_digests, planned_state, changes, needs_approval, released, failure, expires_at, leftovers, requested_by, requested_for, approved_by, approved_for, cancelled_by, cancel_forced, created_at, apply_started_at, finished_at FROM runs
+WHERE tenant_id = $1 AND stack_id = $2 AND action IN ('create', 'update') AND NOT aside
 ORDER BY id DESC LIMIT 1
 `
 
@@ -250,9 +285,13 @@ func (q *Queries) LastChange(ctx context.Context, tenantID string, stackID strin
 		&i.StackID,
 		&i.WorkspaceID,
 		&i.ParentID,
+		&i.RootID,
+		&i.Path,
+		&i.Coordinates,
 		&i.Action,
 		&i.Preview,
 		&i.Aside,
+		&i.Scheduled,
 		&i.Status,
 		&i.Message,
 		&i.Version,
@@ -266,6 +305,8 @@ func (q *Queries) LastChange(ctx context.Context, tenantID string, stackID strin
 		&i.PlannedState,
 		&i.Changes,
 		&i.NeedsApproval,
+		&i.Released,
+		&i.Failure,
 		&i.ExpiresAt,
 		&i.Leftovers,
 		&i.RequestedBy,
@@ -282,9 +323,9 @@ func (q *Queries) LastChange(ctx context.Context, tenantID string, stackID strin
 }
 
 const listOpenRuns = `-- name: ListOpenRuns :many
-SELECT r.tenant_id, r.id, r.stack_id, r.workspace_id, r.parent_id, r.action, r.preview, r.aside, r.status, r.message, r.version, r.inputs, r.options, r.stack_was, r.fence, r.lost_leases, r.plan_digest, r.former_digests, r.planned_state, r.changes, r.needs_approval, r.expires_at, r.leftovers, r.requested_by, r.requested_for, r.approved_by, r.approved_for, r.cancelled_by, r.cancel_forced, r.created_at, r.apply_started_at, r.finished_at FROM runs r WHERE r.tenant_id = $1 AND r.stack_id = $2 AND r.finished_at IS NULL AND r.aside
+SELECT r.tenant_id, r.id, r.stack_id, r.workspace_id, r.parent_id, r.root_id, r.path, r.coordinates, r.action, r.preview, r.aside, r.scheduled, r.status, r.message, r.version, r.inputs, r.options, r.stack_was, r.fence, r.lost_leases, r.plan_digest, r.former_digests, r.planned_state, r.changes, r.needs_approval, r.released, r.failure, r.expires_at, r.leftovers, r.requested_by, r.requested_for, r.approved_by, r.approved_for, r.cancelled_by, r.cancel_forced, r.created_at, r.apply_started_at, r.finished_at FROM runs r WHERE r.tenant_id = $1 AND r.stack_id = $2 AND r.finished_at IS NULL AND r.aside
 UNION ALL
-SELECT r.tenant_id, r.id, r.stack_id, r.workspace_id, r.parent_id, r.action, r.preview, r.aside, r.status, r.message, r.version, r.inputs, r.options, r.stack_was, r.fence, r.lost_leases, r.plan_digest, r.former_digests, r.planned_state, r.changes, r.needs_approval, r.expires_at, r.leftovers, r.requested_by, r.requested_for, r.approved_by, r.approved_for, r.cancelled_by, r.cancel_forced, r.created_at, r.apply_started_at, r.finished_at FROM runs r WHERE r.tenant_id = $1 AND r.stack_id = $2 AND r.finished_at IS NULL AND NOT r.aside
+SELECT r.tenant_id, r.id, r.stack_id, r.workspace_id, r.parent_id, r.root_id, r.path, r.coordinates, r.action, r.preview, r.aside, r.scheduled, r.status, r.message, r.version, r.inputs, r.options, r.stack_was, r.fence, r.lost_leases, r.plan_digest, r.former_digests, r.planned_state, r.changes, r.needs_approval, r.released, r.failure, r.expires_at, r.leftovers, r.requested_by, r.requested_for, r.approved_by, r.approved_for, r.cancelled_by, r.cancel_forced, r.created_at, r.apply_started_at, r.finished_at FROM runs r WHERE r.tenant_id = $1 AND r.stack_id = $2 AND r.finished_at IS NULL AND NOT r.aside
 `
 
 func (q *Queries) ListOpenRuns(ctx context.Context, tenantID string, stackID string) ([]Run, error) {
@@ -302,9 +343,13 @@ func (q *Queries) ListOpenRuns(ctx context.Context, tenantID string, stackID str
 			&i.StackID,
 			&i.WorkspaceID,
 			&i.ParentID,
+			&i.RootID,
+			&i.Path,
+			&i.Coordinates,
 			&i.Action,
 			&i.Preview,
 			&i.Aside,
+			&i.Scheduled,
 			&i.Status,
 			&i.Message,
 			&i.Version,
@@ -318,6 +363,8 @@ func (q *Queries) ListOpenRuns(ctx context.Context, tenantID string, stackID str
 			&i.PlannedState,
 			&i.Changes,
 			&i.NeedsApproval,
+			&i.Released,
+			&i.Failure,
 			&i.ExpiresAt,
 			&i.Leftovers,
 			&i.RequestedBy,
@@ -341,7 +388,7 @@ func (q *Queries) ListOpenRuns(ctx context.Context, tenantID string, stackID str
 }
 
 const listRuns = `-- name: ListRuns :many
-SELECT tenant_id, id, stack_id, workspace_id, parent_id, action, preview, aside, status, message, version, inputs, options, stack_was, fence, lost_leases, plan_digest, former_digests, planned_state, changes, needs_approval, expires_at, leftovers, requested_by, requested_for, approved_by, approved_for, cancelled_by, cancel_forced, created_at, apply_started_at, finished_at FROM runs
+SELECT tenant_id, id, stack_id, workspace_id, parent_id, root_id, path, coordinates, action, preview, aside, scheduled, status, message, version, inputs, options, stack_was, fence, lost_leases, plan_digest, former_digests, planned_state, changes, needs_approval, released, failure, expires_at, leftovers, requested_by, requested_for, approved_by, approved_for, cancelled_by, cancel_forced, created_at, apply_started_at, finished_at FROM runs
 WHERE tenant_id = $1 AND stack_id = $2 AND ($3::text = '' OR id < $3)
 ORDER BY id DESC LIMIT $4
 `
@@ -366,9 +413,13 @@ func (q *Queries) ListRuns(ctx context.Context, tenantID string, stackID string,
 			&i.StackID,
 			&i.WorkspaceID,
 			&i.ParentID,
+			&i.RootID,
+			&i.Path,
+			&i.Coordinates,
 			&i.Action,
 			&i.Preview,
 			&i.Aside,
+			&i.Scheduled,
 			&i.Status,
 			&i.Message,
 			&i.Version,
@@ -382,6 +433,8 @@ func (q *Queries) ListRuns(ctx context.Context, tenantID string, stackID string,
 			&i.PlannedState,
 			&i.Changes,
 			&i.NeedsApproval,
+			&i.Released,
+			&i.Failure,
 			&i.ExpiresAt,
 			&i.Leftovers,
 			&i.RequestedBy,
@@ -408,10 +461,11 @@ const saveRun = `-- name: SaveRun :exec
 UPDATE runs
 SET status = $1, message = $2, fence = $3, lost_leases = $4,
     plan_digest = $5, planned_state = $6, changes = $7, needs_approval = $8,
-    former_digests = $9, expires_at = $10, leftovers = $11, approved_by = $12, approved_for = $13,
-    cancelled_by = $14, cancel_forced = $15,
-    apply_started_at = $16, finished_at = $17
-WHERE tenant_id = $18 AND id = $19
+    released = $9, failure = $10,
+    former_digests = $11, expires_at = $12, leftovers = $13, approved_by = $14, approved_for = $15,
+    cancelled_by = $16, cancel_forced = $17,
+    apply_started_at = $18, finished_at = $19
+WHERE tenant_id = $20 AND id = $21
 `
 
 type SaveRunParams struct {
@@ -423,6 +477,8 @@ type SaveRunParams struct {
 	PlannedState   int32
 	Changes        []byte
 	NeedsApproval  bool
+	Released       bool
+	Failure        string
 	FormerDigests  []byte
 	ExpiresAt      *time.Time
 	Leftovers      []byte
@@ -446,6 +502,8 @@ func (q *Queries) SaveRun(ctx context.Context, arg SaveRunParams) error {
 		arg.PlannedState,
 		arg.Changes,
 		arg.NeedsApproval,
+		arg.Released,
+		arg.Failure,
 		arg.FormerDigests,
 		arg.ExpiresAt,
 		arg.Leftovers,

@@ -10,12 +10,17 @@ import (
 
 const countLiveStacks = `-- name: CountLiveStacks :one
 SELECT count(*) FROM stacks
-WHERE tenant_id = $1 AND status <> 'destroyed'
-  AND ($2::text = '' OR workspace_id = $2) AND ($3::text = '' OR owner = $3)
+WHERE tenant_id = $1 AND status <> 'destroyed' AND ($2::boolean OR NOT component)
+  AND ($3::text = '' OR workspace_id = $3) AND ($4::text = '' OR owner = $4)
 `
 
-func (q *Queries) CountLiveStacks(ctx context.Context, tenantID string, workspaceID string, owner string) (int64, error) {
-	row := q.db.QueryRow(ctx, countLiveStacks, tenantID, workspaceID, owner)
+func (q *Queries) CountLiveStacks(ctx context.Context, tenantID string, withComponents bool, workspaceID string, owner string) (int64, error) {
+	row := q.db.QueryRow(ctx, countLiveStacks,
+		tenantID,
+		withComponents,
+		workspaceID,
+		owner,
+	)
 	var count int64
 	err := row.Scan(&count)
 	return count, err
@@ -24,12 +29,12 @@ func (q *Queries) CountLiveStacks(ctx context.Context, tenantID string, workspac
 const createStack = `-- name: CreateStack :one
 INSERT INTO stacks (
     tenant_id, id, workspace_id, name, item, version, external_ref, owner, ordered_by, status, inputs, lineage, engine_name, run_id,
-    preview, adopting, drift_due_at, expires_at, expiry_due_at
+    preview, adopting, component, parent_id, shared_key, retained, drift_due_at, expires_at, expiry_due_at
 ) VALUES (
     $1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14,
-    $15, $16, $17, $18, $19
+    $15, $16, $17, $18, $19, $20, $21, $22, $23
 )
-RETURNING tenant_id, id, workspace_id, name, item, version, external_ref, owner, ordered_by, status, inputs, lineage, engine_name, state_number, folder, run_id, created_at, preview, adopting, protected_by, drift, drift_run_id, drift_at, drift_due_at, expires_at, expiry_due_at, expiry_held
+RETURNING tenant_id, id, workspace_id, name, item, version, external_ref, owner, ordered_by, status, inputs, lineage, engine_name, state_number, folder, run_id, created_at, preview, adopting, protected_by, outputs, component, parent_id, shared_key, retained, leaving, drift, drift_run_id, drift_at, drift_due_at, expires_at, expiry_due_at, expiry_held
 `
 
 type CreateStackParams struct {
@@ -49,6 +54,10 @@ type CreateStackParams struct {
 	RunID       string
 	Preview     bool
 	Adopting    bool
+	Component   bool
+	ParentID    string
+	SharedKey   string
+	Retained    bool
 	DriftDueAt  *time.Time
 	ExpiresAt   *time.Time
 	ExpiryDueAt *time.Time
@@ -72,6 +81,10 @@ func (q *Queries) CreateStack(ctx context.Context, arg CreateStackParams) (Stack
 		arg.RunID,
 		arg.Preview,
 		arg.Adopting,
+		arg.Component,
+		arg.ParentID,
+		arg.SharedKey,
+		arg.Retained,
 		arg.DriftDueAt,
 		arg.ExpiresAt,
 		arg.ExpiryDueAt,
@@ -98,6 +111,12 @@ func (q *Queries) CreateStack(ctx context.Context, arg CreateStackParams) (Stack
 		&i.Preview,
 		&i.Adopting,
 		&i.ProtectedBy,
+		&i.Outputs,
+		&i.Component,
+		&i.ParentID,
+		&i.SharedKey,
+		&i.Retained,
+		&i.Leaving,
 		&i.Drift,
 		&i.DriftRunID,
 		&i.DriftAt,
@@ -110,7 +129,7 @@ func (q *Queries) CreateStack(ctx context.Context, arg CreateStackParams) (Stack
 }
 
 const describeStack = `-- name: DescribeStack :one
-SELECT s.tenant_id, s.id, s.workspace_id, s.name, s.item, s.version, s.external_ref, s.owner, s.ordered_by, s.status, s.inputs, s.lineage, s.engine_name, s.state_number, s.folder, s.run_id, s.created_at, s.preview, s.adopting, s.protected_by, s.drift, s.drift_run_id, s.drift_at, s.drift_due_at, s.expires_at, s.expiry_due_at, s.expiry_held, r.tenant_id, r.id, r.stack_id, r.workspace_id, r.parent_id, r.action, r.preview, r.aside, r.status, r.message, r.version, r.inputs, r.options, r.stack_was, r.fence, r.lost_leases, r.plan_digest, r.former_digests, r.planned_state, r.changes, r.needs_approval, r.expires_at, r.leftovers, r.requested_by, r.requested_for, r.approved_by, r.approved_for, r.cancelled_by, r.cancel_forced, r.created_at, r.apply_started_at, r.finished_at, w.name AS workspace
+SELECT s.tenant_id, s.id, s.workspace_id, s.name, s.item, s.version, s.external_ref, s.owner, s.ordered_by, s.status, s.inputs, s.lineage, s.engine_name, s.state_number, s.folder, s.run_id, s.created_at, s.preview, s.adopting, s.protected_by, s.outputs, s.component, s.parent_id, s.shared_key, s.retained, s.leaving, s.drift, s.drift_run_id, s.drift_at, s.drift_due_at, s.expires_at, s.expiry_due_at, s.expiry_held, r.tenant_id, r.id, r.stack_id, r.workspace_id, r.parent_id, r.root_id, r.path, r.coordinates, r.action, r.preview, r.aside, r.scheduled, r.status, r.message, r.version, r.inputs, r.options, r.stack_was, r.fence, r.lost_leases, r.plan_digest, r.former_digests, r.planned_state, r.changes, r.needs_approval, r.released, r.failure, r.expires_at, r.leftovers, r.requested_by, r.requested_for, r.approved_by, r.approved_for, r.cancelled_by, r.cancel_forced, r.created_at, r.apply_started_at, r.finished_at, w.name AS workspace
 FROM stacks s
 JOIN runs r ON r.tenant_id = s.tenant_id AND r.id = s.run_id
 JOIN workspaces w ON w.tenant_id = s.tenant_id AND w.id = s.workspace_id
@@ -147,6 +166,12 @@ func (q *Queries) DescribeStack(ctx context.Context, tenantID string, iD string)
 		&i.Stack.Preview,
 		&i.Stack.Adopting,
 		&i.Stack.ProtectedBy,
+		&i.Stack.Outputs,
+		&i.Stack.Component,
+		&i.Stack.ParentID,
+		&i.Stack.SharedKey,
+		&i.Stack.Retained,
+		&i.Stack.Leaving,
 		&i.Stack.Drift,
 		&i.Stack.DriftRunID,
 		&i.Stack.DriftAt,
@@ -159,9 +184,13 @@ func (q *Queries) DescribeStack(ctx context.Context, tenantID string, iD string)
 		&i.Run.StackID,
 		&i.Run.WorkspaceID,
 		&i.Run.ParentID,
+		&i.Run.RootID,
+		&i.Run.Path,
+		&i.Run.Coordinates,
 		&i.Run.Action,
 		&i.Run.Preview,
 		&i.Run.Aside,
+		&i.Run.Scheduled,
 		&i.Run.Status,
 		&i.Run.Message,
 		&i.Run.Version,
@@ -175,6 +204,8 @@ func (q *Queries) DescribeStack(ctx context.Context, tenantID string, iD string)
 		&i.Run.PlannedState,
 		&i.Run.Changes,
 		&i.Run.NeedsApproval,
+		&i.Run.Released,
+		&i.Run.Failure,
 		&i.Run.ExpiresAt,
 		&i.Run.Leftovers,
 		&i.Run.RequestedBy,
@@ -192,7 +223,7 @@ func (q *Queries) DescribeStack(ctx context.Context, tenantID string, iD string)
 }
 
 const getStack = `-- name: GetStack :one
-SELECT tenant_id, id, workspace_id, name, item, version, external_ref, owner, ordered_by, status, inputs, lineage, engine_name, state_number, folder, run_id, created_at, preview, adopting, protected_by, drift, drift_run_id, drift_at, drift_due_at, expires_at, expiry_due_at, expiry_held FROM stacks WHERE tenant_id = $1 AND id = $2
+SELECT tenant_id, id, workspace_id, name, item, version, external_ref, owner, ordered_by, status, inputs, lineage, engine_name, state_number, folder, run_id, created_at, preview, adopting, protected_by, outputs, component, parent_id, shared_key, retained, leaving, drift, drift_run_id, drift_at, drift_due_at, expires_at, expiry_due_at, expiry_held FROM stacks WHERE tenant_id = $1 AND id = $2
 `
 
 func (q *Queries) GetStack(ctx context.Context, tenantID string, iD string) (Stack, error) {
@@ -219,6 +250,12 @@ func (q *Queries) GetStack(ctx context.Context, tenantID string, iD string) (Sta
 		&i.Preview,
 		&i.Adopting,
 		&i.ProtectedBy,
+		&i.Outputs,
+		&i.Component,
+		&i.ParentID,
+		&i.SharedKey,
+		&i.Retained,
+		&i.Leaving,
 		&i.Drift,
 		&i.DriftRunID,
 		&i.DriftAt,
@@ -231,7 +268,7 @@ func (q *Queries) GetStack(ctx context.Context, tenantID string, iD string) (Sta
 }
 
 const listStacks = `-- name: ListStacks :many
-SELECT s.tenant_id, s.id, s.workspace_id, s.name, s.item, s.version, s.external_ref, s.owner, s.ordered_by, s.status, s.inputs, s.lineage, s.engine_name, s.state_number, s.folder, s.run_id, s.created_at, s.preview, s.adopting, s.protected_by, s.drift, s.drift_run_id, s.drift_at, s.drift_due_at, s.expires_at, s.expiry_due_at, s.expiry_held, r.tenant_id, r.id, r.stack_id, r.workspace_id, r.parent_id, r.action, r.preview, r.aside, r.status, r.message, r.version, r.inputs, r.options, r.stack_was, r.fence, r.lost_leases, r.plan_digest, r.former_digests, r.planned_state, r.changes, r.needs_approval, r.expires_at, r.leftovers, r.requested_by, r.requested_for, r.approved_by, r.approved_for, r.cancelled_by, r.cancel_forced, r.created_at, r.apply_started_at, r.finished_at, w.name AS workspace
+SELECT s.tenant_id, s.id, s.workspace_id, s.name, s.item, s.version, s.external_ref, s.owner, s.ordered_by, s.status, s.inputs, s.lineage, s.engine_name, s.state_number, s.folder, s.run_id, s.created_at, s.preview, s.adopting, s.protected_by, s.outputs, s.component, s.parent_id, s.shared_key, s.retained, s.leaving, s.drift, s.drift_run_id, s.drift_at, s.drift_due_at, s.expires_at, s.expiry_due_at, s.expiry_held, r.tenant_id, r.id, r.stack_id, r.workspace_id, r.parent_id, r.root_id, r.path, r.coordinates, r.action, r.preview, r.aside, r.scheduled, r.status, r.message, r.version, r.inputs, r.options, r.stack_was, r.fence, r.lost_leases, r.plan_digest, r.former_digests, r.planned_state, r.changes, r.needs_approval, r.released, r.failure, r.expires_at, r.leftovers, r.requested_by, r.requested_for, r.approved_by, r.approved_for, r.cancelled_by, r.cancel_forced, r.created_at, r.apply_started_at, r.finished_at, w.name AS workspace
 FROM stacks s
 JOIN runs r ON r.tenant_id = s.tenant_id AND r.id = s.run_id
 JOIN workspaces w ON w.tenant_id = s.tenant_id AND w.id = s.workspace_id
@@ -304,6 +341,12 @@ func (q *Queries) ListStacks(ctx context.Context, arg ListStacksParams) ([]ListS
 			&i.Stack.Preview,
 			&i.Stack.Adopting,
 			&i.Stack.ProtectedBy,
+			&i.Stack.Outputs,
+			&i.Stack.Component,
+			&i.Stack.ParentID,
+			&i.Stack.SharedKey,
+			&i.Stack.Retained,
+			&i.Stack.Leaving,
 			&i.Stack.Drift,
 			&i.Stack.DriftRunID,
 			&i.Stack.DriftAt,
@@ -316,9 +359,13 @@ func (q *Queries) ListStacks(ctx context.Context, arg ListStacksParams) ([]ListS
 			&i.Run.StackID,
 			&i.Run.WorkspaceID,
 			&i.Run.ParentID,
+			&i.Run.RootID,
+			&i.Run.Path,
+			&i.Run.Coordinates,
 			&i.Run.Action,
 			&i.Run.Preview,
 			&i.Run.Aside,
+			&i.Run.Scheduled,
 			&i.Run.Status,
 			&i.Run.Message,
 			&i.Run.Version,
@@ -332,6 +379,8 @@ func (q *Queries) ListStacks(ctx context.Context, arg ListStacksParams) ([]ListS
 			&i.Run.PlannedState,
 			&i.Run.Changes,
 			&i.Run.NeedsApproval,
+			&i.Run.Released,
+			&i.Run.Failure,
 			&i.Run.ExpiresAt,
 			&i.Run.Leftovers,
 			&i.Run.RequestedBy,
@@ -356,7 +405,7 @@ func (q *Queries) ListStacks(ctx context.Context, arg ListStacksParams) ([]ListS
 }
 
 const lockStack = `-- name: LockStack :one
-SELECT tenant_id, id, workspace_id, name, item, version, external_ref, owner, ordered_by, status, inputs, lineage, engine_name, state_number, folder, run_id, created_at, preview, adopting, protected_by, drift, drift_run_id, drift_at, drift_due_at, expires_at, expiry_due_at, expiry_held FROM stacks WHERE tenant_id = $1 AND id = $2 FOR NO KEY UPDATE
+SELECT tenant_id, id, workspace_id, name, item, version, external_ref, owner, ordered_by, status, inputs, lineage, engine_name, state_number, folder, run_id, created_at, preview, adopting, protected_by, outputs, component, parent_id, shared_key, retained, leaving, drift, drift_run_id, drift_at, drift_due_at, expires_at, expiry_due_at, expiry_held FROM stacks WHERE tenant_id = $1 AND id = $2 FOR NO KEY UPDATE
 `
 
 func (q *Queries) LockStack(ctx context.Context, tenantID string, iD string) (Stack, error) {
@@ -383,6 +432,12 @@ func (q *Queries) LockStack(ctx context.Context, tenantID string, iD string) (St
 		&i.Preview,
 		&i.Adopting,
 		&i.ProtectedBy,
+		&i.Outputs,
+		&i.Component,
+		&i.ParentID,
+		&i.SharedKey,
+		&i.Retained,
+		&i.Leaving,
 		&i.Drift,
 		&i.DriftRunID,
 		&i.DriftAt,
@@ -397,10 +452,10 @@ func (q *Queries) LockStack(ctx context.Context, tenantID string, iD string) (St
 const saveStack = `-- name: SaveStack :exec
 UPDATE stacks
 SET version = $1, status = $2, inputs = $3, state_number = $4, folder = $5, run_id = $6,
-    adopting = $7, protected_by = $8,
-    drift = $9, drift_run_id = $10, drift_at = $11, drift_due_at = $12,
-    expires_at = $13, expiry_due_at = $14, expiry_held = $15
-WHERE tenant_id = $16 AND id = $17
+    adopting = $7, protected_by = $8, outputs = $9, parent_id = $10, retained = $11, leaving = $12,
+    drift = $13, drift_run_id = $14, drift_at = $15, drift_due_at = $16,
+    expires_at = $17, expiry_due_at = $18, expiry_held = $19
+WHERE tenant_id = $20 AND id = $21
 `
 
 type SaveStackParams struct {
@@ -412,6 +467,10 @@ type SaveStackParams struct {
 	RunID       string
 	Adopting    bool
 	ProtectedBy string
+	Outputs     []byte
+	ParentID    string
+	Retained    bool
+	Leaving     bool
 	Drift       DriftStatus
 	DriftRunID  string
 	DriftAt     *time.Time
@@ -433,6 +492,10 @@ func (q *Queries) SaveStack(ctx context.Context, arg SaveStackParams) error {
 		arg.RunID,
 		arg.Adopting,
 		arg.ProtectedBy,
+		arg.Outputs,
+		arg.ParentID,
+		arg.Retained,
+		arg.Leaving,
 		arg.Drift,
 		arg.DriftRunID,
 		arg.DriftAt,
@@ -447,7 +510,7 @@ func (q *Queries) SaveStack(ctx context.Context, arg SaveStackParams) error {
 }
 
 const tryLockStack = `-- name: TryLockStack :one
-SELECT tenant_id, id, workspace_id, name, item, version, external_ref, owner, ordered_by, status, inputs, lineage, engine_name, state_number, folder, run_id, created_at, preview, adopting, protected_by, drift, drift_run_id, drift_at, drift_due_at, expires_at, expiry_due_at, expiry_held FROM stacks WHERE tenant_id = $1 AND id = $2 FOR NO KEY UPDATE SKIP LOCKED
+SELECT tenant_id, id, workspace_id, name, item, version, external_ref, owner, ordered_by, status, inputs, lineage, engine_name, state_number, folder, run_id, created_at, preview, adopting, protected_by, outputs, component, parent_id, shared_key, retained, leaving, drift, drift_run_id, drift_at, drift_due_at, expires_at, expiry_due_at, expiry_held FROM stacks WHERE tenant_id = $1 AND id = $2 FOR NO KEY UPDATE SKIP LOCKED
 `
 
 func (q *Queries) TryLockStack(ctx context.Context, tenantID string, iD string) (Stack, error) {
@@ -474,6 +537,12 @@ func (q *Queries) TryLockStack(ctx context.Context, tenantID string, iD string) 
 		&i.Preview,
 		&i.Adopting,
 		&i.ProtectedBy,
+		&i.Outputs,
+		&i.Component,
+		&i.ParentID,
+		&i.SharedKey,
+		&i.Retained,
+		&i.Leaving,
 		&i.Drift,
 		&i.DriftRunID,
 		&i.DriftAt,

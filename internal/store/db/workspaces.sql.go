@@ -29,7 +29,7 @@ func (q *Queries) DeleteWorkspace(ctx context.Context, settings []byte, tenantID
 }
 
 const findWorkspace = `-- name: FindWorkspace :one
-SELECT tenant_id, id, name, approval, approval_timeout, separate_approver, frozen, drift_interval, default_lifetime, max_lifetime, pool, max_concurrent_runs, max_stacks, max_stacks_per_requester, variable_sets, settings, created_at, deleted_at FROM workspaces WHERE tenant_id = $1 AND name = $2 AND deleted_at IS NULL
+SELECT tenant_id, id, name, approval, approval_timeout, separate_approver, frozen, drift_interval, default_lifetime, max_lifetime, claim_scope, pool, max_concurrent_runs, max_stacks, max_stacks_per_requester, order_env, variable_sets, settings, created_at, deleted_at FROM workspaces WHERE tenant_id = $1 AND name = $2 AND deleted_at IS NULL
 `
 
 func (q *Queries) FindWorkspace(ctx context.Context, tenantID string, name string) (Workspace, error) {
@@ -46,10 +46,12 @@ func (q *Queries) FindWorkspace(ctx context.Context, tenantID string, name strin
 		&i.DriftInterval,
 		&i.DefaultLifetime,
 		&i.MaxLifetime,
+		&i.ClaimScope,
 		&i.Pool,
 		&i.MaxConcurrentRuns,
 		&i.MaxStacks,
 		&i.MaxStacksPerRequester,
+		&i.OrderEnv,
 		&i.VariableSets,
 		&i.Settings,
 		&i.CreatedAt,
@@ -70,7 +72,7 @@ func (q *Queries) GetVariableSet(ctx context.Context, tenantID string, name stri
 }
 
 const getWorkspace = `-- name: GetWorkspace :one
-SELECT tenant_id, id, name, approval, approval_timeout, separate_approver, frozen, drift_interval, default_lifetime, max_lifetime, pool, max_concurrent_runs, max_stacks, max_stacks_per_requester, variable_sets, settings, created_at, deleted_at FROM workspaces WHERE tenant_id = $1 AND id = $2
+SELECT tenant_id, id, name, approval, approval_timeout, separate_approver, frozen, drift_interval, default_lifetime, max_lifetime, claim_scope, pool, max_concurrent_runs, max_stacks, max_stacks_per_requester, order_env, variable_sets, settings, created_at, deleted_at FROM workspaces WHERE tenant_id = $1 AND id = $2
 `
 
 func (q *Queries) GetWorkspace(ctx context.Context, tenantID string, iD string) (Workspace, error) {
@@ -87,10 +89,12 @@ func (q *Queries) GetWorkspace(ctx context.Context, tenantID string, iD string) 
 		&i.DriftInterval,
 		&i.DefaultLifetime,
 		&i.MaxLifetime,
+		&i.ClaimScope,
 		&i.Pool,
 		&i.MaxConcurrentRuns,
 		&i.MaxStacks,
 		&i.MaxStacksPerRequester,
+		&i.OrderEnv,
 		&i.VariableSets,
 		&i.Settings,
 		&i.CreatedAt,
@@ -100,7 +104,7 @@ func (q *Queries) GetWorkspace(ctx context.Context, tenantID string, iD string) 
 }
 
 const holdWorkspace = `-- name: HoldWorkspace :one
-SELECT tenant_id, id, name, approval, approval_timeout, separate_approver, frozen, drift_interval, default_lifetime, max_lifetime, pool, max_concurrent_runs, max_stacks, max_stacks_per_requester, variable_sets, settings, created_at, deleted_at FROM workspaces WHERE tenant_id = $1 AND id = $2 FOR KEY SHARE
+SELECT tenant_id, id, name, approval, approval_timeout, separate_approver, frozen, drift_interval, default_lifetime, max_lifetime, claim_scope, pool, max_concurrent_runs, max_stacks, max_stacks_per_requester, order_env, variable_sets, settings, created_at, deleted_at FROM workspaces WHERE tenant_id = $1 AND id = $2 FOR KEY SHARE
 `
 
 // Until the transaction ends, the workspace can be changed but not deleted.
@@ -118,10 +122,12 @@ func (q *Queries) HoldWorkspace(ctx context.Context, tenantID string, iD string)
 		&i.DriftInterval,
 		&i.DefaultLifetime,
 		&i.MaxLifetime,
+		&i.ClaimScope,
 		&i.Pool,
 		&i.MaxConcurrentRuns,
 		&i.MaxStacks,
 		&i.MaxStacksPerRequester,
+		&i.OrderEnv,
 		&i.VariableSets,
 		&i.Settings,
 		&i.CreatedAt,
@@ -155,7 +161,7 @@ func (q *Queries) ListVariableSets(ctx context.Context, tenantID string, after s
 }
 
 const listWorkspaces = `-- name: ListWorkspaces :many
-SELECT tenant_id, id, name, approval, approval_timeout, separate_approver, frozen, drift_interval, default_lifetime, max_lifetime, pool, max_concurrent_runs, max_stacks, max_stacks_per_requester, variable_sets, settings, created_at, deleted_at FROM workspaces
+SELECT tenant_id, id, name, approval, approval_timeout, separate_approver, frozen, drift_interval, default_lifetime, max_lifetime, claim_scope, pool, max_concurrent_runs, max_stacks, max_stacks_per_requester, order_env, variable_sets, settings, created_at, deleted_at FROM workspaces
 WHERE tenant_id = $1 AND name > $2 AND deleted_at IS NULL
   AND ($3::text[] IS NULL OR id = ANY($3::text[]))
 ORDER BY name LIMIT $4
@@ -186,10 +192,12 @@ func (q *Queries) ListWorkspaces(ctx context.Context, tenantID string, after str
 			&i.DriftInterval,
 			&i.DefaultLifetime,
 			&i.MaxLifetime,
+			&i.ClaimScope,
 			&i.Pool,
 			&i.MaxConcurrentRuns,
 			&i.MaxStacks,
 			&i.MaxStacksPerRequester,
+			&i.OrderEnv,
 			&i.VariableSets,
 			&i.Settings,
 			&i.CreatedAt,
@@ -206,7 +214,7 @@ func (q *Queries) ListWorkspaces(ctx context.Context, tenantID string, after str
 }
 
 const lockWorkspace = `-- name: LockWorkspace :one
-SELECT tenant_id, id, name, approval, approval_timeout, separate_approver, frozen, drift_interval, default_lifetime, max_lifetime, pool, max_concurrent_runs, max_stacks, max_stacks_per_requester, variable_sets, settings, created_at, deleted_at FROM workspaces WHERE tenant_id = $1 AND name = $2 AND deleted_at IS NULL FOR NO KEY UPDATE
+SELECT tenant_id, id, name, approval, approval_timeout, separate_approver, frozen, drift_interval, default_lifetime, max_lifetime, claim_scope, pool, max_concurrent_runs, max_stacks, max_stacks_per_requester, order_env, variable_sets, settings, created_at, deleted_at FROM workspaces WHERE tenant_id = $1 AND name = $2 AND deleted_at IS NULL FOR NO KEY UPDATE
 `
 
 func (q *Queries) LockWorkspace(ctx context.Context, tenantID string, name string) (Workspace, error) {
@@ -223,10 +231,12 @@ func (q *Queries) LockWorkspace(ctx context.Context, tenantID string, name strin
 		&i.DriftInterval,
 		&i.DefaultLifetime,
 		&i.MaxLifetime,
+		&i.ClaimScope,
 		&i.Pool,
 		&i.MaxConcurrentRuns,
 		&i.MaxStacks,
 		&i.MaxStacksPerRequester,
+		&i.OrderEnv,
 		&i.VariableSets,
 		&i.Settings,
 		&i.CreatedAt,
@@ -267,15 +277,16 @@ func (q *Queries) NameWorkspaces(ctx context.Context, tenantID string, ids []str
 const putWorkspace = `-- name: PutWorkspace :one
 INSERT INTO workspaces (
     tenant_id, id, approval, approval_timeout, separate_approver, frozen, drift_interval, default_lifetime, max_lifetime,
-    pool, max_concurrent_runs, max_stacks, max_stacks_per_requester, variable_sets, settings, name
+    claim_scope, order_env, pool, max_concurrent_runs, max_stacks, max_stacks_per_requester, variable_sets, settings, name
 ) VALUES (
     $1, $2, $3, $4, $5, $6, $7, $8, $9,
-    $10, $11, $12, $13, $14, $15, $16
+    $10, coalesce($11::text[], '{}'), $12, $13, $14, $15, $16, $17, $18
 )
 ON CONFLICT (tenant_id, id) DO UPDATE
 SET approval = excluded.approval, approval_timeout = excluded.approval_timeout, separate_approver = excluded.separate_approver,
     frozen = excluded.frozen, drift_interval = excluded.drift_interval,
-    default_lifetime = excluded.default_lifetime, max_lifetime = excluded.max_lifetime, pool = excluded.pool,
+    default_lifetime = excluded.default_lifetime, max_lifetime = excluded.max_lifetime, claim_scope = excluded.claim_scope,
+    order_env = excluded.order_env, pool = excluded.pool,
     max_concurrent_runs = excluded.max_concurrent_runs, max_stacks = excluded.max_stacks,
     max_stacks_per_requester = excluded.max_stacks_per_requester, variable_sets = excluded.variable_sets, settings = excluded.settings
 RETURNING created_at
@@ -291,6 +302,8 @@ type PutWorkspaceParams struct {
 	DriftInterval         time.Duration
 	DefaultLifetime       time.Duration
 	MaxLifetime           time.Duration
+	ClaimScope            string
+	OrderEnv              []string
 	Pool                  string
 	MaxConcurrentRuns     int32
 	MaxStacks             int32
@@ -311,6 +324,8 @@ func (q *Queries) PutWorkspace(ctx context.Context, arg PutWorkspaceParams) (tim
 		arg.DriftInterval,
 		arg.DefaultLifetime,
 		arg.MaxLifetime,
+		arg.ClaimScope,
+		arg.OrderEnv,
 		arg.Pool,
 		arg.MaxConcurrentRuns,
 		arg.MaxStacks,

@@ -11,7 +11,7 @@ ORDER BY r.expires_at LIMIT @max_rows;
 
 -- name: SpreadDriftChecks :exec
 UPDATE stacks SET drift_due_at = CASE WHEN @every::interval > '0' THEN now() + random() * @every::interval END
-WHERE tenant_id = @tenant_id AND workspace_id = @workspace_id AND status <> 'destroyed';
+WHERE tenant_id = @tenant_id AND workspace_id = @workspace_id AND status <> 'destroyed' AND parent_id = '';
 
 -- name: ReviewHeldExpiries :exec
 UPDATE stacks SET expiry_due_at = now() WHERE tenant_id = @tenant_id AND workspace_id = @workspace_id AND expiry_held <> '';

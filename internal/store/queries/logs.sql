@@ -1,4 +1,4 @@
--- name: AppendLog :exec
+-- name: AppendLog :execrows
 -- A batch that is sent again after a lost answer is stored once.
 INSERT INTO logs (tenant_id, run_id, last_line, lines) VALUES (@tenant_id, @run_id, @last_line, @lines)
 ON CONFLICT DO NOTHING;

@@ -1,9 +1,9 @@
 -- name: SavePlan :exec
-INSERT INTO plans (tenant_id, run_id, engine_version, policies, review, variables, secrets)
-VALUES (@tenant_id, @run_id, @engine_version, @policies, @review, @variables, @secrets)
+INSERT INTO plans (tenant_id, run_id, engine_version, policies, review, variables, secrets, effects)
+VALUES (@tenant_id, @run_id, @engine_version, @policies, @review, @variables, @secrets, @effects)
 ON CONFLICT (tenant_id, run_id) DO UPDATE
 SET engine_version = excluded.engine_version, policies = excluded.policies, review = excluded.review, variables = excluded.variables,
-    secrets = excluded.secrets, folder = NULL;
+    secrets = excluded.secrets, effects = excluded.effects, folder = NULL;
 
 -- name: SetPlanFolder :exec
 UPDATE plans SET folder = @folder WHERE tenant_id = @tenant_id AND run_id = @run_id;
@@ -26,6 +26,9 @@ FROM plans p WHERE p.tenant_id = @tenant_id AND p.run_id = @run_id;
 -- name: DeletePlan :exec
 DELETE FROM plans WHERE tenant_id = @tenant_id AND run_id = @run_id;
 
+-- name: GetPlanEffects :one
+SELECT effects FROM plans WHERE tenant_id = @tenant_id AND run_id = @run_id;
+
 -- name: GetPlanSecrets :one
 SELECT secrets FROM plans WHERE tenant_id = @tenant_id AND run_id = @run_id;
 
@@ -34,6 +37,6 @@ UPDATE plans SET secrets = @secrets WHERE tenant_id = @tenant_id AND run_id = @r
 
 -- name: LastPlannedRun :one
 SELECT r.* FROM runs r JOIN plans p ON p.tenant_id = r.tenant_id AND p.run_id = r.id
-WHERE r.tenant_id = @tenant_id AND r.stack_id = @stack_id 
+WHERE r.tenant_id = @tenant_id AND r.stack_id = @stack_id AND NOT r.coordinates
   AND (NOT @applied::boolean OR r.apply_started_at IS NOT NULL AND r.action <> 'refresh')
 ORDER BY r.id DESC LIMIT 1;

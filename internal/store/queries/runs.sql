@@ -1,8 +1,10 @@
 -- name: CreateRun :one
 INSERT INTO runs (
-    tenant_id, id, stack_id, workspace_id, action, preview, aside, status, message, version, inputs, options, stack_was, requested_by, requested_for
+    tenant_id, id, stack_id, workspace_id, parent_id, root_id, path, coordinates, action, preview, aside, scheduled,
+    status, message, version, inputs, options, stack_was, requested_by, requested_for
 ) VALUES (
-    @tenant_id, @id, @stack_id, @workspace_id, @action, @preview, @aside, 'queued', @message, @version, @inputs, @options, @stack_was, @requested_by, @requested_for
+    @tenant_id, @id, @stack_id, @workspace_id, @parent_id, @root_id, @path, @coordinates, @action, @preview, @aside, @scheduled,
+    @status, @message, @version, @inputs, @options, @stack_was, @requested_by, @requested_for
 )
 RETURNING *;
 
@@ -18,7 +20,7 @@ SELECT r.* FROM runs r WHERE r.tenant_id = @tenant_id AND r.stack_id = @stack_id
 
 -- name: LastChange :one
 SELECT * FROM runs
-WHERE tenant_id = @tenant_id AND stack_id = @stack_id AND action IN ('create', 'update') AND NOT preview
+WHERE tenant_id = @tenant_id AND stack_id = @stack_id AND action IN ('create', 'update') AND NOT aside
 ORDER BY id DESC LIMIT 1;
 
 -- name: GetRun :one
@@ -28,6 +30,7 @@ SELECT * FROM runs WHERE tenant_id = @tenant_id AND id = @id;
 UPDATE runs
 SET status = @status, message = @message, fence = @fence, lost_leases = @lost_leases,
     plan_digest = @plan_digest, planned_state = @planned_state, changes = @changes, needs_approval = @needs_approval,
+    released = @released, failure = @failure,
     former_digests = @former_digests, expires_at = @expires_at, leftovers = @leftovers, approved_by = @approved_by, approved_for = @approved_for,
     cancelled_by = @cancelled_by, cancel_forced = @cancel_forced,
     apply_started_at = @apply_started_at, finished_at = @finished_at
@@ -40,16 +43,19 @@ ORDER BY id DESC LIMIT @max_rows;
 
 -- name: IsOvertaken :one
 -- Whether a later run has started an apply, other than one that succeeded and left the state as it was;
--- or has abandoned the stack; or the stack is destroyed, and another has taken its name or its workspace is deleted.
+-- or has abandoned the stack; or the stack is destroyed, and another has taken its name or its place as a shared component, or its workspace is deleted.
 SELECT (EXISTS (
     SELECT FROM runs this JOIN runs later ON later.tenant_id = this.tenant_id AND later.stack_id = this.stack_id
     WHERE this.tenant_id = @tenant_id AND this.stack_id = @stack_id AND this.id = @run_id
-      AND later.created_at > this.created_at AND later.apply_started_at IS NOT NULL
+      AND later.created_at > this.created_at AND later.apply_started_at IS NOT NULL AND NOT later.coordinates
       AND (later.status <> 'succeeded' OR later.action = 'abandon' OR EXISTS (
           SELECT FROM states s WHERE s.tenant_id = later.tenant_id AND s.stack_id = later.stack_id AND s.run_id = later.id))
 ) OR EXISTS (
     SELECT FROM stacks own JOIN stacks other
-        ON other.tenant_id = own.tenant_id AND other.workspace_id = own.workspace_id AND other.name = own.name
+        ON other.tenant_id = own.tenant_id AND other.workspace_id = own.workspace_id AND other.name = own.name AND NOT other.component
+    WHERE own.tenant_id = @tenant_id AND own.id = @stack_id AND NOT own.component AND other.id <> own.id AND other.status <> 'destroyed'
+) OR EXISTS (
+    SELECT FROM stacks own JOIN stacks other ON other.tenant_id = own.tenant_id AND other.shared_key = own.shared_key AND other.shared_key <> ''
     WHERE own.tenant_id = @tenant_id AND own.id = @stack_id AND other.id <> own.id AND other.status <> 'destroyed'
 ) OR EXISTS (
     SELECT FROM stacks own JOIN workspaces w ON w.tenant_id = own.tenant_id AND w.id = own.workspace_id

@@ -1,10 +1,10 @@
 -- name: CreateStack :one
 INSERT INTO stacks (
     tenant_id, id, workspace_id, name, item, version, external_ref, owner, ordered_by, status, inputs, lineage, engine_name, run_id,
-    preview, adopting, drift_due_at, expires_at, expiry_due_at
+    preview, adopting, component, parent_id, shared_key, retained, drift_due_at, expires_at, expiry_due_at
 ) VALUES (
     @tenant_id, @id, @workspace_id, @name, @item, @version, @external_ref, @owner, @ordered_by, @status, @inputs, @lineage, @engine_name, @run_id,
-    @preview, @adopting, @drift_due_at, @expires_at, @expiry_due_at
+    @preview, @adopting, @component, @parent_id, @shared_key, @retained, @drift_due_at, @expires_at, @expiry_due_at
 )
 RETURNING *;
 
@@ -20,14 +20,14 @@ SELECT * FROM stacks WHERE tenant_id = @tenant_id AND id = @id FOR NO KEY UPDATE
 -- name: SaveStack :exec
 UPDATE stacks
 SET version = @version, status = @status, inputs = @inputs, state_number = @state_number, folder = @folder, run_id = @run_id,
-    adopting = @adopting, protected_by = @protected_by,
+    adopting = @adopting, protected_by = @protected_by, outputs = @outputs, parent_id = @parent_id, retained = @retained, leaving = @leaving,
     drift = @drift, drift_run_id = @drift_run_id, drift_at = @drift_at, drift_due_at = @drift_due_at,
     expires_at = @expires_at, expiry_due_at = @expiry_due_at, expiry_held = @expiry_held
 WHERE tenant_id = @tenant_id AND id = @id;
 
 -- name: CountLiveStacks :one
 SELECT count(*) FROM stacks
-WHERE tenant_id = @tenant_id AND status <> 'destroyed'
+WHERE tenant_id = @tenant_id AND status <> 'destroyed' AND (@with_components::boolean OR NOT component)
   AND (@workspace_id::text = '' OR workspace_id = @workspace_id) AND (@owner::text = '' OR owner = @owner);
 
 -- name: DescribeStack :one

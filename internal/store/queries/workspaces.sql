@@ -1,15 +1,16 @@
 -- name: PutWorkspace :one
 INSERT INTO workspaces (
     tenant_id, id, approval, approval_timeout, separate_approver, frozen, drift_interval, default_lifetime, max_lifetime,
-    pool, max_concurrent_runs, max_stacks, max_stacks_per_requester, variable_sets, settings, name
+    claim_scope, order_env, pool, max_concurrent_runs, max_stacks, max_stacks_per_requester, variable_sets, settings, name
 ) VALUES (
     @tenant_id, @id, @approval, @approval_timeout, @separate_approver, @frozen, @drift_interval, @default_lifetime, @max_lifetime,
-    @pool, @max_concurrent_runs, @max_stacks, @max_stacks_per_requester, @variable_sets, @settings, @name
+    @claim_scope, coalesce(@order_env::text[], '{}'), @pool, @max_concurrent_runs, @max_stacks, @max_stacks_per_requester, @variable_sets, @settings, @name
 )
 ON CONFLICT (tenant_id, id) DO UPDATE
 SET approval = excluded.approval, approval_timeout = excluded.approval_timeout, separate_approver = excluded.separate_approver,
     frozen = excluded.frozen, drift_interval = excluded.drift_interval,
-    default_lifetime = excluded.default_lifetime, max_lifetime = excluded.max_lifetime, pool = excluded.pool,
+    default_lifetime = excluded.default_lifetime, max_lifetime = excluded.max_lifetime, claim_scope = excluded.claim_scope,
+    order_env = excluded.order_env, pool = excluded.pool,
     max_concurrent_runs = excluded.max_concurrent_runs, max_stacks = excluded.max_stacks,
     max_stacks_per_requester = excluded.max_stacks_per_requester, variable_sets = excluded.variable_sets, settings = excluded.settings
 RETURNING created_at;

@@ -1,0 +1,111 @@
+package cli
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/stackyard/stackyard/api"
+)
+
+func (s *session) bulkCommand() *cobra.Command {
+	var (
+		workspace, version, key string
+		ignore                  []string
+		dryRun, noWait          bool
+	)
+	order := s.command("order ITEM FILE --workspace W", "Order a stack for each new row of a CSV file", 2, func(ctx context.Context, args []string) error {
+		file, err := os.ReadFile(args[1])
+		if err != nil {
+			return err
+		}
+		params := api.OrderInBulkParams{Workspace: workspace, Item: args[0], Version: optional(version), Key: optional(key), DryRun: optional(dryRun)}
+		if ignore != nil {
+			params.Ignore = &ignore
+		}
+		ordered, err := s.OrderInBulkWithBodyWithResponse(ctx, &params, "text/csv", bytes.NewReader(file))
+		if err != nil {
+			return err
+		}
+		return s.followBulk(ctx, ordered.JSON202, !noWait)
+	})
+	order.Example = "  stackyard bulk order server servers.csv -w prod --key hostname --dry-run"
+	flags := order.Flags()
+	flags.StringVarP(&workspace, "workspace", "w", "", "the workspace to order into")
+	flags.StringVar(&version, "version", "", "the item's version (default: the latest)")
+	flags.StringVar(&key, "key", "", "the `heading` of the column that tells rows apart (default: the first)")
+	flags.StringSliceVar(&ignore, "ignore", nil, "headings of columns that are no inputs")
+	flags.BoolVar(&dryRun, "dry-run", false, "check and report, and order nothing")
+	flags.BoolVar(&noWait, "no-wait", false, "return once the rows are accepted")
+	_ = order.MarkFlagRequired("workspace") // it was just defined
+
+	show := s.command("show BULK_ID", "Show how far a bulk order has come", 1, func(ctx context.Context, args []string) error {
+		found, err := s.GetBulkOrderWithResponse(ctx, args[0])
+		if err != nil {
+			return err
+		}
+		return s.followBulk(ctx, found.JSON200, false)
+	})
+	return Group("bulk", "Order many stacks from a spreadsheet", order, show)
+}
+
+// followBulk prints the rows; with wait, once each new one's run is done or awaits approval.
+func (s *session) followBulk(ctx context.Context, b *api.BulkOrder, wait bool) error {
+	outcomes := map[string]int{}
+	for _, row := range b.Rows {
+		outcomes[string(row.Outcome)]++
+	}
+	s.say(unstyled, "%s of %s %s, by the column %s: %s.", cmp.Or(b.ID, "A dry run"), b.Item, b.Version, b.Key, counted(outcomes))
+	awaiting := func() int { return b.Progress[string(api.RunStatusAwaitingApproval)] }
+	atWork := func(row api.BulkRow) bool {
+		return slices.Contains([]api.RunStatus{api.RunStatusQueued, api.RunStatusPlanning, api.RunStatusApplying, api.RunStatusWaiting}, row.Status)
+	}
+	for said := ""; wait && slices.ContainsFunc(b.Rows, atWork); {
+		if progress := counted(b.Progress); progress != said {
+			s.say(faint, "%s", progress)
+			said = progress
+		}
+		time.Sleep(max(250*time.Millisecond, time.Duration(len(b.Rows))*time.Millisecond))
+		found, err := s.GetBulkOrderWithResponse(ctx, b.ID)
+		if err != nil {
+			return fmt.Errorf("follow %s, which goes on without this command: %w", b.ID, err)
+		}
+		b = found.JSON200
+	}
+	err := s.result(b, func() {
+		rows := [][]string{{"ROW", "KEY", "OUTCOME", "STACK", "RUN", "NOTE"}}
+		for _, row := range b.Rows {
+			if row.Changed != nil {
+				row.Message = "Not applied; it differs in " + strings.Join(row.Changed, ", ") + "."
+			}
+			rows = append(rows, []string{strconv.Itoa(row.Row), row.Key, string(row.Outcome), row.StackID, string(row.Status), row.Message})
+		}
+		s.table(rows...)
+	})
+	switch unfinished := outcomes[string(api.RowOutcomeNew)] - b.Progress[string(api.RunStatusSucceeded)]; {
+	case err != nil || !wait || b.ID == "" || unfinished == 0:
+		return err
+	case unfinished == awaiting():
+		return Exit(ExitAwaitingApproval)
+	default:
+		return Exit(ExitFailed)
+	}
+}
+
+// counted reads as "2 new, 1 unchanged".
+func counted(counts map[string]int) string {
+	var parts []string
+	for _, name := range slices.Sorted(maps.Keys(counts)) {
+		parts = append(parts, fmt.Sprintf("%d %s", counts[name], strings.ReplaceAll(name, "_", " ")))
+	}
+	return cmp.Or(strings.Join(parts, ", "), "no stacks")
+}

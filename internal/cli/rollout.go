@@ -1,0 +1,112 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/stackyard/stackyard/api"
+)
+
+func (s *session) rolloutCommand() *cobra.Command {
+	var (
+		request api.NewRollout
+		pace    api.RolloutPace
+		noWait  bool
+	)
+	preview := s.command("preview ITEM", "Preview a version on all of an item's stacks; it changes nothing", 1, func(ctx context.Context, args []string) error {
+		request.Item = args[0]
+		created, err := s.CreateRolloutWithResponse(ctx, request)
+		if err != nil {
+			return err
+		}
+		return s.followRollout(ctx, created.JSON202, !noWait)
+	})
+	preview.Flags().StringVar(&request.Version, "version", "", "the version to move to (default: the latest)")
+	preview.Flags().StringVarP(&request.Workspace, "workspace", "w", "", "only in this workspace")
+
+	start := s.command("start ROLLOUT_ID", "Upgrade the previewed stacks in batches, or go on after a stop", 1, func(ctx context.Context, args []string) error {
+		started, err := s.StartRolloutWithResponse(ctx, args[0], pace)
+		if err != nil {
+			return err
+		}
+		return s.followRollout(ctx, started.JSON200, !noWait)
+	})
+	start.Flags().Int32Var(&pace.BatchSize, "batch-size", 0, "how many stacks to upgrade at once (default 10)")
+	start.Flags().BoolVar(&pace.IncludeDestructive, "include-destructive", false, "also upgrade the stacks that lose a resource; they wait for approval as usual")
+	for _, command := range []*cobra.Command{preview, start} {
+		command.Flags().BoolVar(&noWait, "no-wait", false, "return once the request is accepted")
+	}
+
+	stop := s.command("stop ROLLOUT_ID", "Start no more runs", 1, func(ctx context.Context, args []string) error {
+		stopped, err := s.StopRolloutWithResponse(ctx, args[0])
+		if err != nil {
+			return err
+		}
+		return s.followRollout(ctx, stopped.JSON200, false)
+	})
+	show := s.command("show ROLLOUT_ID", "Show a rollout with its stacks", 1, func(ctx context.Context, args []string) error {
+		found, err := s.GetRolloutWithResponse(ctx, args[0])
+		if err != nil {
+			return err
+		}
+		return s.followRollout(ctx, found.JSON200, false)
+	})
+	rollouts := s.command("list", "List rollouts, newest first", 0, func(ctx context.Context, _ []string) error {
+		return list(s, "No rollouts.", "ID ITEM VERSION STATUS MESSAGE", func(cursor *string) ([]api.Rollout, string, error) {
+			page, err := s.ListRolloutsWithResponse(ctx, &api.ListRolloutsParams{Cursor: cursor})
+			if err != nil {
+				return nil, "", err
+			}
+			return page.JSON200.Items, page.JSON200.NextCursor, nil
+		}, func(r api.Rollout) []string { return []string{r.ID, r.Item, r.Version, string(r.Status), r.Message} })
+	})
+	return Group("rollout", "Upgrade all the stacks of an item", preview, start, stop, show, rollouts)
+}
+
+// followRollout prints a rollout; with wait, once it has come to rest.
+func (s *session) followRollout(ctx context.Context, r *api.Rollout, wait bool) error {
+	for said := ""; wait && (r.Status == api.RolloutStatusPreviewing || r.Status == api.RolloutStatusRunning); {
+		progress := counted(r.Verdicts)
+		if r.Status == api.RolloutStatusRunning {
+			progress = counted(r.Outcomes)
+		}
+		if progress != said {
+			s.say(faint, "%s: %s", r.ID, progress)
+			said = progress
+		}
+		time.Sleep(500 * time.Millisecond)
+		found, err := s.GetRolloutWithResponse(ctx, r.ID)
+		if err != nil {
+			return fmt.Errorf("follow %s, which goes on without this command: %w", r.ID, err)
+		}
+		r = found.JSON200
+	}
+	err := s.showRollout(ctx, r)
+	if err == nil && wait && r.Status == api.RolloutStatusStopped {
+		return Exit(ExitFailed)
+	}
+	return err
+}
+
+func (s *session) showRollout(ctx context.Context, r *api.Rollout) error {
+	if s.json {
+		return s.printJSON(r)
+	}
+	err := list(s, "No stack has another version.", "STACK NAME WORKSPACE FROM PREVIEW UPGRADE NOTE", func(cursor *string) ([]api.RolloutStack, string, error) {
+		page, err := s.ListRolloutStacksWithResponse(ctx, r.ID, &api.ListRolloutStacksParams{Cursor: cursor})
+		if err != nil {
+			return nil, "", err
+		}
+		return page.JSON200.Items, page.JSON200.NextCursor, nil
+	}, func(m api.RolloutStack) []string {
+		return []string{m.StackID, m.Name, m.Workspace, m.FromVersion, string(m.Verdict), string(m.Outcome), m.Message}
+	})
+	s.say(unstyled, "\nThe rollout of %s %s is %s (%s). %s", r.Item, r.Version, r.Status, counted(r.Verdicts), r.Message)
+	if r.Status == api.RolloutStatusPreviewed || r.Status == api.RolloutStatusStopped {
+		s.say(unstyled, "  stackyard rollout start %s", r.ID)
+	}
+	return err
+}

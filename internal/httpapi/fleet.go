@@ -1,0 +1,83 @@
+package httpapi
+
+import (
+	"context"
+
+	"github.com/stackyard/stackyard/api"
+	"github.com/stackyard/stackyard/internal/rollout"
+	"github.com/stackyard/stackyard/internal/stack"
+)
+
+// OrderInBulk implements POST /v1/bulk-orders.
+func (s *Server) OrderInBulk(ctx context.Context, r api.OrderInBulkRequestObject) (api.OrderInBulkResponseObject, error) {
+	p := r.Params
+	report, err := s.Stacks.OrderInBulk(ctx, actorOf(ctx), stack.BulkOrder{
+		Workspace: p.Workspace, Item: p.Item, Version: orZero(p.Version), Key: orZero(p.Key), Ignore: orZero(p.Ignore), DryRun: orZero(p.DryRun), File: r.Body,
+	})
+	return api.OrderInBulk202JSONResponse(toBulkOrder(report)), err
+}
+
+// GetBulkOrder implements GET /v1/bulk-orders/{id}.
+func (s *Server) GetBulkOrder(ctx context.Context, r api.GetBulkOrderRequestObject) (api.GetBulkOrderResponseObject, error) {
+	report, err := s.Stacks.GetBulkOrder(ctx, actorOf(ctx), r.ID)
+	return api.GetBulkOrder200JSONResponse(toBulkOrder(report)), err
+}
+
+func toBulkOrder(r stack.BulkReport) api.BulkOrder {
+	b := api.BulkOrder{ID: r.ID, Workspace: r.Workspace, Item: r.Item, Version: r.Version, Key: r.Key, Rows: each(r.Rows, func(row stack.BulkRow) api.BulkRow {
+		return api.BulkRow{
+			Row: row.Number, Key: row.Key, Outcome: api.RowOutcome(row.Outcome), Changed: row.Changed,
+			StackID: row.StackID, RunID: row.RunID, Status: api.RunStatus(row.Status), Message: row.Message,
+		}
+	})}
+	b.Progress, b.Done = r.Progress()
+	return b
+}
+
+// CreateRollout implements POST /v1/rollouts.
+func (s *Server) CreateRollout(ctx context.Context, r api.CreateRolloutRequestObject) (api.CreateRolloutResponseObject, error) {
+	created, err := s.Rollouts.Create(ctx, actorOf(ctx), r.Body.Item, r.Body.Version, r.Body.Workspace)
+	return api.CreateRollout202JSONResponse(toRollout(created)), err
+}
+
+// ListRollouts implements GET /v1/rollouts.
+func (s *Server) ListRollouts(ctx context.Context, r api.ListRolloutsRequestObject) (api.ListRolloutsResponseObject, error) {
+	list, err := s.Rollouts.List(ctx, actorOf(ctx), pageOf(r.Params.Cursor, r.Params.Limit))
+	return api.ListRollouts200JSONResponse{Items: each(list.Items, toRollout), NextCursor: list.Next}, err
+}
+
+// GetRollout implements GET /v1/rollouts/{id}.
+func (s *Server) GetRollout(ctx context.Context, r api.GetRolloutRequestObject) (api.GetRolloutResponseObject, error) {
+	found, err := s.Rollouts.Get(ctx, actorOf(ctx), r.ID)
+	return api.GetRollout200JSONResponse(toRollout(found)), err
+}
+
+// ListRolloutStacks implements GET /v1/rollouts/{id}/stacks.
+func (s *Server) ListRolloutStacks(ctx context.Context, r api.ListRolloutStacksRequestObject) (api.ListRolloutStacksResponseObject, error) {
+	list, err := s.Rollouts.Members(ctx, actorOf(ctx), r.ID, pageOf(r.Params.Cursor, r.Params.Limit))
+	return api.ListRolloutStacks200JSONResponse{NextCursor: list.Next, Items: each(list.Items, func(m rollout.Member) api.RolloutStack {
+		return api.RolloutStack{
+			StackID: m.StackID, Name: m.Name, Workspace: m.Workspace, FromVersion: m.FromVersion, Message: m.Message,
+			Verdict: api.RolloutVerdict(m.Verdict), Outcome: api.RolloutOutcome(m.Outcome), PreviewRunID: m.PreviewID, RunID: m.RunID,
+		}
+	})}, err
+}
+
+// StartRollout implements POST /v1/rollouts/{id}/start.
+func (s *Server) StartRollout(ctx context.Context, r api.StartRolloutRequestObject) (api.StartRolloutResponseObject, error) {
+	started, err := s.Rollouts.Start(ctx, actorOf(ctx), r.ID, rollout.Pace(*r.Body))
+	return api.StartRollout200JSONResponse(toRollout(started)), err
+}
+
+// StopRollout implements POST /v1/rollouts/{id}/stop.
+func (s *Server) StopRollout(ctx context.Context, r api.StopRolloutRequestObject) (api.StopRolloutResponseObject, error) {
+	stopped, err := s.Rollouts.Stop(ctx, actorOf(ctx), r.ID)
+	return api.StopRollout200JSONResponse(toRollout(stopped)), err
+}
+
+func toRollout(r rollout.Rollout) api.Rollout {
+	return api.Rollout{
+		ID: r.ID, Item: r.Item, Version: r.Version, Workspace: r.Workspace, Status: api.RolloutStatus(r.Status), Message: r.Message,
+		BatchSize: r.BatchSize, IncludeDestructive: r.IncludeDestructive, Verdicts: r.Verdicts, Outcomes: r.Outcomes, CreatedAt: r.CreatedAt,
+	}
+}

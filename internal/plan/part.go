@@ -1,0 +1,74 @@
+package plan
+
+import (
+	"strings"
+
+	tfjson "github.com/hashicorp/terraform-json"
+
+	"github.com/stackyard/stackyard/internal/seal"
+)
+
+// A Part is a component in the plan of a stack that has it, at any depth.
+type Part struct {
+	Action  string     `json:"action,omitempty"` // of its run
+	Address string     `json:"address"`
+	Digest  string     `json:"digest,omitempty"`
+	Item    string     `json:"item"`
+	RunID   string     `json:"run_id,omitempty"`
+	Shared  bool       `json:"shared,omitempty"`
+	StackID string     `json:"stack_id,omitempty"`
+	Status  PartStatus `json:"status"`
+}
+
+// A PartStatus says what the plan does with a Part.
+type PartStatus string
+
+// The statuses.
+const (
+	Planned  PartStatus = "planned"
+	Applied  PartStatus = "applied" // in an earlier round of the run
+	Deferred PartStatus = "deferred"
+	Reused   PartStatus = "reused"
+	Released PartStatus = "released" // the stack lets go of it, and it lives on
+	Failed   PartStatus = "failed"
+)
+
+// Include adds a component's plan, under that component's address; or for "" the plan of the stack's own module.
+func (r *Review) Include(address string, part Review) {
+	prefix := strings.TrimPrefix(address+".", ".")
+	within := func(resources []Resource) []Resource {
+		for i := range resources {
+			resources[i].Address, resources[i].Component = prefix+resources[i].Address, address
+		}
+		return resources
+	}
+	r.Resources, r.Remaining = append(r.Resources, within(part.Resources)...), append(r.Remaining, within(part.Remaining)...)
+	for _, finding := range part.Drift {
+		finding.Address = prefix + finding.Address
+		r.Drift = append(r.Drift, finding)
+	}
+	for _, ruling := range part.Rulings {
+		if address != "" {
+			ruling.Message = "in " + address + ", " + ruling.Message
+		}
+		r.Rulings = append(r.Rulings, ruling)
+	}
+	if address == "" {
+		r.Outputs = part.Outputs
+	}
+	c, more := &r.Changes, part.Changes
+	*c = Changes{c.Add + more.Add, c.Change + more.Change, c.Destroy + more.Destroy, c.Forget + more.Forget, c.Import + more.Import, c.Replace + more.Replace}
+}
+
+// Outputs returns what a plan's outputs will be, secrets included. One that only the apply will tell has no JSON.
+func Outputs(p *tfjson.Plan) seal.Values {
+	outputs := seal.Values{}
+	for name, change := range p.OutputChanges {
+		value := seal.Value{Sensitive: anyMarked(change.AfterSensitive)}
+		if !anyMarked(change.AfterUnknown) {
+			value.JSON = encode(change.After)
+		}
+		outputs[name] = value
+	}
+	return outputs
+}

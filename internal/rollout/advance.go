@@ -1,0 +1,164 @@
+package rollout
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/stackyard/stackyard/internal/fault"
+	"github.com/stackyard/stackyard/internal/plan"
+	"github.com/stackyard/stackyard/internal/stack"
+	"github.com/stackyard/stackyard/internal/store"
+	"github.com/stackyard/stackyard/internal/store/db"
+	"github.com/stackyard/stackyard/internal/tenant"
+)
+
+// previewsAtOnce keeps a large fleet's previews from filling the queue ahead of orders.
+const previewsAtOnce = 20
+
+// Advance moves each active rollout one step on. Any number of processes may call it at once.
+func (s *Service) Advance(ctx context.Context) error {
+	active, err := s.db.ListActiveRollouts(ctx)
+	errs := []error{err}
+	for _, a := range active {
+		err := s.db.InTx(ctx, func(tx *store.Tx) error {
+			r, err := tx.LockRollout(ctx, a.TenantID, a.ID)
+			if err != nil || r.Status != Previewing && r.Status != Running {
+				return err
+			}
+			t := turn{Service: s, tx: tx, Rollout: r, actor: tenant.Service(r.TenantID)}
+			t.actor.Name, t.actor.OnBehalfOf = r.RequestedBy, r.RequestedFor
+			if previewed, err := t.preview(ctx); err != nil || !previewed {
+				return err
+			}
+			if r.Status == Previewing {
+				return move(ctx, tx, t.actor, r, Previewed, "Every stack is previewed, and none has been changed.")
+			}
+			return t.upgrade(ctx)
+		})
+		if err != nil {
+			errs = append(errs, fmt.Errorf("advance rollout %s: %w", a.ID, err))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// A turn is one step of a locked rollout.
+type turn struct {
+	*Service
+	db.Rollout
+	tx    *store.Tx
+	actor tenant.Actor
+}
+
+// preview keeps some previews going, and reports whether none is left.
+func (t turn) preview(ctx context.Context) (bool, error) {
+	members, err := t.next(ctx, []string{"pending"}, db.RolloutOutcomePending, previewsAtOnce)
+	for i := 0; i < len(members) && err == nil; i++ {
+		m := &members[i]
+		if m.PreviewID == "" {
+			m.PreviewID, err = t.stacks.Upgrade(ctx, t.tx, t.actor, m.StackID, m.FromVersion, t.Version, true)
+		} else {
+			err = t.judge(ctx, m)
+		}
+		if refusal, ok := errors.AsType[*fault.Error](err); ok {
+			if m.Verdict, m.Message, err = db.RolloutVerdictSkipped, refusal.Message, nil; refusal.Code == fault.Invalid {
+				m.Verdict = db.RolloutVerdictInvalid
+			}
+		}
+		err = cmp.Or(err, t.save(ctx, *m))
+	}
+	return len(members) == 0, err
+}
+
+func (t turn) judge(ctx context.Context, m *db.RolloutStack) error {
+	run, review, err := t.stacks.Result(ctx, t.tx, t.actor, m.PreviewID)
+	switch deferred := slices.ContainsFunc(review.Parts, func(p plan.Part) bool { return p.Status == plan.Deferred }); {
+	case err != nil || !run.Done():
+	case run.Status != stack.Succeeded || review.Refusal() != "":
+		m.Verdict, m.Message = db.RolloutVerdictFailed, run.Message
+	case review.Changes.Destructive():
+		m.Verdict, m.Message = db.RolloutVerdictDestructive, "It would "+review.Losses()+"."
+	case deferred:
+		m.Verdict, m.Message = db.RolloutVerdictDestructive, "A component cannot be planned yet, so what it would lose is not known."
+	case len(review.Resources) > 0:
+		m.Verdict, m.Message = db.RolloutVerdictInPlace, "It would "+plan.Summary(review.Resources)+"."
+	default:
+		m.Verdict = db.RolloutVerdictUnchanged
+	}
+	return err
+}
+
+// upgrade starts the next batch once all of the last one have succeeded.
+func (t turn) upgrade(ctx context.Context) error {
+	busy, failure, err := t.followBatch(ctx)
+	if err != nil || busy {
+		return err
+	}
+	if failure != "" {
+		return move(ctx, t.tx, t.actor, t.Rollout, Stopped, failure)
+	}
+	verdicts := []string{"unchanged", "in_place"}
+	if t.IncludeDestructive {
+		verdicts = append(verdicts, "destructive")
+	}
+	batch, err := t.next(ctx, verdicts, db.RolloutOutcomePending, t.BatchSize)
+	if err == nil && len(batch) == 0 {
+		return t.finish(ctx)
+	}
+	for i := 0; i < len(batch) && err == nil; i++ {
+		m := &batch[i]
+		m.Outcome = db.RolloutOutcomeRunning
+		m.RunID, err = t.stacks.Upgrade(ctx, t.tx, t.actor, m.StackID, m.FromVersion, t.Version, false)
+		if refusal, ok := errors.AsType[*fault.Error](err); ok {
+			m.Outcome, m.Message, err = db.RolloutOutcomeSkipped, refusal.Message, nil
+		}
+		err = cmp.Or(err, t.save(ctx, *m))
+	}
+	return err
+}
+
+// followBatch notes the batch's results once it has all of them, and words the first failure.
+func (t turn) followBatch(ctx context.Context) (busy bool, failure string, err error) {
+	batch, err := t.next(ctx, []string{"unchanged", "in_place", "destructive"}, db.RolloutOutcomeRunning, math.MaxInt32)
+	if err != nil {
+		return false, "", err
+	}
+	for i := range batch {
+		m := &batch[i]
+		run, _, err := t.stacks.Result(ctx, t.tx, t.actor, m.RunID)
+		if err != nil || !run.Done() {
+			return true, "", err
+		}
+		if m.Outcome, m.Message = db.RolloutOutcomeSucceeded, run.Message; run.Status != stack.Succeeded {
+			m.Outcome, failure = db.RolloutOutcomeFailed, cmp.Or(failure, fmt.Sprintf("Stopped, because the run of %s is %s: %s", m.StackID, run.Status, run.Message))
+		}
+	}
+	for i := 0; i < len(batch) && err == nil; i++ {
+		err = t.save(ctx, batch[i])
+	}
+	return false, failure, err
+}
+
+func (t turn) finish(ctx context.Context) error {
+	r, err := describe(ctx, t.tx.Queries, t.Rollout)
+	if err != nil {
+		return err
+	}
+	return move(ctx, t.tx, t.actor, t.Rollout, Done, fmt.Sprintf("Stacks upgraded: %d; failed: %d; left as they were: %d.",
+		r.Outcomes["succeeded"], r.Outcomes["failed"], r.Outcomes["pending"]+r.Outcomes["skipped"]))
+}
+
+func (t turn) next(ctx context.Context, verdicts []string, outcome db.RolloutOutcome, most int32) ([]db.RolloutStack, error) {
+	return t.tx.NextRolloutStacks(ctx, db.NextRolloutStacksParams{TenantID: t.TenantID, RolloutID: t.ID, Verdicts: verdicts, Outcome: outcome, MaxRows: most})
+}
+
+func (t turn) save(ctx context.Context, m db.RolloutStack) error {
+	return t.tx.SaveRolloutStack(ctx, db.SaveRolloutStackParams{
+		TenantID: m.TenantID, RolloutID: m.RolloutID, StackID: m.StackID,
+		Verdict: m.Verdict, Outcome: m.Outcome, PreviewID: m.PreviewID, RunID: m.RunID, Message: fault.Sentence(m.Message),
+	})
+}

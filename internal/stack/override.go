@@ -1,0 +1,104 @@
+package stack
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/stackyard/stackyard/internal/claim"
+	"github.com/stackyard/stackyard/internal/fault"
+	"github.com/stackyard/stackyard/internal/module"
+	"github.com/stackyard/stackyard/internal/store"
+	"github.com/stackyard/stackyard/internal/tenant"
+)
+
+// A Claim is a stack's ownership of a real object.
+type Claim struct {
+	Address     string
+	ClashesWith string // another stack that claims the object too
+	CreatedAt   time.Time
+	DoubtedBy   string // the run after which the object may exist outside the state
+	Object      string
+}
+
+// An Override says that the resource at Address is none of the objects of the stack Owner.
+type Override struct{ Address, Owner string }
+
+// Claims returns a stack's claims and overrides.
+func (s *Service) Claims(ctx context.Context, actor tenant.Actor, stackID string) (claims []Claim, overrides []Override, err error) {
+	stack, err := s.stackRow(ctx, actor, tenant.View, stackID)
+	if err != nil {
+		return nil, nil, err
+	}
+	w, workspaceErr := s.db.GetWorkspace(ctx, stack.TenantID, stack.WorkspaceID)
+	rows, claimsErr := s.db.ListClaims(ctx, stack.TenantID, stack.ID)
+	overridden, overridesErr := s.db.ListOverrides(ctx, stack.TenantID, []string{stack.ID})
+	objects := make([]claim.Object, len(rows))
+	for i, row := range rows {
+		objects[i] = objectOf(row)
+	}
+	others, rivalsErr := findRivals(ctx, s.db.Queries, stack, w.ClaimScope, objects, nil)
+	if err := cmp.Or(workspaceErr, claimsErr, overridesErr, rivalsErr); err != nil {
+		return nil, nil, fmt.Errorf("list claims: %w", err)
+	}
+	for i, row := range rows {
+		other := cmp.Or(others.of(row.Address, &objects[i]), &rival{})
+		claims = append(claims, Claim{Address: row.Address, Object: row.Object, DoubtedBy: row.DoubtedBy, ClashesWith: other.stackID, CreatedAt: row.CreatedAt})
+	}
+	for _, row := range overridden {
+		overrides = append(overrides, Override{Address: row.Address, Owner: row.OtherID})
+	}
+	return claims, overrides, nil
+}
+
+// Override records, or withdraws, that a match is false. It takes an admin of both stacks, since both lose a guard.
+func (s *Service) Override(ctx context.Context, actor tenant.Actor, stackID string, o Override, withdraw bool) error {
+	if _, err := s.stackRow(ctx, actor, tenant.Administer, stackID); err != nil {
+		return err
+	}
+	if _, err := s.stackRow(ctx, actor, tenant.Administer, o.Owner); err != nil {
+		return err
+	}
+	var faults fault.Fields
+	faults.CheckLabel("address", o.Address, 500)
+	if address, err := module.ParseAddress(o.Address); err != nil {
+		faults.Add("address", "%.200q %v", o.Address, err)
+	} else {
+		o.Address = address.String()
+	}
+	if o.Owner == stackID {
+		faults.Add("owner", "must be the other stack")
+	}
+	if faults != nil {
+		return faults.Err()
+	}
+	return s.db.InTx(ctx, func(tx *store.Tx) error {
+		action, change := "claim.override", tx.CreateOverride
+		if withdraw {
+			action, change = "claim.withdraw_override", tx.DeleteOverride
+		}
+		switch changed, err := change(ctx, actor.TenantID, stackID, o.Owner, o.Address); {
+		case err != nil:
+			return fmt.Errorf("store the override: %w", err)
+		case changed == 0 && withdraw:
+			return fault.New(fault.NotFound, "The stack has no such override.")
+		}
+		return tenant.Audit(ctx, tx.Queries, actor, action, stackID, tenant.Details{"address": o.Address, "owner": o.Owner})
+	})
+}
+
+// ReleaseClaim takes an admin's word that an object which may have been left outside the state is gone.
+func (s *Service) ReleaseClaim(ctx context.Context, actor tenant.Actor, stackID, address string) error {
+	return s.changeStack(ctx, actor, tenant.Administer, stackID, func(l *locked) error {
+		released, err := l.ReleaseDoubtedClaims(ctx, actor.TenantID, stackID, fault.Sentence(address))
+		if err != nil {
+			return fmt.Errorf("release the claim: %w", err)
+		}
+		if len(released) == 0 {
+			return fault.New(fault.NotFound, "The stack has no claim in doubt at %.200q. A claim on an object in its state goes with that object.", address)
+		}
+		return tenant.Audit(ctx, l.Queries, actor, "claim.release", stackID, tenant.Details{"address": fault.Sentence(address), "object": strings.Join(released, ", ")})
+	})
+}

@@ -1,0 +1,12 @@
+-- name: FindStacksByName :many
+SELECT * FROM stacks
+WHERE tenant_id = @tenant_id AND workspace_id = @workspace_id AND name = ANY(@names::text[]) AND status <> 'destroyed' AND NOT component;
+
+-- name: CreateBulkOrder :exec
+INSERT INTO bulk_orders (tenant_id, id, workspace_id, report, run_ids) VALUES (@tenant_id, @id, @workspace_id, @report, coalesce(@run_ids::text[], '{}'));
+
+-- name: GetBulkOrder :one
+SELECT * FROM bulk_orders WHERE tenant_id = @tenant_id AND id = @id;
+
+-- name: ListRunStatuses :many
+SELECT id, status, message FROM runs WHERE tenant_id = @tenant_id AND id = ANY(@ids::text[]);

@@ -1,0 +1,52 @@
+-- name: CreateRollout :one
+INSERT INTO rollouts (tenant_id, id, workspace_id, workspace, item, version, requested_by, requested_for)
+VALUES (@tenant_id, @id, @workspace_id, @workspace, @item, @version, @requested_by, @requested_for)
+RETURNING *;
+
+-- name: FillRollout :exec
+INSERT INTO rollout_stacks (tenant_id, rollout_id, stack_id, from_version)
+SELECT s.tenant_id, r.id, s.id, s.version
+FROM rollouts r JOIN stacks s ON s.tenant_id = r.tenant_id AND s.item = r.item
+WHERE r.tenant_id = @tenant_id AND r.id = @id AND r.workspace_id IN ('', s.workspace_id)
+  AND s.version <> r.version AND s.status <> 'destroyed' AND s.parent_id = '';
+
+-- name: GetRollout :one
+SELECT * FROM rollouts WHERE tenant_id = @tenant_id AND id = @id;
+
+-- name: LockRollout :one
+SELECT * FROM rollouts WHERE tenant_id = @tenant_id AND id = @id FOR NO KEY UPDATE;
+
+-- name: SaveRollout :exec
+UPDATE rollouts
+SET status = @status, message = @message, batch_size = @batch_size, include_destructive = @include_destructive,
+    requested_by = @requested_by, requested_for = @requested_for
+WHERE tenant_id = @tenant_id AND id = @id;
+
+-- name: ListRollouts :many
+SELECT * FROM rollouts
+WHERE tenant_id = @tenant_id AND (@before::text = '' OR id < @before)
+  AND (sqlc.narg(workspace_ids)::text[] IS NULL OR workspace_id = ANY(sqlc.narg(workspace_ids)::text[]))
+ORDER BY id DESC LIMIT @max_rows;
+
+-- name: ListActiveRollouts :many
+SELECT tenant_id, id FROM rollouts WHERE status IN ('previewing', 'running') ORDER BY id;
+
+-- name: CountRolloutStacks :many
+SELECT verdict, outcome, count(*)::integer AS stacks FROM rollout_stacks WHERE tenant_id = @tenant_id AND rollout_id = @rollout_id GROUP BY verdict, outcome;
+
+-- name: ListRolloutStacks :many
+SELECT sqlc.embed(m), s.name, w.name AS workspace
+FROM rollout_stacks m
+JOIN stacks s ON s.tenant_id = m.tenant_id AND s.id = m.stack_id
+JOIN workspaces w ON w.tenant_id = s.tenant_id AND w.id = s.workspace_id
+WHERE m.tenant_id = @tenant_id AND m.rollout_id = @rollout_id AND m.stack_id > @after
+ORDER BY m.stack_id LIMIT @max_rows;
+
+-- name: NextRolloutStacks :many
+SELECT * FROM rollout_stacks
+WHERE tenant_id = @tenant_id AND rollout_id = @rollout_id AND verdict::text = ANY(@verdicts::text[]) AND outcome = @outcome
+ORDER BY stack_id LIMIT @max_rows;
+
+-- name: SaveRolloutStack :exec
+UPDATE rollout_stacks SET verdict = @verdict, outcome = @outcome, preview_id = @preview_id, run_id = @run_id, message = @message
+WHERE tenant_id = @tenant_id AND rollout_id = @rollout_id AND stack_id = @stack_id;

@@ -65,7 +65,7 @@ linters:
           allow: [*fault, *seal, *store, &tenant github.com/stackyard/stackyard/internal/tenant]
         tier-4:
           list-mode: lax
-          files: ["**/internal/catalog/*", "**/internal/workspace/*", "**/internal/policy/*", "!$test"]
+          files: ["**/internal/catalog/*", "**/internal/workspace/*", "**/internal/policy/*", "**/internal/outbox/*", "!$test"]
           deny: *ours
           allow:
             - *fault
@@ -82,7 +82,7 @@ linters:
             - *egress
         tiers-5-and-6:
           list-mode: lax
-          files: ["**/internal/stack/*", "**/internal/rollout/*", "**/internal/worker/*", "**/internal/httpapi/*", "!$test"]
+          files: ["**/internal/stack/*", "**/internal/rollout/*", "**/internal/webhook/*", "**/internal/servicenow/*", "**/internal/worker/*", "**/internal/httpapi/*", "!$test"]
           deny:
             - { pkg: github.com/stackyard/stackyard/internal/worker, desc: it is of the last tier }
             - { pkg: github.com/stackyard/stackyard/internal/httpapi, desc: it is of the last tier }

@@ -385,6 +385,11 @@ paths:
           in: query
           x-go-type-skip-optional-pointer: false
           schema: { $ref: "#/components/schemas/DriftStatus" }
+        - name: ticket
+          in: query
+          x-go-type-skip-optional-pointer: false
+          description: The number of any of the stack's ServiceNow tickets.
+          schema: { type: string }
         - name: external_ref
           in: query
           x-go-type-skip-optional-pointer: false
@@ -984,6 +989,247 @@ paths:
           content:
             application/json:
               schema: { $ref: "#/components/schemas/EventList" }
+        default: { $ref: "#/components/responses/ProblemAnswer" }
+  /v1/webhooks:
+    post:
+      operationId: createWebhook
+      summary: Have events posted to a URL
+      description: "Each is a WebhookPayload, signed to the Standard Webhooks specification."
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: { $ref: "#/components/schemas/NewWebhook" }
+      responses:
+        "201":
+          description: The webhook, with its secret this once.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Webhook" }
+        default: { $ref: "#/components/responses/ProblemAnswer" }
+    get:
+      operationId: listWebhooks
+      summary: List webhooks, by name
+      responses:
+        "200":
+          description: The webhooks.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/WebhookList" }
+        default: { $ref: "#/components/responses/ProblemAnswer" }
+  /v1/webhooks/{name}:
+    patch:
+      operationId: updateWebhook
+      summary: Change, pause or resume a webhook
+      parameters:
+        - { name: name, in: path, required: true, schema: { type: string } }
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: { $ref: "#/components/schemas/WebhookChange" }
+      responses:
+        "200":
+          description: The webhook.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Webhook" }
+        default: { $ref: "#/components/responses/ProblemAnswer" }
+    delete:
+      operationId: deleteWebhook
+      summary: Delete a webhook with its deliveries
+      parameters:
+        - { name: name, in: path, required: true, schema: { type: string } }
+      responses:
+        "200":
+          description: The webhook that was.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Webhook" }
+        default: { $ref: "#/components/responses/ProblemAnswer" }
+  /v1/webhooks/{name}/rotate:
+    post:
+      operationId: rotateWebhookSecret
+      summary: Give a webhook a new secret
+      parameters:
+        - { name: name, in: path, required: true, schema: { type: string } }
+        - name: grace
+          in: query
+          x-go-type-skip-optional-pointer: false
+          description: How long the old secret signs too. A day by default.
+          schema: { $ref: "#/components/schemas/Duration" }
+      responses:
+        "200":
+          description: The webhook, with its secret this once.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Webhook" }
+        default: { $ref: "#/components/responses/ProblemAnswer" }
+  /v1/webhooks/{name}/test:
+    post:
+      operationId: testWebhook
+      summary: Post the event webhook.test once, now
+      parameters:
+        - { name: name, in: path, required: true, schema: { type: string } }
+      responses:
+        "200":
+          description: How that went.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Delivery" }
+        default: { $ref: "#/components/responses/ProblemAnswer" }
+  /v1/deliveries:
+    get:
+      operationId: listDeliveries
+      summary: List deliveries to webhooks and to ServiceNow, newest first
+      parameters:
+        - name: receiver
+          in: query
+          x-go-type-skip-optional-pointer: false
+          description: "A webhook's name, or `servicenow`."
+          schema: { type: string }
+        - name: status
+          in: query
+          x-go-type-skip-optional-pointer: false
+          schema: { $ref: "#/components/schemas/DeliveryStatus" }
+        - $ref: "#/components/parameters/Limit"
+        - $ref: "#/components/parameters/Cursor"
+      responses:
+        "200":
+          description: A page of deliveries.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/DeliveryList" }
+        default: { $ref: "#/components/responses/ProblemAnswer" }
+  /v1/deliveries/{id}/redeliver:
+    post:
+      operationId: redeliver
+      summary: Have a delivery tried again, with the same id
+      parameters:
+        - $ref: "#/components/parameters/ID"
+      responses:
+        "200":
+          description: The delivery.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Delivery" }
+        default: { $ref: "#/components/responses/ProblemAnswer" }
+  /v1/servicenow:
+    put:
+      operationId: connectServiceNow
+      summary: Set the instance that tickets' progress is written to
+      description: "The credentials are tried first. If they are left out for the same URL, they stay as they are."
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: { $ref: "#/components/schemas/ServiceNowInstance" }
+      responses:
+        "200":
+          description: The instance, without its secrets.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/ServiceNowInstance" }
+        default: { $ref: "#/components/responses/ProblemAnswer" }
+    get:
+      operationId: getServiceNow
+      summary: Get the instance
+      responses:
+        "200":
+          description: The instance, without its secrets.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/ServiceNowInstance" }
+        default: { $ref: "#/components/responses/ProblemAnswer" }
+    delete:
+      operationId: disconnectServiceNow
+      summary: Forget the instance
+      responses:
+        "200":
+          description: The instance that was.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/ServiceNowInstance" }
+        default: { $ref: "#/components/responses/ProblemAnswer" }
+  /v1/servicenow/install:
+    post:
+      operationId: installServiceNowScripts
+      summary: Put Stackyard's scripts and properties on the instance
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: { $ref: "#/components/schemas/ServiceNowInstallation" }
+      responses:
+        "200":
+          description: The records that were written.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/ServiceNowRecords" }
+        default: { $ref: "#/components/responses/ProblemAnswer" }
+  /v1/servicenow/offers:
+    post:
+      operationId: offerInServiceNow
+      summary: Create or update a catalog item on the instance, from an item's schema
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: { $ref: "#/components/schemas/ServiceNowOffer" }
+      responses:
+        "200":
+          description: The catalog item.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/ServiceNowCatalogItem" }
+        default: { $ref: "#/components/responses/ProblemAnswer" }
+  /v1/servicenow/tickets:
+    post:
+      operationId: submitTicket
+      summary: Order, update, extend or destroy a stack for a request item
+      description: "The same sys_id again makes nothing new, whatever else comes with it."
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: { $ref: "#/components/schemas/NewTicket" }
+      responses:
+        "202":
+          description: The ticket as it now stands.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Ticket" }
+        default: { $ref: "#/components/responses/ProblemAnswer" }
+  /v1/servicenow/tickets/{id}:
+    get:
+      operationId: getTicket
+      summary: Get a ticket by its sys_id
+      parameters:
+        - $ref: "#/components/parameters/ID"
+      responses:
+        "200":
+          description: The ticket as it now stands.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Ticket" }
+        default: { $ref: "#/components/responses/ProblemAnswer" }
+  /v1/servicenow/tickets/{id}/decision:
+    post:
+      operationId: decideTicket
+      summary: Approve or reject a ticket's plan, in a person's name
+      parameters:
+        - $ref: "#/components/parameters/ID"
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: { $ref: "#/components/schemas/TicketDecision" }
+      responses:
+        "200":
+          description: The ticket as it now stands.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Ticket" }
         default: { $ref: "#/components/responses/ProblemAnswer" }
   /v1/workers:
     get:
@@ -2038,6 +2284,7 @@ components:
           items: { $ref: "#/components/schemas/Resource" }
         root_id: { type: string, description: "Of a run that another coordinates, the topmost of those. That is the one to approve." }
         component: { type: string, description: Its component's address from that run's stack. }
+        preapproved_by: { type: string, description: "Who approved its ticket, before there was a plan." }
     RunList:
       type: object
       required: [items]
@@ -2230,6 +2477,201 @@ components:
           type: array
           items: { $ref: "#/components/schemas/Event" }
         next_cursor: { type: string }
+    NewWebhook:
+      type: object
+      required: [name, url]
+      additionalProperties: false
+      properties:
+        name: { type: string }
+        url: { type: string }
+        events:
+          type: array
+          description: "Types such as `run.succeeded`, or families such as `run.*`. With none, all."
+          x-go-type-skip-optional-pointer: false
+          items: { type: string }
+        workspace: { type: string, x-go-type-skip-optional-pointer: false, description: Only events that name this workspace. }
+    WebhookChange:
+      type: object
+      additionalProperties: false
+      properties:
+        url: { type: string }
+        events:
+          type: array
+          x-go-type-skip-optional-pointer: false
+          items: { type: string }
+        workspace: { type: string, x-go-type-skip-optional-pointer: false, description: Empty for all. }
+        paused: { type: boolean, x-go-type-skip-optional-pointer: false, description: Its deliveries wait. }
+    Webhook:
+      type: object
+      required: [name, url, events, paused, created_at]
+      properties:
+        name: { type: string }
+        url: { type: string, description: "Without its path and query, which may be secret." }
+        events:
+          type: array
+          items: { type: string }
+        workspace: { type: string }
+        paused: { type: boolean }
+        secret: { type: string, description: Only when it is made or rotated. }
+        created_at: { type: string, format: date-time }
+    WebhookList:
+      type: object
+      required: [items]
+      properties:
+        items:
+          type: array
+          items: { $ref: "#/components/schemas/Webhook" }
+    WebhookPayload:
+      type: object
+      required: [type, timestamp, data]
+      properties:
+        type: { type: string }
+        timestamp: { type: string, format: date-time }
+        data: { $ref: "#/components/schemas/Event" }
+    DeliveryStatus:
+      type: string
+      enum: [pending, delivered, failed]
+    DeliveryAttempt:
+      type: object
+      required: [at]
+      properties:
+        at: { type: string, format: date-time }
+        error: { type: string }
+        status: { type: integer, description: The HTTP status of a refusal. }
+    Delivery:
+      type: object
+      required: [id, receiver, event_type, status, attempts, created_at]
+      properties:
+        id: { type: string, description: The webhook-id header. }
+        receiver: { type: string }
+        ticket: { type: string, description: The sys_id that it is written to. }
+        event_id: { type: integer, format: int64 }
+        event_type: { type: string }
+        status: { $ref: "#/components/schemas/DeliveryStatus" }
+        attempts:
+          type: array
+          description: The last 20.
+          items: { $ref: "#/components/schemas/DeliveryAttempt" }
+        next_attempt_at: { type: string, format: date-time, x-go-type-skip-optional-pointer: false }
+        created_at: { type: string, format: date-time }
+    DeliveryList:
+      type: object
+      required: [items]
+      properties:
+        items:
+          type: array
+          items: { $ref: "#/components/schemas/Delivery" }
+        next_cursor: { type: string }
+    ServiceNowCredentials:
+      type: object
+      description: "A user for Basic, a client for OAuth's client credentials grant, or both for its password grant."
+      additionalProperties: false
+      x-omitzero: true
+      properties:
+        username: { type: string }
+        password: { type: string }
+        client_id: { type: string }
+        client_secret: { type: string }
+    ServiceNowInstance:
+      type: object
+      required: [url]
+      additionalProperties: false
+      properties:
+        url: { type: string }
+        credentials: { $ref: "#/components/schemas/ServiceNowCredentials" }
+        states:
+          type: object
+          description: "A ticket's state by stage: `in_progress`, `awaiting_approval`, or a run's final status. Empty leaves the state alone."
+          additionalProperties: { type: string }
+    ServiceNowInstallation:
+      type: object
+      description: "The admin's credentials are used once, and not stored."
+      required: [token]
+      additionalProperties: false
+      properties:
+        token: { type: string, description: What the scripts call Stackyard with. }
+        server_url: { type: string, description: Where the instance reaches Stackyard. By default its public URL. }
+        admin: { $ref: "#/components/schemas/ServiceNowCredentials" }
+    ServiceNowRecords:
+      type: object
+      required: [items]
+      properties:
+        items:
+          type: array
+          items: { type: string }
+    TicketAction:
+      type: string
+      enum: [order, update, extend, destroy]
+    ServiceNowOffer:
+      type: object
+      required: [item, workspace]
+      additionalProperties: false
+      properties:
+        item: { type: string }
+        workspace: { type: string }
+        action: { $ref: "#/components/schemas/TicketAction" }
+        after_approval: { type: boolean, description: Its tickets are sent only once ServiceNow has approved them. }
+        catalog: { type: string, description: A catalog's sys_id. }
+        category: { type: string, description: A category's sys_id. }
+        admin: { $ref: "#/components/schemas/ServiceNowCredentials" }
+    ServiceNowCatalogItem:
+      type: object
+      required: [sys_id, name, url, variables]
+      properties:
+        sys_id: { type: string }
+        name: { type: string }
+        url: { type: string }
+        variables:
+          type: array
+          items: { type: string }
+    NewTicket:
+      type: object
+      description: "Every value is text, and a blank is not given. The variables are an object of form text, or that object as a JSON string."
+      required: [sys_id, number]
+      additionalProperties: false
+      properties:
+        sys_id: { type: string }
+        number: { type: string }
+        requested_for: { type: string, description: "The user whose stack it is. Needs a token with `acts_on_behalf`." }
+        approved_by: { type: string, description: "Who has approved the ticket. Needs a token with `preapproves`." }
+        action: { type: string, description: "`order` (the default), `update`, `extend` or `destroy`." }
+        workspace: { type: string }
+        item: { type: string }
+        version: { type: string }
+        name: { type: string }
+        lifetime: { type: string }
+        stack: { type: string, description: "For a later ticket, the stack's id or the number of any of its tickets." }
+        extend_by: { type: string }
+        variables: { $ref: "#/components/schemas/JSON" }
+    Ticket:
+      type: object
+      description: "Flat, with every field present, for Flow Designer."
+      required: [sys_id, number, action, stack_id, stack_name, stack_status, run_id, status, done, message, plan_digest, outputs, url]
+      properties:
+        sys_id: { type: string }
+        number: { type: string }
+        action: { $ref: "#/components/schemas/TicketAction" }
+        stack_id: { type: string }
+        stack_name: { type: string }
+        stack_status: { $ref: "#/components/schemas/StackStatus" }
+        run_id: { type: string, description: Empty for an extension. }
+        status: { $ref: "#/components/schemas/RunStatus" }
+        done: { type: boolean }
+        message: { type: string }
+        plan_digest: { type: string }
+        outputs: { type: string, description: "Those that are not secret, as a JSON object in a string, once the run has succeeded." }
+        url: { type: string }
+    Decision:
+      type: string
+      enum: [approve, reject]
+    TicketDecision:
+      type: object
+      required: [decision, plan_digest, approver]
+      additionalProperties: false
+      properties:
+        decision: { $ref: "#/components/schemas/Decision" }
+        plan_digest: { type: string, minLength: 1 }
+        approver: { type: string, minLength: 1 }
     WorkerStatus:
       type: string
       enum: [ready, draining, low_disk]
@@ -2304,6 +2746,7 @@ components:
           items: { $ref: "#/components/schemas/ScopedRole" }
         expires_at: { type: string, format: date-time, x-go-type-skip-optional-pointer: false }
         acts_on_behalf: { type: boolean, description: Whether it may send On-Behalf-Of. }
+        preapproves: { type: boolean, description: Whether it may assert that a ticket was approved before it was sent. }
     Token:
       type: object
       required: [name, acts_on_behalf, created_at]
@@ -2315,6 +2758,7 @@ components:
         expires_at: { type: string, format: date-time, x-go-type-skip-optional-pointer: false }
         last_used_at: { type: string, format: date-time, x-go-type-skip-optional-pointer: false }
         revoked_at: { type: string, format: date-time, x-go-type-skip-optional-pointer: false }
+        preapproves: { type: boolean }
     TokenList:
       type: object
       required: [items]

@@ -152,6 +152,45 @@ func (e ComponentStatus) Valid() bool {
 	}
 }
 
+// Defines values for Decision.
+const (
+	DecisionApprove Decision = "approve"
+	DecisionReject  Decision = "reject"
+)
+
+// Valid indicates whether the value is a known member of the Decision enum.
+func (e Decision) Valid() bool {
+	switch e {
+	case DecisionApprove:
+		return true
+	case DecisionReject:
+		return true
+	default:
+		return false
+	}
+}
+
+// Defines values for DeliveryStatus.
+const (
+	DeliveryStatusDelivered DeliveryStatus = "delivered"
+	DeliveryStatusFailed    DeliveryStatus = "failed"
+	DeliveryStatusPending   DeliveryStatus = "pending"
+)
+
+// Valid indicates whether the value is a known member of the DeliveryStatus enum.
+func (e DeliveryStatus) Valid() bool {
+	switch e {
+	case DeliveryStatusDelivered:
+		return true
+	case DeliveryStatusFailed:
+		return true
+	case DeliveryStatusPending:
+		return true
+	default:
+		return false
+	}
+}
+
 // Defines values for DriftKind.
 const (
 	DriftKindDeleted     DriftKind = "deleted"
@@ -554,6 +593,30 @@ func (e Stage) Valid() bool {
 	}
 }
 
+// Defines values for TicketAction.
+const (
+	TicketActionDestroy TicketAction = "destroy"
+	TicketActionExtend  TicketAction = "extend"
+	TicketActionOrder   TicketAction = "order"
+	TicketActionUpdate  TicketAction = "update"
+)
+
+// Valid indicates whether the value is a known member of the TicketAction enum.
+func (e TicketAction) Valid() bool {
+	switch e {
+	case TicketActionDestroy:
+		return true
+	case TicketActionExtend:
+		return true
+	case TicketActionOrder:
+		return true
+	case TicketActionUpdate:
+		return true
+	default:
+		return false
+	}
+}
+
 // Defines values for VersionStatus.
 const (
 	VersionStatusFailed    VersionStatus = "failed"
@@ -736,12 +799,51 @@ type CreatedTenant struct {
 	Token string `json:"token"`
 }
 
+// Decision defines model for Decision.
+type Decision string
+
 // DeclaredOutput defines model for DeclaredOutput.
 type DeclaredOutput struct {
 	Description string `json:"description,omitempty"`
 	Name        string `json:"name"`
 	Sensitive   bool   `json:"sensitive"`
 }
+
+// Delivery defines model for Delivery.
+type Delivery struct {
+	// Attempts The last 20.
+	Attempts  []DeliveryAttempt `json:"attempts"`
+	CreatedAt time.Time         `json:"created_at"`
+	EventID   int64             `json:"event_id,omitempty"`
+	EventType string            `json:"event_type"`
+
+	// ID The webhook-id header.
+	ID            string         `json:"id"`
+	NextAttemptAt *time.Time     `json:"next_attempt_at,omitempty"`
+	Receiver      string         `json:"receiver"`
+	Status        DeliveryStatus `json:"status"`
+
+	// Ticket The sys_id that it is written to.
+	Ticket string `json:"ticket,omitempty"`
+}
+
+// DeliveryAttempt defines model for DeliveryAttempt.
+type DeliveryAttempt struct {
+	At    time.Time `json:"at"`
+	Error string    `json:"error,omitempty"`
+
+	// Status The HTTP status of a refusal.
+	Status int `json:"status,omitempty"`
+}
+
+// DeliveryList defines model for DeliveryList.
+type DeliveryList struct {
+	Items      []Delivery `json:"items"`
+	NextCursor string     `json:"next_cursor,omitempty"`
+}
+
+// DeliveryStatus defines model for DeliveryStatus.
+type DeliveryStatus string
 
 // Discovery defines model for Discovery.
 type Discovery struct {
@@ -1038,13 +1140,53 @@ type NewTenant struct {
 	Name string `json:"name"`
 }
 
+// NewTicket Every value is text, and a blank is not given. The variables are an object of form text, or that object as a JSON string.
+type NewTicket struct {
+	// Action `order` (the default), `update`, `extend` or `destroy`.
+	Action string `json:"action,omitempty"`
+
+	// ApprovedBy Who has approved the ticket. Needs a token with `preapproves`.
+	ApprovedBy string `json:"approved_by,omitempty"`
+	ExtendBy   string `json:"extend_by,omitempty"`
+	Item       string `json:"item,omitempty"`
+	Lifetime   string `json:"lifetime,omitempty"`
+	Name       string `json:"name,omitempty"`
+	Number     string `json:"number"`
+
+	// RequestedFor The user whose stack it is. Needs a token with `acts_on_behalf`.
+	RequestedFor string `json:"requested_for,omitempty"`
+
+	// Stack For a later ticket, the stack's id or the number of any of its tickets.
+	Stack string `json:"stack,omitempty"`
+	SysID string `json:"sys_id"`
+
+	// Variables Any JSON value, kept as it was written.
+	Variables JSON   `json:"variables,omitempty"`
+	Version   string `json:"version,omitempty"`
+	Workspace string `json:"workspace,omitempty"`
+}
+
 // NewToken defines model for NewToken.
 type NewToken struct {
 	// ActsOnBehalf Whether it may send On-Behalf-Of.
-	ActsOnBehalf bool         `json:"acts_on_behalf,omitempty"`
-	ExpiresAt    *time.Time   `json:"expires_at,omitempty"`
-	Name         string       `json:"name"`
-	Roles        []ScopedRole `json:"roles,omitempty"`
+	ActsOnBehalf bool       `json:"acts_on_behalf,omitempty"`
+	ExpiresAt    *time.Time `json:"expires_at,omitempty"`
+	Name         string     `json:"name"`
+
+	// Preapproves Whether it may assert that a ticket was approved before it was sent.
+	Preapproves bool         `json:"preapproves,omitempty"`
+	Roles       []ScopedRole `json:"roles,omitempty"`
+}
+
+// NewWebhook defines model for NewWebhook.
+type NewWebhook struct {
+	// Events Types such as `run.succeeded`, or families such as `run.*`. With none, all.
+	Events *[]string `json:"events,omitempty"`
+	Name   string    `json:"name"`
+	URL    string    `json:"url"`
+
+	// Workspace Only events that name this workspace.
+	Workspace *string `json:"workspace,omitempty"`
 }
 
 // NewWorkspace defines model for NewWorkspace.
@@ -1396,11 +1538,14 @@ type Run struct {
 	ID         string     `json:"id"`
 
 	// LeftBehind What the stack stopped managing, by being abandoned or rolled back.
-	LeftBehind  []Resource `json:"left_behind,omitempty"`
-	Message     string     `json:"message"`
-	PlanDigest  string     `json:"plan_digest,omitempty"`
-	Preview     bool       `json:"preview,omitempty"`
-	RequestedBy string     `json:"requested_by"`
+	LeftBehind []Resource `json:"left_behind,omitempty"`
+	Message    string     `json:"message"`
+	PlanDigest string     `json:"plan_digest,omitempty"`
+
+	// PreapprovedBy Who approved its ticket, before there was a plan.
+	PreapprovedBy string `json:"preapproved_by,omitempty"`
+	Preview       bool   `json:"preview,omitempty"`
+	RequestedBy   string `json:"requested_by"`
 
 	// RequestedFor On whose behalf.
 	RequestedFor string `json:"requested_for,omitempty"`
@@ -1441,6 +1586,68 @@ type ScopedRole struct {
 
 	// Workspace By default the whole tenant.
 	Workspace string `json:"workspace,omitempty"`
+}
+
+// ServiceNowCatalogItem defines model for ServiceNowCatalogItem.
+type ServiceNowCatalogItem struct {
+	Name      string   `json:"name"`
+	SysID     string   `json:"sys_id"`
+	URL       string   `json:"url"`
+	Variables []string `json:"variables"`
+}
+
+// ServiceNowCredentials A user for Basic, a client for OAuth's client credentials grant, or both for its password grant.
+type ServiceNowCredentials struct {
+	ClientID     string `json:"client_id,omitempty"`
+	ClientSecret string `json:"client_secret,omitempty"`
+	Password     string `json:"password,omitempty"`
+	Username     string `json:"username,omitempty"`
+}
+
+// ServiceNowInstallation The admin's credentials are used once, and not stored.
+type ServiceNowInstallation struct {
+	// Admin A user for Basic, a client for OAuth's client credentials grant, or both for its password grant.
+	Admin ServiceNowCredentials `json:"admin,omitempty,omitzero"`
+
+	// ServerURL Where the instance reaches Stackyard. By default its public URL.
+	ServerURL string `json:"server_url,omitempty"`
+
+	// Token What the scripts call Stackyard with.
+	Token string `json:"token"`
+}
+
+// ServiceNowInstance defines model for ServiceNowInstance.
+type ServiceNowInstance struct {
+	// Credentials A user for Basic, a client for OAuth's client credentials grant, or both for its password grant.
+	Credentials ServiceNowCredentials `json:"credentials,omitempty,omitzero"`
+
+	// States A ticket's state by stage: `in_progress`, `awaiting_approval`, or a run's final status. Empty leaves the state alone.
+	States map[string]string `json:"states,omitempty"`
+	URL    string            `json:"url"`
+}
+
+// ServiceNowOffer defines model for ServiceNowOffer.
+type ServiceNowOffer struct {
+	Action TicketAction `json:"action,omitempty"`
+
+	// Admin A user for Basic, a client for OAuth's client credentials grant, or both for its password grant.
+	Admin ServiceNowCredentials `json:"admin,omitempty,omitzero"`
+
+	// AfterApproval Its tickets are sent only once ServiceNow has approved them.
+	AfterApproval bool `json:"after_approval,omitempty"`
+
+	// Catalog A catalog's sys_id.
+	Catalog string `json:"catalog,omitempty"`
+
+	// Category A category's sys_id.
+	Category  string `json:"category,omitempty"`
+	Item      string `json:"item"`
+	Workspace string `json:"workspace"`
+}
+
+// ServiceNowRecords defines model for ServiceNowRecords.
+type ServiceNowRecords struct {
+	Items []string `json:"items"`
 }
 
 // SetNames Variable sets, weakest first. The workspace's own settings beat them, unless a set's variable is enforced.
@@ -1558,6 +1765,37 @@ type TenantChange struct {
 	MaxStacksPerRequester *Ceiling `json:"max_stacks_per_requester,omitempty"`
 }
 
+// Ticket Flat, with every field present, for Flow Designer.
+type Ticket struct {
+	Action  TicketAction `json:"action"`
+	Done    bool         `json:"done"`
+	Message string       `json:"message"`
+	Number  string       `json:"number"`
+
+	// Outputs Those that are not secret, as a JSON object in a string, once the run has succeeded.
+	Outputs    string `json:"outputs"`
+	PlanDigest string `json:"plan_digest"`
+
+	// RunID Empty for an extension.
+	RunID       string      `json:"run_id"`
+	StackID     string      `json:"stack_id"`
+	StackName   string      `json:"stack_name"`
+	StackStatus StackStatus `json:"stack_status"`
+	Status      RunStatus   `json:"status"`
+	SysID       string      `json:"sys_id"`
+	URL         string      `json:"url"`
+}
+
+// TicketAction defines model for TicketAction.
+type TicketAction string
+
+// TicketDecision defines model for TicketDecision.
+type TicketDecision struct {
+	Approver   string   `json:"approver"`
+	Decision   Decision `json:"decision"`
+	PlanDigest string   `json:"plan_digest"`
+}
+
 // Token defines model for Token.
 type Token struct {
 	ActsOnBehalf bool       `json:"acts_on_behalf"`
@@ -1565,6 +1803,7 @@ type Token struct {
 	ExpiresAt    *time.Time `json:"expires_at,omitempty"`
 	LastUsedAt   *time.Time `json:"last_used_at,omitempty"`
 	Name         string     `json:"name"`
+	Preapproves  bool       `json:"preapproves,omitempty"`
 	RevokedAt    *time.Time `json:"revoked_at,omitempty"`
 
 	// Token The secret. Only when it is created.
@@ -1661,6 +1900,45 @@ type VersionChange struct {
 
 // VersionStatus defines model for VersionStatus.
 type VersionStatus string
+
+// Webhook defines model for Webhook.
+type Webhook struct {
+	CreatedAt time.Time `json:"created_at"`
+	Events    []string  `json:"events"`
+	Name      string    `json:"name"`
+	Paused    bool      `json:"paused"`
+
+	// Secret Only when it is made or rotated.
+	Secret string `json:"secret,omitempty"`
+
+	// URL Without its path and query, which may be secret.
+	URL       string `json:"url"`
+	Workspace string `json:"workspace,omitempty"`
+}
+
+// WebhookChange defines model for WebhookChange.
+type WebhookChange struct {
+	Events *[]string `json:"events,omitempty"`
+
+	// Paused Its deliveries wait.
+	Paused *bool  `json:"paused,omitempty"`
+	URL    string `json:"url,omitempty"`
+
+	// Workspace Empty for all.
+	Workspace *string `json:"workspace,omitempty"`
+}
+
+// WebhookList defines model for WebhookList.
+type WebhookList struct {
+	Items []Webhook `json:"items"`
+}
+
+// WebhookPayload defines model for WebhookPayload.
+type WebhookPayload struct {
+	Data      Event     `json:"data"`
+	Timestamp time.Time `json:"timestamp"`
+	Type      string    `json:"type"`
+}
 
 // Worker defines model for Worker.
 type Worker struct {
@@ -1911,6 +2189,19 @@ type ListComponentsParams struct {
 	Cursor *Cursor `form:"cursor,omitempty" json:"cursor,omitempty"`
 }
 
+// ListDeliveriesParams defines parameters for ListDeliveries.
+type ListDeliveriesParams struct {
+	// Receiver A webhook's name, or `servicenow`.
+	Receiver *string         `form:"receiver,omitempty" json:"receiver,omitempty"`
+	Status   *DeliveryStatus `form:"status,omitempty" json:"status,omitempty"`
+
+	// Limit The page size, 100 by default.
+	Limit *Limit `form:"limit,omitempty" json:"limit,omitempty"`
+
+	// Cursor The `next_cursor` of the page before.
+	Cursor *Cursor `form:"cursor,omitempty" json:"cursor,omitempty"`
+}
+
 // ListEventsParams defines parameters for ListEvents.
 type ListEventsParams struct {
 	// Limit The page size, 100 by default.
@@ -2025,11 +2316,14 @@ type RejectRunParams struct {
 
 // ListStacksParams defines parameters for ListStacks.
 type ListStacksParams struct {
-	Workspace   *string      `form:"workspace,omitempty" json:"workspace,omitempty"`
-	Item        *string      `form:"item,omitempty" json:"item,omitempty"`
-	Status      *StackStatus `form:"status,omitempty" json:"status,omitempty"`
-	Drift       *DriftStatus `form:"drift,omitempty" json:"drift,omitempty"`
-	ExternalRef *string      `form:"external_ref,omitempty" json:"external_ref,omitempty"`
+	Workspace *string      `form:"workspace,omitempty" json:"workspace,omitempty"`
+	Item      *string      `form:"item,omitempty" json:"item,omitempty"`
+	Status    *StackStatus `form:"status,omitempty" json:"status,omitempty"`
+	Drift     *DriftStatus `form:"drift,omitempty" json:"drift,omitempty"`
+
+	// Ticket The number of any of the stack's ServiceNow tickets.
+	Ticket      *string `form:"ticket,omitempty" json:"ticket,omitempty"`
+	ExternalRef *string `form:"external_ref,omitempty" json:"external_ref,omitempty"`
 
 	// Limit The page size, 100 by default.
 	Limit *Limit `form:"limit,omitempty" json:"limit,omitempty"`
@@ -2130,6 +2424,12 @@ type ListVariableSetsParams struct {
 	Cursor *Cursor `form:"cursor,omitempty" json:"cursor,omitempty"`
 }
 
+// RotateWebhookSecretParams defines parameters for RotateWebhookSecret.
+type RotateWebhookSecretParams struct {
+	// Grace How long the old secret signs too. A day by default.
+	Grace *Duration `form:"grace,omitempty" json:"grace,omitempty"`
+}
+
 // ListWorkersParams defines parameters for ListWorkers.
 type ListWorkersParams struct {
 	// Limit The page size, 100 by default.
@@ -2184,6 +2484,21 @@ type StartRolloutJSONRequestBody = RolloutPace
 // ApproveRunJSONRequestBody defines body for ApproveRun for application/json ContentType.
 type ApproveRunJSONRequestBody = Approval
 
+// ConnectServiceNowJSONRequestBody defines body for ConnectServiceNow for application/json ContentType.
+type ConnectServiceNowJSONRequestBody = ServiceNowInstance
+
+// InstallServiceNowScriptsJSONRequestBody defines body for InstallServiceNowScripts for application/json ContentType.
+type InstallServiceNowScriptsJSONRequestBody = ServiceNowInstallation
+
+// OfferInServiceNowJSONRequestBody defines body for OfferInServiceNow for application/json ContentType.
+type OfferInServiceNowJSONRequestBody = ServiceNowOffer
+
+// SubmitTicketJSONRequestBody defines body for SubmitTicket for application/json ContentType.
+type SubmitTicketJSONRequestBody = NewTicket
+
+// DecideTicketJSONRequestBody defines body for DecideTicket for application/json ContentType.
+type DecideTicketJSONRequestBody = TicketDecision
+
 // OrderStackJSONRequestBody defines body for OrderStack for application/json ContentType.
 type OrderStackJSONRequestBody = Order
 
@@ -2213,6 +2528,12 @@ type ValidateOrderJSONRequestBody = Order
 
 // EditVariableSetJSONRequestBody defines body for EditVariableSet for application/json ContentType.
 type EditVariableSetJSONRequestBody = VariableSetChange
+
+// CreateWebhookJSONRequestBody defines body for CreateWebhook for application/json ContentType.
+type CreateWebhookJSONRequestBody = NewWebhook
+
+// UpdateWebhookJSONRequestBody defines body for UpdateWebhook for application/json ContentType.
+type UpdateWebhookJSONRequestBody = WebhookChange
 
 // CreateWorkspaceJSONRequestBody defines body for CreateWorkspace for application/json ContentType.
 type CreateWorkspaceJSONRequestBody = NewWorkspace
@@ -2430,6 +2751,16 @@ type ClientInterface interface {
 	//
 	// Corresponds with GET /v1/components (the `ListComponents` operationId).
 	ListComponents(ctx context.Context, params *ListComponentsParams, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// ListDeliveries List deliveries to webhooks and to ServiceNow, newest first
+	//
+	// Corresponds with GET /v1/deliveries (the `ListDeliveries` operationId).
+	ListDeliveries(ctx context.Context, params *ListDeliveriesParams, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// Redeliver Have a delivery tried again, with the same id
+	//
+	// Corresponds with POST /v1/deliveries/{id}/redeliver (the `Redeliver` operationId).
+	Redeliver(ctx context.Context, id ID, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// ListEvents Follow everything that happens, in order and with no gaps
 	//
@@ -2658,6 +2989,99 @@ type ClientInterface interface {
 	//
 	// Corresponds with POST /v1/runs/{id}/reject (the `RejectRun` operationId).
 	RejectRun(ctx context.Context, id ID, params *RejectRunParams, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// DisconnectServiceNow Forget the instance
+	//
+	// Corresponds with DELETE /v1/servicenow (the `DisconnectServiceNow` operationId).
+	DisconnectServiceNow(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// GetServiceNow Get the instance
+	//
+	// Corresponds with GET /v1/servicenow (the `GetServiceNow` operationId).
+	GetServiceNow(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// ConnectServiceNowWithBody Set the instance that tickets' progress is written to
+	//
+	// The credentials are tried first. If they are left out for the same URL, they stay as they are.
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with PUT /v1/servicenow (the `ConnectServiceNow` operationId).
+	ConnectServiceNowWithBody(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// ConnectServiceNow Set the instance that tickets' progress is written to
+	//
+	// The credentials are tried first. If they are left out for the same URL, they stay as they are.
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with PUT /v1/servicenow (the `ConnectServiceNow` operationId).
+	ConnectServiceNow(ctx context.Context, body ConnectServiceNowJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// InstallServiceNowScriptsWithBody Put Stackyard's scripts and properties on the instance
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with POST /v1/servicenow/install (the `InstallServiceNowScripts` operationId).
+	InstallServiceNowScriptsWithBody(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// InstallServiceNowScripts Put Stackyard's scripts and properties on the instance
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with POST /v1/servicenow/install (the `InstallServiceNowScripts` operationId).
+	InstallServiceNowScripts(ctx context.Context, body InstallServiceNowScriptsJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// OfferInServiceNowWithBody Create or update a catalog item on the instance, from an item's schema
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with POST /v1/servicenow/offers (the `OfferInServiceNow` operationId).
+	OfferInServiceNowWithBody(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// OfferInServiceNow Create or update a catalog item on the instance, from an item's schema
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with POST /v1/servicenow/offers (the `OfferInServiceNow` operationId).
+	OfferInServiceNow(ctx context.Context, body OfferInServiceNowJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// SubmitTicketWithBody Order, update, extend or destroy a stack for a request item
+	//
+	// The same sys_id again makes nothing new, whatever else comes with it.
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with POST /v1/servicenow/tickets (the `SubmitTicket` operationId).
+	SubmitTicketWithBody(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// SubmitTicket Order, update, extend or destroy a stack for a request item
+	//
+	// The same sys_id again makes nothing new, whatever else comes with it.
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with POST /v1/servicenow/tickets (the `SubmitTicket` operationId).
+	SubmitTicket(ctx context.Context, body SubmitTicketJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// GetTicket Get a ticket by its sys_id
+	//
+	// Corresponds with GET /v1/servicenow/tickets/{id} (the `GetTicket` operationId).
+	GetTicket(ctx context.Context, id ID, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// DecideTicketWithBody Approve or reject a ticket's plan, in a person's name
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with POST /v1/servicenow/tickets/{id}/decision (the `DecideTicket` operationId).
+	DecideTicketWithBody(ctx context.Context, id ID, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// DecideTicket Approve or reject a ticket's plan, in a person's name
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with POST /v1/servicenow/tickets/{id}/decision (the `DecideTicket` operationId).
+	DecideTicket(ctx context.Context, id ID, body DecideTicketJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// ListStacks List stacks, newest first
 	//
@@ -2910,6 +3334,58 @@ type ClientInterface interface {
 	//
 	// Corresponds with PATCH /v1/variable-sets/{name} (the `EditVariableSet` operationId).
 	EditVariableSet(ctx context.Context, name string, body EditVariableSetJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// ListWebhooks List webhooks, by name
+	//
+	// Corresponds with GET /v1/webhooks (the `ListWebhooks` operationId).
+	ListWebhooks(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// CreateWebhookWithBody Have events posted to a URL
+	//
+	// Each is a WebhookPayload, signed to the Standard Webhooks specification.
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with POST /v1/webhooks (the `CreateWebhook` operationId).
+	CreateWebhookWithBody(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// CreateWebhook Have events posted to a URL
+	//
+	// Each is a WebhookPayload, signed to the Standard Webhooks specification.
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with POST /v1/webhooks (the `CreateWebhook` operationId).
+	CreateWebhook(ctx context.Context, body CreateWebhookJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// DeleteWebhook Delete a webhook with its deliveries
+	//
+	// Corresponds with DELETE /v1/webhooks/{name} (the `DeleteWebhook` operationId).
+	DeleteWebhook(ctx context.Context, name string, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// UpdateWebhookWithBody Change, pause or resume a webhook
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with PATCH /v1/webhooks/{name} (the `UpdateWebhook` operationId).
+	UpdateWebhookWithBody(ctx context.Context, name string, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// UpdateWebhook Change, pause or resume a webhook
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with PATCH /v1/webhooks/{name} (the `UpdateWebhook` operationId).
+	UpdateWebhook(ctx context.Context, name string, body UpdateWebhookJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// RotateWebhookSecret Give a webhook a new secret
+	//
+	// Corresponds with POST /v1/webhooks/{name}/rotate (the `RotateWebhookSecret` operationId).
+	RotateWebhookSecret(ctx context.Context, name string, params *RotateWebhookSecretParams, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// TestWebhook Post the event webhook.test once, now
+	//
+	// Corresponds with POST /v1/webhooks/{name}/test (the `TestWebhook` operationId).
+	TestWebhook(ctx context.Context, name string, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// ListWorkers List the live workers
 	//
@@ -3285,6 +3761,36 @@ func (c *Client) PublishVersion(ctx context.Context, item ItemName, version stri
 // Corresponds with GET /v1/components (the `ListComponents` operationId).
 func (c *Client) ListComponents(ctx context.Context, params *ListComponentsParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewListComponentsRequest(c.Server, params)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// ListDeliveries List deliveries to webhooks and to ServiceNow, newest first
+//
+// Corresponds with GET /v1/deliveries (the `ListDeliveries` operationId).
+func (c *Client) ListDeliveries(ctx context.Context, params *ListDeliveriesParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewListDeliveriesRequest(c.Server, params)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// Redeliver Have a delivery tried again, with the same id
+//
+// Corresponds with POST /v1/deliveries/{id}/redeliver (the `Redeliver` operationId).
+func (c *Client) Redeliver(ctx context.Context, id ID, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewRedeliverRequest(c.Server, id)
 	if err != nil {
 		return nil, err
 	}
@@ -3853,6 +4359,229 @@ func (c *Client) GetPlan(ctx context.Context, id ID, reqEditors ...RequestEditor
 // Corresponds with POST /v1/runs/{id}/reject (the `RejectRun` operationId).
 func (c *Client) RejectRun(ctx context.Context, id ID, params *RejectRunParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewRejectRunRequest(c.Server, id, params)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// DisconnectServiceNow Forget the instance
+//
+// Corresponds with DELETE /v1/servicenow (the `DisconnectServiceNow` operationId).
+func (c *Client) DisconnectServiceNow(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewDisconnectServiceNowRequest(c.Server)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// GetServiceNow Get the instance
+//
+// Corresponds with GET /v1/servicenow (the `GetServiceNow` operationId).
+func (c *Client) GetServiceNow(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewGetServiceNowRequest(c.Server)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// ConnectServiceNowWithBody Set the instance that tickets' progress is written to
+//
+// The credentials are tried first. If they are left out for the same URL, they stay as they are.
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with PUT /v1/servicenow (the `ConnectServiceNow` operationId).
+func (c *Client) ConnectServiceNowWithBody(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewConnectServiceNowRequestWithBody(c.Server, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// ConnectServiceNow Set the instance that tickets' progress is written to
+//
+// The credentials are tried first. If they are left out for the same URL, they stay as they are.
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with PUT /v1/servicenow (the `ConnectServiceNow` operationId).
+func (c *Client) ConnectServiceNow(ctx context.Context, body ConnectServiceNowJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewConnectServiceNowRequest(c.Server, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// InstallServiceNowScriptsWithBody Put Stackyard's scripts and properties on the instance
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with POST /v1/servicenow/install (the `InstallServiceNowScripts` operationId).
+func (c *Client) InstallServiceNowScriptsWithBody(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewInstallServiceNowScriptsRequestWithBody(c.Server, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// InstallServiceNowScripts Put Stackyard's scripts and properties on the instance
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with POST /v1/servicenow/install (the `InstallServiceNowScripts` operationId).
+func (c *Client) InstallServiceNowScripts(ctx context.Context, body InstallServiceNowScriptsJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewInstallServiceNowScriptsRequest(c.Server, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// OfferInServiceNowWithBody Create or update a catalog item on the instance, from an item's schema
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with POST /v1/servicenow/offers (the `OfferInServiceNow` operationId).
+func (c *Client) OfferInServiceNowWithBody(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewOfferInServiceNowRequestWithBody(c.Server, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// OfferInServiceNow Create or update a catalog item on the instance, from an item's schema
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with POST /v1/servicenow/offers (the `OfferInServiceNow` operationId).
+func (c *Client) OfferInServiceNow(ctx context.Context, body OfferInServiceNowJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewOfferInServiceNowRequest(c.Server, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// SubmitTicketWithBody Order, update, extend or destroy a stack for a request item
+//
+// The same sys_id again makes nothing new, whatever else comes with it.
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with POST /v1/servicenow/tickets (the `SubmitTicket` operationId).
+func (c *Client) SubmitTicketWithBody(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewSubmitTicketRequestWithBody(c.Server, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// SubmitTicket Order, update, extend or destroy a stack for a request item
+//
+// The same sys_id again makes nothing new, whatever else comes with it.
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with POST /v1/servicenow/tickets (the `SubmitTicket` operationId).
+func (c *Client) SubmitTicket(ctx context.Context, body SubmitTicketJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewSubmitTicketRequest(c.Server, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// GetTicket Get a ticket by its sys_id
+//
+// Corresponds with GET /v1/servicenow/tickets/{id} (the `GetTicket` operationId).
+func (c *Client) GetTicket(ctx context.Context, id ID, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewGetTicketRequest(c.Server, id)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// DecideTicketWithBody Approve or reject a ticket's plan, in a person's name
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with POST /v1/servicenow/tickets/{id}/decision (the `DecideTicket` operationId).
+func (c *Client) DecideTicketWithBody(ctx context.Context, id ID, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewDecideTicketRequestWithBody(c.Server, id, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// DecideTicket Approve or reject a ticket's plan, in a person's name
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with POST /v1/servicenow/tickets/{id}/decision (the `DecideTicket` operationId).
+func (c *Client) DecideTicket(ctx context.Context, id ID, body DecideTicketJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewDecideTicketRequest(c.Server, id, body)
 	if err != nil {
 		return nil, err
 	}
@@ -4465,6 +5194,138 @@ func (c *Client) EditVariableSetWithBody(ctx context.Context, name string, conte
 // Corresponds with PATCH /v1/variable-sets/{name} (the `EditVariableSet` operationId).
 func (c *Client) EditVariableSet(ctx context.Context, name string, body EditVariableSetJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewEditVariableSetRequest(c.Server, name, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// ListWebhooks List webhooks, by name
+//
+// Corresponds with GET /v1/webhooks (the `ListWebhooks` operationId).
+func (c *Client) ListWebhooks(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewListWebhooksRequest(c.Server)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// CreateWebhookWithBody Have events posted to a URL
+//
+// Each is a WebhookPayload, signed to the Standard Webhooks specification.
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with POST /v1/webhooks (the `CreateWebhook` operationId).
+func (c *Client) CreateWebhookWithBody(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewCreateWebhookRequestWithBody(c.Server, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// CreateWebhook Have events posted to a URL
+//
+// Each is a WebhookPayload, signed to the Standard Webhooks specification.
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with POST /v1/webhooks (the `CreateWebhook` operationId).
+func (c *Client) CreateWebhook(ctx context.Context, body CreateWebhookJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewCreateWebhookRequest(c.Server, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// DeleteWebhook Delete a webhook with its deliveries
+//
+// Corresponds with DELETE /v1/webhooks/{name} (the `DeleteWebhook` operationId).
+func (c *Client) DeleteWebhook(ctx context.Context, name string, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewDeleteWebhookRequest(c.Server, name)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// UpdateWebhookWithBody Change, pause or resume a webhook
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with PATCH /v1/webhooks/{name} (the `UpdateWebhook` operationId).
+func (c *Client) UpdateWebhookWithBody(ctx context.Context, name string, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewUpdateWebhookRequestWithBody(c.Server, name, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// UpdateWebhook Change, pause or resume a webhook
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with PATCH /v1/webhooks/{name} (the `UpdateWebhook` operationId).
+func (c *Client) UpdateWebhook(ctx context.Context, name string, body UpdateWebhookJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewUpdateWebhookRequest(c.Server, name, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// RotateWebhookSecret Give a webhook a new secret
+//
+// Corresponds with POST /v1/webhooks/{name}/rotate (the `RotateWebhookSecret` operationId).
+func (c *Client) RotateWebhookSecret(ctx context.Context, name string, params *RotateWebhookSecretParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewRotateWebhookSecretRequest(c.Server, name, params)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// TestWebhook Post the event webhook.test once, now
+//
+// Corresponds with POST /v1/webhooks/{name}/test (the `TestWebhook` operationId).
+func (c *Client) TestWebhook(ctx context.Context, name string, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewTestWebhookRequest(c.Server, name)
 	if err != nil {
 		return nil, err
 	}
@@ -5591,6 +6452,130 @@ func NewListComponentsRequest(server string, params *ListComponentsParams) (*htt
 	}
 
 	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewListDeliveriesRequest constructs an http.Request for the ListDeliveries method
+func NewListDeliveriesRequest(server string, params *ListDeliveriesParams) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/deliveries"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if params.Receiver != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "receiver", *params.Receiver, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Status != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "status", *params.Status, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Limit != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "limit", *params.Limit, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "integer", Format: "int32"}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Cursor != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "cursor", *params.Cursor, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewRedeliverRequest constructs an http.Request for the Redeliver method
+func NewRedeliverRequest(server string, id ID) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "id", id, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/deliveries/" + pathParam0 + "/redeliver"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), nil)
 	if err != nil {
 		return nil, err
 	}
@@ -6966,6 +7951,301 @@ func NewRejectRunRequest(server string, id ID, params *RejectRunParams) (*http.R
 	return req, nil
 }
 
+// NewDisconnectServiceNowRequest constructs an http.Request for the DisconnectServiceNow method
+func NewDisconnectServiceNowRequest(server string) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/servicenow"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodDelete, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewGetServiceNowRequest constructs an http.Request for the GetServiceNow method
+func NewGetServiceNowRequest(server string) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/servicenow"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewConnectServiceNowRequest calls the generic ConnectServiceNow builder with application/json body
+func NewConnectServiceNowRequest(server string, body ConnectServiceNowJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewConnectServiceNowRequestWithBody(server, "application/json", bodyReader)
+}
+
+// NewConnectServiceNowRequestWithBody constructs an http.Request for the ConnectServiceNow method, with any body, and a specified content type
+func NewConnectServiceNowRequestWithBody(server string, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/servicenow"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPut, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
+
+	return req, nil
+}
+
+// NewInstallServiceNowScriptsRequest calls the generic InstallServiceNowScripts builder with application/json body
+func NewInstallServiceNowScriptsRequest(server string, body InstallServiceNowScriptsJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewInstallServiceNowScriptsRequestWithBody(server, "application/json", bodyReader)
+}
+
+// NewInstallServiceNowScriptsRequestWithBody constructs an http.Request for the InstallServiceNowScripts method, with any body, and a specified content type
+func NewInstallServiceNowScriptsRequestWithBody(server string, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/servicenow/install"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
+
+	return req, nil
+}
+
+// NewOfferInServiceNowRequest calls the generic OfferInServiceNow builder with application/json body
+func NewOfferInServiceNowRequest(server string, body OfferInServiceNowJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewOfferInServiceNowRequestWithBody(server, "application/json", bodyReader)
+}
+
+// NewOfferInServiceNowRequestWithBody constructs an http.Request for the OfferInServiceNow method, with any body, and a specified content type
+func NewOfferInServiceNowRequestWithBody(server string, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/servicenow/offers"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
+
+	return req, nil
+}
+
+// NewSubmitTicketRequest calls the generic SubmitTicket builder with application/json body
+func NewSubmitTicketRequest(server string, body SubmitTicketJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewSubmitTicketRequestWithBody(server, "application/json", bodyReader)
+}
+
+// NewSubmitTicketRequestWithBody constructs an http.Request for the SubmitTicket method, with any body, and a specified content type
+func NewSubmitTicketRequestWithBody(server string, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/servicenow/tickets"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
+
+	return req, nil
+}
+
+// NewGetTicketRequest constructs an http.Request for the GetTicket method
+func NewGetTicketRequest(server string, id ID) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "id", id, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/servicenow/tickets/" + pathParam0
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewDecideTicketRequest calls the generic DecideTicket builder with application/json body
+func NewDecideTicketRequest(server string, id ID, body DecideTicketJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewDecideTicketRequestWithBody(server, id, "application/json", bodyReader)
+}
+
+// NewDecideTicketRequestWithBody constructs an http.Request for the DecideTicket method, with any body, and a specified content type
+func NewDecideTicketRequestWithBody(server string, id ID, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "id", id, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/servicenow/tickets/" + pathParam0 + "/decision"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
+
+	return req, nil
+}
+
 // NewListStacksRequest constructs an http.Request for the ListStacks method
 func NewListStacksRequest(server string, params *ListStacksParams) (*http.Request, error) {
 	var err error
@@ -7033,6 +8313,18 @@ func NewListStacksRequest(server string, params *ListStacksParams) (*http.Reques
 		if params.Drift != nil {
 
 			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "drift", *params.Drift, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Ticket != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "ticket", *params.Ticket, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
 				return nil, err
 			} else {
 				for _, qp := range strings.Split(queryFrag, "&") {
@@ -8400,6 +9692,249 @@ func NewEditVariableSetRequestWithBody(server string, name string, contentType s
 	return req, nil
 }
 
+// NewListWebhooksRequest constructs an http.Request for the ListWebhooks method
+func NewListWebhooksRequest(server string) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/webhooks"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewCreateWebhookRequest calls the generic CreateWebhook builder with application/json body
+func NewCreateWebhookRequest(server string, body CreateWebhookJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewCreateWebhookRequestWithBody(server, "application/json", bodyReader)
+}
+
+// NewCreateWebhookRequestWithBody constructs an http.Request for the CreateWebhook method, with any body, and a specified content type
+func NewCreateWebhookRequestWithBody(server string, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/webhooks"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
+
+	return req, nil
+}
+
+// NewDeleteWebhookRequest constructs an http.Request for the DeleteWebhook method
+func NewDeleteWebhookRequest(server string, name string) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "name", name, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/webhooks/" + pathParam0
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodDelete, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewUpdateWebhookRequest calls the generic UpdateWebhook builder with application/json body
+func NewUpdateWebhookRequest(server string, name string, body UpdateWebhookJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewUpdateWebhookRequestWithBody(server, name, "application/json", bodyReader)
+}
+
+// NewUpdateWebhookRequestWithBody constructs an http.Request for the UpdateWebhook method, with any body, and a specified content type
+func NewUpdateWebhookRequestWithBody(server string, name string, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "name", name, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/webhooks/" + pathParam0
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPatch, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
+
+	return req, nil
+}
+
+// NewRotateWebhookSecretRequest constructs an http.Request for the RotateWebhookSecret method
+func NewRotateWebhookSecretRequest(server string, name string, params *RotateWebhookSecretParams) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "name", name, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/webhooks/" + pathParam0 + "/rotate"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if params.Grace != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "grace", *params.Grace, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewTestWebhookRequest constructs an http.Request for the TestWebhook method
+func NewTestWebhookRequest(server string, name string) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "name", name, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/webhooks/" + pathParam0 + "/test"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
 // NewListWorkersRequest constructs an http.Request for the ListWorkers method
 func NewListWorkersRequest(server string, params *ListWorkersParams) (*http.Request, error) {
 	var err error
@@ -8888,6 +10423,20 @@ type ClientWithResponsesInterface interface {
 	// Corresponds with GET /v1/components (the `ListComponents` operationId).
 	ListComponentsWithResponse(ctx context.Context, params *ListComponentsParams, reqEditors ...RequestEditorFn) (*ListComponentsResult, error)
 
+	// ListDeliveriesWithResponse List deliveries to webhooks and to ServiceNow, newest first
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /v1/deliveries (the `ListDeliveries` operationId).
+	ListDeliveriesWithResponse(ctx context.Context, params *ListDeliveriesParams, reqEditors ...RequestEditorFn) (*ListDeliveriesResult, error)
+
+	// RedeliverWithResponse Have a delivery tried again, with the same id
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /v1/deliveries/{id}/redeliver (the `Redeliver` operationId).
+	RedeliverWithResponse(ctx context.Context, id ID, reqEditors ...RequestEditorFn) (*RedeliverResult, error)
+
 	// ListEventsWithResponse Follow everything that happens, in order and with no gaps
 	//
 	// Needs a role in the whole tenant. There is always a `next_cursor`. An empty page means that the reader has caught up.
@@ -9151,6 +10700,105 @@ type ClientWithResponsesInterface interface {
 	//
 	// Corresponds with POST /v1/runs/{id}/reject (the `RejectRun` operationId).
 	RejectRunWithResponse(ctx context.Context, id ID, params *RejectRunParams, reqEditors ...RequestEditorFn) (*RejectRunResult, error)
+
+	// DisconnectServiceNowWithResponse Forget the instance
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with DELETE /v1/servicenow (the `DisconnectServiceNow` operationId).
+	DisconnectServiceNowWithResponse(ctx context.Context, reqEditors ...RequestEditorFn) (*DisconnectServiceNowResult, error)
+
+	// GetServiceNowWithResponse Get the instance
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /v1/servicenow (the `GetServiceNow` operationId).
+	GetServiceNowWithResponse(ctx context.Context, reqEditors ...RequestEditorFn) (*GetServiceNowResult, error)
+
+	// ConnectServiceNowWithBodyWithResponse Set the instance that tickets' progress is written to
+	//
+	// The credentials are tried first. If they are left out for the same URL, they stay as they are.
+	//
+	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with PUT /v1/servicenow (the `ConnectServiceNow` operationId).
+	ConnectServiceNowWithBodyWithResponse(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*ConnectServiceNowResult, error)
+
+	// ConnectServiceNowWithResponse Set the instance that tickets' progress is written to
+	//
+	// The credentials are tried first. If they are left out for the same URL, they stay as they are.
+	//
+	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with PUT /v1/servicenow (the `ConnectServiceNow` operationId).
+	ConnectServiceNowWithResponse(ctx context.Context, body ConnectServiceNowJSONRequestBody, reqEditors ...RequestEditorFn) (*ConnectServiceNowResult, error)
+
+	// InstallServiceNowScriptsWithBodyWithResponse Put Stackyard's scripts and properties on the instance
+	//
+	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /v1/servicenow/install (the `InstallServiceNowScripts` operationId).
+	InstallServiceNowScriptsWithBodyWithResponse(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*InstallServiceNowScriptsResult, error)
+
+	// InstallServiceNowScriptsWithResponse Put Stackyard's scripts and properties on the instance
+	//
+	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /v1/servicenow/install (the `InstallServiceNowScripts` operationId).
+	InstallServiceNowScriptsWithResponse(ctx context.Context, body InstallServiceNowScriptsJSONRequestBody, reqEditors ...RequestEditorFn) (*InstallServiceNowScriptsResult, error)
+
+	// OfferInServiceNowWithBodyWithResponse Create or update a catalog item on the instance, from an item's schema
+	//
+	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /v1/servicenow/offers (the `OfferInServiceNow` operationId).
+	OfferInServiceNowWithBodyWithResponse(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*OfferInServiceNowResult, error)
+
+	// OfferInServiceNowWithResponse Create or update a catalog item on the instance, from an item's schema
+	//
+	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /v1/servicenow/offers (the `OfferInServiceNow` operationId).
+	OfferInServiceNowWithResponse(ctx context.Context, body OfferInServiceNowJSONRequestBody, reqEditors ...RequestEditorFn) (*OfferInServiceNowResult, error)
+
+	// SubmitTicketWithBodyWithResponse Order, update, extend or destroy a stack for a request item
+	//
+	// The same sys_id again makes nothing new, whatever else comes with it.
+	//
+	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /v1/servicenow/tickets (the `SubmitTicket` operationId).
+	SubmitTicketWithBodyWithResponse(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*SubmitTicketResult, error)
+
+	// SubmitTicketWithResponse Order, update, extend or destroy a stack for a request item
+	//
+	// The same sys_id again makes nothing new, whatever else comes with it.
+	//
+	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /v1/servicenow/tickets (the `SubmitTicket` operationId).
+	SubmitTicketWithResponse(ctx context.Context, body SubmitTicketJSONRequestBody, reqEditors ...RequestEditorFn) (*SubmitTicketResult, error)
+
+	// GetTicketWithResponse Get a ticket by its sys_id
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /v1/servicenow/tickets/{id} (the `GetTicket` operationId).
+	GetTicketWithResponse(ctx context.Context, id ID, reqEditors ...RequestEditorFn) (*GetTicketResult, error)
+
+	// DecideTicketWithBodyWithResponse Approve or reject a ticket's plan, in a person's name
+	//
+	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /v1/servicenow/tickets/{id}/decision (the `DecideTicket` operationId).
+	DecideTicketWithBodyWithResponse(ctx context.Context, id ID, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*DecideTicketResult, error)
+
+	// DecideTicketWithResponse Approve or reject a ticket's plan, in a person's name
+	//
+	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /v1/servicenow/tickets/{id}/decision (the `DecideTicket` operationId).
+	DecideTicketWithResponse(ctx context.Context, id ID, body DecideTicketJSONRequestBody, reqEditors ...RequestEditorFn) (*DecideTicketResult, error)
 
 	// ListStacksWithResponse List stacks, newest first
 	//
@@ -9435,6 +11083,66 @@ type ClientWithResponsesInterface interface {
 	//
 	// Corresponds with PATCH /v1/variable-sets/{name} (the `EditVariableSet` operationId).
 	EditVariableSetWithResponse(ctx context.Context, name string, body EditVariableSetJSONRequestBody, reqEditors ...RequestEditorFn) (*EditVariableSetResult, error)
+
+	// ListWebhooksWithResponse List webhooks, by name
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /v1/webhooks (the `ListWebhooks` operationId).
+	ListWebhooksWithResponse(ctx context.Context, reqEditors ...RequestEditorFn) (*ListWebhooksResult, error)
+
+	// CreateWebhookWithBodyWithResponse Have events posted to a URL
+	//
+	// Each is a WebhookPayload, signed to the Standard Webhooks specification.
+	//
+	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /v1/webhooks (the `CreateWebhook` operationId).
+	CreateWebhookWithBodyWithResponse(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*CreateWebhookResult, error)
+
+	// CreateWebhookWithResponse Have events posted to a URL
+	//
+	// Each is a WebhookPayload, signed to the Standard Webhooks specification.
+	//
+	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /v1/webhooks (the `CreateWebhook` operationId).
+	CreateWebhookWithResponse(ctx context.Context, body CreateWebhookJSONRequestBody, reqEditors ...RequestEditorFn) (*CreateWebhookResult, error)
+
+	// DeleteWebhookWithResponse Delete a webhook with its deliveries
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with DELETE /v1/webhooks/{name} (the `DeleteWebhook` operationId).
+	DeleteWebhookWithResponse(ctx context.Context, name string, reqEditors ...RequestEditorFn) (*DeleteWebhookResult, error)
+
+	// UpdateWebhookWithBodyWithResponse Change, pause or resume a webhook
+	//
+	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with PATCH /v1/webhooks/{name} (the `UpdateWebhook` operationId).
+	UpdateWebhookWithBodyWithResponse(ctx context.Context, name string, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*UpdateWebhookResult, error)
+
+	// UpdateWebhookWithResponse Change, pause or resume a webhook
+	//
+	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with PATCH /v1/webhooks/{name} (the `UpdateWebhook` operationId).
+	UpdateWebhookWithResponse(ctx context.Context, name string, body UpdateWebhookJSONRequestBody, reqEditors ...RequestEditorFn) (*UpdateWebhookResult, error)
+
+	// RotateWebhookSecretWithResponse Give a webhook a new secret
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /v1/webhooks/{name}/rotate (the `RotateWebhookSecret` operationId).
+	RotateWebhookSecretWithResponse(ctx context.Context, name string, params *RotateWebhookSecretParams, reqEditors ...RequestEditorFn) (*RotateWebhookSecretResult, error)
+
+	// TestWebhookWithResponse Post the event webhook.test once, now
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /v1/webhooks/{name}/test (the `TestWebhook` operationId).
+	TestWebhookWithResponse(ctx context.Context, name string, reqEditors ...RequestEditorFn) (*TestWebhookResult, error)
 
 	// ListWorkersWithResponse List the live workers
 	//
@@ -10215,6 +11923,102 @@ func (r ListComponentsResult) StatusCode() int {
 
 // ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
 func (r ListComponentsResult) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type ListDeliveriesResult struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *DeliveryList
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemAnswer
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r ListDeliveriesResult) GetJSON200() *DeliveryList {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r ListDeliveriesResult) GetApplicationProblemJSONDefault() *ProblemAnswer {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r ListDeliveriesResult) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r ListDeliveriesResult) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r ListDeliveriesResult) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r ListDeliveriesResult) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type RedeliverResult struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *Delivery
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemAnswer
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r RedeliverResult) GetJSON200() *Delivery {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r RedeliverResult) GetApplicationProblemJSONDefault() *ProblemAnswer {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r RedeliverResult) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r RedeliverResult) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r RedeliverResult) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r RedeliverResult) ContentType() string {
 	if r.HTTPResponse != nil {
 		return r.HTTPResponse.Header.Get("Content-Type")
 	}
@@ -11462,6 +13266,390 @@ func (r RejectRunResult) ContentType() string {
 	return ""
 }
 
+type DisconnectServiceNowResult struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *ServiceNowInstance
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemAnswer
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r DisconnectServiceNowResult) GetJSON200() *ServiceNowInstance {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r DisconnectServiceNowResult) GetApplicationProblemJSONDefault() *ProblemAnswer {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r DisconnectServiceNowResult) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r DisconnectServiceNowResult) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r DisconnectServiceNowResult) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r DisconnectServiceNowResult) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type GetServiceNowResult struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *ServiceNowInstance
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemAnswer
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r GetServiceNowResult) GetJSON200() *ServiceNowInstance {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r GetServiceNowResult) GetApplicationProblemJSONDefault() *ProblemAnswer {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r GetServiceNowResult) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r GetServiceNowResult) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r GetServiceNowResult) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r GetServiceNowResult) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type ConnectServiceNowResult struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *ServiceNowInstance
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemAnswer
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r ConnectServiceNowResult) GetJSON200() *ServiceNowInstance {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r ConnectServiceNowResult) GetApplicationProblemJSONDefault() *ProblemAnswer {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r ConnectServiceNowResult) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r ConnectServiceNowResult) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r ConnectServiceNowResult) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r ConnectServiceNowResult) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type InstallServiceNowScriptsResult struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *ServiceNowRecords
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemAnswer
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r InstallServiceNowScriptsResult) GetJSON200() *ServiceNowRecords {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r InstallServiceNowScriptsResult) GetApplicationProblemJSONDefault() *ProblemAnswer {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r InstallServiceNowScriptsResult) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r InstallServiceNowScriptsResult) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r InstallServiceNowScriptsResult) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r InstallServiceNowScriptsResult) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type OfferInServiceNowResult struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *ServiceNowCatalogItem
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemAnswer
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r OfferInServiceNowResult) GetJSON200() *ServiceNowCatalogItem {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r OfferInServiceNowResult) GetApplicationProblemJSONDefault() *ProblemAnswer {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r OfferInServiceNowResult) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r OfferInServiceNowResult) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r OfferInServiceNowResult) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r OfferInServiceNowResult) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type SubmitTicketResult struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON202 the response for an HTTP 202 `application/json` response
+	JSON202 *Ticket
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemAnswer
+}
+
+// GetJSON202 returns the response for an HTTP 202 `application/json` response
+func (r SubmitTicketResult) GetJSON202() *Ticket {
+	return r.JSON202
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r SubmitTicketResult) GetApplicationProblemJSONDefault() *ProblemAnswer {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r SubmitTicketResult) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r SubmitTicketResult) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r SubmitTicketResult) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r SubmitTicketResult) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type GetTicketResult struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *Ticket
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemAnswer
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r GetTicketResult) GetJSON200() *Ticket {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r GetTicketResult) GetApplicationProblemJSONDefault() *ProblemAnswer {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r GetTicketResult) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r GetTicketResult) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r GetTicketResult) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r GetTicketResult) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type DecideTicketResult struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *Ticket
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemAnswer
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r DecideTicketResult) GetJSON200() *Ticket {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r DecideTicketResult) GetApplicationProblemJSONDefault() *ProblemAnswer {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r DecideTicketResult) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r DecideTicketResult) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r DecideTicketResult) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r DecideTicketResult) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
 type ListStacksResult struct {
 	Body         []byte
 	HTTPResponse *http.Response
@@ -12703,6 +14891,294 @@ func (r EditVariableSetResult) ContentType() string {
 	return ""
 }
 
+type ListWebhooksResult struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *WebhookList
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemAnswer
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r ListWebhooksResult) GetJSON200() *WebhookList {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r ListWebhooksResult) GetApplicationProblemJSONDefault() *ProblemAnswer {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r ListWebhooksResult) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r ListWebhooksResult) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r ListWebhooksResult) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r ListWebhooksResult) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type CreateWebhookResult struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON201 the response for an HTTP 201 `application/json` response
+	JSON201 *Webhook
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemAnswer
+}
+
+// GetJSON201 returns the response for an HTTP 201 `application/json` response
+func (r CreateWebhookResult) GetJSON201() *Webhook {
+	return r.JSON201
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r CreateWebhookResult) GetApplicationProblemJSONDefault() *ProblemAnswer {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r CreateWebhookResult) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r CreateWebhookResult) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r CreateWebhookResult) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r CreateWebhookResult) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type DeleteWebhookResult struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *Webhook
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemAnswer
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r DeleteWebhookResult) GetJSON200() *Webhook {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r DeleteWebhookResult) GetApplicationProblemJSONDefault() *ProblemAnswer {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r DeleteWebhookResult) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r DeleteWebhookResult) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r DeleteWebhookResult) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r DeleteWebhookResult) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type UpdateWebhookResult struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *Webhook
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemAnswer
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r UpdateWebhookResult) GetJSON200() *Webhook {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r UpdateWebhookResult) GetApplicationProblemJSONDefault() *ProblemAnswer {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r UpdateWebhookResult) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r UpdateWebhookResult) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r UpdateWebhookResult) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r UpdateWebhookResult) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type RotateWebhookSecretResult struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *Webhook
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemAnswer
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r RotateWebhookSecretResult) GetJSON200() *Webhook {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r RotateWebhookSecretResult) GetApplicationProblemJSONDefault() *ProblemAnswer {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r RotateWebhookSecretResult) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r RotateWebhookSecretResult) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r RotateWebhookSecretResult) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r RotateWebhookSecretResult) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type TestWebhookResult struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *Delivery
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemAnswer
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r TestWebhookResult) GetJSON200() *Delivery {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r TestWebhookResult) GetApplicationProblemJSONDefault() *ProblemAnswer {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r TestWebhookResult) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r TestWebhookResult) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r TestWebhookResult) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r TestWebhookResult) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
 type ListWorkersResult struct {
 	Body         []byte
 	HTTPResponse *http.Response
@@ -13262,6 +15738,32 @@ func (c *ClientWithResponses) ListComponentsWithResponse(ctx context.Context, pa
 	return ParseListComponentsResult(rsp)
 }
 
+// ListDeliveriesWithResponse List deliveries to webhooks and to ServiceNow, newest first
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /v1/deliveries (the `ListDeliveries` operationId).
+func (c *ClientWithResponses) ListDeliveriesWithResponse(ctx context.Context, params *ListDeliveriesParams, reqEditors ...RequestEditorFn) (*ListDeliveriesResult, error) {
+	rsp, err := c.ListDeliveries(ctx, params, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseListDeliveriesResult(rsp)
+}
+
+// RedeliverWithResponse Have a delivery tried again, with the same id
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /v1/deliveries/{id}/redeliver (the `Redeliver` operationId).
+func (c *ClientWithResponses) RedeliverWithResponse(ctx context.Context, id ID, reqEditors ...RequestEditorFn) (*RedeliverResult, error) {
+	rsp, err := c.Redeliver(ctx, id, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseRedeliverResult(rsp)
+}
+
 // ListEventsWithResponse Follow everything that happens, in order and with no gaps
 //
 // Needs a role in the whole tenant. There is always a `next_cursor`. An empty page means that the reader has caught up.
@@ -13728,6 +16230,183 @@ func (c *ClientWithResponses) RejectRunWithResponse(ctx context.Context, id ID, 
 		return nil, err
 	}
 	return ParseRejectRunResult(rsp)
+}
+
+// DisconnectServiceNowWithResponse Forget the instance
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with DELETE /v1/servicenow (the `DisconnectServiceNow` operationId).
+func (c *ClientWithResponses) DisconnectServiceNowWithResponse(ctx context.Context, reqEditors ...RequestEditorFn) (*DisconnectServiceNowResult, error) {
+	rsp, err := c.DisconnectServiceNow(ctx, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseDisconnectServiceNowResult(rsp)
+}
+
+// GetServiceNowWithResponse Get the instance
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /v1/servicenow (the `GetServiceNow` operationId).
+func (c *ClientWithResponses) GetServiceNowWithResponse(ctx context.Context, reqEditors ...RequestEditorFn) (*GetServiceNowResult, error) {
+	rsp, err := c.GetServiceNow(ctx, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseGetServiceNowResult(rsp)
+}
+
+// ConnectServiceNowWithBodyWithResponse Set the instance that tickets' progress is written to
+//
+// The credentials are tried first. If they are left out for the same URL, they stay as they are.
+//
+// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with PUT /v1/servicenow (the `ConnectServiceNow` operationId).
+func (c *ClientWithResponses) ConnectServiceNowWithBodyWithResponse(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*ConnectServiceNowResult, error) {
+	rsp, err := c.ConnectServiceNowWithBody(ctx, contentType, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseConnectServiceNowResult(rsp)
+}
+
+// ConnectServiceNowWithResponse Set the instance that tickets' progress is written to
+//
+// The credentials are tried first. If they are left out for the same URL, they stay as they are.
+//
+// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with PUT /v1/servicenow (the `ConnectServiceNow` operationId).
+func (c *ClientWithResponses) ConnectServiceNowWithResponse(ctx context.Context, body ConnectServiceNowJSONRequestBody, reqEditors ...RequestEditorFn) (*ConnectServiceNowResult, error) {
+	rsp, err := c.ConnectServiceNow(ctx, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseConnectServiceNowResult(rsp)
+}
+
+// InstallServiceNowScriptsWithBodyWithResponse Put Stackyard's scripts and properties on the instance
+//
+// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /v1/servicenow/install (the `InstallServiceNowScripts` operationId).
+func (c *ClientWithResponses) InstallServiceNowScriptsWithBodyWithResponse(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*InstallServiceNowScriptsResult, error) {
+	rsp, err := c.InstallServiceNowScriptsWithBody(ctx, contentType, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseInstallServiceNowScriptsResult(rsp)
+}
+
+// InstallServiceNowScriptsWithResponse Put Stackyard's scripts and properties on the instance
+//
+// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /v1/servicenow/install (the `InstallServiceNowScripts` operationId).
+func (c *ClientWithResponses) InstallServiceNowScriptsWithResponse(ctx context.Context, body InstallServiceNowScriptsJSONRequestBody, reqEditors ...RequestEditorFn) (*InstallServiceNowScriptsResult, error) {
+	rsp, err := c.InstallServiceNowScripts(ctx, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseInstallServiceNowScriptsResult(rsp)
+}
+
+// OfferInServiceNowWithBodyWithResponse Create or update a catalog item on the instance, from an item's schema
+//
+// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /v1/servicenow/offers (the `OfferInServiceNow` operationId).
+func (c *ClientWithResponses) OfferInServiceNowWithBodyWithResponse(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*OfferInServiceNowResult, error) {
+	rsp, err := c.OfferInServiceNowWithBody(ctx, contentType, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseOfferInServiceNowResult(rsp)
+}
+
+// OfferInServiceNowWithResponse Create or update a catalog item on the instance, from an item's schema
+//
+// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /v1/servicenow/offers (the `OfferInServiceNow` operationId).
+func (c *ClientWithResponses) OfferInServiceNowWithResponse(ctx context.Context, body OfferInServiceNowJSONRequestBody, reqEditors ...RequestEditorFn) (*OfferInServiceNowResult, error) {
+	rsp, err := c.OfferInServiceNow(ctx, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseOfferInServiceNowResult(rsp)
+}
+
+// SubmitTicketWithBodyWithResponse Order, update, extend or destroy a stack for a request item
+//
+// The same sys_id again makes nothing new, whatever else comes with it.
+//
+// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /v1/servicenow/tickets (the `SubmitTicket` operationId).
+func (c *ClientWithResponses) SubmitTicketWithBodyWithResponse(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*SubmitTicketResult, error) {
+	rsp, err := c.SubmitTicketWithBody(ctx, contentType, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseSubmitTicketResult(rsp)
+}
+
+// SubmitTicketWithResponse Order, update, extend or destroy a stack for a request item
+//
+// The same sys_id again makes nothing new, whatever else comes with it.
+//
+// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /v1/servicenow/tickets (the `SubmitTicket` operationId).
+func (c *ClientWithResponses) SubmitTicketWithResponse(ctx context.Context, body SubmitTicketJSONRequestBody, reqEditors ...RequestEditorFn) (*SubmitTicketResult, error) {
+	rsp, err := c.SubmitTicket(ctx, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseSubmitTicketResult(rsp)
+}
+
+// GetTicketWithResponse Get a ticket by its sys_id
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /v1/servicenow/tickets/{id} (the `GetTicket` operationId).
+func (c *ClientWithResponses) GetTicketWithResponse(ctx context.Context, id ID, reqEditors ...RequestEditorFn) (*GetTicketResult, error) {
+	rsp, err := c.GetTicket(ctx, id, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseGetTicketResult(rsp)
+}
+
+// DecideTicketWithBodyWithResponse Approve or reject a ticket's plan, in a person's name
+//
+// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /v1/servicenow/tickets/{id}/decision (the `DecideTicket` operationId).
+func (c *ClientWithResponses) DecideTicketWithBodyWithResponse(ctx context.Context, id ID, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*DecideTicketResult, error) {
+	rsp, err := c.DecideTicketWithBody(ctx, id, contentType, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseDecideTicketResult(rsp)
+}
+
+// DecideTicketWithResponse Approve or reject a ticket's plan, in a person's name
+//
+// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /v1/servicenow/tickets/{id}/decision (the `DecideTicket` operationId).
+func (c *ClientWithResponses) DecideTicketWithResponse(ctx context.Context, id ID, body DecideTicketJSONRequestBody, reqEditors ...RequestEditorFn) (*DecideTicketResult, error) {
+	rsp, err := c.DecideTicket(ctx, id, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseDecideTicketResult(rsp)
 }
 
 // ListStacksWithResponse List stacks, newest first
@@ -14228,6 +16907,114 @@ func (c *ClientWithResponses) EditVariableSetWithResponse(ctx context.Context, n
 		return nil, err
 	}
 	return ParseEditVariableSetResult(rsp)
+}
+
+// ListWebhooksWithResponse List webhooks, by name
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /v1/webhooks (the `ListWebhooks` operationId).
+func (c *ClientWithResponses) ListWebhooksWithResponse(ctx context.Context, reqEditors ...RequestEditorFn) (*ListWebhooksResult, error) {
+	rsp, err := c.ListWebhooks(ctx, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseListWebhooksResult(rsp)
+}
+
+// CreateWebhookWithBodyWithResponse Have events posted to a URL
+//
+// Each is a WebhookPayload, signed to the Standard Webhooks specification.
+//
+// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /v1/webhooks (the `CreateWebhook` operationId).
+func (c *ClientWithResponses) CreateWebhookWithBodyWithResponse(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*CreateWebhookResult, error) {
+	rsp, err := c.CreateWebhookWithBody(ctx, contentType, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseCreateWebhookResult(rsp)
+}
+
+// CreateWebhookWithResponse Have events posted to a URL
+//
+// Each is a WebhookPayload, signed to the Standard Webhooks specification.
+//
+// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /v1/webhooks (the `CreateWebhook` operationId).
+func (c *ClientWithResponses) CreateWebhookWithResponse(ctx context.Context, body CreateWebhookJSONRequestBody, reqEditors ...RequestEditorFn) (*CreateWebhookResult, error) {
+	rsp, err := c.CreateWebhook(ctx, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseCreateWebhookResult(rsp)
+}
+
+// DeleteWebhookWithResponse Delete a webhook with its deliveries
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with DELETE /v1/webhooks/{name} (the `DeleteWebhook` operationId).
+func (c *ClientWithResponses) DeleteWebhookWithResponse(ctx context.Context, name string, reqEditors ...RequestEditorFn) (*DeleteWebhookResult, error) {
+	rsp, err := c.DeleteWebhook(ctx, name, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseDeleteWebhookResult(rsp)
+}
+
+// UpdateWebhookWithBodyWithResponse Change, pause or resume a webhook
+//
+// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with PATCH /v1/webhooks/{name} (the `UpdateWebhook` operationId).
+func (c *ClientWithResponses) UpdateWebhookWithBodyWithResponse(ctx context.Context, name string, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*UpdateWebhookResult, error) {
+	rsp, err := c.UpdateWebhookWithBody(ctx, name, contentType, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseUpdateWebhookResult(rsp)
+}
+
+// UpdateWebhookWithResponse Change, pause or resume a webhook
+//
+// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with PATCH /v1/webhooks/{name} (the `UpdateWebhook` operationId).
+func (c *ClientWithResponses) UpdateWebhookWithResponse(ctx context.Context, name string, body UpdateWebhookJSONRequestBody, reqEditors ...RequestEditorFn) (*UpdateWebhookResult, error) {
+	rsp, err := c.UpdateWebhook(ctx, name, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseUpdateWebhookResult(rsp)
+}
+
+// RotateWebhookSecretWithResponse Give a webhook a new secret
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /v1/webhooks/{name}/rotate (the `RotateWebhookSecret` operationId).
+func (c *ClientWithResponses) RotateWebhookSecretWithResponse(ctx context.Context, name string, params *RotateWebhookSecretParams, reqEditors ...RequestEditorFn) (*RotateWebhookSecretResult, error) {
+	rsp, err := c.RotateWebhookSecret(ctx, name, params, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseRotateWebhookSecretResult(rsp)
+}
+
+// TestWebhookWithResponse Post the event webhook.test once, now
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /v1/webhooks/{name}/test (the `TestWebhook` operationId).
+func (c *ClientWithResponses) TestWebhookWithResponse(ctx context.Context, name string, reqEditors ...RequestEditorFn) (*TestWebhookResult, error) {
+	rsp, err := c.TestWebhook(ctx, name, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseTestWebhookResult(rsp)
 }
 
 // ListWorkersWithResponse List the live workers
@@ -14820,6 +17607,72 @@ func ParseListComponentsResult(rsp *http.Response) (*ListComponentsResult, error
 	switch {
 	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
 		var dest ComponentList
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemAnswer
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseListDeliveriesResult parses an HTTP response from a ListDeliveriesWithResponse call
+func ParseListDeliveriesResult(rsp *http.Response) (*ListDeliveriesResult, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &ListDeliveriesResult{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest DeliveryList
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemAnswer
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseRedeliverResult parses an HTTP response from a RedeliverWithResponse call
+func ParseRedeliverResult(rsp *http.Response) (*RedeliverResult, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &RedeliverResult{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest Delivery
 		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
 			return nil, err
 		}
@@ -15688,6 +18541,270 @@ func ParseRejectRunResult(rsp *http.Response) (*RejectRunResult, error) {
 	return response, nil
 }
 
+// ParseDisconnectServiceNowResult parses an HTTP response from a DisconnectServiceNowWithResponse call
+func ParseDisconnectServiceNowResult(rsp *http.Response) (*DisconnectServiceNowResult, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &DisconnectServiceNowResult{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest ServiceNowInstance
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemAnswer
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseGetServiceNowResult parses an HTTP response from a GetServiceNowWithResponse call
+func ParseGetServiceNowResult(rsp *http.Response) (*GetServiceNowResult, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &GetServiceNowResult{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest ServiceNowInstance
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemAnswer
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseConnectServiceNowResult parses an HTTP response from a ConnectServiceNowWithResponse call
+func ParseConnectServiceNowResult(rsp *http.Response) (*ConnectServiceNowResult, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &ConnectServiceNowResult{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest ServiceNowInstance
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemAnswer
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseInstallServiceNowScriptsResult parses an HTTP response from a InstallServiceNowScriptsWithResponse call
+func ParseInstallServiceNowScriptsResult(rsp *http.Response) (*InstallServiceNowScriptsResult, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &InstallServiceNowScriptsResult{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest ServiceNowRecords
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemAnswer
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseOfferInServiceNowResult parses an HTTP response from a OfferInServiceNowWithResponse call
+func ParseOfferInServiceNowResult(rsp *http.Response) (*OfferInServiceNowResult, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &OfferInServiceNowResult{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest ServiceNowCatalogItem
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemAnswer
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseSubmitTicketResult parses an HTTP response from a SubmitTicketWithResponse call
+func ParseSubmitTicketResult(rsp *http.Response) (*SubmitTicketResult, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &SubmitTicketResult{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 202:
+		var dest Ticket
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON202 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemAnswer
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseGetTicketResult parses an HTTP response from a GetTicketWithResponse call
+func ParseGetTicketResult(rsp *http.Response) (*GetTicketResult, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &GetTicketResult{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest Ticket
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemAnswer
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseDecideTicketResult parses an HTTP response from a DecideTicketWithResponse call
+func ParseDecideTicketResult(rsp *http.Response) (*DecideTicketResult, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &DecideTicketResult{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest Ticket
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemAnswer
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
 // ParseListStacksResult parses an HTTP response from a ListStacksWithResponse call
 func ParseListStacksResult(rsp *http.Response) (*ListStacksResult, error) {
 	bodyBytes, err := io.ReadAll(rsp.Body)
@@ -16539,6 +19656,204 @@ func ParseEditVariableSetResult(rsp *http.Response) (*EditVariableSetResult, err
 	return response, nil
 }
 
+// ParseListWebhooksResult parses an HTTP response from a ListWebhooksWithResponse call
+func ParseListWebhooksResult(rsp *http.Response) (*ListWebhooksResult, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &ListWebhooksResult{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest WebhookList
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemAnswer
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseCreateWebhookResult parses an HTTP response from a CreateWebhookWithResponse call
+func ParseCreateWebhookResult(rsp *http.Response) (*CreateWebhookResult, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &CreateWebhookResult{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 201:
+		var dest Webhook
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON201 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemAnswer
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseDeleteWebhookResult parses an HTTP response from a DeleteWebhookWithResponse call
+func ParseDeleteWebhookResult(rsp *http.Response) (*DeleteWebhookResult, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &DeleteWebhookResult{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest Webhook
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemAnswer
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseUpdateWebhookResult parses an HTTP response from a UpdateWebhookWithResponse call
+func ParseUpdateWebhookResult(rsp *http.Response) (*UpdateWebhookResult, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &UpdateWebhookResult{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest Webhook
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemAnswer
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseRotateWebhookSecretResult parses an HTTP response from a RotateWebhookSecretWithResponse call
+func ParseRotateWebhookSecretResult(rsp *http.Response) (*RotateWebhookSecretResult, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &RotateWebhookSecretResult{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest Webhook
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemAnswer
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseTestWebhookResult parses an HTTP response from a TestWebhookWithResponse call
+func ParseTestWebhookResult(rsp *http.Response) (*TestWebhookResult, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &TestWebhookResult{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest Delivery
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemAnswer
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
 // ParseListWorkersResult parses an HTTP response from a ListWorkersWithResponse call
 func ParseListWorkersResult(rsp *http.Response) (*ListWorkersResult, error) {
 	bodyBytes, err := io.ReadAll(rsp.Body)
@@ -16784,6 +20099,12 @@ type ServerInterface interface {
 	// ListComponents List which stacks have which components
 	// (GET /v1/components)
 	ListComponents(w http.ResponseWriter, r *http.Request, params ListComponentsParams)
+	// ListDeliveries List deliveries to webhooks and to ServiceNow, newest first
+	// (GET /v1/deliveries)
+	ListDeliveries(w http.ResponseWriter, r *http.Request, params ListDeliveriesParams)
+	// Redeliver Have a delivery tried again, with the same id
+	// (POST /v1/deliveries/{id}/redeliver)
+	Redeliver(w http.ResponseWriter, r *http.Request, id ID)
 	// ListEvents Follow everything that happens, in order and with no gaps
 	// (GET /v1/events)
 	ListEvents(w http.ResponseWriter, r *http.Request, params ListEventsParams)
@@ -16862,6 +20183,30 @@ type ServerInterface interface {
 	// RejectRun Reject a plan that awaits approval
 	// (POST /v1/runs/{id}/reject)
 	RejectRun(w http.ResponseWriter, r *http.Request, id ID, params RejectRunParams)
+	// DisconnectServiceNow Forget the instance
+	// (DELETE /v1/servicenow)
+	DisconnectServiceNow(w http.ResponseWriter, r *http.Request)
+	// GetServiceNow Get the instance
+	// (GET /v1/servicenow)
+	GetServiceNow(w http.ResponseWriter, r *http.Request)
+	// ConnectServiceNow Set the instance that tickets' progress is written to
+	// (PUT /v1/servicenow)
+	ConnectServiceNow(w http.ResponseWriter, r *http.Request)
+	// InstallServiceNowScripts Put Stackyard's scripts and properties on the instance
+	// (POST /v1/servicenow/install)
+	InstallServiceNowScripts(w http.ResponseWriter, r *http.Request)
+	// OfferInServiceNow Create or update a catalog item on the instance, from an item's schema
+	// (POST /v1/servicenow/offers)
+	OfferInServiceNow(w http.ResponseWriter, r *http.Request)
+	// SubmitTicket Order, update, extend or destroy a stack for a request item
+	// (POST /v1/servicenow/tickets)
+	SubmitTicket(w http.ResponseWriter, r *http.Request)
+	// GetTicket Get a ticket by its sys_id
+	// (GET /v1/servicenow/tickets/{id})
+	GetTicket(w http.ResponseWriter, r *http.Request, id ID)
+	// DecideTicket Approve or reject a ticket's plan, in a person's name
+	// (POST /v1/servicenow/tickets/{id}/decision)
+	DecideTicket(w http.ResponseWriter, r *http.Request, id ID)
 	// ListStacks List stacks, newest first
 	// (GET /v1/stacks)
 	ListStacks(w http.ResponseWriter, r *http.Request, params ListStacksParams)
@@ -16940,6 +20285,24 @@ type ServerInterface interface {
 	// EditVariableSet Change a variable set, creating it if need be
 	// (PATCH /v1/variable-sets/{name})
 	EditVariableSet(w http.ResponseWriter, r *http.Request, name string)
+	// ListWebhooks List webhooks, by name
+	// (GET /v1/webhooks)
+	ListWebhooks(w http.ResponseWriter, r *http.Request)
+	// CreateWebhook Have events posted to a URL
+	// (POST /v1/webhooks)
+	CreateWebhook(w http.ResponseWriter, r *http.Request)
+	// DeleteWebhook Delete a webhook with its deliveries
+	// (DELETE /v1/webhooks/{name})
+	DeleteWebhook(w http.ResponseWriter, r *http.Request, name string)
+	// UpdateWebhook Change, pause or resume a webhook
+	// (PATCH /v1/webhooks/{name})
+	UpdateWebhook(w http.ResponseWriter, r *http.Request, name string)
+	// RotateWebhookSecret Give a webhook a new secret
+	// (POST /v1/webhooks/{name}/rotate)
+	RotateWebhookSecret(w http.ResponseWriter, r *http.Request, name string, params RotateWebhookSecretParams)
+	// TestWebhook Post the event webhook.test once, now
+	// (POST /v1/webhooks/{name}/test)
+	TestWebhook(w http.ResponseWriter, r *http.Request, name string)
 	// ListWorkers List the live workers
 	// (GET /v1/workers)
 	ListWorkers(w http.ResponseWriter, r *http.Request, params ListWorkersParams)
@@ -17050,6 +20413,18 @@ func (_ Unimplemented) PublishVersion(w http.ResponseWriter, r *http.Request, it
 // ListComponents List which stacks have which components
 // (GET /v1/components)
 func (_ Unimplemented) ListComponents(w http.ResponseWriter, r *http.Request, params ListComponentsParams) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// ListDeliveries List deliveries to webhooks and to ServiceNow, newest first
+// (GET /v1/deliveries)
+func (_ Unimplemented) ListDeliveries(w http.ResponseWriter, r *http.Request, params ListDeliveriesParams) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// Redeliver Have a delivery tried again, with the same id
+// (POST /v1/deliveries/{id}/redeliver)
+func (_ Unimplemented) Redeliver(w http.ResponseWriter, r *http.Request, id ID) {
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
@@ -17209,6 +20584,54 @@ func (_ Unimplemented) RejectRun(w http.ResponseWriter, r *http.Request, id ID, 
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
+// DisconnectServiceNow Forget the instance
+// (DELETE /v1/servicenow)
+func (_ Unimplemented) DisconnectServiceNow(w http.ResponseWriter, r *http.Request) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// GetServiceNow Get the instance
+// (GET /v1/servicenow)
+func (_ Unimplemented) GetServiceNow(w http.ResponseWriter, r *http.Request) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// ConnectServiceNow Set the instance that tickets' progress is written to
+// (PUT /v1/servicenow)
+func (_ Unimplemented) ConnectServiceNow(w http.ResponseWriter, r *http.Request) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// InstallServiceNowScripts Put Stackyard's scripts and properties on the instance
+// (POST /v1/servicenow/install)
+func (_ Unimplemented) InstallServiceNowScripts(w http.ResponseWriter, r *http.Request) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// OfferInServiceNow Create or update a catalog item on the instance, from an item's schema
+// (POST /v1/servicenow/offers)
+func (_ Unimplemented) OfferInServiceNow(w http.ResponseWriter, r *http.Request) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// SubmitTicket Order, update, extend or destroy a stack for a request item
+// (POST /v1/servicenow/tickets)
+func (_ Unimplemented) SubmitTicket(w http.ResponseWriter, r *http.Request) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// GetTicket Get a ticket by its sys_id
+// (GET /v1/servicenow/tickets/{id})
+func (_ Unimplemented) GetTicket(w http.ResponseWriter, r *http.Request, id ID) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// DecideTicket Approve or reject a ticket's plan, in a person's name
+// (POST /v1/servicenow/tickets/{id}/decision)
+func (_ Unimplemented) DecideTicket(w http.ResponseWriter, r *http.Request, id ID) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
 // ListStacks List stacks, newest first
 // (GET /v1/stacks)
 func (_ Unimplemented) ListStacks(w http.ResponseWriter, r *http.Request, params ListStacksParams) {
@@ -17362,6 +20785,42 @@ func (_ Unimplemented) DeleteVariableSet(w http.ResponseWriter, r *http.Request,
 // EditVariableSet Change a variable set, creating it if need be
 // (PATCH /v1/variable-sets/{name})
 func (_ Unimplemented) EditVariableSet(w http.ResponseWriter, r *http.Request, name string) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// ListWebhooks List webhooks, by name
+// (GET /v1/webhooks)
+func (_ Unimplemented) ListWebhooks(w http.ResponseWriter, r *http.Request) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// CreateWebhook Have events posted to a URL
+// (POST /v1/webhooks)
+func (_ Unimplemented) CreateWebhook(w http.ResponseWriter, r *http.Request) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// DeleteWebhook Delete a webhook with its deliveries
+// (DELETE /v1/webhooks/{name})
+func (_ Unimplemented) DeleteWebhook(w http.ResponseWriter, r *http.Request, name string) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// UpdateWebhook Change, pause or resume a webhook
+// (PATCH /v1/webhooks/{name})
+func (_ Unimplemented) UpdateWebhook(w http.ResponseWriter, r *http.Request, name string) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// RotateWebhookSecret Give a webhook a new secret
+// (POST /v1/webhooks/{name}/rotate)
+func (_ Unimplemented) RotateWebhookSecret(w http.ResponseWriter, r *http.Request, name string, params RotateWebhookSecretParams) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// TestWebhook Post the event webhook.test once, now
+// (POST /v1/webhooks/{name}/test)
+func (_ Unimplemented) TestWebhook(w http.ResponseWriter, r *http.Request, name string) {
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
@@ -18195,6 +21654,104 @@ func (siw *ServerInterfaceWrapper) ListComponents(w http.ResponseWriter, r *http
 
 	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		siw.Handler.ListComponents(w, r, params)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// ListDeliveries operation middleware
+func (siw *ServerInterfaceWrapper) ListDeliveries(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params ListDeliveriesParams
+
+	// ------------- Optional query parameter "receiver" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "receiver", r.URL.Query(), &params.Receiver, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "receiver"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "receiver", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "status" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "status", r.URL.Query(), &params.Status, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "status"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "status", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "limit" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "limit", r.URL.Query(), &params.Limit, runtime.BindQueryParameterOptions{Type: "integer", Format: "int32"})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "limit"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "limit", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "cursor" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "cursor", r.URL.Query(), &params.Cursor, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "cursor"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "cursor", Err: err})
+		}
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.ListDeliveries(w, r, params)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// Redeliver operation middleware
+func (siw *ServerInterfaceWrapper) Redeliver(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "id" -------------
+	var id ID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "id", chi.URLParam(r, "id"), &id, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "id", Err: err})
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.Redeliver(w, r, id)
 	}))
 
 	for _, middleware := range siw.HandlerMiddlewares {
@@ -19170,6 +22727,142 @@ func (siw *ServerInterfaceWrapper) RejectRun(w http.ResponseWriter, r *http.Requ
 	handler.ServeHTTP(w, r)
 }
 
+// DisconnectServiceNow operation middleware
+func (siw *ServerInterfaceWrapper) DisconnectServiceNow(w http.ResponseWriter, r *http.Request) {
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.DisconnectServiceNow(w, r)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// GetServiceNow operation middleware
+func (siw *ServerInterfaceWrapper) GetServiceNow(w http.ResponseWriter, r *http.Request) {
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.GetServiceNow(w, r)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// ConnectServiceNow operation middleware
+func (siw *ServerInterfaceWrapper) ConnectServiceNow(w http.ResponseWriter, r *http.Request) {
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.ConnectServiceNow(w, r)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// InstallServiceNowScripts operation middleware
+func (siw *ServerInterfaceWrapper) InstallServiceNowScripts(w http.ResponseWriter, r *http.Request) {
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.InstallServiceNowScripts(w, r)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// OfferInServiceNow operation middleware
+func (siw *ServerInterfaceWrapper) OfferInServiceNow(w http.ResponseWriter, r *http.Request) {
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.OfferInServiceNow(w, r)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// SubmitTicket operation middleware
+func (siw *ServerInterfaceWrapper) SubmitTicket(w http.ResponseWriter, r *http.Request) {
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.SubmitTicket(w, r)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// GetTicket operation middleware
+func (siw *ServerInterfaceWrapper) GetTicket(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "id" -------------
+	var id ID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "id", chi.URLParam(r, "id"), &id, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "id", Err: err})
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.GetTicket(w, r, id)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// DecideTicket operation middleware
+func (siw *ServerInterfaceWrapper) DecideTicket(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "id" -------------
+	var id ID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "id", chi.URLParam(r, "id"), &id, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "id", Err: err})
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.DecideTicket(w, r, id)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
 // ListStacks operation middleware
 func (siw *ServerInterfaceWrapper) ListStacks(w http.ResponseWriter, r *http.Request) {
 
@@ -19227,6 +22920,19 @@ func (siw *ServerInterfaceWrapper) ListStacks(w http.ResponseWriter, r *http.Req
 			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "drift"})
 		} else {
 			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "drift", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "ticket" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "ticket", r.URL.Query(), &params.Ticket, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "ticket"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "ticket", Err: err})
 		}
 		return
 	}
@@ -20200,6 +23906,154 @@ func (siw *ServerInterfaceWrapper) EditVariableSet(w http.ResponseWriter, r *htt
 	handler.ServeHTTP(w, r)
 }
 
+// ListWebhooks operation middleware
+func (siw *ServerInterfaceWrapper) ListWebhooks(w http.ResponseWriter, r *http.Request) {
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.ListWebhooks(w, r)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// CreateWebhook operation middleware
+func (siw *ServerInterfaceWrapper) CreateWebhook(w http.ResponseWriter, r *http.Request) {
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.CreateWebhook(w, r)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// DeleteWebhook operation middleware
+func (siw *ServerInterfaceWrapper) DeleteWebhook(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "name" -------------
+	var name string
+
+	err = runtime.BindStyledParameterWithOptions("simple", "name", chi.URLParam(r, "name"), &name, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "name", Err: err})
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.DeleteWebhook(w, r, name)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// UpdateWebhook operation middleware
+func (siw *ServerInterfaceWrapper) UpdateWebhook(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "name" -------------
+	var name string
+
+	err = runtime.BindStyledParameterWithOptions("simple", "name", chi.URLParam(r, "name"), &name, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "name", Err: err})
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.UpdateWebhook(w, r, name)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// RotateWebhookSecret operation middleware
+func (siw *ServerInterfaceWrapper) RotateWebhookSecret(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "name" -------------
+	var name string
+
+	err = runtime.BindStyledParameterWithOptions("simple", "name", chi.URLParam(r, "name"), &name, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "name", Err: err})
+		return
+	}
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params RotateWebhookSecretParams
+
+	// ------------- Optional query parameter "grace" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "grace", r.URL.Query(), &params.Grace, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "grace"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "grace", Err: err})
+		}
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.RotateWebhookSecret(w, r, name, params)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// TestWebhook operation middleware
+func (siw *ServerInterfaceWrapper) TestWebhook(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "name" -------------
+	var name string
+
+	err = runtime.BindStyledParameterWithOptions("simple", "name", chi.URLParam(r, "name"), &name, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "name", Err: err})
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.TestWebhook(w, r, name)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
 // ListWorkers operation middleware
 func (siw *ServerInterfaceWrapper) ListWorkers(w http.ResponseWriter, r *http.Request) {
 
@@ -20677,6 +24531,54 @@ func HandlerWithOptions(si ServerInterface, options ChiServerOptions) http.Handl
 	})
 	r.Group(func(r chi.Router) {
 		r.Get(options.BaseURL+"/v1/events", wrapper.ListEvents)
+	})
+	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/v1/webhooks", wrapper.ListWebhooks)
+	})
+	r.Group(func(r chi.Router) {
+		r.Post(options.BaseURL+"/v1/webhooks", wrapper.CreateWebhook)
+	})
+	r.Group(func(r chi.Router) {
+		r.Delete(options.BaseURL+"/v1/webhooks/{name}", wrapper.DeleteWebhook)
+	})
+	r.Group(func(r chi.Router) {
+		r.Patch(options.BaseURL+"/v1/webhooks/{name}", wrapper.UpdateWebhook)
+	})
+	r.Group(func(r chi.Router) {
+		r.Post(options.BaseURL+"/v1/webhooks/{name}/rotate", wrapper.RotateWebhookSecret)
+	})
+	r.Group(func(r chi.Router) {
+		r.Post(options.BaseURL+"/v1/webhooks/{name}/test", wrapper.TestWebhook)
+	})
+	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/v1/deliveries", wrapper.ListDeliveries)
+	})
+	r.Group(func(r chi.Router) {
+		r.Post(options.BaseURL+"/v1/deliveries/{id}/redeliver", wrapper.Redeliver)
+	})
+	r.Group(func(r chi.Router) {
+		r.Delete(options.BaseURL+"/v1/servicenow", wrapper.DisconnectServiceNow)
+	})
+	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/v1/servicenow", wrapper.GetServiceNow)
+	})
+	r.Group(func(r chi.Router) {
+		r.Put(options.BaseURL+"/v1/servicenow", wrapper.ConnectServiceNow)
+	})
+	r.Group(func(r chi.Router) {
+		r.Post(options.BaseURL+"/v1/servicenow/install", wrapper.InstallServiceNowScripts)
+	})
+	r.Group(func(r chi.Router) {
+		r.Post(options.BaseURL+"/v1/servicenow/offers", wrapper.OfferInServiceNow)
+	})
+	r.Group(func(r chi.Router) {
+		r.Post(options.BaseURL+"/v1/servicenow/tickets", wrapper.SubmitTicket)
+	})
+	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/v1/servicenow/tickets/{id}", wrapper.GetTicket)
+	})
+	r.Group(func(r chi.Router) {
+		r.Post(options.BaseURL+"/v1/servicenow/tickets/{id}/decision", wrapper.DecideTicket)
 	})
 	r.Group(func(r chi.Router) {
 		r.Get(options.BaseURL+"/v1/workers", wrapper.ListWorkers)
@@ -21316,6 +25218,84 @@ type ListComponentsdefaultApplicationProblemPlusJSONResponse struct {
 }
 
 func (response ListComponentsdefaultApplicationProblemPlusJSONResponse) VisitListComponentsResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ListDeliveriesRequestObject struct {
+	Params ListDeliveriesParams
+}
+
+type ListDeliveriesResponseObject interface {
+	VisitListDeliveriesResponse(w http.ResponseWriter) error
+}
+
+type ListDeliveries200JSONResponse DeliveryList
+
+func (response ListDeliveries200JSONResponse) VisitListDeliveriesResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ListDeliveriesdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response ListDeliveriesdefaultApplicationProblemPlusJSONResponse) VisitListDeliveriesResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type RedeliverRequestObject struct {
+	ID ID `json:"id"`
+}
+
+type RedeliverResponseObject interface {
+	VisitRedeliverResponse(w http.ResponseWriter) error
+}
+
+type Redeliver200JSONResponse Delivery
+
+func (response Redeliver200JSONResponse) VisitRedeliverResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type RedeliverdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response RedeliverdefaultApplicationProblemPlusJSONResponse) VisitRedeliverResponse(w http.ResponseWriter) error {
 
 	var buf bytes.Buffer
 	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
@@ -22391,6 +26371,317 @@ func (response RejectRundefaultApplicationProblemPlusJSONResponse) VisitRejectRu
 	return err
 }
 
+type DisconnectServiceNowRequestObject struct {
+}
+
+type DisconnectServiceNowResponseObject interface {
+	VisitDisconnectServiceNowResponse(w http.ResponseWriter) error
+}
+
+type DisconnectServiceNow200JSONResponse ServiceNowInstance
+
+func (response DisconnectServiceNow200JSONResponse) VisitDisconnectServiceNowResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type DisconnectServiceNowdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response DisconnectServiceNowdefaultApplicationProblemPlusJSONResponse) VisitDisconnectServiceNowResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type GetServiceNowRequestObject struct {
+}
+
+type GetServiceNowResponseObject interface {
+	VisitGetServiceNowResponse(w http.ResponseWriter) error
+}
+
+type GetServiceNow200JSONResponse ServiceNowInstance
+
+func (response GetServiceNow200JSONResponse) VisitGetServiceNowResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type GetServiceNowdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response GetServiceNowdefaultApplicationProblemPlusJSONResponse) VisitGetServiceNowResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ConnectServiceNowRequestObject struct {
+	Body *ConnectServiceNowJSONRequestBody
+}
+
+type ConnectServiceNowResponseObject interface {
+	VisitConnectServiceNowResponse(w http.ResponseWriter) error
+}
+
+type ConnectServiceNow200JSONResponse ServiceNowInstance
+
+func (response ConnectServiceNow200JSONResponse) VisitConnectServiceNowResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ConnectServiceNowdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response ConnectServiceNowdefaultApplicationProblemPlusJSONResponse) VisitConnectServiceNowResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type InstallServiceNowScriptsRequestObject struct {
+	Body *InstallServiceNowScriptsJSONRequestBody
+}
+
+type InstallServiceNowScriptsResponseObject interface {
+	VisitInstallServiceNowScriptsResponse(w http.ResponseWriter) error
+}
+
+type InstallServiceNowScripts200JSONResponse ServiceNowRecords
+
+func (response InstallServiceNowScripts200JSONResponse) VisitInstallServiceNowScriptsResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type InstallServiceNowScriptsdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response InstallServiceNowScriptsdefaultApplicationProblemPlusJSONResponse) VisitInstallServiceNowScriptsResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type OfferInServiceNowRequestObject struct {
+	Body *OfferInServiceNowJSONRequestBody
+}
+
+type OfferInServiceNowResponseObject interface {
+	VisitOfferInServiceNowResponse(w http.ResponseWriter) error
+}
+
+type OfferInServiceNow200JSONResponse ServiceNowCatalogItem
+
+func (response OfferInServiceNow200JSONResponse) VisitOfferInServiceNowResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type OfferInServiceNowdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response OfferInServiceNowdefaultApplicationProblemPlusJSONResponse) VisitOfferInServiceNowResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type SubmitTicketRequestObject struct {
+	Body *SubmitTicketJSONRequestBody
+}
+
+type SubmitTicketResponseObject interface {
+	VisitSubmitTicketResponse(w http.ResponseWriter) error
+}
+
+type SubmitTicket202JSONResponse Ticket
+
+func (response SubmitTicket202JSONResponse) VisitSubmitTicketResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(202)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type SubmitTicketdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response SubmitTicketdefaultApplicationProblemPlusJSONResponse) VisitSubmitTicketResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type GetTicketRequestObject struct {
+	ID ID `json:"id"`
+}
+
+type GetTicketResponseObject interface {
+	VisitGetTicketResponse(w http.ResponseWriter) error
+}
+
+type GetTicket200JSONResponse Ticket
+
+func (response GetTicket200JSONResponse) VisitGetTicketResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type GetTicketdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response GetTicketdefaultApplicationProblemPlusJSONResponse) VisitGetTicketResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type DecideTicketRequestObject struct {
+	ID   ID `json:"id"`
+	Body *DecideTicketJSONRequestBody
+}
+
+type DecideTicketResponseObject interface {
+	VisitDecideTicketResponse(w http.ResponseWriter) error
+}
+
+type DecideTicket200JSONResponse Ticket
+
+func (response DecideTicket200JSONResponse) VisitDecideTicketResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type DecideTicketdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response DecideTicketdefaultApplicationProblemPlusJSONResponse) VisitDecideTicketResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
 type ListStacksRequestObject struct {
 	Params ListStacksParams
 }
@@ -23427,6 +27718,241 @@ func (response EditVariableSetdefaultApplicationProblemPlusJSONResponse) VisitEd
 	return err
 }
 
+type ListWebhooksRequestObject struct {
+}
+
+type ListWebhooksResponseObject interface {
+	VisitListWebhooksResponse(w http.ResponseWriter) error
+}
+
+type ListWebhooks200JSONResponse WebhookList
+
+func (response ListWebhooks200JSONResponse) VisitListWebhooksResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ListWebhooksdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response ListWebhooksdefaultApplicationProblemPlusJSONResponse) VisitListWebhooksResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type CreateWebhookRequestObject struct {
+	Body *CreateWebhookJSONRequestBody
+}
+
+type CreateWebhookResponseObject interface {
+	VisitCreateWebhookResponse(w http.ResponseWriter) error
+}
+
+type CreateWebhook201JSONResponse Webhook
+
+func (response CreateWebhook201JSONResponse) VisitCreateWebhookResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(201)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type CreateWebhookdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response CreateWebhookdefaultApplicationProblemPlusJSONResponse) VisitCreateWebhookResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type DeleteWebhookRequestObject struct {
+	Name string `json:"name"`
+}
+
+type DeleteWebhookResponseObject interface {
+	VisitDeleteWebhookResponse(w http.ResponseWriter) error
+}
+
+type DeleteWebhook200JSONResponse Webhook
+
+func (response DeleteWebhook200JSONResponse) VisitDeleteWebhookResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type DeleteWebhookdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response DeleteWebhookdefaultApplicationProblemPlusJSONResponse) VisitDeleteWebhookResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type UpdateWebhookRequestObject struct {
+	Name string `json:"name"`
+	Body *UpdateWebhookJSONRequestBody
+}
+
+type UpdateWebhookResponseObject interface {
+	VisitUpdateWebhookResponse(w http.ResponseWriter) error
+}
+
+type UpdateWebhook200JSONResponse Webhook
+
+func (response UpdateWebhook200JSONResponse) VisitUpdateWebhookResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type UpdateWebhookdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response UpdateWebhookdefaultApplicationProblemPlusJSONResponse) VisitUpdateWebhookResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type RotateWebhookSecretRequestObject struct {
+	Name   string `json:"name"`
+	Params RotateWebhookSecretParams
+}
+
+type RotateWebhookSecretResponseObject interface {
+	VisitRotateWebhookSecretResponse(w http.ResponseWriter) error
+}
+
+type RotateWebhookSecret200JSONResponse Webhook
+
+func (response RotateWebhookSecret200JSONResponse) VisitRotateWebhookSecretResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type RotateWebhookSecretdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response RotateWebhookSecretdefaultApplicationProblemPlusJSONResponse) VisitRotateWebhookSecretResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type TestWebhookRequestObject struct {
+	Name string `json:"name"`
+}
+
+type TestWebhookResponseObject interface {
+	VisitTestWebhookResponse(w http.ResponseWriter) error
+}
+
+type TestWebhook200JSONResponse Delivery
+
+func (response TestWebhook200JSONResponse) VisitTestWebhookResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type TestWebhookdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response TestWebhookdefaultApplicationProblemPlusJSONResponse) VisitTestWebhookResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
 type ListWorkersRequestObject struct {
 	Params ListWorkersParams
 }
@@ -23709,6 +28235,12 @@ type StrictServerInterface interface {
 	// ListComponents List which stacks have which components
 	// (GET /v1/components)
 	ListComponents(ctx context.Context, request ListComponentsRequestObject) (ListComponentsResponseObject, error)
+	// ListDeliveries List deliveries to webhooks and to ServiceNow, newest first
+	// (GET /v1/deliveries)
+	ListDeliveries(ctx context.Context, request ListDeliveriesRequestObject) (ListDeliveriesResponseObject, error)
+	// Redeliver Have a delivery tried again, with the same id
+	// (POST /v1/deliveries/{id}/redeliver)
+	Redeliver(ctx context.Context, request RedeliverRequestObject) (RedeliverResponseObject, error)
 	// ListEvents Follow everything that happens, in order and with no gaps
 	// (GET /v1/events)
 	ListEvents(ctx context.Context, request ListEventsRequestObject) (ListEventsResponseObject, error)
@@ -23787,6 +28319,30 @@ type StrictServerInterface interface {
 	// RejectRun Reject a plan that awaits approval
 	// (POST /v1/runs/{id}/reject)
 	RejectRun(ctx context.Context, request RejectRunRequestObject) (RejectRunResponseObject, error)
+	// DisconnectServiceNow Forget the instance
+	// (DELETE /v1/servicenow)
+	DisconnectServiceNow(ctx context.Context, request DisconnectServiceNowRequestObject) (DisconnectServiceNowResponseObject, error)
+	// GetServiceNow Get the instance
+	// (GET /v1/servicenow)
+	GetServiceNow(ctx context.Context, request GetServiceNowRequestObject) (GetServiceNowResponseObject, error)
+	// ConnectServiceNow Set the instance that tickets' progress is written to
+	// (PUT /v1/servicenow)
+	ConnectServiceNow(ctx context.Context, request ConnectServiceNowRequestObject) (ConnectServiceNowResponseObject, error)
+	// InstallServiceNowScripts Put Stackyard's scripts and properties on the instance
+	// (POST /v1/servicenow/install)
+	InstallServiceNowScripts(ctx context.Context, request InstallServiceNowScriptsRequestObject) (InstallServiceNowScriptsResponseObject, error)
+	// OfferInServiceNow Create or update a catalog item on the instance, from an item's schema
+	// (POST /v1/servicenow/offers)
+	OfferInServiceNow(ctx context.Context, request OfferInServiceNowRequestObject) (OfferInServiceNowResponseObject, error)
+	// SubmitTicket Order, update, extend or destroy a stack for a request item
+	// (POST /v1/servicenow/tickets)
+	SubmitTicket(ctx context.Context, request SubmitTicketRequestObject) (SubmitTicketResponseObject, error)
+	// GetTicket Get a ticket by its sys_id
+	// (GET /v1/servicenow/tickets/{id})
+	GetTicket(ctx context.Context, request GetTicketRequestObject) (GetTicketResponseObject, error)
+	// DecideTicket Approve or reject a ticket's plan, in a person's name
+	// (POST /v1/servicenow/tickets/{id}/decision)
+	DecideTicket(ctx context.Context, request DecideTicketRequestObject) (DecideTicketResponseObject, error)
 	// ListStacks List stacks, newest first
 	// (GET /v1/stacks)
 	ListStacks(ctx context.Context, request ListStacksRequestObject) (ListStacksResponseObject, error)
@@ -23865,6 +28421,24 @@ type StrictServerInterface interface {
 	// EditVariableSet Change a variable set, creating it if need be
 	// (PATCH /v1/variable-sets/{name})
 	EditVariableSet(ctx context.Context, request EditVariableSetRequestObject) (EditVariableSetResponseObject, error)
+	// ListWebhooks List webhooks, by name
+	// (GET /v1/webhooks)
+	ListWebhooks(ctx context.Context, request ListWebhooksRequestObject) (ListWebhooksResponseObject, error)
+	// CreateWebhook Have events posted to a URL
+	// (POST /v1/webhooks)
+	CreateWebhook(ctx context.Context, request CreateWebhookRequestObject) (CreateWebhookResponseObject, error)
+	// DeleteWebhook Delete a webhook with its deliveries
+	// (DELETE /v1/webhooks/{name})
+	DeleteWebhook(ctx context.Context, request DeleteWebhookRequestObject) (DeleteWebhookResponseObject, error)
+	// UpdateWebhook Change, pause or resume a webhook
+	// (PATCH /v1/webhooks/{name})
+	UpdateWebhook(ctx context.Context, request UpdateWebhookRequestObject) (UpdateWebhookResponseObject, error)
+	// RotateWebhookSecret Give a webhook a new secret
+	// (POST /v1/webhooks/{name}/rotate)
+	RotateWebhookSecret(ctx context.Context, request RotateWebhookSecretRequestObject) (RotateWebhookSecretResponseObject, error)
+	// TestWebhook Post the event webhook.test once, now
+	// (POST /v1/webhooks/{name}/test)
+	TestWebhook(ctx context.Context, request TestWebhookRequestObject) (TestWebhookResponseObject, error)
 	// ListWorkers List the live workers
 	// (GET /v1/workers)
 	ListWorkers(ctx context.Context, request ListWorkersRequestObject) (ListWorkersResponseObject, error)
@@ -24347,6 +28921,58 @@ func (sh *strictHandler) ListComponents(w http.ResponseWriter, r *http.Request, 
 		sh.options.ResponseErrorHandlerFunc(w, r, err)
 	} else if validResponse, ok := response.(ListComponentsResponseObject); ok {
 		if err := validResponse.VisitListComponentsResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// ListDeliveries operation middleware
+func (sh *strictHandler) ListDeliveries(w http.ResponseWriter, r *http.Request, params ListDeliveriesParams) {
+	var request ListDeliveriesRequestObject
+
+	request.Params = params
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.ListDeliveries(ctx, request.(ListDeliveriesRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "ListDeliveries")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(ListDeliveriesResponseObject); ok {
+		if err := validResponse.VisitListDeliveriesResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// Redeliver operation middleware
+func (sh *strictHandler) Redeliver(w http.ResponseWriter, r *http.Request, id ID) {
+	var request RedeliverRequestObject
+
+	request.ID = id
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.Redeliver(ctx, request.(RedeliverRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "Redeliver")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(RedeliverResponseObject); ok {
+		if err := validResponse.VisitRedeliverResponse(w); err != nil {
 			sh.options.ResponseErrorHandlerFunc(w, r, err)
 		}
 	} else if response != nil {
@@ -25076,6 +29702,237 @@ func (sh *strictHandler) RejectRun(w http.ResponseWriter, r *http.Request, id ID
 		sh.options.ResponseErrorHandlerFunc(w, r, err)
 	} else if validResponse, ok := response.(RejectRunResponseObject); ok {
 		if err := validResponse.VisitRejectRunResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// DisconnectServiceNow operation middleware
+func (sh *strictHandler) DisconnectServiceNow(w http.ResponseWriter, r *http.Request) {
+	var request DisconnectServiceNowRequestObject
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.DisconnectServiceNow(ctx, request.(DisconnectServiceNowRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "DisconnectServiceNow")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(DisconnectServiceNowResponseObject); ok {
+		if err := validResponse.VisitDisconnectServiceNowResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// GetServiceNow operation middleware
+func (sh *strictHandler) GetServiceNow(w http.ResponseWriter, r *http.Request) {
+	var request GetServiceNowRequestObject
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.GetServiceNow(ctx, request.(GetServiceNowRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "GetServiceNow")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(GetServiceNowResponseObject); ok {
+		if err := validResponse.VisitGetServiceNowResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// ConnectServiceNow operation middleware
+func (sh *strictHandler) ConnectServiceNow(w http.ResponseWriter, r *http.Request) {
+	var request ConnectServiceNowRequestObject
+
+	var body ConnectServiceNowJSONRequestBody
+	if err := runtime.BindJSONBody(r, &body); err != nil {
+		sh.options.RequestErrorHandlerFunc(w, r, fmt.Errorf("can't decode JSON body: %w", err))
+		return
+	}
+	request.Body = &body
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.ConnectServiceNow(ctx, request.(ConnectServiceNowRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "ConnectServiceNow")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(ConnectServiceNowResponseObject); ok {
+		if err := validResponse.VisitConnectServiceNowResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// InstallServiceNowScripts operation middleware
+func (sh *strictHandler) InstallServiceNowScripts(w http.ResponseWriter, r *http.Request) {
+	var request InstallServiceNowScriptsRequestObject
+
+	var body InstallServiceNowScriptsJSONRequestBody
+	if err := runtime.BindJSONBody(r, &body); err != nil {
+		sh.options.RequestErrorHandlerFunc(w, r, fmt.Errorf("can't decode JSON body: %w", err))
+		return
+	}
+	request.Body = &body
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.InstallServiceNowScripts(ctx, request.(InstallServiceNowScriptsRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "InstallServiceNowScripts")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(InstallServiceNowScriptsResponseObject); ok {
+		if err := validResponse.VisitInstallServiceNowScriptsResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// OfferInServiceNow operation middleware
+func (sh *strictHandler) OfferInServiceNow(w http.ResponseWriter, r *http.Request) {
+	var request OfferInServiceNowRequestObject
+
+	var body OfferInServiceNowJSONRequestBody
+	if err := runtime.BindJSONBody(r, &body); err != nil {
+		sh.options.RequestErrorHandlerFunc(w, r, fmt.Errorf("can't decode JSON body: %w", err))
+		return
+	}
+	request.Body = &body
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.OfferInServiceNow(ctx, request.(OfferInServiceNowRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "OfferInServiceNow")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(OfferInServiceNowResponseObject); ok {
+		if err := validResponse.VisitOfferInServiceNowResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// SubmitTicket operation middleware
+func (sh *strictHandler) SubmitTicket(w http.ResponseWriter, r *http.Request) {
+	var request SubmitTicketRequestObject
+
+	var body SubmitTicketJSONRequestBody
+	if err := runtime.BindJSONBody(r, &body); err != nil {
+		sh.options.RequestErrorHandlerFunc(w, r, fmt.Errorf("can't decode JSON body: %w", err))
+		return
+	}
+	request.Body = &body
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.SubmitTicket(ctx, request.(SubmitTicketRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "SubmitTicket")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(SubmitTicketResponseObject); ok {
+		if err := validResponse.VisitSubmitTicketResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// GetTicket operation middleware
+func (sh *strictHandler) GetTicket(w http.ResponseWriter, r *http.Request, id ID) {
+	var request GetTicketRequestObject
+
+	request.ID = id
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.GetTicket(ctx, request.(GetTicketRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "GetTicket")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(GetTicketResponseObject); ok {
+		if err := validResponse.VisitGetTicketResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// DecideTicket operation middleware
+func (sh *strictHandler) DecideTicket(w http.ResponseWriter, r *http.Request, id ID) {
+	var request DecideTicketRequestObject
+
+	request.ID = id
+
+	var body DecideTicketJSONRequestBody
+	if err := runtime.BindJSONBody(r, &body); err != nil {
+		sh.options.RequestErrorHandlerFunc(w, r, fmt.Errorf("can't decode JSON body: %w", err))
+		return
+	}
+	request.Body = &body
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.DecideTicket(ctx, request.(DecideTicketRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "DecideTicket")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(DecideTicketResponseObject); ok {
+		if err := validResponse.VisitDecideTicketResponse(w); err != nil {
 			sh.options.ResponseErrorHandlerFunc(w, r, err)
 		}
 	} else if response != nil {
@@ -25832,6 +30689,173 @@ func (sh *strictHandler) EditVariableSet(w http.ResponseWriter, r *http.Request,
 	}
 }
 
+// ListWebhooks operation middleware
+func (sh *strictHandler) ListWebhooks(w http.ResponseWriter, r *http.Request) {
+	var request ListWebhooksRequestObject
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.ListWebhooks(ctx, request.(ListWebhooksRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "ListWebhooks")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(ListWebhooksResponseObject); ok {
+		if err := validResponse.VisitListWebhooksResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// CreateWebhook operation middleware
+func (sh *strictHandler) CreateWebhook(w http.ResponseWriter, r *http.Request) {
+	var request CreateWebhookRequestObject
+
+	var body CreateWebhookJSONRequestBody
+	if err := runtime.BindJSONBody(r, &body); err != nil {
+		sh.options.RequestErrorHandlerFunc(w, r, fmt.Errorf("can't decode JSON body: %w", err))
+		return
+	}
+	request.Body = &body
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.CreateWebhook(ctx, request.(CreateWebhookRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "CreateWebhook")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(CreateWebhookResponseObject); ok {
+		if err := validResponse.VisitCreateWebhookResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// DeleteWebhook operation middleware
+func (sh *strictHandler) DeleteWebhook(w http.ResponseWriter, r *http.Request, name string) {
+	var request DeleteWebhookRequestObject
+
+	request.Name = name
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.DeleteWebhook(ctx, request.(DeleteWebhookRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "DeleteWebhook")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(DeleteWebhookResponseObject); ok {
+		if err := validResponse.VisitDeleteWebhookResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// UpdateWebhook operation middleware
+func (sh *strictHandler) UpdateWebhook(w http.ResponseWriter, r *http.Request, name string) {
+	var request UpdateWebhookRequestObject
+
+	request.Name = name
+
+	var body UpdateWebhookJSONRequestBody
+	if err := runtime.BindJSONBody(r, &body); err != nil {
+		sh.options.RequestErrorHandlerFunc(w, r, fmt.Errorf("can't decode JSON body: %w", err))
+		return
+	}
+	request.Body = &body
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.UpdateWebhook(ctx, request.(UpdateWebhookRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "UpdateWebhook")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(UpdateWebhookResponseObject); ok {
+		if err := validResponse.VisitUpdateWebhookResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// RotateWebhookSecret operation middleware
+func (sh *strictHandler) RotateWebhookSecret(w http.ResponseWriter, r *http.Request, name string, params RotateWebhookSecretParams) {
+	var request RotateWebhookSecretRequestObject
+
+	request.Name = name
+	request.Params = params
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.RotateWebhookSecret(ctx, request.(RotateWebhookSecretRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "RotateWebhookSecret")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(RotateWebhookSecretResponseObject); ok {
+		if err := validResponse.VisitRotateWebhookSecretResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// TestWebhook operation middleware
+func (sh *strictHandler) TestWebhook(w http.ResponseWriter, r *http.Request, name string) {
+	var request TestWebhookRequestObject
+
+	request.Name = name
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.TestWebhook(ctx, request.(TestWebhookRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "TestWebhook")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(TestWebhookResponseObject); ok {
+		if err := validResponse.VisitTestWebhookResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
 // ListWorkers operation middleware
 func (sh *strictHandler) ListWorkers(w http.ResponseWriter, r *http.Request, params ListWorkersParams) {
 	var request ListWorkersRequestObject
@@ -26005,215 +31029,250 @@ func (sh *strictHandler) UpdateWorkspace(w http.ResponseWriter, r *http.Request,
 // const string: with thousands of chunks the chained `+` fold is several
 // times slower for the Go compiler than parsing a slice literal.
 var swaggerSpec = []string{
-	"7H3rchs51tiroJhUOanQkmd2dlOr7080Hu+sv52xHMlr/5iZEsHuQxKfmkAvgBbNcbkqT5MHy5OkcA7Q",
-	"FxJoNqWmL9/uL1NmswEcnPv1wyRT61JJkNZMLj5MSq75Gixo/Ot5pY3S7lMOJtOitELJycXkzQrYTMJ7",
-	"e5vhEzOmFsyugJV8CWwOC6XhbDKdCPfwPyrQ28l0IvkaJhcT+sVkOjHZCtbcvdxuS/eNsVrI5eTjdPL+",
-	"6VI9df/71NyJ8qnCdXnxtFRCWtCTiwUvDHycTl7+4H6Py5TcrppVRD6ZTjT8oxIa8smF1RX0rOjelMO6",
-	"VBZktv0bbONHNnwN7A62jMuczVW+ZRpspSUeHb9U8/+AzJ6xztMbYVeMS2VXoOlnwrDvnv25htAKeA66",
-	"2XxrL0/dZto7X/P3P4Fc2tXk4ts//nH6GNhZWL/CBeMQtLA+EoY/ibWwcdAhYhjxO0zZN8+esfmW5bDg",
-	"VWFTaFLgu9rrLZRec+t2Ju0fvp1MHSjEulpPLr559uzZdLIW0v9ZQ8WdeAn6KLBcye9hxYvF1SJ+ksqA",
-	"ZpuVWjMuGS6gufua8cwatlD6jL207oY1ZErnkE8RXZbiHgyTipWg18IYoeQZu5LF1v2EWXUH0hCmzNyL",
-	"bpW8neM+Zkk0uZJPaatPrxYj0dNrVYhs+07pO1PyDPYh8H19cYj0m5UqgFmQXCZvclO/rYPHQgY8/ubh",
-	"WPzRIagplTSADOuvwAu7upRmA8i2MiUtSMRJXpaFyPCqzv/DuMN8aG3nv2pYTC4m/+W8YYfn9K05p5dO",
-	"PrrVutC4LAp30xsoijO369dazQtYH1y/pOf+x3H78G+PbeTdilu2AWnZRiu5JJTbuP+0iuWKOV6NO7yu",
-	"5MjQua5kbEeOVHQlcdEby7O7kZfFd6YWNu5LXPotaEdqIy/u35pa/p6+xg3UtDTyFhoaTWyiJrsz5M3+",
-	"d+61lxk99mEC0vHLXyaZBm4dfVZlTh9yMFYrR8W5FguLgmChwTgBoVVRzB30pxM+5zJXcvJbhIQvc1WG",
-	"hXieC6Lg11qVoK1w9Io0PJ2Urf/6MHE8Ux86/RU+5I5l3X7j0tp9xRaigCnjhs0saM2dEPHflFVRzFip",
-	"hbSGCWRf/gwkxSctLjS5mLjrObvmm5/BGL6ECfGeIBx/8fsOO/pt92UOIGWp1T0vjgRIWXB5m4slGBsX",
-	"u+1dtB/u28N1VUTA9m4lshVz7zBsw4U9YzNEhCqz4h5mbKWK3Di5R3jCLLIdVRU5y6EAC1OmoSx4Bkxp",
-	"J9iWgHANeNZ6mUOeYsO3xgkKuAcdx6EqF/aFtBo1si5ceIPG7/m6LOiXjvDDVey9jmeW1Nm9b4gC8ltu",
-	"O6qGO+VTK9YQe1sOlovCpK8zss7ehYh8V7f503eTmALjfxJ7aa0r3KrFYRRB1ZggMQ1AnDY4H07VgUkU",
-	"ldzd/CQIK7tX43TH7oc+Ym5dcgMhrjXHv1tmxoCz4XrR3d5zUfC5KITdtlkfp/8viOmVGjJ3ZuR3Ft8a",
-	"Q8vvq+LuKvCp7tFzJaG1z7lSBXDZ3PSOAjE3Tmg7FZCzXG9JZEZWRG08dvd3KWPFWR6ZKqq1fGKYUx2F",
-	"XEZfXWq11GCG4HELHfcXlLBhWm3MlGWqkhZyp+XbFQjtTvXEINutzD6fdXeoNsPxxUH/Wm1iyOIlbxRS",
-	"m7ZW249GbZXV20HhzQRxv+MW8KZ08zHUC/vdw5VsxeUS8vj9CVlW1hCLzcViAZottFozYQ3pN08QlDXE",
-	"Uqymho3HlL3n1l6gRTlLZTNFJmKvDqg2V/5JuswIphvGmSk18NysACyT1XoOekfythBMV/KWSGZvV3j8",
-	"ni9tZQZorTf04O7du92HSw7Hj93qcxCFW3LvpH9VG7bmEmnZsDXfokB1AtFpe1vGLVMyg6n7n1V4Fo9E",
-	"T8+BFeIeztgzZ1tIxdAUdkDat4CDyftsD4JHGH3PEQ1N5M6CNF87JoVUbVglc9Bs5r+ZMV4oic6eHemc",
-	"53HGQUifZCqodUa/JHUi/p1Yl0onvvM7jX25c/Vuz/UGmx+2tWG/UL2bKGYUXKwj+kqeBza7r34U3KzA",
-	"3G6EM4j37sH7jhBJiCNkbg1HPMwqFWXrD9JoVDV3v5knZIquJOMLiw4QpynaVXB5IebCe2EsU5U1Igdy",
-	"ijllOLq9pDqzfyeev9YaygG9BME/hl5C9xjhpOoetBY5DH/Vlf/F/tuiCkx7ieQRb2pGt6PEoxOp4Bb0",
-	"bMqULFAKe+azEUXBLBSFv0F/e8IyYdqaOuIX6kH4Imcayub/MiUXhchsVDl6Ho5/JAmEn6UYe1IFkt6J",
-	"2QXDFXmk69c+McEtENmzWXENeVxvOyRtsrvbsIMHCiP0ZQRx1KfE7CBLvbPOPqYtmukA1UMqotL4bdZw",
-	"iOJceNUopFXjyOk0/nqNhlACdjuBLBGT0QGDn3JYgNZe9a+M/1AAp48LLoqENfCc+NEb9ILuQyaJHOj0",
-	"PXxCf2n0dOygP0BWuGu7qmxZRTbQoYse+tnHXpBGoLEeIYz4LpufRHcqTOY4W8SaB61jkaZ3K+Jeli/Z",
-	"hhumYeHuJkrEli+jx2jRU9JXR1JVGDYHIZes1FA6kEbW2Tm3W7T3qGOQSwO3YfIjuiH040VsEMjujlET",
-	"jlAsiZDdAid5fWMh7F8rrtro3Hi7hm8NM+qMXdLXTwxp5itu0KpaCOmMZBOXEIM4OQI5YVj4NyTv5i+0",
-	"/HFSk1urxbyyMfX9zUoZaBuQF2xGsdmZw/RaP6NowQwVu/obH8lsW5i9sQniqJdhO1EDVMh8EAD/5h48",
-	"YJlqWEO+PehaIvdWWqnEPTUr1e/tQDZ5ZX/zJwpyZcX1uqAXO0XrVsM9oLXg/2rsiQJsQpq0Uaj16kre",
-	"SbVxwjpD/usd86mXVBSUjNl0BYbdMGIv1jBlpspW6CD/87P1bMpmf/jTCv95ls8cAc2+2Xybz/4NP6Kj",
-	"dhaljxeLBaBj96WMCqFeWTKdGFXp7KCfAd99Q486xs6L6uBv/v3m6tU+Lda7qZeOXfILuRTkzgvXUAcR",
-	"UCIvqij0X9zHtd9xvc/c8jFcz130eE5GPnqavsF4tKD0hibGO8RX3e+Qfrhzh/6j7fHXlTwzVZYB5Kin",
-	"DfB94yONCxwBedCqxDsdQ5YTcoyj9nZ/FNv2XwQU+YugW3X33cdeMRekA2jyR55JsOgd/eXZb2cSNrdz",
-	"Yc1BsPvMkrBgbKM/CvtcQw7SCt4XU/Ehsi7W/g1Ky0BmeltayCmNwiGtgxJJN6c0Mr7kQlK+RcjP+fv1",
-	"T/u+q5Uy9jbpWL+5+SszoO9BOwWimhciY3ewNRhlNGb11P2RcRlCi3YF67jjnRuzUTpChVeaccl4loEx",
-	"lBsS10nMKr7NS7f2PbcYBcB9vX7x85TgIhVzC5crzU3cNVMZ0Amb4GMsRqrWwv4OWlGKEN3la4QLf0D8",
-	"d0kpRH0k9KOohcAOorkfJ7DrppYwR2wm66LkgU21ERg3tohdjeXLKeNsrrnMVqiiskVVFCxT67WwTORn",
-	"bCfLJnymn8RRoZrnIi5cKl3sb2O2srY0F+fn/+///F8n7Y1Z+T9Q0DsU+F+ODC4c6c4Om0FukSjgddQm",
-	"fojAS4gEtZG35D2PaxZaFQPiFwV4KCaDrEeEj8gjUwUKwR10NnpQ2iDYxpA2BP/TOVl8btS+ulcrsAdd",
-	"WCmj6CXSkt2+1upe+FjrEaTLq1yAzOLibalVVZrbLHjqd4iDvp7tpCnuY6QxFSSIzoBOvt5U8wPv3oU/",
-	"LTRtDhUFWB0EOUJ0XsrgA0ZDEV34ZsqsYnNgc62q5cr6mA9nGkhZDum+a5VXRTz4k7RYUxY77eKJYSJH",
-	"ieUs8tJfPbP8DjDa4YQ3xWDi4eykoSfiXk20KH5A6zggy85RTAmZNVH/8sy9znHPsKT77C8VmWqwMtwf",
-	"5Mcw7uNCvId8Rlb3PS9EjnJyNmW2sdh9bPi4EO9cA7+LBiVftqLJG9DAtHAXS+4ADN5ItXFXvu9ga/HS",
-	"Jna3g9E8z+n0GtbqHrzl6M8QNxjTGkbErVjH5OoTDrjMMfjnLn483P+Gb/qLl3TxmI2Tg7MpI1AYxjWw",
-	"TMl70D6ZAni2oryAJ4a5BUi35WxecHnH1sClYVJZTDaW7XAO5haS6Ra1WNuGdcvaXXMpFmDQg9FKiQj5",
-	"VUT+6Rf2ppQcttl3WdVbZ+4bBwiEAXO4ccYohWbKZhLz+ZCofp38Opkh/OxKA3j3F0jH5HY8fNFcvzUv",
-	"f6Gz/LaX9keJ8xGVhltYKr0dMb0MGcltIRaAzxxynQWfz0cK2hl7m/R8Y74wJiU47ursAlVZxmtv+BJs",
-	"3A265u8ftKFkjEEDz2Phu5+5vsvVRp6xV8oyIVnhBFPc7y9sAX2e/wj3fgUbMJYthDZ2WgOAspX8/vdX",
-	"HsQx6tzgffZc01BkQy8XFISlbA/InQR2QMubRF7TERAY3ORFAZo5Y9MA9Gz4gORIMN1+HdWRwfNaIByh",
-	"mT0GsR+Kf13QD4TLMWUIUfCMIoEctzmdAo+sNpJxsmXuG4Yu1im7g9KSUoZRuI0W1pKEcVwX0yd9fVBf",
-	"yvQAeIaXKEcE69Jua6fCT2r5k3fGdsFZwD3ELFwhF8qpJBuuJekjGGNMaCOYjRYtM9p3bxoL5eGYPpR4",
-	"bfA+bk8GDB4iDHbpkzbr3zH1EPBrxS75FWxqQ/yYVPzTmNY79+RMpYtXlz+/cJeFlhf9hVeGzi/6O3pv",
-	"mweXKvUWIO1aqV1bPgHia1UUqjoWyMm0lqTw3jkYyfqRoXOYnSShUMkjTVBn/VEeupN/M6otIFMK0+7w",
-	"oxYLSyjhC1FmZ+wyFCI4q5EMnDXoJTB1DzrEN7O7J+ZXOd8yq8qnSCkoV73qXJcyeN8o6oeUygxWCzBu",
-	"SQ0lF9qc/Sr3Ld26CGFIGDLkD8blP/eabLMptWC8nfW34pgQSvUrW7BuZ8DJx+zNYuN+5GxnVO0Gay3e",
-	"dxCTgC1W7K8v4vJF8N8uavPmoE3lLaHw02GGmKF8dbgXEEkxxmrKsuCS6m91JZ1m5OyhOaW/iVCMWaMG",
-	"/oXQwgRLzNg1lm+drLMr2DobIm4Kt7JKd0QnuRzAoWQ7xk4eFf8ztwVVLRuMWyidAdnnx5n8SS7xs7qH",
-	"1kGtcraPqTV8jyVuoQFuFMLfBMU3iU9HsL0jzP/UsiF96hinYKe0NmYXASKCoIRWAzJn7TLbOC7A+1Jo",
-	"MKfJoUkaTqo4IgH1JlMl5EEYH9b+EzDvVAYfA/dW6Vsvo2yXp32c1r+7dWD0snWoyo/e11vjDh656Noe",
-	"aKKFGBDE5xnmQXpzkFKtz9gLxwPRAakk1Fx2EwnNHXG9j7GFUCbe4gsHgLb9S5D3B81YdLZg3r1Wv0OE",
-	"wbzyrEt4WeOYq/f4OaHphXfUlXgEgJzBlymZVVqDtLeOQx9MLvWVGY8wF93vGs33iMXoR7cl6FtHU2Ds",
-	"4WLW1iuS1I4QvvX3tq8+gbwXWkms07jnWjiLzHt7ay8PMTRLznXSlsjBMLML9+bbWsse2zyeTkqlivjO",
-	"nYoKmrkHfKqaAnL+u6tu+dMPBWMMlFxzC7fEMyCaTKrAaYbhZnLGUUsg97dl/pfdkqQH4Gy4gVsDhxWb",
-	"G7Cv+JpIrb66odQ5lHXXxYpH8Gx4b0FLXtxG49gYsnFvfUJoxKAwsFmBbmWUcWZFdlfXesVjaI1C/BhF",
-	"9dOqoEmb7TGu0S58/y7FPypgfK3kkiy0ILGeGKwP8yVjZ+xnngOryoP0UZc4dBf6i9KM52shjW9bg+ri",
-	"HDK1BjIsNFguJOQkFfOmpIKicV6LJFWakoSiWlKdOnfbY5a+C65Nii0wA2C61ftn9a9nnUSJigCGei70",
-	"lHoMNavdmRyoB1rXRxaURokU8/fNvodLNV88gCmEX0eXDHVJR6pzTXw3UnQj6gLVOmAcLwHbSEg0l2rV",
-	"u2FE+JhIL702dtrXBZeRCG/QMTVwEw+WbJ1BIAFyw8LT/0bGuTdGp2xDD2EzhHg9XlNl2asM+MfaFVGx",
-	"0kzLnChzKFva1bFp2r3lN8lWE6EXyOCqhXZWe6yMrkHrCAbQl+1g+KjJ6BrWXMhorPxqgakO6GWaUhed",
-	"lp8Iu10YK4qC5cpXQ4qjE+WvPWHEt0bfmcTW8BaohCGxvVyNup/KqafDRfR1VQyJMnk8ayijffIU+Xau",
-	"dZ+UFwPU7RBcptyHoU+3avX3RRt5b25b1dLx54ZVWu33mFKalVxbMjqZWakNCcX/Vv/uv8/iQjeUDRx6",
-	"baj+aL0bf+gRHKto4mv0JWzkffeYKJPubUfQ0wMlLkxeSsZZKFedtv1hrSrqbr3LA0t/2jW5R2S57XHk",
-	"nj43w1zMSeHcODBarnHmLpmULcdMRAF1KVyoiIwCpUdKJLXjvqz/RxTgDrmcnVrQnjwxqo09fGM1x3zg",
-	"hYXfRy9uv84rvxeJXMZuCdhoArJOXhyiT4RK+ayNxpEoD50wpA82hkQd3RA+G8OXp3sXG5vD0hkoaQMy",
-	"hTuNZRerESRnVbvTCtfA5rASGBZAV8mCax8NQD4ilt50I1Z5nLMec+NuF1qtU7kwZkjdd4OtdfumFhKE",
-	"q4viLvZ3jJQIp6l5IQp4ZI+rpNgjpeW4tKge47HTTanEowZUOy6+6YUYHX3aaCqt/aah+6CcmOOh3D36",
-	"NSwVI4YyZfMttr2jBLn9dks7h6Wl0+cZI4nF493Dsydfewfi0NJ6vOhjcn1SVff+Rak9PeiyH7+7Q9sa",
-	"585UccLEo9DNdD+RUuUR2r6xfO5UFEfc2HSLr73Dyj1PybKFQKeukCxXmTnnpThbJ7QXbHIXhTsmCQ2H",
-	"UqvALgKrvTKIVhZRKm1x96rxsVaPDoRPfYQYaHtUk4OJ+QO7q7y0htUyh83cQ5Sd4bgJ/pVSpR/cSyXU",
-	"fj7GD9dITl8Emmqh0ryzD8BDOqnuVn1HmkiRYhDNow4rjUHQfTb+SER97TPCAjjuBWwwU60JhoWgLn7E",
-	"8kmzov/O1yI0o4FbHZpdw3vU7+gl98CLRKvQ69CV9sg8hDrxL9o+iFJt6oa+fT3YIm3H43l7CcCF3LHu",
-	"/ubcZqtbI36HgcmJI5bWCZkVVQ637batcS07ZfEN6C14ZN/JPcgN7PdH8O00WcpFZh/V9fJlaMXY7Xnp",
-	"Xx1tdDlSg0pkWOk2Tk07i/qYLXgfzOz2wBqF53i8PinLcStcNZ0q6y5PQK5ndDxI+tRuFeBbOk0n5k6U",
-	"ZaKThn/96+NzXrqU28Wcb3ZHIDxuuMFAQv2YBh+1U9+7bGeq3vbhbB+Bp5MZhnYV7dxsk/p32+NIemhn",
-	"CU8oA/f01j99HNW2lI09NWPahXWzof4upO3rG5FefXf9UxNtpDMb3TARq/+DWrE1JGwVUutex909on3b",
-	"3Ok+T6hk8FE7+rnttPqsW5QLifWZw5nFpsWHItmpPHRJbmVNtev0JGx2trbvSG8tV8U70FJ1V/CAYNsr",
-	"ClYWXO4X69b1E4djOj/howfIvqx9TAeagtBzTflCX3uQ9vqt68xBbhuN0hEU1zIBKzmCa53WCQ1S912x",
-	"4ftFqtHPw4PAcRus3d4yeFexeQ96M+u+24lciIf1iE01OO+mwe4l1kqPgbS1bjQdww0a6XrKKlm4Ywhr",
-	"fPe2FcdDaEvEMm6C7UJIZ4GcpgNeQtgUsLC35GbuSYGhQJVnd2zNJV8KuUT3HnUp9NM3KN9Sq6Jw+qe/",
-	"60dbhL0k3juSopOiH8uc99l3KSpqHljEWkJeSbbBMkhK4o4itlbKRnsDUmy/kiE3khJNMqV0LiS3VGMJ",
-	"zKpyrYwl77EycMbe+KAYxgol5hl5ao87OrIV5FURS7i6bAfwPTEoHAvGzR3kOEIqGssdt+05ihklF0Kv",
-	"o7ukuK9sN1DccMOyCgPQ2gdTeV3t0LQWoEoHz1swLUwtfDxHKrZROmcZlm5fSWo9sOL37jaXlQw1EwU3",
-	"lq3V2m3+uBBLJcPcrQefqc5CaJ2Jdqc0C+yCyoc0YOJoXemhNORN0+tBNPj3esN91NhrN3JhhVz25i9x",
-	"9o8KKsgR96mMyNY8leaQCclmP754w87vvznXlTTnL38Y0Pin5ToLg0Vq/XXXLEXR0bZO25kfLaZw2ECt",
-	"5CjKbiVPqePWtNZSWOgWJsRCvULLwwXWVRLUl3hLX/tvU8arBrcg6YpcZlB4NbUqQRv/MEolXZWpdpGt",
-	"6pDHVIju1AdwrdXGsFnboTebslnw6IVyPnLqzerUzSp0glEbGbJc4zVYR9SffppC0WR5aJ3lvbf6W5/z",
-	"zQxYM2Ub4Hd1ZwIKcLQzfxEkYC02CJkDaQrrWmfi7ssnpq4BcBILJKYn5afJ7E84Dh6kWYbswoNJhacu",
-	"usJ3b29XUOTJdFBhWOmklFNTqZGqkwhUbeiUs1j9SyvKtJNcP9wlO1Kmeto5k87KdRylbpVNotPbsE5p",
-	"wYEmUBikoPoLYRO9D3XT6j+iou2khjhrWTY5S/XMkdgwI0vsMKp71l+ndU/KdU8MsKm3NXUAUJUtcKyn",
-	"wwFUWSoDCeVNV3KgOEol6tNUUb6XhZ9UFo+fPJBI0U+1FOzLrX+0dzviIdtzeHtq2CGngMMtzcNBP348",
-	"OkxH42hjUeBKUZ7ugDcwAWAve5vMCyoknDW8jOSjBekw1Hczwq7Lt/6Z2b4D57Sc0O/lqIqW9oYPEGIU",
-	"z5uy7ZqL7tbrI1solLM8Wn3pnK5kKAHI61KPqeT6mLr0MZTPU7tY26TdcbCqe+HIx0dGgGO3c4Qq/ZcH",
-	"Of1Rq5ltFbJ+JqVOWu84CIui9TRpfC398zTcpuFtw0oer1n46tE4KhbRCaIvLeNai3tn6fkcf+ONp5yB",
-	"zFMt8o5qJNMXrAAtqKj3YL/tVHcY//b6XQ0c/KEP2lntmxgJ55ubPSXqU3+e/WlmxCaeGBbm9rG80uhK",
-	"806Bs54OH5Gk3KOzaUwgjQNgigyYjWR90tt+62lmd4i/p4bWPL7s+gsqn46n9sWO2Nl6z5ZiWEegfFBC",
-	"4NcI7ZhwrFtyHOq6EWkt+gC2fkrFx6nzt5U51WScdDvEe3WqcTz1vKnIrGzINFjvCNysQHoL19/K4Izp",
-	"nZs+KGAQYcaQLIR5pxMpES/tGMmVo4iDhBT4OJ28rZsLR+D7qA6tO+NePh6V6rRzkj17LnGU6lgz66Vk",
-	"HKfumyl6xnytHDU1xF6bsEArvgk5+iFj6JLMI6aW96UlvBYdT53e8cVduNfPsV1X6MkR+pYlTPiekTmx",
-	"xlxHT8SJA/nBOEFXFH8vgeAGIoR+VDOaJOMcpXVG+zXUJee3/tM8SNofdeBKGrCh8csxYTD3sw5Qjugp",
-	"9gBY9kFpDAbfRqHTsfmk1cl3xsf35ou0n31olkUdXI+mJYe86RwLfeKFcVAPr+pl5PRUKHxIT2AMjePI",
-	"cI+uuBT2lqaYxIcuCHub8hym/dTKpgofW/0DhvUj6M7JjFbeE5LcphtH7zYoCQ0Es5Uocg2ScXMXis7o",
-	"Bp6Ydv74cCqkbe/vAPvy3uCXYaG9tivRruaRVubDvMSeKho/cc+0mcFSP5293KG1VvXdAV3S7/JBLPkx",
-	"5N1gaARTaruKKpSsKob0Mmmv0HPUaPpkyXXXtdfjaXuHzbciRQeViUyVuimUxa6WlQE23zIut4mxcAl3",
-	"10qlKsbzRCahKlJJvqmaXuyI7gOltLkn1EqMYeRKGN9x7EhaBJBH8W/jYDW4nTSmYRz3/kGES/ebqHlH",
-	"1yBeiYd0ew40bn9KiODh3dloA5IYftK6Y4h9j6Gnk/gdELUoKVBPrn2bmOmkUJvbXJi7JCnV4a0vrvnl",
-	"Zx9I8cl7Ve6bU//qJLnfSXI4B0zy4mjfxX3of96eiA0xNczuMf7f3fPsG447EeU9Wo4BrsbfPXqJEN8O",
-	"SnZJvn3NKa6H3Oph2tK/uvn+q5vvv7r5HnzFf5KmvV9yq93P6R77JKIszbrHUq9Jaz2Vho3oklVa2C36",
-	"LEJtrBFZfOxQZUD7CR01L8fIVejCFMYmO8TBcyDq4Avr1VfWltTjj+sYel4yTI/Zcp3Ty3G+PZfs6uUP",
-	"z+l/2ssHOxIbHftk/xXmMzfvefqmNoWbXdHyO9v6iHmcCxWb++xe+SakqXkfk6/o4izjlhdqecZecJwc",
-	"7B4OjXrDnBDcNPd9C1pi7Vf5q7z0gJxDoeTSMKuolAU3HhKsqCKmPrIfDurjKOy7Z9+dMWx3Qg6N6788",
-	"Z3/+7o//81dZUj8X09rBvAA2y1QOszP2CrNS0H3g+RgWhvgun3cAZWhoKpbC0qiVQmQgDTSdfiaXJc9W",
-	"8PTbs2etDiqT+g5a/qSLyTfIgkuQvBSTi8kfzp6d/WFCk80RB89XOLv2dxw6TYEJR0goNV7mk4vJj2D9",
-	"eFvsTFkqaQh7v332LEVY9XPn9NNLhFvLejr8Q98YJ/yyRUCTi19+m05MtV5zvXXn5hispQtzlKEVTgwX",
-	"hlUl/vIczdjeI14Dz4WkSOJXdcqMS6ZpJKY1LOeWz7mhOOn5/TfnPPcTV5FHqpgzfbf1NebcU43ifiJh",
-	"K0boy1aYVE2DY3wBVnHVFU1/+o79/L3jB12YX7qNYSYUYqPma7CgzeTilzjMmkfOryRNIrlaTD5ODz79",
-	"Mod1qSzIbPs32E4+/laX2Xyv8i21WpLW58XhfBwa2H7+H76MqPFA92r5HtDE2BqZ4CcD7eDUt4dRA8l5",
-	"HJSqkehnfge++pr4pGepDa8ljrkQRQuFqpxCGVHacfL3Ep/Yu0bhsOsfFehtSGS+mPDMKj1pu/X3FI2h",
-	"Wk98gTrt4lYtTrlOk312spOE6MXJVjBCYu53s8AwF9jjVq2kFcVJVz3AEX4Sa2GHsI7npPURy9iXCePw",
-	"DUc7qMQi49hV0Eq+RAUGJM5hOxuNFTiBhyUqucixffbUsYW65qqm/nlV3D1FJatHhFwWBcMqNxzWvIIM",
-	"K3hpqqyfNCYZLwrkPEr6RnWhOEZpJn0lS5e3oCL4Un5fFXePFRIxRGyXP3QZdg/NpV7mA3mPfk8rEjgG",
-	"2e/b2yvUdJZN99miWvtqJgtFYfxFllzbzmQJG1QDNLMjO7+D7Wl2/VfaMbbvoO222tRK1Yr7Ri9mKZXu",
-	"crnhRu5Dt3wNJRZSo3aPFoofcZfaZa63t1SeswfAlvt44HYGqzgqs2CfGquBr7ssq2bJcyE5bnQXfz/G",
-	"Blg6xWHKKpljhfmW+XVxTPsZe2kbtfCbP7Gfv0f4/HH67NkzxLqzyUDNaRTO69gKTQSKHAbD1nPInKnr",
-	"2K9TsLXajMd/ycgN9qpTsXGN0BgHO9U8v3nbVcVazPj8g8g/9lk0zfGOZZ0vfzityDsM+BU33qQ/DfB/",
-	"BMs4c9CsMxBDKUQNa+9m6FV8XyIj2YPvnls+9wxrXRlLx5nXHhQ/YYd8PWjLT1mYou9E4/WLyx9+fpHi",
-	"Gwa4zlan4buYOLplBViL49UNpHZRT/0faR9fkwJXTzjv1d9Q5IyHwG7BGnvCeBguHVrVcYv5FpFqF6HP",
-	"P7jf9LKOl6TLHMk1LKxf4XqnhnZK+NAU11F5hKShXujME7ZOYaMJvNxmq4jPHx1/kmFOMjZjxsYvdWwO",
-	"a6a7d8WEtMrpx05EhmaazSg5fJpm7cybfv1OdHbiUd1r/DsWiI5xk+P7StwCPuQ6yFvyNaIP8ijmRwG6",
-	"u3IifqU2rFByOa0xq4sICVo9z8VikSTYH8Ri8Tbg5cPvOmGP4JiGEewaq456y0l5iLMXHNRAg/QRpBRO",
-	"tIZi5PiL8TDkxmGDH/BBy9AKbA52AyCZ3agWw0lhhslC7DFum7+0zPI7P8RwJZYrZ+N/+4xZvvQHC3Ik",
-	"DFavc5yVboV/6n4rPpyCnR58BjbO7tZqzZYUydxFUNrjCEj62wntgbDNbQohYjaB5cvxMOI1QRPBjT5a",
-	"WOMIf05Q9zwDBwqWygjrNK4EXgS8Of/gP/UK/Le10+H42If/7cieatLQAybW8hcJhfn7/Ph4ZldyjGvt",
-	"+V6OYlQJReCSabDuJfUxiA6lbwtjOtL+4TL+bWfXY8vqbj75cHH9OZDmByg1ZBjy1R74DRJhYx6FDFZY",
-	"xpdcUAuOKjWlSWcrcQ/Bf+mj0D6nGutNOt5ObpmSGZyxyzDMGZ2eC7DZCnxhxK8yhLLdS7EHhcODC1aq",
-	"ouiUl6CP3FefzjB66edKYBb77IzdUAffOsfrVxlcLXiyVnAO3U7eE+XbPNKDwrDvnv25bpoVqW7B8HMX",
-	"5TyLanCu1/R1cNRK2QZ4C1XkoJGgvf3r4Zw0cKnI4iQG7iUR35br/GyVFVNnkmMHZOK2WzZsi2suxYKK",
-	"M06wyZYLtg7TIS5flSDfqEVFSma7GsfJ8TPrviI8Ve1sCmF8s0ZjeeFrmGKn8oVT04F8oqmgGttJeRy/",
-	"+lFYxNHM571RwuVpPJ6XzHJ9tvzdAfh3UaYcn2xeWfbvN1evnhhMsMHSJep4yte+c0+Q54NdoJ+Dvwb9",
-	"pBHMFD+WgUIQL4Mi2KgmnQm+SWfa8+axA2wF6/M7o/P8MD3RavMcZSatOTfjU2q9rcqAbnbUaVEW9Z6F",
-	"B0bc2aF41z+dm67GrsO+ukLIO4P+M49Mo3rtyOLzWh+GQuh/WlQSCAfud4hmJ1mZmoczrYram9xp28ne",
-	"oGQQhvFiw7fu2VkrnXF2xi6DnwrPvgYuWzYh9SpFaZLxarmyrCr3lVB3qBf3cbL9mhAEzzAgEH9P3ZjH",
-	"wom/qKJQG8r6o9xzPwW0LEEaVEkogOgUOLSDpGJLXjZYstT8EGv9kR75qu8Hz3D4fggaI9MsvXTKnPLa",
-	"ZEhMU9kQnQ4YmFqH5h2+pVF9uW2e2yer51g3g4c+kWX3Cjb0+kFG3TfjXmTK4YYwGtGJjxYccUirGEfR",
-	"PGVLrarS6SrUDKhLSXVk1U+q23e44v+Hq/myYquHgVs3fB8Pym8orRChzDe8cUopkWeHIfkyB2mF3b72",
-	"BvHklL7f3bUSoArG+QmgdWNVyXiWQWkdu29y7TGqlIzJfcFAGjfo1qk1QOiU9T5qf00XPjcJ+JwgdBUF",
-	"zScMYH22q7lEjK2rQ8ICT0yNvJ7ocaKRr8NJaiSvw0PHMlCaodyq2DklN22Nfk7B2Z/jBKH9mgbCGu1c",
-	"yraKsQf58w/O4hsgw16H4VOxzO2ub9wXEB8VB/zyrrL3GrcnYPYE53oMWZKDva7sl3gZ4zPQznT4T8w8",
-	"h+DAeFf/XK1LUTR3T+SL03HQs7/ja/Zh1U7KTqlUccj+x1FMiEtBn43b6K/xXV+1CVjPdO+1ABFoJ+DH",
-	"+N4m8XiuKseNFQtT6DuXdv7B/YMsOBphSt4de+dtfP/aab02sXyqxiqK/Uv+Xsj8NTV1OMxBfPeHIxMy",
-	"TsEOVPG5mIEq0qxAFSMq/Fi6J7JVuFNkCe0LbXCHRsb1Vuuhvwj9c5UknqKBU/s1HG3JOqMDEECx4PFr",
-	"WuphKcLt6ooTYUYrQ3iEgMh1NXowpOCy6VCwEXalKsvW/A4bqZODt77Xephar1J8XT91KK4K7+txa74D",
-	"7pQJqqTBPGIxOHV33ATiaObXtoR/hTVOxMUCyhwWizUKniKycYNYtDM30Ck2ReFDHQ0p0FTiA5QQHvqq",
-	"9ZX2BPn+u/HHHVlrCa/dLe2bDqgEb3XCCdlIlJSCd0wvZqIzkTbmwA6T70/mwq5H6w8WFGNebUqB8AAa",
-	"MTWQpHUr9K6oorKTF5ggtYO1Qs0tfVne7E8NZco6DNhdZx1mqmor+B2wnjctlQ5xs5vQUO14IE+/SsbX",
-	"TInq5X5huOWovK++xpos6lRmoR0R5SLru1Nt2zr4jrvZff1omhmfHfotvUb/zae1pj41pf69XGqeQzMh",
-	"HHvqzDlmW2Ia0lIhi6Rhxzg/PHnZquy7a1X+iz2GyBXXlknF1kqj+dmin0oOEDOVHBOGn9ri89Khkvun",
-	"Pved3NJ4RF0g4SEgOLLfzen4S+hkOVoa+Ph35MFMTjNnodtQT4y5eL6L+v790dDong4Xzbh8mt5+B5qt",
-	"VJEbBjI3Tfr3lV2B3ggDqDlQEq3Tk1uTA+s4Dr4Tf47DhuqtOo5URnVq3OWnwaG99Ma/CZ+kToeaep/W",
-	"mm9ZAfy+Y/lV1oiGO1s4Yy3bIuGJwJkyIzZA+PzISNeV5Bnd6vIusF8XXEhm4b111rrfjXcOzygUe4Ff",
-	"U5Kgz2ieIcQLhWbbAj2FXbutkr9KRwZKwgWbFWo58wltLONabxlnP6nlT3i72AePzXQl/TP4iPCFZNeV",
-	"RKTF9pbCml8ldU0PhQfktsYaMSvWQLrXzK07i5UV/Aj2J7V8qGqM2ESdCBt0IiCdJtP3Gky1Bq9cIGMp",
-	"hGxcbLtb+Ykb+xTzC5++/CHe+Sj0xV8LKdbVenLxLNYj/3Ho35IBe5jTFQL7TS7xB6VDyv4no4pIoZYj",
-	"Ny5S2qM3EdcT49aIkJgTAX0ayeuCyy9OrcNNpSITBZdn42s0Tyh24Ms9aQ6eYWtu7lpFyQ1YNWBrsqSy",
-	"c43ff0Jd5/Pzejoy4y2tg1P7RN5oTQTHAR6DlKvgk/i/e9pbna4VXT1zYxCJ7Exsf9zaNNt86NI/uKfH",
-	"WnpnYvs/Xfjic3qI6KVp33ikFx1NK/9P0a903PDqKZqV+g5ZvlEGtUhp0t6wF3yrlekOdz3oi3jYVT5Y",
-	"4JwCQCS9Ww2vqS2DddiMFkerNL17/he5eAQApl9CegBuf+Sq9FNc0mutLCkGeFHomiQbqZ4w7Ac4xzD4",
-	"nM+5zP0oxkHdm3UlmbfwglOCbLlCGGuw02c983UOKyEjboZLWvQTk8j4OtkLNGEbAlGVDe0UMLRpTeOz",
-	"iEKfxqR082hT4J8irJ3Zu2V3ElN0fB2dbx4vDFvilBWN43XJdF7zPFL8cw0FcAPP3fKPMop3mxbX05K/",
-	"jE48eMC+9Gq6gCbpzqHtmKYkgplxWoeWQV8dy1U1t8l6DCxXJtz40ozHoSDFfhD3oLXIT5K9roEXHvPD",
-	"/XlKVBsZpzZ4Xyqd7jT+Ar8enSkloL78XZTjNQiouyi1umE49uxYkFUlSgXPLXx8/4lh1PpixFx0tZGF",
-	"4g1PRA3Kd+TAK0IHT6tXhLP4p7U7QMisqPKWQ6B9ea0xtCmV68o/8kCGttucEjdDIMNBMWgo1NPN/X5S",
-	"zmYabn5Sb/M4arqHWYKYw+SQ0MyZJkp5n/spFM0nJqwZx4LAUfpqT94Ju8o131z5hz+3hEv139/Iuozs",
-	"6xGVJ+Lr4c4w4zXcW38imfSlz2rB5squaiN+r8u7f93DtZ1Tmcj1OT9tLsVnvuobvg0CO2jH1DRI+loV",
-	"aiNVswOS8VF2MCztGUV6T+7zf8L8qOOzdk+iooV4rZAt/o7CI36dqijmTv0aZI2+Uh38sarKVrvB7x1L",
-	"NWIJqaL43vt64UvLtZqT3+lLzYXw034yVW59mihwXQiiXQsdjUHJxJX72ZTp3MZKfu1Z2pUcQIeVHD9D",
-	"MVAcqdl7fuiHoHqcLN/4hqKO5ExVgjaQO4VZQjRSNW1N+RJYrUTZx2fsEntvOuslZxg2of6HbCnuwbCN",
-	"kxyKCXvGvgdMAMHCRhQXPEO1HIk+9B7cJ3fKrDx93PDT+Nhfwea6kl9wDRM1EJ0Gp9jU3yZ2z1xoMKu9",
-	"QqY2byBB0e9jtzCOuXfpeVZjHUscpbg3oqbF0FK2H/1yYB7GNyfNw+jHre4Q0dayk4uJe/rsmm9+BmN4",
-	"8IHvU30zz23K5lv3UWn8cDq3whOzO09uoAsBnz2oKtp/DhURT+rbOA4KkDbEcTpB1V0mMTEs1EMnlcR0",
-	"7fObdtsLmtIqDDMrtZGUZhVXEqnUiCbPnq7SyL//E3fLorPl7cX3qdz3+xsvcREXZdy/GFV2nASKo0HJ",
-	"rO+2zvKXfv6BPlDhe7wv9vC2BSSe6ns9XNVu2yjwWevaadOfp7L9E+MKBTN5Q7iF46ONQ8C3B+pj62/o",
-	"ka/ajMAzHObUBI2xrXl86dD+hNjdHN/lE+PBy+fpACaLVH86HuuZyidlsa1FI+RCrGl8zorSrU7b0KqA",
-	"XZIZ0MbpGu7VXX0pJ2gcdHKK+URwJ0AFuE+bbqqCgnC+iWq4gHteiJwfGpzttmXqOW5+nrsOxAU5Bthk",
-	"PWJuo6oiZ3M4Y/+7Upab2hMW1CscrD8HmqYC4Odb2jBjYJ8m39I2ITTx+MyJYuOhxtsa/kMm87Ra3xOM",
-	"lzCqgHM2cese/dIhowT/O+TJE/JowecFPDVwoM3BW//kDXztrQ5aJxlgrcDorQ4CzPHd+7PvOlcyuD1e",
-	"61CTTwO7pBkP9pTN6drQ6xS5Yaolq9yhP55KvvTkKO5ewAnG2zQrfB5lfdjln0Bdb9/5lGVOL6GkOCYW",
-	"TAI4SVXTDxU8plvRNXGfWqgF4w6bzJPJaMBXj7VaqTWdLrGSsDIQb1/3zu/gq+aSdIjDDNKD+wQxv0Lc",
-	"Q3h953ZpOGWvtHrXPPbV3wKeY9hF0JHHngLRmgdaC6tU7QEZDe92xtWfwPxqtf8cbIL1A6J+49iltcGO",
-	"2rS2vIvN5x/qzx/7knhxDJsfbzj1pgCN6PINddlSBWuBhrbVQ9lC8wlj+ZYpyTRkSkc0dRK13Ss8NkJ8",
-	"KljWakAj8etSdKmIZfgoULo/+Zd5NMpca+HIECVms0Nojx0E+M6nFTtTzi2BSLM1zjrEUCimSlBGZhjb",
-	"Fua/GSbhPVZzpLyjp+YK9ftHrrU4GWMI+s2my8sMZJUWdouXPgeuQU8ufvnNiaQ5NyLDP377+P8DAAD/",
-	"/w==",
+	"7L3rkhu3sib6KgieE6G9z6G6Za/LxNL+M21JtnuWrdZ0y9YP29EEq5IkdheBWgCqKdqhiHmaebB5kglk",
+	"AnUhgWKxu6jL2uuXqGaxACQSibx++cckU+tSSZDWTJ7/MSm55muwoPF/LyptlHafcjCZFqUVSk6eT96u",
+	"gM0kvLe3GT4xY2rB7ApYyZfA5rBQGs4m04lwD/+jAr2dTCeSr2HyfEK/mEwnJlvBmruX223pvjFWC7mc",
+	"fJhO3j9dqqfur0/NnSifKhyXF09LJaQFPXm+4IWBD9PJ5Uv3exym5HbVjCLyyXSi4R+V0JBPnltdQc+I",
+	"7k05rEtlQWbbv8M2vmTD18DuYMu4zNlc5VumwVZa4tLxSzX/T8jsGes8vRF2xbhUdgWafiYM+/Ozv9UU",
+	"WgHPQTeTb83lqZtMe+Zr/v4HkEu7mjz/+i9/mT6GdhbWr3HAOAUtrI+k4Q9iLWycdMgYRvwOU/bVs2ds",
+	"vmU5LHhV2BSbFPiu9ngLpdfcuplJ+6evJ1NHCrGu1pPnXz179mw6WQvp/1tTxa14CfooslzJb2DFi8XV",
+	"Ir6SyoBmm5VaMy4ZDqC5+5rxzBq2UPqMXVq3wxoypXPIp8guS3EPhknFStBrYYxQ8oxdyWLrfsKsugNp",
+	"iFNm7kW3St7OcR6zJJtcyac01adXi5HO0xtViGz7Tuk7U/IM9inwTb1xyPSblSqAWZBcJndyU7+tw8dC",
+	"Bj7+6uFc/MExqCmVNIAC63vghV1dSLMBFFuZkhYk8iQvy0JkuFXn/2ncYv5oTef/1bCYPJ/8P+eNODyn",
+	"b805vXTywY3WpcZFUbid3kBRnLlZv9FqXsD64PglPff/HzcP//bYRN6tuGUbkJZttJJLYrmN+6NVLFfM",
+	"yWqc4XUlR6bOdSVjM3JHRVcSB72xPLsbeVh8Z2pg477EoX8G7Y7ayIP7t6aGv6evcQL1WRp5Cs0ZTUyi",
+	"PnZnKJv979xrLzJ67I8JSCcvf5lkGrh157Mqc/qQg7FauVOca7GweBEsNBh3QWhVFHNH/emEz7nMlZz8",
+	"FjnCF7kqw0A8zwWd4DdalaCtcOcVz/B0Urb+9MfEyUx9aPVX+JBblnXzjd/W7iu2EAVMGTdsZkFr7i4R",
+	"/01ZFcWMlVpIa5hA8eXXQLf4pCWFJs8nbnvOrvnmRzCGL2FCsidcjr/4eYcZ/bb7MkeQstTqnhdHEqQs",
+	"uLzNxRKMjV+77Vm0H+6bw3VVRMj2biWyFXPvMGzDhT1jM2SEKrPiHmZspYrcuHuP+IRZFDuqKnKWQwEW",
+	"pkxDWfAMmNLuYlsC0jXwWetljnmKDd8ad1HAPeg4D1W5sK+k1aiRdenCGzZ+z9dlQb90Bz9sxd7reGZJ",
+	"nd37hk5AfsttR9Vwq3xqxRpib8vBclGY9HZGxtnbEJHv6jZ//fMkpsD4n8ReWusKt2pxmEVQNSZKTAMR",
+	"pw3Ph1V1aBJlJbc3Pwjiyu7WON2x+6HvMLc2uaEQ15rj/1tmxoC14XjR2d5zUfC5KITdtkUfp78XJPRK",
+	"DZlbM8o7i2+NseU3VXF3FeRUd+m5ktCa51ypArhsdnpHgZgbd2k7FZCzXG/pyoyMiNp4bO/vUsaKszwy",
+	"VVRr+cQwpzoKuYy+utRqqcEM4eMWO+4PKGHDtNqYKctUJS3kTsu3KxDareqJQbFbmX056/ZQbYbzi6P+",
+	"tdrEmMXfvFFKbdpabT8btVVWbweFNxPF/YxbxJvSzsdYL8x3j1eyFZdLyOP7J2RZWUMiNheLBWi20GrN",
+	"hDWk3zxBUtYUS4mamjaeU/aeW/sLLSpZKpspMhF7dUC1ufJP0mZGON0wzkypgedmBWCZrNZz0Ds3b4vB",
+	"dCVv6cjszQqX3/OlrcwArfWGHtzdezf7sMlh+bFdfQGicEPurfR7tWFrLvEsG7bmW7xQ3YXotL0t45Yp",
+	"mcHU/WUVnsUl0dNzYIW4hzP2zNkWUjE0hR2R9i3gYPI+26PgEUbfC2RDE9mzcJuvnZDCU21YJXPQbOa/",
+	"mTFeKInOnp3bOc/jgoOYPilUUOuMfknqRPw7sS6VTnznZxr7cmfr3ZzrCTY/bGvDfqB6NlHOKLhYR/SV",
+	"PA9idl/9KLhZgbndCGcQ7+2D9x0hk5BEyNwY7vAwq1RUrD9Io1HV3P1mnrhTdCUZX1h0gDhN0a6Cyws5",
+	"F94LY5mqrBE5kFPMKcPR6SXVmf098fK11lAO6CVI/jH0EtrHiCRV96C1yGH4q678L/bfFlVg2kMkl3hT",
+	"C7odJR6dSAW3oGdTpmSBt7AXPhtRFMxCUfgd9LsnLBOmrakjf6EehC9ypqFs/pYpuShEZqPK0Yuw/COP",
+	"QPhZSrAnVSDpnZhdMlyRR7p+7RMT3AKROZsV15DH9bZDt012dxtm8MDLCH0Z4TrqU2J2mKWeWWce09aZ",
+	"6RDVUyqi0vhp1nSI8lx41ShHq+aR02n89RjNQQnc7S5kiZyMDhj8lMMCtPaqf2X8hwI4fVxwUSSsgRck",
+	"j96iF3SfMknmQKfv4RX6TaOnYwt9CZkwOx4djnY+3WL4XGziLyEr3H5fVbasIjPvHKieg7fP9iCNQCs/",
+	"cqLiy2t+El+iU4miXgBrYV1aE7+wCm4s+/pZR1Hu48swzgW9NcadD7lX4b6RawNMfXqc/h4ThAmLYQPz",
+	"lVJ3T0XOKFQQFXV4ujzVhi/iCHVSQwaOiI8QiGEbGploRXYHidiS2ZpbkZNehBcZ22hhLUhmY6pRzB1S",
+	"z7lD/JZgrNnsoPqxy0IRjj2CcbRWhwi5T5Dv3759461tphaMMw2LyvAiZmjtqlv9ixpD9tdn+XSif4d/",
+	"2pIfZE78nNMzh4T7S2EyFRc99ebsOlFJ4bJ8yTbcEPEhjx5Gy5fR3W2pAMnwgmd4w+Yg5JKVGkonzA9z",
+	"vBs0SrWw1FF2uabbMJU3OiEMPUTcJpDdHSOBjxBexIBugNPIxtqpsb+tOGrjJsDdNXxrmFFn7IK+fmLI",
+	"mbDiBh1BC4HsbOJK7TBZ64ic8IX4NyT35lsa/jhFn1urxbyyEJVeykDb5/WczSidZOY4vTYpKcA5Q1u0",
+	"/sYnXwy969+QEngRphP1mQmZDyLg392DB5xpGtaQbw96w8kjn7aDcU7NSPV7O5RNbtnf/YqCQFxxvS7o",
+	"xc42vNVwD+jg8P9rXCAF2JSMbLFQ69WVvJNq4+yLDDU/H0tMvaSiPIqYG6rATAFMMhJrmDJTZSuM6f3t",
+	"2Xo2ZbM//XWF/zzLZ+4Azb7afJ3P/gM/YmxpFj0frxYLwFjUpYyqv71a7HRiVKWzg65RfPcNPeoEOy+q",
+	"g7/5HzdXr/fPYj2beujYJr+SS0ERiLANddwTjYhFFaX+q/u4wT5uwIxbPka0rMseL8gvic7xrzCFRlBG",
+	"VpOWMiS81h9De7g/OqjxTZBSV/LMVFkGkKP2MUA/9epoiNohIQ9qorinY9zlxBzjqGvdH8Wm/a2AIn8V",
+	"dKvuvPvEK6avdQhNIZQzCRYDOr88++1MwuZ2LlCPPxBIp2S4MGBsot8J+0JDDtIK3hcG9lH9Ltf+HUrL",
+	"QGZ6W1rIKfPLMa2jEt1uTmlkfMmFpBSxkFL40/UP++72lTL2NhkLvLn5nhnQ96CdAlHNC5GxO9gaTIww",
+	"ZvXU/SfjMmRD2BWs47FCbsxG6cgpvNKMS8azDIyhdLa4TmJW8WleuLHvucXAJc7rzasfp0QXqZgbuFxp",
+	"buLe5MqATngjPsTSOtRa2N9BK8pqpL18g3ThD0hZWVLWY98R+k7Ul8AOo7kfJ7jrpr5hjphM1mXJA5Nq",
+	"MzBObBHbGsuXU8bZXHOZrVBFZYuqKFim1mtncednbCcxMHymn8RZoZrnIn65VLrYn8ZsZW1pnp+f/5//",
+	"9b/dbW/Myv8HL3rHAv/dHYPn7ujODptBbpAo4XXUjfeQCy9xJaiNvKWAX1yz0KoYEHItwFMxmRdyRMSb",
+	"nMhVOCE4g85ED942SLYxbhui/+mcAz6dc1/dqxXYg173lFF0iWfJbt9odS98esgRR5dXuQCZxa+3pVZV",
+	"aW6zEFzcORz09Wwns3qfI42pEq45d4CSrzfV/MC7d+lPA02bRUUJVsdtj7g6L2QIW6GhiFFHM2VWsTmw",
+	"uVbVcmV9mJozDaQshwqFtcqrIh6vTlqsKYudZvHEMJHjjeUs8tJvPbP8DjBA6y5vChvHM3CShp6IB2LQ",
+	"oniJ1nFglp2lmBKymEf8asFm7nVOeoYh3We/qShUg5Xh/kN+DOM+LsR7yGdkdd/zQuR4T86mzDYWu09n",
+	"OS4rZa6B30XzKC5bCTAb0MC0cBtL7gCMN0u1cVu+72BrydIm3WCHo3me0+o1rNU9eMvRryFuMKY1jEhA",
+	"o04jqFc4YDPHkJ+7/PFw/xu+6Vt/08XDzO4enE0ZkcIwroFlSt6D9vlfwLMVpTI9McwNQLotZ/OCyzu2",
+	"Bi4Nk8pifYRsR6AxHZpMt6jF2jasW9bumkuxAIMejFYWV0gJpeOffmFvFtxhm31XVP3szH3jCIE0YI43",
+	"zhhl/U3ZTGIKMh6qXye/TmZIP7vSAN79BdIJuR0PXzQ9ec3LX2gtv+1lKlOtT0Sl4RaWSm9HzIhFQXJb",
+	"iAXgM4dcZ8Hn84HyDIy9TXq+scQB86icdHV2gaos47U3fAk27gZd8/cPmlAyuqmB57GMgx+5vsvVRp6x",
+	"18oyIVnhLqa431/YAvo8/xHp/Ro2YCxbCG3stCYAJVj6+e+PPEhi1OUM++K5PkORCV0ufLgNE9Qgdzew",
+	"I1re1B6YzgWB+Ri8KEAzZ2wagJ4JH7g5EkK3X0d1x+BFfSEcoZk9hrEfyn9d0g+kyzGVU1HyjHIDOWlz",
+	"OgUeRW0kSW7L3DcMXaxTdgelJaUMo3A+JOxYzEldzPj2JY19VR4D6BleotwhWJd2WzsVflDLH7wztkvO",
+	"Au4hZuEKuVBOJdlwLUkfwRhjQhvBBNpoZeS+e9NYKA+nIUGJ2wbv4/Zk4OAhl8Hu+aTJ+ndMPQX8WLFN",
+	"fg2b2hA/pnroNKb1zj45U+n564sfX7nNQsuL/odbhs4v+n903zYPrq7srZnctVK7tnyCxNeqKFR1LJGT",
+	"mXjJy3tnYXTXj0ydw+IkSYVKHmmCOuuPSmfc/TejcigypTBTGD9qsbDEEr52bnbGLkLtlLMaycBZg14C",
+	"U/egQ3wzu3tifpXzLbOqfIonBe9VrzrX1VfeN4r6IVVfgNUCjBtSQ8mFNme/yn1Lt66bGhKGDCnP8fuf",
+	"e022mRTmm7QSlVccc9ip5G4L1s0MOPmYvVmMSSrOdkbVbrDW4n0HsRuwJYr99kVcvkj+20Vt3hy0qbwl",
+	"FH46zBAzVGID9wIiVRFYAF4WXBJkgK6k04ycPTSnjF0R6sdr1sD/IbUwJxyLDIzlW3fX2RVsnQ0RN4Vb",
+	"ifA7Vye5HMCxZDvGTh4V/zM3BVUtG45bKJ0B2efHmfxJKfGjuofWQq1yto+pNXzPJW6gAW4U4t/EiW9y",
+	"NY8Qe0eY/6lh6yy2I2TNq3vQW9JqMNMB3tuuES3aFjTy0T3Xwmk4ZJDz2l+mFgwLYOkdGFTiNnzJDeOk",
+	"QdHKznokx859iAd3xv6t5fn/92lbLMJ7C9K7WIKIjIp/n7caL0F4t1IoT8JDFOVFmp6x1wC5WwFevx5J",
+	"odTgnzXx4WhefrDhGedtdX54VmyjsEVMyn9UYJzlskjhrQTcCROOB+XsR9cdQZCIB633h/oWozuY9O9J",
+	"O21fS0zkzAcjaTko8OU2HE76SSIfCfM044pDYNihbpaRCv38lOq9SZ3bkKl9jDO/swcxZgYU4IJqZwzI",
+	"nLURPeIyHN6XQoM5Te5binFbx+jgOrgxoL1nnnt2QAOsPrTegevtMqc/JK4rVRxRYXOTqRLyoLof9hUk",
+	"dvod5VAfudeYMxxLZ9uWYJpspU7ixwwF8IKvRSF2H/r/ZmfsHWl30ql9RXHEDTvGjvsA7DHaOaoyRAja",
+	"ffdyusBbUBQPZs+4vycVw3U72Z7qMee2hdLQqyC3kRTqm4sXt+4YeptqqKsHo263xrFw5IDVfqAmSwQT",
+	"QfB5hiU73g1IVYFn7JXTfTHwpCTU2vVGnj1GPDzGB4a20C2+cABp278EeX/QfYlOdiwR1ep3iCgor73K",
+	"KryN4ZRqH+lxh9BrJNEQ0hEEWvP3t5mSWaU1SHvrNPODdVC+iPgRbkL3u8bjccRg9KPbEvRtUD/0Ea9I",
+	"yg6k8K3ft309BuS90EpiSXGjp9qOd58uREtBVbKSybE8swv35tvauzK+TCyVKhL1NUrfgWbuAZ+irICC",
+	"vm6rW3HUQ0F4AyXX3MKtvxOjRQQK7p15FxRDxtE6pLCnDbdpt3r+ATwbduDWwGGD9gbsa76mozZYYwun",
+	"c+glXONqHHP/vregJS9uo/lLGKp3b31CbMSgMLBZgW5lEteqCimC8dyJxhHyGAfFx3U9DLJhjg2Jden7",
+	"kxT/qIDxtZJL8syFG+uJQSgDj25wxn7kObCqPHg+6mrciG2Sr4U0HmER7aA5ZGoN5FDSYLmQkNOtmDfV",
+	"v5SF4b0H5EKh5NCo6lmnTN/2KDzvQkiLYsrMgLO320BTZ/WvZ50EuYoIhv4N6KlKHupOdWtypB7oVT0S",
+	"+yR6SLFi1OxHNlTzxQOEQvh1dMhQQn+kOtfk9UTqw0WNpVInCsXRCjYSEnZ5C5oBzeNjMnzotbHVvim4",
+	"jGT2BB1TAzfxIPnWGVaSfAL+6f8gp6x3Qk7Zhh5C3K44dEQDCNKrDPjH2sX7MRQR68wC7Vi2tKtjy3N6",
+	"K8WTqGgBtm5wtVq7mimG+NCwdYQD6Mt2EtSoRUga1lzIaI7Ula/u1GBWUwJ8bMUHEJjNWFEULFceuEMc",
+	"XSB17Q9GfGr0nUlMDXeBStcS08vVqPOpnHo6/Iq+rooh2QWez5qT0V556vh2tnX/KC8GqNvB20Uuk6FP",
+	"t2Cl9q828trftoB94s8Nq+3fh0NVmpVcWzI6mVmpDV2K/1b/7t9n8Us3lIsdem2o+mu9G3/oGRyrJ+Nj",
+	"9CXq5X37mED06UXO6oHri18ml5JxFpBVpu04SAvwp1vn+MCSzzZ8zBHZzXsSuQeScVhoMXk5Nw6Mtu/Z",
+	"bTIpW06YiALqEugA3hElSs8tkdSO+6q9HoEVM2RzdmBLevKDCcbl8I7VEvOBGxZ+H924/RBOfi8SOezd",
+	"0t/RLsg6aX2IPhFAnbI2G0ei+7TCkDbeGBJ1VFv4LDyPpORdbGwOS2egpA3IFO80ll2sNpycVW1QQK6B",
+	"zWElMByMrpIF1z4KjHJELL3pRqLyuCAt5kTfLrRap3IgzRCIooZba6TRFhOErYvyLkKRR0Bp0qd5IQp4",
+	"JBxr2iOOSstx6bA9xmMH+LPEpQZWOy6vxV9itPRpo6m05pum7oNyIY+ncnfp17BUjATKlM23iNBMidH7",
+	"yKA7i6Wh0+sZI3nR893Ds+bfeAfiUBQo3OhjcjxTAFH+Rak5PWizHz+7Q9MaZ89UccKE0wC8v59Ar/LI",
+	"2b6xfO5UFHe4ER+Wr73Dyj1PORmFQKeukCxXmTnnpThbJ7QXxGOO0h2TQ4dTqVVYHaHVXvlbK3s0la6+",
+	"u9X4WAs1CelTLyFG2h7V5GBB1kAgwEtrWH3nsJl7iBJRnDTB/6XzIx4I+5eE7jrCD9fcnA0WVRTtr3ln",
+	"H4GHgP7von1E8E5JMYjWz4SRxjjQfTb+SIf62mcCB3LcC9hghnITDKvTkdxHLJs3K/pzvhYBNxFudejL",
+	"Au9Rv6OX3AMvEqj216GBwpH5Z3X+UBTpklIs694TfXDBXx3EAevJh2nlDHfnN+c2W90a8TsMTEofsaRa",
+	"yKyocrhtdxiIa9kpi28ADPaREOl7lBsITU307eCB5iKzjwJovwyo4V14dv/qKCb7SClWKLDSiKMNjFG9",
+	"zBa9D1b0eGKNInM8X59U5LgRrhpQ9X1YOl1JSZ/aEDEeoG46MXeiLBMISv71b47Peeme3C7nfLXbretx",
+	"fbgGHtQPafLdhMTFHbNEq/VtH8/2HfB0MsNQAPzOzjYp37c9jqSHIgr5gzJwTj/7p49MjGyUjT01Y9ql",
+	"dTOhfsD89vaNeF59I6hTH9oIlCTtMB1W/x9CDW6OsFV4WveaQ+wd2p+bPd2XCZUMPmp3fm47qPR1Nx0h",
+	"sS5/uLDYtORQJJWPh4Yeraypdn22hM3O1PYd6a3hqnizBKrqDR4QhDukYGXB5X4Cel03dzim8wM+euDY",
+	"l7WP6QAYFD3XlK31wUK1x29tZw5y22iU7kBxLRO0kiO41ruJ9OlE+0UK4O3hQeC4DdZGYg/eVQRtQ29m",
+	"3SImkQvxsHYGqV483TTqvYRm6TnQJ7J2oukYbtB4rqeskoVbhrDGo3auOC5CWzos4yZoL4R0FshpkE8T",
+	"l00BC3tLbuaeFBgKVHlxx9Zc8qWQS3TvETqtbxRH+ZZaFYXTP/1eP9oi7D3ivd3T2rnt6ZqTOnW9qXCY",
+	"hjR2uwINlOBeC63YIKH+K1aWFWo/Ekf1QHHIlfRlIVRpEJ2AVspGgWcpgaCSIQGTslkypXQuJLdUwA/M",
+	"qnKtjCUXtTJwxt76yBsGJCUmM3kyxb0p2QryqohldV20swT8iVPYJpebO8ixpWo0YDxuGyC8y5RcCL2O",
+	"zpKCy7KNzut2Paswyq19xJbXpXQNbg2V0XkBhrlnauGDRlKxjdI5yxAX5EoSrs2K37vdXFYyFOQhjv1a",
+	"rd3kj4vjVDL0oX3wmupUh9aaaHZKsyCTqCJNA2an1mWESkPeNIEZdNB/qifcd+R7jVMurJDL3iQpzv5R",
+	"QQU58j7VqNpacFNfXiHZ7LtXb9n5/VfnupLm/PLlbCCcfEt7rsNeEdsX76e2CdxOL2kJhcNWcCVH0agr",
+	"eUpFuj5rLa2IdmFCctprzTxsYF2KQX06tvS1/zZlIVO/C1JIucyg8LpwVYI2/mG8+nRVprCIW8VEj4Ef",
+	"2ClC4FqrjWGztteQiiPJbRhqxclzOKvzQ6sAM6Y2MqTSJiumhoIbfBwUgiT2wA3oe5HBa7V5wS0v1DKO",
+	"UJTOQkrXEqZqlzoZ6w8MZjX1gk39UfvNB5b6YLTYCyr/XCjNvuFGZFPGWVaIEEK+uqjs6okJf2pBgLKl",
+	"5pJqfefKruo06ADkSt/vW1r0phSJ/bcGMg0JtaoFFDs+WmtD0ktpLC+KYaitsSyPtXB2R5ti7hJD7F3q",
+	"0ufuNboclLeAd+NUayEPV07EeACz6fQ96Nso4Ok7VC0xwdutUmbuKubZCgxDp8eW6y7wKm4soft6kOB0",
+	"z6GUIo9/NAjT1IyCeS4DGkskWxTtbJg8JaptmtZO7j4mc+HCK/++lyk488ZYvoTnbCbkbegF6mT63h1G",
+	"5Z7c27kLIXkRGqL6cr0C+D20ehw0nRX3yBkXcQPxbRv6XC0Wx2OUDvJDENBBO1/sMYcEEztv24WZ+94F",
+	"X3iOpxdTa7DxnTvCrHnvHnrAOgEaSXdSzFbxXzkWwLsg7qxoAetFXoDf9b8hGaY6JvJCQZf++HBDnGtU",
+	"u80QJfK4SzOtEtYFZXt0+tlfqcyANVO2AX5Xg99RLkW7yAgVI7AWMSjnQLJsXbtnuPvyianLDZ3dChIz",
+	"ofPTFBEmYhQPcmKFQoaD9QunxgfAd29vV1DkycoTgaqF9Z6Sdev+JD9QrNS2C8fRruMbHv0dqSguHQdK",
+	"FwA5u6LuxkQGtHeXO20LxT4UBvXo+gthE/D6utG6Io6anSxUYdD1EtKjd++LTotvS0ZR1ANVf532QFFZ",
+	"XaKtcz2tqSOAqmwh7n1lLDounL6XsFgqOdAoTdUEXiIZ+F7BX9JldHw/zkQ14HDDY8RAeiQYtxdb96dh",
+	"5zgFHm75Hxz148sLlk1LYLW5KEilqEx3xBuYa7hXKEZORsIsmDWyrIEQup1vPWAuNva59c/M9vXy00rC",
+	"FmzQ4OLZ9oQPHMQonzfIYLUU3YWEQ7FQKAOmDX3udFFDucZeh3pM0fiH1KaP4YI6dTS3fbQ7sVx1jz1U",
+	"fRIGcGyohVQN7QKR5PSf2tnUdiTVz6ScStbHKMKg6EOdNGGd/kaEbtLwcyNKHq9ZeKCKOCsW3EZzKRnX",
+	"WjjtOZQTGu9CzRnIPIXCfhRWaV9eBGhBFsDBlk4pAFL/9vpdDR38og96W9s7MRLPNzt7StYnCNj9Hv8k",
+	"Jp4YFixYllcao3Y+NNAHBRep/zk6cdeEo3GATEsYUmBCb/utBy/9kHxPtXJ+PMLLZ4TUEq8iiC2xM/We",
+	"KcW4jkj5oNqDL5HascvxbaJ38bcFDyVkVCC/EFDkrNRAoKruwv62UBv2EoxYStKhx/DGpPMienPk0vCF",
+	"PeXxNfh7iA2S03jagpv0+JNCInKsxsQBdNxYD4mKSRUh1hM3cA5E+VN9V5s6Uy4ZanUheXrUegD6+kHG",
+	"xwPi2EfHRg6AInZFa7QGobPA9h2bDHW2d6xhoDSiW4eHW0pUaOxRFzGQbt5oY1Flit7Wbpx/NEIcHYXe",
+	"YJibQzNCf09s/9w+Lx8TbquH26VvPeUoaUNM4BCAZcRR+pBm+Cc0zApu7G1lTtUceiBAZizH516dqmV1",
+	"IqSDAEkoa30+w2YF0rvo/LYNri7dYYWDGjJy1BiqMbHm6XTiSLLJGIVoo+izCTX2w3Tyc92AK0LfR3Ux",
+	"2mmJ/OGospCdlew5pBJLqY71E11KxqXZgDZTdO17XJEGIruABbohm/RM34gfMysiMdwQDEi4XTuhBr0T",
+	"THjuXj9HSPuAXxiw/RM+yJ620jHw+qO7RseJ/GCeoC2Kv5dIcAORg34UcGdSso4CM9h+DSGK/ta/mgeZ",
+	"K0ctuJIGbADJPCabz/3sQZksD6NlH5XGEPBtFjqdmE+6zfg9FwWfi0LYw435288+NCO9VuuiJZyhxjRH",
+	"UIQ4iAjUDd57BTk9FYrE4/E6N2RorkCex+iIS2FvqdNvvDGpsLep0Ec60KZsCiSmZUwOw26DrOAacsIk",
+	"jKOUEZPcppur7YI5hiYb2UoUuQbJuLkLAB20A09Mu9Z2+Cmkae/PAE3hG/wyDLQHURnt/Bdp9zfMaPSn",
+	"omU4pjsyD77105WenbPWQio5oEv6WT5IJD/meDccGuGU2jFECSdWFUNwH9sj9Cw1WmpWct2NTfSEClog",
+	"9o+PEjTY9sN5PG0ocWecJbCz6mzCSDVay3hZ8xyoisQmjJhEA/F3vmUi5T/aFR7yf1Sgt1Ofjr/mWzav",
+	"zaZHAql2UkQ9FWsKHGR7v4cP00SO3bJj4LHrHdzPwcqhEPeALag2/LHI1A9oQdDy5hXF43oNpPZjDJ0n",
+	"HM+H5035N7zh20LxPIKRxS0/qCHcB1BVsQZj+bocLhMS+Ca76aCEW9K8f0oTi64IsdUjmBKViWTR3RTK",
+	"YrOqymASJpfbVoL6gBDjSqUAAfNEoagqUo7lFGQbNjr1yWk0uSeEFM8wW8j3xdhpeHZYfQCQR8lv42g1",
+	"uEskFsAc9/5BugbtbwLSEF3FuCWe0i2tgaY/JUbw9O5MtCFJmq9GObXEoaczUjokal3+4cLPtUcBnk4K",
+	"tbnNhbmL3/5tAfnZ9Tb55H2mP3orkkiU7V+NQvYahQyXgElZHG2rsU/9T9vyojlMjbB7TMx9dz37vq6d",
+	"LL69sxwjXM2/e+clcvh2WLJ75NvbnJJ6KK0eZuD9q1nTv5o1/atZ08FX/JP0ZPqcOyl9So/+R7nK0qJ7",
+	"LPWatNZTadjkYqq0sFt0swboMyOySFqk3FLJLTXermU5dVn1INuhyNUxDq4DWQdfWI++srakFg5cx9jz",
+	"olVliS//D0bZSFeXL1/QX9rDBzsS+1h5mIUVVpI373n6tjaFm1nR8DvT+oC1MwsVcbrhmX8bSgO8W9wD",
+	"9vBQBXfGXvFs5QVE6MMU2n/jpLmvZWxda7/KX+WFJ+QcCiWXhllFICI48ZDUTlgk9ZJDm2IK/bI/P/vz",
+	"GUM0W/LBXn/7gv3tz3/5b7/KkuB6TWsG8wLYLFM5zM7Ya8xqQveBl2MIyeGbuNwBlKFfjVgKSx3UC5GB",
+	"NNCUpE8uSp6t4OnXZ89aALmTeg9aLvDnk69QBJcgeSkmzyd/Ont29id0BdoV8uD5CnhhV7+7z0tygbqD",
+	"hLfGZT55PvkO7Pf4CDUeKZU0xL1fP3uWOlj1c+f00wukW8t6OvxDj3scftk6QJPnv/w2nZhqveZ669bN",
+	"0UVLG+ZOhlYZRt4Nq0r85Tmasb1LvAaeC0nJD1/UKjMuqTIbeTznls+5odSO8/uvznlOtwaVVqpY/G+3",
+	"sxnWORIE1X7xRiutwQOGMKma/lX4AsTPqbFk/vpn9uM3Th50aX7hJobZ58iNmq/BgjaT57/EadY8cn4l",
+	"qVHx1WLyYXrw6csc1qWyILPt32E7+fBbDXDyjcq3hKQtra9FwLb3Gc7y/D89gEsTNOvV8j2hSbA1d4JH",
+	"Ddjhqa8PswYe53FYqmaiH/kdeHA9kpNepDayliTmQhQtFqpyir5Gz467fy/wib1tFI67MMYRiseeT3hm",
+	"lZ60I5F7isZQrSc+QJ0pdqsWpxynSUs92UpCwPVkIxghsd6uGWCYC+xxo1bSiuKkox6QCD+ItbBDRMcL",
+	"0vpIZOzfCePIDXd2UIlFwbGroJV8iQoMSKsFmLPRRIG78LAsOBc5dkebOrFQ17nXp39eFXdPUcnquUIu",
+	"ioIhvpBThhBLDdNItPH6lEVYw6JAyaOk70MQCpKVxl7j+3cEKoKX8puquHvsJRFjxHbJaVdg95y51Mt8",
+	"7sGj39NKXhjj2O/b2yvUdJZNc6GiWvsKcgtFYfxGllzbDsCLDaoBmtmRmd/B9jSz/p5mjOisNF3TLuto",
+	"papEN2Yple5KueFG7kOnfA0lQtihdo8WiiTPUmqWud7eUkn0HgFb7uOB0xms4qjMgn1qrAa+7oqsWiTP",
+	"heQ40V3+/RDDNHKKw5RVMkdsvy3z4zL34zN2aRu18Ku/sh+/Qfr8Zfrs2TPkurPJQM1pFMnrxAo1fI4s",
+	"BjNt5pA5U9eJX6dga7UZT/6SkRvsVadi4xgB9xiBiF/c/NxVxVrC+PwPkX/os2ia5R0rOi9fnvbKO0z4",
+	"FTfepD8N8b8Dyzhz1KyTpkP5aU3rFg5PUvG9REGyR989t3zuBda6MpaWM689KL6BMvl60Jaf1jg97mq8",
+	"fnXx8sdXKblhgOtsdRq5i7nuW1aAtaBZxg2kZlFjDo00jy9JgXM8cFh/wytnPAZ2A9bcE7r/cunYqo5b",
+	"zLfIVLsMff6H+02v6LgkXeZIqWFh/RrHOzW1U5ePW9fIMkJSz3Z05glbZ90ayie02Sqe6YcVnQSsJgi5",
+	"uNY1DeLUdPeKCWkV5o2xplcKAvdsEIbPPU2tlOdNO0Z3dXbiUd1t/AlrEsfYyfF9JW4AH3Id5C35EtkH",
+	"ZRTD/SM10F3xK7VhhZLLac1ZXUZInNXzXCwWyQP7UiwWPwe+fPheJ+wR7MI5gl1j1VFvOakMcfaCoxpo",
+	"kD6ClOKJVs/THH8xHofcOG7w/VtpGBqBzcFuACSzG9USOCnOMFmIPcZt80vLLL/z4I4rsVw5G//rZ8zy",
+	"pV9YuEc8FnVTlqF0K/xTY9z5cAqia/miEWdPoitxSZHMXQalOY7ApL+d0B4I09ymGCJmE1i+HI8j3hA1",
+	"kdzoo4X1PWjaKWcQyKAsaiiVEdZpXAm+CHxz/of/1Hvh/1w7HY6PffjfjuypJg09cGJ9/+JBYX4/Pzxe",
+	"2JUc41p7vpejBFVCEbhgGqx7Sb0MOofSQ/GZzm3/8Dv+586sx76ruyUww6/rT8E0L6HUkGHIV3viN0yE",
+	"YIgKBaywjC+5IMSDKtWEW2crcQ/Bf+mj0D6nGkvkOt5ObhE35Ixd+NRqcnouwCJoMtZy/SpDKNu9FHG/",
+	"HB88Z6Uqik5FHPrIfc3JDKOXvm0oFt7MztgNNWiqc7x+lcHVgitrBefQ7eQ9Ub7BBj0oDPvzs7/VQKWR",
+	"gjwMP3dZzouohud6TV9HR62UbYi3UEUOGg+0t389nZMGLtWFncTAvaDDh1jWq6yYOpMcG1yRtN2yYVNc",
+	"cykWVE92gkm2XLB1mA55+aoE+VYtKlIy2wWE7h4/s+4r4lPVzqYQxrfJQPByD0IbWZWv9ZwOlBNN0efY",
+	"Tsrj5NV3wiKPZj7vjRIuT+PxvGCW67Pl747Av4sy5fhk88oi2tATgwk2WG1JvWb42qMlhvt8sAv0U8jX",
+	"oJ80FzPFj2U4IciXQRFsVJN6nF5n2ovmsQNiBavyKHgRfkLhDNHq4hUVJi0IofFPaj2tyoBuZtSBhY16",
+	"z8IDI87sULzrv5ybruauw766Qsg7M/UA+46ZRvXakcXntT4MhdBfWqckHJymprH34LxsHjtwcC7Yhqr3",
+	"aoezUyoMwbBLtZmlWFRDBoKS80+XjVCXXQ0z12jV26aE/J+TccM6D/Ntwy4js2yrttaqwEKkxFrVanGQ",
+	"SCFofo5Bq3MN/i9tp0WXra/rRz634FXYjpTHyM97O94WfO9kBK9fzKwWzt5wav50p9BDNB7Epg57GSts",
+	"f019JZlWRR2J6jRbYm9RqxSG8WLDt+7ZWSsVenbGLoKPG/lvDVy2/EnUYQo10YxXy5VlVblvwDruenUf",
+	"v/K/pDOKaxiQxHNPPfTG4oxvVVGoDWUMU92KpehpWYI0aM5Q8oE7qcgpUrElL5sbBjsw9d8u39EjX/T+",
+	"4BoO7w9RY2ThSS+dMmf4NqJxmsqk6gB+YVouuobwLY3ZzG3z3P6xeoE1d7joE3mFXsOGXj/IIfTVuBuZ",
+	"Er2+ndhoLkj0/pCEtIpxVOunbKlVVTq9ibAPuyepzsrIoQACMd/xhePfw9Z8XlfbYeLWbTrHo/JbSklG",
+	"KvMNbxzaSuTZYUpeYq8mu33jnWmTU8aNdsdKkCo49k5ArRurSsazDErrxH1Tp4MKcDKe/xkTadyAfadO",
+	"CalT1vOofb1d+twk6HOCsHeUNB8x+P3JtuYCObauLAsDPDE18/pDj83uD9m7b8JDxwpQ/OG2Ve13SmlK",
+	"g/UFl8NiT5AWVJ+BMEY7D7utYuxR/vwPZ44PuMNofYmqj25czYMPHJVD8PltZe82bk8g7InOjPsRkhLs",
+	"TWU/x80YX4DSOJ8mc2gID4y39S/UuhRFs/d0fLENLEYFd+JUPiWjk+5XKlUcsv+xgT7yUtBn4zb6G3zX",
+	"F20CuiUctgCRaCeQx/jepmhhrirynZGcNt1NO//D/YMiOBqdTu4de+dtfP/aaT02ifw2PF13k78RMn9D",
+	"gDCHJYhHjjkymesU4kAVn0oYqCItClQxosKPZb8iW4U9RZHQ3tCGdzTcC9j0Vvqiv8i3NiGZooET2mxZ",
+	"cIklGk2rNyRQLPHkDQ31sPKCdmXWiTijVV0wQjD1uho9kFpw2aCbbDw26JrfYeMrCg7V+xqKq/uV4uv6",
+	"qUM5GfDe1okNBPg/ZYKq8DAkJAan/Y9bfBDNGiUYx3+FRE8hxQLLHL4WaxY8RVT0BrnIRw38OKjYFIUP",
+	"kzZHwQmw6oDD+jo89EXrK34VA/bGL3dkrSW8djemNx2AItFC0QqZjJTQhntML2aUq6Ft7H4hB7Ynwelc",
+	"2GGA4RfFmFubUiA8gUZMK6bbupW2o6gau5NTnDhqB+sMm136vLzZH5vKlLEcuLvOWM5U1VbwO2Q9b+DY",
+	"DkmzmwDGeDyRp1+k4Gu6+vZKP6LgyLKv3sb6WNRxdqHdIcpF1ren2qYzG27c148+M+OLQz+lN+i/+bjW",
+	"1Mc+qT+VS81zypj12yskm3PM1MaUqKVCEYldhp06rsrkZquyb69V+S/xGCJXXFsmFVsrjeZn6/xUcsA1",
+	"U8kxafixLT5/O1Ryf9XnHgUyzUeEIAsPIcGRWFmnky8BBXe0EpLx98iTmZxmzkK3AYsA83h905j9/cu4",
+	"zKDoQcdBzE9K+FahOmSlitwwkLlpSkeu7Ar0RhhAzYES8J2e3Or0Xsdx8J34c2xPUk/VSaQyqlPjLD8O",
+	"D+2lRv9d+AIXWlS750kB/L5j+VXWiEY6WzhjLdsi4YnAFnojgqd8emak7UrKjC4yRZfYbwouJLPw3jpr",
+	"3c/GO4dnFIp9jl9TkqCvhpghxQuFZtsCPYVdu62Sv0p3DJSE52xWqOXMJ7SxjGu9ZZz9oJY/4O4ihiab",
+	"6Ur6Z/AR4YtQryuJTIvQuMKaXyWl/oaiJXJbY32pFWsg3Wvmxp3FSpK+A/uDWj5UNUZuIhTThp2ISKep",
+	"ErgGU63BKxcoWAohGxfb7lR+4MY+xfzCp5cv46hpoafGWkixrtaT589i/TUex/6tO2CPc7qXwD5ALv6g",
+	"dEzZ/2RUESnUcmTQM6U9e9PhemLcGJEj5q6APo3kTcHlZ6fW4aRSkYmCy7PxNZonFDvwucjUv8qwNTd3",
+	"LUCDhqwaENawJ/Xbff8RdZ1PL+tpyYy3tA5O0Ku80ZqIjk2tRm+GhjCZkhIy2yTnnzLpqxnl0slyGWzI",
+	"GKACfX+CdIlvlV76FDBRzyKdFPe5UmZax4McA/jjNH6WXJtEyRroTAPmjPHC9xrE0gNCAWSXCCC4xS/q",
+	"rscLpZtyhJ+uf5jSM8byrUcuxx9E1NMov45vh6Q25OO5Oz47lrjZYQlfxSGyO7DmSY2M5vTCjRbWOnND",
+	"RSTSua8pTsv2S3qgocANrth8nL0uCj4cofkU+32N/d5N0udCX3vRCBoCucdEGLENVv8Tw2gKNR6B76BA",
+	"TeLaMmJ/rxFJwaS3+sp9fyk/4nnGET/d5r4gAJY+hCmP0TIy0hQFy5xaWyEeSNMigVB9djZzWhdth8CP",
+	"R1PZ32MvAtKejbd1h6GtuRW+KI2tPcwJBQElbKYIMIzmHhQGy7ZDj6IYXtBNNV8L+xYHP13wz7//I8f+",
+	"2qPu05IIjl1uLJMKUdplbkZGHZ16RpkyeG9BtjsbdQBJeehbg5zSwyAHnbf1Xn5extIn3gyyoPww8y1d",
+	"7niQDtH6PIdM1F3lo/L3JWQih8cSfvyTRzN6Geb/kcX1J97x4GFGeCJv89GgtREtpLMDQRsln+xk9A6I",
+	"FqfCxB8l96kHFv1zAQ1A+jwEMSCO2S0WdjhegXv6IUPv86nELkKt5O86kvnEtMrxgwqfcprbIBxOtjvu",
+	"ftGSF7eOLv8FM+w+ZRIDvTSdvhVptYDT/edoxzNuBvApevF4AHiPA0sIwE1lFrY6bHXq2bkEDmpcD9vK",
+	"B/tET0EgUo9a/dwIddQ6bsagWAt5sbv+V7l4BAGmn0MGO05/ZNDFU2zSG60s6TG4UZg9Q2E8iksLy+B9",
+	"KTSYGAef8zmXeVeN7W9OpivJfBAyxM0p3FgIYw3ame579EfOYSVkJBJ+QYN+5CMyftjgFUZZmwOiKhvs",
+	"OMy+taYJq0epT12Au4GEFPmnSGty4N5JrCLxUC++N6IwbIlNhDXbcMMourvmecTXew0FcAMv3PCPitvu",
+	"9uSicobPBmgaF9hXAUwb0NSFObYdM9qJZGacxqFhMJ2E5aqa22R0BNH4iDc+N5N9KEkR7vQetBb5SQqs",
+	"NfDCc37YP38S1UbGTxu8L5VON9J7hV+PLpQSVF/+Lsrx8C9rFKoW2KsTz04EWVXireClhU9Bf2IYIbuO",
+	"WC6tNrJQvJGJqEF5wFncIsxBaEGh6srJtRCxFjIrqrwVs25vnm/R2qdyXflHHijQdnuv4GSIZNgHGQ0F",
+	"kEZYcQ+hZWwar+8eeHHShKhx1HRPs8RhDo1xQ68yapju08JOoWg+MWHMOBcEidIXfH8n7CrXfHPlH/7U",
+	"N1yqveRG1kgnX85VeSK5HvYMizLDvvXXOkmPzqUWbK7sqjbi95oY+tc9XNs5lYlcr/Pj+mA/8Vbf8G24",
+	"sIN2TJjY0sMpEEp6LQ7ojo+Kg2GVuXil95Tn/hOW8BxfWHoSFS2kFKNPPWwoXh7x7VRFMXfq1yBr9LXq",
+	"8I9VVbbazc/esVQjlpAqim+8Sxo+t3KgOfmdPtd0fd/MOlPl1lcyAteFoLNroaMxKJnY8koeKL+r5Jde",
+	"SFzJAeewkuMX0YUTR2r2nh/6IayeTkPAxpmVZKYqQRvIMYsFosmU01YTe4GAGlQge8YuMBnCWS85w+gO",
+	"tfdgS3EPhm3czaGYsGfsG8AaBQy/4HXBM1TL8dCH1hqRzAYs/jt9auvH8bG/hs11JT9jmI2ffJqDd4pN",
+	"/W5i9HWhATsZJL3r53RR9PvYLYxj7l14mdVYxxTj2+vA3BJoKduPfjmwVOCrk5YK9POWH7juc18PO3k+",
+	"cU+fXfPNj2AMXyYzJIlq1HV4vnUflcYPp3MrPDEtDwKOP9CFgM8eVBXtfw0VEVfqu5QMCpA2h+N0F1V3",
+	"mASafYDsSiqJaXiut21kRvwbomCs1EZSJVBcSaQEv7f4wxPmw9H7PzKgM60tbw8eycshSPqxMya5fzGq",
+	"7E5BwI32Zn0X3dlv+vkf9IGw2eJt34Yj69H1VO/rYeA122aBTwq9RpP+NOBrH5lXKJjJm4NbODnaOAQ8",
+	"gm2fWH9Lj3zRZgSu4bCkJmqMbc3jS4dC6GPzPnyXr90Gfz9PBwhZPPWnk7FeqHxUEdsaNHJcSDSNL1nx",
+	"dqvTNrQqYPfIDEAavoZ7dVdvygmwbU9+Yj4S3YlQge7TpuGHoCCc7/MRNuCeFyLHNfWhRbppmQAV6FsU",
+	"cx0OF+QYYPMghk8M26iqyNkcztj/rJTlpvaEBfXK7Q6bAzULBsB3SWVDC839M/kzTRMCzuQnThQbjzV+",
+	"ruk/pPF0q7Mj0XgJo15wziZu7aMfOmSU4J9DKTcxjxZ8XsBTAweQ+H72T97Al47G11rJAGsFRkfjCzTH",
+	"dyMIYyczvLMlgxHcW4uafBzaJc14sKfET29Tr4PDgqmWrHKL/nCq+6UnR3F3A07QvbkZ4dMo68M2/wTq",
+	"envPpyxzegklxTGxYBLA3VT1+Qkt7Xql2bvw0AnJ5cfoi46GuY7dltK/tiVcUgr2K56tyHHup/uGbwvF",
+	"8ykzYimBgM1XwG4slznXeXjMMFNCJhaeNCkd3D99Oi08DPCR9fDOsMl9nTZKM1ktbaNl1JaCHrzH7THt",
+	"GWc/Xf+wdyYGXyfNvn1hivqwjTnlBRWGqLe+1fk1neZO/qPTk338Q+jn/GmupGHbPfaVNGUlr4wv/SME",
+	"qDBU6sidaxVCUAmoHPzer+cGpcXJWsB0CfW92rBCYcNJYKrIg6xyF4BhVqkzdsFyvm0DkCXCVUu9W4LY",
+	"W0VXaW83fRb5i5+RTPftCoMo8bVDxBQpBrNgepCY3kKt9Hx5Qr2vT+/3oXxhA2O6it8on3lEkHdBkGDB",
+	"EhWqSLVp9gJxINMdeppco9qREgIK2HuXwhQGPKheq8NM0wAMARYrA/GuPu/8DL5oy5wWcdgo9+Q+QZ6Z",
+	"47Pw+s7uonV5wKZoHvvidwHXMWwjaMljWzD1i6M2TNTUaJXAn8rYaLqiDTY3+glRv3FsxNHgu9+0przL",
+	"zed/1J8/9BWOXeJdZ53Nbabe/UwoQ77PIFuqGgGGXaLKi0k6kAdMbsQMU9LDIu2LMG91dLbw2KzEU9Gy",
+	"0exrL1ON0CsViQyfeZRGqPs8l0bVEi0eGaIabHYO2vHesy57vfOlbFJZPOjINFvjoTsEpedSFZAHlfVI",
+	"ttgmD95jBXEqIn9qqVC/f+T63pMJhuBT23RlmYGs0sJucdPnwLXTuX/5zV1Jc25Ehv/57cP/DQAA//8=",
 }
 
 // decodeSpec returns the embedded OpenAPI spec as raw JSON bytes,

@@ -96,6 +96,7 @@ CREATE TABLE runs (
     leftovers        bytea, -- sealed: what the run may have left outside the state
     requested_by     text NOT NULL,
     requested_for    text NOT NULL,
+    preapproved_by   text NOT NULL, -- who approved the request elsewhere, before there was a plan
     approved_by      text NOT NULL DEFAULT '',
     approved_for     text NOT NULL DEFAULT '',
     cancelled_by     text NOT NULL DEFAULT '',

@@ -4,6 +4,7 @@ CREATE TABLE tokens (
     name           text NOT NULL,
     hash           bytea NOT NULL UNIQUE,
     acts_on_behalf boolean NOT NULL,
+    preapproves    boolean NOT NULL,
     created_at     timestamptz NOT NULL DEFAULT now(),
     expires_at     timestamptz,
     last_used_at   timestamptz,

@@ -131,7 +131,9 @@ func (p *process) run(listener net.Listener) error {
 	background.Go(func() { worker.Reap(alive, services, p.worker.Lease) })
 	background.Go(func() { worker.Coordinate(alive, services, p.worker.Lease) })
 	if listener != nil {
-		background.Go(func() { p.stop(p.serve(alive, listener, services)) })
+		i := p.integrate(services)
+		background.Go(func() { i.outbox.Run(alive, p.log) })
+		background.Go(func() { p.stop(p.serve(alive, listener, services, i)) })
 	}
 	if w != nil {
 		p.stop(w.Run(p.drain, p.halt))
@@ -156,7 +158,7 @@ func (p *process) warnOfExposure() {
 }
 
 // serve serves the API until alive ends. That is after the drain, so people can follow and cancel the last runs.
-func (p *process) serve(alive context.Context, listener net.Listener, s worker.Services) error {
+func (p *process) serve(alive context.Context, listener net.Listener, s worker.Services, i integrations) error {
 	address := "http://" + listener.Addr().String()
 	if p.tlsCert != "" {
 		address = "https://" + listener.Addr().String()
@@ -164,6 +166,7 @@ func (p *process) serve(alive context.Context, listener net.Listener, s worker.S
 	api := httpapi.Server{
 		DB: s.DB, Catalog: s.Catalog, Workspaces: s.Workspaces, Stacks: s.Stacks, Rollouts: s.Rollouts, Workers: s.Register,
 		Tenants: tenant.NewDirectory(s.DB, p.operatorToken, p.guard), Events: event.NewFeed(s.DB), Policies: policy.NewService(s.DB),
+		Outbox: i.outbox, Webhooks: i.webhooks, ServiceNow: i.serviceNow,
 		RateLimit: p.rateLimit, Patience: p.clientTimeout,
 		Log: p.log, PublicURL: strings.TrimSuffix(cmp.Or(p.publicURL, address), "/"), Draining: p.drain, Closing: alive,
 	}

@@ -15,6 +15,7 @@ import (
 
 	"github.com/stackyard/stackyard/internal/egress"
 	"github.com/stackyard/stackyard/internal/engine"
+	"github.com/stackyard/stackyard/internal/outbox"
 	"github.com/stackyard/stackyard/internal/store"
 	"github.com/stackyard/stackyard/internal/worker"
 )
@@ -29,6 +30,7 @@ type settings struct {
 	clientTimeout   time.Duration
 	allowAddresses  []string
 	guard           egress.Guard
+	delivery        outbox.Config
 
 	worker                                worker.Config
 	terraform, tofu                       []string
@@ -48,6 +50,8 @@ func (s *settings) apiFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&s.operatorToken, "operator-token", "", "the token that manages tenants, and nothing inside them")
 	flags.IntVar(&s.rateLimit, "rate-limit", 1000, "requests a second for each token, with bursts of ten times that; 0 for no limit")
 	flags.DurationVar(&s.clientTimeout, "client-timeout", 30*time.Second, "how long a client may take to send a request; for an archive, 20 times that")
+	flags.DurationVar(&s.delivery.Timeout, "delivery-timeout", 20*time.Second, "the time limit for one try at a webhook or a ticket")
+	flags.DurationVar(&s.delivery.Backoff, "delivery-backoff", 5*time.Second, "the wait after a first failed try; each later one is three times the last, up to an hour")
 	flags.StringSliceVar(&s.allowAddresses, "allow-addresses", nil, "loopback or link-local ranges that tenants may have the service call, such as 127.0.0.1/32")
 }
 
@@ -122,6 +126,8 @@ func (s *settings) settle() error {
 		return errors.New("--plan-timeout, --apply-timeout and --policy-timeout must be more than 0")
 	case s.rateLimit < 0 || s.listen != "" && s.clientTimeout <= 0:
 		return errors.New("--rate-limit must not be negative, and --client-timeout must be more than 0")
+	case s.listen != "" && (s.delivery.Timeout <= 0 || s.delivery.Timeout > 2*time.Minute || s.delivery.Backoff <= 0):
+		return errors.New("--delivery-timeout must be more than 0 and at most 2m, and --delivery-backoff more than 0")
 	case (s.tlsCert == "") != (s.tlsKey == ""):
 		return errors.New("--tls-cert and --tls-key go together")
 	}

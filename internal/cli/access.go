@@ -56,6 +56,7 @@ func (s *session) tokenCreate() *cobra.Command {
 	command.Long, command.Example = command.Short+".\n\n"+rolesHelp, "  stackyard token create ci --role requester@staging --role viewer --expires-in 2160h"
 	command.Flags().StringArrayVar(&roles, "role", nil, "ROLE for the whole tenant, or ROLE@WORKSPACE")
 	command.Flags().DurationVar(&lifetime, "expires-in", 0, "how long it is valid (default: until it is revoked)")
+	command.Flags().BoolVar(&request.Preapproves, "preapproves", false, "let it assert that a ServiceNow ticket was approved before it was sent")
 	command.Flags().BoolVar(&request.ActsOnBehalf, "acts-on-behalf", false, "let it record whom it orders or approves for")
 	return command
 }

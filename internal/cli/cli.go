@@ -51,7 +51,7 @@ func Commands(inspect Inspector) []*cobra.Command {
 		s.orderCommand(), s.bulkCommand(), s.stackCommand(), s.runCommand(), s.claimCommand(), s.rolloutCommand(),
 		s.catalogCommand(), s.workspaceCommand(), s.variableSetCommand(), s.policyCommand(), s.resourcesCommand(),
 		s.tokenCommand(), s.grantCommand(), s.oidcCommand(), s.auditCommand(), s.eventsCommand(),
-		s.workersCommand(), s.tenantCommand(), s.poolCommand(),
+		s.webhookCommand(), s.deliveryCommand(), s.serviceNowCommand(), s.workersCommand(), s.tenantCommand(), s.poolCommand(),
 	}
 	for _, command := range commands {
 		flags := command.PersistentFlags()

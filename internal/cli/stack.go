@@ -20,12 +20,12 @@ func (s *session) stackCommand() *cobra.Command {
 }
 
 func (s *session) stackList() *cobra.Command {
-	var workspace, item, status, drift, ref string
+	var workspace, item, status, drift, ref, ticket string
 	command := s.command("list", "List stacks, newest first", 0, func(ctx context.Context, _ []string) error {
 		return list(s, "No stacks match. Order one with `stackyard order`.", "ID NAME WORKSPACE ITEM VERSION STATUS", func(cursor *string) ([]api.Stack, string, error) {
 			page, err := s.ListStacksWithResponse(ctx, &api.ListStacksParams{
 				Workspace: optional(workspace), Item: optional(item), Status: optional(api.StackStatus(status)),
-				Drift: optional(api.DriftStatus(drift)), ExternalRef: optional(ref), Cursor: cursor,
+				Drift: optional(api.DriftStatus(drift)), ExternalRef: optional(ref), Ticket: optional(ticket), Cursor: cursor,
 			})
 			if err != nil {
 				return nil, "", err
@@ -39,6 +39,7 @@ func (s *session) stackList() *cobra.Command {
 	command.Flags().StringVar(&item, "item", "", "only of this item")
 	command.Flags().StringVar(&status, "status", "", "only with this status")
 	command.Flags().StringVar(&drift, "drift", "", "only with this drift: clean, drifted or unknown")
+	command.Flags().StringVar(&ticket, "ticket", "", "only with a ServiceNow ticket of this number")
 	command.Flags().StringVar(&ref, "ref", "", "only with this external reference")
 	return command
 }

@@ -7,6 +7,7 @@ import (
 	"net"
 	"net/http"
 	"net/netip"
+	"net/url"
 	"slices"
 	"syscall"
 	"time"
@@ -58,6 +59,16 @@ func (g Guard) Dialer() *net.Dialer {
 func (g Guard) Client(timeout time.Duration, maxAnswer int64) *http.Client {
 	transport := &http.Transport{DialContext: g.Dialer().DialContext, ForceAttemptHTTP2: true, IdleConnTimeout: time.Minute}
 	return &http.Client{Timeout: timeout, Transport: bounded{transport, maxAnswer}}
+}
+
+// IsSecure reports whether a URL has TLS. Plain HTTP passes on loopback, which the operator must also have allowed.
+func IsSecure(address string) bool {
+	u, err := url.Parse(address)
+	if err != nil || u.Hostname() == "" {
+		return false
+	}
+	addr, _ := netip.ParseAddr(u.Hostname())
+	return u.Scheme == "https" || u.Scheme == "http" && (addr.IsLoopback() || u.Hostname() == "localhost")
 }
 
 // bounded keeps another's server from filling this process's memory.

@@ -11,7 +11,7 @@ import (
 func (s *Server) CreateToken(ctx context.Context, r api.CreateTokenRequestObject) (api.CreateTokenResponseObject, error) {
 	b := r.Body
 	token, err := s.Tenants.CreateToken(ctx, actorOf(ctx), tenant.TokenRequest{
-		Name: b.Name, ExpiresAt: b.ExpiresAt, ActsOnBehalf: b.ActsOnBehalf, Roles: each(b.Roles, fromRole),
+		Name: b.Name, ExpiresAt: b.ExpiresAt, ActsOnBehalf: b.ActsOnBehalf, Preapproves: b.Preapproves, Roles: each(b.Roles, fromRole),
 	})
 	return api.CreateToken201JSONResponse(toToken(token)), err
 }
@@ -81,7 +81,7 @@ func fromRole(r api.ScopedRole) tenant.ScopedRole {
 
 func toToken(t tenant.Token) api.Token {
 	return api.Token{
-		Name: t.Name, Token: t.Secret, ActsOnBehalf: t.ActsOnBehalf,
+		Name: t.Name, Token: t.Secret, ActsOnBehalf: t.ActsOnBehalf, Preapproves: t.Preapproves,
 		CreatedAt: t.CreatedAt, ExpiresAt: t.ExpiresAt, LastUsedAt: t.LastUsedAt, RevokedAt: t.RevokedAt,
 	}
 }

@@ -39,7 +39,7 @@ func (s *Server) ApproveRun(ctx context.Context, r api.ApproveRunRequestObject) 
 
 // RejectRun implements POST /v1/runs/{id}/reject.
 func (s *Server) RejectRun(ctx context.Context, r api.RejectRunRequestObject) (api.RejectRunResponseObject, error) {
-	run, err := s.Stacks.Reject(ctx, actorOf(ctx), r.ID)
+	run, err := s.Stacks.Reject(ctx, actorOf(ctx), r.ID, "")
 	return api.RejectRun200JSONResponse{RunAnswerJSONResponse: runAnswer(run)}, err
 }
 
@@ -61,7 +61,7 @@ func toRun(r stack.Run) api.Run {
 		}),
 		Unconfirmed: r.Leftovers.Unconfirmed, LeftBehind: each(r.Leftovers.LeftBehind, toResource),
 		Preview: r.Preview, Scheduled: r.Scheduled, RootID: r.RootID, Component: r.Path, ExpiresAt: r.ExpiresAt,
-		RequestedBy: r.RequestedBy, RequestedFor: r.RequestedFor, ApprovedBy: r.ApprovedBy, ApprovedFor: r.ApprovedFor,
+		RequestedBy: r.RequestedBy, RequestedFor: r.RequestedFor, PreapprovedBy: r.PreapprovedBy, ApprovedBy: r.ApprovedBy, ApprovedFor: r.ApprovedFor,
 		CreatedAt: r.CreatedAt, FinishedAt: r.FinishedAt,
 	}
 }

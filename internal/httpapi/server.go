@@ -17,12 +17,15 @@ import (
 	"github.com/stackyard/stackyard/internal/catalog"
 	"github.com/stackyard/stackyard/internal/event"
 	"github.com/stackyard/stackyard/internal/fault"
+	"github.com/stackyard/stackyard/internal/outbox"
 	"github.com/stackyard/stackyard/internal/policy"
 	"github.com/stackyard/stackyard/internal/pool"
 	"github.com/stackyard/stackyard/internal/rollout"
+	"github.com/stackyard/stackyard/internal/servicenow"
 	"github.com/stackyard/stackyard/internal/stack"
 	"github.com/stackyard/stackyard/internal/store"
 	"github.com/stackyard/stackyard/internal/tenant"
+	"github.com/stackyard/stackyard/internal/webhook"
 	"github.com/stackyard/stackyard/internal/workspace"
 )
 
@@ -35,6 +38,9 @@ type Server struct {
 	Stacks     *stack.Service
 	Policies   *policy.Service
 	Rollouts   *rollout.Service
+	Outbox     *outbox.Service
+	Webhooks   *webhook.Service
+	ServiceNow *servicenow.Service
 	Events     *event.Feed
 	Workers    *pool.Register
 	Log        *slog.Logger

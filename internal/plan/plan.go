@@ -61,6 +61,12 @@ func (r Resource) IsLost() bool {
 	return r.Action == Replace || r.Action == Delete || r.Action == Forget
 }
 
+// LostFirst returns the resources with those that are lost at the top, and otherwise in their order.
+func LostFirst(resources []Resource) []Resource {
+	kept := func(r Resource) bool { return !r.IsLost() }
+	return append(slices.DeleteFunc(slices.Clone(resources), kept), slices.DeleteFunc(slices.Clone(resources), Resource.IsLost)...)
+}
+
 // Advice says how to avoid a replacement that is not wanted for its own sake.
 func (r Resource) Advice() string {
 	switch {

@@ -27,6 +27,8 @@ var (
 		{table: "variable_sets", name: "settings", key: []string{"tenant_id", "name"}},
 		{table: "items", name: "origin", key: []string{"tenant_id", "name"}},
 		{table: "version_files", name: "files", key: []string{"tenant_id", "version_id"}},
+		{table: "receivers", name: "settings", key: byID},
+		{table: "deliveries", name: "body", key: byID},
 		{table: "stacks", name: "inputs", key: byID},
 		{table: "stacks", name: "outputs", key: byID},
 		{table: "runs", name: "inputs", key: byID},

@@ -22,7 +22,9 @@ import (
 const planExpired = "The plan expired before it was approved and applied; start the run again."
 
 // whyWait says why a plan needs approval, or returns "". The review's addresses are masked.
-func whyWait(rule workspace.Approval, stack db.Stack, run db.Run, o options, review plan.Review) string {
+func whyWait(w db.Workspace, stack db.Stack, run db.Run, o options, review plan.Review) string {
+	// Whoever approved the request saw no plan, so that stands in for no other reason than the last.
+	rule, preapproved := w.Approval, run.PreapprovedBy != "" && (!w.SeparateApprover || run.PreapprovedBy != run.RequestedFor)
 	renames := func(a plan.Attribute) bool { return a.Name == "name" && a.Changed }
 	upsetsImport := func(r plan.Resource) bool {
 		return r.Imported && (r.Action == plan.Replace || slices.ContainsFunc(r.Attributes, renames))
@@ -45,7 +47,7 @@ func whyWait(rule workspace.Approval, stack db.Stack, run db.Run, o options, rev
 		return "The plan waits for approval, because of the policy " + review.Ruled(plan.Approve) + "."
 	case len(o.Imports) > 0 && review.Changes.Import > 0 && !o.ByApprover && rule != workspace.Never:
 		return "The plan takes over an object that exists, and its requester is no approver, so it waits for approval."
-	case rule == workspace.Always && (run.RootID == "" || len(review.Resources) > 0):
+	case rule == workspace.Always && !preapproved && (run.RootID == "" || len(review.Resources) > 0):
 		return "The plan waits for approval, as every plan in this workspace does."
 	default:
 		return ""
@@ -85,10 +87,10 @@ func (s *Service) Approve(ctx context.Context, actor tenant.Actor, runID, digest
 	})
 }
 
-// Reject ends a run that awaits approval, and leaves its stack as it was.
-func (s *Service) Reject(ctx context.Context, actor tenant.Actor, runID string) (Run, error) {
+// Reject ends a run that awaits approval, and leaves its stack as it was. With a digest, it rejects that plan only.
+func (s *Service) Reject(ctx context.Context, actor tenant.Actor, runID, digest string) (Run, error) {
 	return s.changeRun(ctx, actor, tenant.Approve, "run.reject", runID, func(l *locked) error {
-		if err := s.awaitsApproval(ctx, l); err != nil {
+		if err := s.checkDigest(ctx, l, cmp.Or(digest, l.run.PlanDigest)); err != nil {
 			return err
 		}
 		return l.move(ctx, Rejected, "Rejected by "+actor.Person()+nothingApplied(l.run))

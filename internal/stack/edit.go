@@ -18,11 +18,17 @@ type Edit struct {
 	ExpiresAt    *time.Time
 	ExtendBy     string // as fault.ReadDuration takes it; from the stack's expiry, or from now if that has passed
 	NeverExpires bool
+	Then         Hook
 }
 
 // Edit changes a stack's settings. It needs no run.
 func (s *Service) Edit(ctx context.Context, actor tenant.Actor, stackID string, e Edit) (Stack, error) {
-	err := s.changeStack(ctx, actor, tenant.Manage, stackID, func(l *locked) error { return s.edit(ctx, l, e) })
+	err := s.changeStack(ctx, actor, tenant.Manage, stackID, func(l *locked) error {
+		if err := s.edit(ctx, l, e); err != nil || e.Then == nil {
+			return err
+		}
+		return e.Then(l.Tx, stackID, "")
+	})
 	if err != nil {
 		return Stack{}, err
 	}

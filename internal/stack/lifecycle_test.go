@@ -81,7 +81,7 @@ func (w *world) person(t *rapid.T) {
 			w.approved[run.ID] = run.PlanDigest
 		}
 	case "reject":
-		_, err := w.Reject(ctx, w.actor, run.ID)
+		_, err := w.Reject(ctx, w.actor, run.ID, "")
 		allowed(t, err)
 	case "cancel":
 		_, err := w.Cancel(ctx, w.actor, run.ID, false)

@@ -17,6 +17,19 @@ import (
 // A recorder stores a request that has passed its checks, and returns the run that it started.
 type recorder func(tx *store.Tx) (db.Run, error)
 
+// A Hook stores, in a request's own transaction, what its caller keeps about it. A change that takes no run has no runID.
+type Hook func(tx *store.Tx, stackID, runID string) error
+
+func (then Hook) after(record recorder) recorder {
+	return func(tx *store.Tx) (db.Run, error) {
+		run, err := record(tx)
+		if err == nil && then != nil {
+			err = then(tx, run.StackID, run.ID)
+		}
+		return run, err
+	}
+}
+
 // once checks and records a request, unless its idempotency key has been used: then it returns
 // the run from the first time, whether or not the request would still pass.
 func (s *Service) once(ctx context.Context, actor tenant.Actor, key string, request any, check func() (recorder, error)) (db.Run, error) {

@@ -34,6 +34,8 @@ type Order struct {
 	Form        bool                       `json:"form,omitempty"`   // the inputs are text
 	Shared      bool                       `json:"shared,omitempty"` // make it the shared component for its item and inputs, and retain it
 
+	Then Hook `json:"-"`
+
 	// State is a state file from elsewhere, for the stack to start from.
 	State json.RawMessage `json:"state,omitempty"`
 
@@ -49,7 +51,7 @@ func (s *Service) Order(ctx context.Context, actor tenant.Actor, o Order, key st
 	}
 	run, err := s.once(ctx, actor, key, o, func() (recorder, error) {
 		c, err := s.check(ctx, actor, o)
-		return func(tx *store.Tx) (db.Run, error) { return s.create(ctx, tx, actor, o, c) }, err
+		return o.Then.after(func(tx *store.Tx) (db.Run, error) { return s.create(ctx, tx, actor, o, c) }), err
 	})
 	if store.Violates(err, "live_stack_name_is_unique") {
 		return Stack{}, fault.New(fault.NameTaken, "The workspace %q already has a stack named %q. Choose another name, or give none.", o.Workspace, o.Name)

@@ -72,7 +72,7 @@ func (s *Service) SavePlan(ctx context.Context, lease Lease, p Planned) (next Ne
 		}
 		var fromRoot plan.Review
 		fromRoot.Include(l.run.Path, p.Review.Masked(p.Secrets.Mask()))
-		p.Review.Waits = whyWait(w.Approval, l.stack, l.run, o, fromRoot)
+		p.Review.Waits = whyWait(*w, l.stack, l.run, o, fromRoot)
 		switch {
 		case onlyReads(l.run), p.Review.Refusal() != "":
 			next = NextEnd

@@ -70,14 +70,15 @@ func (s *Service) recordRun(ctx context.Context, l *locked, d draft) (err error)
 	row := db.CreateRunParams{
 		TenantID: key.TenantID, ID: d.id, StackID: l.stack.ID, WorkspaceID: l.stack.WorkspaceID,
 		Action: d.action, Preview: d.preview, Aside: d.aside, Scheduled: d.scheduled, Version: d.version.Name,
-		Status: Queued, Message: "Waiting for a worker.", StackWas: l.stack.Status, RequestedBy: l.actor.Name, RequestedFor: l.actor.OnBehalfOf,
+		Status: Queued, Message: "Waiting for a worker.", StackWas: l.stack.Status, RequestedBy: l.actor.Name, RequestedFor: l.actor.OnBehalfOf, PreapprovedBy: l.actor.ApprovedBy,
 		Inputs: s.keys.SealJSON(runAt("runs.inputs", key), d.inputs), Options: s.keys.SealJSON(runAt("runs.options", key), d.options),
 	}
 	if d.action == Create {
 		row.StackWas = db.StackStatusFailed // if the first run never applies, what is left is a stack that failed
 	}
 	if p := d.parent; p != nil {
-		row.ParentID, row.RootID, row.Path, row.RequestedBy, row.RequestedFor = &p.ID, rootOf(*p), within(p.Path, d.address), p.RequestedBy, p.RequestedFor
+		row.ParentID, row.RootID, row.Path = &p.ID, rootOf(*p), within(p.Path, d.address)
+		row.RequestedBy, row.RequestedFor, row.PreapprovedBy = p.RequestedBy, p.RequestedFor, p.PreapprovedBy
 	}
 	if row.Coordinates, err = d.coordinates(ctx, l); err != nil {
 		return err
@@ -94,7 +95,8 @@ func (s *Service) recordRun(ctx context.Context, l *locked, d draft) (err error)
 		return err
 	}
 	return l.audit(ctx, d.auditedAs(), tenant.Details{
-		"item": l.stack.Item, "version": d.version.Name, "external_ref": l.stack.ExternalRef, "imports": strings.TrimPrefix(strconv.Itoa(len(d.options.Imports)), "0"),
+		"item": l.stack.Item, "version": d.version.Name, "external_ref": l.stack.ExternalRef, "preapproved_by": l.actor.ApprovedBy,
+		"imports": strings.TrimPrefix(strconv.Itoa(len(d.options.Imports)), "0"),
 	})
 }
 

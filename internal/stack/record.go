@@ -10,6 +10,9 @@ import (
 // record appends an event about the run.
 func (l *locked) record(ctx context.Context, eventType string) error {
 	data := map[string]string{"action": string(l.run.Action), "message": l.run.Message}
+	if l.run.PlanDigest != "" {
+		data["plan_digest"] = l.run.PlanDigest
+	}
 	if l.run.Preview {
 		data["preview"] = "true"
 	}

@@ -32,6 +32,7 @@ type Run struct {
 	Leftovers     Leftovers
 	RequestedBy   string
 	RequestedFor  string
+	PreapprovedBy string
 	ApprovedBy    string
 	ApprovedFor   string
 	CreatedAt     time.Time
@@ -77,7 +78,7 @@ func (s *Service) toRun(row db.Run) (run Run, err error) {
 	run = Run{
 		ID: row.ID, StackID: row.StackID, Action: row.Action, Version: row.Version, Status: row.Status, Message: row.Message,
 		PlanDigest: row.PlanDigest, RequestedBy: row.RequestedBy, RequestedFor: row.RequestedFor, ApprovedBy: row.ApprovedBy, ApprovedFor: row.ApprovedFor,
-		Preview: row.Preview, Scheduled: row.Scheduled, Coordinates: row.Coordinates, RootID: row.RootID, Path: row.Path,
+		Preview: row.Preview, Scheduled: row.Scheduled, PreapprovedBy: row.PreapprovedBy, Coordinates: row.Coordinates, RootID: row.RootID, Path: row.Path,
 		CreatedAt: row.CreatedAt, FinishedAt: row.FinishedAt,
 	}
 	if row.Status == AwaitingApproval || row.Status == Queued {

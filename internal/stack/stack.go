@@ -76,6 +76,7 @@ type Filter struct {
 	Status      *Status
 	Drift       *DriftStatus
 	ExternalRef string
+	Ticket      string // the number of any of its ServiceNow tickets
 }
 
 // List returns stacks, newest first.
@@ -85,7 +86,7 @@ func (s *Service) List(ctx context.Context, actor tenant.Actor, f Filter, page s
 		return store.List[Stack]{}, err
 	}
 	rows, err := s.db.ListStacks(ctx, db.ListStacksParams{
-		TenantID: actor.TenantID, Workspace: f.Workspace, Item: f.Item, Status: f.Status, Drift: f.Drift, ExternalRef: f.ExternalRef,
+		TenantID: actor.TenantID, Workspace: f.Workspace, Item: f.Item, Status: f.Status, Drift: f.Drift, ExternalRef: f.ExternalRef, Ticket: f.Ticket,
 		WorkspaceIds: reach, Before: page.Cursor, MaxRows: page.Rows(),
 	})
 	if err != nil {

@@ -26,6 +26,7 @@ type Request struct {
 	Imports []module.Import            `json:"imports,omitzero"` // if nil, those of an order that has not made anything yet
 	Preview bool                       `json:"preview,omitempty"`
 	Form    bool                       `json:"form,omitempty"` // the inputs are text, and a blank keeps the stack's
+	Then    Hook                       `json:"-"`
 }
 
 func (r Request) check() error {
@@ -52,13 +53,13 @@ func (s *Service) Start(ctx context.Context, actor tenant.Actor, r Request, key 
 		return Run{}, err
 	}
 	run, err := s.once(ctx, actor, key, r, func() (recorder, error) {
-		return func(tx *store.Tx) (db.Run, error) {
+		return r.Then.after(func(tx *store.Tx) (db.Run, error) {
 			l, err := lock(ctx, tx, actor, r.StackID, "")
 			if err != nil {
 				return db.Run{}, err
 			}
 			return s.startRequested(ctx, l, r)
-		}, r.check()
+		}), r.check()
 	})
 	if err != nil {
 		return Run{}, err

@@ -15,9 +15,10 @@ type Actor struct {
 	TenantID   string // empty for the operator
 	Name       string // token:NAME or user:NAME
 	OnBehalfOf string // user:NAME, or empty. It is recorded, and gives no permission.
+	ApprovedBy string // user:NAME, if the actor asserts that they have approved its request
 
-	grants       []db.Grant
-	actsOnBehalf bool
+	grants                    []db.Grant
+	actsOnBehalf, preapproves bool
 }
 
 // Service returns the actor for what Stackyard itself does within a tenant.
@@ -36,6 +37,17 @@ func (a Actor) For(user string) (Actor, error) {
 	var faults fault.Fields
 	faults.CheckLabel("On-Behalf-Of", user, maxName)
 	a.OnBehalfOf = "user:" + user
+	return a, faults.Err()
+}
+
+// WithApproval returns the actor asserting that a user has approved its request, which a token may be allowed.
+func (a Actor) WithApproval(user string) (Actor, error) {
+	if !a.preapproves {
+		return a, fault.New(fault.Forbidden, "%s may not assert that a request is approved. That needs a token made with preapproves.", a.Name)
+	}
+	var faults fault.Fields
+	faults.CheckLabel("approved_by", user, maxName)
+	a.ApprovedBy = "user:" + user
 	return a, faults.Err()
 }
 

@@ -44,7 +44,7 @@ func (d *Directory) Authenticate(ctx context.Context, token, tenantName string) 
 			return Actor{}, fmt.Errorf("note the token's use: %w", err)
 		}
 	}
-	return d.withGrants(ctx, Actor{TenantID: row.TenantID, Name: "token:" + row.Name, actsOnBehalf: row.ActsOnBehalf})
+	return d.withGrants(ctx, Actor{TenantID: row.TenantID, Name: "token:" + row.Name, actsOnBehalf: row.ActsOnBehalf, preapproves: row.Preapproves})
 }
 
 // withGrants reads an actor's grants at every request, so that taking one away acts at once.

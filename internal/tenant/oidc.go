@@ -6,8 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"net/netip"
-	"net/url"
 	"strings"
 
 	"github.com/coreos/go-oidc/v3/oidc"
@@ -39,7 +37,7 @@ func (d *Directory) SetIdentityProvider(ctx context.Context, actor Actor, p Iden
 	if p.Audience == "" {
 		faults.Add("audience", "must be the client id that tokens for Stackyard are issued to")
 	}
-	if !isSecure(p.Issuer) {
+	if !egress.IsSecure(p.Issuer) {
 		faults.Add("issuer", "must be an https URL")
 	} else if _, err := d.discover(ctx, p.Issuer); err != nil {
 		faults.Add("issuer", "%v", err)
@@ -60,16 +58,6 @@ func (d *Directory) SetIdentityProvider(ctx context.Context, actor Actor, p Iden
 
 func (p IdentityProvider) details() Details {
 	return Details{"issuer": p.Issuer, "audience": p.Audience, "user_claim": p.UserClaim, "groups_claim": p.GroupsClaim}
-}
-
-// isSecure lets plain HTTP pass on loopback, which the operator must also have allowed.
-func isSecure(issuer string) bool {
-	u, err := url.Parse(issuer)
-	if err != nil {
-		return false
-	}
-	addr, _ := netip.ParseAddr(u.Hostname())
-	return u.Scheme == "https" || u.Scheme == "http" && (addr.IsLoopback() || u.Hostname() == "localhost")
 }
 
 // IdentityProvider returns the tenant's provider.

@@ -31,6 +31,7 @@ type Token struct {
 	Name         string
 	Secret       string // only when it is made
 	ActsOnBehalf bool
+	Preapproves  bool
 	CreatedAt    time.Time
 	ExpiresAt    *time.Time
 	LastUsedAt   *time.Time // to the minute
@@ -43,6 +44,7 @@ type TokenRequest struct {
 	Roles        []ScopedRole
 	ExpiresAt    *time.Time
 	ActsOnBehalf bool
+	Preapproves  bool // it may assert that a request was approved before it was sent
 }
 
 // CreateToken makes a token with its roles.
@@ -77,10 +79,10 @@ func (d *Directory) CreateToken(ctx context.Context, actor Actor, r TokenRequest
 func issue(ctx context.Context, tx *store.Tx, actor Actor, r TokenRequest, scopes []scope) (Token, error) {
 	secret, subject := NewToken(), "token:"+r.Name
 	row, err := tx.CreateToken(ctx, db.CreateTokenParams{
-		TenantID: actor.TenantID, ID: store.NewID("tok"), Name: r.Name, Hash: hash(secret), ActsOnBehalf: r.ActsOnBehalf, ExpiresAt: r.ExpiresAt,
+		TenantID: actor.TenantID, ID: store.NewID("tok"), Name: r.Name, Hash: hash(secret), ActsOnBehalf: r.ActsOnBehalf, Preapproves: r.Preapproves, ExpiresAt: r.ExpiresAt,
 	})
 	if err == nil {
-		err = Audit(ctx, tx.Queries, actor, "token.create", subject, Details{"acts_on_behalf": strconv.FormatBool(r.ActsOnBehalf)})
+		err = Audit(ctx, tx.Queries, actor, "token.create", subject, Details{"acts_on_behalf": strconv.FormatBool(r.ActsOnBehalf), "preapproves": strconv.FormatBool(r.Preapproves)})
 	}
 	for i := 0; i < len(scopes) && err == nil; i++ {
 		_, err = grant(ctx, tx, actor, subject, scopes[i])
@@ -146,7 +148,7 @@ func (d *Directory) ListTokens(ctx context.Context, actor Actor, page store.Page
 
 func toToken(row db.Token) Token {
 	return Token{
-		Name: row.Name, ActsOnBehalf: row.ActsOnBehalf,
+		Name: row.Name, ActsOnBehalf: row.ActsOnBehalf, Preapproves: row.Preapproves,
 		CreatedAt: row.CreatedAt, ExpiresAt: row.ExpiresAt, LastUsedAt: row.LastUsedAt, RevokedAt: row.RevokedAt,
 	}
 }

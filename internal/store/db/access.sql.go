@@ -74,9 +74,9 @@ func (q *Queries) CreateGrant(ctx context.Context, arg CreateGrantParams) (Grant
 }
 
 const createToken = `-- name: CreateToken :one
-INSERT INTO tokens (tenant_id, id, name, hash, acts_on_behalf, expires_at)
-VALUES ($1, $2, $3, $4, $5, $6)
-RETURNING tenant_id, id, name, hash, acts_on_behalf, created_at, expires_at, last_used_at, revoked_at
+INSERT INTO tokens (tenant_id, id, name, hash, acts_on_behalf, preapproves, expires_at)
+VALUES ($1, $2, $3, $4, $5, $6, $7)
+RETURNING tenant_id, id, name, hash, acts_on_behalf, preapproves, created_at, expires_at, last_used_at, revoked_at
 `
 
 type CreateTokenParams struct {
@@ -85,6 +85,7 @@ type CreateTokenParams struct {
 	Name         string
 	Hash         []byte
 	ActsOnBehalf bool
+	Preapproves  bool
 	ExpiresAt    *time.Time
 }
 
@@ -95,6 +96,7 @@ func (q *Queries) CreateToken(ctx context.Context, arg CreateTokenParams) (Token
 		arg.Name,
 		arg.Hash,
 		arg.ActsOnBehalf,
+		arg.Preapproves,
 		arg.ExpiresAt,
 	)
 	var i Token
@@ -104,6 +106,7 @@ func (q *Queries) CreateToken(ctx context.Context, arg CreateTokenParams) (Token
 		&i.Name,
 		&i.Hash,
 		&i.ActsOnBehalf,
+		&i.Preapproves,
 		&i.CreatedAt,
 		&i.ExpiresAt,
 		&i.LastUsedAt,
@@ -175,7 +178,7 @@ func (q *Queries) FindIdentityProvider(ctx context.Context, tenantName string) (
 }
 
 const findToken = `-- name: FindToken :one
-SELECT tenant_id, id, name, hash, acts_on_behalf, created_at, expires_at, last_used_at, revoked_at FROM tokens WHERE hash = $1
+SELECT tenant_id, id, name, hash, acts_on_behalf, preapproves, created_at, expires_at, last_used_at, revoked_at FROM tokens WHERE hash = $1
 `
 
 func (q *Queries) FindToken(ctx context.Context, hash []byte) (Token, error) {
@@ -187,6 +190,7 @@ func (q *Queries) FindToken(ctx context.Context, hash []byte) (Token, error) {
 		&i.Name,
 		&i.Hash,
 		&i.ActsOnBehalf,
+		&i.Preapproves,
 		&i.CreatedAt,
 		&i.ExpiresAt,
 		&i.LastUsedAt,
@@ -386,7 +390,7 @@ func (q *Queries) ListGrants(ctx context.Context, tenantID string, after string,
 }
 
 const listTokens = `-- name: ListTokens :many
-SELECT tenant_id, id, name, hash, acts_on_behalf, created_at, expires_at, last_used_at, revoked_at FROM tokens WHERE tenant_id = $1 AND id > $2 ORDER BY id LIMIT $3
+SELECT tenant_id, id, name, hash, acts_on_behalf, preapproves, created_at, expires_at, last_used_at, revoked_at FROM tokens WHERE tenant_id = $1 AND id > $2 ORDER BY id LIMIT $3
 `
 
 func (q *Queries) ListTokens(ctx context.Context, tenantID string, after string, maxRows int32) ([]Token, error) {
@@ -404,6 +408,7 @@ func (q *Queries) ListTokens(ctx context.Context, tenantID string, after string,
 			&i.Name,
 			&i.Hash,
 			&i.ActsOnBehalf,
+			&i.Preapproves,
 			&i.CreatedAt,
 			&i.ExpiresAt,
 			&i.LastUsedAt,
@@ -420,7 +425,7 @@ func (q *Queries) ListTokens(ctx context.Context, tenantID string, after string,
 }
 
 const revokeToken = `-- name: RevokeToken :one
-UPDATE tokens SET revoked_at = now() WHERE tenant_id = $1 AND name = $2 AND revoked_at IS NULL RETURNING tenant_id, id, name, hash, acts_on_behalf, created_at, expires_at, last_used_at, revoked_at
+UPDATE tokens SET revoked_at = now() WHERE tenant_id = $1 AND name = $2 AND revoked_at IS NULL RETURNING tenant_id, id, name, hash, acts_on_behalf, preapproves, created_at, expires_at, last_used_at, revoked_at
 `
 
 func (q *Queries) RevokeToken(ctx context.Context, tenantID string, name string) (Token, error) {
@@ -432,6 +437,7 @@ func (q *Queries) RevokeToken(ctx context.Context, tenantID string, name string)
 		&i.Name,
 		&i.Hash,
 		&i.ActsOnBehalf,
+		&i.Preapproves,
 		&i.CreatedAt,
 		&i.ExpiresAt,
 		&i.LastUsedAt,

@@ -59,6 +59,57 @@ func AllApprovalRuleValues() []ApprovalRule {
 	}
 }
 
+type DeliveryStatus string
+
+const (
+	DeliveryStatusPending   DeliveryStatus = "pending"
+	DeliveryStatusDelivered DeliveryStatus = "delivered"
+	DeliveryStatusFailed    DeliveryStatus = "failed"
+)
+
+func (e *DeliveryStatus) Scan(src interface{}) error {
+	switch s := src.(type) {
+	case []byte:
+		*e = DeliveryStatus(s)
+	case string:
+		*e = DeliveryStatus(s)
+	default:
+		return fmt.Errorf("unsupported scan type for DeliveryStatus: %T", src)
+	}
+	return nil
+}
+
+type NullDeliveryStatus struct {
+	DeliveryStatus DeliveryStatus
+	Valid          bool // Valid is true if DeliveryStatus is not NULL
+}
+
+// Scan implements the Scanner interface.
+func (ns *NullDeliveryStatus) Scan(value interface{}) error {
+	if value == nil {
+		ns.DeliveryStatus, ns.Valid = "", false
+		return nil
+	}
+	ns.Valid = true
+	return ns.DeliveryStatus.Scan(value)
+}
+
+// Value implements the driver Valuer interface.
+func (ns NullDeliveryStatus) Value() (driver.Value, error) {
+	if !ns.Valid {
+		return nil, nil
+	}
+	return string(ns.DeliveryStatus), nil
+}
+
+func AllDeliveryStatusValues() []DeliveryStatus {
+	return []DeliveryStatus{
+		DeliveryStatusPending,
+		DeliveryStatusDelivered,
+		DeliveryStatusFailed,
+	}
+}
+
 type DriftStatus string
 
 const (
@@ -107,6 +158,55 @@ func AllDriftStatusValues() []DriftStatus {
 		DriftStatusUnknown,
 		DriftStatusClean,
 		DriftStatusDrifted,
+	}
+}
+
+type ReceiverKind string
+
+const (
+	ReceiverKindWebhook    ReceiverKind = "webhook"
+	ReceiverKindServicenow ReceiverKind = "servicenow"
+)
+
+func (e *ReceiverKind) Scan(src interface{}) error {
+	switch s := src.(type) {
+	case []byte:
+		*e = ReceiverKind(s)
+	case string:
+		*e = ReceiverKind(s)
+	default:
+		return fmt.Errorf("unsupported scan type for ReceiverKind: %T", src)
+	}
+	return nil
+}
+
+type NullReceiverKind struct {
+	ReceiverKind ReceiverKind
+	Valid        bool // Valid is true if ReceiverKind is not NULL
+}
+
+// Scan implements the Scanner interface.
+func (ns *NullReceiverKind) Scan(value interface{}) error {
+	if value == nil {
+		ns.ReceiverKind, ns.Valid = "", false
+		return nil
+	}
+	ns.Valid = true
+	return ns.ReceiverKind.Scan(value)
+}
+
+// Value implements the driver Valuer interface.
+func (ns NullReceiverKind) Value() (driver.Value, error) {
+	if !ns.Valid {
+		return nil, nil
+	}
+	return string(ns.ReceiverKind), nil
+}
+
+func AllReceiverKindValues() []ReceiverKind {
+	return []ReceiverKind{
+		ReceiverKindWebhook,
+		ReceiverKindServicenow,
 	}
 }
 
@@ -667,6 +767,27 @@ type Component struct {
 	AddedBy     string
 }
 
+type Delivery struct {
+	TenantID   string
+	ID         string
+	ReceiverID string
+	Lane       string
+	EventID    int64
+	EventType  string
+	Body       []byte
+	Status     DeliveryStatus
+	Tries      int32
+	Attempts   []byte
+	AskedAt    time.Time
+	DueAt      time.Time
+	CreatedAt  time.Time
+}
+
+type Dispatch struct {
+	TenantID string
+	Position int64
+}
+
 type Event struct {
 	TenantID   string
 	ID         int64
@@ -748,6 +869,17 @@ type Policy struct {
 	UpdatedAt   time.Time
 }
 
+type Receiver struct {
+	TenantID  string
+	ID        string
+	Kind      ReceiverKind
+	Name      string
+	Settings  []byte
+	Paused    bool
+	NotBefore time.Time
+	CreatedAt time.Time
+}
+
 type Resource struct {
 	TenantID string
 	StackID  string
@@ -818,6 +950,7 @@ type Run struct {
 	Leftovers      []byte
 	RequestedBy    string
 	RequestedFor   string
+	PreapprovedBy  string
 	ApprovedBy     string
 	ApprovedFor    string
 	CancelledBy    string
@@ -872,12 +1005,23 @@ type Tenant struct {
 	CreatedAt             time.Time
 }
 
+type Ticket struct {
+	TenantID  string
+	SysID     string
+	Number    string
+	Action    string
+	StackID   string
+	RunID     string
+	CreatedAt time.Time
+}
+
 type Token struct {
 	TenantID     string
 	ID           string
 	Name         string
 	Hash         []byte
 	ActsOnBehalf bool
+	Preapproves  bool
 	CreatedAt    time.Time
 	ExpiresAt    *time.Time
 	LastUsedAt   *time.Time

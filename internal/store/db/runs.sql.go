@@ -25,35 +25,36 @@ func (q *Queries) CreateIdempotencyKey(ctx context.Context, tenantID string, key
 const createRun = `-- name: CreateRun :one
 INSERT INTO runs (
     tenant_id, id, stack_id, workspace_id, parent_id, root_id, path, coordinates, action, preview, aside, scheduled,
-    status, message, version, inputs, options, stack_was, requested_by, requested_for
+    status, message, version, inputs, options, stack_was, requested_by, requested_for, preapproved_by
 ) VALUES (
     $1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12,
-    $13, $14, $15, $16, $17, $18, $19, $20
+    $13, $14, $15, $16, $17, $18, $19, $20, $21
 )
-RETURNING tenant_id, id, stack_id, workspace_id, parent_id, root_id, path, coordinates, action, preview, aside, scheduled, status, message, version, inputs, options, stack_was, fence, lost_leases, plan_digest, former_digests, planned_state, changes, needs_approval, released, failure, expires_at, leftovers, requested_by, requested_for, approved_by, approved_for, cancelled_by, cancel_forced, created_at, apply_started_at, finished_at
+RETURNING tenant_id, id, stack_id, workspace_id, parent_id, root_id, path, coordinates, action, preview, aside, scheduled, status, message, version, inputs, options, stack_was, fence, lost_leases, plan_digest, former_digests, planned_state, changes, needs_approval, released, failure, expires_at, leftovers, requested_by, requested_for, preapproved_by, approved_by, approved_for, cancelled_by, cancel_forced, created_at, apply_started_at, finished_at
 `
 
 type CreateRunParams struct {
-	TenantID     string
-	ID           string
-	StackID      string
-	WorkspaceID  string
-	ParentID     *string
-	RootID       string
-	Path         string
-	Coordinates  bool
-	Action       RunAction
-	Preview      bool
-	Aside        bool
-	Scheduled    bool
-	Status       RunStatus
-	Message      string
-	Version      string
-	Inputs       []byte
-	Options      []byte
-	StackWas     StackStatus
-	RequestedBy  string
-	RequestedFor string
+	TenantID      string
+	ID            string
+	StackID       string
+	WorkspaceID   string
+	ParentID      *string
+	RootID        string
+	Path          string
+	Coordinates   bool
+	Action        RunAction
+	Preview       bool
+	Aside         bool
+	Scheduled     bool
+	Status        RunStatus
+	Message       string
+	Version       string
+	Inputs        []byte
+	Options       []byte
+	StackWas      StackStatus
+	RequestedBy   string
+	RequestedFor  string
+	PreapprovedBy string
 }
 
 func (q *Queries) CreateRun(ctx context.Context, arg CreateRunParams) (Run, error) {
@@ -78,6 +79,7 @@ func (q *Queries) CreateRun(ctx context.Context, arg CreateRunParams) (Run, erro
 		arg.StackWas,
 		arg.RequestedBy,
 		arg.RequestedFor,
+		arg.PreapprovedBy,
 	)
 	var i Run
 	err := row.Scan(
@@ -112,6 +114,7 @@ func (q *Queries) CreateRun(ctx context.Context, arg CreateRunParams) (Run, erro
 		&i.Leftovers,
 		&i.RequestedBy,
 		&i.RequestedFor,
+		&i.PreapprovedBy,
 		&i.ApprovedBy,
 		&i.ApprovedFor,
 		&i.CancelledBy,
@@ -140,7 +143,7 @@ func (q *Queries) FindIdempotencyKey(ctx context.Context, tenantID string, key s
 }
 
 const findRunByDigest = `-- name: FindRunByDigest :one
-SELECT tenant_id, id, stack_id, workspace_id, parent_id, root_id, path, coordinates, action, preview, aside, scheduled, status, message, version, inputs, options, stack_was, fence, lost_leases, plan_digest, former_digests, planned_state, changes, needs_approval, released, failure, expires_at, leftovers, requested_by, requested_for, approved_by, approved_for, cancelled_by, cancel_forced, created_at, apply_started_at, finished_at FROM runs
+SELECT tenant_id, id, stack_id, workspace_id, parent_id, root_id, path, coordinates, action, preview, aside, scheduled, status, message, version, inputs, options, stack_was, fence, lost_leases, plan_digest, former_digests, planned_state, changes, needs_approval, released, failure, expires_at, leftovers, requested_by, requested_for, preapproved_by, approved_by, approved_for, cancelled_by, cancel_forced, created_at, apply_started_at, finished_at FROM runs
 WHERE tenant_id = $1 AND stack_id = $2 AND (plan_digest = $3 OR former_digests ? $3)
 ORDER BY id DESC LIMIT 1
 `
@@ -180,6 +183,7 @@ func (q *Queries) FindRunByDigest(ctx context.Context, tenantID string, stackID 
 		&i.Leftovers,
 		&i.RequestedBy,
 		&i.RequestedFor,
+		&i.PreapprovedBy,
 		&i.ApprovedBy,
 		&i.ApprovedFor,
 		&i.CancelledBy,
@@ -192,7 +196,7 @@ func (q *Queries) FindRunByDigest(ctx context.Context, tenantID string, stackID 
 }
 
 const getRun = `-- name: GetRun :one
-SELECT tenant_id, id, stack_id, workspace_id, parent_id, root_id, path, coordinates, action, preview, aside, scheduled, status, message, version, inputs, options, stack_was, fence, lost_leases, plan_digest, former_digests, planned_state, changes, needs_approval, released, failure, expires_at, leftovers, requested_by, requested_for, approved_by, approved_for, cancelled_by, cancel_forced, created_at, apply_started_at, finished_at FROM runs WHERE tenant_id = $1 AND id = $2
+SELECT tenant_id, id, stack_id, workspace_id, parent_id, root_id, path, coordinates, action, preview, aside, scheduled, status, message, version, inputs, options, stack_was, fence, lost_leases, plan_digest, former_digests, planned_state, changes, needs_approval, released, failure, expires_at, leftovers, requested_by, requested_for, preapproved_by, approved_by, approved_for, cancelled_by, cancel_forced, created_at, apply_started_at, finished_at FROM runs WHERE tenant_id = $1 AND id = $2
 `
 
 func (q *Queries) GetRun(ctx context.Context, tenantID string, iD string) (Run, error) {
@@ -230,6 +234,7 @@ func (q *Queries) GetRun(ctx context.Context, tenantID string, iD string) (Run, 
 		&i.Leftovers,
 		&i.RequestedBy,
 		&i.RequestedFor,
+		&i.PreapprovedBy,
 		&i.ApprovedBy,
 		&i.ApprovedFor,
 		&i.CancelledBy,
@@ -271,7 +276,7 @@ func (q *Queries) IsOvertaken(ctx context.Context, tenantID string, stackID stri
 }
 
 const lastChange = `-- name: LastChange :one
-SELECT tenant_id, id, stack_id, workspace_id, parent_id, root_id, path, coordinates, action, preview, aside, scheduled, status, message, version, inputs, options, stack_was, fence, lost_leases, plan_digest, former_digests, planned_state, changes, needs_approval, released, failure, expires_at, leftovers, requested_by, requested_for, approved_by, approved_for, cancelled_by, cancel_forced, created_at, apply_started_at, finished_at FROM runs
+SELECT tenant_id, id, stack_id, workspace_id, parent_id, root_id, path, coordinates, action, preview, aside, scheduled, status, message, version, inputs, options, stack_was, fence, lost_leases, plan_digest, former_digests, planned_state, changes, needs_approval, released, failure, expires_at, leftovers, requested_by, requested_for, preapproved_by, approved_by, approved_for, cancelled_by, cancel_forced, created_at, apply_started_at, finished_at FROM runs
 WHERE tenant_id = $1 AND stack_id = $2 AND action IN ('create', 'update') AND NOT aside
 ORDER BY id DESC LIMIT 1
 `
@@ -311,6 +316,7 @@ func (q *Queries) LastChange(ctx context.Context, tenantID string, stackID strin
 		&i.Leftovers,
 		&i.RequestedBy,
 		&i.RequestedFor,
+		&i.PreapprovedBy,
 		&i.ApprovedBy,
 		&i.ApprovedFor,
 		&i.CancelledBy,
@@ -323,9 +329,9 @@ func (q *Queries) LastChange(ctx context.Context, tenantID string, stackID strin
 }
 
 const listOpenRuns = `-- name: ListOpenRuns :many
-SELECT r.tenant_id, r.id, r.stack_id, r.workspace_id, r.parent_id, r.root_id, r.path, r.coordinates, r.action, r.preview, r.aside, r.scheduled, r.status, r.message, r.version, r.inputs, r.options, r.stack_was, r.fence, r.lost_leases, r.plan_digest, r.former_digests, r.planned_state, r.changes, r.needs_approval, r.released, r.failure, r.expires_at, r.leftovers, r.requested_by, r.requested_for, r.approved_by, r.approved_for, r.cancelled_by, r.cancel_forced, r.created_at, r.apply_started_at, r.finished_at FROM runs r WHERE r.tenant_id = $1 AND r.stack_id = $2 AND r.finished_at IS NULL AND r.aside
+SELECT r.tenant_id, r.id, r.stack_id, r.workspace_id, r.parent_id, r.root_id, r.path, r.coordinates, r.action, r.preview, r.aside, r.scheduled, r.status, r.message, r.version, r.inputs, r.options, r.stack_was, r.fence, r.lost_leases, r.plan_digest, r.former_digests, r.planned_state, r.changes, r.needs_approval, r.released, r.failure, r.expires_at, r.leftovers, r.requested_by, r.requested_for, r.preapproved_by, r.approved_by, r.approved_for, r.cancelled_by, r.cancel_forced, r.created_at, r.apply_started_at, r.finished_at FROM runs r WHERE r.tenant_id = $1 AND r.stack_id = $2 AND r.finished_at IS NULL AND r.aside
 UNION ALL
-SELECT r.tenant_id, r.id, r.stack_id, r.workspace_id, r.parent_id, r.root_id, r.path, r.coordinates, r.action, r.preview, r.aside, r.scheduled, r.status, r.message, r.version, r.inputs, r.options, r.stack_was, r.fence, r.lost_leases, r.plan_digest, r.former_digests, r.planned_state, r.changes, r.needs_approval, r.released, r.failure, r.expires_at, r.leftovers, r.requested_by, r.requested_for, r.approved_by, r.approved_for, r.cancelled_by, r.cancel_forced, r.created_at, r.apply_started_at, r.finished_at FROM runs r WHERE r.tenant_id = $1 AND r.stack_id = $2 AND r.finished_at IS NULL AND NOT r.aside
+SELECT r.tenant_id, r.id, r.stack_id, r.workspace_id, r.parent_id, r.root_id, r.path, r.coordinates, r.action, r.preview, r.aside, r.scheduled, r.status, r.message, r.version, r.inputs, r.options, r.stack_was, r.fence, r.lost_leases, r.plan_digest, r.former_digests, r.planned_state, r.changes, r.needs_approval, r.released, r.failure, r.expires_at, r.leftovers, r.requested_by, r.requested_for, r.preapproved_by, r.approved_by, r.approved_for, r.cancelled_by, r.cancel_forced, r.created_at, r.apply_started_at, r.finished_at FROM runs r WHERE r.tenant_id = $1 AND r.stack_id = $2 AND r.finished_at IS NULL AND NOT r.aside
 `
 
 func (q *Queries) ListOpenRuns(ctx context.Context, tenantID string, stackID string) ([]Run, error) {
@@ -369,6 +375,7 @@ func (q *Queries) ListOpenRuns(ctx context.Context, tenantID string, stackID str
 			&i.Leftovers,
 			&i.RequestedBy,
 			&i.RequestedFor,
+			&i.PreapprovedBy,
 			&i.ApprovedBy,
 			&i.ApprovedFor,
 			&i.CancelledBy,
@@ -388,7 +395,7 @@ func (q *Queries) ListOpenRuns(ctx context.Context, tenantID string, stackID str
 }
 
 const listRuns = `-- name: ListRuns :many
-SELECT tenant_id, id, stack_id, workspace_id, parent_id, root_id, path, coordinates, action, preview, aside, scheduled, status, message, version, inputs, options, stack_was, fence, lost_leases, plan_digest, former_digests, planned_state, changes, needs_approval, released, failure, expires_at, leftovers, requested_by, requested_for, approved_by, approved_for, cancelled_by, cancel_forced, created_at, apply_started_at, finished_at FROM runs
+SELECT tenant_id, id, stack_id, workspace_id, parent_id, root_id, path, coordinates, action, preview, aside, scheduled, status, message, version, inputs, options, stack_was, fence, lost_leases, plan_digest, former_digests, planned_state, changes, needs_approval, released, failure, expires_at, leftovers, requested_by, requested_for, preapproved_by, approved_by, approved_for, cancelled_by, cancel_forced, created_at, apply_started_at, finished_at FROM runs
 WHERE tenant_id = $1 AND stack_id = $2 AND ($3::text = '' OR id < $3)
 ORDER BY id DESC LIMIT $4
 `
@@ -439,6 +446,7 @@ func (q *Queries) ListRuns(ctx context.Context, tenantID string, stackID string,
 			&i.Leftovers,
 			&i.RequestedBy,
 			&i.RequestedFor,
+			&i.PreapprovedBy,
 			&i.ApprovedBy,
 			&i.ApprovedFor,
 			&i.CancelledBy,

@@ -129,7 +129,7 @@ func (q *Queries) CreateStack(ctx context.Context, arg CreateStackParams) (Stack
 }
 
 const describeStack = `-- name: DescribeStack :one
-SELECT s.tenant_id, s.id, s.workspace_id, s.name, s.item, s.version, s.external_ref, s.owner, s.ordered_by, s.status, s.inputs, s.lineage, s.engine_name, s.state_number, s.folder, s.run_id, s.created_at, s.preview, s.adopting, s.protected_by, s.outputs, s.component, s.parent_id, s.shared_key, s.retained, s.leaving, s.drift, s.drift_run_id, s.drift_at, s.drift_due_at, s.expires_at, s.expiry_due_at, s.expiry_held, r.tenant_id, r.id, r.stack_id, r.workspace_id, r.parent_id, r.root_id, r.path, r.coordinates, r.action, r.preview, r.aside, r.scheduled, r.status, r.message, r.version, r.inputs, r.options, r.stack_was, r.fence, r.lost_leases, r.plan_digest, r.former_digests, r.planned_state, r.changes, r.needs_approval, r.released, r.failure, r.expires_at, r.leftovers, r.requested_by, r.requested_for, r.approved_by, r.approved_for, r.cancelled_by, r.cancel_forced, r.created_at, r.apply_started_at, r.finished_at, w.name AS workspace
+SELECT s.tenant_id, s.id, s.workspace_id, s.name, s.item, s.version, s.external_ref, s.owner, s.ordered_by, s.status, s.inputs, s.lineage, s.engine_name, s.state_number, s.folder, s.run_id, s.created_at, s.preview, s.adopting, s.protected_by, s.outputs, s.component, s.parent_id, s.shared_key, s.retained, s.leaving, s.drift, s.drift_run_id, s.drift_at, s.drift_due_at, s.expires_at, s.expiry_due_at, s.expiry_held, r.tenant_id, r.id, r.stack_id, r.workspace_id, r.parent_id, r.root_id, r.path, r.coordinates, r.action, r.preview, r.aside, r.scheduled, r.status, r.message, r.version, r.inputs, r.options, r.stack_was, r.fence, r.lost_leases, r.plan_digest, r.former_digests, r.planned_state, r.changes, r.needs_approval, r.released, r.failure, r.expires_at, r.leftovers, r.requested_by, r.requested_for, r.preapproved_by, r.approved_by, r.approved_for, r.cancelled_by, r.cancel_forced, r.created_at, r.apply_started_at, r.finished_at, w.name AS workspace
 FROM stacks s
 JOIN runs r ON r.tenant_id = s.tenant_id AND r.id = s.run_id
 JOIN workspaces w ON w.tenant_id = s.tenant_id AND w.id = s.workspace_id
@@ -210,6 +210,7 @@ func (q *Queries) DescribeStack(ctx context.Context, tenantID string, iD string)
 		&i.Run.Leftovers,
 		&i.Run.RequestedBy,
 		&i.Run.RequestedFor,
+		&i.Run.PreapprovedBy,
 		&i.Run.ApprovedBy,
 		&i.Run.ApprovedFor,
 		&i.Run.CancelledBy,
@@ -268,7 +269,7 @@ func (q *Queries) GetStack(ctx context.Context, tenantID string, iD string) (Sta
 }
 
 const listStacks = `-- name: ListStacks :many
-SELECT s.tenant_id, s.id, s.workspace_id, s.name, s.item, s.version, s.external_ref, s.owner, s.ordered_by, s.status, s.inputs, s.lineage, s.engine_name, s.state_number, s.folder, s.run_id, s.created_at, s.preview, s.adopting, s.protected_by, s.outputs, s.component, s.parent_id, s.shared_key, s.retained, s.leaving, s.drift, s.drift_run_id, s.drift_at, s.drift_due_at, s.expires_at, s.expiry_due_at, s.expiry_held, r.tenant_id, r.id, r.stack_id, r.workspace_id, r.parent_id, r.root_id, r.path, r.coordinates, r.action, r.preview, r.aside, r.scheduled, r.status, r.message, r.version, r.inputs, r.options, r.stack_was, r.fence, r.lost_leases, r.plan_digest, r.former_digests, r.planned_state, r.changes, r.needs_approval, r.released, r.failure, r.expires_at, r.leftovers, r.requested_by, r.requested_for, r.approved_by, r.approved_for, r.cancelled_by, r.cancel_forced, r.created_at, r.apply_started_at, r.finished_at, w.name AS workspace
+SELECT s.tenant_id, s.id, s.workspace_id, s.name, s.item, s.version, s.external_ref, s.owner, s.ordered_by, s.status, s.inputs, s.lineage, s.engine_name, s.state_number, s.folder, s.run_id, s.created_at, s.preview, s.adopting, s.protected_by, s.outputs, s.component, s.parent_id, s.shared_key, s.retained, s.leaving, s.drift, s.drift_run_id, s.drift_at, s.drift_due_at, s.expires_at, s.expiry_due_at, s.expiry_held, r.tenant_id, r.id, r.stack_id, r.workspace_id, r.parent_id, r.root_id, r.path, r.coordinates, r.action, r.preview, r.aside, r.scheduled, r.status, r.message, r.version, r.inputs, r.options, r.stack_was, r.fence, r.lost_leases, r.plan_digest, r.former_digests, r.planned_state, r.changes, r.needs_approval, r.released, r.failure, r.expires_at, r.leftovers, r.requested_by, r.requested_for, r.preapproved_by, r.approved_by, r.approved_for, r.cancelled_by, r.cancel_forced, r.created_at, r.apply_started_at, r.finished_at, w.name AS workspace
 FROM stacks s
 JOIN runs r ON r.tenant_id = s.tenant_id AND r.id = s.run_id
 JOIN workspaces w ON w.tenant_id = s.tenant_id AND w.id = s.workspace_id
@@ -279,8 +280,9 @@ WHERE s.tenant_id = $1 AND NOT s.preview
   AND ($5::text = '' OR s.item = $5)
   AND ($6::stack_status IS NULL OR s.status = $6)
   AND ($7::text = '' OR s.external_ref = $7)
-  AND ($8::text = '' OR s.id < $8)
-ORDER BY s.id DESC LIMIT $9
+  AND ($8::text = '' OR s.id IN (SELECT t.stack_id FROM tickets t WHERE t.tenant_id = $1 AND t.number = $8))
+  AND ($9::text = '' OR s.id < $9)
+ORDER BY s.id DESC LIMIT $10
 `
 
 type ListStacksParams struct {
@@ -291,6 +293,7 @@ type ListStacksParams struct {
 	Item         string
 	Status       *StackStatus
 	ExternalRef  string
+	Ticket       string
 	Before       string
 	MaxRows      int32
 }
@@ -310,6 +313,7 @@ func (q *Queries) ListStacks(ctx context.Context, arg ListStacksParams) ([]ListS
 		arg.Item,
 		arg.Status,
 		arg.ExternalRef,
+		arg.Ticket,
 		arg.Before,
 		arg.MaxRows,
 	)
@@ -385,6 +389,7 @@ func (q *Queries) ListStacks(ctx context.Context, arg ListStacksParams) ([]ListS
 			&i.Run.Leftovers,
 			&i.Run.RequestedBy,
 			&i.Run.RequestedFor,
+			&i.Run.PreapprovedBy,
 			&i.Run.ApprovedBy,
 			&i.Run.ApprovedFor,
 			&i.Run.CancelledBy,

@@ -1,6 +1,6 @@
 -- name: CreateToken :one
-INSERT INTO tokens (tenant_id, id, name, hash, acts_on_behalf, expires_at)
-VALUES (@tenant_id, @id, @name, @hash, @acts_on_behalf, @expires_at)
+INSERT INTO tokens (tenant_id, id, name, hash, acts_on_behalf, preapproves, expires_at)
+VALUES (@tenant_id, @id, @name, @hash, @acts_on_behalf, @preapproves, @expires_at)
 RETURNING *;
 
 -- name: FindToken :one

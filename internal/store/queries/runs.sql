@@ -1,10 +1,10 @@
 -- name: CreateRun :one
 INSERT INTO runs (
     tenant_id, id, stack_id, workspace_id, parent_id, root_id, path, coordinates, action, preview, aside, scheduled,
-    status, message, version, inputs, options, stack_was, requested_by, requested_for
+    status, message, version, inputs, options, stack_was, requested_by, requested_for, preapproved_by
 ) VALUES (
     @tenant_id, @id, @stack_id, @workspace_id, @parent_id, @root_id, @path, @coordinates, @action, @preview, @aside, @scheduled,
-    @status, @message, @version, @inputs, @options, @stack_was, @requested_by, @requested_for
+    @status, @message, @version, @inputs, @options, @stack_was, @requested_by, @requested_for, @preapproved_by
 )
 RETURNING *;
 

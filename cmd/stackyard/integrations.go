@@ -1,0 +1,25 @@
+package main
+
+import (
+	"github.com/stackyard/stackyard/internal/outbox"
+	"github.com/stackyard/stackyard/internal/servicenow"
+	"github.com/stackyard/stackyard/internal/webhook"
+	"github.com/stackyard/stackyard/internal/worker"
+)
+
+// integrations are the services that call other systems. The processes that serve the API run them.
+type integrations struct {
+	outbox     *outbox.Service
+	webhooks   *webhook.Service
+	serviceNow *servicenow.Service
+}
+
+func (s *settings) integrate(services worker.Services) (i integrations) {
+	s.delivery.Guard = s.guard
+	i.outbox = outbox.NewService(services.DB, services.Keys, s.delivery)
+	i.webhooks = webhook.NewService(i.outbox)
+	i.serviceNow = &servicenow.Service{DB: services.DB, Outbox: i.outbox, Catalog: services.Catalog, Workspaces: services.Workspaces, Stacks: services.Stacks}
+	i.outbox.Use(outbox.Webhook, i.webhooks)
+	i.outbox.Use(outbox.ServiceNow, i.serviceNow)
+	return i
+}

@@ -1,0 +1,105 @@
+package httpapi
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"maps"
+	"strings"
+
+	"github.com/stackyard/stackyard/api"
+	"github.com/stackyard/stackyard/internal/fault"
+	"github.com/stackyard/stackyard/internal/servicenow"
+	"github.com/stackyard/stackyard/internal/stack"
+)
+
+// ConnectServiceNow implements PUT /v1/servicenow.
+func (s *Server) ConnectServiceNow(ctx context.Context, r api.ConnectServiceNowRequestObject) (api.ConnectServiceNowResponseObject, error) {
+	b := r.Body
+	in, err := s.ServiceNow.Connect(ctx, actorOf(ctx), servicenow.Instance{URL: b.URL, Credentials: servicenow.Credentials(b.Credentials), States: b.States})
+	return api.ConnectServiceNow200JSONResponse(toInstance(in)), err
+}
+
+// GetServiceNow implements GET /v1/servicenow.
+func (s *Server) GetServiceNow(ctx context.Context, _ api.GetServiceNowRequestObject) (api.GetServiceNowResponseObject, error) {
+	in, err := s.ServiceNow.Instance(ctx, actorOf(ctx))
+	return api.GetServiceNow200JSONResponse(toInstance(in)), err
+}
+
+// DisconnectServiceNow implements DELETE /v1/servicenow.
+func (s *Server) DisconnectServiceNow(ctx context.Context, _ api.DisconnectServiceNowRequestObject) (api.DisconnectServiceNowResponseObject, error) {
+	in, err := s.ServiceNow.Disconnect(ctx, actorOf(ctx))
+	return api.DisconnectServiceNow200JSONResponse(toInstance(in)), err
+}
+
+// InstallServiceNowScripts implements POST /v1/servicenow/install.
+func (s *Server) InstallServiceNowScripts(ctx context.Context, r api.InstallServiceNowScriptsRequestObject) (api.InstallServiceNowScriptsResponseObject, error) {
+	b := r.Body
+	records, err := s.ServiceNow.Install(ctx, actorOf(ctx), servicenow.Credentials(b.Admin), strings.TrimRight(cmp.Or(b.ServerURL, s.PublicURL), "/"), b.Token)
+	return api.InstallServiceNowScripts200JSONResponse{Items: records}, err
+}
+
+// OfferInServiceNow implements POST /v1/servicenow/offers.
+func (s *Server) OfferInServiceNow(ctx context.Context, r api.OfferInServiceNowRequestObject) (api.OfferInServiceNowResponseObject, error) {
+	b := r.Body
+	offered, err := s.ServiceNow.Offer(ctx, actorOf(ctx), servicenow.Offer{
+		Item: b.Item, Workspace: b.Workspace, Action: servicenow.Action(b.Action), AfterApproval: b.AfterApproval,
+		Catalog: b.Catalog, Category: b.Category, Admin: servicenow.Credentials(b.Admin),
+	})
+	offered.Variables = append([]string{}, offered.Variables...)
+	return api.OfferInServiceNow200JSONResponse(offered), err
+}
+
+// SubmitTicket implements POST /v1/servicenow/tickets.
+func (s *Server) SubmitTicket(ctx context.Context, r api.SubmitTicketRequestObject) (api.SubmitTicketResponseObject, error) {
+	b := r.Body
+	variables, err := readVariables(b.Variables)
+	if err != nil {
+		return nil, err
+	}
+	ticket, err := s.ServiceNow.Submit(ctx, actorOf(ctx), servicenow.Request{
+		SysID: b.SysID, Number: b.Number, RequestedFor: b.RequestedFor, ApprovedBy: b.ApprovedBy, Action: servicenow.Action(b.Action),
+		Workspace: b.Workspace, Item: b.Item, Version: b.Version, Name: b.Name, Lifetime: b.Lifetime, Stack: b.Stack, ExtendBy: b.ExtendBy, Variables: variables,
+	})
+	return api.SubmitTicket202JSONResponse(s.toTicket(ticket)), err
+}
+
+// readVariables also takes the object inside a string, which is how a flow's REST step has it.
+func readVariables(value json.RawMessage) (variables api.Inputs, err error) {
+	text := string(value)
+	_ = json.Unmarshal(value, &text) // an object stays as it is
+	if strings.TrimSpace(text) != "" && (checkJSON([]byte(text)) != nil || json.Unmarshal([]byte(text), &variables) != nil) {
+		var faults fault.Fields
+		faults.Add("variables", "must be an object of names and values, or such an object as a JSON string")
+		return nil, faults.Err()
+	}
+	return variables, nil
+}
+
+// GetTicket implements GET /v1/servicenow/tickets/{id}.
+func (s *Server) GetTicket(ctx context.Context, r api.GetTicketRequestObject) (api.GetTicketResponseObject, error) {
+	ticket, err := s.ServiceNow.Ticket(ctx, actorOf(ctx), r.ID)
+	return api.GetTicket200JSONResponse(s.toTicket(ticket)), err
+}
+
+// DecideTicket implements POST /v1/servicenow/tickets/{id}/decision.
+func (s *Server) DecideTicket(ctx context.Context, r api.DecideTicketRequestObject) (api.DecideTicketResponseObject, error) {
+	ticket, err := s.ServiceNow.Decide(ctx, actorOf(ctx), r.ID, r.Body.Decision == api.DecisionApprove, r.Body.PlanDigest, r.Body.Approver)
+	return api.DecideTicket200JSONResponse(s.toTicket(ticket)), err
+}
+
+func toInstance(in servicenow.Instance) api.ServiceNowInstance {
+	return api.ServiceNowInstance{URL: in.URL, Credentials: api.ServiceNowCredentials(in.Credentials), States: in.States}
+}
+
+func (s *Server) toTicket(t servicenow.Ticket) api.Ticket {
+	outputs := t.Outputs.Plain()
+	maps.DeleteFunc(outputs, func(_ string, value json.RawMessage) bool { return value == nil })
+	encoded, _ := json.Marshal(outputs) // its values are JSON
+	run := cmp.Or(t.Run, &stack.Run{Status: stack.Succeeded})
+	return api.Ticket{
+		SysID: t.SysID, Number: t.Number, Action: api.TicketAction(t.Action), Message: t.Message(), Outputs: string(encoded),
+		StackID: t.Stack.ID, StackName: t.Stack.Name, StackStatus: api.StackStatus(t.Stack.Status), URL: s.toStack(t.Stack).URL,
+		RunID: run.ID, Status: api.RunStatus(run.Status), Done: run.Done(), PlanDigest: run.PlanDigest,
+	}
+}

@@ -2141,6 +2141,7 @@ components:
           description: The inputs that differ from its stack's.
           items: { type: string }
         stack_id: { type: string }
+        stack_status: { $ref: "#/components/schemas/StackStatus" }
         run_id: { type: string }
         status: { $ref: "#/components/schemas/RunStatus" }
         message: { type: string }

@@ -6,7 +6,7 @@ CREATE TABLE components (
     component_id text COLLATE "C" NOT NULL,
     name         text NOT NULL, -- of the block in the manifest
     after        text[] NOT NULL, -- the names of those that it reads, and so goes before
-    added_by     text COLLATE "C" NOT NULL, -- the run that wants it, until one has succeeded with it
+    added_by     text COLLATE "C" NOT NULL, -- the run that wants it, until one has applied anything with it
     PRIMARY KEY (tenant_id, stack_id, address, component_id),
     FOREIGN KEY (tenant_id, stack_id) REFERENCES stacks,
     FOREIGN KEY (tenant_id, component_id) REFERENCES stacks

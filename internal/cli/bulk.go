@@ -87,18 +87,29 @@ func (s *session) followBulk(ctx context.Context, b *api.BulkOrder, wait bool) e
 			if row.Changed != nil {
 				row.Message = "Not applied; it differs in " + strings.Join(row.Changed, ", ") + "."
 			}
+			if isBroken(row) {
+				row.Message = strings.TrimSpace(fmt.Sprintf("%s Its stack is %s; retry it with: stackyard stack update %s", row.Message, row.StackStatus, row.StackID))
+			}
 			rows = append(rows, []string{strconv.Itoa(row.Row), row.Key, string(row.Outcome), row.StackID, string(row.Status), row.Message})
 		}
 		s.table(rows...)
 	})
 	switch unfinished := outcomes[string(api.RowOutcomeNew)] - b.Progress[string(api.RunStatusSucceeded)]; {
-	case err != nil || !wait || b.ID == "" || unfinished == 0:
+	case err != nil || !wait || b.ID == "":
 		return err
+	case slices.ContainsFunc(b.Rows, isBroken):
+		return Exit(ExitFailed)
+	case unfinished == 0:
+		return nil
 	case unfinished == awaiting():
 		return Exit(ExitAwaitingApproval)
 	default:
 		return Exit(ExitFailed)
 	}
+}
+
+func isBroken(row api.BulkRow) bool {
+	return row.StackStatus == api.StackStatusFailed || row.StackStatus == api.StackStatusInterrupted
 }
 
 // counted reads as "2 new, 1 unchanged".

@@ -118,6 +118,9 @@ func (s *session) showComponents(components []api.PlannedComponent) {
 		if c.Shared {
 			what += ", shared"
 		}
+		if i > 0 && c.RunID == "" && c.StackID != "" && c.StackID == components[i-1].StackID && c.Address == components[i-1].Address {
+			what = "its own module is " + what
+		}
 		s.say(unstyled, "  %s (%s): %s", cmp.Or(c.Address, "the stack's own module"), c.Item, what)
 	}
 }

@@ -162,6 +162,8 @@ func actionOf(run api.Run) string {
 		return string(run.Action) + " (preview)"
 	case run.Scheduled:
 		return string(run.Action) + " (scheduled)"
+	case run.RootID != "":
+		return string(run.Action) + " (part of " + run.RootID + ")"
 	default:
 		return string(run.Action)
 	}

@@ -120,6 +120,24 @@ var expectations = map[string][]expectation{
 	"StartRollout":      {{"/v1/rollouts/ROLLOUT/start", "{}", 409, "", inWorkspace}},
 	"StopRollout":       {{"/v1/rollouts/ROLLOUT/stop", "", 409, "", inWorkspace}},
 
+	"CreateWebhook":       {{"/v1/webhooks", `{"name": "NAME", "url": "none"}`, 422, "", tenantWide}},
+	"ListWebhooks":        {{"/v1/webhooks", "", 200, "", tenantWide}},
+	"UpdateWebhook":       {{"/v1/webhooks/hook", `{}`, 200, "", inTenant}},
+	"RotateWebhookSecret": {{"/v1/webhooks/hook/rotate", "", 200, "", inTenant}},
+	"TestWebhook":         {{"/v1/webhooks/hook/test", "", 200, "", inTenant}},
+	"DeleteWebhook":       {{"/v1/webhooks/NAME", "", 404, "", tenantWide}},
+	"ListDeliveries":      {{"/v1/deliveries", "", 200, "", tenantWide}},
+	"Redeliver":           {{"/v1/deliveries/NAME/redeliver", "", 404, "", tenantWide}},
+
+	"ConnectServiceNow":        {{"/v1/servicenow", `{"url": ""}`, 422, "", tenantWide}},
+	"GetServiceNow":            {{"/v1/servicenow", "", 404, "", tenantWide}},
+	"DisconnectServiceNow":     {{"/v1/servicenow", "", 404, "", tenantWide}},
+	"InstallServiceNowScripts": {{"/v1/servicenow/install", `{"token": "NAME"}`, 404, "", tenantWide}},
+	"OfferInServiceNow":        {{"/v1/servicenow/offers", `{"item": "item", "workspace": "main"}`, 404, "", tenantWide}},
+	"SubmitTicket":             {{"/v1/servicenow/tickets", `{"sys_id": "` + sysIDOf(2) + `", "number": "NAME", "workspace": "main", "item": "item"}`, 422, "requester", inWorkspace}},
+	"GetTicket":                {{"/v1/servicenow/tickets/" + sysIDOf(1), "", 200, "all", inWorkspace}},
+	"DecideTicket":             {{"/v1/servicenow/tickets/" + sysIDOf(1) + "/decision", `{"decision": "approve", "plan_digest": "x", "approver": "ann"}`, 403, "all", inWorkspace}},
+
 	"GetRun":     {{"/v1/runs/RUN", "", 200, "all", inWorkspace}},
 	"GetPlan":    {{"/v1/runs/RUN/plan", "", 200, "all", inWorkspace}},
 	"GetLog":     {{"/v1/runs/RUN/log", "", 200, "all", inWorkspace}},
@@ -160,6 +178,8 @@ func TestEveryOperationAnswersEachCallerAsExpected(t *testing.T) {
 	run := admin.succeeds(admin.order("item", inputs{"env": "a"}))
 
 	admin.cli(0, "stack", "protect", run.StackID)
+	admin.cli(0, "webhook", "create", "hook", newReceiver(t).URL, "--events", "claim.clash")
+	equal(t, "status", admin.status("POST /v1/servicenow/tickets", `{"sys_id": "`+sysIDOf(1)+`", "number": "RITM1", "workspace": "main", "item": "item", "variables": {"env": "c"}}`), http.StatusAccepted)
 	bulk := admin.bulk("item", "env\nb\n")
 	rollout := regexp.MustCompile(`rol_\w+`).FindString(admin.cli(0, "rollout", "preview", "item", "-w", "main"))
 	admin.cli(0, "rollout", "start", rollout)

@@ -91,7 +91,7 @@ func TestUntouchedExamplesAreClean(t *testing.T) {
 	for item, in := range map[string]inputs{"database": {"name": name}, "certificate": {"dns_names": []string{"example.com"}}} {
 		id := u.provision(item, in)
 		equal(t, "findings in "+item, u.check(id), nil)
-		contains(t, u.succeeds(u.start(id, api.NewRun{Action: api.ActionRefresh})).Message, "already matched")
+		contains(t, u.succeeds(u.start(id, api.NewRun{Action: api.ActionRefresh})).Message, "was up to date")
 	}
 }
 

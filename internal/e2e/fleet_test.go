@@ -47,6 +47,7 @@ func TestBulkOrderChecksEveryRowBeforeItOrdersAny(t *testing.T) {
 			"row 2, column cpus", "row 2, column backup", "row 4, column cpus", "is ambiguous", "row 4, column disk-sizes[1]", "same key as row 2", "row 6, column name",
 		},
 		"name,cpu\na,1\n":              {`column \"cpu\"`, `did you mean \"cpus\"`},
+		"name\nweb\nWEB\n":             {"same key as row 2"},
 		"name,Name\na,b\n":             {"is the second for the input name"},
 		"password,name\nhush-hush,a\n": {"cannot be the key"},
 		"name;cpus\na;1.024\n":         {"a point may group thousands"},
@@ -56,13 +57,13 @@ func TestBulkOrderChecksEveryRowBeforeItOrdersAny(t *testing.T) {
 		"name\nM\xfcller\n":            {"not UTF-8"},
 		"PK\x03\x04":                   {"workbook"},
 	} {
-		status, answer := u.tryBulk("vm", csv, "")
+		status, answer := u.tryBulk("vm", csv)
 		equal(t, "status of "+answer, status, http.StatusUnprocessableEntity)
 		contains(t, answer, want...)
 		lacks(t, answer, "hush-hush")
 	}
 	u.changeWorkspace(api.WorkspaceChange{MaxStacks: new(int32(1))})
-	_, answer := u.tryBulk("vm", "name\na\nb\n", "")
+	_, answer := u.tryBulk("vm", "name\na\nb\n")
 	contains(t, answer, "quota_reached", "row 3")
 	equal(t, "stacks", u.stacks(), []api.Stack{})
 }
@@ -81,6 +82,11 @@ func TestSendingAFileAgainAddsOnlyNewRowsAndReportsChangedOnes(t *testing.T) {
 	contains(t, u.cli(0, order...), "1 changed, 1 new, 1 unchanged", "it differs in cpus")
 	equal(t, "stacks", len(u.stacks()), 3)
 	equal(t, "inputs of the changed row's stack", string(raw(u.stacks()[1].Inputs)), `{"backup":false,"name":"b"}`)
+
+	u.cli(0, "run", "cancel", u.stacks()[0].Run.ID)
+	contains(t, u.cli(1, order[:len(order)-1]...), "Its stack is failed", "stack update "+u.stacks()[0].ID)
+	write(t, "name\nB\n", file)
+	contains(t, u.cli(1, order...), "differs only in letter case")
 }
 
 func TestBulkOrderTakesFiveThousandRowsAndNoMore(t *testing.T) {
@@ -90,9 +96,9 @@ func TestBulkOrderTakesFiveThousandRowsAndNoMore(t *testing.T) {
 	for i := range 5000 {
 		fmt.Fprintln(&csv, i)
 	}
-	status, answer := u.tryBulk("vm", csv.String()+"one more\n", "")
+	status, answer := u.tryBulk("vm", csv.String()+"one more\n")
 	equal(t, "status of "+answer, status, http.StatusRequestEntityTooLarge)
-	_, answer = u.tryBulk("vm", csv.String(), "")
+	_, answer = u.tryBulk("vm", csv.String())
 	contains(t, answer, `"progress":{"queued":5000}`)
 }
 

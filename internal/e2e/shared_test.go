@@ -19,15 +19,15 @@ func withServers(t *testing.T) *user {
 	return u
 }
 
-func (u *user) tryBulk(item, csv, query string) (status int, answer string) {
+func (u *user) tryBulk(item, csv string) (status int, answer string) {
 	u.t.Helper()
-	return u.send(http.MethodPost, "/v1/bulk-orders?workspace=main&item="+item+query, csv)
+	return u.send(http.MethodPost, "/v1/bulk-orders?workspace=main&item="+item, csv)
 }
 
 // bulk orders the rows, and waits until their runs have ended.
 func (u *user) bulk(item, csv string) (b api.BulkOrder) {
 	u.t.Helper()
-	status, answer := u.tryBulk(item, csv, "")
+	status, answer := u.tryBulk(item, csv)
 	equal(u.t, "status of "+answer, status, http.StatusAccepted)
 	must(u.t, json.Unmarshal([]byte(answer), &b))
 	eventually(u.t, "the bulk order is done", func() bool {
@@ -141,4 +141,83 @@ component "kept" {
 	equal(t, "live components", len(u.live("plain"))+len(u.live("token")), 2)
 	equal(t, "databases", inPostgres[int](t, "SELECT count(*) FROM pg_database WHERE datname = $1", name), 1)
 	u.succeeds(u.destroy(u.live("plain")[0].ID))
+}
+
+func sharedFolder(label, name string) string {
+	return fmt.Sprintf("component %q {\n item = \"folder\"\n version = \"1.0.0\"\n shared = true\n inputs = { name = %s }\n}\n", label, name)
+}
+
+func (u *user) upgrade(stackID, version string) api.Run {
+	return u.start(stackID, api.NewRun{Action: api.ActionUpdate, Version: version})
+}
+
+func TestStackKeepsASharedComponentThatAFailedApplyReliedOn(t *testing.T) {
+	u := withServers(t)
+	u.publish("half", "", files{"stackyard.hcl": sharedFolder("folder", `"a"`), "main.tf": `
+resource "terraform_data" "fails" {
+  provisioner "local-exec" { command = "false" }
+}`})
+	server := u.provision("server", inputs{"hostname": "h", "folder": "a"})
+	half := u.reaches(u.order("half", nil), api.RunStatusFailed).StackID
+	u.cli(0, "run", "reject", u.reaches(u.update(half, nil), api.RunStatusAwaitingApproval).ID)
+	u.succeeds(u.destroy(server))
+	equal(t, "folders", entries(u.out), []string{"a"})
+	contains(t, u.cli(1, "stack", "abandon", u.components(half)[0], "--yes"), half+" still uses it")
+}
+
+func TestRetainChangesOnlyWithAnApply(t *testing.T) {
+	u := withServers(t)
+	manifest := "component \"f\" {\n item = \"folder\"\n version = \"1.0.0\"\n retain = %t\n inputs = { name = stack.name }\n}"
+	u.publish("keeper", "", files{"stackyard.hcl": fmt.Sprintf(manifest, true)})
+	rejected, upgraded := u.provision("keeper", nil), u.provision("keeper", nil)
+	u.publishVersion("keeper", "2.0.0", files{"stackyard.hcl": fmt.Sprintf(manifest, false), "main.tf": `resource "terraform_data" "new" {}`})
+	u.succeeds(u.upgrade(upgraded, "2.0.0"))
+	u.changeWorkspace(api.WorkspaceChange{Approval: api.ApprovalRuleAlways})
+	u.cli(0, "run", "reject", u.reaches(u.upgrade(rejected, "2.0.0"), api.RunStatusAwaitingApproval).ID)
+	u.changeWorkspace(api.WorkspaceChange{Approval: api.ApprovalRuleNever})
+	u.succeeds(u.destroy(upgraded))
+	u.succeeds(u.destroy(rejected))
+	equal(t, "folders", entries(u.out), []string{u.stack(rejected).Name})
+}
+
+func TestSharedComponentIsAppliedForWhicheverUserComesFirst(t *testing.T) {
+	u := withServers(t)
+	u.publish("late", "", files{"main.tf": `
+resource "terraform_data" "name" { input = "a" }
+output "name" { value = terraform_data.name.output }`})
+	u.publish("net", "", files{"stackyard.hcl": sharedFolder("folder", "component.late.name") + `
+component "late" {
+  item    = "late"
+  version = "1.0.0"
+}
+output "host" { value = "h" }`})
+	u.publish("outer", "", files{"stackyard.hcl": `
+component "net" {
+  item    = "net"
+  version = "1.0.0"
+}
+component "vm" {
+  item    = "server"
+  version = "1.0.0"
+  inputs  = { hostname = component.net.host, folder = "a" }
+}`})
+	id := u.provision("outer", nil)
+	equal(t, "servers", entries(u.out, "a"), []string{"h"})
+
+	foreseen := u.succeeds(u.start(id, api.NewRun{Action: api.ActionDestroy, Preview: true}))
+	equal(t, "what a preview destroys", u.run(foreseen.ID).Changes, u.succeeds(u.destroy(id)).Changes)
+	equal(t, "folders", entries(u.out), nil)
+}
+
+func TestSharedComponentOnAnotherVersionHasOnlyItsOwnOutputs(t *testing.T) {
+	u := withServers(t)
+	u.publish("user", "", files{"stackyard.hcl": sharedFolder("old", `"a"`)})
+	id := u.provision("user", nil)
+	u.publishVersion("user", "2.0.0", files{"stackyard.hcl": sharedFolder("renamed", `"a"`)})
+	foreseen := u.succeeds(u.start(id, api.NewRun{Action: api.ActionUpdate, Version: "2.0.0", Preview: true}))
+	equal(t, "components", u.parts(foreseen), []string{"component.old released", "component.renamed reused"})
+
+	u.publishVersion("folder", "2.0.0", files{"main.tf": "variable \"name\" { type = string }\n" + `output "url" { value = "u" }`})
+	u.publish("reader", "", files{"stackyard.hcl": strings.Replace(sharedFolder("f", `"a"`), "1.0.0", "2.0.0", 1) + `output "url" { value = component.f.url }`})
+	contains(t, u.reaches(u.order("reader", nil), api.RunStatusFailed).Message, "url", "is on version 1.0.0, not 2.0.0")
 }

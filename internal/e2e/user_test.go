@@ -119,7 +119,17 @@ func (u *user) tryPublish(p cli.Publication, folder fs.FS) (*api.Version, error)
 // publish publishes the next version of an item, which must become ready.
 func (u *user) publish(item string, engine api.Engine, folder fs.FS) {
 	u.t.Helper()
-	version, err := u.tryPublish(cli.Publication{Item: item, Engine: engine}, folder)
+	u.publishAs(cli.Publication{Item: item, Engine: engine}, folder)
+}
+
+func (u *user) publishVersion(item, version string, folder fs.FS) {
+	u.t.Helper()
+	u.publishAs(cli.Publication{Item: item, Version: version}, folder)
+}
+
+func (u *user) publishAs(p cli.Publication, folder fs.FS) {
+	u.t.Helper()
+	version, err := u.tryPublish(p, folder)
 	must(u.t, err)
 	equal(u.t, "version's status ("+version.Error+")", version.Status, api.VersionStatusReady)
 }

@@ -27,7 +27,7 @@ func toBulkOrder(r stack.BulkReport) api.BulkOrder {
 	b := api.BulkOrder{ID: r.ID, Workspace: r.Workspace, Item: r.Item, Version: r.Version, Key: r.Key, Rows: each(r.Rows, func(row stack.BulkRow) api.BulkRow {
 		return api.BulkRow{
 			Row: row.Number, Key: row.Key, Outcome: api.RowOutcome(row.Outcome), Changed: row.Changed,
-			StackID: row.StackID, RunID: row.RunID, Status: api.RunStatus(row.Status), Message: row.Message,
+			StackID: row.StackID, StackStatus: api.StackStatus(row.StackStatus), RunID: row.RunID, Status: api.RunStatus(row.Status), Message: row.Message,
 		}
 	})}
 	b.Progress, b.Done = r.Progress()

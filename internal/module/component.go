@@ -104,21 +104,21 @@ func (sc *Scope) Expand(c Component) (instances []Instance, known bool, err erro
 
 // forEach returns nil while the keys are unknown.
 func (sc *Scope) forEach(c Component) (map[string]cty.Value, error) {
-	refuse := func(why string) (map[string]cty.Value, error) {
-		return nil, fmt.Errorf("the for_each of %s %s", c.Address(), why)
+	refuse := func(why string) error {
+		return fmt.Errorf("the for_each of %s %s", c.Address(), why)
 	}
 	all, err := sc.evaluate(c.ForEach, cty.NilVal)
 	switch t := all.Type(); {
 	case err != nil:
-		return refuse("fails: " + err.Error())
+		return nil, refuse("fails: " + err.Error())
 	case !all.IsKnown():
 		return nil, nil
 	case all.IsMarked(), !t.IsMapType() && !t.IsObjectType() && all.ContainsMarked():
-		return refuse("is sensitive, and its keys would be shown")
+		return nil, refuse("is sensitive, and its keys would be shown")
 	case all.IsNull() || !all.CanIterateElements():
-		return refuse("must be a map, or a list or set of strings")
+		return nil, refuse("must be a map, or a list or set of strings")
 	case all.LengthInt() > maxInstances:
-		return refuse(fmt.Sprintf("has more than %d keys", maxInstances))
+		return nil, refuse(fmt.Sprintf("has more than %d keys", maxInstances))
 	}
 	values := map[string]cty.Value{}
 	for key, value := range all.Elements() {
@@ -130,13 +130,13 @@ func (sc *Scope) forEach(c Component) (map[string]cty.Value, error) {
 		}
 		var faults fault.Fields
 		if key.IsNull() || key.Type() != cty.String {
-			return refuse("must be a map, or a list or set of strings")
+			return nil, refuse("must be a map, or a list or set of strings")
 		}
 		if faults.CheckLabel("", key.AsString(), 100); faults != nil {
-			return refuse("has a key that " + faults[0].Message)
+			return nil, refuse("has a key that " + faults[0].Message)
 		}
 		if _, twice := values[key.AsString()]; twice {
-			return refuse(fmt.Sprintf("has the key %q twice", key.AsString()))
+			return nil, refuse(fmt.Sprintf("has the key %q twice", key.AsString()))
 		}
 		values[key.AsString()] = value
 	}

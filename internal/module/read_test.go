@@ -124,7 +124,7 @@ func TestOnlyModulesThatAreLoadedSayWhatTheyNeed(t *testing.T) {
 		"main.tf":                         `terraform { required_version = ">= 1.3" }`,
 		"child/main.tf":                   `terraform { required_version = "< 2" }` + "\n" + `locals { a = terraform.workspace }`,
 		"examples/main.tf":                `terraform { required_version = "0.12" }` + "\n" + `locals { a = path.cwd }`,
-		".terraform/modules/modules.json": `{"Modules": [{"Dir": "."}, {"Dir": "child"}]}`,
+		".terraform/modules/modules.json": `{"Modules": [{"Key": "", "Dir": "."}, {"Key": "child", "Dir": "child"}]}`,
 	})
 	var schema Schema
 	schema.NoteNeeds(root, false)

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 
 	"github.com/stackyard/stackyard/internal/fault"
 	"github.com/stackyard/stackyard/internal/store"
@@ -51,7 +52,9 @@ type BulkRow struct {
 	Outcome RowOutcome `json:"outcome"`
 	Changed []string   `json:"changed,omitempty"` // the inputs that differ from its stack's
 	StackID string     `json:"stack_id,omitempty"`
-	RunID   string     `json:"run_id,omitempty"` // of a new one, like the next two
+	RunID   string     `json:"run_id,omitempty"` // of a new one, like the last two
+
+	StackStatus Status `json:"stack_status,omitempty"` // of one that is not new, when the file came
 
 	Status  RunStatus `json:"-"`
 	Message string    `json:"-"`
@@ -99,18 +102,20 @@ func (s *Service) compareRows(ctx context.Context, tx *store.Tx, actor tenant.Ac
 	}
 	stacks := make(map[string]db.Stack, len(found))
 	for _, stack := range found {
-		stacks[stack.Name] = stack
+		stacks[strings.ToLower(stack.Name)] = stack
 	}
 
 	var faults fault.Fields
 	results := make([]BulkRow, len(rows))
 	for i, row := range rows {
-		stack, exists := stacks[row.name]
-		if results[i] = (BulkRow{Number: row.number, Key: row.key, Outcome: RowNew, StackID: stack.ID}); !exists {
+		stack, exists := stacks[strings.ToLower(row.name)]
+		if results[i] = (BulkRow{Number: row.number, Key: row.key, Outcome: RowNew, StackID: stack.ID, StackStatus: stack.Status}); !exists {
 			continue
 		}
 		if stack.Item != row.version.Item {
 			faults.Add(fmt.Sprintf("row %d", row.number), "would be named %q, as a stack of the item %s is", row.name, stack.Item)
+		} else if stack.Name != row.name {
+			faults.Add(fmt.Sprintf("row %d", row.number), "has a key that differs only in letter case from that of the stack %q", stack.Name)
 		}
 		inputs, err := s.stackInputs(stack)
 		if err != nil {

@@ -41,7 +41,7 @@ func (l *locked) stop(ctx context.Context, by string, force bool) error {
 	if err != nil {
 		return err
 	}
-	if !leased && !(l.run.Coordinates && l.run.Status == Waiting) {
+	if !leased && (!l.run.Coordinates || l.run.Status != Waiting) {
 		status, message := stoppedEarly(l.run)
 		return l.move(ctx, status, message)
 	}

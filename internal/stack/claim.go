@@ -46,12 +46,24 @@ func (l *locked) conflicts(ctx context.Context, stakes []claim.Stake, mask seal.
 				within(l.run.Path, address), shown(mask, s.Drops.Name), other)}
 		} else if other := others.of(address, s.Holds); other != nil && s.Touches {
 			if mine, held := own[s.Holds.ID()]; !held || other.since.Before(mine.CreatedAt) {
-				found[s.Address] = plan.Claim{Owner: other.stackID, Conflict: fmt.Sprintf("%s is %s, which belongs to %s; choose another name, or have an admin override a false match",
-					within(l.run.Path, address), shown(mask, s.Holds.Name), other)}
+				advice, err := l.adviceAgainst(ctx, other.stackID)
+				if err != nil {
+					return nil, err
+				}
+				found[s.Address] = plan.Claim{Owner: other.stackID, Conflict: fmt.Sprintf("%s is %s, which belongs to %s; %s",
+					within(l.run.Path, address), shown(mask, s.Holds.Name), other, advice)}
 			}
 		}
 	}
 	return found, nil
+}
+
+// adviceAgainst says what to do about an object that is another stack's.
+func (l *locked) adviceAgainst(ctx context.Context, ownerID string) (string, error) {
+	if siblings, err := l.HaveUserInCommon(ctx, l.stack.TenantID, l.stack.ID, ownerID); siblings || err != nil {
+		return "both are components of one stack, so to move the object, drop that one in one update and add this one in the next", err
+	}
+	return "choose another name, or have an admin override a false match", nil
 }
 
 // reviewClaims notes on a plan's resources what they claim, and where they may not.

@@ -63,8 +63,8 @@ func (f *family) update(ctx context.Context, l *locked, w want) (standing, error
 			repeated, err = f.optionsFor(ctx, l, Request{}, nil)
 			d.options.Imports, d.options.ByApprover = repeated.Imports, repeated.ByApprover
 		}
-	} else if err = f.checkWant(ctx, l, w); !d.preview {
-		l.stack.Retained = w.Retain
+	} else {
+		err = f.checkWant(ctx, l, w)
 	}
 	if err != nil {
 		return standing{}, err
@@ -139,16 +139,42 @@ func (f *family) share(ctx context.Context, w want) (standing, error) {
 	return f.join(ctx, l, w)
 }
 
+// reuse returns the outputs of a shared component, which may be on another version than the manifest names.
+func (f *family) reuse(ctx context.Context, l *locked, w want) (standing, error) {
+	outputs, outputsErr := f.outputs(ctx, l.Queries, l.stack)
+	version, versionErr := f.versionFor(ctx, l, "")
+	if err := cmp.Or(outputsErr, versionErr); err != nil {
+		return standing{}, err
+	}
+	if version.Name != w.version.Name {
+		f.mismatch = fmt.Sprintf(" The shared component %s (%s) is on version %s, not %s, and so may lack an output; an admin can move it.", l.stack.Name, l.stack.ID, version.Name, w.version.Name)
+	}
+	return standing{done: true, outputs: outputs, version: version}, nil
+}
+
+// takeRetention gives components the retain of their parent's version, once that version is the parent's.
+func (r *round) takeRetention(ctx context.Context, l *locked) error {
+	if l.run.ApplyStartedAt == nil || l.run.Action != Create && l.run.Action != Update {
+		return nil
+	}
+	version, err := r.versionFor(ctx, l, "")
+	if err != nil {
+		return err
+	}
+	var declared, retained []string
+	for _, c := range version.Schema.Components {
+		if declared = append(declared, c.Name+"/"+c.Item); c.Retain {
+			retained = append(retained, c.Name+"/"+c.Item)
+		}
+	}
+	return l.RetainComponents(ctx, retained, l.stack.TenantID, l.stack.ID, declared)
+}
+
 func (f *family) join(ctx context.Context, l *locked, w want) (standing, error) {
 	if err := f.link(ctx, l, w); err != nil {
 		return standing{}, err
 	}
-	if w.Retain && !l.stack.Retained && !f.parent.run.Preview {
-		l.stack.Retained = true
-		if err := l.saveStack(ctx); err != nil {
-			return standing{}, err
-		}
-	}
+	f.joined[l.stack.ID] = true
 	status := l.stack.Status
 	if !isDone(l.run.Status) && (l.run.ApplyStartedAt == nil || l.run.Action == Refresh) {
 		status = l.run.StackWas
@@ -156,9 +182,13 @@ func (f *family) join(ctx context.Context, l *locked, w want) (standing, error) 
 	switch {
 	case status == db.StackStatusReady && !l.stack.Leaving:
 		f.note(f.parent, plan.Part{Address: w.address(), Item: w.Item, Shared: true, StackID: l.stack.ID, Status: plan.Reused})
-		outputs, err := f.outputs(ctx, l.Queries, l.stack)
-		return standing{done: true, outputs: outputs}, err
+		return f.reuse(ctx, l, w)
 	case !isDone(l.run.Status):
+		if l.run.RootID == f.root.run.ID && l.run.Action != Destroy && w.turn { // the turn of the user that began it may come only after this one's
+			if _, err := f.drive(ctx, l, true); err != nil && !isFailure(err) {
+				return standing{}, err
+			}
+		}
 		return f.await(l, w), nil
 	case l.run.ApplyStartedAt != nil && l.run.FinishedAt.After(f.root.run.CreatedAt): // an apply is repeated only at a person's later request
 		return standing{}, failure(fmt.Sprintf("The shared component %s (%s) is %s: %s", l.stack.Name, l.stack.ID, l.stack.Status, l.run.Message))

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"maps"
 	"slices"
 
@@ -25,9 +24,16 @@ func (r *round) converge(ctx context.Context, l *locked, turn bool) (standing, e
 	if err := cmp.Or(versionErr, inputsErr, linksErr); err != nil {
 		return standing{}, err
 	}
-	schema := &version.Schema
-	f := family{round: r, parent: l, scope: schema.NewScope(inputs, surroundings(l.stack, r.workspace)), spare: links, done: map[string]bool{}}
-	allDone := true
+	f := family{round: r, parent: l, scope: version.Schema.NewScope(inputs, surroundings(l.stack, r.workspace)), spare: links, done: map[string]bool{}}
+	st, err := f.converge(ctx, version, inputs, turn)
+	if isFailure(err) {
+		err = failure(err.Error() + f.mismatch)
+	}
+	return st, err
+}
+
+func (f *family) converge(ctx context.Context, version *catalog.Version, inputs seal.Values, turn bool) (standing, error) {
+	l, schema, allDone := f.parent, &version.Schema, true
 	for _, c := range schema.Components {
 		if err := f.provide(ctx, c, turn); err != nil {
 			return standing{}, err
@@ -42,16 +48,16 @@ func (r *round) converge(ctx context.Context, l *locked, turn bool) (standing, e
 	own := standing{}
 	if wired, known := schema.Wired(resolved); known {
 		var err error
-		if own, err = r.driveOwn(ctx, l, version, wired, !allDone, turn && allDone); err != nil {
+		if own, err = f.driveOwn(ctx, l, version, wired, !allDone, turn && allDone); err != nil {
 			return standing{}, err
 		}
 	} else if allDone && !l.run.Preview {
 		return standing{}, failure("An input of the stack's own module cannot be computed from its components' outputs.")
 	} else {
 		own.done = allDone
-		r.note(l, plan.Part{Item: l.stack.Item, StackID: l.stack.ID, Status: plan.Deferred})
+		f.note(l, plan.Part{Item: l.stack.Item, StackID: l.stack.ID, Status: plan.Deferred})
 	}
-	gone, err := r.letGo(ctx, l, f.spare, turn && allDone && own.done)
+	gone, err := f.letGo(ctx, l, f.spare, turn && allDone && own.done)
 	if err != nil {
 		return standing{}, err
 	}
@@ -65,6 +71,8 @@ type family struct {
 	scope  *module.Scope
 	spare  []db.ListLinksRow // those of its links that nothing has asked for yet
 	done   map[string]bool   // by component
+
+	mismatch string // a sentence about a shared component on another version, for a failure that this may explain
 }
 
 // conclude adds the manifest's outputs to the module's, and keeps them once they are final.
@@ -123,7 +131,7 @@ func (f *family) provide(ctx context.Context, c module.Component, turn bool) err
 		if err != nil {
 			return err
 		}
-		outputs[instance.Key], done = withNulls(st.outputs, &version.Schema), done && st.done
+		outputs[instance.Key], done = withNulls(st.outputs, &cmp.Or(st.version, version).Schema), done && st.done
 	}
 	f.scope.Learn(c, outputs)
 	f.done[c.Name] = done
@@ -221,7 +229,7 @@ func (f *family) resume(ctx context.Context, l *locked, w want) (st standing, ag
 		}
 	}
 	st, err = f.drive(ctx, l, w.turn)
-	if _, failed := errors.AsType[failure](err); failed && (l.run.Status == Superseded || isRetried(l.run, o)) { // it has ended in this round
+	if isFailure(err) && (l.run.Status == Superseded || isRetried(l.run, o)) { // it has ended in this round
 		f.planning++
 		return standing{}, false, nil
 	}

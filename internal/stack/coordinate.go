@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/stackyard/stackyard/internal/catalog"
 	"github.com/stackyard/stackyard/internal/fault"
 	"github.com/stackyard/stackyard/internal/plan"
 	"github.com/stackyard/stackyard/internal/seal"
@@ -73,6 +74,10 @@ type round struct {
 	held               []heldRun
 	notes              []plan.Part // of the components that have no run
 	awaited            string      // a stack whose run, which is not of this tree, holds a component up
+
+	advanced map[string]standing // by run that coordinates: each is looked at once
+	joined   map[string]bool     // the shared components that something has asked for
+	foregone map[string]bool     // the components whose destroy a preview has begun in this round
 }
 
 // A heldRun has a plan that the root has not released.
@@ -91,7 +96,7 @@ func (s *Service) round(ctx context.Context, tx *store.Tx, w db.ListWakeupsRow) 
 	if err != nil || !run.Coordinates || run.Status == Succeeded {
 		return err
 	}
-	r := &round{Service: s, tx: tx, children: map[string][]db.Run{}}
+	r := &round{Service: s, tx: tx, children: map[string][]db.Run{}, advanced: map[string]standing{}, joined: map[string]bool{}, foregone: map[string]bool{}}
 	if r.root, err = lock(ctx, tx, service, run.StackID, run.ID); err != nil || r.root.run.Status == AwaitingApproval {
 		return err
 	}
@@ -125,13 +130,19 @@ func (r *round) lock(ctx context.Context, stackID, runID string) (*locked, error
 // A standing is how far a component, or a stack's own module, has come.
 type standing struct {
 	done    bool
-	outputs seal.Values // nil while unknown; within it, so is a value without JSON
+	outputs seal.Values      // nil while unknown; within it, so is a value without JSON
+	version *catalog.Version // that the outputs are of, if not the one asked for
 }
 
 // A failure is an error that ends a run that coordinates, and not the round.
 type failure string
 
 func (f failure) Error() string { return string(f) }
+
+func isFailure(err error) bool {
+	_, is := errors.AsType[failure](err)
+	return is
+}
 
 // advance does what can be done beneath a run that coordinates. Only in its turn is anything applied.
 func (r *round) advance(ctx context.Context, l *locked, turn bool) (st standing, err error) {
@@ -203,8 +214,11 @@ func (r *round) latest(parent *locked, address, stackID string) *db.Run {
 // drive moves one run on, and says how it stands.
 func (r *round) drive(ctx context.Context, l *locked, turn bool) (standing, error) {
 	if l.run.Coordinates && !isDone(l.run.Status) {
+		if st, seen := r.advanced[l.run.ID]; seen {
+			return st, nil
+		}
 		st, err := r.advance(ctx, l, turn)
-		if isStopping(l.run) {
+		if r.advanced[l.run.ID] = st; isStopping(l.run) {
 			r.planning++ // nothing is released while it winds down
 		}
 		if err != nil || !isDone(l.run.Status) {
@@ -283,7 +297,7 @@ func (r *round) windDown(ctx context.Context, l *locked) error {
 	if err := r.reload(ctx, l); err != nil {
 		return err
 	}
-	if err := r.discard(ctx, l); err != nil || isDone(l.run.Status) {
+	if err := cmp.Or(r.takeRetention(ctx, l), r.discard(ctx, l)); err != nil || isDone(l.run.Status) {
 		return err
 	}
 	if _, err := r.gather(ctx, l, nil); err != nil {
@@ -316,7 +330,7 @@ func (r *round) succeed(ctx context.Context, l *locked) error {
 	case l.run.Action == Drift:
 		return l.endCheck(ctx, review, l.move)
 	}
-	if err := cmp.Or(r.takeInputs(l), l.ConfirmLinks(ctx, l.stack.TenantID, l.stack.ID)); err != nil {
+	if err := cmp.Or(r.takeInputs(l), r.takeRetention(ctx, l), l.ConfirmLinks(ctx, l.stack.TenantID, l.stack.ID)); err != nil {
 		return err
 	}
 	_, message, err := verdict(l.run, Outcome{Cause: Completed})

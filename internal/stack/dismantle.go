@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/stackyard/stackyard/internal/plan"
@@ -137,12 +138,12 @@ func (r *round) release(ctx context.Context, parent *locked, link db.Component, 
 	if err != nil {
 		return false, err
 	}
-	other, err := l.otherUser(ctx, link.StackID, link.Address)
+	used, err := r.staysInUse(ctx, parent, l, link)
 	if err != nil {
 		return false, err
 	}
 	shared, mine := l.stack.SharedKey != "", !isDone(l.run.Status) && l.run.ParentID != nil && *l.run.ParentID == parent.run.ID && l.run.Action == Destroy
-	if lives := l.stack.Retained || other != "" || shared && l.stack.ProtectedBy != ""; lives && !(mine && l.stack.Leaving) {
+	if lives := l.stack.Retained || used || shared && l.stack.ProtectedBy != ""; lives && (!mine || !l.stack.Leaving) {
 		if mine {
 			if err := l.stop(ctx, givingWay, false); err != nil {
 				return false, err
@@ -169,6 +170,30 @@ func (r *round) release(ctx context.Context, parent *locked, link db.Component, 
 	return gone, err
 }
 
+// staysInUse reports whether a component has a user besides this link. A preview makes and ends no links,
+// so it goes by what its tree asks for and destroys, and shows each loss once.
+func (r *round) staysInUse(ctx context.Context, parent, l *locked, link db.Component) (bool, error) {
+	if !parent.run.Preview {
+		other, err := l.otherUser(ctx, link.StackID, link.Address)
+		return other != "", err
+	}
+	if r.latest(parent, link.Address, link.ComponentID) != nil {
+		return false, nil
+	}
+	var going []string
+	for _, run := range append(slices.Concat(slices.Collect(maps.Values(r.children))...), r.root.run) {
+		if run.Action == Destroy {
+			going = append(going, run.StackID)
+		}
+	}
+	if r.joined[l.stack.ID] || r.foregone[l.stack.ID] || slices.Contains(going, l.stack.ID) {
+		return true, nil
+	}
+	other, err := l.otherUser(ctx, link.StackID, link.Address, going...)
+	r.foregone[l.stack.ID] = other == ""
+	return other != "", err
+}
+
 // spare lets go of a component that lives on. That changes the stack, so it waits until nothing of the tree is still to be approved.
 func (r *round) spare(ctx context.Context, parent, l *locked, link db.Component, turn bool) (gone bool, err error) {
 	r.note(parent, plan.Part{Address: link.Address, Item: l.stack.Item, Shared: l.stack.SharedKey != "", StackID: l.stack.ID, Status: plan.Released})
@@ -188,9 +213,9 @@ func (r *round) spare(ctx context.Context, parent, l *locked, link db.Component,
 	return true, cmp.Or(err, r.unlink(ctx, link))
 }
 
-// otherUser returns a stack that has this one as a component, by any link but the one given; or "".
-func (l *locked) otherUser(ctx context.Context, stackID, address string) (string, error) {
-	user, err := l.FindOtherUser(ctx, l.stack.TenantID, l.stack.ID, stackID, address)
+// otherUser returns a stack that has this one as a component, by any link but the one given and those of some stacks; or "".
+func (l *locked) otherUser(ctx context.Context, stackID, address string, but ...string) (string, error) {
+	user, err := l.FindOtherUser(ctx, db.FindOtherUserParams{TenantID: l.stack.TenantID, ComponentID: l.stack.ID, StackID: stackID, Address: address, But: but})
 	if err != nil && !store.IsMissing(err) {
 		return "", fmt.Errorf("look for the component's users: %w", err)
 	}

@@ -65,6 +65,11 @@ func (s *Service) restore(ctx context.Context, l *locked, number int32) error {
 // Abandon ends a stack without destroying anything. Its state can still be read.
 func (s *Service) Abandon(ctx context.Context, actor tenant.Actor, stackID string) (Run, error) {
 	return s.repair(ctx, actor, stackID, Abandon, func(l *locked) (string, error) {
+		if l.stack.SharedKey != "" {
+			if err := l.admitsAsComponent(ctx, Request{Action: Destroy}); err != nil {
+				return "", err
+			}
+		}
 		message := "The stack is abandoned, and nothing was destroyed"
 		components, err := l.DisownComponents(ctx, l.stack.TenantID, l.stack.ID)
 		if components > 0 {

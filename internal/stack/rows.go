@@ -58,13 +58,13 @@ func (s *Service) checkRows(ctx context.Context, actor tenant.Actor, b BulkOrder
 		if l.ref >= 0 {
 			o.ExternalRef = row.Cells[l.ref]
 		}
-		switch first := firstRows[key]; {
+		switch first := firstRows[strings.ToLower(key)]; {
 		case key == "":
 			faults.Add(l.cell(row, l.key), "is blank, and is the key")
 		case first != 0:
 			faults.Add(l.cell(row, l.key), "has the same key as row %d; each row needs its own, so perhaps name another column as the key", first)
 		default:
-			firstRows[key] = row.Number
+			firstRows[strings.ToLower(key)] = row.Number
 		}
 		c, err := checkOrder(ctx, inspection, actor, o, w, version)
 		if refusal, ok := errors.AsType[*fault.Error](err); ok && refusal.Fields != nil {

@@ -48,15 +48,26 @@ func (q *Queries) DisownComponents(ctx context.Context, tenantID string, stackID
 
 const findOtherUser = `-- name: FindOtherUser :one
 SELECT stack_id FROM components
-WHERE tenant_id = $1 AND component_id = $2 AND NOT (stack_id = $3 AND address = $4) LIMIT 1
+WHERE tenant_id = $1 AND component_id = $2 AND NOT (stack_id = $3 AND address = $4)
+  AND stack_id <> ALL(coalesce($5::text[], '{}'))
+LIMIT 1
 `
 
-func (q *Queries) FindOtherUser(ctx context.Context, tenantID string, componentID string, stackID string, address string) (string, error) {
+type FindOtherUserParams struct {
+	TenantID    string
+	ComponentID string
+	StackID     string
+	Address     string
+	But         []string
+}
+
+func (q *Queries) FindOtherUser(ctx context.Context, arg FindOtherUserParams) (string, error) {
 	row := q.db.QueryRow(ctx, findOtherUser,
-		tenantID,
-		componentID,
-		stackID,
-		address,
+		arg.TenantID,
+		arg.ComponentID,
+		arg.StackID,
+		arg.Address,
+		arg.But,
 	)
 	var stack_id string
 	err := row.Scan(&stack_id)
@@ -91,6 +102,20 @@ SELECT EXISTS (SELECT FROM components WHERE tenant_id = $1 AND stack_id = $2)
 
 func (q *Queries) HasLinks(ctx context.Context, tenantID string, stackID string) (bool, error) {
 	row := q.db.QueryRow(ctx, hasLinks, tenantID, stackID)
+	var exists bool
+	err := row.Scan(&exists)
+	return exists, err
+}
+
+const haveUserInCommon = `-- name: HaveUserInCommon :one
+SELECT EXISTS (
+    SELECT FROM components a JOIN components b ON b.tenant_id = a.tenant_id AND b.stack_id = a.stack_id
+    WHERE a.tenant_id = $1 AND a.component_id = $2 AND b.component_id = $3
+)
+`
+
+func (q *Queries) HaveUserInCommon(ctx context.Context, tenantID string, one string, other string) (bool, error) {
+	row := q.db.QueryRow(ctx, haveUserInCommon, tenantID, one, other)
 	var exists bool
 	err := row.Scan(&exists)
 	return exists, err
@@ -318,7 +343,9 @@ const putLink = `-- name: PutLink :exec
 INSERT INTO components (tenant_id, stack_id, address, component_id, name, after, added_by)
 VALUES ($1, $2, $3, $4, $5, coalesce($6::text[], '{}'), $7)
 ON CONFLICT (tenant_id, stack_id, address, component_id) DO UPDATE
-SET after = excluded.after, added_by = CASE WHEN components.added_by <> '' THEN excluded.added_by ELSE '' END
+SET after = excluded.after, added_by = CASE WHEN components.added_by = '' OR EXISTS (
+    SELECT FROM runs r WHERE r.tenant_id = components.tenant_id AND r.id = components.added_by AND r.id <> excluded.added_by AND r.apply_started_at IS NOT NULL
+) THEN '' ELSE excluded.added_by END
 `
 
 type PutLinkParams struct {
@@ -340,6 +367,22 @@ func (q *Queries) PutLink(ctx context.Context, arg PutLinkParams) error {
 		arg.Name,
 		arg.After,
 		arg.AddedBy,
+	)
+	return err
+}
+
+const retainComponents = `-- name: RetainComponents :exec
+UPDATE stacks s SET retained = c.name || '/' || s.item = ANY(coalesce($1::text[], '{}')) OR s.shared_key <> '' AND s.retained
+FROM components c
+WHERE c.tenant_id = $2 AND c.stack_id = $3 AND s.tenant_id = c.tenant_id AND s.id = c.component_id AND c.name || '/' || s.item = ANY($4::text[])
+`
+
+func (q *Queries) RetainComponents(ctx context.Context, retained []string, tenantID string, stackID string, declared []string) error {
+	_, err := q.db.Exec(ctx, retainComponents,
+		retained,
+		tenantID,
+		stackID,
+		declared,
 	)
 	return err
 }

@@ -1,6 +1,6 @@
 -- name: FindStacksByName :many
 SELECT * FROM stacks
-WHERE tenant_id = @tenant_id AND workspace_id = @workspace_id AND name = ANY(@names::text[]) AND status <> 'destroyed' AND NOT component;
+WHERE tenant_id = @tenant_id AND workspace_id = @workspace_id AND lower(name) IN (SELECT lower(unnest(@names::text[]))) AND status <> 'destroyed' AND NOT component;
 
 -- name: CreateBulkOrder :exec
 INSERT INTO bulk_orders (tenant_id, id, workspace_id, report, run_ids) VALUES (@tenant_id, @id, @workspace_id, @report, coalesce(@run_ids::text[], '{}'));

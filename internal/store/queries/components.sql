@@ -10,7 +10,14 @@ SELECT EXISTS (SELECT FROM components WHERE tenant_id = @tenant_id AND stack_id 
 INSERT INTO components (tenant_id, stack_id, address, component_id, name, after, added_by)
 VALUES (@tenant_id, @stack_id, @address, @component_id, @name, coalesce(@after::text[], '{}'), @added_by)
 ON CONFLICT (tenant_id, stack_id, address, component_id) DO UPDATE
-SET after = excluded.after, added_by = CASE WHEN components.added_by <> '' THEN excluded.added_by ELSE '' END;
+SET after = excluded.after, added_by = CASE WHEN components.added_by = '' OR EXISTS (
+    SELECT FROM runs r WHERE r.tenant_id = components.tenant_id AND r.id = components.added_by AND r.id <> excluded.added_by AND r.apply_started_at IS NOT NULL
+) THEN '' ELSE excluded.added_by END;
+
+-- name: RetainComponents :exec
+UPDATE stacks s SET retained = c.name || '/' || s.item = ANY(coalesce(@retained::text[], '{}')) OR s.shared_key <> '' AND s.retained
+FROM components c
+WHERE c.tenant_id = @tenant_id AND c.stack_id = @stack_id AND s.tenant_id = c.tenant_id AND s.id = c.component_id AND c.name || '/' || s.item = ANY(@declared::text[]);
 
 -- name: ConfirmLinks :exec
 UPDATE components SET added_by = '' WHERE tenant_id = @tenant_id AND stack_id = @stack_id AND added_by <> '';
@@ -27,7 +34,15 @@ DELETE FROM components c WHERE c.tenant_id = @tenant_id AND c.stack_id = @stack_
 
 -- name: FindOtherUser :one
 SELECT stack_id FROM components
-WHERE tenant_id = @tenant_id AND component_id = @component_id AND NOT (stack_id = @stack_id AND address = @address) LIMIT 1;
+WHERE tenant_id = @tenant_id AND component_id = @component_id AND NOT (stack_id = @stack_id AND address = @address)
+  AND stack_id <> ALL(coalesce(@but::text[], '{}'))
+LIMIT 1;
+
+-- name: HaveUserInCommon :one
+SELECT EXISTS (
+    SELECT FROM components a JOIN components b ON b.tenant_id = a.tenant_id AND b.stack_id = a.stack_id
+    WHERE a.tenant_id = @tenant_id AND a.component_id = @one AND b.component_id = @other
+);
 
 -- name: FindShared :one
 SELECT id FROM stacks WHERE tenant_id = @tenant_id AND shared_key = @shared_key AND shared_key <> '' AND status <> 'destroyed';

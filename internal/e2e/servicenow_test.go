@@ -220,7 +220,7 @@ output "password" {
 	d.publish("vm", "", files{"main.tf": module + `variable "old" { type = list(string) }`})
 	form := d.offer("vm")
 	equal(t, "questions", questions(form), []string{"tf_var_backup 1", "tf_var_old 2", "tf_var_password 25"})
-	d.publishVersion("vm", "2.0.0", files{"main.tf": module})
+	d.publishSecond("vm", files{"main.tf": module})
 	equal(t, "the form of the next version", d.offer("vm"), form)
 	equal(t, "its questions", questions(form), []string{"tf_var_backup 1", "tf_var_password 25"})
 

@@ -170,7 +170,7 @@ func TestRetainChangesOnlyWithAnApply(t *testing.T) {
 	manifest := "component \"f\" {\n item = \"folder\"\n version = \"1.0.0\"\n retain = %t\n inputs = { name = stack.name }\n}"
 	u.publish("keeper", "", files{"stackyard.hcl": fmt.Sprintf(manifest, true)})
 	rejected, upgraded := u.provision("keeper", nil), u.provision("keeper", nil)
-	u.publishVersion("keeper", "2.0.0", files{"stackyard.hcl": fmt.Sprintf(manifest, false), "main.tf": `resource "terraform_data" "new" {}`})
+	u.publishSecond("keeper", files{"stackyard.hcl": fmt.Sprintf(manifest, false), "main.tf": `resource "terraform_data" "new" {}`})
 	u.succeeds(u.upgrade(upgraded, "2.0.0"))
 	u.changeWorkspace(api.WorkspaceChange{Approval: api.ApprovalRuleAlways})
 	u.cli(0, "run", "reject", u.reaches(u.upgrade(rejected, "2.0.0"), api.RunStatusAwaitingApproval).ID)
@@ -213,11 +213,11 @@ func TestSharedComponentOnAnotherVersionHasOnlyItsOwnOutputs(t *testing.T) {
 	u := withServers(t)
 	u.publish("user", "", files{"stackyard.hcl": sharedFolder("old", `"a"`)})
 	id := u.provision("user", nil)
-	u.publishVersion("user", "2.0.0", files{"stackyard.hcl": sharedFolder("renamed", `"a"`)})
+	u.publishSecond("user", files{"stackyard.hcl": sharedFolder("renamed", `"a"`)})
 	foreseen := u.succeeds(u.start(id, api.NewRun{Action: api.ActionUpdate, Version: "2.0.0", Preview: true}))
 	equal(t, "components", u.parts(foreseen), []string{"component.old released", "component.renamed reused"})
 
-	u.publishVersion("folder", "2.0.0", files{"main.tf": "variable \"name\" { type = string }\n" + `output "url" { value = "u" }`})
+	u.publishSecond("folder", files{"main.tf": "variable \"name\" { type = string }\n" + `output "url" { value = "u" }`})
 	u.publish("reader", "", files{"stackyard.hcl": strings.Replace(sharedFolder("f", `"a"`), "1.0.0", "2.0.0", 1) + `output "url" { value = component.f.url }`})
 	contains(t, u.reaches(u.order("reader", nil), api.RunStatusFailed).Message, "url", "is on version 1.0.0, not 2.0.0")
 }

@@ -122,9 +122,9 @@ func (u *user) publish(item string, engine api.Engine, folder fs.FS) {
 	u.publishAs(cli.Publication{Item: item, Engine: engine}, folder)
 }
 
-func (u *user) publishVersion(item, version string, folder fs.FS) {
+func (u *user) publishSecond(item string, folder fs.FS) {
 	u.t.Helper()
-	u.publishAs(cli.Publication{Item: item, Version: version}, folder)
+	u.publishAs(cli.Publication{Item: item, Version: "2.0.0"}, folder)
 }
 
 func (u *user) publishAs(p cli.Publication, folder fs.FS) {

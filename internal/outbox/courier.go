@@ -76,7 +76,7 @@ func (c *courier) setOut(ctx, round context.Context) error {
 		for _, d := range taken {
 			c.count(row.ID, 1)
 			c.tries.Go(func() {
-				if _, err := c.try(ctx, to, d); err != nil {
+				if err := c.try(ctx, to, d); err != nil {
 					c.log.Warn("try not recorded, so it will be repeated", "tenant", d.TenantID, "delivery", d.ID, "error", err)
 				}
 				c.count(row.ID, -1)
@@ -100,7 +100,7 @@ func (c *courier) count(receiverID string, more int32) int32 {
 }
 
 // try sends a delivery that this process has taken, and records how that went.
-func (s *Service) try(ctx context.Context, to Receiver, d db.Delivery) (db.Delivery, error) {
+func (s *Service) try(ctx context.Context, to Receiver, d db.Delivery) error {
 	var attempts []Attempt
 	p := Parcel{ID: d.ID, Message: Message{Lane: d.Lane}}
 	err := json.Unmarshal(d.Attempts, &attempts)
@@ -111,7 +111,7 @@ func (s *Service) try(ctx context.Context, to Receiver, d db.Delivery) (db.Deliv
 		p.Overtaken, err = s.db.IsDeliveryOvertaken(ctx, d.TenantID, d.ReceiverID, d.Lane, d.EventID)
 	}
 	if err != nil {
-		return d, err
+		return err
 	}
 
 	sending, cancel := context.WithTimeout(ctx, s.config.Timeout)
@@ -132,13 +132,13 @@ func (s *Service) try(ctx context.Context, to Receiver, d db.Delivery) (db.Deliv
 	defer cancel()
 	if refusal.RetryAfter > 0 || refusal.Gone {
 		if err := s.db.HoldOffReceiver(recording, refusal.RetryAfter, refusal.Gone, to.TenantID, to.ID); err != nil {
-			return d, err
+			return err
 		}
 	}
-	if d, err = s.db.EndTry(recording, end); store.IsMissing(err) { // it has been deleted, or asked for again
+	if _, err = s.db.EndTry(recording, end); store.IsMissing(err) { // it has been deleted, or asked for again
 		err = nil
 	}
-	return d, err
+	return err
 }
 
 // backoff adds up to a fifth at random, so that what failed together is not tried together.

@@ -88,7 +88,7 @@ func (s *Service) Test(ctx context.Context, actor tenant.Actor, to Receiver, eve
 	params.Delay = 2 * s.config.Timeout // which keeps the couriers off it
 	d, err := s.db.CreateDelivery(ctx, params)
 	if err == nil {
-		_, err = s.try(ctx, to, d)
+		err = s.try(ctx, to, d)
 	}
 	if err != nil {
 		return Delivery{}, fmt.Errorf("record the test: %w", err)

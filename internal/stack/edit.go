@@ -89,7 +89,7 @@ func (e Edit) expiry(stack db.Stack) (path string, to *time.Time, err error) {
 	case stack.ExpiresAt == nil:
 		faults.Add("extend_by", "has nothing to extend, since the stack does not expire; give it a time to expire at instead")
 	default:
-		paths, to = append(paths, "extend_by"), new(time.Now().Add(max(0, time.Until(*stack.ExpiresAt))+by))
+		paths, to = append(paths, "extend_by"), new(stack.ExpiresAt.Add(max(0, time.Since(*stack.ExpiresAt))+by))
 	}
 	if len(paths) > 1 {
 		faults.Add(paths[1], "cannot go with %s", paths[0])

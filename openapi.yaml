@@ -1187,7 +1187,7 @@ paths:
     post:
       operationId: submitTicket
       summary: Order, update, extend or destroy a stack for a request item
-      description: "The same sys_id again makes nothing new, whatever else comes with it."
+      description: "The same sys_id again makes nothing new, even with other values."
       requestBody:
         required: true
         content:
@@ -2634,6 +2634,7 @@ components:
         sys_id: { type: string }
         number: { type: string }
         requested_for: { type: string, description: "The user whose stack it is. Needs a token with `acts_on_behalf`." }
+        opened_by: { type: string, description: "The user who asks, if that is another. A later ticket has this one's rights." }
         approved_by: { type: string, description: "Who has approved the ticket. Needs a token with `preapproves`." }
         action: { type: string, description: "`order` (the default), `update`, `extend` or `destroy`." }
         workspace: { type: string }
@@ -2660,7 +2661,7 @@ components:
         done: { type: boolean }
         message: { type: string }
         plan_digest: { type: string }
-        outputs: { type: string, description: "Those that are not secret, as a JSON object in a string, once the run has succeeded." }
+        outputs: { type: string, description: "The stack's current ones that are not secret, as a JSON object in a string, once the run has succeeded." }
         url: { type: string }
     Decision:
       type: string

@@ -1154,6 +1154,9 @@ type NewTicket struct {
 	Name       string `json:"name,omitempty"`
 	Number     string `json:"number"`
 
+	// OpenedBy The user who asks, if that is another. A later ticket has this one's rights.
+	OpenedBy string `json:"opened_by,omitempty"`
+
 	// RequestedFor The user whose stack it is. Needs a token with `acts_on_behalf`.
 	RequestedFor string `json:"requested_for,omitempty"`
 
@@ -1773,7 +1776,7 @@ type Ticket struct {
 	Message string       `json:"message"`
 	Number  string       `json:"number"`
 
-	// Outputs Those that are not secret, as a JSON object in a string, once the run has succeeded.
+	// Outputs The stack's current ones that are not secret, as a JSON object in a string, once the run has succeeded.
 	Outputs    string `json:"outputs"`
 	PlanDigest string `json:"plan_digest"`
 
@@ -3049,7 +3052,7 @@ type ClientInterface interface {
 
 	// SubmitTicketWithBody Order, update, extend or destroy a stack for a request item
 	//
-	// The same sys_id again makes nothing new, whatever else comes with it.
+	// The same sys_id again makes nothing new, even with other values.
 	//
 	// Takes any type of body and a specified content type.
 	//
@@ -3058,7 +3061,7 @@ type ClientInterface interface {
 
 	// SubmitTicket Order, update, extend or destroy a stack for a request item
 	//
-	// The same sys_id again makes nothing new, whatever else comes with it.
+	// The same sys_id again makes nothing new, even with other values.
 	//
 	// Takes a body of the `application/json` content type.
 	//
@@ -4508,7 +4511,7 @@ func (c *Client) OfferInServiceNow(ctx context.Context, body OfferInServiceNowJS
 
 // SubmitTicketWithBody Order, update, extend or destroy a stack for a request item
 //
-// The same sys_id again makes nothing new, whatever else comes with it.
+// The same sys_id again makes nothing new, even with other values.
 //
 // Takes any type of body and a specified content type.
 //
@@ -4527,7 +4530,7 @@ func (c *Client) SubmitTicketWithBody(ctx context.Context, contentType string, b
 
 // SubmitTicket Order, update, extend or destroy a stack for a request item
 //
-// The same sys_id again makes nothing new, whatever else comes with it.
+// The same sys_id again makes nothing new, even with other values.
 //
 // Takes a body of the `application/json` content type.
 //
@@ -10764,7 +10767,7 @@ type ClientWithResponsesInterface interface {
 
 	// SubmitTicketWithBodyWithResponse Order, update, extend or destroy a stack for a request item
 	//
-	// The same sys_id again makes nothing new, whatever else comes with it.
+	// The same sys_id again makes nothing new, even with other values.
 	//
 	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
 	//
@@ -10773,7 +10776,7 @@ type ClientWithResponsesInterface interface {
 
 	// SubmitTicketWithResponse Order, update, extend or destroy a stack for a request item
 	//
-	// The same sys_id again makes nothing new, whatever else comes with it.
+	// The same sys_id again makes nothing new, even with other values.
 	//
 	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
 	//
@@ -16343,7 +16346,7 @@ func (c *ClientWithResponses) OfferInServiceNowWithResponse(ctx context.Context,
 
 // SubmitTicketWithBodyWithResponse Order, update, extend or destroy a stack for a request item
 //
-// The same sys_id again makes nothing new, whatever else comes with it.
+// The same sys_id again makes nothing new, even with other values.
 //
 // Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
 //
@@ -16358,7 +16361,7 @@ func (c *ClientWithResponses) SubmitTicketWithBodyWithResponse(ctx context.Conte
 
 // SubmitTicketWithResponse Order, update, extend or destroy a stack for a request item
 //
-// The same sys_id again makes nothing new, whatever else comes with it.
+// The same sys_id again makes nothing new, even with other values.
 //
 // Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
 //
@@ -31100,181 +31103,181 @@ var swaggerSpec = []string{
 	"IeKmcCsRfufqJJcDOJZsx9jJo+J/5qagqmXDcQulMyD7/DiTPyklflT30FqoVc72MbWG77nEDTTAjUL8",
 	"mzjxTa7mEWLvCPM/NWydxXaErHl1D3pLWg1mOsB72zWiRduCRj6651o4DYcMcl77y9SCYe0svQODStyG",
 	"L7lhnDQoWtlZj+TYuQ/x4M7Yv7U8//8+bYtFeG9BehdLEJFR8e/zVuMlCO9WCuVJeIiivEjTM/YaIHcr",
-	"wOvXgzCUGvyzJj4czcsPNjzjvK3OD8+KbRS2iEn5jwqMs1wWKaiWAFlhwvGgnP3ouiPgE/Gg9f5Q32J0",
-	"B5P+PWmn7WuJiZz5YCQtBwW+3IbDST9J5CNhnmZccQgMO9TNMlKNoJ9SvTepcxsytY9x5nf2IMbMgAJc",
-	"UO2MAZmzNhhIXIbD+1JoMKfJfUsxbusYHVwHNwa098xzzw5ogNWH1jtwvV3m9IfEdaWKIypsbjJVQh5U",
-	"98O+gsROv6Mc6iP3GnOGY+ls2xJMk63USfyYoQBe8LUoxO5D/9/sjL0j7U46ta8ojrhhx9hxH4A9RjtH",
-	"VYYIQbvvXk4XeAvF4sHsGff3pGK4bifbUz3m3LYAHnoV5DYIQ31z8eLWHUNvUw119WDU7dY4Fo4csNoP",
-	"1GSJYCIIPs+wZMe7Aakq8Iy9crovBp6UhFq73sizx4iHx/jA0Ba6xRcOIG37lyDvD7ov0cmOJaJa/Q4R",
-	"BeW1V1mFtzGcUu0jPe4Qeo0kGkI6gkBr/v42UzKrtAZpb51mfrAOyhcRP8JN6H7XeDyOGIx+dFuCvg3q",
-	"hz7iFUnZgRS+9fu2r8eAvBdaSSwpbvRU2/Hu04VoKahKVjI5lmd24d58W3tXxpeJpVJFor5G6TvQzD3g",
-	"U5QVUNDXbXUrjnooCG+g5JpbuPV3YrSIQMG9M++CYsg4WocU9rThNu0W3j+AZ8MO3Bo4bNDegH3N13TU",
-	"Bmts4XQOvYRrSI5j7t/3FrTkxW00fwlD9e6tT4iNGBQGNivQrUziWlUhRTCeO9E4Qh7joPi4rodBNsyx",
-	"IbEufX+S4h8VML5WckmeuXBjPTEIZeDRDc7YjzwHVpUHz0ddjRuxTfK1kMaDM6IdNIdMrYEcShosFxJy",
-	"uhXzpvqXsjC894BcKJQcGlU965Tp2x6F510IaVFMmRlw9nYbo+qs/vWskyBXEcHQvwE9VclD3aluTY7U",
-	"A72qR8KmRA8pVoya/ciGar54gFAIv44OGUroj1TnmryeSH24qGFY6kShOFrBRkLCLm9BM6B5fEyGD702",
-	"tto3BZeRzJ6gY2rgJh4k3zrDSpJPwD/9H+SU9U7IKdvQQwj5FYeOaABBepUB/1i7eD+GImKdWaAdy5Z2",
-	"dWx5Tm+leBJQLSDeDa5Wa1czxRAfGraOcAB92U6CGrUIScOaCxnNkbry1Z0azGpKWJGt+ABiuhkrioLl",
-	"ygN3iKMLpK79wYhPjb4zianhLlDpWmJ6uRp1PpVTT4df0ddVMSS7wPNZczLaK08d38627h/lxQB1O3i7",
-	"yGUy9OkWItX+1UZe+9sWsE/8uWG1/ftIqkqzkmtLRiczK7WhS/Hf6t/9+yx+6YZysUOvDVV/rXfjDz2D",
-	"Y/VkfIy+RL28bx8TiD69oFs9SH/xy+RSMs4Cssq0HQdpAf506xwfWPLZho85Irt5TyL3oDkOCy0mL+fG",
-	"gdH2PbtNJmXLCRNRQF0CHcA7okTpuSWS2nFftdcjsGKGbM4ObElPfjDBuBzesVpiPnDDwu+jG7cfwsnv",
-	"RSKHvVv6O9oFWSetD9EnAqhT1mbjSHSfVhjSxhtDoo5qC5+F55GUvIuNzWHpDJS0AZnincayi9WGk7Oq",
-	"jSfINbA5rASGg9FVsuDaR4FRjoilN91IVB4XpMWc6NuFVutUDqQZAlHUcGsNUtpigrB1Ud5FFPMIKE36",
-	"NC9EAY9Eck17xFFpOS4dtsd47GCGlrjUwGrH5bX4S4yWPm00ldZ809R9UC7k8VTuLv0aloqRQJmy+RbB",
-	"nSkxeh9UdGexNHR6PWMkL3q+e3jW/BvvQByKAoUbfUyOZwogyr8oNacHbfbjZ3doWuPsmSpOmHAaMPv3",
-	"E+hVHjnbN5bPnYriDjdCy/K1d1i55yknoxDo1BWS5Soz57wUZ+uE9oJQzlG6Y3LocCq1CqsjtNorf2tl",
-	"j6bS1Xe3Gh9roSYhfeolxEjbo5ocLMgaCAR4aQ2r7xw2cw9RIoqTJvi/dH7EA2H/ktBdR/jhmpuzwaKK",
-	"ov017+wj8JB+AbtoHxG8U1IMovUzYaQxDnSfjT/Sob72mcCBHPcCNpih3ATD6nQk9xHL5s2K/pyvRcBN",
-	"hFsdWrrAe9Tv6CX3wIsEIP516L1wZP5ZnT8URbqkFMu6bUUfXPBXB3HAevJhWjnD3fnNuc1Wt0b8DgOT",
-	"0kcsqRYyK6ocbtvNCeJadsriG4CgfSS6+h7lBkJTE307eKC5yOyjsN0vA+B4F9ndvzoK5z5SihUKrDTi",
-	"aANjVC+zRe+DFT2eWKPIHM/XJxU5boSrBo99H5ZOV1LSpzZEjAeom07MnSjLBIKSf/2b43Neuie3yzlf",
-	"7Tb6elwLr4EH9UOafDchcXHHLNFqfdvHs30HPJ3MMBQ7v7OzTcr3bY8j6aGIQv6gDJzTz/7pIxMjG2Vj",
-	"T82YdmndTKgfML+9fSOeV99D6tSHNgIlSTtMh9X/h1CDmyNsFZ7Wvb4Se4f252ZP92VCJYOP2p2f2w4q",
-	"fd2IR0isyx8uLDYtORRJ5eOhF0gra6pdny1hszO1fUd6a7gq3iyBqnqDBwThDilYWXC5n4Be180djun8",
-	"gI8eOPZl7WM6AAZFzzVla32wUO3xW9uZg9w2GqU7UFzLBK3kCK71biJ9OtF+kQJ4e3gQOG6DtZHYg3cV",
-	"QdvQm1l3l0nkQjysnUGqjU83jXovoVl6DvSJrJ1oOoYbNJ7rKatk4ZYhrPGonSuOi9CWDsu4CdoLIZ0F",
-	"chrk08RlU8DC3pKbuScFhgJVXtyxNZd8KeQS3XuETut7zFG+pVZF4fRPv9ePtgh7j3hv47V2bnu65qRO",
-	"XW8qHKYhjd2uQAMluNdCKzZIqP+KlWWF2o/EUT1QHHIlfVkIVRpEJ6CVslHgWUogqGRIwKRslkwpnQvJ",
-	"LRXwA7OqXCtjyUWtDJyxtz7yhgFJiclMnkxxb0q2grwqYlldF+0sAX/iFHbY5eYOcuzGGg0YjxBsa7UB",
-	"wrtMyYXQ6+gsKbgs2+i8btezCqPc2kdseV1K1+DWUBmdF2CYe6YWPmgkFdsonbMMcUGuJOHarPi9281l",
-	"JUNBHuLYr9XaTf64OE4lQwvbB6+pTnVorYlmpzQLMokq0jRgdmpdRqg05E0TmEEH/ad6wn1Hvtc45cIK",
-	"uexNkuLsHxVUkCPvU42qrQU3tfQVks2+e/WWnd9/da4rac4vX84Gwsm3tOc67BWxffF+apvA7fSSllA4",
-	"bAVXchSNupKnVKTrs9bSimgXJiSnvdbMwwbWpRjUp2NLX/tvUxYy9bsghZTLDAqvC1claOMfxqtPV2UK",
-	"i7hVTPQY+IGdIgSutdoYNmt7Dak4ktyGoVacPIezOj+0CjBjaiNDKm2yYmoouMHHQSFIYg/cgL4XGbxW",
-	"mxfc8kIt4whF6SykdC1hqnapk7H+wGBWUy/Y1B+133xgqQ9Gi72g8s+F0uwbbkQ2ZZxlhQgh5KuLyq6e",
-	"mPCnFgQoW2ouqdZ3ruyqToMOQK70/b6lRW9Kkdh/ayDTkFCrWkCx46O1NiS9lMbyohiG2hrL8lgLZ3e0",
-	"KeYuMcTepS597l6jy0F5C3g3TrUW8nDlRIwHMJtO34O+jQKevkPVEhO83Spl5q5inq3AMHR6bLnuAq/i",
-	"xhK6rwcJTvccSiny+EeDME3NKJjnMqCxRLJF0c6GyVOi2qZp7eTuYzIXLrzy79uggjNvjOVLeM5mQt6G",
-	"NqJOpu/dYVTuyb2duxCSF6GXqi/XK4DfQ6vHQdNZcY+ccRE3EN+2oc/VYnE8RukgPwQBHbTzxR5zSDCx",
-	"87ZdmLnvXfCF53h6MbUGG9+5I8ya9+6hB6wToJF0J8VsFf+VYwG8C+LOihawXuQF+F3/G5JhqmMiLxR0",
-	"6Y8PN8S5RrXbDFEij7s00yphXVC2R6ef/ZXKDFgzZRvgdzX4HeVStIuMUDECaxGDcg4ky9a1e4a7L5+Y",
-	"utzQ2a0gMRM6P00RYSJG8SAnVihkOFi/cGp8AHz39nYFRZ6sPBGoWljvKVm37k/yA8VKbbtwHO06vuHR",
-	"35GK4tJxoHQBkLMr6m5MZEB7d7nTtlDsQ2FQj66/EDYBr68brSviqNnJQhUGXS8hPXr3vuh0B7dkFEU9",
-	"UPXXaQ8UldUlOkLX05o6AqjKFuLeV8ai48LpewmLpZIDjdJUTeAlkoHvFfwlXUbH9+NMVAMONzxGDKRH",
-	"gnF7sXV/GnaOU+Dhlv/BUT++vGDZtARWm4uCVIrKdEe8gbmGe4Vi5GQkzIJZI8saCKHb+dYD5mJjn1v/",
-	"zGxfLz+tJGzBBg0unm1P+MBBjPJ5gwxWS9FdSDgUC4UyYNrQ504XNZRr7HWoxxSNf0ht+hguqFNHc9tH",
-	"uxPLVffYQ9UnYQDHhlpI1dAuEElO/6mdTW1HUv1MyqlkfYwiDIo+1EkT1ulvROgmDT83ouTxmoUHqoiz",
-	"YsFtNJeSca2F055DOaHxLtScgcxTKOxHYZX25UWAFmQBHGzplAIg9W+v39XQwS/6oLe1vRMj8Xyzs6dk",
-	"fYKA3e/xT2LiiWHBgmV5pTFq50MDfVBwkfqfoxN3TTgaB8i0hCEFJvS233rw0g/J91Qr58cjvHxGSC3x",
-	"KoLYEjtT75lSjOuIlA+qPfgSqR27HN8mehd/W/BQQkYF8gsBRc5KDQSq6i7sbwu1YS/BiKUkHXoMb0w6",
-	"L6I3Ry4NX9hTHl+Dv4fYIDmNpy24SY8/KSQix2pMHEDHjfWQqJhUEWI9cQPnQJQ/1Xe1qTPlkqFWF5Kn",
-	"R60HoK8fZHw8II59dGzkAChiV7RGaxA6C2zfsclQZ3vHGgZKI7p1eLilRIXGHnURA+nmjTYWVabobe3G",
-	"+UcjxNFR6A2GuTk0I/T3xPbP7fPyMeG2erhd+tZTjpI2xAQOAVhGHKUPaYZ/QsOs4MbeVuZUzaEHAmTG",
-	"cnzu1alaVidCOgiQhLLW5zNsViC9i85v2+Dq0h1WOKghI0eNoRoTa55OJ44km4xRiDaKPptQYz9MJz/X",
-	"Dbgi9H1UF6OdlsgfjioL2VnJnkMqsZTqWD/RpWRcmg1oM0XXvscVaSCyC1igG7JJz/SN+DGzIhLDDcGA",
-	"hNu1E2rQO8GE5+71c4S0D/iFAds/4YPsaSsdA68/umt0nMgP5gnaovh7iQQ3EDnoRwF3JiXrKDCD7dcQ",
-	"ouhv/at5kLly1IIracAGkMxjsvnczx6UyfIwWvZRaQwB32ah04n5pNuM33NR8LkohD3cmL/97EMz0mu1",
-	"LlrCGWpMcwRFiIOIQN3gvVeQ01OhSDwer3NDhuYK5HmMjrgU9pY6/cYbkwp7mwp9pANtyqZAYlrG5DDs",
-	"NsgKriEnTMI4ShkxyW26udoumGNospGtRJFrkIybuwDQQTvwxLRrbYefQpr2/gzQFL7BL8NAexCV0c5/",
-	"kXZ/w4xGfypahmO6I/PgWz9d6dk5ay2kkgO6pJ/lg0TyY453w6ERTqkdQ5RwYlUxBPexPULPUqOlZiXX",
-	"3dhET6igBWL/+ChBg20/nMfThhJ3xlkCO6vOJoxUo7WMlzXPgapIbMKISTQQf+dbJlL+o13hIf9HBXo7",
-	"9en4a75l89pseiSQaidF1FOxpsBBtvd7+DBN5NgtOwYeu97B/RysHApxD9iCasMfi0z9gBYELW9eUTyu",
-	"10BqP8bQecLxfHjelH/DG74tFM8jGFnc8oMawn0AVRVrMJavy+EyIYFvspsOSrglzfunNLHoihBbPYIp",
-	"UZlIFt1NoSw2q6oMJmFyuW0lqA8IMa5UChAwTxSKqiLlWE5BtmGjU5+cRpN7QkjxDLOFfF+MnYZnh9UH",
-	"AHmU/DaOVoO7RGIBzHHvH6Rr0P4mIA3RVYxb4ind0hpo+lNiBE/vzkQbkqT5apRTSxx6OiOlQ6LW5R8u",
-	"/Fx7FODppFCb21yYu/jt3xaQn11vk0/eZ/qjtyKJRNn+1Shkr1HIcAmYlMXRthr71P+0LS+aw9QIu8fE",
-	"3HfXs+/r2sni2zvLMcLV/Lt3XiKHb4clu0e+vc0pqYfS6mEG3r+aNf2rWdO/mjUdfMU/SU+mz7mT0qf0",
-	"6H+UqywtusdSr0lrPZWGTS6mSgu7RTdrgD4zIoukRcotldxS4+1allOXVQ+yHYpcHePgOpB18IX16Ctr",
-	"S2rhwHWMPS9aVZb48v9glI10dfnyBf2lPXywI7GPlYdZWGElefOep29rU7iZFQ2/M60PWDuzUBGnG575",
-	"t6E0wLvFPWAPD1VwZ+wVz1ZeQIQ+TKH9N06a+1rG1rX2q/xVXnhCzqFQcmmYVQQighMPSe2ERVIvObQp",
-	"ptAv+/OzP58xRLMlH+z1ty/Y3/78l//2qywJrte0ZjAvgM0ylcPsjL3GrCZ0H3g5hpAcvonLHUAZ+tWI",
-	"pbDUQb0QGUgDTUn65KLk2Qqefn32rAWQO6n3oOUCfz75CkVwCZKXYvJ88qezZ2d/QlegXSEPnq+AF3b1",
-	"u/u8JBeoO0h4a1zmk+eT78B+j49Q45FSSUPc+/WzZ6mDVT93Tj+9QLq1rKfDP/S4x+GXrQM0ef7Lb9OJ",
-	"qdZrrrdu3RxdtLRh7mRolWHk3bCqxF+eoxnbu8Rr4LmQlPzwRa0y45Iqs5HHc275nBtK7Ti//+qc53Rr",
-	"UGmlisX/djubYZ0jQVDtF2+00ho8YAiTqulfhS9A/JwaS+avf2Y/fuPkQZfmF25imH2O3Kj5GixoM3n+",
-	"S5xmzSPnV5IaFV8tJh+mB5++zGFdKgsy2/4dtpMPv9UAJ9+ofEtI2tL6WgRse5/hLM//0wO4NEGzXi3f",
-	"E5oEW3MneNSAHZ76+jBr4HEeh6VqJvqR34EH1yM56UVqI2tJYi5E0WKhKqfoa/TsuPv3Ap/Y20bhuAtj",
-	"HKF47PmEZ1bpSTsSuadoDNV64gPUmWK3anHKcZq01JOtJARcTzaCERLr7ZoBhrnAHjdqJa0oTjrqAYnw",
-	"g1gLO0R0vCCtj0TG/p0wjtxwZweVWBQcuwpayZeowIC0WoA5G00UuAsPy4JzkWN3tKkTC3Wde33651Vx",
-	"9xSVrJ4r5KIoGOILOWUIsdQwjUQbr09ZhDUsCpQ8Svo+BKEgWWnsNb5/R6AieCm/qYq7x14SMUZsl5x2",
-	"BXbPmUu9zOcePPo9reSFMY79vr29Qk1n2TQXKqq1ryC3UBTGb2TJte0AvNigGqCZHZn5HWxPM+vvacaI",
-	"zkrTNe2yjlaqSnRjllLprpQbbuQ+dMrXUCKEHWr3aKFI8iylZpnr7S2VRO8RsOU+HjidwSqOyizYp8Zq",
-	"4OuuyKpF8lxIjhPd5d8PMUwjpzhMWSVzxPbbMj8ucz8+Y5e2UQu/+iv78Rukz1+mz549Q647mwzUnEaR",
-	"vE6sUMPnyGIw02YOmTN1nfh1CrZWm/HkLxm5wV51KjaOEXCPEYj4xc3PXVWsJYzP/xD5hz6LplnesaLz",
-	"8uVpr7zDhF9x40360xD/O7CMM0fNOmk6lJ/WtG7h8CQV30sUJHv03XPL515grStjaTnz2oPiGyiTrwdt",
-	"+WmN0+OuxutXFy9/fJWSGwa4zlankbuY675lBVgLmmXcQGoWNebQSPP4khQ4xwOH9Te8csZjYDdgzT2h",
-	"+y+Xjq3quMV8i0y1y9Dnf7jf9IqOS9JljpQaFtavcbxTUzt1+bh1jSwjJPVsR2eesHXWraF8Qput4pl+",
-	"WNFJwGqCkItrXdMgTk13r5iQVmHeGGt6pSBwzwZh+NzT1Ep53rRjdFdnJx7V3cafsCZxjJ0c31fiBvAh",
-	"10Heki+RfVBGMdw/UgPdFb9SG1YouZzWnNVlhMRZPc/FYpE8sC/FYvFz4MuH73XCHsEunCPYNVYd9ZaT",
-	"yhBnLziqgQbpI0gpnmj1PM3xF+NxyI3jBt+/lYahEdgc7AZAMrtRLYGT4gyThdhj3Da/tMzyOw/uuBLL",
-	"lbPxv37GLF/6hYV7xGNRN2UZSrfCPzXGnQ+nILqWLxpx9iS6EpcUydxlUJrjCEz62wntgTDNbYohYjaB",
-	"5cvxOOINURPJjT5aWN+Dpp1yBoEMyqKGUhlhncaV4IvAN+d/+E+9F/7PtdPh+NiH/+3InmrS0AMn1vcv",
-	"HhTm9/PD44VdyTGuted7OUpQJRSBC6bBupfUy6BzKD0Un+nc9g+/43/uzHrsu7pbAjP8uv4UTPMSSg0Z",
-	"hny1J37DRAiGqFDACsv4kgtCPKhSTbh1thL3EPyXPgrtc6qxRK7j7eQWcUPO2IVPrSan5wIsgiZjLdev",
-	"MoSy3UsR98vxwXNWqqLoVMShj9zXnMwweunbhmLhzeyM3VCDpjrH61cZXC24slZwDt1O3hPlG2zQg8Kw",
-	"Pz/7Ww1UGinIw/Bzl+W8iGp4rtf0dXTUStmGeAtV5KDxQHv719M5aeBSXdhJDNwLOnyIZb3KiqkzybHB",
-	"FUnbLRs2xTWXYkH1ZCeYZMsFW4fpkJevSpBv1aIiJbNdQOju8TPrviI+Ve1sCmF8mwwEL/cgtJFV+VrP",
-	"6UA50RR9ju2kPE5efScs8mjm894o4fI0Hs8LZrk+W/7uCPy7KFOOTzavLKINPTGYYIPVltRrhq89WmK4",
-	"zwe7QD+FfA36SXMxU/xYhhOCfBkUwUY1qcfpdaa9aB47IFawKo+CF+EnFM4QrS5eUWHSghAa/6TW06oM",
-	"6GZGHVjYqPcsPDDizA7Fu/7Luelq7jrsqyuEvDNTD7DvmGlUrx1ZfF7rw1AI/aV1SsLBaWoaew/Oy+ax",
-	"Awfngm2oeq92ODulwhAMu1SbWYpFNWQgKDn/dNkIddnVMHONVr1tSsj/ORk3rPMw3zbsMjLLtmprrQos",
-	"REqsVa0WB4kUgubnGLQ61+D/0nZadNn6un7kcwtehe1IeYz8vLfjbcH3Tkbw+sXMauHsDafmT3cKPUTj",
-	"QWzqsJexwvbX1FeSaVXUkahOsyX2FrVKYRgvNnzrnp21UqFnZ+wi+LiR/9bAZcufRB2mUBPNeLVcWVaV",
-	"+was465X9/Er/0s6o7iGAUk899RDbyzO+FYVhdpQxjDVrViKnpYlSIPmDCUfuJOKnCIVW/KyuWGwA1P/",
-	"7fIdPfJF7w+u4fD+EDVGFp700ilzhm8jGqepTKoO4Bem5aJrCN/SmM3cNs/tH6sXWHOHiz6RV+g1bOj1",
-	"gxxCX427kSnR69uJjeaCRO8PSUirGEe1fsqWWlWl05sI+7B7kuqsjBwKIBDzHV84/j1szed1tR0mbt2m",
-	"czwqv6WUZKQy3/DGoa1Enh2m5CX2arLbN96ZNjll3Gh3rASpgmPvBNS6sapkPMugtE7cN3U6qAAn4/mf",
-	"MZHGDdh36pSQOmU9j9rX26XPTYI+Jwh7R0nzEYPfn2xrLpBj68qyMMATUzOvP/TY7P6QvfsmPHSsAMUf",
-	"blvVfqeUpjRYX3A5LPYEaUH1GQhjtPOw2yrGHuXP/3Dm+IA7jNaXqProxtU8+MBROQSf31b2buP2BMKe",
-	"6My4HyEpwd5U9nPcjPEFKI3zaTKHhvDAeFv/Qq1LUTR7T8cX28BiVHAnTuVTMjrpfqVSxSH7HxvoIy8F",
-	"fTZuo7/Bd33RJqBbwmELEIl2AnmM722KFuaqIt8ZyWnT3bTzP9w/KIKj0enk3rF33sb3r53WY5PIb8PT",
-	"dTf5GyHzNwQIc1iCeOSYI5O5TiEOVPGphIEq0qJAFSMq/Fj2K7JV2FMUCe0NbXhHw72ATW+lL/qLfGsT",
-	"kikaOKHNlgWXWKLRtHpDAsUST97QUA8rL2hXZp2IM1rVBSMEU6+r0QOpBZcNusnGY4Ou+R02vqLgUL2v",
-	"obi6Xym+rp86lJMB722d2ECA/1MmqAoPQ0JicNr/uMUH0axRgnH8V0j0FFIssMzha7FmwVNERW+Qi3zU",
-	"wI+Dik1R+DBpcxScAKsOOKyvw0NftL7iVzFgb/xyR9Zawmt3Y3rTASgSLRStkMlICW24x/RiRrka2sbu",
-	"F3JgexKczoUdBhh+UYy5tSkFwhNoxLRiuq1baTuKqrE7OcWJo3awzrDZpc/Lm/2xqUwZy4G764zlTFVt",
-	"Bb9D1vMGju2QNLsJYIzHE3n6RQq+pqtvr/QjCo4s++ptrI9FHWcX2h2iXGR9e6ptOrPhxn396DMzvjj0",
-	"U3qD/puPa0197JP6U7nUPKeMWb+9QrI5x0xtTIlaKhSR2GXYqeOqTG62Kvv2WpX/Eo8hcsW1ZVKxtdJo",
-	"frbOTyUHXDOVHJOGH9vi87dDJfdXfe5RINN8RAiy8BASHImVdTr5ElBwRyshGX+PPJnJaeYsdBuwCDCP",
-	"1zeN2d+/jMsMih50HMT8pIRvFapDVqrIDQOZm6Z05MquQG+EAdQcKAHf6cmtTu91HAffiT/H9iT1VJ1E",
-	"KqM6Nc7y4/DQXmr034UvcKFFtXueFMDvO5ZfZY1opLOFM9ayLRKeCGyhNyJ4yqdnRtqupMzoIlN0if2m",
-	"4EIyC++ts9b9bLxzeEah2Of4NSUJ+mqIGVK8UGi2LdBT2LXbKvmrdMdASXjOZoVaznxCG8u41lvG2Q9q",
-	"+QPuLmJospmupH8GHxG+CPW6ksi0CI0rrPlVUupvKFoitzXWl1qxBtK9Zm7cWawk6TuwP6jlQ1Vj5CZC",
-	"MW3YiYh0miqBazDVGrxygYKlELJxse1O5Qdu7FPML3x6+TKOmhZ6aqyFFOtqPXn+LNZf43Hs37oD9jin",
-	"ewnsA+TiD0rHlP1PRhWRQi1HBj1T2rM3Ha4nxo0ROWLuCujTSN4UXH52ah1OKhWZKLg8G1+jeUKxA5+L",
-	"TP2rDFtzc9cCNGjIqgFhDXtSv933H1HX+fSynpbMeEvr4AS9yhutiejY1Gr0ZmgIkykpIbNNcv4pk76a",
-	"US6dLJfBhowBKtD3J0iX+FbppU8BE/Us0klxnytlpnU8yDGAP07jZ8m1SZSsgc40YM4YL3yvQSw9IBRA",
-	"dokAglv8ou56vFC6KUf46fqHKT1jLN965HL8QUQ9jfLr+HZIakM+nrvjs2OJmx2W8FUcIrsDa57UyGhO",
-	"L9xoYa0zN1REIp37muK0bL+kBxoK3OCKzcfZ66LgwxGaT7Hf19jv3SR9LvS1F42gIZB7TIQR22D1PzGM",
-	"plDjEfgOCtQkri0j9vcakRRMequv3PeX8iOeZxzx023uCwJg6UOY8hgtIyNNUbDMqbUV4oE0LRII1Wdn",
-	"M6d10XYI/Hg0lf099iIg7dl4W3cY2ppb4YvS2NrDnFAQUMJmigDDaO5BYbBsO/QoiuEF3VTztbBvcfDT",
-	"Bf/8+z9y7K896j4tieDY5cYyqRClXeZmZNTRqWeUKYP3FmS7s1EHkJSHvjXIKT0MctB5W+/l52UsfeLN",
-	"IAvKDzPf0uWOB+kQrc9zyETdVT4qf19CJnJ4LOHHP3k0o5dh/h9ZXH/iHQ8eZoQn8jYfDVob0UI6OxC0",
-	"UfLJTkbvgGhxKkz8UXKfemDRPxfQAKTPQxAD4pjdYmGH4xW4px8y9D6fSuwi1Er+riOZT0yrHD+o8Cmn",
-	"uQ3C4WS74+4XLXlx6+jyXzDD7lMmMdBL0+lbkVYLON1/jnY842YAn6IXjweA9ziwhADcVGZhq8NWp56d",
-	"S+CgxvWwrXywT/QUBCL1qNXPjVBHreNmDIq1kBe763+Vi0cQYPo5ZLDj9EcGXTzFJr3RypIegxuF2TMU",
-	"xqO4tLAM3pdCg4lx8Dmfc5l31dj+5mS6kswHIUPcnMKNhTDWoJ3pvkd/5BxWQkYi4Rc06Ec+IuOHDV5h",
-	"lLU5IKqywY7D7FtrmrB6lPrUBbgbSEiRf4q0JgfuncQqEg/14nsjCsOW2ERYsw03jKK7a55HfL3XUAA3",
-	"8MIN/6i47W5PLipn+GyApnGBfRXAtAFNXZhj2zGjnUhmxmkcGgbTSViuqrlNRkcQjY9443Mz2YeSFOFO",
-	"70FrkZ+kwFoDLzznh/3zJ1FtZPy0wftS6XQjvVf49ehCKUH15e+iHA//skahaoG9OvHsRJBVJd4KXlr4",
-	"FPQnhhGy64jl0mojC8UbmYgalAecxS3CHIQWFKqunFwLEWshs6LKWzHr9ub5Fq19KteVf+SBAm239wpO",
-	"hkiGfZDRUABphBX3EFrGpvH67oEXJ02IGkdN9zRLHObQGDf0KqOG6T4t7BSK5hMTxoxzQZAofcH3d8Ku",
-	"cs03V/7hT33DpdpLbmSNdPLlXJUnkuthz7AoM+xbf62T9OhcasHmyq5qI36viaF/3cO1nVOZyPU6P64P",
-	"9hNv9Q3fhgs7aMeEiS09nAKhpNfigO74qDgYVpmLV3pPee4/YQnP8YWlJ1HRQkox+tTDhuLlEd9OVRRz",
-	"p34NskZfqw7/WFVlq9387B1LNWIJqaL4xruk4XMrB5qT3+lzTdf3zawzVW59JSNwXQg6uxY6GoOSiS2v",
-	"5IHyu0p+6YXElRxwDis5fhFdOHGkZu/5oR/C6uk0BGycWUlmqhK0gRyzWCCaTDltNbEXCKhBBbJn7AKT",
-	"IZz1kjOM7lB7D7YU92DYxt0cigl7xr4BrFHA8AteFzxDtRwPfWitEclswOK/06e2fhwf+2vYXFfyM4bZ",
-	"+MmnOXin2NTvJkZfFxqwk0HSu35OF0W/j93COObehZdZjXVMMb69DswtgZay/eiXA0sFvjppqUA/b/mB",
-	"6z739bCT5xP39Nk13/wIxvBlMkOSqEZdh+db91Fp/HA6t8IT0/Ig4PgDXQj47EFV0f7XUBFxpb5LyaAA",
-	"aXM4TndRdYdJoNkHyK6kkpiG53rbRmbEvyEKxkptJFUCxZVESvB7iz88YT4cvf8jAzrT2vL24JG8HIKk",
-	"HztjkvsXo8ruFATcaG/Wd9Gd/aaf/0EfCJst3vZtOLIeXU/1vh4GXrNtFvik0Gs06U8DvvaReYWCmbw5",
-	"uIWTo41DwCPY9on1t/TIF21G4BoOS2qixtjWPL50KIQ+Nu/Dd/nabfD383SAkMVTfzoZ64XKRxWxrUEj",
-	"x4VE0/iSFW+3Om1DqwJ2j8wApOFruFd39aacANv25CfmI9GdCBXoPm0afggKwvk+H2ED7nkhclxTH1qk",
-	"m5YJUIG+RTHX4XBBjgE2D2L4xLCNqoqczeGM/c9KWW5qT1hQr9zusDlQs2AAfJdUNrTQ3D+TP9M0IeBM",
-	"fuJEsfFY4+ea/kMaT7c6OxKNlzDqBeds4tY++qFDRgn+OZRyE/NowecFPDVwAInvZ//kDXzpaHytlQyw",
-	"VmB0NL5Ac3w3gjB2MsM7WzIYwb21qMnHoV3SjAd7Svz0NvU6OCyYaskqt+gPp7pfenIUdzfgBN2bmxE+",
-	"jbI+bPNPoK6393zKMqeXUFIcEwsmAdxNVZ+f0NKuV5q9Cw+dkFx+jL7oaJjr2G0p/WtbwiWlYL/i2Yoc",
-	"5366b/i2UDyfMiOWEgjYfAXsxnKZc52HxwwzJWRi4UmT0sH906fTwsMAH1kP7wyb3NdpozST1dI2WkZt",
-	"KejBe9we055x9tP1D3tnYvB10uzbF6aoD9uYU15QYYh661udX9Np7uQ/Oj3Zxz+Efs6f5koatt1jX0lT",
-	"VvLK+NI/QoAKQ6WO3LlWIQSVgMrB7/16blBanKwFTJdQ36sNKxQ2nASmijzIKncBGGaVOmMXLOfbNgBZ",
-	"Ily11LsliL1VdJX2dtNnkb/4Gcl0364wiBJfO0RMkWIwC6YHiekt1ErPlyfU+/r0fh/KFzYwpqv4jfKZ",
-	"RwR5FwQJFixRoYpUm2YvEAcy3aGnyTWqHSkhoIC9dylMYcCD6rU6zDQNwBBgsTIQ7+rzzs/gi7bMaRGH",
-	"jXJP7hPkmTk+C6/v7C5alwdsiuaxL34XcB3DNoKWPLYFU784asNETY1WCfypjI2mK9pgc6OfEPUbx0Yc",
-	"Db77TWvKu9x8/kf9+UNf4dgl3nXW2dxm6t3PhDLk+wyypaoRYNglqryYpAN5wORGzDAlPSzSvgjzVkdn",
-	"C4/NSjwVLRvNvvYy1Qi9UpHI8JlHaYS6z3NpVC3R4pEhqsFm56Ad7z3rstc7X8omlcWDjkyzNR66Q1B6",
-	"LlUBeVBZj2SLbfLgPVYQpyLyp5YK9ftHru89mWAIPrVNV5YZyCot7BY3fQ5cO537l9/clTTnRmT4n98+",
-	"/N8AAAD//w==",
+	"wOvXgzCUGvyzJj4czcsPNjzjvK3OD8+KbRS2/YhACbKn7iLAVTBu7syUiUWd++URSc7YBV6q2pMDyYSH",
+	"R0l31aDrLG6KOt4F44ymRQolJgxvwsmkcoEoySO4F/F4+f5Q32Jgqb2MaftGZCJnPg5KlMS7Rm6DXKCf",
+	"JFKhMEU0rrOEszLUwzNSeaKfUs0WKZERksSPiSN09iB2jgDvDkFlOwZkzto4JPHrA96XQoM5Tdpd6sy0",
+	"TvDBdXBjQPugAA8HYdOWF9537E1Cp7okbkpVHFHcc5OpEvJgNRx2UyR2+h2lbx+515iuHMuk25ZgmkSp",
+	"Ts7JDGX/gq9FIXYf+v9mZ+wdKZbSaZxFccTlPsaO+9jvMYYBalFECNp993ISfy0AjQezZ9zVlAofu51s",
+	"T/WYc9vClujVzdv4D/WlyYtbdwy9OTfUy4QBv1vjWDhywGoXVJOggjko+DzDaiHvgaSCxDP2yqndGPNS",
+	"EmrFfiPPHiMeHuN+QzPsFl84gLTtX4K8P+g5Rf8+Vqdq9TtEdKPXXlsW3rxx+rwPMrlD6JWhaPTqCAKt",
+	"+fvbTMms0hqkvXVGwcESLF+//AgPpftd42w5YjD60W0J+jaoH/qIVyRlB1L41u/bvh4D8l5oJbGauVGR",
+	"bSewQBeipXguGejk057ZhXvzbe3YGV8mlkoVidIepe9AM/eAz45WQPFmt9WtEO6h+L+Bkmtu4dbfidH6",
+	"BQX3zrIMiiHjaJhSxNWG27Rb8/8Ang07cGvgsC19A/Y1X9NRG6yxhdM59BKu0UCOuX/fW9CSF7fR1CnM",
+	"EnBvfUJsxKAwsFmBbiUx16oKKYLxtI3GB/MY38jH9XoMMp+OjcZ16fuTFP+ogPG1kktyCoYb64lBFAUP",
+	"rHDGfuQ5sKo8eD7qQuCIbZKvhTQeFxLtoDlkag3ky9JguZCQ062YN4XHlADiHRfkvaG81KjqWWdr3/Yo",
+	"PO9CNI3C2cyAM/Xb8Fhn9a9nndy8igiGrhXoKYge6sl1a3KkHujQPRKxJXpIsVjV7AdVVPPFA4RC+HV0",
+	"yFC9f6Q616QURUrTRY0AU+coxYESNhISdnkLFQLN42OSi+i1sdW+KbiMJBUFHVMDN/H4/NYZVpJ8Av7p",
+	"/yB/sPd/TtmGHkK0sThqRYNF0qsM+MfauAExABPrzALtWLa0q2Mrg3qL1JNYbgFsb3ChXLuQKgY20bB1",
+	"hAPoy3b+1aj1TxrWXMhoetaVLyzVYFZTgqlshSYQTs5YURQsVx4zRBxdm3XtD0Z8avSdSUwNd4Gq5hLT",
+	"y9Wo86mcejr8ir6uiiGJDZ7PmpPRXnnq+Ha2df8oLwao28HbRS6ToU+3wLD2rzYKGNy2MIXizw2DFdgH",
+	"cVWalVxbMjqZWakNXYr/Vv/u32fxSzdUqh16bSg4bL0bf+gZHAs342P05QjmffuYABPqxfvqARmMXyaX",
+	"knEWQF2m7RBMC2uoW2L5wGrTNnLNEYnVexK5B0hyWFQzeTk3Doy279ltMilbTpiIAmoPfMANiRKl55ZI",
+	"asd9hWaPgKkZsjk7iCk9qcmEIHN4x2qJ+cANC7+Pbtx+9Ci/F4n0+W7V8WgXZJ0vP0SfCHhSWZuNI4kF",
+	"tMKQsd4YEnVAXfgEQA/i5F1sbA5LZ6CkDcgU7zSWXawsnZxVbShDroHNYSUwEo2ukgXXPgCNckQsvelG",
+	"ovK4+DCmY98utFqn0i/NEHSkhltrfNQWE4Sti/IuAqhH8HDSp3khCngkiGzaI45Ky3GZuD3GYweutMSl",
+	"BlY7LqXGX2K09GmjqbTmm6bug9Iwj6dyd+nXsFSMBMqUzbeIK0052ft4pjuLpaHT6xkjb9Lz3cMT9t94",
+	"B+JQACrc6GPSS1PYVP5FqTk9aLMfP7tD0xpnz1RxwlzX0C5gP3df5ZGzfWP53Kko7nAjqi1fe4eVe57S",
+	"QQqBTl0hWa4yc85LcbZOaC+IIh2lO+alDqdSq6Y7Qqu9yrtW4moqU353q/GxFmAT0qdeQoy0ParJwVqw",
+	"gRiEl9aw+s5hM/cQ5cA4aYL/S+dHPBBxMIkadoQfrrk5GxisKNBg884+Ag9pVbALNBKBWiXFIFq6E0Ya",
+	"40D32fgjHeprn4QcyHEvYIPJ0U0wrM6Ech+xYt+s6M/5WgTIRrjVoZsMvEf9jl5yD7xIYPFfh7YPR6a+",
+	"1alLUZBNyu6sO2b0IRV/dRCCrCcfppWu3J3fnNtsdWvE7zAwH37Eam4hs6LK4bbdFyGuZacsvgHg3UcC",
+	"u+9RbiAqNtG3A0Wai8w+Clb+MmCdd0Hl/aujSPIjpVihwEqDnTYISvUyW/Q+WEzkiTWKzPF8fVKR40a4",
+	"aqDg9xHxdCUlfWqj03hsvOnE3ImyTIA3+de/OT7npXtyu5zz1W6Pscd1Dxt4UD+kyXcTEhd3zBKt1rd9",
+	"PNt3wNPJDENh+zs722Sb3/Y4kh4KZuQPysA5/eyfPjIxslE29tSMaZfWzYT6sfrb2zfiefXtq059aCMo",
+	"lrTDdFj9fwiwuDnCVuFp3WtpsXdof272dF8mVDL4qN35ue0A4tc9gIRESIDhwmLTkkORVD4e2pC0sqba",
+	"peESNjtT23ekt4ar4n0aqKA4eEAQaZGClQWX+7nvdcne4ZjOD/jogWNf1j6mAzhU9FxTMdeHSNUev7Wd",
+	"Ochto1G6A8W1TNBKjuBa7+bwp3P8FylsuYcHgeM2WBsEPnhXES8OvZl1Y5tELsTDOimkOgh106j3Epql",
+	"50CfyNqJpmO4QeO5nrJKFm4ZwhoPGLriuAht6bCMm6C9ENJZIKcBXU1cNgUs7C25mXtSYChQ5cUdW3PJ",
+	"l0Iu0b1HwLi+vR3lW2pVFE7/9Hv9aIuw94j39nxr57any13q1PWmwmEa0tjtCjRQgnsttGKDhNKzWEVY",
+	"qP1IHNUDxSFX0peFUKVBvL5EKRvFvKUEgkqGBEzKZsmU0rmQ3BJ2ADCryrUyllzUysAZe+sjbxiQlJjM",
+	"5MkU96ZkK8irIpbVddHOEvAnTmFzX27uIMdGsNGA8QjBtlYHIrzLlFwIvY7OkoLLsg0M7HY9qzDKrX3E",
+	"ltdVfA1kDlXweQGGuWdq4YNGUrGN0jnLEJLkShKkzorfu91cVjLUAiKE/lqt3eSPi+NUMnTPffCa6lSH",
+	"1ppodkqzIJOoGE4DZqfWFYxKQ970nxl00H+qJ9x35HuNUy6skMveJCnO/lFBBTnyPpXH2lpwUzdhIdns",
+	"u1dv2fn9V+e6kub88uVsIJJ9S3uuw14R2xfvp7YJ3E4vaQmFw1ZwJUfRqCt5SkW6PmstrYh2YUJy2mvN",
+	"PGxgXYpBLUK29LX/NmUhU6sNUki5zKDwunBVgjb+Ybz6dFWmYJBbxUSPQT7YKULgWquNYbO215DqMslt",
+	"GMrUyXM4q/NDq4BwpjYypNImK6aG4ip8HACEJOzBDeh7kcFrtXnBLS/UMg6OlM5CStcSpmqXOhnrDwxm",
+	"NfWCTf1R+80HlvpgoNoLKv9cKM2+4UZkU8ZZVogQQr66qOzqiQl/aqGPsqXmksqM58qu6jTogCFL3+9b",
+	"WvSmFIn9twYyDQm1qoVROz5QbEPSS2ksL4phgLGxLI+1cHZHm2LuEkPYX2oQ6O41uhyUt4B341RrIQ9X",
+	"TsR4ALPp9D3o2yjW6jtULTHB261SZu4q5tkKDEOnx5brLuYrbiwBC3t84nS7o5Qij380iBDVjIJ5LgN6",
+	"WiS7I+1smDwloG6a1k7uPiZz4cIr/74DKzjzxli+hOdsJuRt6GDqZPreHUblntzbuQsheRHauPpyvQL4",
+	"PbTaKzRNHffIGRdxA6F1G/pcLRbHw6MO8kMQxkI7X+wxhwQTO2/bhZn73gVfeI6nF1NrsOeeO8Ksee8e",
+	"cME6gVdJd1LMVvFfORbAuyDurGhh+kVegN/1vyEZpjom8kJBl/74cEOca1S7zRAl8rhLM60S1gVle3T6",
+	"2V+pzIA1U7YBflfj7lEuRbvICBUjsBbhL+dAsmxdu2e4+/KJqcsNnd0KEjOh89MUESZiFA9yYoVChoP1",
+	"C6fGB8B3b29XUOTJyhOBqoX1npJ16/4kP1Cs1LaLBNKu4xse/R2pKC4dB0oXADm7om4ERQa0d5c7bQvF",
+	"PhQG9ej6C2ETyP660boijpqdLFRCFqnTo3fvi05jcktGUdQDVX+d9kBRWV2iGXU9rakjgKpsIe59ZSw6",
+	"Lpy+l7BYKjnQKE3VBF4SAstewV/SZXR8K9BENeBww2PEQHokGLcXW/enYec4BR5u+R8c9ePLC5ZNS2C1",
+	"uShIpahMd8QbmGu4VyhGTkbCLJg1sqxBL7qdbz1WL/YUuvXPzPb18tNKwhZi0eDi2faEDxzEKJ83oGS1",
+	"FN1Fo0OxUCgDpo267nRRQ7nGXod6TNH4h9Smj+GCOnU0t320O7FcdY/tW30SBnDs5YVUDZ0KkeT0n9rZ",
+	"1HYk1c+knErWxyjCoOhDnTRhnf4eiG7S8HMjSh6vWXigijgrFtxGcykZ11o47TmUExrvQs0ZyDwFAH8U",
+	"TGpfXgRoQRbAwW5SKexT//b6XQ0d/KIPelvbOzESzzc7e0rWJ/TZXYMkiIknhgULluWVxqidDw30odBF",
+	"6n+OTtw14WgcINMShhSY0Nt+64FqPyTfU12kH4/w8hkhtcSrCGJL7Ey9Z0oxriNSPqj24EukduxyfJto",
+	"m/xtwUMJGRXILwQUOSs1EJ6ru7C/LdSGvQQjlpJ06DG8Mem8iN4cuR7kxL7y+GCe+H106l2rgg1dq+hH",
+	"nrbALz0appCIY6sxlwB9OdYDtGKeRQj/xG2eA4H/VBfYpvSUS4aKXsinHrVEgL5+kD3ygND20eGSAziJ",
+	"XWkbLUvoLLB97Sajn+0da3gqDfLWYeuWXhXajNR1DaSuNwpaVL+it7Xb+B8NGkenozc+5ubQjNDfods/",
+	"t8/Lx0Tg6uF26VtPOUraECY4hGkZ8Z0+pDX/CW21ght7W5lTtaoeiJkZS/u5V6dqoJ2I8qA0RlnrUxw2",
+	"K5Dea+e3bXDB6Q4rHFSakaPG0JaJNU+nJkfyT8aoTRtFxU1oth+mk5/rdmAR+j6qp9JOg+YPR1WK7Kxk",
+	"z0eVWEp1rOvoUjIuzQa0maK330ONNIDdBSzQM9lkbKKj1idbRMK6IT6Q8MR2og96J77w3L1+jgD7AdIw",
+	"dBpIuCV7mlzHoPSP7mEdJ/KDeYK2KP5eIsENRA76UVieSck6CvJg+zUEMvpb/2oeZMEcteBKGrABN/OY",
+	"BD/3swcltzyMln1UGkPAt1nodGI+6Unj91wUfC4KYQ+6dy/azz40Sb1W66JVnaHsNEechDiuCNTt5nsF",
+	"OT0V6sbjITw3ZGj1QM7I6IhLYW+p73C8Taqwt6loSDr2pmwKN6ZlXw6Dc4Os4BpygimMA5cRk9ymW73t",
+	"4juGlh/ZShS5Bsm4uQuYHbQDT0y7/Hb4KaRp788ATeEb/DIMtIdaGe1DGGk+OMxo9KeiZTim+0MPvvXT",
+	"xZ+ds9YCLzmgS/pZPkgkP+Z4Nxwa4ZTaV0Q5KFYVQ6Ag2yP0LDVafVZy3Q1X9EQPWrj2jw8cNHD3w3k8",
+	"bShxZ5wl4LTqBMNIgVrLeFnzHKiwxCaMmEQ783e+gSOlRNoVHvJ/VKC3U5+hv+ZbNq/Npkdiq3ayRj0V",
+	"awocZHu/hw/TRI7dsmMQs+sd3E/LyqEQ94ANsTb8sWDVD+hK0PLmFcXj2g+k9mMMnSccz4enUvk3vOHb",
+	"QvE8ApvFLT+oIdwHnFWxBmP5uhwuExKQJ7sZogRl0rx/ShOLrgjh1iMwE5WJJNbdFMpi66zKYF4ml9tW",
+	"zvqAqONKpTAC80TtqCpSjuUUihu2XfX5ajS5JwQezzCByLfK2Gm/dlh9AJBHyW/jaDW4ZyXWxBz3/kG6",
+	"Bu1vAuUQXcW4JZ7SLa2Bpj8lRvD07ky0IUmar0Y5tcShpzNSOiRqXf7hws+1BwaeTgq1uc2FuYvf/m0B",
+	"+dm1O/nkXa8/eneSSODtX71D9nqHDJeASVkc7bSxT/1P2wWjOUyNsHtMGH53Pfu+rp3Evr2zHCNczb97",
+	"5yVy+HZYsnvk29ucknoorR5m4P2rf9O/+jf9q3/TwVf8k7Rp+pybK31Kj/5HucrSonss9Zq01lNp2ORi",
+	"qrSwW3SzBjQ0I7JIpqTcUhUutQGvZTk1XvW426Hu1TEOrgNZB19Yj76ytqSuDlzH2POiVXiJL/8PRtlI",
+	"V5cvX9Bf2sMHOxJbW3nkhRUWlzfvefq2NoWbWdHwO9P6gOU0CxVxuuGZfxuqBbxb3GP48FAYd8Ze8Wzl",
+	"BURozRSakeOkuS9vbF1rv8pf5YUn5BwKJZeGWUW4IjjxkOdO8CT1kkPTZAr9sj8/+/MZQ4Bb8sFef/uC",
+	"/e3Pf/lvv8qSEHxNawbzAtgsUznMzthrzGpC94GXY4jS4fu63AGUoYWNWApL/dwLkYE00FSpTy5Knq3g",
+	"6ddnz1qYuZN6D1ou8OeTr0LDYV6KyfPJn86enf0JXYF2hTx4vgJe2NXv7vOSXKDuIOGtcZlPnk++A/s9",
+	"PkK9SEolDXHv18+epQ5W/dw5/fQC6dayng7/0EMhh1+2DtDk+S+/TSemWq+53rp1c3TR0oa5k6FVhpF3",
+	"w6oSf3mOZmzvEq+B50JS8sMXtcqMSyrWRh7PueVzbii14/z+q3Oe061B1ZYqFv/bbXaGpY+ESrVfz9FK",
+	"a/AYIkyqpqUVvgAhdWp4mb/+mf34jZMHXZpfuIlhQjpyo+ZrsKDN5PkvcZo1j5xfSepdfLWYfJgefPoy",
+	"h3WpLMhs+3fYTj78VmOefKPyLYFrS+vLE7AJf4azPP9Pj+nSBM16tXxPaBJszZ3ggQR2eOrrw6yBx3kc",
+	"lqqZ6Ed+Bx5vj+SkF6mNrCWJuRBFi4WqnKKv0bPj7t8LfGJvG4XjLoxxhHqy5xOeWaUn7UjknqIxVOuJ",
+	"D1Bnit2qxSnHadJST7aSEHA92QhGSCzBawYY5gJ73KiVtKI46agHJMIPYi3sENHxgrQ+Ehn7d8I4csOd",
+	"HVRiUXDsKmglX6ICA9JqAeZsNFHgLjysFM5Fjg3Tpk4s1KXv9emfV8XdU1Syeq6Qi6JgCDnklCGEV8M0",
+	"Em28PmUR6bAoUPJgWr57MNQoK43tx/fvCFQEL+U3VXH32EsixojtKtSuwO45c6mX+dyDR7+nlbwwxrHf",
+	"t7dXqOksm35DRbX2ReUWisL4jSy5th3MFxtUAzSzIzO/g+1pZv09zRgBW2m6nbKOVqpKdGOWUumulBtu",
+	"5D50ytdQIqodavdooUjyLKVmmevtLVVJ7xGw5T4eOJ3BKo7KLNinxmrg667IqkXyXEiOE93l3w8xmCOn",
+	"OExZJXOE+9syPy5zPz5jl7ZRC7/6K/vxG6TPX6bPnj1DrjubDNScRpG8TqxQD+jIYjDTZg6ZM3Wd+HUK",
+	"tlab8eQvGbnBXnUqNo4RoJARm/jFzc9dVawljM//EPmHPoumWd6xovPy5WmvvMOEX3HjTfrTEP87sIwz",
+	"R806aTpUpNa0bkHzJBXfSxQke/Tdc8vnXmCtK2NpOfPag+J7KpOvB235aQ3d467G61cXL398lZIbBrjO",
+	"VqeRu5jrvmUFWAuaZdxAahY1DNFI8/iSFDjHA4f1N7xyxmNgN2DNPaEhMJeOreq4xXyLTLXL0Od/uN/0",
+	"io5L0mWOlBoW1q9xvFNTO3X5uHWNLCMktXFHZ56wddatoXxCm63imX5Y0UlYa4LAjGtd0yB0TXevmJBW",
+	"Yd4Ya9qnIJbPBpH53NPUXXnedGh0V2cnHtXdxp+wJnGMnRzfV+IG8CHXQd6SL5F9UEYx3D9SA90Vv1Ib",
+	"Vii5nNac1WWExFk9z8VikTywL8Vi8XPgy4fvdcIewcacI9g1Vh31lpPKEGcvOKqBBukjSCmeaLVBzfEX",
+	"43HIjeMG39KVhqER2BzsBkAyu1EtgZPiDJOF2GPcNr+0zPI7j/e4EsuVs/G/fsYsX/qFhXvEw1M3ZRlK",
+	"t8I/NeydD6cg4JYvGnH2JLoSlxTJ3GVQmuMITPrbCe2BMM1tiiFiNoHly/E44g1RE8mNPlpY34OmnXIG",
+	"gQzKooZSGWGdxpXgi8A353/4T70X/s+10+H42If/7cieatLQAyfW9y8eFOb388PjhV3JMa6153s5SlAl",
+	"FIELpsG6l9TLoHMoPTqf6dz2D7/jf+7Meuy7ulsCM/y6/hRM8xJKDRmGfLUnfsNEiI+oUMAKy/iSC0I8",
+	"qFJ9uXW2EvcQ/Jc+Cu1zqrFEruPt5BZxQ87YhU+tJqfnAiziKGMt168yhLLdSxEKzPHBc1aqouhUxKGP",
+	"3NeczDB66TuJYuHN7IzdUM+mOsfrVxlcLbiyVnAO3U7eE+V7btCDwrA/P/tbjV0aKcjD8HOX5byIaniu",
+	"1/R1dNRK2YZ4C1XkoPFAe/vX0zlp4FJd2EkM3As6fAhvvcqKqTPJsecVSdstGzbFNZdiQfVkJ5hkywVb",
+	"h+mQl69KkG/VoiIls11A6O7xM+u+Ij5V7WwKYXznDMQz97i0kVX5Ws/pQDnRFH2O7aQ8Tl59JyzyaObz",
+	"3ijh8jQezwtmuT5b/u4I/LsoU45PNq8sog09MZhgg9WW1H6Grz2AYrjPB7tAP4V8DfpJczFT/FiGE4J8",
+	"GRTBRjWpx+l1pr1oHjsgVrAqj4IX4ScUzhCtxl5RYdKCEBr/pNbTqgzoZkYdpNio9yw8MOLMDsW7/su5",
+	"6WruOuyrK4S8M1OPue+YaVSvHVl8XuvDUAj9pXVKwsFpahp7D87L5rEDB+eCbah6r3Y4O6XCEDK7VJtZ",
+	"ikU1ZCAoOf902Qh12dUwc41WvW1KyP85GTes8zDfNuwyMsu2amutCixESqxVra4HiRSC5ucYtDrX4P/S",
+	"dlp02fq6fuRzC16F7Uh5jPy8t+NtwfdORvD6xcxq4ewNp+ZPdwo9RONBbOqwl7HC9tfUapJpVdSRqE7/",
+	"JfYWtUphGC82fOuenbVSoWdn7CL4uJH/1sBly59ETadQE814tVxZVpX7Bqzjrlf38Sv/SzqjuIYBSTz3",
+	"1FZvLM74VhWF2lDGMNWtWIqeliVIg+YMJR+4k4qcIhVb8rK5YbApU//t8h098kXvD67h8P4QNUYWnvTS",
+	"KXOGbyMap6lMqg7gF6blomsI39KYzdw2z+0fqxdYc4eLPpFX6DVs6PWDHEJfjbuRKdHrO4yN5oJE7w9J",
+	"SKsYR7V+ypZaVaXTmwj7sHuS6qyMHAogXPMdXzj+PWzN53W1HSZu3blzPCq/pZRkpDLf8MahrUSeHabk",
+	"JbZvsts33pk2OWXcaHesBKmCY+8E1LqxqmQ8y6C0Ttw3dTqoACfj+Z8xkcYN2HfqlJA6ZT2P2tfbpc9N",
+	"gj4nCHtHSfMRg9+fbGsukGPryrIwwBNTM68/9Nj//pC9+yY8dKwAxR9uW9V+p5SmNFhfcDks9gRpQfUZ",
+	"CGO087DbKsYe5c//cOb4gDuM1peo+ujG1Tz4wFE5BJ/fVvZu4/YEwp7ozLgfISnB3lT2c9yM8QUojfNp",
+	"MoeG8MB4W/9CrUtRNHtPxxc7w2JUcCdO5VMyOul+pVLFIfsfe+ojLwV9Nm6jv8F3fdEmoFvCYQsQiXYC",
+	"eYzvbYoW5qoi3xnJadPdtPM/3D8ogqPR6eTesXfexvevndZjk8hvw9N1N/kbIfM3BAhzWIJ45Jgjk7lO",
+	"IQ5U8amEgSrSokAVIyr8WPYrslXYUxQJ7Q1teEfDvYBNb6Uv+ot8axOSKRo4oc2WBZdYotF0f0MCxRJP",
+	"3tBQDysvaFdmnYgzWtUFIwRTr6vRA6kFlw26ycZjg675HfbCouBQva+huLpfKb6unzqUkwHvbZ3YQID/",
+	"UyaoCg9DQmJw2v+4xQfRrFGCcfxXSPQUUiywzOFrsWbBU0RFb5CLfNTAj4OKTVH4MGlzFJwAqw44rK/D",
+	"Q1+0vuJXMWBv/HJH1lrCa3djetMBKBItFK2QyUgJbbjH9GJGuRraxu4XcmB7EpzOhR0GGH5RjLm1KQXC",
+	"E2jEtGK6rVtpO4qqsTs5xYmjdrDOsNmlz8ub/bGpTBnLgbvrjOVMVW0Fv0PW8waO7ZA0uwlgjMcTefpF",
+	"Cr6m0W+v9CMKjiz76m2sj0UdZxfaHaJcZH17qm06s+HGff3oMzO+OPRTeoP+m49rTX3sk/pTudQ8p4xZ",
+	"v71CsjnHTG1MiVoqFJHYeNip46pMbrYq+/Zalf8SjyFyxbVlUrG10mh+ts5PJQdcM5Uck4Yf2+Lzt0Ml",
+	"91d97lEg03xECLLwEBIciZV1OvkSUHBHKyEZf488mclp5ix0G7AIMI/XN43Z37+MywyKHnQcxPykhG8V",
+	"qkNWqsgNA5mbpnTkyq5Ab4QB1BwoAd/pya3m73UcB9+JP8f2JPVUnUQqozo1zvLj8NBeavTfhS9woUW1",
+	"e54UwO87ll9ljWiks4Uz1rItEp4IbKE3InjKp2dG2q6kzOgiU3SJ/abgQjIL762z1v1svHN4RqHY5/g1",
+	"JQn6aogZUrxQaLYt0FPYtdsq+at0x0BJeM5mhVrOfEIby7jWW8bZD2r5A+4uYmiyma6kfwYfEb4I9bqS",
+	"yLQIjSus+VVS6m8oWiK3NdaXWrEG0r1mbtxZrCTpO7A/qOVDVWPkJkIxbdiJiHSaKoFrMNUavHKBgqUQ",
+	"snGx7U7lB27sU8wvfHr5Mo6aFnpqrIUU62o9ef4s1l/jcezfugP2OKd7CewD5OIPSseU/U9GFZFCLUcG",
+	"PVPaszcdrifGjRE5Yu4K6NNI3hRcfnZqHU4qFZkouDwbX6N5QrEDn4tM/asMW3Nz1wI0aMiqAWENe1K/",
+	"3fcfUdf59LKelsx4S+vgBL3KG62J6NjUavRmaAiTKSkhs01y/imTvppRLp0sl8GGjAEq0PcnSJf4Vuml",
+	"TwET9SzSSXGfK2WmdTzIMYA/TuNnybVJlKyBzjRgzhgvfK9BLD0gFEB2iQCCW/yi7nq8ULopR/jp+ocp",
+	"PWMs33rkcvxBRD2N8uv4dkhqQz6eu+OzY4mbHZbwVRwiuwNrntTIaE4v3GhhrTM3VEQinfua4rRsv6QH",
+	"Ggrc4IrNx9nrouDDEZpPsd/X2O/dJH0u9LUXjaAhkHtMhBHbYPU/MYymUOMR+A4K1CSuLSP29xqRFEx6",
+	"q6/c95fyI55nHPHTbe4LAmDpQ5jyGC0jI01RsMyptRXigTQtEgjVZ2czp3XRdgj8eDSV/T32IiDt2Xhb",
+	"dxjamlvhi9LY2sOcUBBQwmaKRiDph4RBgU3lzf4tcFPN18K+xXFPF/fz7//IYb/2qPtkJFpjgxvLpEKA",
+	"dpmbkQFHp55HpgzeW5DtpkYdLFIeWtYgk/TwxkG/bb2Xn5ed9Ik3g4wnP8x8S/c6nqFDtD7PIRN1Q/mo",
+	"6H0JmcjhsYQf/+TRjF6G+X9kSf2Jdzw4lxGZyJt7NGhtPwvpTEDQRsknO8m8AwLFqQjxR0l76kFE/1zw",
+	"ApA+DwELiMN1i4UdDlXgnn7I0Pt8KrGBUCvvuw5iPjGtSvygvaf85TYIh5PtjrtftOTFraPLf8Hkuk+Z",
+	"v0AvTWduRbos4HT/OTrxjJv8e4o2PB773UPAEvhvU5SFXQ5bTXp2LoGDGtfDtvLB7tBTEIjUo1YrNwIc",
+	"tY6bMR7WAl3srv9VLh5BgOnnkLyO0x8Zb/EUm/RGK0t6DG4UJs5QBI9C0sIyeF8KDSbGwed8zmXeVWP7",
+	"+5LpSjIffwwhc4o0FsJYgz1s3PfoipzDSshIEPyCBv3IR2T8iMErDLA2B0RVNthxmHhrTRNRj1KfGgB3",
+	"Ywgp8k+R1uS7vZNYQOJRXnxbRGHYEvsHa7bhhlFgd83ziJv3GgrgBl644R8Vst1tx0WVDJ8NxjQusK/4",
+	"lzagKQlzbDtmoBPJzDiNQ8NgJgnLVTW3ycAIAvERb3xuJvtQkiLS6T1oLfKT1FZr4IXn/LB//iSqjYyf",
+	"NnhfKp3uofcKvx5dKCWovvxdlONBX9YAVC2cVyeenQiyqsRbwUsLn33+xDACdR2xUlptZKF4IxNRg/JY",
+	"s7hFmH7QQkHVlZNrIVgtZFZUeStc3d483521T+W68o88UKDttl3ByRDJ0E+KhgJII6y4h9AtNg3Vdw+8",
+	"OGku1DhquqdZ4jCHnrihTRn1SvcZYadQNJ+YMGacC4JE6Yu7vxN2lWu+ufIPf+obLtVZciNrkJMv56o8",
+	"kVwPe4b1mGHf+sucpAfmUgs2V3ZVG/F7/Qv96x6u7ZzKRK7X+XF9sJ94q2/4NlzYQTsmOGzpkRQoOFWL",
+	"A7rjo+JgWFEuXuk9lbn/hNU7x9eUnkRFC9nE6FMPG4qXR3w7VVHMnfo1yBp9rTr8Y1WVrXZTs3cs1Ygl",
+	"pIriG++Shs+tEmhOfqfPNVPf97HOVLn1RYzAdSHo7FroaAxKJra8kgcq7yr5pdcQV3LAOazk+PVz4cSR",
+	"mr3nh34Iq6czELBnZiWZqUrQBnJMYIFoHuW01b9eIJYG1caesQvMg3DWS84wukOdPdhS3INhG3dzKCbs",
+	"GfsGsDwBwy94XfAM1XI89KGrRiSzAev+Tp/V+nF87K9hc13Jzxhh4yef5uCdYlO/mxh9XWjAJgZJ7/o5",
+	"XRT9PnYL45h7F15mNdYxxfj2mi+3BFrK9qNfDqwS+OqkVQL9vOUHrlvc18NOnk/c02fXfPMjGMOXyeRI",
+	"oho1HJ5v3Uel8cPp3ApPTMuDgOMPdCHgswdVRftfQ0XElfoGJYMCpM3hON1F1R0mAWQf0LqSSmIamett",
+	"G5QR/4YAGCu1kVQEFFcSKbfvLf7whPlw9P6PjOVMa8vbg0fycgiNfuxkSe5fjCq7UxBwo71Z3wV29pt+",
+	"/gd9IFi2eMe34aB6dD3V+3oYc822WeCToq7RpD8N7tpH5hUKZvLm4BZOjjYOAQ9e2yfW39IjX7QZgWs4",
+	"LKmJGmNb8/jSoej52LcP3+XLtsHfz9MBQhZP/elkrBcqH1XEtgaNHBcSTeNLVrzd6rQNrQrYPTIDQIav",
+	"4V7d1ZtyAljbk5+Yj0R3IlSg+7Tp9SEoCOdbfIQNuOeFyHFNfUCRblomoAT67sRch8MFOQbYPH7hE8M2",
+	"qipyNocz9j8rZbmpPWFBvXK7w+ZAfYIB8F1S2dA9c/9M/kzThAAx+YkTxcZjjZ9r+g/pOd1q6kg0XsKo",
+	"F5yziVv76IcOGSX451DFTcyjBZ8X8NTAARC+n/2TN/ClA/G1VjLAWoHRgfgCzfHdiL/YyQzvbMlg8PbW",
+	"oiYfh3ZJMx7sKaHT29TrQLBgqiWr3KI/nOp+6clR3N2AEzRubkb4NMr6sM0/gbre3vMpy5xeQklxTCyY",
+	"BHA3VX1+Qje7Xmn2Ljx0QnL5Mfqio2GuY3ek9K9tCZeUgv2KZytynPvpvuHbQvF8yoxYSiBM8xWwG8tl",
+	"znUeHjPMlJCJhSdNSgf3T59OCw8DfGQ9vDNscl+njdJMVkvbaBm1m6DH7XF7THvG2U/XP+ydicHXSbNv",
+	"X5iiPmxjTnlBhSHqrW81fU2nuZP/6PRkH/8Q+jl/mitp2HaPfSVNWckr40v/CPwpDJU6cudahRBUAiUH",
+	"v/fruUFpcbLuL11Cfa82rFDYaxKYKvIgq9wFYJhV6oxdsJxv29hjiXDVUu+WIPZW0VXa202fRf7iZyTT",
+	"fafCIEp87RAxRYrBLJgeEKa3UCs9X55Q72vR+30oX9jAmK7iN8pnHhHaXRAkWLBEhSpSbZq9QAjIdHOe",
+	"JteodqSEgAK23aUwhQGPp9dqLtP0/kJsxcpAvKHPOz+DL9oyp0UcNso9uU+QZ+b4LLy+s7toXR6wKZrH",
+	"vvhdwHUM2wha8tgWTP3iqA0TNTVaJfCnMjaahmiDzY1+QtRvHBtsNPjuN60p73Lz+R/15w99hWOXeNdZ",
+	"Z3ObqXc/E8CQbzHIlircimfsElVeTNKBPMBxI1yYkh4RaV+Eeaujs4XHZiWeipaNZl97mWpwXqlIZPjM",
+	"ozQ43ee5NKqWaPHIENVgs3PQjveeddnrnS9lk8riQUem2RoP3SEoPZeqgDyerAexxQ558B4riFMR+VNL",
+	"hfr9I9f3nkwwBJ/apivLDGSVFnaLmz4Hrp3O/ctv7kqacyMy/M9vH/5vAAAA//8=",
 }
 
 // decodeSpec returns the embedded OpenAPI spec as raw JSON bytes,

@@ -32,6 +32,7 @@ CREATE TABLE deliveries (
     body        bytea NOT NULL, -- sealed
     status      delivery_status NOT NULL DEFAULT 'pending',
     tries       integer NOT NULL DEFAULT 0, -- begun, since it was last asked for
+    sending     boolean NOT NULL DEFAULT false, -- a try has begun, and not ended
     attempts    jsonb NOT NULL DEFAULT '[]', -- the last that ended
     asked_at    timestamptz NOT NULL DEFAULT now(),
     due_at      timestamptz NOT NULL, -- during a try, when that is given up for lost

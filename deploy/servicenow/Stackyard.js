@@ -21,7 +21,8 @@ Stackyard.prototype = {
         var body = {
             sys_id: String(ticket.getUniqueValue()),
             number: String(ticket.getValue('number')),
-            requested_for: this._userName(ticket.getValue('requested_for') || ticket.getValue('opened_by')),
+            requested_for: this._userName(ticket.getValue('requested_for')),
+            opened_by: this._userName(ticket.getValue('opened_by')),
             action: route.action,
             workspace: route.workspace,
             item: route.item,
@@ -66,7 +67,7 @@ Stackyard.prototype = {
 
     _userName: function (sysID) {
         var user = new GlideRecord('sys_user');
-        return sysID && user.get(sysID) ? String(user.getValue('user_name')) : '';
+        return sysID ? String(user.get(sysID) && user.getValue('user_name') || sysID) : ''; // two people must never look like one
     },
 
     // An approval that no person gave, as by a rule, is not asserted.

@@ -23,6 +23,7 @@ type instance struct {
 	tokens     map[string]bool
 	mishaps    []mishap  // one for each of the next writes to a ticket
 	dropped    string    // a ticket's field that an ACL keeps from being written
+	badState   string    // one that a data policy refuses
 	quietUntil time.Time // by the last Retry-After
 	tooEarly   int       // calls that came before then
 }
@@ -116,6 +117,10 @@ func (in *instance) serveTable(w http.ResponseWriter, r *http.Request) {
 func (in *instance) answer(w http.ResponseWriter, r *http.Request, table, id string) {
 	var written row
 	_ = json.NewDecoder(r.Body).Decode(&written) // only a write has a body
+	if in.badState != "" && written["state"] == in.badState {
+		fail(w, http.StatusForbidden, "Data Policy Exception")
+		return
+	}
 	show := func(record row) map[string]row {
 		shown := map[string]row{}
 		for name := range strings.SplitSeq(r.FormValue("sysparm_fields"), ",") {

@@ -50,12 +50,12 @@ func (d *desk) offer(item string, flags ...string) string {
 
 func sysIDOf(n int) string { return fmt.Sprintf("%032d", n) }
 
-// request fills in a form, and returns the ticket's sys_id once the business rule has run.
+// request fills in a form, as USER or as "USER for OTHER", and returns the ticket's sys_id once the business rule has run.
 func (d *desk) request(form, requester string, answers row) string {
 	d.t.Helper()
 	n := len(d.in.find("sc_req_item", "")) + 1
-	id := sysIDOf(n)
-	d.in.put("sc_req_item", id, row{"number": fmt.Sprintf("RITM%07d", n), "cat_item": form, "state": "1", "requested_for": "id-" + requester})
+	id, people := sysIDOf(n), strings.Split(requester, " for ")
+	d.in.put("sc_req_item", id, row{"number": fmt.Sprintf("RITM%07d", n), "cat_item": form, "state": "1", "opened_by": "id-" + people[0], "requested_for": "id-" + people[len(people)-1]})
 	for name, value := range answers {
 		d.in.put("sc_item_option", id+name, row{"request_item": id, "name": name, "value": value})
 	}
@@ -84,7 +84,7 @@ func TestTwoTicketsMakeTwoStacksAndAResentOneMakesNothing(t *testing.T) {
 	d := newDesk(t)
 	form := d.offer("file")
 	first := d.request(form, "ann", row{"tf_var_name": "0042", "tf_var_note": "[code]<script>${x}</script>[/code]"})
-	second := d.request(form, "bob", row{"tf_var_name": "b", "tf_var_text": "Yes"})
+	second := d.request(form, "ann for bob", row{"tf_var_name": "b", "tf_var_text": "Yes"})
 	ticket := d.inState(first, "3")
 	contains(t, ticket["work_notes"], "has taken the request", "create local_file.this")
 	contains(t, ticket["comments"], "0042.txt", "script")
@@ -98,7 +98,7 @@ func TestTwoTicketsMakeTwoStacksAndAResentOneMakesNothing(t *testing.T) {
 	equal(t, "live stacks", len(d.live("file")), 2)
 	equal(t, "applies", len(strings.Fields(read(d.out, "applies.log"))), 2)
 	found := get[api.StackList](d.user, "/v1/stacks?ticket=RITM0000002").Items
-	equal(t, "owner", []string{found[0].Owner, found[0].ExternalRef}, []string{"user:bob", "RITM0000002"})
+	equal(t, "owner", []string{found[0].Owner, found[0].Run.RequestedFor, found[0].ExternalRef}, []string{"user:bob", "user:ann", "RITM0000002"})
 
 	contains(t, d.inState(d.request(form, "ann", nil), "4")["comments"], "refused", "name")
 	d.publish("broken", "", files{"main.tf": `
@@ -110,10 +110,10 @@ resource "terraform_data" "this" {
 
 func TestLaterTicketsChangeTheirOwnersStackOnceThePlanIsApproved(t *testing.T) {
 	d := newDesk(t)
-	d.changeWorkspace(api.WorkspaceChange{DefaultLifetime: "1d"})
+	d.changeWorkspace(api.WorkspaceChange{DefaultLifetime: "1d", SeparateApprover: new(true)})
 	d.inState(d.request(d.offer("file"), "ann", row{"tf_var_name": "a"}), "3")
 	update, stack := d.offer("file", "--action", "update"), row{"stackyard_stack": "ritm0000001", "tf_var_text": "new", "stackyard_extend_by": "2d"}
-	contains(t, d.inState(d.request(update, "bob", stack), "4")["comments"], "belongs to user:ann")
+	contains(t, d.inState(d.request(update, "bob for ann", stack), "4")["comments"], "belongs to user:ann")
 
 	decision := func(id, word string) string {
 		return regexp.MustCompile(`stackyard ` + word + ` \w+`).FindString(d.inState(id, "-5")["work_notes"])
@@ -123,6 +123,7 @@ func TestLaterTicketsChangeTheirOwnersStackOnceThePlanIsApproved(t *testing.T) {
 	contains(t, d.ticket(id)["work_notes"], "replace local_file.this")
 	for why, g := range map[string]glide{
 		"stackyard_approver": {User: "bob", Note: approve},
+		"someone else":       {User: "Ann ", Approver: true, Note: approve},
 		"digest":             {User: "bob", Approver: true, Note: "stackyard approve " + strings.Repeat("0", 64)},
 	} {
 		g = d.in.runRule(t, "decide", id, g)
@@ -183,6 +184,14 @@ func TestWritesReachATicketOnceAndInOrderWhateverTheInstanceAnswers(t *testing.T
 	d.cli(0, "delivery", "retry", d.deliveries("status=failed")[0].ID)
 	eventually(t, "the comment is there", func() bool { return strings.Contains(d.ticket(id)["comments"], "b.txt") })
 	lacks(t, d.log(), "client-secret", passwords["stackyard"], passwords["admin"])
+}
+
+func TestStateThatTheInstanceRefusesHoldsUpNoNote(t *testing.T) {
+	d := newDesk(t)
+	d.in.locked(func() { d.in.badState = "2" })
+	ticket := d.inState(d.request(d.offer("file"), "ann", row{"tf_var_name": "a"}), "3")
+	equal(t, "plans in the work notes", strings.Count(ticket["work_notes"], "Plan:"), 1)
+	contains(t, d.cli(0, "delivery", "list", "--status", "failed"), "did not take state")
 }
 
 func TestTicketStaysOpenWhileStackyardIsOutOfReach(t *testing.T) {

@@ -58,7 +58,7 @@ func (s *Server) SubmitTicket(ctx context.Context, r api.SubmitTicketRequestObje
 		return nil, err
 	}
 	ticket, err := s.ServiceNow.Submit(ctx, actorOf(ctx), servicenow.Request{
-		SysID: b.SysID, Number: b.Number, RequestedFor: b.RequestedFor, ApprovedBy: b.ApprovedBy, Action: servicenow.Action(b.Action),
+		SysID: b.SysID, Number: b.Number, RequestedFor: b.RequestedFor, OpenedBy: b.OpenedBy, ApprovedBy: b.ApprovedBy, Action: servicenow.Action(b.Action),
 		Workspace: b.Workspace, Item: b.Item, Version: b.Version, Name: b.Name, Lifetime: b.Lifetime, Stack: b.Stack, ExtendBy: b.ExtendBy, Variables: variables,
 	})
 	return api.SubmitTicket202JSONResponse(s.toTicket(ticket)), err

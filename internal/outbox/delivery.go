@@ -63,7 +63,7 @@ func (s *Service) Deliveries(ctx context.Context, actor tenant.Actor, f Filter, 
 	return store.NewList(page, rows, func(row db.ListDeliveriesRow) string { return row.Delivery.ID }, toDelivery)
 }
 
-// Redeliver has a delivery tried again at once, with the same id, whatever became of it.
+// Redeliver has a delivery tried again at once, with the same id, whatever became of it. A try that is under way is left to end.
 func (s *Service) Redeliver(ctx context.Context, actor tenant.Actor, id string) (Delivery, error) {
 	if err := actor.May(tenant.Administer); err != nil {
 		return Delivery{}, err

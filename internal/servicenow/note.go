@@ -33,6 +33,11 @@ type note struct {
 	Comment  []string `json:"comment,omitempty"`
 }
 
+// closes reports whether the note has a ticket's last state, which no later one can have overtaken.
+func (n note) closes() bool {
+	return n.Stage != "in_progress" && n.Stage != string(stack.AwaitingApproval)
+}
+
 // Compose implements outbox.Channel. An event about a run goes to the ticket that asked for it, and an expiry to the stack's first.
 func (s *Service) Compose(ctx context.Context, to outbox.Receiver, e event.Event) (*outbox.Message, error) {
 	aboutExpiry := strings.HasPrefix(e.Type, "stack.expir")
@@ -100,11 +105,18 @@ func approval(run stack.Run) string {
 
 // planLines lists a plan's resources, the ones that are lost first, and none of their values.
 func (s *Service) planLines(ctx context.Context, service tenant.Actor, runID string) (lines []string, digest string, err error) {
+	var parts []string
 	review, digest, err := s.Stacks.Plan(ctx, service, runID)
 	for _, r := range plan.LostFirst(review.Resources) {
 		lines = append(lines, strings.TrimSuffix(fmt.Sprintf("  %s %s: %s", r.Action, r.Address, r.Reason), ": "))
 	}
 	lines = append([]string{"Plan: " + review.Changes.String() + "."}, shortened(lines)...)
+	for _, part := range review.Parts {
+		if part.Status == plan.Deferred || part.Status == plan.Applied {
+			parts = append(parts, fmt.Sprintf("  %s is %s", cmp.Or(part.Address, "the stack's own module"), part.Status))
+		}
+	}
+	lines = append(lines, shortened(parts)...)
 	for _, r := range review.Rulings[:min(len(review.Rulings), maxLines)] {
 		lines = append(lines, fmt.Sprintf("Policy %s (%s): %s", r.Policy, r.Level, r.Message))
 	}

@@ -33,7 +33,8 @@ const (
 // A Request is a request item, as a flow or a script sends it. All its values are text, and may be blank.
 type Request struct {
 	SysID, Number string
-	RequestedFor  string
+	RequestedFor  string // whose stack an order makes
+	OpenedBy      string // who asks; by default the same
 	ApprovedBy    string
 	Action        Action // by default Order
 
@@ -78,8 +79,13 @@ func (s *Service) take(ctx context.Context, actor tenant.Actor, r Request) (err 
 	if err := r.check(); err != nil {
 		return err
 	}
+	owner := actor
 	if r.RequestedFor != "" {
-		actor, err = actor.For(r.RequestedFor)
+		owner, err = actor.For(r.RequestedFor)
+	}
+	// Whoever opens a ticket chooses whom it is for, so only the opener's name carries any right.
+	if asker := cmp.Or(r.OpenedBy, r.RequestedFor); asker != "" && err == nil {
+		actor, err = actor.For(asker)
 	}
 	if r.ApprovedBy != "" && err == nil {
 		actor, err = actor.WithApproval(r.ApprovedBy)
@@ -93,7 +99,7 @@ func (s *Service) take(ctx context.Context, actor tenant.Actor, r Request) (err 
 	if r.Action == Order {
 		_, err := s.Stacks.Order(ctx, actor, stack.Order{
 			Workspace: r.Workspace, Item: r.Item, Version: r.Version, Name: r.Name, Lifetime: r.Lifetime,
-			Inputs: r.Variables, Form: true, ExternalRef: r.Number, Then: record,
+			Inputs: r.Variables, Form: true, ExternalRef: r.Number, Owner: owner.OnBehalfOf, Then: record,
 		}, "")
 		return err
 	}
@@ -149,8 +155,8 @@ func (s *Service) findStack(ctx context.Context, actor tenant.Actor, r Request) 
 		return "", err
 	case cmp.Or(r.Item, found.Item) != found.Item || cmp.Or(r.Workspace, found.Workspace) != found.Workspace:
 		return "", fault.New(fault.Invalid, "That stack is of the item %s in %s, and this form is for another.", found.Item, found.Workspace)
-	case found.Owner != actor.Person() && (actor.ApprovedBy == "" || actor.ApprovedBy == actor.Person()):
-		return "", fault.New(fault.Forbidden, "That stack belongs to %s. A ticket for anyone else must have been approved first.", found.Owner)
+	case found.Owner != actor.Person() && (actor.ApprovedBy == "" || strings.EqualFold(actor.ApprovedBy, actor.Person())):
+		return "", fault.New(fault.Forbidden, "That stack belongs to %s. A ticket that anyone else opens must have been approved first.", found.Owner)
 	}
 	return found.ID, nil
 }

@@ -26,7 +26,7 @@ func (s *Service) Send(ctx context.Context, to outbox.Receiver, p outbox.Parcel)
 			w.missing[field] = plainText(lines) + "\n" + w.mark
 		}
 	}
-	if state := in.States[n.Stage]; state != "" && !p.Overtaken {
+	if state := in.States[n.Stage]; state != "" && (!p.Overtaken || n.closes()) {
 		w.missing["state"] = state
 	}
 
@@ -34,14 +34,14 @@ func (s *Service) Send(ctx context.Context, to outbox.Receiver, p outbox.Parcel)
 	read := func() (record, error) {
 		return t.get(ctx, ticketTable, p.Lane, slices.Collect(maps.Keys(w.missing))...)
 	}
-	steps := []func() (record, error){read, func() (record, error) { return t.patch(ctx, ticketTable, p.Lane, w.missing) }, read}
+	steps := []func() (record, error){read, func() (record, error) { return w.patch(ctx, t, p.Lane) }, read}
 	if !p.Repeated {
 		steps = steps[1:]
 	}
 	for i := 0; i < len(steps) && len(w.missing) > 0; i++ {
 		ticket, err := steps[i]()
-		if refusal, ok := errors.AsType[*outbox.Refusal](err); ok && refusal.Status == http.StatusNotFound {
-			refusal.Tries = 8 // it is gone, or hidden from the user
+		if refusal, ok := errors.AsType[*outbox.Refusal](err); ok && (refusal.Status == http.StatusNotFound || isForbidden(err)) {
+			refusal.Tries = 8 // it is gone, or closed to the user
 		}
 		if err != nil {
 			return err
@@ -56,6 +56,22 @@ type write struct {
 	mark       string
 	missing    fields
 	unreadable []string
+}
+
+// patch writes the notes alone if a rule refuses them together with the state.
+func (w *write) patch(ctx context.Context, t tables, sysID string) (record, error) {
+	ticket, err := t.patch(ctx, ticketTable, sysID, w.missing)
+	if _, hasState := w.missing["state"]; !hasState || !isForbidden(err) {
+		return ticket, err
+	}
+	notes := maps.Clone(w.missing)
+	delete(notes, "state")
+	return t.patch(ctx, ticketTable, sysID, notes)
+}
+
+func isForbidden(err error) bool {
+	refusal, ok := errors.AsType[*outbox.Refusal](err)
+	return ok && (refusal.Status == http.StatusForbidden || refusal.Status == http.StatusBadRequest)
 }
 
 func (w *write) compare(ticket record) {
@@ -78,6 +94,6 @@ func (w *write) verdict() error {
 	case w.unreadable != nil: // it may have been written, and another try would repeat it
 		return &outbox.Refusal{Status: http.StatusOK, Tries: 1, Why: "its user may not read " + strings.Join(w.unreadable, " and ") + " of the ticket, so the write cannot be checked"}
 	default:
-		return &outbox.Refusal{Status: http.StatusOK, Tries: 3, Why: "it answered 200 and did not take " + strings.Join(slices.Sorted(maps.Keys(w.missing)), " and ") + ", which an ACL or a rule may forbid"}
+		return &outbox.Refusal{Status: http.StatusOK, Tries: 3, Why: "it did not take " + strings.Join(slices.Sorted(maps.Keys(w.missing)), " and ") + ", which an ACL or a rule may forbid"}
 	}
 }

@@ -24,7 +24,7 @@ const planExpired = "The plan expired before it was approved and applied; start 
 // whyWait says why a plan needs approval, or returns "". The review's addresses are masked.
 func whyWait(w db.Workspace, stack db.Stack, run db.Run, o options, review plan.Review) string {
 	// Whoever approved the request saw no plan, so that stands in for no other reason than the last.
-	rule, preapproved := w.Approval, run.PreapprovedBy != "" && (!w.SeparateApprover || run.PreapprovedBy != run.RequestedFor)
+	rule, preapproved := w.Approval, run.PreapprovedBy != "" && (!w.SeparateApprover || !strings.EqualFold(run.PreapprovedBy, run.RequestedFor))
 	renames := func(a plan.Attribute) bool { return a.Name == "name" && a.Changed }
 	upsetsImport := func(r plan.Resource) bool {
 		return r.Imported && (r.Action == plan.Replace || slices.ContainsFunc(r.Attributes, renames))
@@ -76,7 +76,7 @@ func (s *Service) Approve(ctx context.Context, actor tenant.Actor, runID, digest
 			return fault.New(fault.PlanExpired, "The plan expired at %s. Start the run again, and review its new plan.", l.run.ExpiresAt.UTC().Format(time.RFC3339))
 		case w.Frozen:
 			return errFrozen(w.Name)
-		case w.SeparateApprover && (person == l.run.RequestedBy || person == l.run.RequestedFor):
+		case w.SeparateApprover && (strings.EqualFold(person, l.run.RequestedBy) || strings.EqualFold(person, l.run.RequestedFor)):
 			return fault.New(fault.Forbidden, "%s requested this run, and in this workspace someone else must approve it.", person)
 		}
 		l.run.ApprovedBy, l.run.ApprovedFor = actor.Name, actor.OnBehalfOf

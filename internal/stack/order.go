@@ -34,7 +34,8 @@ type Order struct {
 	Form        bool                       `json:"form,omitempty"`   // the inputs are text
 	Shared      bool                       `json:"shared,omitempty"` // make it the shared component for its item and inputs, and retain it
 
-	Then Hook `json:"-"`
+	Owner string `json:"-"` // by default whoever orders
+	Then  Hook   `json:"-"`
 
 	// State is a state file from elsewhere, for the stack to start from.
 	State json.RawMessage `json:"state,omitempty"`
@@ -182,7 +183,7 @@ func (s *Service) create(ctx context.Context, tx *store.Tx, actor tenant.Actor, 
 func (s *Service) newStack(actor tenant.Actor, w db.Workspace, o Order, c checked, runID string) db.CreateStackParams {
 	row := db.CreateStackParams{
 		TenantID: actor.TenantID, ID: c.id, WorkspaceID: w.ID, Name: c.name, Item: o.Item, Version: c.version.Name,
-		ExternalRef: o.ExternalRef, Owner: actor.Person(), OrderedBy: actor.Name, Status: db.StackStatusProvisioning,
+		ExternalRef: o.ExternalRef, Owner: cmp.Or(o.Owner, actor.Person()), OrderedBy: actor.Name, Status: db.StackStatusProvisioning,
 		Lineage: newLineage(), EngineName: cmp.Or(o.TerraformWorkspace, "stk-"+c.id[len(c.id)-12:]),
 		RunID: runID, Inputs: s.keys.SealJSON(stackInputsAt(actor.TenantID, c.id), c.inputs),
 	}

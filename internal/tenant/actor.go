@@ -4,6 +4,7 @@ package tenant
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/stackyard/stackyard/internal/fault"
 	"github.com/stackyard/stackyard/internal/store/db"
@@ -30,25 +31,30 @@ func Service(tenantID string) Actor {
 func (a Actor) Person() string { return cmp.Or(a.OnBehalfOf, a.Name) }
 
 // For returns the actor acting on a user's behalf, which an integration's token may be allowed.
-func (a Actor) For(user string) (Actor, error) {
+func (a Actor) For(user string) (_ Actor, err error) {
 	if !a.actsOnBehalf {
 		return a, fault.New(fault.Forbidden, "%s may not act on anyone's behalf. That needs a token made with acts_on_behalf.", a.Name)
 	}
-	var faults fault.Fields
-	faults.CheckLabel("On-Behalf-Of", user, maxName)
-	a.OnBehalfOf = "user:" + user
-	return a, faults.Err()
+	a.OnBehalfOf, err = userSubject("On-Behalf-Of", user)
+	return a, err
 }
 
 // WithApproval returns the actor asserting that a user has approved its request, which a token may be allowed.
-func (a Actor) WithApproval(user string) (Actor, error) {
+func (a Actor) WithApproval(user string) (_ Actor, err error) {
 	if !a.preapproves {
 		return a, fault.New(fault.Forbidden, "%s may not assert that a request is approved. That needs a token made with preapproves.", a.Name)
 	}
+	a.ApprovedBy, err = userSubject("approved_by", user)
+	return a, err
+}
+
+func userSubject(path, name string) (string, error) {
 	var faults fault.Fields
-	faults.CheckLabel("approved_by", user, maxName)
-	a.ApprovedBy = "user:" + user
-	return a, faults.Err()
+	if name = strings.TrimSpace(name); name == "" {
+		faults.Add(path, "is blank, and must name a user")
+	}
+	faults.CheckLabel(path, name, maxName)
+	return "user:" + name, faults.Err()
 }
 
 // May fails unless the actor has the permission throughout the tenant.

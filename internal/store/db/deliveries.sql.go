@@ -25,7 +25,7 @@ const createDelivery = `-- name: CreateDelivery :one
 INSERT INTO deliveries (tenant_id, id, receiver_id, lane, event_id, event_type, body, due_at)
 SELECT r.tenant_id, $1, r.id, $2, $3, $4, $5, now() + $6::interval
 FROM receivers r WHERE r.tenant_id = $7 AND r.id = $8 FOR KEY SHARE
-RETURNING tenant_id, id, receiver_id, lane, event_id, event_type, body, status, tries, attempts, asked_at, due_at, created_at
+RETURNING tenant_id, id, receiver_id, lane, event_id, event_type, body, status, tries, sending, attempts, asked_at, due_at, created_at
 `
 
 type CreateDeliveryParams struct {
@@ -61,6 +61,7 @@ func (q *Queries) CreateDelivery(ctx context.Context, arg CreateDeliveryParams) 
 		&i.Body,
 		&i.Status,
 		&i.Tries,
+		&i.Sending,
 		&i.Attempts,
 		&i.AskedAt,
 		&i.DueAt,
@@ -117,9 +118,9 @@ func (q *Queries) DeleteReceiver(ctx context.Context, tenantID string, iD string
 }
 
 const endTry = `-- name: EndTry :one
-UPDATE deliveries SET status = $1, attempts = $2, due_at = now() + $3::interval
+UPDATE deliveries SET sending = false, status = $1, attempts = $2, due_at = now() + $3::interval
 WHERE tenant_id = $4 AND id = $5 AND tries = $6
-RETURNING tenant_id, id, receiver_id, lane, event_id, event_type, body, status, tries, attempts, asked_at, due_at, created_at
+RETURNING tenant_id, id, receiver_id, lane, event_id, event_type, body, status, tries, sending, attempts, asked_at, due_at, created_at
 `
 
 type EndTryParams struct {
@@ -151,6 +152,7 @@ func (q *Queries) EndTry(ctx context.Context, arg EndTryParams) (Delivery, error
 		&i.Body,
 		&i.Status,
 		&i.Tries,
+		&i.Sending,
 		&i.Attempts,
 		&i.AskedAt,
 		&i.DueAt,
@@ -212,7 +214,7 @@ func (q *Queries) IsDeliveryOvertaken(ctx context.Context, tenantID string, rece
 }
 
 const listDeliveries = `-- name: ListDeliveries :many
-SELECT d.tenant_id, d.id, d.receiver_id, d.lane, d.event_id, d.event_type, d.body, d.status, d.tries, d.attempts, d.asked_at, d.due_at, d.created_at, r.kind, r.name
+SELECT d.tenant_id, d.id, d.receiver_id, d.lane, d.event_id, d.event_type, d.body, d.status, d.tries, d.sending, d.attempts, d.asked_at, d.due_at, d.created_at, r.kind, r.name
 FROM deliveries d JOIN receivers r ON r.tenant_id = d.tenant_id AND r.id = d.receiver_id
 WHERE d.tenant_id = $1 AND ($2::text = '' OR d.id = $2)
   AND ($3::text = '' OR r.name = $3)
@@ -262,6 +264,7 @@ func (q *Queries) ListDeliveries(ctx context.Context, arg ListDeliveriesParams) 
 			&i.Delivery.Body,
 			&i.Delivery.Status,
 			&i.Delivery.Tries,
+			&i.Delivery.Sending,
 			&i.Delivery.Attempts,
 			&i.Delivery.AskedAt,
 			&i.Delivery.DueAt,
@@ -374,9 +377,9 @@ func (q *Queries) ListReceivers(ctx context.Context, tenantID string) ([]Receive
 }
 
 const redeliver = `-- name: Redeliver :one
-UPDATE deliveries SET status = 'pending', due_at = now(), asked_at = now(), tries = CASE WHEN status = 'pending' THEN tries ELSE 0 END
+UPDATE deliveries SET status = 'pending', due_at = CASE WHEN sending THEN due_at ELSE now() END, asked_at = now(), tries = CASE WHEN status = 'pending' THEN tries ELSE 0 END
 WHERE tenant_id = $1 AND id = $2
-RETURNING tenant_id, id, receiver_id, lane, event_id, event_type, body, status, tries, attempts, asked_at, due_at, created_at
+RETURNING tenant_id, id, receiver_id, lane, event_id, event_type, body, status, tries, sending, attempts, asked_at, due_at, created_at
 `
 
 func (q *Queries) Redeliver(ctx context.Context, tenantID string, iD string) (Delivery, error) {
@@ -392,6 +395,7 @@ func (q *Queries) Redeliver(ctx context.Context, tenantID string, iD string) (De
 		&i.Body,
 		&i.Status,
 		&i.Tries,
+		&i.Sending,
 		&i.Attempts,
 		&i.AskedAt,
 		&i.DueAt,
@@ -420,7 +424,7 @@ func (q *Queries) SaveReceiver(ctx context.Context, settings []byte, paused bool
 }
 
 const takeDeliveries = `-- name: TakeDeliveries :many
-UPDATE deliveries SET tries = tries + 1, due_at = now() + $1::interval
+UPDATE deliveries SET sending = true, tries = tries + 1, due_at = now() + $1::interval
 WHERE (tenant_id, id) IN (
     SELECT d.tenant_id, d.id FROM deliveries d
     WHERE d.tenant_id = $2 AND d.receiver_id = $3 AND d.status = 'pending' AND d.due_at <= now()
@@ -428,7 +432,7 @@ WHERE (tenant_id, id) IN (
           SELECT FROM deliveries e
           WHERE e.tenant_id = d.tenant_id AND e.receiver_id = d.receiver_id AND e.lane = d.lane AND e.lane <> '' AND e.event_id < d.event_id AND e.status = 'pending'))
     ORDER BY d.due_at, d.event_id LIMIT $4 FOR UPDATE SKIP LOCKED)
-RETURNING tenant_id, id, receiver_id, lane, event_id, event_type, body, status, tries, attempts, asked_at, due_at, created_at
+RETURNING tenant_id, id, receiver_id, lane, event_id, event_type, body, status, tries, sending, attempts, asked_at, due_at, created_at
 `
 
 func (q *Queries) TakeDeliveries(ctx context.Context, term time.Duration, tenantID string, receiverID string, maxRows int32) ([]Delivery, error) {
@@ -455,6 +459,7 @@ func (q *Queries) TakeDeliveries(ctx context.Context, term time.Duration, tenant
 			&i.Body,
 			&i.Status,
 			&i.Tries,
+			&i.Sending,
 			&i.Attempts,
 			&i.AskedAt,
 			&i.DueAt,

@@ -777,6 +777,7 @@ type Delivery struct {
 	Body       []byte
 	Status     DeliveryStatus
 	Tries      int32
+	Sending    bool
 	Attempts   []byte
 	AskedAt    time.Time
 	DueAt      time.Time

@@ -45,7 +45,7 @@ WHERE NOT r.paused AND r.not_before <= now() AND EXISTS (
     SELECT FROM deliveries d WHERE d.tenant_id = r.tenant_id AND d.receiver_id = r.id AND d.status = 'pending' AND d.due_at <= now());
 
 -- name: TakeDeliveries :many
-UPDATE deliveries SET tries = tries + 1, due_at = now() + @term::interval
+UPDATE deliveries SET sending = true, tries = tries + 1, due_at = now() + @term::interval
 WHERE (tenant_id, id) IN (
     SELECT d.tenant_id, d.id FROM deliveries d
     WHERE d.tenant_id = @tenant_id AND d.receiver_id = @receiver_id AND d.status = 'pending' AND d.due_at <= now()
@@ -61,12 +61,12 @@ SELECT EXISTS (
     WHERE tenant_id = @tenant_id AND receiver_id = @receiver_id AND lane = @lane AND lane <> '' AND event_id > @event_id AND attempts <> '[]');
 
 -- name: EndTry :one
-UPDATE deliveries SET status = @status, attempts = @attempts, due_at = now() + @wait::interval
+UPDATE deliveries SET sending = false, status = @status, attempts = @attempts, due_at = now() + @wait::interval
 WHERE tenant_id = @tenant_id AND id = @id AND tries = @tries
 RETURNING *;
 
 -- name: Redeliver :one
-UPDATE deliveries SET status = 'pending', due_at = now(), asked_at = now(), tries = CASE WHEN status = 'pending' THEN tries ELSE 0 END
+UPDATE deliveries SET status = 'pending', due_at = CASE WHEN sending THEN due_at ELSE now() END, asked_at = now(), tries = CASE WHEN status = 'pending' THEN tries ELSE 0 END
 WHERE tenant_id = @tenant_id AND id = @id
 RETURNING *;
 

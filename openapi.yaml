@@ -385,6 +385,11 @@ paths:
           in: query
           x-go-type-skip-optional-pointer: false
           schema: { $ref: "#/components/schemas/DriftStatus" }
+        - name: name
+          in: query
+          x-go-type-skip-optional-pointer: false
+          description: Only live stacks of this name.
+          schema: { type: string }
         - name: ticket
           in: query
           x-go-type-skip-optional-pointer: false

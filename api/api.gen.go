@@ -2325,6 +2325,9 @@ type ListStacksParams struct {
 	Status    *StackStatus `form:"status,omitempty" json:"status,omitempty"`
 	Drift     *DriftStatus `form:"drift,omitempty" json:"drift,omitempty"`
 
+	// Name Only live stacks of this name.
+	Name *string `form:"name,omitempty" json:"name,omitempty"`
+
 	// Ticket The number of any of the stack's ServiceNow tickets.
 	Ticket      *string `form:"ticket,omitempty" json:"ticket,omitempty"`
 	ExternalRef *string `form:"external_ref,omitempty" json:"external_ref,omitempty"`
@@ -8317,6 +8320,18 @@ func NewListStacksRequest(server string, params *ListStacksParams) (*http.Reques
 		if params.Drift != nil {
 
 			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "drift", *params.Drift, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Name != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "name", *params.Name, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
 				return nil, err
 			} else {
 				for _, qp := range strings.Split(queryFrag, "&") {
@@ -22928,6 +22943,19 @@ func (siw *ServerInterfaceWrapper) ListStacks(w http.ResponseWriter, r *http.Req
 		return
 	}
 
+	// ------------- Optional query parameter "name" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "name", r.URL.Query(), &params.Name, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "name"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "name", Err: err})
+		}
+		return
+	}
+
 	// ------------- Optional query parameter "ticket" -------------
 
 	err = runtime.BindQueryParameterWithOptions("form", true, false, "ticket", r.URL.Query(), &params.Ticket, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
@@ -31245,39 +31273,40 @@ var swaggerSpec = []string{
 	"dxjamlvhi9LY2sOcUBBQwmaKRiDph4RBgU3lzf4tcFPN18K+xXFPF/fz7//IYb/2qPtkJFpjgxvLpEKA",
 	"dpmbkQFHp55HpgzeW5DtpkYdLFIeWtYgk/TwxkG/bb2Xn5ed9Ik3g4wnP8x8S/c6nqFDtD7PIRN1Q/mo",
 	"6H0JmcjhsYQf/+TRjF6G+X9kSf2Jdzw4lxGZyJt7NGhtPwvpTEDQRsknO8m8AwLFqQjxR0l76kFE/1zw",
-	"ApA+DwELiMN1i4UdDlXgnn7I0Pt8KrGBUCvvuw5iPjGtSvygvaf85TYIh5PtjrtftOTFraPLf8Hkuk+Z",
-	"v0AvTWduRbos4HT/OTrxjJv8e4o2PB773UPAEvhvU5SFXQ5bTXp2LoGDGtfDtvLB7tBTEIjUo1YrNwIc",
-	"tY6bMR7WAl3srv9VLh5BgOnnkLyO0x8Zb/EUm/RGK0t6DG4UJs5QBI9C0sIyeF8KDSbGwed8zmXeVWP7",
-	"+5LpSjIffwwhc4o0FsJYgz1s3PfoipzDSshIEPyCBv3IR2T8iMErDLA2B0RVNthxmHhrTRNRj1KfGgB3",
-	"Ywgp8k+R1uS7vZNYQOJRXnxbRGHYEvsHa7bhhlFgd83ziJv3GgrgBl644R8Vst1tx0WVDJ8NxjQusK/4",
-	"lzagKQlzbDtmoBPJzDiNQ8NgJgnLVTW3ycAIAvERb3xuJvtQkiLS6T1oLfKT1FZr4IXn/LB//iSqjYyf",
-	"NnhfKp3uofcKvx5dKCWovvxdlONBX9YAVC2cVyeenQiyqsRbwUsLn33+xDACdR2xUlptZKF4IxNRg/JY",
-	"s7hFmH7QQkHVlZNrIVgtZFZUeStc3d483521T+W68o88UKDttl3ByRDJ0E+KhgJII6y4h9AtNg3Vdw+8",
-	"OGku1DhquqdZ4jCHnrihTRn1SvcZYadQNJ+YMGacC4JE6Yu7vxN2lWu+ufIPf+obLtVZciNrkJMv56o8",
-	"kVwPe4b1mGHf+sucpAfmUgs2V3ZVG/F7/Qv96x6u7ZzKRK7X+XF9sJ94q2/4NlzYQTsmOGzpkRQoOFWL",
-	"A7rjo+JgWFEuXuk9lbn/hNU7x9eUnkRFC9nE6FMPG4qXR3w7VVHMnfo1yBp9rTr8Y1WVrXZTs3cs1Ygl",
-	"pIriG++Shs+tEmhOfqfPNVPf97HOVLn1RYzAdSHo7FroaAxKJra8kgcq7yr5pdcQV3LAOazk+PVz4cSR",
-	"mr3nh34Iq6czELBnZiWZqUrQBnJMYIFoHuW01b9eIJYG1caesQvMg3DWS84wukOdPdhS3INhG3dzKCbs",
-	"GfsGsDwBwy94XfAM1XI89KGrRiSzAev+Tp/V+nF87K9hc13Jzxhh4yef5uCdYlO/mxh9XWjAJgZJ7/o5",
-	"XRT9PnYL45h7F15mNdYxxfj2mi+3BFrK9qNfDqwS+OqkVQL9vOUHrlvc18NOnk/c02fXfPMjGMOXyeRI",
-	"oho1HJ5v3Uel8cPp3ApPTMuDgOMPdCHgswdVRftfQ0XElfoGJYMCpM3hON1F1R0mAWQf0LqSSmIamett",
-	"G5QR/4YAGCu1kVQEFFcSKbfvLf7whPlw9P6PjOVMa8vbg0fycgiNfuxkSe5fjCq7UxBwo71Z3wV29pt+",
-	"/gd9IFi2eMe34aB6dD3V+3oYc822WeCToq7RpD8N7tpH5hUKZvLm4BZOjjYOAQ9e2yfW39IjX7QZgWs4",
-	"LKmJGmNb8/jSoej52LcP3+XLtsHfz9MBQhZP/elkrBcqH1XEtgaNHBcSTeNLVrzd6rQNrQrYPTIDQIav",
-	"4V7d1ZtyAljbk5+Yj0R3IlSg+7Tp9SEoCOdbfIQNuOeFyHFNfUCRblomoAT67sRch8MFOQbYPH7hE8M2",
-	"qipyNocz9j8rZbmpPWFBvXK7w+ZAfYIB8F1S2dA9c/9M/kzThAAx+YkTxcZjjZ9r+g/pOd1q6kg0XsKo",
-	"F5yziVv76IcOGSX451DFTcyjBZ8X8NTAARC+n/2TN/ClA/G1VjLAWoHRgfgCzfHdiL/YyQzvbMlg8PbW",
-	"oiYfh3ZJMx7sKaHT29TrQLBgqiWr3KI/nOp+6clR3N2AEzRubkb4NMr6sM0/gbre3vMpy5xeQklxTCyY",
-	"BHA3VX1+Qje7Xmn2Ljx0QnL5Mfqio2GuY3ek9K9tCZeUgv2KZytynPvpvuHbQvF8yoxYSiBM8xWwG8tl",
-	"znUeHjPMlJCJhSdNSgf3T59OCw8DfGQ9vDNscl+njdJMVkvbaBm1m6DH7XF7THvG2U/XP+ydicHXSbNv",
-	"X5iiPmxjTnlBhSHqrW81fU2nuZP/6PRkH/8Q+jl/mitp2HaPfSVNWckr40v/CPwpDJU6cudahRBUAiUH",
-	"v/fruUFpcbLuL11Cfa82rFDYaxKYKvIgq9wFYJhV6oxdsJxv29hjiXDVUu+WIPZW0VXa202fRf7iZyTT",
-	"fafCIEp87RAxRYrBLJgeEKa3UCs9X55Q72vR+30oX9jAmK7iN8pnHhHaXRAkWLBEhSpSbZq9QAjIdHOe",
-	"JteodqSEgAK23aUwhQGPp9dqLtP0/kJsxcpAvKHPOz+DL9oyp0UcNso9uU+QZ+b4LLy+s7toXR6wKZrH",
-	"vvhdwHUM2wha8tgWTP3iqA0TNTVaJfCnMjaahmiDzY1+QtRvHBtsNPjuN60p73Lz+R/15w99hWOXeNdZ",
-	"Z3ObqXc/E8CQbzHIlircimfsElVeTNKBPMBxI1yYkh4RaV+Eeaujs4XHZiWeipaNZl97mWpwXqlIZPjM",
-	"ozQ43ee5NKqWaPHIENVgs3PQjveeddnrnS9lk8riQUem2RoP3SEoPZeqgDyerAexxQ558B4riFMR+VNL",
-	"hfr9I9f3nkwwBJ/apivLDGSVFnaLmz4Hrp3O/ctv7kqacyMy/M9vH/5vAAAA//8=",
+	"ApA+DwELiMN1i4UdDlXgnn7I0BF8kULc11HLgDDiJpXyjPt0/xOByUvsZ9RKQ69jqk9MCxggGBOpSdog",
+	"q07GLO6605IXt26b/gvm+n3KdAp6aTqRLNL0Aaf7z9EYaNxc5FN0BfJQ9B6RlrCImxoxbLrY6hm0cycd",
+	"VAAftpUP9s6egkCkrbU6yxH+qXXcjOG5FgZkd/2vcvEIAkw/h1x6nP7I8I+n2KQ3WllSq3CjMI+HAooU",
+	"IReWwftSaDAxDj7ncy7zrlbd3yZNV5L5cGiI4FPgsxDGGmyp475Hz+gcVkJGYvIXNOhHPiLjBzBeYby3",
+	"OSCqssGsxDxga5oAf5T61I+4G9JIkX+KtCZX8p3EehYPOuO7NArDltjOWLMNN4zizGueR7zO11AAN/DC",
+	"Df+oCPJudzAqrPhsIK9xgX21yLQBTYWaY9sx465IZsZpHBoGE1tYrqq5TcZpEBeQeONz8yAMJSkCr96D",
+	"1iI/Sam3Bl54zg/750+i2sj4aYP3pdLpln6v8OvRhVKC6svfRTkeEmeNh9WCnXXi2Ykgq0q8Fby08Mnw",
+	"TwwjjNkRC7fVRhaKNzIRNSgPfYtbhNkQLVBWXTm5FmLnQmZFlbei5+3N881i+1SuK//IAwXabhcYnAyR",
+	"DN22aCiANMI6W9TPJ40ceA+8OGlq1jhquqdZ4jCHFr2haxq1bvcJaqdQNJ+YMGacC4JE6UsDeCfsKtd8",
+	"c+Uf/tQ3XKrR5UbWmCtfzlV5Irke9gzLQ8O+9VddSY8TphZsruyqNuL32in61z1c2zmViVyv8+O6hD/x",
+	"Vt/wbbiwg3ZM6NzSAztQrKwWB3THR8XBsBphvNJ7CoX/CYuJji9xPYmKFpKb0cUfNhQvj/h2qqKYO/Vr",
+	"kDX6WnX4x6oqW+1miu9YqhFLSBXFN95DDp9bYdKc/E6fa+GAb6udqXLrayqB60LQ2bXQ0RiUTGx5JQ8U",
+	"AlbySy9pruSAc1jJ8cv5wokjNXvPD/0QVk8nRGALz0oyU5WgDeSYTwPRtM5pq52+QGgPKtU9YxeYluGs",
+	"l5xhsIkajbCluAfDNu7mUEzYM/YNYLUEhl/wuuAZquV46EOTj0iiBZYhnj7J9uP42F/D5rqSnzHgx08+",
+	"68I7xaZ+NzEYvNCAPRWS3vVzuij6fewWxjH3LrzMaqxjivHt9YJuCbRk7BF/ObBo4auTFi3085YfuO64",
+	"Xw87eT5xT59d882PYAxfJnM1iWrU/3i+dR+Vxg+ncys8MS0PAo4/0IWAzx5UFe1/DRURV+r7pQwKkDaH",
+	"43QXVXeYBK5+AA9LKolpoLC3bYxI/BvicazURlJKQVxJpFTDt/jDE6bn0fs/MrQ0rS1vDx5JEyJw/LFz",
+	"N7l/MarsTkHAjfZmfRdn2m/6+R/0gVDi4g3ohmP80fVU7+thCDjbZoFPCgJHk/40MHAfmVcomMmbg1s4",
+	"Odo4BDyWbp9Yf0uPfNFmBK7hsKQmaoxtzeNLh4L5YxtBfJevIgd/P08HCFk89aeTsV6ofFQR2xo0clxI",
+	"NI0vWfF2q9M2tCpg98gMwDy+hnt1V2/KCVB2T35iPhLdiVCB7tOm9YigIJzvOBI24J4XIsc19eFWummZ",
+	"AFromyVzHQ4X5Bhg83CKTwzbqKrI2RzO2P+slOWm9oQF9crtDpsDtS0GwHdJZUMzz/0z+TNNEwLi5SdO",
+	"FBuPNX6u6T+kBXarxyTReAmjXnDOJm7tox86ZJTgn0NROTGPFnxewFMDBzABf/ZP3sCXjgvYWskAawVG",
+	"xwUMNMd3IxxkJ1G9syWDseRbi5p8HNolzXiwp0Ryb1OvgwiDqZascov+cKr7pSdHcXcDTtBHuhnh0yjr",
+	"wzb/BOp6e8+nLHN6CSXFMbFgEsDdVPX5Cc31eqXZu/DQCcnlx+iLjoa5jt0g07+2JVxSCvYrnq3Ice6n",
+	"+4ZvC8XzKTNiKYEg1lfAbiyXOdd5eMwwU0ImFp40KR3cP306LTwM8JH18M6wyX2dNkozWS1to2XU5oYe",
+	"RsjtMe0ZZz9d/7B3JgZfJ82+fWGK+rCNOeUFFYaot77Vgzad5k7+o9OTffxD6Of8aa6kYds99pU0ZSWv",
+	"jK9EJCyqMFTqyJ1rFUJQCdAe/N6v5walxcma0XQJ9b3asEJh60tgqsiDrHIXgGFWqTN2wXK+bUOhJcJV",
+	"S71bEdlb1Fdpbzd9FvmLn5FM940TgyjxtUPEFCkGs2B6MKHeQq30fHlCva9j8PehfGEDY7qK3yifeUTg",
+	"e0GQYMESFapItWn2AhEp072Cmlyj2pESAgrYBZjCFAY8vF+r103TigyhHisD8f5C7/wMvmjLnBZx2Cj3",
+	"5D5BnhnWBofdbO8uWpcHbIrmsS9+F3AdwzaCljy2BVO/OGrDRE2NVkX+qYyNpj/bYHOjnxD1G8fGPg2+",
+	"+01ryrvcfP5H/flDX+HYJd511tncZurdz4R35DsesqUKt+IZu0SVF5N0IA919ohepqQHaNoXYd7q6Gzh",
+	"sVmJp6Jlo9nXXqYaK1iqFpxAH1be57k0qpZo8cgQ1WCzc9CO95512eudL2WTyuJBR6bZGo8kIig9l6qA",
+	"PLytx9TFhn3wHiuIUxH5U0uF+v0j1/eeTDAEn9qmK8sMZJUWdoubPgeunc79y2/uSppzIzL8z28f/m8A",
+	"AAD//w==",
 }
 
 // decodeSpec returns the embedded OpenAPI spec as raw JSON bytes,

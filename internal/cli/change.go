@@ -15,12 +15,12 @@ func (s *session) stackUpdate() *cobra.Command {
 		flags   runFlags
 		replace []string
 	)
-	command := s.command("update STACK_ID", "Change a stack's inputs; with nothing new, retry or repair it", 1, func(ctx context.Context, args []string) error {
+	command := s.command("update STACK", "Change a stack's inputs; with nothing new, retry or repair it", 1, func(ctx context.Context, args []string) error {
 		return s.startRun(ctx, args[0], flags, func(*api.Stack) (api.NewRun, error) {
 			return api.NewRun{Action: api.ActionUpdate, Version: flags.version, Replace: replace, Imports: flags.imports}, nil
 		})
 	})
-	command.Example = "  stackyard stack update STACK_ID --set size=large --preview\n  stackyard stack update STACK_ID --replace aws_instance.web"
+	command.Example = "  stackyard stack update STACK --set size=large --preview\n  stackyard stack update STACK --replace aws_instance.web"
 	flags.register(command, "the item's version (default: the stack's own)")
 	flags.registerImports(command)
 	command.Flags().StringArrayVar(&replace, "replace", nil, "rebuild the resource with this `address`")
@@ -29,7 +29,7 @@ func (s *session) stackUpdate() *cobra.Command {
 
 func (s *session) stackUpgrade() *cobra.Command {
 	var flags runFlags
-	command := s.command("upgrade STACK_ID", "Move a stack to another version of its item", 1, func(ctx context.Context, args []string) error {
+	command := s.command("upgrade STACK", "Move a stack to another version of its item", 1, func(ctx context.Context, args []string) error {
 		return s.startRun(ctx, args[0], flags, func(stack *api.Stack) (api.NewRun, error) {
 			request := api.NewRun{Action: api.ActionUpdate, Version: flags.version}
 			if request.Version == "" {
@@ -54,7 +54,7 @@ func (s *session) stackDestroy() *cobra.Command {
 		flags runFlags
 		yes   bool
 	)
-	command := s.command("destroy STACK_ID", "Destroy a stack's resources", 1, func(ctx context.Context, args []string) error {
+	command := s.command("destroy STACK", "Destroy a stack's resources", 1, func(ctx context.Context, args []string) error {
 		return s.startRun(ctx, args[0], flags, func(stack *api.Stack) (request api.NewRun, err error) {
 			if !yes && !flags.preview {
 				err = s.confirm("Destroy %s in %s, with all its resources?", stack.Name, stack.Workspace)
@@ -70,7 +70,7 @@ func (s *session) stackDestroy() *cobra.Command {
 // stackLook returns a command for an action that takes nothing, and touches no resource.
 func (s *session) stackLook(action api.Action, short string) *cobra.Command {
 	var flags runFlags
-	command := s.command(string(action)+" STACK_ID", short, 1, func(ctx context.Context, args []string) error {
+	command := s.command(string(action)+" STACK", short, 1, func(ctx context.Context, args []string) error {
 		return s.startRun(ctx, args[0], flags, func(*api.Stack) (api.NewRun, error) { return api.NewRun{Action: action}, nil })
 	})
 	command.Flags().BoolVar(&flags.noWait, "no-wait", false, "return once the request is accepted")

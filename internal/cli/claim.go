@@ -10,28 +10,28 @@ import (
 )
 
 func (s *session) claimCommand() *cobra.Command {
-	claims := s.command("list STACK_ID", "List the real objects that a stack owns", 1, func(ctx context.Context, args []string) error {
+	claims := s.command("list STACK", "List the real objects that a stack owns", 1, func(ctx context.Context, args []string) error {
 		found, err := s.ListClaimsWithResponse(ctx, args[0])
 		if err != nil {
 			return err
 		}
 		return s.showClaims(found.JSON200)
 	})
-	override := s.command("override STACK_ID ADDRESS OWNER_ID", "Say that a stack's resource is none of the owner's objects", 3, func(ctx context.Context, args []string) error {
+	override := s.command("override STACK ADDRESS OWNER", "Say that a stack's resource is none of the owner's objects", 3, func(ctx context.Context, args []string) error {
 		changed, err := s.OverrideClaimWithResponse(ctx, args[0], api.Override{Address: args[1], Owner: args[2]})
 		if err != nil {
 			return err
 		}
 		return s.showClaims(changed.JSON200)
 	})
-	withdraw := s.command("withdraw STACK_ID ADDRESS OWNER_ID", "Withdraw an override", 3, func(ctx context.Context, args []string) error {
+	withdraw := s.command("withdraw STACK ADDRESS OWNER", "Withdraw an override", 3, func(ctx context.Context, args []string) error {
 		changed, err := s.WithdrawOverrideWithResponse(ctx, args[0], &api.WithdrawOverrideParams{Address: args[1], Owner: args[2]})
 		if err != nil {
 			return err
 		}
 		return s.showClaims(changed.JSON200)
 	})
-	release := s.command("release STACK_ID ADDRESS", "Release a claim that is in doubt, once you know that its object is gone", 2, func(ctx context.Context, args []string) error {
+	release := s.command("release STACK ADDRESS", "Release a claim that is in doubt, once you know that its object is gone", 2, func(ctx context.Context, args []string) error {
 		changed, err := s.ReleaseClaimWithResponse(ctx, args[0], &api.ReleaseClaimParams{Address: args[1]})
 		if err != nil {
 			return err
@@ -65,7 +65,7 @@ func (s *session) showClaims(list *api.ClaimList) error {
 }
 
 func (s *session) stackComponents() *cobra.Command {
-	return s.command("components STACK_ID", "List a stack's components", 1, func(ctx context.Context, args []string) error {
+	return s.command("components STACK", "List a stack's components", 1, func(ctx context.Context, args []string) error {
 		return list(s, "No components.", "ADDRESS ID ITEM VERSION STATUS SHARED", s.components(ctx, api.ListComponentsParams{StackID: &args[0]}), func(c api.Component) []string {
 			return []string{c.Address, c.ComponentID, c.Item, c.Version, string(c.Status), yesOrNo(c.Shared)}
 		})
@@ -73,7 +73,7 @@ func (s *session) stackComponents() *cobra.Command {
 }
 
 func (s *session) stackUsers() *cobra.Command {
-	return s.command("users STACK_ID", "List the stacks that have this one as a component", 1, func(ctx context.Context, args []string) error {
+	return s.command("users STACK", "List the stacks that have this one as a component", 1, func(ctx context.Context, args []string) error {
 		return list(s, "No stack uses it.", "ID NAME AS", s.components(ctx, api.ListComponentsParams{ComponentID: &args[0]}), func(c api.Component) []string {
 			return []string{c.StackID, c.StackName, c.Address}
 		})

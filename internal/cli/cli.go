@@ -2,14 +2,13 @@
 package cli
 
 import (
-	"cmp"
+	"bufio"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"net/url"
-	"os"
 
 	"github.com/spf13/cobra"
 
@@ -34,11 +33,12 @@ type session struct {
 
 	inspect Inspector
 
-	url, token, tenant, onBehalfOf string
-	json                           bool
-	in                             io.Reader
-	out                            io.Writer // the result
-	notes                          io.Writer // progress and advice; apart from the result when that is JSON
+	context, url, token, tenant, onBehalfOf string
+	json                                    bool
+	in                                      io.Reader
+	lines                                   *bufio.Reader // of in
+	out                                     io.Writer     // the result
+	notes                                   io.Writer     // progress and advice; apart from the result when that is JSON
 }
 
 // An Inspector returns the JSON Schema of a module's inputs as a server would, or its faults as an *api.Problem.
@@ -48,14 +48,16 @@ type Inspector func(Publication) (json.RawMessage, error)
 func Commands(inspect Inspector) []*cobra.Command {
 	s := &session{inspect: inspect}
 	commands := []*cobra.Command{
-		s.orderCommand(), s.bulkCommand(), s.stackCommand(), s.runCommand(), s.claimCommand(), s.rolloutCommand(),
+		s.loginCommand(), s.contextCommand(), s.orderCommand(), s.bulkCommand(), s.stackCommand(), s.runCommand(), s.claimCommand(), s.rolloutCommand(),
 		s.catalogCommand(), s.workspaceCommand(), s.variableSetCommand(), s.policyCommand(), s.resourcesCommand(),
 		s.tokenCommand(), s.grantCommand(), s.oidcCommand(), s.auditCommand(), s.eventsCommand(),
 		s.webhookCommand(), s.deliveryCommand(), s.serviceNowCommand(), s.workersCommand(), s.tenantCommand(), s.poolCommand(),
 	}
 	for _, command := range commands {
+		s.completeWorkspaces(command)
 		flags := command.PersistentFlags()
-		flags.StringVar(&s.url, "url", "", "the server (default: $STACKYARD_URL, or the one that \"stackyard dev\" started)")
+		flags.StringVar(&s.context, "context", "", "the server and token saved under this name (default: $STACKYARD_CONTEXT, or the current one)")
+		flags.StringVar(&s.url, "url", "", "the server (default: $STACKYARD_URL, or the context's)")
 		flags.StringVar(&s.token, "token", "", "the API token (default: $STACKYARD_TOKEN)")
 		flags.StringVar(&s.tenant, "tenant", "", "with an OIDC token, the tenant (default: $STACKYARD_TENANT)")
 		flags.StringVar(&s.onBehalfOf, "on-behalf-of", "", "the user to record this for, if the token may")
@@ -64,11 +66,19 @@ func Commands(inspect Inspector) []*cobra.Command {
 	return commands
 }
 
-// command returns a command that runs connected, and takes this many arguments.
+// command returns a command that runs connected, and takes this many arguments. It gets a stack as its id.
 func (s *session) command(use, short string, args int, run func(ctx context.Context, args []string) error) *cobra.Command {
 	return s.localCommand(use, short, args, func(ctx context.Context, args []string) error {
 		if err := s.connect(); err != nil {
 			return err
+		}
+		for i := range args {
+			if namesStack(placeholder(use, i)) {
+				id, err := s.stackID(ctx, args[i])
+				if args[i] = id; err != nil {
+					return err
+				}
+			}
 		}
 		return run(ctx, args)
 	})
@@ -83,9 +93,12 @@ func (s *session) localCommand(use, short string, args int, run func(ctx context
 			}
 			return nil
 		},
+		ValidArgsFunction: func(command *cobra.Command, given []string, _ string) ([]cobra.Completion, cobra.ShellCompDirective) {
+			return s.complete(command.Context(), placeholder(use, len(given)))
+		},
 		RunE: func(command *cobra.Command, args []string) error {
 			s.in, s.out, s.notes = command.InOrStdin(), command.OutOrStdout(), command.OutOrStdout()
-			if s.json {
+			if s.lines = bufio.NewReader(s.in); s.json {
 				s.notes = command.ErrOrStderr()
 			}
 			return s.explain(run(command.Context(), args))
@@ -102,13 +115,16 @@ func Group(use, short string, commands ...*cobra.Command) *cobra.Command {
 }
 
 func (s *session) connect() error {
-	server, err := findServer(Context{URL: s.url, Token: s.token}, Context{URL: os.Getenv("STACKYARD_URL"), Token: os.Getenv("STACKYARD_TOKEN")})
+	server, err := findServer(s.context, Context{URL: s.url, Token: s.token, Tenant: s.tenant})
 	if err != nil {
 		return err
 	}
+	return s.connectTo(server)
+}
+
+func (s *session) connectTo(server Context) (err error) {
 	s.url = server.URL
-	s.ClientWithResponses, err = api.Connect(server.URL, server.Token,
-		api.WithHeader("Stackyard-Tenant", cmp.Or(s.tenant, os.Getenv("STACKYARD_TENANT"))), api.WithHeader("On-Behalf-Of", s.onBehalfOf))
+	s.ClientWithResponses, err = api.Connect(server.URL, server.Token, api.WithHeader("Stackyard-Tenant", server.Tenant), api.WithHeader("On-Behalf-Of", s.onBehalfOf))
 	return err
 }
 

@@ -10,7 +10,7 @@ import (
 )
 
 func (s *session) stackProtect(verb string, on bool, short string) *cobra.Command {
-	return s.command(verb+" STACK_ID", short, 1, func(ctx context.Context, args []string) error {
+	return s.command(verb+" STACK", short, 1, func(ctx context.Context, args []string) error {
 		edited, err := s.EditStackWithResponse(ctx, args[0], nil, api.StackChange{Protected: &on})
 		if err != nil {
 			return err
@@ -24,7 +24,7 @@ func (s *session) stackExtend() *cobra.Command {
 		change api.StackChange
 		until  time.Time
 	)
-	command := s.command("extend STACK_ID", "Change when a stack expires", 1, func(ctx context.Context, args []string) error {
+	command := s.command("extend STACK", "Change when a stack expires", 1, func(ctx context.Context, args []string) error {
 		change.ExpiresAt = optional(until)
 		edited, err := s.EditStackWithResponse(ctx, args[0], nil, change)
 		if err != nil {
@@ -39,7 +39,7 @@ func (s *session) stackExtend() *cobra.Command {
 			}
 		})
 	})
-	command.Example = "  stackyard stack extend STACK_ID --by 7d"
+	command.Example = "  stackyard stack extend STACK --by 7d"
 	command.Flags().StringVar(&change.ExtendBy, "by", "", "this much later, such as 36h or 7d")
 	command.Flags().TimeVar(&until, "until", time.Time{}, []string{time.RFC3339, time.DateOnly}, "at this date (in UTC) or RFC 3339 time")
 	command.Flags().BoolVar(&change.NeverExpires, "never", false, "not at all")

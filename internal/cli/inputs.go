@@ -37,14 +37,7 @@ func (s *session) inputs(ctx context.Context, item, version string, flags runFla
 		if !ok || !utf8.ValidString(text) {
 			return nil, fmt.Errorf("--set %.40s: write it as NAME=VALUE, in UTF-8", name)
 		}
-		switch input, known := schema.Properties[name]; {
-		case !known:
-			inputs[name] = structured(text)
-		case input.Type != "string" && json.Valid([]byte(text)):
-			inputs[name] = json.RawMessage(text)
-		default:
-			inputs[name] = quote(text)
-		}
+		inputs[name] = schema.read(name, text)
 	}
 	return inputs, nil
 }
@@ -55,12 +48,26 @@ type inputSchema struct {
 	Description string                 `json:"description"`
 	Default     json.RawMessage        `json:"default"`
 	ReadOnly    bool                   `json:"readOnly"`
+	WriteOnly   bool                   `json:"writeOnly"`
+	Enum        []json.RawMessage      `json:"enum"`
 	Properties  map[string]inputSchema `json:"properties"`
 	Additional  json.RawMessage        `json:"additionalProperties"` // false, or a schema
 	Items       *inputSchema           `json:"items"`
 	PrefixItems []inputSchema          `json:"prefixItems"`
 	Required    []string               `json:"required"`
 	Order       []string               `json:"x-order"`
+}
+
+// read takes what was typed for an input.
+func (s inputSchema) read(name, text string) json.RawMessage {
+	switch input, known := s.Properties[name]; {
+	case !known:
+		return structured(text)
+	case input.Type != "string" && json.Valid([]byte(text)):
+		return json.RawMessage(text)
+	default:
+		return quote(text)
+	}
 }
 
 func (s inputSchema) attribute(name string) inputSchema {

@@ -65,6 +65,9 @@ func (s *session) orderCommand() *cobra.Command {
 		if order.Inputs, err = s.inputs(ctx, order.Item, order.Version, flags); err != nil {
 			return err
 		}
+		if err := s.askForInputs(ctx, &order); err != nil {
+			return err
+		}
 		if validateOnly {
 			return s.validate(ctx, order)
 		}

@@ -1,10 +1,8 @@
 package cli
 
 import (
-	"bufio"
 	"bytes"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -126,19 +124,6 @@ func yesOrNo(b bool) string {
 }
 
 func when(t time.Time) string { return t.Local().Format(time.DateTime) }
-
-// confirm asks a person, if there is one. A script has said what it wants.
-func (s *session) confirm(format string, args ...any) error {
-	if file, ok := s.in.(*os.File); !ok || !term.IsTerminal(int(file.Fd())) {
-		return nil
-	}
-	fmt.Fprintf(s.notes, "%s [y/N] ", plain(fmt.Sprintf(format, args...)))
-	answer, _ := bufio.NewReader(s.in).ReadString('\n')
-	if !slices.Contains([]string{"y", "yes"}, strings.ToLower(strings.TrimSpace(answer))) {
-		return errors.New("not confirmed; nothing was done")
-	}
-	return nil
-}
 
 // width returns the width of the terminal that w writes to, or 0 if it is none.
 func width(w io.Writer) int {

@@ -69,7 +69,7 @@ func componentOf(stack api.Stack) string {
 }
 
 func (s *session) stackShow() *cobra.Command {
-	return s.command("show STACK_ID", "Show a stack with its inputs and latest run", 1, func(ctx context.Context, args []string) error {
+	return s.command("show STACK", "Show a stack with its inputs and latest run", 1, func(ctx context.Context, args []string) error {
 		found, err := s.GetStackWithResponse(ctx, args[0])
 		if err != nil {
 			return err
@@ -108,7 +108,7 @@ func (s *session) stackShow() *cobra.Command {
 
 func (s *session) stackOutputs() *cobra.Command {
 	var reveal bool
-	command := s.command("outputs STACK_ID", "Show a stack's outputs", 1, func(ctx context.Context, args []string) error {
+	command := s.command("outputs STACK", "Show a stack's outputs", 1, func(ctx context.Context, args []string) error {
 		found, err := s.GetOutputsWithResponse(ctx, args[0], &api.GetOutputsParams{Reveal: optional(reveal)})
 		if err != nil {
 			return err
@@ -120,7 +120,7 @@ func (s *session) stackOutputs() *cobra.Command {
 }
 
 func (s *session) stackRuns() *cobra.Command {
-	return s.command("runs STACK_ID", "List a stack's runs, newest first", 1, func(ctx context.Context, args []string) error {
+	return s.command("runs STACK", "List a stack's runs, newest first", 1, func(ctx context.Context, args []string) error {
 		return list(s, "No runs.", "ID CREATED ACTION STATUS MESSAGE", func(cursor *string) ([]api.Run, string, error) {
 			page, err := s.ListRunsWithResponse(ctx, args[0], &api.ListRunsParams{Cursor: cursor})
 			if err != nil {

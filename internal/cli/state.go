@@ -14,7 +14,7 @@ import (
 
 func (s *session) stackState() *cobra.Command {
 	var number int32
-	command := s.command("state STACK_ID", "Print a stack's Terraform state, secrets included", 1, func(ctx context.Context, args []string) error {
+	command := s.command("state STACK", "Print a stack's Terraform state, secrets included", 1, func(ctx context.Context, args []string) error {
 		found, err := s.GetStateWithResponse(ctx, args[0], &api.GetStateParams{Number: optional(number)})
 		if err == nil {
 			_, err = s.out.Write(found.Body)
@@ -26,7 +26,7 @@ func (s *session) stackState() *cobra.Command {
 }
 
 func (s *session) stackStates() *cobra.Command {
-	return s.command("states STACK_ID", "List a stack's state versions, newest first", 1, func(ctx context.Context, args []string) error {
+	return s.command("states STACK", "List a stack's state versions, newest first", 1, func(ctx context.Context, args []string) error {
 		return list(s, "No state yet.", "NUMBER STORED RUN CURRENT LATE", func(cursor *string) ([]api.StateVersion, string, error) {
 			page, err := s.ListStatesWithResponse(ctx, args[0], &api.ListStatesParams{Cursor: cursor})
 			if err != nil {
@@ -40,7 +40,7 @@ func (s *session) stackStates() *cobra.Command {
 }
 
 func (s *session) stackExport() *cobra.Command {
-	return s.command("export STACK_ID FILE", "Save a stack as a tar.gz that plain Terraform runs, secrets included", 2, func(ctx context.Context, args []string) error {
+	return s.command("export STACK FILE", "Save a stack as a tar.gz that plain Terraform runs, secrets included", 2, func(ctx context.Context, args []string) error {
 		exported, err := s.ExportStackWithResponse(ctx, args[0])
 		if err != nil {
 			return err
@@ -59,7 +59,7 @@ func (s *session) stackExport() *cobra.Command {
 }
 
 func (s *session) stackRollback() *cobra.Command {
-	return s.command("rollback STACK_ID NUMBER", "Make an earlier state version the current one; it touches no resource", 2, func(ctx context.Context, args []string) error {
+	return s.command("rollback STACK NUMBER", "Make an earlier state version the current one; it touches no resource", 2, func(ctx context.Context, args []string) error {
 		number, err := strconv.ParseInt(args[1], 10, 32)
 		if err != nil {
 			return fmt.Errorf("%q is no state version's number: `stackyard stack states` lists them", args[1])
@@ -76,7 +76,7 @@ func (s *session) stackRollback() *cobra.Command {
 }
 
 func (s *session) stackAbandon() *cobra.Command {
-	return s.command("abandon STACK_ID", "End a stack that cannot be destroyed, and list what it leaves behind", 1, func(ctx context.Context, args []string) error {
+	return s.command("abandon STACK", "End a stack that cannot be destroyed, and list what it leaves behind", 1, func(ctx context.Context, args []string) error {
 		if err := s.confirm("Abandon the stack? Its resources go on existing, and nothing manages them."); err != nil {
 			return err
 		}

@@ -79,7 +79,7 @@ func (s *Server) AbandonStack(ctx context.Context, r api.AbandonStackRequestObje
 func (s *Server) ListStacks(ctx context.Context, r api.ListStacksRequestObject) (api.ListStacksResponseObject, error) {
 	p := r.Params
 	filter := stack.Filter{
-		Workspace: orZero(p.Workspace), Item: orZero(p.Item), ExternalRef: orZero(p.ExternalRef), Ticket: orZero(p.Ticket),
+		Workspace: orZero(p.Workspace), Item: orZero(p.Item), ExternalRef: orZero(p.ExternalRef), Ticket: orZero(p.Ticket), Name: orZero(p.Name),
 		Status: (*stack.Status)(p.Status), Drift: (*stack.DriftStatus)(p.Drift),
 	}
 	list, err := s.Stacks.List(ctx, actorOf(ctx), filter, pageOf(p.Cursor, p.Limit))

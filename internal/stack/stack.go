@@ -77,6 +77,7 @@ type Filter struct {
 	Drift       *DriftStatus
 	ExternalRef string
 	Ticket      string // the number of any of its ServiceNow tickets
+	Name        string // of a live one
 }
 
 // List returns stacks, newest first.
@@ -86,7 +87,7 @@ func (s *Service) List(ctx context.Context, actor tenant.Actor, f Filter, page s
 		return store.List[Stack]{}, err
 	}
 	rows, err := s.db.ListStacks(ctx, db.ListStacksParams{
-		TenantID: actor.TenantID, Workspace: f.Workspace, Item: f.Item, Status: f.Status, Drift: f.Drift, ExternalRef: f.ExternalRef, Ticket: f.Ticket,
+		TenantID: actor.TenantID, Workspace: f.Workspace, Item: f.Item, Status: f.Status, Drift: f.Drift, ExternalRef: f.ExternalRef, Ticket: f.Ticket, Name: f.Name,
 		WorkspaceIds: reach, Before: page.Cursor, MaxRows: page.Rows(),
 	})
 	if err != nil {

@@ -280,9 +280,10 @@ WHERE s.tenant_id = $1 AND NOT s.preview
   AND ($5::text = '' OR s.item = $5)
   AND ($6::stack_status IS NULL OR s.status = $6)
   AND ($7::text = '' OR s.external_ref = $7)
-  AND ($8::text = '' OR s.id IN (SELECT t.stack_id FROM tickets t WHERE t.tenant_id = $1 AND t.number = $8))
-  AND ($9::text = '' OR s.id < $9)
-ORDER BY s.id DESC LIMIT $10
+  AND ($8::text = '' OR s.name = $8 AND s.status <> 'destroyed')
+  AND ($9::text = '' OR s.id IN (SELECT t.stack_id FROM tickets t WHERE t.tenant_id = $1 AND t.number = $9))
+  AND ($10::text = '' OR s.id < $10)
+ORDER BY s.id DESC LIMIT $11
 `
 
 type ListStacksParams struct {
@@ -293,6 +294,7 @@ type ListStacksParams struct {
 	Item         string
 	Status       *StackStatus
 	ExternalRef  string
+	Name         string
 	Ticket       string
 	Before       string
 	MaxRows      int32
@@ -313,6 +315,7 @@ func (q *Queries) ListStacks(ctx context.Context, arg ListStacksParams) ([]ListS
 		arg.Item,
 		arg.Status,
 		arg.ExternalRef,
+		arg.Name,
 		arg.Ticket,
 		arg.Before,
 		arg.MaxRows,

@@ -49,6 +49,7 @@ WHERE s.tenant_id = @tenant_id AND NOT s.preview
   AND (@item::text = '' OR s.item = @item)
   AND (sqlc.narg(status)::stack_status IS NULL OR s.status = sqlc.narg(status))
   AND (@external_ref::text = '' OR s.external_ref = @external_ref)
+  AND (@name::text = '' OR s.name = @name AND s.status <> 'destroyed')
   AND (@ticket::text = '' OR s.id IN (SELECT t.stack_id FROM tickets t WHERE t.tenant_id = @tenant_id AND t.number = @ticket))
   AND (@before::text = '' OR s.id < @before)
 ORDER BY s.id DESC LIMIT @max_rows;

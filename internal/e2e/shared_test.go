@@ -162,7 +162,7 @@ resource "terraform_data" "fails" {
 	u.cli(0, "run", "reject", u.reaches(u.update(half, nil), api.RunStatusAwaitingApproval).ID)
 	u.succeeds(u.destroy(server))
 	equal(t, "folders", entries(u.out), []string{"a"})
-	contains(t, u.cli(1, "stack", "abandon", u.components(half)[0], "--yes"), half+" still uses it")
+	contains(t, u.cli(1, "stack", "abandon", u.components(half)[0]), half+" still uses it")
 }
 
 func TestRetainChangesOnlyWithAnApply(t *testing.T) {

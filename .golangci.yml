@@ -75,6 +75,7 @@ linters:
             - *tenant
             - github.com/stackyard/stackyard/internal/module
             - github.com/stackyard/stackyard/internal/plan
+            - github.com/stackyard/stackyard/internal/claim
             - github.com/stackyard/stackyard/internal/engine
             - github.com/stackyard/stackyard/internal/event
             - github.com/stackyard/stackyard/internal/pool
@@ -82,7 +83,7 @@ linters:
             - *egress
         tiers-5-and-6:
           list-mode: lax
-          files: ["**/internal/stack/*", "**/internal/rollout/*", "**/internal/webhook/*", "**/internal/servicenow/*", "**/internal/worker/*", "**/internal/httpapi/*", "**/internal/portal/*", "!$test"]
+          files: ["**/internal/stack/*", "**/internal/rollout/*", "**/internal/restore/*", "**/internal/webhook/*", "**/internal/servicenow/*", "**/internal/worker/*", "**/internal/httpapi/*", "**/internal/portal/*", "!$test"]
           deny:
             - { pkg: github.com/stackyard/stackyard/internal/worker, desc: it is of the last tier }
             - { pkg: github.com/stackyard/stackyard/internal/httpapi, desc: it is of the last tier }
@@ -101,4 +102,4 @@ formatters:
       local-prefixes: [github.com/stackyard/stackyard]
 
 run:
-  build-tags: [chaos, screenshots]
+  build-tags: [chaos, screenshots, systems]

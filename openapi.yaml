@@ -1799,7 +1799,7 @@ components:
         breaking: { type: boolean, description: Inputs that were right before may now be refused. }
         aspects:
           type: array
-          description: Of `type`, `required`, `default`, `sensitive`, `options`, `fixed` and `validation`, those that changed.
+          description: Of `name`, `type`, `required`, `default`, `sensitive`, `options`, `fixed` and `validation`, those that changed.
           items: { type: string }
     InputDifferenceList:
       type: object
@@ -2047,6 +2047,7 @@ components:
         parent_id: { type: string, description: Of a component that is one stack's alone. }
         shared: { type: boolean, description: It is a shared component. }
         retained: { type: boolean, description: "As a component, it outlives its last user." }
+        outputs_stale: { type: boolean, description: "Its last apply did not succeed, so its outputs are those from before that apply." }
     StackChange:
       type: object
       description: "At most one of `expires_at`, `extend_by` and `never_expires`."
@@ -2080,6 +2081,7 @@ components:
       required: [outputs]
       properties:
         outputs: { $ref: "#/components/schemas/Values" }
+        stale: { type: boolean, description: "The stack's last apply did not succeed, so these are from before that apply." }
     StateVersion:
       type: object
       required: [number, run_id, serial, current, late, created_at]
@@ -2293,7 +2295,13 @@ components:
       properties:
         action: { $ref: "#/components/schemas/Action" }
         inputs: { $ref: "#/components/schemas/Inputs" }
-        version: { type: string, description: Move the stack to this version of its item. }
+        version:
+          type: string
+          description: "Move the stack to this version of its item. An update is refused if that would drop one of the stack's inputs, unless `unset` names it."
+        unset:
+          type: array
+          description: "Inputs that the stack is no longer to have. Each falls back to the workspace's value or the default."
+          items: { type: string }
         replace:
           type: array
           description: "Addresses in the state, to be replaced though nothing forces that."
@@ -2348,6 +2356,7 @@ components:
         root_id: { type: string, description: "Of a run that another coordinates, the topmost of those. That is the one to approve." }
         component: { type: string, description: Its component's address from that run's stack. }
         preapproved_by: { type: string, description: "Who approved its ticket, before there was a plan." }
+        denied: { type: boolean, description: "A policy denies its plan. A preview still ends `succeeded`." }
     RunList:
       type: object
       required: [items]
@@ -2369,7 +2378,7 @@ components:
     Changes:
       type: object
       description: A replacement counts under `replace` alone.
-      required: [add, change, replace, destroy, import, forget]
+      required: [add, change, replace, destroy, import, forget, invoke]
       properties:
         add: { type: integer }
         change: { type: integer }
@@ -2377,6 +2386,8 @@ components:
         destroy: { type: integer }
         import: { type: integer }
         forget: { type: integer }
+        invoke: { type: integer, description: Terraform actions. }
+        unknown: { type: integer, description: Resources with an action that Stackyard does not know. }
     Approval:
       type: object
       required: [plan_digest]
@@ -2412,15 +2423,59 @@ components:
           type: array
           description: At every depth.
           items: { $ref: "#/components/schemas/PlannedComponent" }
+        invocations:
+          type: array
+          description: The Terraform actions that the apply will run.
+          items: { $ref: "#/components/schemas/PlannedInvocation" }
+        checks:
+          type: array
+          description: "The results of the module's `check` blocks."
+          items: { $ref: "#/components/schemas/PlannedCheck" }
+        warnings:
+          type: array
+          description: What the engine and the providers warn of.
+          items: { type: string }
+        redirects:
+          type: array
+          description: "Each provider that points elsewhere than at the stack's last apply, with what has changed."
+          items: { type: string }
+        refusal: { type: string, description: "Why the plan may not be applied, whoever approves it." }
+
+    PlannedInvocation:
+      type: object
+      required: [address, attributes]
+      properties:
+        address: { type: string }
+        triggered_by: { type: string, description: A resource's address. }
+        event: { type: string, description: "Such as `after_update`." }
+        component: { type: string }
+        attributes:
+          type: array
+          description: "The arguments in its `config` block, each as `after`."
+          items: { $ref: "#/components/schemas/PlannedAttribute" }
+
+    PlannedCheck:
+      type: object
+      required: [address, status]
+      properties:
+        address: { type: string }
+        status: { type: string, description: "`pass`, `fail`, `error`, or `unknown` until the apply." }
+        problems:
+          type: array
+          items: { type: string }
     ResourceAction:
       type: string
-      enum: [create, update, replace, delete, import, forget, move]
+      description: "`forget_and_create` makes a new object, and leaves the old one alive outside the state."
+      enum: [create, update, replace, delete, import, forget, move, forget_and_create]
     PlannedResource:
       type: object
       required: [address, action, attributes, claim]
       properties:
         address: { type: string }
-        action: { $ref: "#/components/schemas/ResourceAction" }
+        action:
+          description: "An action that Stackyard does not know has the engine's own name, or names between commas."
+          x-go-type: ResourceAction
+          anyOf: [{ $ref: "#/components/schemas/ResourceAction" }, { type: string }]
         reason: { type: string }
         attributes:
           type: array

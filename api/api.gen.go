@@ -298,13 +298,14 @@ func (e InputSource) Valid() bool {
 
 // Defines values for ResourceAction.
 const (
-	ResourceActionCreate  ResourceAction = "create"
-	ResourceActionDelete  ResourceAction = "delete"
-	ResourceActionForget  ResourceAction = "forget"
-	ResourceActionImport  ResourceAction = "import"
-	ResourceActionMove    ResourceAction = "move"
-	ResourceActionReplace ResourceAction = "replace"
-	ResourceActionUpdate  ResourceAction = "update"
+	ResourceActionCreate          ResourceAction = "create"
+	ResourceActionDelete          ResourceAction = "delete"
+	ResourceActionForget          ResourceAction = "forget"
+	ResourceActionForgetAndCreate ResourceAction = "forget_and_create"
+	ResourceActionImport          ResourceAction = "import"
+	ResourceActionMove            ResourceAction = "move"
+	ResourceActionReplace         ResourceAction = "replace"
+	ResourceActionUpdate          ResourceAction = "update"
 )
 
 // Valid indicates whether the value is a known member of the ResourceAction enum.
@@ -315,6 +316,8 @@ func (e ResourceAction) Valid() bool {
 	case ResourceActionDelete:
 		return true
 	case ResourceActionForget:
+		return true
+	case ResourceActionForgetAndCreate:
 		return true
 	case ResourceActionImport:
 		return true
@@ -745,7 +748,13 @@ type Changes struct {
 	Destroy int `json:"destroy"`
 	Forget  int `json:"forget"`
 	Import  int `json:"import"`
+
+	// Invoke Terraform actions.
+	Invoke  int `json:"invoke"`
 	Replace int `json:"replace"`
+
+	// Unknown Resources with an action that Stackyard does not know.
+	Unknown int `json:"unknown,omitempty"`
 }
 
 // Claim defines model for Claim.
@@ -1009,7 +1018,7 @@ type Import struct {
 
 // InputDifference defines model for InputDifference.
 type InputDifference struct {
-	// Aspects Of `type`, `required`, `default`, `sensitive`, `options`, `fixed` and `validation`, those that changed.
+	// Aspects Of `name`, `type`, `required`, `default`, `sensitive`, `options`, `fixed` and `validation`, those that changed.
 	Aspects []string `json:"aspects,omitempty"`
 
 	// Breaking Inputs that were right before may now be refused.
@@ -1134,7 +1143,10 @@ type NewRun struct {
 	// Replace Addresses in the state, to be replaced though nothing forces that.
 	Replace []string `json:"replace,omitempty"`
 
-	// Version Move the stack to this version of its item.
+	// Unset Inputs that the stack is no longer to have. Each falls back to the workspace's value or the default.
+	Unset []string `json:"unset,omitempty"`
+
+	// Version Move the stack to this version of its item. An update is refused if that would drop one of the stack's inputs, unless `unset` names it.
 	Version string `json:"version,omitempty"`
 }
 
@@ -1276,6 +1288,9 @@ type Order struct {
 // Outputs defines model for Outputs.
 type Outputs struct {
 	Outputs Values `json:"outputs"`
+
+	// Stale The stack's last apply did not succeed, so these are from before that apply.
+	Stale bool `json:"stale,omitempty"`
 }
 
 // Override defines model for Override.
@@ -1295,13 +1310,25 @@ type Plan struct {
 	// Changes A replacement counts under `replace` alone.
 	Changes Changes `json:"changes"`
 
+	// Checks The results of the module's `check` blocks.
+	Checks []PlannedCheck `json:"checks,omitempty"`
+
 	// Components At every depth.
 	Components []PlannedComponent `json:"components,omitempty"`
 	Digest     string             `json:"digest"`
 	Drift      []DriftFinding     `json:"drift,omitempty"`
 
+	// Invocations The Terraform actions that the apply will run.
+	Invocations []PlannedInvocation `json:"invocations,omitempty"`
+
 	// Outputs The outputs that change.
 	Outputs []PlannedAttribute `json:"outputs,omitempty"`
+
+	// Redirects Each provider that points elsewhere than at the stack's last apply, with what has changed.
+	Redirects []string `json:"redirects,omitempty"`
+
+	// Refusal Why the plan may not be applied, whoever approves it.
+	Refusal string `json:"refusal,omitempty"`
 
 	// Remaining Of a refresh, what an update would still do after it.
 	Remaining []PlannedResource `json:"remaining,omitempty"`
@@ -1309,6 +1336,9 @@ type Plan struct {
 	// Resources Of a drift check, what an update would do.
 	Resources []PlannedResource `json:"resources"`
 	Rulings   []Ruling          `json:"rulings,omitempty"`
+
+	// Warnings What the engine and the providers warn of.
+	Warnings []string `json:"warnings,omitempty"`
 }
 
 // PlannedAttribute defines model for PlannedAttribute.
@@ -1327,6 +1357,15 @@ type PlannedAttribute struct {
 
 	// Unknown All or part of `after` shows as `(known after apply)`.
 	Unknown bool `json:"unknown,omitempty"`
+}
+
+// PlannedCheck defines model for PlannedCheck.
+type PlannedCheck struct {
+	Address  string   `json:"address"`
+	Problems []string `json:"problems,omitempty"`
+
+	// Status `pass`, `fail`, `error`, or `unknown` until the apply.
+	Status string `json:"status"`
 }
 
 // PlannedClaim defines model for PlannedClaim.
@@ -1354,8 +1393,24 @@ type PlannedComponent struct {
 	Status  ComponentStatus `json:"status"`
 }
 
+// PlannedInvocation defines model for PlannedInvocation.
+type PlannedInvocation struct {
+	Address string `json:"address"`
+
+	// Attributes The arguments in its `config` block, each as `after`.
+	Attributes []PlannedAttribute `json:"attributes"`
+	Component  string             `json:"component,omitempty"`
+
+	// Event Such as `after_update`.
+	Event string `json:"event,omitempty"`
+
+	// TriggeredBy A resource's address.
+	TriggeredBy string `json:"triggered_by,omitempty"`
+}
+
 // PlannedResource defines model for PlannedResource.
 type PlannedResource struct {
+	// Action An action that Stackyard does not know has the engine's own name, or names between commas.
 	Action     ResourceAction     `json:"action"`
 	Address    string             `json:"address"`
 	Advice     string             `json:"advice,omitempty"`
@@ -1434,7 +1489,7 @@ type Resource struct {
 	Workspace string `json:"workspace"`
 }
 
-// ResourceAction defines model for ResourceAction.
+// ResourceAction `forget_and_create` makes a new object, and leaves the old one alive outside the state.
 type ResourceAction string
 
 // ResourceList defines model for ResourceList.
@@ -1535,7 +1590,10 @@ type Run struct {
 	// Component Its component's address from that run's stack.
 	Component string    `json:"component,omitempty"`
 	CreatedAt time.Time `json:"created_at"`
-	Done      bool      `json:"done"`
+
+	// Denied A policy denies its plan. A preview still ends `succeeded`.
+	Denied bool `json:"denied,omitempty"`
+	Done   bool `json:"done"`
 
 	// ExpiresAt When a plan that needs approval is dropped, unless its apply has started.
 	ExpiresAt  *time.Time `json:"expires_at,omitempty"`
@@ -1678,6 +1736,9 @@ type Stack struct {
 	Inputs Inputs `json:"inputs"`
 	Item   string `json:"item"`
 	Name   string `json:"name"`
+
+	// OutputsStale Its last apply did not succeed, so its outputs are those from before that apply.
+	OutputsStale bool `json:"outputs_stale,omitempty"`
 
 	// Owner The person that it was ordered for, or else who ordered it.
 	Owner string `json:"owner"`
@@ -31976,257 +32037,266 @@ func (sh *strictHandler) UpdateWorkspace(w http.ResponseWriter, r *http.Request,
 // const string: with thousands of chunks the chained `+` fold is several
 // times slower for the Go compiler than parsing a slice literal.
 var swaggerSpec = []string{
-	"7L3dkhu3sib6KgieE9F7n0N1y14/E0v7ZtqSbPcsWdJ0y/aF7WiCVUkSu4sAF4BqinYoYp5mHmyeZAKZ",
-	"QBWKBMhid1E/a68bm2oWC0AikcjfL/8YFWq5UhKkNaNnf4xWXPMlWND4r+e1Nkq7TyWYQouVFUqOno3e",
-	"LYBNJLy3twU+MWFqxuwC2IrPgU1hpjScj8Yj4R7+Rw16MxqPJF/C6NmIfjEaj0yxgCV3L7eblfvGWC3k",
-	"fPRhPHr/ZK6euL8+MXdi9UThuLx6slJCWtCjZzNeGfgwHl29cL/HYVbcLtpRRDkajzT8oxYaytEzq2vY",
-	"M6J7UwnLlbIgi83fYZNesuFLYHewYVyWbKrKDdNgay1x6filmv4nFPacdZ5eC7tgXCq7AE0/E4b9+enf",
-	"GgotgJeg28lHc3niJhPPfMnfvwI5t4vRs6//8pfxY2hnYfkaB0xT0MLySBq+Ekth06RDxjDidxizr54+",
-	"ZdMNK2HG68rm2KTCd8XjzZRecutmJu2fvh6NHSnEsl6Onn319OnT8WgppP9nQxW34jnoo8jyRn4DC17N",
-	"3szSK6kNaLZeqCXjkuEAmruvGS+sYTOlz9mVdTusoVC6hHKM7DIX92CYVGwFeimMEUqeszey2rifMKvu",
-	"QBrilIl70a2St1OcxyTLJm/kE5rqkzezgc7TW1WJYvOz0ndmxQvYpcA3zcYh068XqgJmQXKZ3cl187YO",
-	"HwsZ+Pirh3PxB8egZqWkARRY3wOv7OJSmjWg2CqUtCCRJ/lqVYkCt+riP41bzB/RdP5fDbPRs9H/c9GK",
-	"wwv61lzQS0cf3GhdalxWldvpNVTVuZv1W62mFSwPjr+i5/7/4+bh356ayM8LbtkapGVrreScWG7t/mgV",
-	"KxVzshpneF3LgalzXcvUjNxR0bXEQW8sL+4GHhbfmRvYuC9x6J9Au6M28OD+rbnh7+lrnEBzlgaeQntG",
-	"M5Nojt05ymb/O/fay4Ie+2ME0snLX0aFBm7d+axXJX0owVit3CkutZhZvAhmGoy7ILSqqqmj/njEp1yW",
-	"So5+Sxzhy1KtwkC8LAWd4LdarUBb4c4rnuHxaBX96Y+Rk5n60Orf4ENuWdbNN31bu6/YTFQwZtywiQWt",
-	"ubtE/DeruqombKWFtIYJFF9+DXSLjyIpNHo2cttzfs3XP4AxfA4jkj3hcvzFzzvM6LftlzmCrFZa3fPq",
-	"SIKsKi5vSzEHY9PXbjyL+OF9c7iuqwTZfl6IYsHcOwxbc2HP2QQZoS6suIcJW6iqNO7eIz5hFsWOqquS",
-	"lVCBhTHTsKp4AUxpd7HNAeka+Cx6mWOeas03xl0UcA86zUN1KexLaTVqZF268JaN3/PlqqJfuoMftmLn",
-	"dbywpM7ufEMnoLzltqNquFU+sWIJqbeVYLmoTH47E+PsbIgot3Wbv/55lFJg/E9SL210hVs1O8wiqBoT",
-	"JcaBiOOW58OqOjRJspLbm1eCuLK7NU537H7Yd5ijTW4pxLXm+O/IzOixNhwvOdt7Lio+FZWwm1j0cfp7",
-	"RUJvpaFwa0Z5Z/GtKbb8pq7u3gQ51V16qSRE85wqVQGX7U5vKRBT4y5tpwJyVuoNXZmJEVEbT+39Xc5Y",
-	"cZZHoap6Kc8Mc6qjkPPkq1dazTWYPnwcsePugBLWTKu1GbNC1dJC6bR8uwCh3arODIrd2uzKWbeHat2f",
-	"Xxz1r9U6xSz+5k1Sah1rtfvZKFZZvR0U3kwU9zOOiDemnU+xXpjvDq8UCy7nUKb3T8hVbQ2J2FLMZqDZ",
-	"TKslE9aQfnOGpGwolhM1DW08p+w8t/QXWlKy1LZQZCLu1QHV+o1/kjYzwemGcWZWGnhpFgCWyXo5Bb11",
-	"80YMpmt5S0dmZ1a4/P1fEq/1UiJv6FGvTBz+0XUtw0+22MYtPPBHoFyKIZ6DqNxsd4j0vVqzJZcoBgxb",
-	"8g3exe4udYrihnHLlCxg7P6yCM/igunpKbBK3MM5e+rMEqkYWtGOvrvGc7CWn+4Q/wh78TlysElsd1AE",
-	"lk6+oUAwrJYlaDbx30wYr5REP9HWxV6WaZlD5yUrj1BhTX5Jmkj6O7FcKZ35zs809eXW1rs5NxNsfxgr",
-	"0n6gZjZJzqi4WCZUnbIMEnpXc6m4WYC5XQtnS+/sg3c7IZOQMCncGO7cMatU8kZ4kDKk6qn7zTRzHela",
-	"Mj6z6DtxSqZdBG8Zci68F8YyVVsjSiB/mtOjk9PLakK7e+JFc6PcHFBpkPxDqDS0jwkhrO5Ba1FC/1e9",
-	"8b/YfVtS94mHyC7xphF0W/o/+p8qbkFPxkzJCi9wL3zWoqqYharyO+h3T1gmTKzkI3+hCoUvclalbP9W",
-	"KDmrRGGTetXzsPwjj0D4We5OaB+Q3uHZX8EyC66hTKt0PS6i7IAPuqHy+s0WMzQz68xjHJ2JDtF2SJTQ",
-	"e/yEG4okuSu8ZZBD1HDD6cyCZoz2SAQ+dlevRJ5FLw1+KmEGWnv7oDb+QwWcPs64qDImw3OSPO/QVbpL",
-	"mSyboGf48Ar9ptHTqYW+gEKYLbcPR2cA3Vf4XGriL6Co3H6/qe2qTsy8I0ESC8gfAJBGoCsgcbbSy2t/",
-	"kl6iU36SrgJrYbmyJn01VdxY9vXTjja9jy/DOJf01hR3PuQGhftWgvXwB9Dj9PeUPMuYFWuYLpS6eyJK",
-	"RvGE5BWLp8tTrf8ijlAcNRTgiPgI0Ri2oZWOVhR3YG/Nxtymlv+GYpT0FOlCeHmxtRbWgmQ2pQ6lvCfN",
-	"7DvbEInIhuEOqhzbzJTg3SNYSGt1iKS7LPH9u3dvvXHO1IxxpmFWG16l7LJtFWv/ooa4BZpTfbpLYIuT",
-	"4jsAZEmcXdIzh8T8C2EKlRZCzeZs+1xJybJ8ztbcEPGhTB5Ly+fJ3Y3Ugmw0wjO8YVMQcs5WGlZOrB/m",
-	"eDdokmphqYPsckO3fmpuckIYqUh4WaC4O0YWHyHGiAHdAKeRko0PZHdbcdTWNYC7a/jGMKPO2SV9fWbI",
-	"gbDgBv1GM4HsbJLM1VPqOiJn/B/+Ddm9+ZaGP06559ZqMa0tJKWXMhC7yJ6xCWWfTBynN2YkxUMnaH82",
-	"3/hcjb63/ltSBy/DdJIuNiHLXgT8u3vwgO9NwxLKzUHnOTnw87YvzqkdqXlvh7LZLfu7X1EQiAuulxW9",
-	"2NmDtxruAZ0a/l+t26MCm5OREQtFr67lnVRrZ2kUqAP60GPuJTWlXaRcTxUmFmBOkljCmJm6WGAI8G9P",
-	"l5Mxm/zprwv839Ny4g7Q5Kv11+XkP/AjhqImyfPxcjYDDF1dyaQivFefHY+MqnVx0JOK776hR51g51V9",
-	"8Df/4+bN692z2MymGTq1yS/lXFDAImxDEyZFc2JWJ6n/8j5tpA8bX+OWDxFc67LHc/JFoi/9K8y4EZTA",
-	"1Wax9InG7Q+5Pdx9HRT6Nqapa3lu6qIAKFH76KGfenU0BPmQkAc1UdzTIe5yYo5h1LXuj1LT/lZAVb4M",
-	"ulV33vvEK2a7dQhNEZdzCRbjP788/e1cwvp2KlCPPxB3p9y5MGBqot8J+1xDCdIKvi9q7JMAulz7d1hZ",
-	"BrLQm5WFkhLFHNM6KtHt5pRGxudcSMooCxmIP16/2nWxL5Sxt9nQ4c3N98yAvgftFIh6WomC3cHGYB6F",
-	"MYsn7h8FlyF5wi5gmQ4tcmPWSqdsMc24ZLwowBjKfkvrJGaRnualG/ueW4xz4rzevvxhTHSRirmBVwvN",
-	"TdqDXBvQGb/Eh1QWiFoK+ztoRUmQtJdvkS78ARkuc0qS3HeEvhPNJbDFaO7HGe66aW6YIyZTdFnywKRi",
-	"BsaJzVJbY/l8zDibai6LBaqobFZXFSvUcuks7vKcbeURhs/0kzQr1NNSpC+XWle705gsrF2ZZxcX/+d/",
-	"/W932xuz8P/Ai96xwH93x+CZO7qTw2aQGyRJeJ106D3kwstcCWotbynIl9YstKp6RGgr8FTMppEcESAn",
-	"x3IdTgjOoDPRg7cNkm2I24bofzrngM/+3FX3GgX2oCc+ZxRd4Vmym7da3QufTXLE0eV1KUAWmfS3ohIg",
-	"8bAlQ3z47a2BQkMiZftbf4OslLa8OjPMiLl8IuSY1dKp/95xxsPtQK8Lmc+oRPvceCjP2SuYYWxv7H5m",
-	"rDNSO1eUMKYGjbdYWFNy0nOt6pW5LUKQdOvA09eTreTy3VOGo6UFiQGdfb2ppwfevc1TNNC43agkEzTx",
-	"5yPUgUsZwm9o/GL01IyZVWwKbKpVPV9YH27nTAMZAKFIY6nKukrH3bNWeM4LQbM4M0yUeAsLa9jKszOz",
-	"/A6QVdxuU/g7nYSUNV5FOsyEVtILtPjDAdhaillBkfL3v5mxiXuduxHCkO6z31S8KILl5P5BvhnjPs7E",
-	"eygn5Em455Uo8e6fjJltvRA+o+e4xJypBn6XzAe5inKA1qCBaeE2llwcGDeXau22fNdpGN0PbdrEFkfz",
-	"sqTVa1iqe/DWsF9D2gjOa02JcE2TDtGssMdmDnEnbPPHw32K+KZv/e2dDpe7u30yZkQKw7gGVih5D9qn",
-	"wAEvFpTNdWaYG4D0dc6mFZd3bAlcGiaVxRIRGUfSMSOczNGkFR47CyILfsmlmIFBr0yUyBayYun451+4",
-	"NxHwsB9iW1T9xKsajCME0oA53jhnlPg4ZhOJWdh4qH4d/TqaIP3sQgN4l567xJyNPjeHMrSXfPULreW3",
-	"nWRtKndKqGncwlzpzYBJwShIbisxA3zmkDsw+LE+UL6EsbdZbz5WeWA+mJOuztZRtWW88fDPwaZdu0v+",
-	"/kETysZuNfBymRApP3B9V6q1PGevlWVCsspdTOlYhrAV7ItmJKT3a1iDsWwmtLHjhgCUY+rnvztyL4nR",
-	"VHTsiufmDCUmdDXzmhAm2kHpbmBHtLItvzCdC8LdvwWvKtDMGdAGYM+ED9wcGaG7X+92x+B5cyEcoW0+",
-	"hrEfyn9d0vekyzHFY0nyDHIDOWlzOqMERW0i2W/D3DcM3cZjdgcrS0oZRhZ9mNuxmJO6mPTuqzr3Fbr0",
-	"oGd4iXKHYLmym8ZR8krNX3kHc5ecFdxDymoXcqacSrLmWpI+gnHTjDaCOcTJ4tBdl62xsDqcbgUr3DZ4",
-	"n7aRAwf3uQy2zydN1r9j7Cngx0pt8mtYN86FYwqoTuMu2NonZyo9e335w0u3WWh50b9wy9ChR/9O7tv6",
-	"wQWme8tGty3vrn8iQ+JrVVWqPpbI2XTB7OW9tTC66z8hdXAFOZrU8kiD1NmCVEvkbsMJ1YeRYYX5z/hR",
-	"i5klBvHFhJNzdhmKyZwNSebOEvQcmLoHHSK4xd2Z+VVON8yq1RM8N3jLekW6KUfz3l/UFqkcBawWYNyQ",
-	"GlZcaHP+q9y1e5tCsj6B1pDIndYGuNdr20lhRk2Ufr3gmJlPNYgbsG5mwMmL7o1kTMNxljQqer11GO9J",
-	"SN2HkWD225dwaiP5b2eNsXPQwvJ2UfhpP7PMUM0R3AtIlIlgRfyq4pIwFHQtnZ7krKMp5SGLUFDfsAb+",
-	"C6mFme5YOmEs37ibzy5g4yyKtGEcpfdvXaTkgADHknEWAflX/M/cFFQ9bzlupnQBZK0f5wDIyowf1D1E",
-	"C7XKWUKm0fc9l7iBejhViH8zJ77NSz1CCB7hDMgNi7l4R8qal/egN6TjYC4HvLddk1rE9jTy0T3Xwuk7",
-	"ZJ7zxnumZgwrgukd6JPkNnzJDeOkT9HKzvdIjq3bEQ/uhP1bFNv493EsFuG9BekdLkFEJi8Dn6ObLqz4",
-	"eaFQnoSHovzGc/YaoHQrwMvYQ0usNPhnTXo4mpcfrH+SfKzc988AbtW33ZjHCuSeapIAwsG4uTNjJmZN",
-	"dpvHWTlnl3jF6pDuuUBpIAxT0l016EhLG6aOd8E4E2qWw74Jw5twMqkIIknyBJpHOiMg7YXnnWWM4xuR",
-	"iZJ5NzpREu8auQlygX6SSfZqcmR3NZhwVvr6ewYquvRTatgiJzJCQvwxkZLOHqTOEeDdIagYyYAsWYyu",
-	"kr4+4P1KaDCnSSzMnZnoBB9cBzcGtA8R8HAQ1rG88J5kbyA61SVzU6rqiJKlm0KtoAw2xGGnRWanf6ZU",
-	"9SP3GhOyU7mCmxWYNhWsk1UzQdk/40tRie2H/r/JOfuZFEvpNM6qOuJyH2LHfXT7GDMBtSgiBO2+ezmJ",
-	"vwgW5MHsmXY85QLkbifjqR5zbiPEjL26eYxq0VyavLp1x9Abd319Thj+uzWOhRMHrHFItSk4GMLE5xlW",
-	"Rnl/JJVZnrOXTu3GCJiS0Cj2a3n+GPHwGGccmmG3+MIepI1/CfL+oB8Vvf1Yc6vV75DQjV57bVl488bp",
-	"8z7k5A6hV4aSsawjCLTk728LJYtaa5D21hkFB8vNfFX2I/yV7net6+WIwehHtyvQt0H90Ee8Iis7kMK3",
-	"ft929RiQ90IriTXarYpsO2EGuhAtRXfJQCcP98TO3JtvGzfP8DJxpVSVKWNS+g40cw/4/G8FFH12Wx0F",
-	"dA9lAxhYcc0t3Po7MVmhoXxCg1cMGUfDlOKvNtymXSSDB/Bs2IFbA4dt6Ruwr/mSjlpvjS2czr6XcINx",
-	"csz9+96Clry6TSaHYc6Ae+sZsRGDysB6ATpK025UFVIE00kcrQ/mMb6Rj+v16GU+HRub69L3Ryn+UQPj",
-	"SyXn5CIMN9aZQWwIDxdxzn7gJbB6dfB8NOXPCdukXAppPNol2kFTKNQSyJelwXIhoaRbsWTNeigdxDsu",
-	"yHtDmbdJ1bPJR7/do/D8HGJrFNxmBpypH4N+nTe/nnSyD2siGLpWGuC48cP9um5NjtQ93btH4tAkDykW",
-	"5prdEItqv3iAUAi/Tg4ZMAmOVOfaBKNEZaZocG2ajKVM6hpiCWR9AxHgBdrIx+QbRe9OrfttxWUi2Sho",
-	"mxq4ScftN87EkuQd8E//B3mGvSd0zNb0EKKppdfdYq3sVQv8YzHsQQqgxToDQTvmXdnFsVVQe0vzs1h1",
-	"AUywd1FgXDSWAtNoGTzBBvRlnJc1aK2XhiUXMpm29cYX0WowizHBcEZBCoTLM1ZUFSuVx0QRR9ehXfsj",
-	"kp4afWcyU8NdoArBzPRKNeh8aqeo9r+sr+uqT8KD57P2ZMQrzx3fzrbuHuVZD8U7+L3IedL36Qjsa/eS",
-	"o9DBbYSZlH6uH5jCLkit0mzFtSXzk5mFWtP1+G/N7/59kr5+Q1XeodeG4sro3fhDz+BYpJoeY1/uYLlv",
-	"HzNgSfvuhyvJOAsQNOM4tBIhI3WLQ4/DS8tn1/crr43heY7IJN8Ry3vQMvsFObN3devPiF3RbqdJ93IS",
-	"RVTQOOQDZEqSlnuuiqyyvK+y7hFYPX02ZwssZk/eMoHnHN6xRmw+cMPC75MbtxtMKu9FAT3KrAe7JZtk",
-	"+j5KRQDNKmI2TuQZ0ApDOntrVzTxdeGzAz1Slfe4sSnMnb2StydzvNMaeqk6fPJdxXiNXAObwkJgYBo9",
-	"JzOufTwaxY+Ye0uO5OVx4WLM1b6dabXM5WaaPhBRLbc2ILARE4StS/IuosQnoIDyp3kmKngkUm7eQY6a",
-	"y3FpuntsyQ4m6wqXGlhtO9+mVxY8LX3cqivRfPPUfVCO5vFU7i79GuaKkUAZs+kGwbMpYXsXtHVrsTR0",
-	"fj1DJFV6vnt4Nv9b70/si72FG31M7mkOlsu/KDenB23242d3aFrD7JmqTpgIG3oi7GqBqkyc7RvLp05F",
-	"cYcboXv50vuv3POUHVIJ9PEKyUpVmAu+EufLjPaCUNlJumPSan8qRUXsCVrtlBpGWa25NPrtrcbHIoQq",
-	"pE+zhBRp96gmBwvFsjkgW+q4Nay5c9jEPUQpMU6a4L/y6RIPhF3MAqYd4ZZrb84W9yuJtti+cx+B+/Rj",
-	"2EZWSeDJkmKQrOsJIw1xoPcZ+gMd6mufoRzIcS9gjZnTbWysSYxyH7EI1Szoz+VSBLRKuNWhZQ68R/2O",
-	"XnIPvMo0HLgOvS2OzIRrMpmSkHOU7Nm0BdkHx/zVQcy1PekxUS5zd35TbovFrRG/Q89k+QHL14UsqrqE",
-	"27j5Q1rLzll8PRDKj0Sv36FcT+hvom8Hj7UUhX0Udv5VAHTvIuf7Vyfh8gfKuEKBlcd5bSGjmmVG9D5Y",
-	"aeSJNYjM8Xx9UpHjRnjT4t3vQgDqWkr6FMPxeDDA8cjcidUqg1blX//2+BSY7sntcs5X243UHtciredB",
-	"/ZAn303IY9wyS7Ra3u7j2UFaEHQ2sM0xv93jL3pcj4GsjuGPS88p/+SfPjJb8qDKMe7SvZ3W/uYE8VYO",
-	"eHZ9v65TH+AEhCexAR1c/w/CbW6Ps1V4cnd6eOwc4J/and2VD7UMTmt3lm47HQCapkdCInZAf8GxjmRS",
-	"IsuPh74rUUJVXEMuYb01tV3PejRcnW5MQZXHwRuCMJMUvay43E2Lb2r7Dgd5XuGjB0TAqvE3HQDhoufa",
-	"0rp9cFzx+NF2liA3rXbpDhTXMkMrOYCbvZven0//n+WA9R4eFU7bY83XZ6bxtCJYHno2m04+mTSJh7WO",
-	"yLVM6mZY7+Q6S8+BPse1E17H0IPGcx2B1hiPlrrguAht6bAMm7s9E9JZI6dBnM3cSBXM7C25nPdkx1Cs",
-	"y4s7tuSSz4Wco6uPUIF9Pz9KxdSqqpwu6vf60dbh3iO+t8ldnPaer4Rpstrb4odxyHC3C9BAue+N0EoN",
-	"EqrSUsVioSwkc1QP1I28kb5ihIoQ0qUnStkcdDnlHPrcTMpxKZTSpZDcEsgAMKtWS2UsuauVgXP2zkfh",
-	"MKYpMc/JkyntWSkWUNZVKuHrMk4b8CdOYTdjbu6gxM63yQjyAIG3qOUS3mVKzoReJmdJ0WYZoyK7XS9q",
-	"DHtrH/TlTYFfi61DxX1egGFampr5AJJUbK10yQrELnkjCXtnwe/dbs5rGcoEsZPAUi3d5I+L6dQytAt+",
-	"8Jqa3IdoTTQ7pVmQSVQnpwETV5viRqWhbBvu9DroPzYT3nfk9xqqXFgh53uzpjj7Rw01lMj7VDlrG8FN",
-	"7ZOFZJPvXr5jF/dfXehamourF5OeMP6RDt2EwBJ2MN5PsTkc55tEQuGwRVzLQTTqWp5SkW7OWqQV0S6M",
-	"SE57rZmHDWyqNKhTyoa+9t/mrGXqOEIKKZcFVF4XrlegjX8Yrz5dr3IY0FGd0WMgErbqE7jWam3YJPYg",
-	"UskmuRBDBTt5ESdN6mgdoNDUWoYs22wxVV8Aho+DBZDFR7gBfS8KeK3Wz7nllZqnUZTyaUn5MsNcWVMn",
-	"mf2Bga22lLAtTYrffGCpD0bpvaTK0JnS7BtuRDFmPOAwur+9uazt4syEP0XQq2yuuaQK5KmyiyZDOgDo",
-	"0ve7lpaHccy1vdoGedwL0Ds8Sm5L0itpLK+qfmi5qYyPpXB2R0wxd4kh5jF1RHT3Gl0OylvA2zGrpZCH",
-	"iypSPIDpdfoe9G0SaPZnVC0x99utUhbuKubFAgxDp8eG6y7gLW4s4WZ6cOZ816ecIo9/NAgl1Y6COS89",
-	"Gnpkm0RtbZg8JZpwntZO7j4mi+HSK/++5Sw488ZYPodnbCLkbWjZ6mT6zh1GlaDc27kzIXkV+tb6Sr4K",
-	"+D1EvSXaLpY75EyLuJ64wi193sxmx2PD9vJDEPxCnDv2mEOCmZ63cc3mrnfB16Tj6cU0G2wy6I4wa9+7",
-	"g2mwzABb0p2UslX8V44F8C5IOysi8L/EC/C7/W/IhqyOicJQAGZ/rLglzjWq3aaPEnncpZlXCZtasx06",
-	"/eSvVGbAmjFbA79rAPooryKuP0LFCKxFnMwpkCxbNu4Z7r48M00lorNbQWJqdHma+sIbMZdX8pWQiaDF",
-	"4w5vOhDyIO9YKJk4WClxakwCfPfmdgFVma1xEaizWO+CWUYXMzmYUuW9XfSRuHawf4h5oEK8fCHtWkIG",
-	"DMQZLE17LbLMvR/eqXF4n0BlUEFvvhA20y9Bt+pcwgO0lepKaCZNDvb2RdRp8W7J2kq6tpqv864tKuXL",
-	"tPVupoUA36q2lbj31bjoEXGKZMYUqmVPazdXh3jlgci3iwyzvqjjm65mKhD7tSG4Qi1+DsHZQojqh0oM",
-	"Hx3VT0QDdwL9/tRsHbvA65EDxO1SmgzBtIoEW8xtQXplRWTPxMed0jXychKewqSVeS2y0u1041GFEYz+",
-	"1j8z2TUMTisxIzSl3oW98YQPHNjkeWgB0xppu42Uh+KjUgZMjA/vlGGC5g9K3GMK2j/kNn0IH9ipw8mx",
-	"COgEk9U9ttH1GSHAsZMaUjX0iUSS0z8ab1fsyWqeyXm1rA+ShEHRiTtq40r7O1C6ScNPrSh5vAbiQTTS",
-	"rFhxm0zsZFxr4dT3UOBovA+3ZCDLHFT9UYCu+7I3QAsyQQ728sqhtPq3N+9q6eAXfdDdG+/EQDzf7uwp",
-	"WZ9wcrctoiAmzgwLJjQra41hQx+b2IeQlyhGOjqL2ISjcYBMc+hT7UJv+20PqPwh+Z7r5v149JnPCEUm",
-	"XdKQWmJn6numlOI6IuWDCiG+RGp/yJJgCEnh+fJ0MqLF7dxCBal4KL0jdIGZgKpkKw0Ei+t0i28rtWYv",
-	"wIi5JLNgCM9VPodkX9bBPgDKfdgCweLyLOc00ajyD93Q6HMfRxiiHlRUSIQD1ph3gX4v63FuMSclhMrS",
-	"ZtyBJIlcu+C2ZJdLhjppyEMfNO2Rvn6QifWANICjQ0sH4Ca7F0Myt7KzwFhDyEaK4x1reSqPlddh60gF",
-	"DL1bmnoQsixaXTKpCtLbXkAhzPFdCmM8rL2xRDeHdoT9rdz9c7u8fEy0shlum77NlJOkDSGVQ9CgCT/z",
-	"A5TmU5qVFTf2tjan6mneE3o0lSJ1r07VaT0TEUNpjLLWp4OsFyC9I9JvW+9C3S1WOKjfI0cNcl3j2k53",
-	"WydydYao6RtEG88o4R/Go5+aHmsJ+j6qUdVWJ+8PR1XYbK1kx52WWUp9rJfrSjIuzRq0GWNkxOO0tLjn",
-	"le+qGLVkXHPDfGJKIgQeYikZ53InUqO3YjHP3Oun2KcgIEOGhg0ZT+uebuipjgRHNztPE/nBPEFblH4v",
-	"keAGEgf9KEjUfMHIEACO8WsIq/W3/at5kLF11IJracAG+NFjkiHdzx6UCPQwWu6j0hACPmah04n5rNOP",
-	"33NR8amohD3oib6Mn31oQn+j1iWrYUO5bon4Emk8FpBz3zZqryCnp0K9fToq6YYMHTPIb5puLivsLTWo",
-	"TrKZ+zqXspYPJyqbw9uJ7Mt+WHhQVFxDSWiPadQ3YpLbfP+8bZjM0DmlWIiq1CAZN3cB64R24MzEZcv9",
-	"TyFNe3cGaArf4JdhoB3wz2Rzx0RHx35Goz8VkeGYbyTe+9bPF812zloE+nJAl/SzfJBIfszxbjk0wSmN",
-	"W4vydayq+oBpxiPsWWqyUm/FdTeysifQEbUHeHyMo+0a0J/H84YSd8ZZBoYs03F723hZ8hKoCMdmjJhM",
-	"wPln3xWT0kftAg/5P2rQm7GvZljyDZs2ZtMjIWo7Gbaeig0FDrK938OHaSLHbtkxwOPNDu5G80uoxD1g",
-	"X7E1fyzm9wOaO0TevKp6XBeH3H4MofOE4/nwtDP/hrd8UyleJuDGuOUHNYT7AFIrlmAsX676y4QMVMx2",
-	"Ni1BwLTvH9PEkitC1PoEPEdtEkmIN5Wy2IGsNpjDyuUmyu/vESBdqBy2Ypmps1VVzrGcQ7/DXrY+t48m",
-	"d0YY/AxzonzHka0udofVBwB5lPw2jla9G4Fi/dBx7++la9D+ZtAh0VWMW+IpHWkNNP0xMYKnd2eiLUny",
-	"fDXIqSUOPZ2R0iFRdPmHC7/UHlV5PKrU+rYU5i59+8cC8rPrGvPJW4l/9CYvicDbv1qw7LRg6S8Bs7I4",
-	"2bBkl/qftplIe5haYfeYjIHt9ez6urZyEHfOcopwDf/unJfE4dtiye6Rj7c5J/VQWj3MwPtXG6x/tcH6",
-	"Vxusg6/4J+l29Tn3qPqUHv2PcpXlRfdQ6jVprafSsMnFVGthN+hmDShyRhSJpE65oYpl6qbeyHLqX+vx",
-	"ykONsGMcXAeyDr6wGX1h7YpaYnCdYs/LqEgVX/4fjLKR3ly9eE5/iYcPdiR2CPOFEwssxG/f8+RdYwq3",
-	"s6Lht6b1ASuEZirhdMMz/y4UNni3uMc74qGI8Jy95MXCC4jQ4Sr0dMdJc18KGl1rv8pf5aUn5BQqJeeG",
-	"WUUYLDjxkJJPUC7NkkPvaQr9sj8//fM5Q2Bg8sFef/uc/e3Pf/lvv8oVIR+baAbTCtikUCVMztlrzGpC",
-	"94GXY4ho4pvi3AGsQv8fMReW2uJXogBpoK3oH12ueLGAJ1+fP42whkfNHkQu8Gejr0LfZr4So2ejP50/",
-	"Pf8TugLtAnnwYgG8sovf3ec5uUDdQcJb46ocPRt9B/Z7fIQauayUNMS9Xz99mjtYzXMX9NNLpFtkPR3+",
-	"oYeQDr+MDtDo2S+/jUemXi653rh1c3TR0oa5k6FVgZF3w+oV/vICzdi9S7wGXgpJyQ9f1CoLLqmwHXm8",
-	"5JZPuaHUjov7ry54SbcGVaaqVPxvu2cclokSgtdu6UmU1uDxVphUbWcwfAHCDzVQPH/9M/vhGycPujS/",
-	"dBPD3HnkRs2XYEGb0bNf0jRrH7l4I6kF9JvZ6MP44NNXJSxXyoIsNn+HzejDbw0+zDeq3BAoubS+koKv",
-	"VpUocJYX/+nxb9qg2V4t3xOaBFt7J3jQhS2e+vowa+BxHoalGib6gd+BxyYkOelFaitrSWLORBWxUF1S",
-	"9DV5dtz9e4lP7GyjcNyFMY5Q+vZsxAur9CiORO4oGn21nvQATabYrZqdcpw2LfVkKwkB15ONYITEasF2",
-	"gH4usMeNWksrqpOOekAivBJLYfuIjuek9ZHI2L0ThpEb7uygEouCY1tBwyJVNWMgrRZgzgcTBe7Cw+Ln",
-	"UpTYbW7sxEIDE9Cc/mld3T1BJWvPFXJZVQzhmZwyhFB0mEaijdenLKJCVhVKHkzLdw+GsmulsYv77h2B",
-	"iuCV/Kau7h57SaQYMS6Y7QrsPWcu9zKfe/Do90TJC0Mc+117e4Gazrzt01TVS18nb6GqjN/IFde2g49j",
-	"g2qAZnZi5newOc2sv6cZI7gtTbdT1hGlqiQ3Zi6V7kq5/kbuQ6d8DStEAETtHi0USZ6l3CxLvbmlgu4d",
-	"Akbu457T6a3iqMKCfWKsBr7siqxGJE+F5DjRbf79kIKEcorDmNWyRGjEDfPjMvfjc3ZlW7Xwq7+yH75B",
-	"+vxl/PTpU+S681FPzWkQyevECrXSTiwGM22mUDhT14lfp2BrtR5O/pKRG+xVp2LjGAE2GnGcn9/81FXF",
-	"ImF88YcoP+yzaNrlHSs6r16c9so7TPgFN96kPw3xvwPLOHPUbJKmQ/FsQ+sIxiir+F6hINmh745bvvQC",
-	"a1kbS8uZNh4U35qafD1oy48bmCN3NV6/vHzxw8uc3DDAdbE4jdzFXPcNq8Ba0KzgBnKzaCCbBprHl6TA",
-	"OR44rL/hlTMcA7sBG+4J3ZS5dGzVxC2mG2SqbYa++MP9Zq/ouCJd5kipYWH5Gsc7NbVzl49b18AyQlI3",
-	"fHTmCdtk3RrKJ7TFIp3phxWdhEsnCPi50TUNovF094oJaRXmjbG27QzCE60RxdA9Ta2pp21nS3d1duJR",
-	"3W38EWsSh9jJ4X0lbgAfcu3lLfkS2QdlFMP9IzXQXfELtWaVkvNxw1ldRsic1YtSzGbZA/tCzGY/Bb58",
-	"+F5n7BFsaDqAXWPVUW85qQxx9oKjGmiQPoKU44mofWyJvxiOQ24cN/hWuDQMjcCmYNcAktm1igROjjNM",
-	"EWKPadv8yjLL7zw25kLMF87G//ops3zuFxbuEQ/l3ZZlKB2FfxqIQB9OQQwxXzTi7El0Jc4pkrnNoDTH",
-	"AZj0txPaA2GamxxDpGwCy+fDccRboiaSG320sLwHTTvlDAIZlEUNK2WEdRpXhi8C31z84T/tvfB/apwO",
-	"x8c+/G8H9lSThh44sbl/8aAwv58fHi/sVhzjWju+l6MEVUYRuGQarHtJsww6h9IDDprObf/wO/6nzqyH",
-	"vqu7JTD9r+tPwTQvYKWhwJCv9sRvmQghHxUKWGEZn3NBiAd1rp+5LhbiHoL/0kehfU41lsh1vJ3cIm7I",
-	"Obv0qdXk9JyBRcxprOX6VYZQtnspopY5PnjGVqqqOhVx6CP3NScTjF76DqxYeDM5ZzfU36rJ8fpVBlcL",
-	"riwKzqHbyXuifH8SelAY9uenf2twXhMFeRh+7rKcF1Etz+01fR0dtVK2Jd5MVSVoPNDe/vV0zhq4VBd2",
-	"EgP3kg4fQoEvimrsTHLsD0bSdsP6TXHJpZhRPdkJJhm5YJswHfLymxXId2pWk5IZFxC6e/zcuq+IT1Wc",
-	"TSGM7zKC2O8ewzexKl/rOe4pJ9qiz6GdlMfJq++ERR4tfN4bJVyexuN5ySzX5/PfHYF/F6uc45NNa4to",
-	"Q2cGE2yw2pJa9fClx3oM93lvF+inkK9BP2kvZoofy3BCkC+DItiqJs04e51pz9vHDogVrMqj4EX4CYUz",
-	"RNQELSlMIgih4U9qM63agG5n1AG/TXrPwgMDzuxQvOu/nJuu4a7DvrpKyDsz9v0JHDMN6rUji89rfRgK",
-	"ob9EpyQcnLamce/BedE+duDgXLI1Ve81DmenVBhCsZdqPcmxqIYCBCXnny4boSm76meu0ao3bQn5Pyfj",
-	"hnUe5tuWXQZm2ai21qrAQqTEWhV1iMikELQ/x6DVhQb/l9hp0WXr6+aRzy14FbYj5zHy894MtwXfOxnB",
-	"mxczq4WzN5yaP94q9BCtB7Gtw56nCttfU1tOplXVRKI6varYO9QqhWG8WvONe3YSpUJPztll8HEj/y2B",
-	"y8ifRA26UBMteD1fWFavdg1Yx10v79NX/pd0RnENPZJ47qkF4VCc8a2qKrWmjGGqW7EUPV2tQBo0Zyj5",
-	"wJ1U5BSp2Jyv2hsGG1jtv12+o0e+6P3BNRzeH6LGwMKTXjpmzvBtReM4l0nVAfzCtFx0DeFbWrOZ2/a5",
-	"3WP1HGvucNEn8gq9hjW9vpdD6KthNzInen03tsFckOj9IQlpFeOo1o/ZXKt65fQmwj7snqQmK6OECgiC",
-	"fcsXjn8PW/N5XW2Hidt0OR2Oyu8oJRmpzNe8dWgrURaHKXmFra7s5q13po1OGTfaHitDquDYOwG1bqxa",
-	"MV4UsLJO3Ld1OqgAZ+P5nzGRhg3Yd+qUkDqrZh6Nr7dLn5sMfU4Q9k6S5iMGvz/Z1lwixzaVZWGAM9Mw",
-	"rz/0K1WJ4pC9+zY8dKwAxR9uomq/U0pTGmxfcDks9gRpQc0ZCGPEedixirFD+Ys/nDne4w6j9WWqPrpx",
-	"NQ8+cFQOwee3lXu3cXMCYU90ZtyPkJVgb2v7OW7G8AKUxvk0mUN9eGC4rX+ulitRtXtPxxe76GJUcCtO",
-	"5VMyOul+K6WqQ/a/ExXES0GfTdvob/FdX7QJ6JZw2AJEop1AHuN726KFqarJd0Zy2nQ37eIP9z8Uwcno",
-	"dHbv2M/exvevHTdjk8iP4em6m/yNkOVbAoQ5LEE8csyRyVynEAeq+lTCQFV5UaCqARV+LPsVxSLsKYqE",
-	"eENb3tFwL2C9t9IX/UW+tQnJFA2c0GZXFZdYotE2qkMCpRJP3tJQDysviCuzTsQZUXXBAMHU63rwQGrF",
-	"ZYtusvbYoEt+h227KDjU7Gsort6vFF83Tx3KyYD3tklsIMD/MRNUhYchIdE77X/Y4oNk1ijBOP4rJHoK",
-	"KRZY5vC12LDgKaKiN8hFPmrgx0HFpqp8mLQ9Ck6A1Qcc1tfhoS9aX/Gr6LE3frkDay3htdsxvXEPFIkI",
-	"RStkMlJCG+4xvZhRroa2qfuFHNieBKdzYYcB+l8UQ25tToHwBBowrZhu6yhtR1E1dienOHPUDtYZtrv0",
-	"eXmzPzaVKWM5cHeTsVyoOlbwO2S9aOHYDkmzmwDGeDyRx1+k4Gt7Eu+VfkTBgWVfs43NsWji7EK7Q1SK",
-	"Yt+eapvPbLhxXz/6zAwvDv2U3qL/5uNaUx/7pP64mmteUsas314h2ZRjpjamRM0VikjskezUcbXKbrZa",
-	"7dtrtfqXeAyRK64tk4otlUbzMzo/texxzdRySBp+bIvP3w613F31hUeBzPMRIcjCQ0hwJFbW6eRLQMEd",
-	"rIRk+D3yZCanmbPQbcAiwDxe3zRmd/8KLguo9qDjIOYnJXyrUB2yUFVpGMjStKUjb+wC9FoYQM2BEvCd",
-	"nhz1qW/iOPhO/Dm2J2mm6iTSKqlT4yw/Dg/tpEb/XfgCF1pU3POkAn7fsfxqa0QrnS2cs8i2yHgisIXe",
-	"gOApn54ZabuyMqOLTNEl9tuKC8ksvLfOWvez8c7hCYVin+HXlCToqyEmSPFKodk2Q09h126r5a/SHQMl",
-	"4RmbVGo+8QltrOBabxhnr9T8Fe4uYmiyia6lfwYfEb4I9bqWyLQIjSus+VVS6m8oWiK3NdaXWrEE0r0m",
-	"btxJqiTpO7Cv1PyhqjFyE6GYtuxERDpNlcA1mHoJXrlAwVIJ2brYtqfyihv7BPMLn1y9SKOmhZ4aSyHF",
-	"sl6Onj1N9dd4HPtHd8AO53QvgV2AXPzByjHl/ieTikil5gODnint2ZsO15lxYySOmLsC9mkkbysuPzu1",
-	"DieVi0xUXJ4Pr9GcUezA5yJT/yrDltzcRYAGLVk1IKzhntRv9/1H1HU+vaynJTMeaR2coFd5qzURHdta",
-	"jb0ZGsIUSkoobJucf8qkr3aUKyfLZbAhU4AK9P0J0iW+VXruU8BEM4t8UtznSplxEw9yDOCP0/BZcjGJ",
-	"sjXQhQbMGeOV7zWIpQeEAsiuEEBwg180XY9nSrflCD9evxrTM8byjUcuxx8k1NMkvw5vh+Q25OO5Oz47",
-	"lrjZYglfxSGKO7DmrEFGc3rhWgtrnbmhEhLpwtcU52X7FT3QUuAGV2w+zl5XFe+P0HyK/b7Gfu8m63Oh",
-	"r71oBA2B3EMijNgWq//MMJpCg0fgOyhQk7hYRuzuNSIpmPxWv3HfX8mPeJ5xxE+3uc8JgGUfwpTHaBkY",
-	"aYqCZU6trREPpG2RQKg+W5s5boq2Q+DHo6ns7rEXAXnPxrumw9DG3ApflMaWHuaEgoAS1mM0Akk/JAwK",
-	"bCpvdm+Bm3q6FPYdjnu6uJ9//0cO+8Wj7pKRaI0NbiyTCgHaZWkGBhwdex4ZM3hvQcZNjTpYpDy0rEEm",
-	"2cMbB/22zV5+XnbSJ94MMp78MNMN3et4hg7R+qKEQjQN5ZOi9wUUooTHEn74k0czehHm/5El9Sfe8eBc",
-	"RmQib+7RoI39LKQzAUEbJc+2knmNmMsnQj5BaIK9WG+UF6garVFI9tVf2FLI2qYELl0eN2Iur+QrIe9G",
-	"Jyzei0bJOXuEvBv6kLl3kkrliEgeSOqPi1lwyufIahtb2Yfj8rmAfBISRBmIEcttF9Qr5dCuxP1A/uzx",
-	"njmt8b+6ltv+hty08DEh57dRI8lh5vhRsvP2APd/LrAWyFcPwbRIo8qLme2PqOGefsjQCf7ycfWAgePm",
-	"c84uW77Hllt3ACsTenONmVGMlyWbON6fNJ4E7M0VolsknHPc6UtbTtQ4QWLvrqjkoskfODMRCEYwnHOT",
-	"tOFePhnHOdVOS17dur3+L5jX+ilTh+il+aTJRIMTnO4/RxOsYfPuT9EBy7dd8OjLhLvd1kNig9GoP9aW",
-	"QnDQ2HnYVj44EnEKApHSFHVRJKxf67gZQ9ER3ml3/S9L8QgCjD+HuhGc/sBQp6fYpLdaWTIhcKMwZ42C",
-	"55QNIiyD9yuhwaQ4+IJPuSy7FuT+loBOQ/Sh/5CtQkH+ShhrsH2U+x6jAFNYCJnIP7mkQT/yERk+WPcS",
-	"cxvaA6LqRp3HnHdr2mSWJPWp93Y3fJcj/xhpTWGTO4m1Wx5gyXckFYbNsXW3ZmtuGOVULHmZiLBcQwXc",
-	"wHM3/KOyJbZtAioi+mzg3XGB++ruaQNag8yx7ZA5BkhmxmkcGgaTuFip6qnNxiQRA5N443PzlvUlKYIM",
-	"34PWojwJrIEGXnnOD/vnT6Jay/Rpg/fOts9e2i/x68GFUobq89/FajjU2Qb7LYJYduLZiSCrVngreGnh",
-	"Cz/ODCM85QFBCtRaVoq3MhE1KA/zjFuEmT8RALGunVwLeSJCFlVdRpki8eb5xsj7VK43/pEHCrTtjkc4",
-	"GSIZhijQUABphBX3EBo151Ey72Eol8gpj3OgWeYwh3bUoUNgrTVI65MxT6FonpkwZpoLgkTZl/Lys7CL",
-	"UvP1G//wp77hMq9CQQnl7XTzxd2XJxLuYeOwHjps3v4yQ+mB8dSMTZVdNJb8Tv9Q/7qHqzynspObdX7c",
-	"GMgn3uobvgm3dlCRCY5eeiQTCg43MoEu+qRM6FcUj/f6nsr4f8LqueNruk+ip4VsfoxphQ3FGyS9naqq",
-	"pk4H62WSvlYd/rGqLhbbpRFb5mrCHFJV9Y33tcPnVok3JefT51op4/vIF2q18UXEwHUl6Oxa6KgNSma2",
-	"vJYHKl9r+aXX8Neyxzms5fD1q+HEka6944x+CKvnM4CwZ20tmalXoA2UmEAGyTzmptsMtbbhzIPWnLNL",
-	"zENyJkzJMGxFnXXYXNyDYWt3cygm7Dn7BrA8CGMweF3wAnVzPPShq00iswjrbk+fVf5xHO2vYX1dy88Y",
-	"4eZHn2bkPWNjv5uY/TDTgE1Esi72C7oo9jvaLQxj8116mdWayBTo22l+Hgm0bAASf9mzSuerk1bp7Oct",
-	"PzBpWKNo2NGzkXv6/JqvfwBj+DybnExUo4bf0437qDR+OJ1v4cxEbgQcv6cfAZ89qCra/xoqIq7UNwjq",
-	"FSVtD8fpLqruMJlGEgEtbxhQw3f+bV+0ikGLOLyNnnQng5o1Ub/pnK6Qxy18F0PW4t8QHmih1pLyR9Iq",
-	"PCWvEQlOmC1M7//ISPe0tjIePJG1SL06hk4l5/7FaFA59Q2PoXe6dGHv/e5f/EEfPuwLa+X3/zIMiC5t",
-	"ziqn0HnHPvl7Ih2PFLzQO9P6boqoZdalsMxqLio2V8wqlWhGi5NreOYw2qWN2evTe+v6MIRPYz0NGHFn",
-	"p6oKCV9yy/e0RO8vl0lt/Ai7c4LsZpzJp8Ej/chSgjINeCuyK3clto46D+q+T916R4982XevW0OPqxeX",
-	"OvTNiy/t21UG+9niuzycCXi9edzjekV5f7rb1V8nH/VyjQZNHBcSTcPfqajXNDlVWlWwfWR6gO9fw726",
-	"azblBHDvJz8xH4nuRKhA93HbA0tQhNy3vgobcM8rUeKa9gEou2mZgJ7ru/ZzHQ4XlBj99ri+Z4atVV2V",
-	"bArn7H/WynLTeKiD2eN2h02B+ucDNPUBvqv07pn8iaYJAXr5E2dxDscaPzX0z1dDI7mbDCif8EA0nsOg",
-	"FxwUd/E++qFDuhf+OaCbEPNowacVPDFwAJz2J//kDXzplme0kh5eBBjc9gw0x3dH1mdqS3o3NYkWNfo4",
-	"tMu618CesqVITL0ONBnmQbPaLfrDqe6XTAIxKf/bWzC8fItG+DTqer/tP4HCHu/6mBVOM6GcVSZmTAK4",
-	"u6o5QaHP61559nN46ITk8mPsy1sIcx26V7N/bQ/n1kteLCik5af7lm8qxcsxlh1CGSoNbyyXJddleMww",
-	"s4JCzDxpclq4f/p0engY4CNr4p1hs/s6btVmsltis2XQPrse0c7tMe0ZZz9ev9o5E70vlHbfvjBVvd/G",
-	"nPKKCkM0Wx+1Q/9w4BI5PdmHP4R+zp/mSuq33UNfSWO24rXxRfEEixiGyh25C61CcDiDH4ff+/XcoLQ4",
-	"WV+0LqG+V2tWKezCDExVZZBVvu5cKayA5ZsYlTMTSJ7r7arnvYW7tfaW02eRXvwZyXTfwzeIEl/aR0yR",
-	"YzALZg884TtolJ4vT6jva17/faguWsOQzuK3yscJCQc2CBKsJ6Q6MqnW7V4gOHI+wttmATaulBBSwIb0",
-	"FKIy4JFmo7ZrbagSUYdrA+mo8M9+Bl+0bU6LOGyWe3KfICqMEbywm/Huon15wKZoH/vidwHX0W8jaMlD",
-	"WzDNi5M2TNLUiFA3TmVstK1Ce5sb+wnRvHFoGO7gvV9HU97m5os/ms97A+AYsgbrbG4z9g5ogt7zzXfZ",
-	"XIVbkQLcLV6GB9RAIE0lPVZgLrzd3cJj84VPRctWs2/8TA2wh1RR0H8fbOvnuTQqZop4pI9qsN46aMf7",
-	"z7rs9bOvNJXK4kFHptkYnw0gKHGesio80rqHd8fesfAeC/xzMflTS4Xm/QOX359MMASf2rorywwUtRZ2",
-	"g5s+Ba6dzv3Lb+5KmnIjCvzHbx/+bwAAAP//",
+	"7L3dkhu3sib6KgieE6G9z6G6Za+fiaV9M21JtnuWLGnUsn1hO0iwKklidxHgAlBN0Q5FzNPMg82TTCAT",
+	"qEKRAFnsLupn7XVjU81iAUgkEvn75R+jQq3WSoK0ZvT0j9Gaa74CCxr/9azWRmn3qQRTaLG2QsnR09G7",
+	"JbCphPd2UuATU6bmzC6BrfkC2AzmSsPFaDwS7uF/1KC3o/FI8hWMno7oF6PxyBRLWHH3crtdu2+M1UIu",
+	"Rh/Go/ePF+qx++tjcyvWjxWOy6vHayWkBT16OueVgQ/j0fVz93scZs3tsh1FlKPxSMM/aqGhHD21uoYD",
+	"I7o3lbBaKwuy2P4dtuklG74CdgtbxmXJZqrcMg221hKXjl+q2X9CYS9Y5+mNsEvGpbJL0PQzYdifn/yt",
+	"odASeAm6nXw0l8duMvHMV/z9S5ALuxw9/fovfxk/hHYWVq9wwDQFLaxOpOFLsRI2TTpkDCN+hzH76skT",
+	"NtuyEua8rmyOTSp8VzzeXOkVt25m0v7p69HYkUKs6tXo6VdPnjwZj1ZC+n82VHErXoA+iSyv5Tew5NX8",
+	"9Ty9ktqAZpulWjEuGQ6gufua8cIaNlf6gl1bt8MaCqVLKMfILgtxB4ZJxdagV8IYoeQFey2rrfsJs+oW",
+	"pCFOmboXTZSczHAe0yybvJaPaaqPX88HOk9vVCWK7c9K35o1L2CfAt80G4dMv1mqCpgFyWV2JzfN2zp8",
+	"LGTg46/uz8UfHIOatZIGUGB9D7yyyytpNoBiq1DSgkSe5Ot1JQrcqsv/NG4xf0TT+X81zEdPR//PZSsO",
+	"L+lbc0kvHX1wo3WpcVVVbqc3UFUXbtZvtJpVsDo6/pqe+/9Pm4d/e2oiPy+5ZRuQlm20kgtiuY37o1Ws",
+	"VMzJapzh21oOTJ23tUzNyB0VXUsc9Mby4nbgYfGduYGN+xKH/gm0O2oDD+7fmhv+jr7GCTRnaeAptGc0",
+	"M4nm2F2gbPa/c6+9KuixP0Ygnbz8ZVRo4Nadz3pd0ocSjNXKneJSi7nFi2CuwbgLQquqmjnqj0d8xmWp",
+	"5Oi3xBG+KtU6DMTLUtAJfqPVGrQV7rziGR6P1tGf/hg5mamPrf41PuSWZd1807e1+4rNRQVjxg2bWtCa",
+	"u0vEf7Ouq2rK1lpIa5hA8eXXQLf4KJJCo6cjtz0Xb/nmBzCGL2BEsidcjr/4eYcZ/bb7MkeQ9VqrO16d",
+	"SJB1xeWkFAswNn3txrOIHz40h7d1lSDbz0tRLJl7h2EbLuwFmyIj1IUVdzBlS1WVxt17xCfMothRdVWy",
+	"EiqwMGYa1hUvgCntLrYFIF0Dn0Uvc8xTbfjWuIsC7kCneaguhX0hrUaNrEsX3rLxe75aV/RLd/DDVuy9",
+	"jheW1Nm9b+gElBNuO6qGW+VjK1aQelsJlovK5LczMc7ehohyV7f5659HKQXG/yT10kZXmKj5cRZB1Zgo",
+	"MQ5EHLc8H1bVoUmSldzevBTEld2tcbpj98OhwxxtckshrjXHf0dmRo+14XjJ2d5xUfGZqITdxqKP098r",
+	"EnprDYVbM8o7i29NseU3dXX7Osip7tJLJSGa50ypCrhsd3pHgZgZd2k7FZCzUm/pykyMiNp4au9vc8aK",
+	"szwKVdUr+cgwpzoKuUi+eq3VQoPpw8cRO+4PKGHDtNqYMStULS2UTsu3SxDareqRQbFbm3056/ZQbfrz",
+	"i6P+W7VJMYu/eZOU2sRa7WE2ilVWbweFNxPF/Ywj4o1p51OsF+a7xyvFkssFlOn9E3JdW0MithTzOWg2",
+	"12rFhDWk3zxCUjYUy4mahjaeU/aeW/kLLSlZalsoMhEP6oBq89o/SZuZ4HTDODNrDbw0SwDLZL2agd65",
+	"eSMG07Wc0JHZmxUu//CXxGu9lMgbetQrE8d/9LaW4Sc7bOMWHvgjUC7FEM9AVG62e0T6Xm3YiksUA4at",
+	"+BbvYneXOkVxy7hlShYwdn9ZhmdxwfT0DFgl7uCCPXFmiVQMrWhH333jOVjLT/aIf4K9+Aw52CS2OygC",
+	"KyffUCAYVssSNJv6b6aMV0qin2jnYi/LtMyh85KVR6iwJr8kTST9nVitlc59J+/UbUq9bFRJuj9NhoVp",
+	"oel31/JWqo3cf/lbMKrWBZjgOPKDkChAlt1yXbJSoUPBMvee1AR2uNORtaFhO7lY1/e0aAjWUCDJxRUX",
+	"q4RaVpbhNtnXsipulmAmbmEJnvEuMmRoWm3hxnAyglmlkrfXvRQ3Vc/cb2aZq1PXkvG5RT+PU4jtMnj2",
+	"8JTBe2EsU7U1ogTy/TmdPzm9rNa2vzn+GmkUsSPqF5J/CPWL9jFxYag70FqU0P9Vr/0v9t+W1NPiIbJL",
+	"vGmE8o6tgr6yilvQ0zFTskJlwwvKjagqZqGq/A763ROWCRMbJMhfqO7hi5wFLNu/FUrOK1HYpA74LCz/",
+	"xCMQfpa7v9oHpHfO9lcGzZJrKNPqZ49LMzvgvW7TvC62wwzNzDrzGEdnokO0PRIldDQ/4YYiSe4Kbxnk",
+	"EDXccD4TphmjPRKBj52aIJFn0aOEn0qYg9belqmN/1ABp49zLqqMefOMJM87dOvuUybLJujFPr5Cv2n0",
+	"dGqhz6EQZsdFxdFxQRcXPpea+HMoKrffr2u7rhMz70iQxALyBwCkEei2SJyt9PLan6SX6BS1pFvDWlit",
+	"rUlfTRU3ln39pKP5H+LLMM4VvTXFnfe5QeGulWA9fBf0OP09Jc8yJtAGZkulbh+LklHsI3nF4unyVOu/",
+	"iBOUXA0FOCI+QDSGbWiloxXFLdiJ2ZpJavmvKZ5KT5EuhJcX22hhLUhmU+pQytPTzL6zDZGIbBjuqMqx",
+	"y0wJ3j2BhbRWx0i6zxLfv3v3xjsSmJozzjTMa8OrPvrv4UUNcQs0p/p8l8AOJ8V3AMiSOLukZ46J+efC",
+	"FCothJrN2fUPk5Jl+YJtuCHiQ5k8lpYvkrsbqQXZyIlneMNmIOSCrTWsnVg/zvFu0CTVwlIH2eWGbv3U",
+	"3OSEMKqS8AhBcXuKLD5BjBEDugHOIyUbf83+tuKorRsDd9fwrWFGXbAr+vqRIWfHkhv0cc0FsrNJMldP",
+	"qeuInPHV+Ddk9+ZbGv405Z5bq8WstpCUXspA7M57yqaUKTN1nN6YkRS7naL92Xzj80r63vpvSB28CtNJ",
+	"ugOFLHsR8O/uwSN+Qg0rKLdHHf0UbMjbvjindqTmvR3KZrfs735FQSAuuV5V9GJnD0403AF6N/y/Wv9H",
+	"BTYnIyMWil4dnDfjUYE6oA+T5l5SU4pIyk1WYRIE5k+JFYyZqYslhiv/9mQ1HbPpn/66xP89KafuAE2/",
+	"2nxdTv8DP2LYbJo8Hy/mc8Aw27VMKsIH9dnxiBxQx7YT331DjzrBzqv66G/+x83rV/tnsZlNM3Rqk1/I",
+	"haDgStiGJqSL5sS8TlL/xV3aSB82FsgtHyIQ2GWPZ+Q3Rb//V+gOFJRs1mbc9IkcHg4P3t/VHhT6Nv6q",
+	"a3lh6qIAKFH76KGfenU0BCSRkEc1UdzTIe5yYo5h1LXuj1LT/lZAVb4IulV33ofEK2bmdQhN0aELCRZj",
+	"Vb88+e1CwmYyE6jHH8kRoDy/MGBqot8J+0xDCdIKfijC7RMWulz7d1hbBrLQ27WFkrzYjmkdleh2c0oj",
+	"4wsuJGW/hWzJH9++3A8HLJWxk2yY8+bme2ZA34F2CkQ9q0TBbmFrMOfDmOVj94+Cy5DoYZewSodBuTEb",
+	"pVO2mCYnfAHGUKZeWicxy/Q0r9zYd9xiTBbn9ebFD2Oii1TMDbxeam7SHuTagM74JT6kMlbUStjfQStK",
+	"2KS9fIN04ffIxllQQuehI/SdaC6BHUZzP85w101zw5wwmaLLkkcmFTMwTmye2hrLF2PG2UxzWSxRRWXz",
+	"uqpYoVYrZ3GXF2wn5zF8pp+kWaGelSJ9udS62p/GdGnt2jy9vPw//+t/u9vemKX/B170jgX+uzsGT93R",
+	"nR43g9wgScLrpEPvPhde5kpQGzmhgGRas9Cq6hFNrsBTMZvyckIwnxzLdTghOIPORI/eNki2IW4bov/5",
+	"nAM+U3Vf3WsU2KOe+JxRdI1nyW7faHUnfObLCUeX16UAWWRS9YpKgMTDlgzx4bcTA4WGRHr5t/4GWStt",
+	"efXIMCMW8rGQY1ZLp/57xxkPtwO9LmRpoxLt8/ihvGAvYY6xvbH7mbHOSO1cUcKYGjTeYmFNyUkvtKrX",
+	"ZlKEIOnOgaevpzuJ8PunDEdLCxIDOvt6U8+OvHuXp2igcbtRSSZoYuUnqANXMoTf0PjF6KkZM6vYDNhM",
+	"q3qxtD41gDPtg9+hoGSlyrpK5whkrfCcF4Jm8cgwUeItLKxha8/OzPJbQFZxu01x8HTCVNZ4FekwE1pJ",
+	"z9HiDwdgZylmDUXK3/96zqbu5nc3gnut+38Y2n32m4sXRrCg3D/IR2Pcx7l4D+WUPAp3vBIl6gDTMbOt",
+	"N8JnIZ2WTDTTwG+TOSzXUd7SBjQwLdwGk6sD4+dSbdzW7zsPo3uiTfXY4WxelrR6DSt1B94q9mtIG8N5",
+	"7SkRtmnyI5oV9tjUIe6GXT65v28R3/Stv8XTYXN3x0/HjEhhGNfACiXvQPu0PeDFkjLQHhnmBiC9nbNZ",
+	"xeUtWwGXlHuyEHekDgeTHLPYySxNWuOx0yCy5FdcijkY9M5EyXchk5fEQP6FB5MXj/sjdkXWT7yqwThC",
+	"IA2Y440LRsmaYzaVmDmOh+rX0a+jKdLPLjWAd+25y8zZ6gtzLKt8xde/0Fp+20swpxKthLrGLSyU3g6Y",
+	"yIyCZFKJOeAzx9yCwZ/1gfImjJ1kvfpYmYI5bE7KOptH1ZbxxtO/AJt28a74+3tNKBvD1cDLVUKk/MD1",
+	"bak28oK9UpYJySp3QaVjGsJWcCiqkZDir2ADxrK50MaOGwJQXqyf//7IvSRGU4WyL56bM5SY0PXca0SY",
+	"HAilu4kd0cq2ZMR0Lgh3Dxe8qkAzZ0gbgAMTPnJzZITuYf3bHYNnzYVwgtb5EMa+L/91Sd+TLqcUvCXJ",
+	"M8gN5KTN+YwTFLWJpL8tc98wdB+P2S2sLSlnGGH04W7HYk7qYqK+r0Q9VJzTg57hJcodgtXabhuHyUu1",
+	"eOkdzV1yVnAHKetdyLlyKsmGa0n6CMZPM9oI5j0nC1r3XbfGwvp42hWscdvgfdpWDhzc5zLYPZ80Wf+O",
+	"saeAHyu1ya9g0zgZTin6Oo/bYGefnMn09NXVDy/cZqEFRv/CLUPHHv07uW+bexfFHix13bXAu36KDInf",
+	"qqpS9alEzqYNZi/vnYXRXf8JqYMryNGklicaps4m9KnVwrAp1bSRYYUJ0fhRi7klBvEFkNMLdhUK4Jwt",
+	"SebOCvQCmLoDHSK5xe0j86ucbZlV68d4bvCW9Yp0U0LnvcCoLVIJDVgtwLghNay50ObiV7lv/zbFb30C",
+	"riGzO60NcK/XtpPCzJooDXvJsZqA6ia3YN3MgJM33RvLmI7jLGpU9HrrMN6jkLoPI8Hsty/h3EbyT+aN",
+	"sXPUwvJ2UfhpP7PMUJ0U3AlIlLZgFf+64pJwH3QtnZ7krKMZ5SOLAALQsAb+C6mFGe9Y7mEs37qbzy5h",
+	"6yyKtGEc1RTsXKTkiADHknE2AflZ/M/cFFS9aDlurrDSwO3yaQ6AWpqUMy62/tvV+mIUJRfufCi25Hdw",
+	"wV44I3POq8qwGbKaIgERRMkjQ0oB8/63GDGi9zyzsu0HdQfRFHFwYRq7xHOzGyg68ITrgH4LJuad+let",
+	"1kzJxnHlJYCXD40vcop0m6Io2Kl9yjmY6AxnpF6bo3vCRXCCQyQ3LOYlnihvX9yB3votFYY5HaLrVhCx",
+	"TwHP0h3Xwul85KLgjSdRzRmW39A7kD+4DV9ywzjplLSyiwPSc0dDQOE1Zf8Wsdu/j+OrAd5bkN7pFK6J",
+	"5IXo85XTRSY/LxXK1PBQlOt5wV4BlG4FqJB4SJC1Bv+sSQ9H8/KD9S8YiA2c/tnQrQq7H/9ZgzxQWRPA",
+	"Uxg3t2bcHCFhAj7OBbtCNUOH1NclSkRh3Nl6ZMiZmDbOHe+CcWbkPIdZFIY3jWDCgpAkyRMoLOnsiHRE",
+	"gneWMe7KhDKINKIk3rdyG2QO/SST+NbkC+9rceGs9PV5DVQs66fUsEVOZITigFOiRp09SJ0jwPtTUGGW",
+	"AVmyGBUnfYXC+7XQYM6TZJk7M9EJProObgxoHy7h4SBsYnnhveneSHbqW0ZbUNUJ5Vs3hVpDGeyo446b",
+	"zE7/TGn7J+41Jqen8ia3azBtWlwnw2iKsn/OV6ISuw/9f9ML9jMp19Jp3VV1guIwxI77SP8pphJqkkQI",
+	"2n33chJ/EZzLvdkz7XzLJQu4nYynesq5jZBODtonMRpJc2nyauKOoTdw+/rdMBQ6MY6FEwesccq16UgY",
+	"zsXnGVaJeZ8slZxesBfO9MBooNfqUF3fyIuHiIeHOCTRFJ3gC3uQNv4lyLujvmSMeGCttFa/Q0I3euUt",
+	"BuFNPGfT+LCbO4ReGUrG804g0Iq/nxRKFrXWIO3EGUZHS+98Nf0DfLbud6376YTB6EeTNehJUD/0Ca/I",
+	"yg6k8MTv274eA/JOaCWxtr5VkW0n1EIXoqVIN1ll5OWf2rl786RxdQ0vE9dKVZmSLqVvQTP3gM+FV0CR",
+	"eLfVUVD7WGaEgTXX3MLE34nJahXlkzu8Ysg4GucUg7bhNu1aYffg2bADEwPH/Qk3YF852+8kjS2czr6X",
+	"cINNc8r9+96ClryaJBPlMH/CvfURsRGDysBmCTpKWW9UFVIE0wktrR/qIf6hj+v56WU+nRqf7NL3Ryn+",
+	"UQPjKyUXe16QStx548FcsB94CaxeHz0fTSl4wjYpV0Iaj1KKdtAMCrUC8udpsFxIKOlWLFmzHkqN8U4R",
+	"8mBRFnJS9Wxy8ycHFJ6fg5+IAvzMgDP1Y7C2i+bX004mZk0E8z4jD/g3vr9v263Jkbqni/tE/KDkIcUi",
+	"ZbMfZlLtF/2ubGN5lQfBQ5MT64ap+qoUJYo/r0WPmUEaGkAfC9YaePOCLhT3o9QW7+Lf+VknlxpwIU5U",
+	"I9skr0R1rGhwkJqssUz6IOI5ZH0SEegI2uan5HxF706t+03FZSLhK2i5GrhJ50xsnWknySvhn/4P8sp7",
+	"L/SYbegh9D6m191i8xxUR/xj+AvwKlACEwVMXZGXvz2vjwyb4o+mbFYpJ55OrFB75n6cLErvoFLveLqt",
+	"s5G0O79ruzx5yENIDVmYxYCD2btGNK4hTN5ed4oS8jP03oMYan3qEcSJh4s7Zf3XzchJzJdW9iROCn0Z",
+	"pw0OWpKooRQ6nQuJsYI2WdNNAPUw0yoi7q+SxXGHjtzzBRebEM+6V9qjrzbPV0ZjCWtQMOPwz8Yro8EJ",
+	"lPb9Y8UjFzKZWfna17trMMsxLSSKI2IUwljHFaXy8EXi5JLRAD6VXrwHpspMDU8IFfNmpleqQedTOzuq",
+	"vy75tq4y27rhWoZXZRQUwOLDJooXWNEw91um5g9IgvJCp5XYMalz10rnLO1fMfMehmjwA9Nt3/fpCLRw",
+	"X+mjcOIkwn5LP9cPaGUfbFtptubakjuGmaXakLr4b83v/n2aVkezcGs7rw2F19G78Yf+RKEoSY9xKJ+4",
+	"PLSPdAmeVGjuAcRPSTE7AKwxXXND6eJcVBjlwvSlMRUfEeGmrJZWVO0FdIqadKCuJNAgDSZ3SHe7loyz",
+	"ANE1jkO5EXJct3j+NOzLfPVRP/iBGL7shEqbPT3lAPJxv+SPrB7d+jjjO9NxO+l3ToyLCpogXYCUStLy",
+	"gO6UNaAPVR4/AMusz+bsgGkdqOsgcLHjOxZpVgOiRjizbFGvMCYgJNrfU8f1YuGV7jFl6ztRRbJrUJ2s",
+	"iNkwjQO1P+ubOp7QxIfP0ynVWiwWoDNn/Kox7R4Z5ml4iuA5Ahuxq2QcOGlcbl/PR09/OaJi+Dc1Z2+P",
+	"Zr8lyqN64Hv6OHjQQ/wppYQypX06yQzsBkBi7SpHOsU5sntzO8yU5Z0ooAe/Dsdp4QroY8QFzMoOeyaO",
+	"Dq0wWK2tK6tJaxO2MQxEsQxBHjaDhZDmgAszJ5pa32IKBofCJTG0M9fAZrAUmA+Gzvo51z4NjNE5985D",
+	"UklOs1ewRGoy12qVK4kwfRAaowMV8OIjJghblzxh2FAmgcSXvyzmooIHgurnY7IoiU6rjjngvuzAt69x",
+	"qYHVdtNcexWf0dLHrUUQzTdP3XuVRpxO5V2U4oViJFDGbLbFPhtUJ7WP776zWBo6v54hahk8392/iO6N",
+	"D2H1hb7EjT5JH8+gYvoX5eZ0r81++OyOTWuYPVPVGetPQvukfSNDlYmzfWP5zGnA7nAjyj9f+ZCJe54S",
+	"EiuBYUUhWakKc8nX4mKVUY6xq0Zah3LGVn8qRRgyB028/WKSXPXa7lbjYxFAJNKnWUKKtAcUqKN12tm0",
+	"wx1rzxrW3Dm+LhrtUydN8F/5DL17oh5n8UpPiAS1N2cLu5kEO27feYjAV7nEVQJsn3BZTqiYbspWWNHO",
+	"saiA3kTZthXwOx/qU1WJ2S0cI4xJRPN8i6hdALUkfvyKMHv3ppcs5Q2rHEKYHHIcDiRQ3vqipECiOwEb",
+	"LJZqU0GaPGD3EfEnzJL+XK5EAKqGiQ6d/eA96pb0kjvgVaYv0tvQguvExO8mcTeJNkv1HU33skNdI746",
+	"Crd6IBs0Kl/qzm/GbbGcGPE79KyPGxC5RsiiqkuYxD2q0hp+zpnRo5HKiU129ijXs0MJ0bcDxV6Kwj6o",
+	"xc916DvTbfDjX53s6jNQgjEKyzzEe4sW2SwzovfR4mJPrEFkjufrs4ocN8Lrti3PPvqvrqWkTzESn8cB",
+	"Ho/MrVivM0CV/vVvTs/47J7cLud8tdvv9WGdXHse1A958t2EtP0dk0ir1eQQzw7SKamzgW1Z2eSAK/Rh",
+	"rZCy+o0/Lj2n/JN/+sTigKPqzrhL93Zah3soxVs54Nn1bUXPfYAT6N3EBnRw/T+oZUN7nK3Ck7vXamzv",
+	"AP/U7uy+fKhliEm5szTpdAFqejMKiXBB/QXHJpJJiaR2HtrDRfnDsXopYbMztf3AWTRcne6fRWAjwROD",
+	"CNOUNFNxuV8F1pTzHw8av8RHj4iAdePrOoK/Sc+11fSHkDjj8aPtLEFuW+1yRCHsDK3kABGkbjVbvtpt",
+	"nsPUPT0ZKe/ZdapI83UbGKDcNfSqNg0HM1mB90PJkSKVUXkV+A0f8LBiWA18FbK1fF4GyNKwaVu9ko5U",
+	"5ztIdguX9kqIpOd0XzrSyR7D6J1G+RHh4hmfS7TkSCxt6VAOWxI1F9JZPecBtc/cfBXM7YTc6gdyOihc",
+	"7MUqW3HJF0Iu0J1JjQd8e2OqcNCqqpzO63nqwVboQVFysOdvXE2WLzBtisXamsJxm9kJGqikrBGOqUFC",
+	"wXuqDj1UW2ZEwpFyzNfSF2JSbV86F0opm+uOQqn8vuSBUjgLpXQpJLeEXwTMqvVKGUsueWXggr3zgWx0",
+	"fkhMH/ZkSnuPiiWUdZU+9VG6kz9xaqbKLePmFko2Vzp9vAeIXUcdKPHOVHIu9Co5S0pakXHjBbfrRY3Z",
+	"M9rnTfAGO6CF7SPcAC8o0XGk5j5IJhXbKF2yAmHRXkuC9VvyO7ebi1oGBAJMvlspjF2fii6goXBqwv3X",
+	"1KRQRWui2SnNgkyi8nMNGGdtcBOUhrL1gPU66D82Ez505A8axFxYIRcHk4I5+0cNNZTI+wTKYRvBzVDR",
+	"EpJNv3vxjl3efXWpa2kur59Pe3YKinT1JsyXsLfxforN7jhtLRIKxy3vWg6iudfynAp7c9Yi7Yt2YURy",
+	"2mvnPGxgU/xIzdi29LX/NmeVU1MzUny5LKDyOne9Bm38w3j16XqdazMRle8+BH1pp+yPa602Tm2JPJWE",
+	"hECuygCOQ97KaVORUQe0VbWRoXglW6PcF9vp48AMZaGXbkDfiQJeqc0zbnmlFmmAxnx2Y756P1ct3KkR",
+	"u2fwrq3Qbyt+4zcfWeq9GwFcEeDCXGn2DTeiGDMeoJ7d315f1Xb5yIQ/RejubKG5JGCPmbLLpvAoYPTT",
+	"9/sWnUeKznXW3MWRPtgDYHgg/pak19JYXlX9APlTWS0r4eybmGLuEkNYGmoQ7e41uhyUt7R343IrIY/X",
+	"KqZ4ALN09R3oSRLL/mefiw9MuFXKwl3FvFiCaXObOpVcuLEEze37P+QbS+YUefyjQZTKKINqI+yyR8+w",
+	"bB/KnQ2T52xYkKe1k7sPydS48sq/78APzrwxli/gKZsKOQkd7J1M37vDKAeYe3t6LiSvQht/XyAfRRPp",
+	"7U1T7z1ypkVcz9YFLX1ez+enw8/38ncQqlGcH/eQQ0K5jzEUwr4Xw0O94OnFVCLsY+yOMGvfuwcVtMpg",
+	"ZtOdlLJV/FeOBfAuSDtFIlzhxAvwu8NvyIbGTon2UKDncDy8Jc5bVLtNHyXytEszrxI2Jdx7dPrJX6nM",
+	"gDVjtgF+22D/Uu5IXNaLihFYixDcMyBZtmrcM9x9iRho/qXCMJBYYVGep2z/RizktXwpZCI48rDDmw64",
+	"3MsLF8rwjlbfnRvqB9+9nSyhKrMlnAJ1FutdMKvoYiYHUwo1owvqFZfk9w9lD1TfnsenoErASaby2Im2",
+	"IxXHmGjr6wkJfEWZU6qPsYMLZHC+nNHUdBEl74CPOThVEu80qAwaCc0XmXq8NdetSpnwQu2kFBNQWVNK",
+	"sXsZdip4LFl8Sfda83XevUZV+glhbeJpYR8TVdtK3HnfNG6MU2Yz5lgte1rcOYiBa99vZRc/IOsPO723",
+	"fAZcoF+3pWu0JBYQHD7UOOYYesCDMxgSkc+9pAZ/cneOfuD1yAnjdilNhmDeRcI15rYgQbNiumeC6V5J",
+	"NnlaCSpp2srdFjRxMtv6pgnYc2fin5nuGyfnldoRUGJvzI54wkcObPI8tHiwjcTfBQJG8VEpgzl7TRsc",
+	"p5BTB6KgSD4Eq+ZDbtOH8MOdO3Qei4BO4FzdCXd8fPYLcGwYi1QN7bCR5PSPxuMWe9OaZ3KeNesDNWFQ",
+	"dCSP2tjW4UbbbtLwUytKHq4FeXysNCtW3CbvZMa1Fs6ECMXhxvuRSwayzHXiOQmv/lCmCmhBZtDRlqU5",
+	"EHr/9uZdLR38oo+6nOOdGIjn2509J+tTG4ADxXHBjGdlrTF0KVvdKWcLJ4q+Ts7WNuFoHCHTAvpUFdHb",
+	"fjvQM+eYfG8BkXfaqz4YWO4zAohLl46kltiZ+oEppbiOSHmvgpMvkdofsiQYQlJ4vjyfjGghuXcAvyoe",
+	"ShwJNWcuoCrZWgOh/jvd4ttKbdhzMGIhySwYwnuWz2M5lPlwCFv6EDZNsLg8yzlNNKqwROsT/f7jCB7c",
+	"44ULid0ONOZ+oO/Nehh/zIsJ4bq0GXckUaO9EHOV91wy1ElDzv2gKZ709b1MrHukIpwc3jqCJN29GJJ5",
+	"pJ0FxhpCNlod71jLU3kY3A5bRypgaE3X1MOQZdHqkklVkN72HAphTm/GHENdHoxnujm0Ixy0csJz+7x8",
+	"SsS0GW6Xvs2Uk6QNYZ1jqN8JX/c9lOZzmpUVN3ZSmzNlufVFFU+lad2p2zPNKhOVQ2mMstanpGyWIL0z",
+	"1G9b74LoHVY4qt8jRw1yXePazndbJ/KFhqidHEQbzyjhH8ajn5oWsgn6PqgP54v5HDD3HL3SydqnvC9u",
+	"ZyV77rTMUupTvVzXknFpNqDNGKMzHnKqbWlS+ebRUefpDTfMJ8ckwvAhnpNxLneiRXonHvTUvX6GbZgC",
+	"6HPoN5PxtMbYWgkX0m7DJcw+8VQ6jgz2IUfke/MEbVH6vUSCG0gc9JPQzvPFMUNgM8evIRj23w6v5l7G",
+	"1kkLxv5DAVn8xHZPk3slI92PloeoNISAj1nofGI+6/Tjd1xUfCYqYY96oq/iZ+9bvNCodcnK31CaXCKO",
+	"Rxr3hpCHjgpyeirgGuSRMkOjLfKbpnvoCzsp1Gol0raV+zqXNpcPaSqbwzWK7Mt+GK9QVFxDSUDOacRM",
+	"YpJJvj3wLgJ2aAxXLEVVapCMm9uAKdNgP0Ul2ieg/+G092eApvANfhkG2sP1TvauTjSs7mc0+lMRGY71",
+	"rBT6WG/KXnkjiYTlzlmLwHWO6JJ+lvcSyQ853i2HJjilcWv5qLmq+uBVxyMcWGqyKnHNdTeyciDQEXX+",
+	"eXiMo20I1J/H84YSd8ZZBk2wSQhNFC5GxsuKl0CFQDZjxGQCzj/7pt+UwmqXeMj/UYPejn1FxYpv2awx",
+	"mx6IPt/J8vVUbChwlO39Ht5PEzl1y07pKdLs4H40v4RK3AG2Td3wh7bzuEffpsibV1UPa9CU248hdJ5w",
+	"PO+f+ubf8IZvK8XLBKwbt/yohnAXwNfFCozlq3V/mZCB5NnN6CWonfb9Y5pYckXYkCYBRVKbRCLkTaUI",
+	"hrM2mEfL5TaqMegRIF2qHERqmakpVlXOsZxDGcRW/T6/kCb3iNrrMMyJ8s3Edpr0HlcfAORJ8ts4WvXu",
+	"c441TKe9v5euQfubAXlFVzFuiad0pDXQ9MfECJ7enYm2JMnz1SCnljj0fEZKh0TR5R8u/FJ7RPrxqFKb",
+	"SSnMbfr2jwXkZ9cQbqAa8C+of1si8Pav7mp73dX6S8CsLE72Itun/qftE9YeplbYPSRjYHc9+76unRzE",
+	"vbOcIlzDv3vnJXH4dliye+Tjbc5JPZRW9zPw/tXh8l8dLv/V4fLoK/5JGll+zu0nP6VH/6NcZXnRPZR6",
+	"TVrruTRscjHVWtgtulkDYp4RRSKpU26papqw/RtZTq3pPS58qFN2jIPrQNbBFzajL61dU3cfrlPseRUV",
+	"yuLL/4NRNtLr6+fP6C/x8MGOxOafvnBiiWAA7Xsev2tM4XZWNPzOtD5gldJcJZxueObb7mfkFvfYTjwU",
+	"Ml4wbAhGAiI0r+Qe0AcnzX05anSt/Sp/lVeekDOolFwYZhXhwODEQ0o+wck0S/ZpYj70y/785M8XDAGY",
+	"yQf79ttn7G9//st/+1WGrjzRDGYVsGmhSphesFeY1URdPEiOIaqKL4K6BViHvnZiIezFr04KVKIAaaBF",
+	"FRhdrXmxhMdfXzyJMJ1HzR5ELvCno69QBK9B8rUYPR396eLJxZ/QFWiXyIOXS+CVXf7uPi/IBeoOEt4a",
+	"1+Xo6eg7sN/jI9STaq2kIe79+smT3MFqnrukn14h3SLr6fgPPVR3+GV0gEZPf/ltPDL1asX11q2bo4uW",
+	"Noz6chUYeTesXuMvL9GMPbjEt8BLISn54YtaZcElFdcjj5fc8hk3lNpxeffVJS/p1qDqWJWK/+22g8VS",
+	"VUIR2y89idIaPOYLk6ptvokvQAikBg7or39mP3zj5EGX5lduYpg7j9yo+QosaJNtr9I+cvlafoO5QK/n",
+	"2F3lyNPXJazWyoIstn+HLXZf8dfxN6rcEvi7tL6SAnv1UQOfy//0GDxt0Oyglu8JTYKtvRM88MMOT319",
+	"nDXwOA/DUg0T/cBvweMwkpz0IrWVtSQx56KKWKguKfqaPDvu/r3CJ/a2UTjuwhhHKH17OuKFVXoURyL3",
+	"FI2+Wk96gCZTbKLm5xynTUs920pCwPVsIxghsVqwHaCfC+xho2ITubOOekQivBQrYfuIjmek9ZHI2L8T",
+	"hpEb7uygEouCYw9Xki9QgQFptQBzMZgocBceFj+XosROnWMnFhqogub0z+rq9jEqWQeukKuqYggR5ZQh",
+	"hMPDNBJtvD5lEZmyqqgRgfStM0LZtdJM+hrprmxBRfBaflNXtw+9JFKMGBfMdgX2gTOXe5nPPXjwe6Lk",
+	"hSGO/b69vURNZ9H2w6rqla+Tt1BVxm/kmmvbweixQTVAMzsx81vYnmfW39OMEciXptsp64hSVZIbs5BK",
+	"d6VcfyP3vlN+C2tEIUTtHi0USZ6l3CxLvZ1QQfceASP3cc/p9FZxVGHBPjZWA191RVYjkmdCcpzoLv9+",
+	"SMFSOcVhzGpZIjzjlvlxmfvxBbu2rVr41V/ZD98gff4yfvLkCXLdxain5jSI5HViBSVMajGYaTODwpm6",
+	"Tvw6BVurzXDyl4zcYK86FRvHCBDZiFn97OanrioWCePLP0T54ZBF0y7vVNF5/fy8V95xwi+58Sb9eYj/",
+	"HVjGmaNmkzQdimcbWkdQSlnF9xoFyR5999zypRdYq9pYWs6s8aA4YeSdKmOGtvy4gVpyV+PbF1fPf3iR",
+	"kxsGuC6W55G7mOu+ZRVYC5oV3EBuFg1s1EDz+JIUOMcDx/U3vHKGY2A3YMM9oRs/l46tmrjFbItMtcvQ",
+	"l3+43xwUHdeky5woNSysXuF456Z27vJx6xpYRkh8KTnzhG2ybg3lE9pimc70w4pOwsYTBD7d6JoG0Xi6",
+	"e8WEtArzxljbYgfhiTaIpOieJvj4WdtB1F2dnXhUdxt/xJrEIXZyeF+JG8CHXHt5S75E9kEZxXD/SA10",
+	"V/xSbVil5GLccFaXETJn9bIU83n2wD4X8/lPgS/vv9cZewQbxw5g11h10lvOKkOcveCoBhqkjyDleCJq",
+	"01viL4bjkBvHDb7lMA1DIzQ9nO1GRQInxxmmCLHHtG1+bZnFNoAYrhGLpbPxv37CLF/4hYV7xMOJt2UZ",
+	"Skfhnwam0IdTEEPMF404exJdiQuKZO4yKM1xACb97Yz2QJjmNscQKZvA8sVwHPGGqInkRh8trO5A0045",
+	"g0AGZVHDWhlhncaV4YvAN5d/+E8HL/yfGqfD6bEP/9uBPdWkoQdObO5fPCjM7+eHhwu7Nce41p7v5SRB",
+	"lVEErpgG617SLIPOofSAg6Zz29//jv+pM+uh7+puCUz/6/pTMM1zWGsoMOSrPfFbJkLIR4UCVljGF1wQ",
+	"4kGd6xuvi6W4g+C/9FFon1ONJXIdbye3iBtywa58ajU5PedgEfcaa7l+lSGU7V6KqGWOD56ytaqqTkUc",
+	"+sh9zckUo5e+0y0W3kwv2A318mpyvH6VwdWCK4uCc+h28p4o3yOFHhSG/fnJ3xqs2URBHoafuyznRVTL",
+	"cwdNX0dHrZRtiTdXVQkaD7S3fz2dswYu1YWdxcC9osOHcOTLoho7kxx7oZG03bJ+U1xxKeZUT3aGSUYu",
+	"2CZMh7z8eg3ynZrXpGTGBYTuHr+w7iviUxVnUwjjO50g/rzHEU6sytd6jnvKibboc2gn5Wny6jthkUcL",
+	"n/dGCZfn8XheMcv1xeJ3R+DfxTrn+GSz2iLa0CODCTZYbUntgvjKYz2G+7y3C/RTyNegn7QXM8WPZTgh",
+	"yJdBEWxVk2acg860Z+1jR8QKVuVR8CL8hMIZImr4lhQmEYTQ8Ce1mVZtQLcz6oDfJr1n4YEBZ3Ys3vVf",
+	"zk3XcNdxX10l5K0Z+x4JjpkG9dqRxee1PgyF0F+iUxIOTlvTePDgPG8fO3JwrtiGqvcah7NTKgwh6Uu1",
+	"meZYVEMBgpLzz5eN0JRd9TPXaNXbtoT8n5NxwzqP823LLgOzbFRba1VgIVJirYq6VGRSCNqfY9DqUoP/",
+	"S+y06LL12+aRzy14FbYj5zHy894OtwXfOxnBmxczq4WzN5yaP94p9BCtB7Gtw16kCttfUWtQplXVRKI6",
+	"/bLYO9QqhWG82vCte3YapUJPL9hV8HEj/62Ay8ifRE3CUBMteL1YWlav9w1Yx10v7tJX/pd0RnENPZJ4",
+	"7qgN4lCc8a2qKrWhjGGqW7EUPV2vQRo0Zyj5wJ1U5BSp2IKv2xsGm2gdvl2+o0e+6P3BNRzfH6LGwMKT",
+	"XjpmzvBtReM4l0nVAfzCtFx0DeFbWrOZ2/a5/WP1DGvucNFn8gq9gg29vpdD6KthNzInen1HuMFckOj9",
+	"IQlpFeOo1o/ZQqt67fQmwj7snqQmK6OECgiCfccXjn8PW/N5XW3Hidt0Wh2Oyu8oJRmpzDe8dWgrURbH",
+	"KXmN7bbs9o13po3OGTfaHStDquDYOwO1bqxaM14UsLZO3Ld1OqgAZ+P5nzGRhg3Yd+qUkDrrZh6Nr7dL",
+	"n5sMfc4Q9k6S5iMGvz/Z1lwhxzaVZWGAR6ZhXn/osY3+MXv3TXjoVAGKP9xG1X7nlKY02KHgcljsGdKC",
+	"mjMQxojzsGMVY4/yl384c7zHHUbry1R9dONqHnzgpByCz28rD27j9gzCnujMuB8hK8He1PZz3IzhBSiN",
+	"82kyh/rwwHBb/0yt1qJq956OL3byxajgTpzKp2R00v3WSlXH7H8nKoiXgj6bttHf4Lu+aBPQLeG4BYhE",
+	"O4M8xve2RQszVZPvjOS06W7a5R/ufyiCk9Hp7N6xn72N7187bsYmkR/D03U3+RshyzcECHNcgnjkmBOT",
+	"uc4hDlT1qYSBqvKiQFUDKvxY9iuKZdhTFAnxhra8o+FOwOZgpS/6i3xrE5IpGjihza4rLrFEo21UhwRK",
+	"JZ68oaHuV14QV2adiTOi6oIBgqlv68EDqRWXLbrJxmODrvgttu2i4FCzr6G4+rBS/LZ56lhOBry3TWID",
+	"Af6PmaAqPAwJid5p/8MWHySzRgnG8V8h0XNIscAyx6/FhgXPERW9QS7yUQM/Dio2VeXDpO1RcAKsPuKw",
+	"fhse+qL1Fb+KHnvjlzuw1hJeuxvTG/dAkYhQtEImIyW04R7Tixnlamibul/Ige1JcD4Xdhig/0Ux5Nbm",
+	"FAhPoAHTium2jtJ2FFVjd3KKM0ftaJ1hu0uflzf7Y1OZMpYDdzcZy4WqYwW/Q9bLFo7tmDS7CWCMpxN5",
+	"/EUKvrYn8UHpRxQcWPY129gciybOLrQ7RKUoDu2ptvnMhhv39YPPzPDi0E/pDfpvPq419bFP6o/rheYl",
+	"Zcz67RWSzThmamNK1EKhiMQeyU4dV+vsZqv1ob1W63+JxxC54toyqdhKaTQ/o/NTyx7XTC2HpOHHtvj8",
+	"7VDL/VVfehTIPB8RgizchwQnYmWdT74EFNzBSkiG3yNPZnKaOQvdBiwCzOP1TWP296/gsoDqADoOYn5S",
+	"wrcK1SFLVZWGgSxNWzry2i5Bb4QB1BwoAd/pyVGf+iaOg+/En2N7kmaqTiKtkzo1zvLj8NBeavTfhS9w",
+	"oUXFPU8q4Hcdy6+2RrTS2cIFi2yLjCcCW+gNCJ7y6ZmRtisrM7rIFF1iv6m4kMzCe+usdT8b7xyeUij2",
+	"KX5NSYK+GmKKFK8Umm1z9BR27bZa/irdMVASnrJppRZTn9DGCq71lnH2Ui1e4u4ihiab6lr6Z/AR4YtQ",
+	"39YSmRahcYU1v0pK/Q1FS+S2xvpSK1ZAutfUjTtNlSR9B/alWtxXNUZuIhTTlp2ISOepEngLpl6BVy5Q",
+	"sFRCti623am85MY+xvzCx9fP06hpoafGSkixqlejp09S/TUexv7RHbDHOd1LYB8gF3+wdkx5+MmkIlKp",
+	"xcCgZ0p79qbD9ci4MRJHzF0BhzSSNxWXn51ah5PKRSYqLi+G12geUezA5yJT/yrDVtzcRoAGLVk1IKzh",
+	"gdRv9/1H1HU+vaynJTMeaR2coFd5qzURHdtajYMZGsIUSkoobJucf86kr3aUayfLZbAhU4AK9P0Z0iW+",
+	"VXrhU8BEM4t8UtznSplxEw9yDOCP0/BZcjGJsjXQhQbMGeOV7zWIpQeEAsiuEUBwi180XY/nSrflCD++",
+	"fTmmZ4zlW49cjj9IqKdJfh3eDsltyMdzd3x2LHGzwxK+ikMUt2DNowYZzemFGy2sdeaGSkikS19TnJft",
+	"1/RAS4EbXLH5OHtdVbw/QvM59vst9ns3WZ8Lfe1FI2gI5B4SYcS2WP2PDKMpNHgEvoMCNYmLZcT+XiOS",
+	"gslv9Wv3/bX8iOcZR/x0m/uMAFgOIUx5jJaBkaYoWObU2hrxQNoWCYTqs7OZ46ZoOwR+PJrK/h57EZD3",
+	"bLxrOgxtzUT4ojS28jAnFASUsBmjEUj6IWFQYFN5s38L3NSzlbDvcNzzxf38+z9y2C8edZ+MRGtscGOZ",
+	"VAjQLkszMODo2PPImMF7CzJuatTBIuWhZQ0yyQHeOOq3bfby87KTPvFmkPHkh5lt6V7HM3SM1pclFKJp",
+	"KJ8Uvc+hECU8lPDDnzya0fMw/48sqT/xjgfnMiITeXOPBm3sZyGdCQjaKPloJ5nXiIV8LORjhCY4iPVG",
+	"eYGq0RqFZF/9ha2ErG1K4NLlcSMW8lq+FPJ2dMbivWiUnLNHyNuhD5l7J6lUjojkgaT+uJgFp3yOrLax",
+	"lX08Lp8LyCchQZSBGLHcdkG9Ug7tStwN5M8eH5jTBv+ra7nrb8hNCx8TcjGJGkkOM8ePkp13ALj/c4G1",
+	"QL66D6ZFGlVezG1/RA339H2GTvCXj6sHDBw3nwt21fI9tty6BVib0JtrzIxivCzZ1PH+tPEkYG+uEN0i",
+	"4ZzjTl/acqbGCRJ7d0UlF03+wCMTgWAEwzk3SRvu5bNxnFPttOTVxO31f8G81k+ZOkQvzSdNJhqc4HT/",
+	"OZpgDZt3f44OWL7tgkdfJtztth4SG4xG/bF2FIKjxs79tvLekYhzEIiUpqiLImH9WsfNGIqO8E67639R",
+	"igcQYPw51I3g9AeGOj3HJr3RypIJgRuFOWsUPKdsEGEZvF8LDSbFwZd8xmXZtSAPtwR0GqIP/YdsFQry",
+	"V8JYg+2j3PcYBZjBUshE/skVDfqRj8jwwboXmNvQHhBVN+o85rxb0yazJKlPvbe74bsc+cdIawqb3Eqs",
+	"3fIAS74jqTBsga27NdtwwyinYsXLRITlLVTADTxzwz8oW2LXJqAios8G3h0XeKjunjagNcgc2w6ZY4Bk",
+	"ZpzGoWEwiYuVqp7ZbEwSMTCJNz43b1lfkiLI8B1oLcqzwBpo4JXn/LB//iSqjUyfNnjvbPvspf0Cvx5c",
+	"KGWovvhdrIdDnW2w3yKIZSeenQiyao23gpcWvvDjkWGEpzwgSIHayErxViaiBuVhnnGLMPMnAiDWtZNr",
+	"IU9EyKKqyyhTJN483xj5kMr12j9yT4G22/EIJ0MkwxAFGgogjbDiDkKj5jxK5h0M5RI553EONMsc5tCO",
+	"OnQIrLUGaX0y5jkUzUcmjJnmgiBRDqW8/CzsstR889o//KlvuMyrUFBCOZltv7j78kzCPWwc1kOHzTtc",
+	"Zig9MJ6as5myy8aS3+sf6l93f5XnXHZys86PGwP5xFt9w7fh1g4qMsHRS49kQsHhRibQRZ+UCf2K4vFe",
+	"P1AZ/09YPXd6TfdZ9LSQzY8xrbCheIOkt1NV1czpYL1M0leqwz9W1cVytzRix1xNmEOqqr7xvnb43Crx",
+	"ZuR8+lwrZXwf+UKtt76IGLiuBJ1dCx21QcnMltfySOVrLb/0Gv5a9jiHtRy+fjWcONK195zR92H1fAYQ",
+	"9qytJTP1GrSBEhPIIJnH3HSbodY2nHnQmgt2hXlIzoQpGYatqLMOW4g7MGzjbg7FhL1g3wCWB2EMBq8L",
+	"XqBujoc+dLVJZBZh3e35s8o/jqP9FWze1vIzRrj50acZec/Y2O8mZj/MNWATkayL/ZIuisOOdgvD2HxX",
+	"Xma1JjIF+vaan0cCLRuAxF/2rNL56qxVOod5yw9MGtYoGnb0dOSevnjLNz+AMXyRTU4mqlHD79nWfVQa",
+	"P5zPt/DIRG4EHL+nHwGfPaoq2v8aKiKu1DcI6hUlbQ/H+S6q7jCZRhIBLW8YUMN3/m1ftIpBizi+jZ50",
+	"Z4OaNVG/6ZyukMctfBdD1uLfEB5oqTaS8kfSKjwlrxEJzpgtTO//yEj3tLYyHjyRtUi9OoZOJef+xWhQ",
+	"OfUNj6F3unRh7/3uX/5BHz4cCmvl9/8qDIgubc4qp9B5xz75eyIdjxS80DvT+m6KqGXWpbDMai4qtlDM",
+	"KpVoRouTa3jmONqljdnr03vr+jCET2M9DxhxZ6eqCglfcssPtETvL5dJbfwIu3OG7GacyafBI/3IUoIy",
+	"DXgrsit3JbaOOg/qfkjdekePfNl3r1tDj6sXlzr0zYsv7dtVBvvZ4rs8nAl4vXnc43pFeX++29VfJx/1",
+	"co0GTRwXEk3D36mo1zQ5VVpVsHtkeoDvv4U7ddtsyhng3s9+Yj4S3YlQge7jtgeWoAi5b30VNuCOV6LE",
+	"NR0CUHbTMgE913ft5zocLigx+u1xfR8ZtlF1VbIZXLD/WSvLTeOhDmaP2x02A+qfD9DUB/iu0vtn8iea",
+	"JgTo5U+cxTkca/zU0D9fDY3kbjKgfMID0XgBg15wUNzG++iHDule+OeAbkLMowWfVfDYwBFw2p/8kzfw",
+	"pVue0Up6eBFgcNsz0BzfHVmfqS3p3dQkWtTo49Au614De86WIjH1OtBkmAfNarfoD+e6XzIJxKT8727B",
+	"8PItGuHTqOv9tv8MCnu862NWOM2EclaZmDMJ4O6q5gSFPq8H5dnP4aEzksuPcShvIcx16F7N/rU9nFsv",
+	"eLGkkJaf7hu+rRQvx1h2CGWoNLyxXJZcl+Exw8waCjH3pMlp4f7p8+nhYYCPrIl3hs3u67hVm8luic2W",
+	"QfvsekQ7t8e0Z5z9+Pbl3pnofaG0+/aFqer9NuacV1QYotn6qB36hyOXyPnJPvwh9HP+NFdSv+0e+koa",
+	"szWvjS+KJ1jEMFTuyF1qFYLDGfw4/N6v5walxdn6onUJ9b3asEphF2ZgqiqDrPJ150phBSzfxqicmUDy",
+	"Qu9WPR8s3K21t5w+i/Tiz0im+x6+QZT40j5iihyDWTAH4AnfQaP0fHlC/VDz+u9DddEGhnQWv1E+Tkg4",
+	"sEGQYD0h1ZFJtWn3AsGR8xHeNguwcaWEkAI2pKcQlQGPNBu1XWtDlYg6XBtIR4V/9jP4om1zWsRxs9yT",
+	"+wxRYYzghd2MdxftyyM2RfvYF78LuI5+G0FLHtqCaV6ctGGSpkaEunEuY6NtFdrb3DhMiOaNQ8NwB+/9",
+	"JpryLjdf/tF8PhgAx5A1WGdzm7F3QBP0nm++yxYq3IoU4G7xMjygBgJpKumxAnPh7e4WnpovfC5atpp9",
+	"42dqgD2kioL+h2BbP8+lUTFTxCN9VIPNzkE73X/WZa+ffaWpVBYPOjLN1vhsAEGJ85RV4ZHWPbw79o6F",
+	"91jgn4vJn1sqNO8fuPz+bIIh+NQ2XVlmoKi1sFvc9Blw7XTuX35zV9KMG1HgP3778H8DAAD//w==",
 }
 
 // decodeSpec returns the embedded OpenAPI spec as raw JSON bytes,

@@ -37,3 +37,7 @@ groups:
         expr: max(delta(stackyard_failed_deliveries[1h])) > 0
         labels: { severity: ticket }
         annotations: { summary: "A message for a webhook or a ticket was given up. See stackyard delivery list --status failed." }
+      - alert: StackyardPaused
+        expr: max(stackyard_paused) > 0
+        labels: { severity: page }
+        annotations: { summary: "The database was restored from a backup, and nothing is applied. See stackyard restore check." }

@@ -1,8 +1,9 @@
 #!/usr/bin/env bash
 # Gets the programs that development needs, where they are missing.
 #
-#   deploy/tools.sh FOLDER postgres|engine|terraform|tofu|providers|aws|ip|chromium|axe|helm|docker-compose|golangci-lint ...
+#   deploy/tools.sh FOLDER NEED...
 #
+# Each NEED is the name of a get_ function below.
 # It uses what is installed; else conda-forge, if micromamba is present; else the maker's own
 # release. Programs are linked into FOLDER/bin, and providers form the mirror FOLDER/providers.
 set -euo pipefail
@@ -167,6 +168,34 @@ get_providers() {
 get_aws() {
   local providers=(hashicorp/aws=6.46.0)
   get_providers -aws
+}
+
+# The programs of the system tests lie in FOLDER/systems, so that the newest Terraform hides no other.
+get_systems() {
+  local providers=(hashicorp/aws=6.46.0 hashicorp/kubernetes=3.1.0 hashicorp/vault=5.9.0 hashicorp/local=2.9.0
+    hashicorp/random=3.9.0)
+  get_providers -systems || return
+  system terraform "terraform=$terraform_version" -- terraform &&
+    system kubernetes kubernetes-server etcd -- kube-apiserver kube-controller-manager etcd &&
+    system moto moto flask flask-cors -- moto_server &&
+    system vault vault -- vault &&
+    system gitea gitea -- gitea
+}
+
+# system NAME PACKAGE... -- PROGRAM...
+system() {
+  local name=$1 packages=() program
+  shift
+  while [ "$1" != -- ]; do
+    packages+=("$1")
+    shift
+  done
+  shift
+  mkdir -p "$tools/systems"
+  [ "$(cat "$tools/conda/system-$name/.list" 2>/dev/null)" != "${packages[*]}" ] || return 0
+  conda "system-$name" "${packages[@]}" || return
+  for program in "$@"; do ln -sf "$tools/conda/system-$name/bin/$program" "$tools/systems/$program"; done
+  echo "${packages[*]}" >"$tools/conda/system-$name/.list"
 }
 
 get_helm() { has helm || conda_program helm kubernetes-helm; }

@@ -18,6 +18,7 @@ import (
 	"github.com/stackyard/stackyard/internal/engine"
 	"github.com/stackyard/stackyard/internal/launch"
 	"github.com/stackyard/stackyard/internal/rekey"
+	"github.com/stackyard/stackyard/internal/restore"
 	"github.com/stackyard/stackyard/internal/seal"
 	"github.com/stackyard/stackyard/internal/store"
 	"github.com/stackyard/stackyard/internal/worker"
@@ -82,6 +83,11 @@ func (d *doctor) checkDatabase(ctx context.Context) {
 	}
 	if err == nil {
 		d.checkSchema(h)
+	}
+	if err == nil && h.Schema == store.SchemaVersion() {
+		if paused, _ := db.IsPaused(ctx); paused { // a database that cannot answer has failed above
+			d.warn("restore", restore.Notice, restore.Remedy)
+		}
 	}
 
 	keys, err := seal.ParseKeys(d.keys)

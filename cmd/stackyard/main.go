@@ -22,7 +22,7 @@ func main() {
 		SilenceErrors: true,
 	}
 	addGroup(root, "Use a server:", cli.Commands(inspect)...)
-	addGroup(root, "Be a server:", serveCommand(), workerCommand(), devCommand(), doctorCommand(), migrateCommand(), keysCommand(), recoverCommand(), versionCommand())
+	addGroup(root, "Be a server:", serveCommand(), workerCommand(), devCommand(), doctorCommand(), migrateCommand(), keysCommand(), recoverCommand(), restoreCommand(), versionCommand())
 
 	err := root.Execute()
 	if code, ok := errors.AsType[cli.Exit](err); ok {

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/stackyard/stackyard/internal/rekey"
+	"github.com/stackyard/stackyard/internal/restore"
 	"github.com/stackyard/stackyard/internal/worker"
 )
 
@@ -73,13 +74,17 @@ func (p *process) run(listener net.Listener) error {
 	if err := rekey.Admit(p.drain, services.DB, services.Keys); err != nil {
 		return err
 	}
+	restores := restore.NewWatch(services.DB, p.worker.Engine.DataDir, p.log)
+	if err := p.catchUp(services, restores); err != nil {
+		return err
+	}
 
 	alive, exit := context.WithCancel(context.Background())
 	var background sync.WaitGroup
 	defer background.Wait()
 	defer exit()
 	background.Go(func() { services.DB.Listen(alive) })
-	background.Go(func() { worker.Reap(alive, services, p.worker.Lease) })
+	background.Go(func() { worker.Reap(alive, services, restores, p.worker.Lease) })
 	background.Go(func() { worker.Coordinate(alive, services, p.worker.Lease) })
 	if p.metricsListen != "" {
 		background.Go(func() { p.stop(p.serveMetrics(alive, services.DB, w, listener != nil)) })
@@ -98,6 +103,17 @@ func (p *process) run(listener net.Listener) error {
 		return err
 	}
 	return nil
+}
+
+// catchUp does what must be done before any request or run: it looks for a restore, and finishes what migrations cannot.
+func (p *process) catchUp(services worker.Services, restores *restore.Watch) error {
+	if err := restores.Check(p.drain); err != nil {
+		return err
+	}
+	if err := services.Catalog.TraceAddresses(p.drain); err != nil {
+		return err
+	}
+	return services.Stacks.RenewOutdatedClaims(p.drain, p.log)
 }
 
 // exposure says what the settings leave open to a module's code, or returns "".

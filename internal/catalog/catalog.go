@@ -63,6 +63,7 @@ type Version struct {
 	Schema            module.Schema
 	Lifetimes         tenant.Lifetimes // the item's
 	Unmarked          []string         // outputs that hold secrets and do not say so; the schema has them as sensitive
+	AddressInputs     []string         // those that decide where a provider connects to, once it is ready
 	CreatedAt         time.Time
 }
 
@@ -232,7 +233,8 @@ func toVersion(row db.Version) (*Version, error) {
 	v := &Version{
 		ID: row.ID, Item: row.Item, Name: row.Name, Status: row.Status, Error: row.Error,
 		Availability: row.Availability, Notice: row.Notice, Readme: row.Readme, GitURL: row.GitUrl, GitCommit: row.GitCommit,
-		Engine: engine.Name(row.Engine), Subdir: row.Subdir, Digest: row.Digest, Unmarked: row.Unmarked, CreatedAt: row.CreatedAt,
+		Engine: engine.Name(row.Engine), Subdir: row.Subdir, Digest: row.Digest, Unmarked: row.Unmarked,
+		AddressInputs: row.AddressInputs, CreatedAt: row.CreatedAt,
 	}
 	if err := json.Unmarshal(row.Schema, &v.Schema); err != nil {
 		return nil, fmt.Errorf("read the schema of %s %s: %w", row.Item, row.Name, err)

@@ -57,7 +57,14 @@ func (s *Service) Freeze(ctx context.Context, actor tenant.Actor, v Version, m e
 	}
 	v.Status, v.Engine = Ready, m.Engine
 	v.Schema.NoteNeeds(module.Root{Files: m.Files, Dir: m.Subdir}, m.Engine == engine.Tofu)
+	addressInputs, err := s.addressInputs(ctx, actor, &v, m)
+	if err != nil {
+		return err
+	}
 	return s.settle(ctx, actor, v, func(tx *store.Tx) error {
+		if err := tx.SetAddressInputs(ctx, addressInputs, actor.TenantID, v.ID); err != nil {
+			return err
+		}
 		if err := chooseLatest(ctx, tx, actor.TenantID, v.Item); err != nil {
 			return err
 		}

@@ -2,16 +2,10 @@
 package claim
 
 import (
-	"cmp"
 	"crypto/sha256"
-	_ "embed"
-	"encoding/json"
 	"fmt"
-	"path"
 	"slices"
-	"strconv"
 	"strings"
-	"sync"
 )
 
 // An Object is something real. Two may be the same if they have the same Key: see MayBe.
@@ -39,38 +33,25 @@ func (o Object) ID() string { return digest(fmt.Sprint(o.Key, o.Where)) }
 
 func digest(text string) string { return fmt.Sprintf("%.16x", sha256.Sum256([]byte(text))) }
 
-// A rule says what names the objects of a resource type.
-type rule struct {
-	kind       string
-	attributes []string // each perhaps with =DEFAULT
-	within     []string // nil for wherever its provider's settings say
-}
-
-//go:embed types.txt
-var types string
-
-var builtIn = sync.OnceValue(func() map[string]rule {
-	rules := map[string]rule{}
-	for line := range strings.Lines(types) {
-		if columns := strings.Fields(line); len(columns) > 0 && !strings.HasPrefix(line, "#") {
-			names := strings.Split(columns[0], ",")
-			for _, name := range names {
-				rules[name] = rule{kind: names[0], attributes: strings.Split(columns[1], ","), within: strings.Split(columns[2], ",")}
-			}
-		}
-	}
-	return rules
-})
-
 // Identities are a manifest's identifying attributes, by resource type. They beat the built-in ones.
 type Identities map[string][]string
 
 func (ids Identities) rule(resourceType string) (rule, bool) {
-	if attributes, given := ids[resourceType]; given {
-		return rule{kind: resourceType, attributes: attributes, within: builtIn()[resourceType].within}, true
+	known, isKnown := builtIn()[resourceType]
+	paths, isGiven := ids[resourceType]
+	if !isGiven {
+		return known, isKnown
 	}
-	r, known := builtIn()[resourceType]
-	return r, known
+	given := rule{kind: resourceType, within: known.within}
+	for _, text := range paths {
+		a := attribute{}
+		a.path, a.fallback, a.optional = strings.Cut(text, "=")
+		if i := slices.IndexFunc(known.attributes, func(b attribute) bool { return b.path == a.path }); i >= 0 {
+			a.spelling = known.attributes[i].spelling
+		}
+		given.attributes = append(given.attributes, a)
+	}
+	return given, true
 }
 
 // Knows reports whether a type's objects can be told apart.
@@ -79,80 +60,34 @@ func (ids Identities) Knows(resourceType string) bool {
 	return known
 }
 
-// Identify returns the object that a resource's attributes name, or nil. Provider is where its provider's settings point.
-func (ids Identities) Identify(resourceType string, attributes any, provider Place) *Object {
-	r, known := ids.rule(resourceType)
+// A Resource is what a plan or a state says of one object.
+type Resource struct {
+	Type       string
+	Attributes any   // as JSON decodes them
+	Identity   any   // the same, if the provider gives one
+	Provider   Place // where its provider's settings point
+}
+
+// Identify returns the object that a resource's attributes name, or nil.
+func (ids Identities) Identify(r Resource) *Object {
+	rule, known := ids.rule(r.Type)
 	if !known {
 		return nil
 	}
-	var values, parts []string
-	for _, attribute := range r.attributes {
-		name, fallback, optional := strings.Cut(attribute, "=")
-		value := cmp.Or(text(lookUp(attributes, name)), fallback)
-		if r.kind == "local_file" && name == "filename" {
-			if value = path.Clean(value); !path.IsAbs(value) {
-				return nil // it lies in the run's own folder
-			}
-		}
-		if value == "" && !optional {
-			return nil
-		}
-		values, parts = append(values, strconv.Quote(value)), append(parts, name+"="+strconv.Quote(value))
-	}
-	key := r.kind + " " + strings.Join(slices.Sorted(slices.Values(parts)), " ")
-	if strings.HasPrefix(r.kind, "azurerm_") { // Azure's names do not differ by case
-		key = strings.ToLower(key)
-	}
-	return &Object{Key: digest(key), Name: r.kind + " " + strings.Join(values, " "), Where: r.place(attributes, provider)}
+	return rule.object(r)
 }
 
-func (r rule) place(attributes any, provider Place) Place {
-	if r.within == nil {
-		return provider
+// Alias returns the object under its other name, if it has one that differs: a DNS record's full name, beside one within its zone.
+func (ids Identities) Alias(r Resource) *Object {
+	original, known := ids.rule(r.Type)
+	if !known {
+		return nil
 	}
-	where := Place{}
-	for _, what := range r.within {
-		if own := text(lookUp(attributes, what)); own != "" {
-			where[what] = placeDigest(own)
-		} else if provider[what] != "" {
-			where[what] = provider[what]
-		}
+	aliased := original
+	aliased.useAliases = true
+	object, alias := original.object(r), aliased.object(r)
+	if object == nil || alias == nil || alias.Key == object.Key {
+		return nil
 	}
-	return where
-}
-
-// lookUp follows a path such as metadata.0.name. In a tree of marks, it stops at a true.
-func lookUp(value any, path string) any {
-	for step := range strings.SplitSeq(path, ".") {
-		switch v := value.(type) {
-		case map[string]any:
-			value = v[step]
-		case []any:
-			i, err := strconv.Atoi(step)
-			if err != nil || i < 0 || i >= len(v) {
-				return nil
-			}
-			value = v[i]
-		case bool:
-			return v
-		default:
-			return nil
-		}
-	}
-	return value
-}
-
-func text(value any) string {
-	switch v := value.(type) {
-	case nil:
-		return ""
-	case string:
-		return v
-	case map[string]any:
-		if len(v) == 2 && v["type"] != nil && v["value"] != nil { // how a state, unlike a plan, holds an attribute of any type
-			return text(v["value"])
-		}
-	}
-	encoded, _ := json.Marshal(value) // it was decoded from JSON
-	return string(encoded)
+	return alias
 }

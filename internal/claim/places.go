@@ -1,6 +1,7 @@
 package claim
 
 import (
+	"cmp"
 	"regexp"
 	"strings"
 )
@@ -36,41 +37,72 @@ var places = map[string]map[string]source{
 	},
 }
 
+// placeless providers keep nothing anywhere that a setting could name.
+var placeless = []string{"terraform", "local", "null", "random", "time", "tls", "archive", "external", "cloudinit", "http"}
+
+// addressed providers find their objects by their address alone, whatever their credentials.
+var addressed = []string{"postgresql", "vsphere", "mysql", "vault"}
+
 // usualArguments say where a provider works that places does not list.
 var usualArguments = []string{"host", "hostname", "server", "address", "endpoint", "url", "base_url", "port", "account_id", "project", "region"}
 
-var accountOfARN = regexp.MustCompile(`^arn:[^:]*:iam::(\d+):.*`)
+// envPrefixes are for the providers whose environment variables do not begin with their own name.
+var envPrefixes = map[string]string{"postgresql": "PG", "kubernetes": "KUBE_", "helm": "KUBE_", "kubectl": "KUBE_", "azurerm": "ARM_", "azuread": "ARM_"}
 
-// placeOf reads a provider's arguments, of which one that is set and not known is "".
-func placeOf(provider string, arguments, env map[string]string) Place {
-	sources := places[strings.TrimSuffix(provider, "-beta")]
-	if sources == nil {
-		sources = map[string]source{}
-		for _, name := range usualArguments {
-			sources[name] = source{arguments: []string{name}}
-		}
-	}
-	where := Place{}
-	for what, s := range sources {
-		if value := accountOfARN.ReplaceAllString(s.read(arguments, env), "$1"); value != "" {
-			where[what] = placeDigest(value)
-		}
-	}
-	return where
+func envPrefix(provider string) string {
+	return cmp.Or(envPrefixes[provider], strings.ToUpper(provider)+"_")
 }
 
-func (s source) read(arguments, env map[string]string) string {
-	for _, name := range s.arguments {
-		if value, set := arguments[name]; set {
-			return value
+func sourcesOf(provider string) map[string]source {
+	if sources := places[provider]; sources != nil {
+		return sources
+	}
+	sources := map[string]source{}
+	for _, name := range usualArguments {
+		sources[name] = source{arguments: []string{name}, env: []string{envPrefix(provider) + strings.ToUpper(name)}}
+	}
+	sources["address"] = source{arguments: []string{"address"}, env: []string{envPrefix(provider) + "ADDRESS", envPrefix(provider) + "ADDR"}}
+	return sources
+}
+
+// No list has every provider's arguments, so they are also known by the words in their names.
+var (
+	addressWords = words(`hosts?|hostname|hostaddr|servers?|addr|address(es)?|endpoints?|urls?|uris?|port|domain|dsn|site|connection_string|config_paths?|context`)
+	scopeWords   = words(`account|tenant|org|organization|owner|namespace|profile|subscription|project|region|zone|database|environment`)
+	proxyWords   = words(`proxy`)
+	labelWords   = words(`tags|labels|annotations`)
+	switchWords  = words(`skip|use`)
+	secretWords  = words(`password|secret|token|key`)
+)
+
+func words(alternatives string) *regexp.Regexp {
+	return regexp.MustCompile(`(?i)(^|[._])(` + alternatives + `)($|[._])`)
+}
+
+// IsAddress reports whether a provider's argument, named by its path, decides which machine gets the provider's credentials.
+// A region or a project does not: it chooses among the maker's own machines.
+func IsAddress(path string) bool {
+	return (addressWords.MatchString(path) || proxyWords.MatchString(path)) && !labelWords.MatchString(path) && !switchWords.MatchString(path)
+}
+
+// locates reports whether an argument or an environment variable decides which objects a provider sees.
+func locates(name string) bool {
+	for _, other := range []*regexp.Regexp{proxyWords, labelWords, switchWords, secretWords} {
+		if other.MatchString(name) {
+			return false
 		}
 	}
-	for _, name := range s.env {
-		if env[name] != "" {
-			return env[name]
-		}
-	}
-	return s.fallback
+	return addressWords.MatchString(name) || scopeWords.MatchString(name)
+}
+
+var (
+	accountOfARN = regexp.MustCompile(`^arn:[^:]*:iam::(\d+):.*`)
+	userInURL    = regexp.MustCompile(`://[^/]*@`)
+)
+
+// placeText leaves out the parts of a setting that say who connects, and not where to.
+func placeText(value string) string {
+	return userInURL.ReplaceAllString(accountOfARN.ReplaceAllString(value, "$1"), "://")
 }
 
 // placeDigest passes over the usual ways to spell one place.

@@ -1,12 +1,9 @@
 package claim
 
 import (
-	"path"
-	"regexp"
+	"maps"
 	"slices"
 	"strconv"
-	"strings"
-	"sync"
 
 	tfjson "github.com/hashicorp/terraform-json"
 )
@@ -14,6 +11,7 @@ import (
 // A Stake is what a plan does to the object of one resource, or what it leaves as it is.
 type Stake struct {
 	Address  string `json:"address"`
+	Deposed  string `json:"deposed,omitempty"` // its key, if it is
 	Type     string `json:"type"`
 	Provider Place  `json:"provider,omitempty"`
 
@@ -22,99 +20,93 @@ type Stake struct {
 	Touches bool    `json:"touches,omitempty"` // that one is created, imported or changed
 	Later   bool    `json:"later,omitempty"`   // only the apply will tell which that is
 
+	Empties *Object  `json:"empties,omitempty"` // the inside of a container that is deleted, replaced or renamed
+	LiesIn  []Object `json:"lies_in,omitempty"` // the insides of its own containers, after the apply
+
+	// Redirected is set if its provider points elsewhere than at the last apply, so that any object there may be another's.
+	Redirected bool `json:"redirected,omitempty"`
+
 	// ImportID is set if the object is known by nothing else.
 	ImportID string `json:"import_id,omitempty"`
 }
 
 // Idle returns the stake of a plan that leaves the resource as it is.
-func (s Stake) Idle() Stake { return Stake{Address: s.Address, Type: s.Type, Provider: s.Provider} }
-
-// Settings are what a run's providers are given.
-type Settings struct {
-	Arguments map[string]map[string]string // of the root module's provider blocks, as module.Root.ProviderSettings returns them
-	Env       map[string]string
+// A redirected one still counts as touched, since the state would take over whatever object is there.
+func (s Stake) Idle() Stake {
+	idle := Stake{Address: s.Address, Deposed: s.Deposed, Type: s.Type, Provider: s.Provider}
+	if s.Redirected {
+		idle.Holds = s.Holds
+		idle.Touches = true
+		idle.Redirected = true
+	}
+	return idle
 }
 
-// Stakes returns those of the plan's resources whose objects can be told apart.
-func (ids Identities) Stakes(p *tfjson.Plan, settings func() Settings) (stakes []Stake) {
-	providers := sync.OnceValue(func() map[string]Place { return providersOf(p.Config, settings()) })
+// Stakes returns those of the plan's resources whose objects, or containers, can be told apart.
+func (ids Identities) Stakes(p *tfjson.Plan, providers *Providers) (stakes []Stake) {
 	for _, r := range p.ResourceChanges {
-		c := r.Change
-		if r.Mode != tfjson.ManagedResourceMode || c == nil || c.Actions.Forget() || !ids.Knows(r.Type) && c.Importing == nil {
+		if r.Mode != tfjson.ManagedResourceMode || r.Change == nil || r.Change.Actions.Forget() {
 			continue
 		}
-		s := Stake{Address: r.Address, Type: r.Type, Touches: !c.Actions.NoOp() || c.Importing != nil}
-		s.Provider = providers()[withoutKeys.ReplaceAllString(r.Address, "")]
-		if s.Provider == nil { // it is no longer in the configuration
-			s.Provider = providers()[r.ProviderName]
+		_, isContainer := containmentBy(r.Type)
+		if ids.Knows(r.Type) || isContainer || MayLieInside(r.Type) || r.Change.Importing != nil {
+			stakes = append(stakes, ids.stakeOf(r, providers))
 		}
-
-		if s.Later = ids.isUnknown(r.Type, c.AfterUnknown); !s.Later {
-			s.Holds = ids.Identify(r.Type, c.After, s.Provider)
-		}
-		if before := ids.Identify(r.Type, c.Before, s.Provider); before != nil && (slices.Contains(c.Actions, tfjson.ActionDelete) || s.Holds == nil || !before.MayBe(*s.Holds)) {
-			s.Drops = before
-		}
-		if s.Holds == nil && c.Importing != nil && c.Importing.ID != "" {
-			name := r.Type + " with the id " + strconv.Quote(c.Importing.ID)
-			s.ImportID, s.Holds = c.Importing.ID, &Object{Key: digest(name), Name: name, Where: s.Provider}
-		}
-		stakes = append(stakes, s)
 	}
 	return stakes
 }
 
-var withoutKeys = regexp.MustCompile(`\[(\d+|"([^"\\]|\\.)*")\]`)
+func (ids Identities) stakeOf(r *tfjson.ResourceChange, providers *Providers) Stake {
+	change := r.Change
+	storedAs := r.Address
+	if r.PreviousAddress != "" {
+		storedAs = r.PreviousAddress
+	}
+	target, _ := providers.targetOf(r.Address, storedAs)
+	former, redirected := providers.redirected[r.Address]
+	s := Stake{Address: r.Address, Deposed: r.DeposedKey, Type: r.Type, Provider: target.Place(), Redirected: redirected}
+	s.Touches = !change.Actions.NoOp() || change.Importing != nil || redirected
 
-func (ids Identities) isUnknown(resourceType string, marks any) bool {
-	r, _ := ids.rule(resourceType)
-	return slices.ContainsFunc(r.attributes, func(attribute string) bool {
-		path, _, _ := strings.Cut(attribute, "=")
-		return strings.Contains(text(lookUp(marks, path)), "true")
-	})
+	before := Resource{Type: r.Type, Attributes: change.Before, Identity: change.BeforeIdentity, Provider: placeBefore(target, former)}
+	after := Resource{Type: r.Type, Attributes: change.After, Identity: change.AfterIdentity, Provider: s.Provider}
+	rule, known := ids.rule(r.Type)
+	if !rule.isUnknown(change.AfterUnknown) {
+		s.Holds = ids.Identify(after)
+	}
+	s.Drops = lost(change, ids.Identify(before), s.Holds)
+	s.Empties = lost(change, InsideOf(before), InsideOf(after))
+	s.LiesIn = ContainersOf(after)
+
+	// A place that is yet to be made holds nothing of anyone's. The claim follows from the state.
+	s.Later = rule.isUnknown(change.AfterUnknown) || known && change.After != nil && target.isPending(rule.needs)
+	if s.Later {
+		s.Holds = nil
+	}
+	if s.Holds == nil && change.Importing != nil && change.Importing.ID != "" {
+		name := r.Type + " with the id " + strconv.Quote(change.Importing.ID)
+		s.ImportID = change.Importing.ID
+		s.Holds = &Object{Key: digest(name), Name: name, Where: s.Provider}
+	}
+	return s
 }
 
-// providersOf returns the place of each resource's provider, by address; and of each provider that has one configuration only, by its full name.
-func providersOf(config *tfjson.Config, settings Settings) map[string]Place {
-	found := map[string]Place{}
-	if config == nil || config.RootModule == nil {
-		return found
-	}
-	byKey := map[string]Place{}
-	for key, provider := range config.ProviderConfigs {
-		arguments := settings.Arguments[key]
-		if provider.ModuleAddress != "" {
-			arguments = constants(provider.Expressions)
-		}
-		byKey[key] = placeOf(path.Base(provider.FullName), arguments, settings.Env)
-		if _, another := found[provider.FullName]; another {
-			found[provider.FullName] = Place{}
-		} else {
-			found[provider.FullName] = byKey[key]
-		}
-	}
-	var walk func(prefix string, module *tfjson.ConfigModule)
-	walk = func(prefix string, module *tfjson.ConfigModule) {
-		for _, r := range module.Resources {
-			found[prefix+r.Address] = byKey[r.ProviderConfigKey]
-		}
-		for name, call := range module.ModuleCalls {
-			if call.Module != nil {
-				walk(prefix+"module."+name+".", call.Module)
-			}
-		}
-	}
-	walk("", config.RootModule)
-	return found
+// placeBefore fills in what the apply has yet to tell with what it was at the last one.
+func placeBefore(now, former Target) Place {
+	where := former.Place()
+	maps.DeleteFunc(where, func(what, _ string) bool { return !now.Settings[what].Pending })
+	maps.Copy(where, now.Place())
+	return where
 }
 
-// constants reads a child module's own provider block, of which the plan shows no more.
-func constants(expressions map[string]*tfjson.Expression) map[string]string {
-	arguments := map[string]string{}
-	for name, e := range expressions {
-		if arguments[name] = ""; e != nil && e.ExpressionData != nil && e.ConstantValue != tfjson.UnknownConstantValue {
-			arguments[name] = text(e.ConstantValue)
-		}
+// lost returns the object that was there before if the change deletes or renames it. An unknown action may do either.
+func lost(change *tfjson.Change, before, after *Object) *Object {
+	harmless := []tfjson.Action{tfjson.ActionNoop, tfjson.ActionCreate, tfjson.ActionUpdate}
+	mayDelete := slices.ContainsFunc(change.Actions, func(a tfjson.Action) bool { return !slices.Contains(harmless, a) })
+	if before == nil || slices.Contains(change.Actions, tfjson.ActionForget) {
+		return nil
 	}
-	return arguments
+	if mayDelete || after == nil || !before.MayBe(*after) {
+		return before
+	}
+	return nil
 }

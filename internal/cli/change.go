@@ -22,6 +22,7 @@ func (s *session) stackUpdate() *cobra.Command {
 	})
 	flags.register(command, "the item's version (default: the stack's own)")
 	flags.registerImports(command)
+	flags.registerUnset(command)
 	command.Flags().StringArrayVar(&replace, "replace", nil, "rebuild the resource with this `address`")
 	return command
 }
@@ -45,6 +46,7 @@ func (s *session) stackUpgrade() *cobra.Command {
 		})
 	})
 	flags.register(command, "the version to move to (default: the latest)")
+	flags.registerUnset(command)
 	return command
 }
 
@@ -84,6 +86,7 @@ func (s *session) startRun(ctx context.Context, stackID string, flags runFlags, 
 		return err
 	}
 	request.Preview = flags.preview
+	request.Unset = flags.unset
 	if request.Inputs, err = s.inputs(ctx, stack.Item, cmp.Or(request.Version, stack.Version), flags); err != nil {
 		return err
 	}

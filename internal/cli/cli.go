@@ -18,7 +18,7 @@ import (
 
 // The exit codes, beside 0.
 const (
-	ExitFailed           = 1 // the request was refused, or the run did not succeed
+	ExitFailed           = 1 // the request was refused, the run did not succeed, or a previewed one would not
 	ExitAwaitingApproval = 3
 	ExitDrifted          = 4
 )

@@ -92,10 +92,15 @@ func (p *progress) erase() {
 func (s *session) conclude(ctx context.Context, run api.Run) error {
 	reads := run.Preview || run.Action == api.ActionDrift || run.Action == api.ActionRefresh
 	if run.Status == api.RunStatusAwaitingApproval || reads && run.Status == api.RunStatusSucceeded {
-		if _, err := s.showPlan(ctx, run); err != nil {
+		plan, err := s.showPlan(ctx, run)
+		if err != nil {
 			return err
 		}
 		s.say(unstyled, "")
+		if run.Preview && plan.Refusal != "" {
+			s.say(bad, "%s", run.Message)
+			return Exit(ExitFailed)
+		}
 	}
 	if run.Status == api.RunStatusAwaitingApproval {
 		s.say(notable, "%s", run.Message)

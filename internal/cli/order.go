@@ -23,6 +23,7 @@ type runFlags struct {
 	noWait   bool
 	preview  bool
 	imports  []api.Import
+	unset    []string
 }
 
 func (f *runFlags) register(command *cobra.Command, versionHelp string) {
@@ -33,6 +34,10 @@ func (f *runFlags) register(command *cobra.Command, versionHelp string) {
 	flags.StringVar(&f.key, "idempotency-key", "", "makes it safe to send this request again")
 	flags.BoolVar(&f.noWait, "no-wait", false, "return once the request is accepted")
 	flags.BoolVar(&f.preview, "preview", false, "only show the plan, which cannot be applied")
+}
+
+func (f *runFlags) registerUnset(command *cobra.Command) {
+	command.Flags().StringSliceVar(&f.unset, "unset", nil, "take this `input` away from the stack; an upgrade needs that for each one that it drops")
 }
 
 // importFlag is ADDRESS=ID. Either may hold a "=", the address only within a key.

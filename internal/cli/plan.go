@@ -13,11 +13,13 @@ import (
 	"github.com/stackyard/stackyard/api"
 )
 
-var marks = map[api.ResourceAction]struct {
+type mark struct {
 	sign  string
 	style lipgloss.Style
 	rank  int
-}{
+}
+
+var marks = map[api.ResourceAction]mark{
 	api.ResourceActionCreate:  {"+", good, 2},
 	api.ResourceActionImport:  {"<", good, 2},
 	api.ResourceActionMove:    {">", good, 2},
@@ -25,13 +27,22 @@ var marks = map[api.ResourceAction]struct {
 	api.ResourceActionReplace: {"±", bad, 0},
 	api.ResourceActionDelete:  {"-", bad, 0},
 	api.ResourceActionForget:  {".", bad, 0},
+
+	api.ResourceActionForgetAndCreate: {"±", bad, 0},
 }
 
-// showPlan prints what a run changes, and returns the digest of what it printed.
-func (s *session) showPlan(ctx context.Context, run api.Run) (string, error) {
+func markOf(action api.ResourceAction) mark {
+	if known, ok := marks[action]; ok {
+		return known
+	}
+	return mark{"?", bad, 0}
+}
+
+// showPlan prints what a run changes, and returns the plan that it printed.
+func (s *session) showPlan(ctx context.Context, run api.Run) (*api.Plan, error) {
 	found, err := s.GetPlanWithResponse(ctx, run.ID)
 	if err != nil {
-		return "", err
+		return nil, err
 	}
 	plan := found.JSON200
 	s.showDrift(run, plan.Drift)
@@ -43,6 +54,7 @@ func (s *session) showPlan(ctx context.Context, run api.Run) (string, error) {
 	default:
 		s.say(unstyled, "\nPlan: %s", summarise(plan.Changes))
 		s.showResources("", plan.Resources)
+		s.showInvocations(plan.Invocations)
 		s.showComponents(plan.Components)
 	}
 	for i, output := range plan.Outputs {
@@ -51,6 +63,7 @@ func (s *session) showPlan(ctx context.Context, run api.Run) (string, error) {
 		}
 		s.say(unstyled, "  %s = %s → %s", output.Name, shownValue(output.Before), shownValue(output.After))
 	}
+	s.showCautions(plan)
 	for _, ruling := range plan.Rulings {
 		style := notable
 		if ruling.Level == api.RulingLevelDeny {
@@ -61,7 +74,7 @@ func (s *session) showPlan(ctx context.Context, run api.Run) (string, error) {
 	if !run.Preview && run.Action != api.ActionDrift {
 		s.say(unstyled, "\nDigest: %s", plan.Digest)
 	}
-	return plan.Digest, nil
+	return plan, nil
 }
 
 // showResources puts what is lost first.
@@ -69,9 +82,9 @@ func (s *session) showResources(heading string, resources []api.PlannedResource)
 	if heading != "" && len(resources) > 0 {
 		s.say(unstyled, "\n%s:", heading)
 	}
-	slices.SortStableFunc(resources, func(a, b api.PlannedResource) int { return marks[a.Action].rank - marks[b.Action].rank })
+	slices.SortStableFunc(resources, func(a, b api.PlannedResource) int { return markOf(a.Action).rank - markOf(b.Action).rank })
 	for _, r := range resources {
-		mark, title := marks[r.Action], fmt.Sprintf("%s %s", r.Action, r.Address)
+		mark, title := markOf(r.Action), fmt.Sprintf("%s %s", r.Action, r.Address)
 		if r.Imported && r.Action != api.ResourceActionImport {
 			title = "import and " + title
 		}
@@ -108,6 +121,38 @@ func (s *session) showResources(heading string, resources []api.PlannedResource)
 		if r.Advice != "" && heading == "" {
 			s.say(notable, "    %s", r.Advice)
 		}
+	}
+}
+
+func (s *session) showInvocations(invocations []api.PlannedInvocation) {
+	for _, invocation := range invocations {
+		title := "invoke " + invocation.Address
+		if invocation.TriggeredBy != "" {
+			title += ": " + invocation.Event + " of " + invocation.TriggeredBy
+		}
+		s.say(bad, "  ! %s", title)
+		for _, a := range invocation.Attributes {
+			s.say(unstyled, "      %s = %s", a.Name, shownValue(a.After))
+		}
+	}
+}
+
+func (s *session) showCautions(plan *api.Plan) {
+	for i, check := range plan.Checks {
+		if i == 0 {
+			s.say(unstyled, "\nChecks:")
+		}
+		style := notable
+		if check.Status == "pass" {
+			style = faint
+		}
+		s.say(style, "  %s", strings.TrimSpace(check.Address+": "+check.Status+". "+strings.Join(check.Problems, " ")))
+	}
+	for _, redirect := range plan.Redirects {
+		s.say(bad, "Warning: %s.", redirect)
+	}
+	for _, warning := range plan.Warnings {
+		s.say(notable, "Warning: %s", warning)
 	}
 }
 
@@ -155,11 +200,14 @@ func shownValue(value json.RawMessage) string {
 
 func summarise(c api.Changes) string {
 	var parts []string
-	verbs := []string{"import", "add", "change", "replace", "destroy", "forget"}
-	for i, n := range []int{c.Import, c.Add, c.Change, c.Replace, c.Destroy, c.Forget} {
+	verbs := []string{"import", "add", "change", "replace", "destroy", "forget", "invoke"}
+	for i, n := range []int{c.Import, c.Add, c.Change, c.Replace, c.Destroy, c.Forget, c.Invoke} {
 		if n > 0 {
 			parts = append(parts, fmt.Sprintf("%d to %s", n, verbs[i]))
 		}
+	}
+	if c.Unknown > 0 {
+		parts = append(parts, fmt.Sprintf("%d with an unknown action", c.Unknown))
 	}
 	return cmp.Or(strings.Join(parts, ", "), "no resource to change")
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -103,6 +104,8 @@ func (s *session) runLog() *cobra.Command {
 				fmt.Fprintln(s.out, plain(update.Line.Text))
 			case !follow: // the run comes once the log so far has been sent
 				return nil
+			case run.Done && run.Denied:
+				return errors.New(plain(run.Message))
 			case run.Done && run.Status != api.RunStatusSucceeded:
 				return fmt.Errorf("the run's status is %s: %s", run.Status, plain(run.Message))
 			}
@@ -121,9 +124,11 @@ func (s *session) runApprove() *cobra.Command {
 	)
 	command := s.command("approve RUN_ID", "Approve a run's plan, and follow its apply", 1, func(ctx context.Context, args []string) (err error) {
 		if digest == "" {
-			if digest, err = s.showPlan(ctx, api.Run{ID: args[0]}); err != nil {
+			plan, err := s.showPlan(ctx, api.Run{ID: args[0]})
+			if err != nil {
 				return err
 			}
+			digest = plan.Digest
 			if err := s.confirm("\nApply this plan?"); err != nil {
 				return err
 			}

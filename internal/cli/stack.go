@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"fmt"
 
 	"github.com/spf13/cobra"
 
@@ -101,6 +102,9 @@ func (s *session) stackShow() *cobra.Command {
 				[]string{"Latest run:", stack.Run.ID + " (" + string(stack.Run.Action) + ", " + string(stack.Run.Status) + ")"},
 				[]string{"", stack.Run.Message},
 			)
+			if stack.OutputsStale {
+				s.say(notable, staleOutputs)
+			}
 			inputs := api.Values{}
 			for name, value := range stack.Inputs {
 				inputs[name] = api.Value{Value: value}
@@ -110,12 +114,17 @@ func (s *session) stackShow() *cobra.Command {
 	})
 }
 
+const staleOutputs = "The last apply did not succeed, so the stack's outputs are from before it."
+
 func (s *session) stackOutputs() *cobra.Command {
 	var reveal bool
 	command := s.command("outputs STACK", "Show a stack's outputs", 1, func(ctx context.Context, args []string) error {
 		found, err := s.GetOutputsWithResponse(ctx, args[0], &api.GetOutputsParams{Reveal: optional(reveal)})
 		if err != nil {
 			return err
+		}
+		if found.JSON200.Stale {
+			fmt.Fprintln(s.aside, staleOutputs)
 		}
 		return s.result(found.JSON200, func() { s.showAssignments("", found.JSON200.Outputs) })
 	})

@@ -133,12 +133,7 @@ func (f *Folder) environment(workspace map[string]string) []string {
 	if memory := f.host.config.Limits.Memory; memory > 0 {
 		env["GOMEMLIMIT"] = strconv.FormatUint(memory/2, 10) // so that garbage alone never reaches the limit
 	}
-	for _, name := range f.host.config.PassEnv {
-		if value, ok := os.LookupEnv(name); ok {
-			env[name] = value
-		}
-	}
-	maps.Copy(env, workspace)
+	maps.Copy(env, f.host.ProviderEnv(workspace))
 	env["HOME"], env["TMPDIR"], env["TF_CLI_CONFIG_FILE"] = f.abs(homeDir), f.label.Temp, f.abs(homeDir, cliConfigFile)
 
 	list := make([]string, 0, len(env))
@@ -146,6 +141,18 @@ func (f *Folder) environment(workspace map[string]string) []string {
 		list = append(list, name+"="+value)
 	}
 	return list
+}
+
+// ProviderEnv returns the variables that configure a run's providers: those that this process passes on, under the workspace's.
+func (h *Host) ProviderEnv(workspace map[string]string) map[string]string {
+	env := map[string]string{}
+	for _, name := range h.config.PassEnv {
+		if value, ok := os.LookupEnv(name); ok {
+			env[name] = value
+		}
+	}
+	maps.Copy(env, workspace)
+	return env
 }
 
 // abs returns the absolute path of something in the work folder.

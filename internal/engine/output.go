@@ -16,12 +16,15 @@ type Message struct {
 	Level string // info, warn or error
 	Text  string
 	Step  *Step
+
+	// Warning is the text of a warning about the configuration. A failed check is none, since the plan has its result.
+	Warning string
 }
 
-// A Step is news of one resource during an apply.
+// A Step is news of one resource, or one Terraform action, during an apply.
 type Step struct {
 	Address string `json:"address"`
-	Action  string `json:"action"` // the engine's word: create, update, delete, read …
+	Action  string `json:"action"` // the engine's word: create, update, delete, read …; or invoke
 	Stage   Stage  `json:"stage"`
 	ID      string `json:"id,omitempty"`
 }
@@ -36,7 +39,10 @@ const (
 	Failed   Stage = "failed"
 )
 
-var stages = map[string]Stage{"apply_start": Begun, "apply_complete": Finished, "apply_errored": Failed}
+var (
+	resourceStages = map[string]Stage{"apply_start": Begun, "apply_complete": Finished, "apply_errored": Failed}
+	actionStages   = map[string]Stage{"action_start": Begun, "action_complete": Finished, "action_errored": Failed}
+)
 
 // output turns an engine's two streams into messages. Its writers never fail, since that would hang the engine.
 type output struct {
@@ -68,10 +74,25 @@ type event struct {
 		Resource struct {
 			Addr string `json:"addr"`
 		} `json:"resource"`
-		Action string `json:"action"`
-		ID     string `json:"id_value"`
+		Action json.RawMessage `json:"action"` // a word for a resource, and an object for a Terraform action
+		ID     string          `json:"id_value"`
 	} `json:"hook"`
 	Diagnostic *tfjson.Diagnostic `json:"diagnostic"`
+}
+
+// step returns nil for an event that is no news of a resource or a Terraform action.
+func (e event) step() *Step {
+	if stage, ok := resourceStages[e.Type]; ok {
+		step := &Step{Address: e.Hook.Resource.Addr, Stage: stage, ID: e.Hook.ID}
+		_ = json.Unmarshal(e.Hook.Action, &step.Action) // any other shape leaves the step without a word
+		return step
+	}
+	if stage, ok := actionStages[e.Type]; ok {
+		var action struct{ Addr string }
+		_ = json.Unmarshal(e.Hook.Action, &action) // as above
+		return &Step{Address: action.Addr, Action: "invoke", Stage: stage}
+	}
+	return nil
 }
 
 func (o *output) read(line []byte) {
@@ -80,16 +101,17 @@ func (o *output) read(line []byte) {
 	defer o.mu.Unlock()
 
 	var e event
-	if json.Unmarshal(line, &e) != nil || e.Level == "" {
+	_ = json.Unmarshal(line, &e) // a field of a shape that a later engine brings is skipped, and the others are read
+	if e.Level == "" {
 		e = event{Level: "warn", Message: string(line)} // a crash, or a provider that writes past the engine
 	}
-	message := Message{Level: e.Level, Text: e.Message}
-	if stage, ok := stages[e.Type]; ok {
-		message.Step = &Step{Address: e.Hook.Resource.Addr, Action: e.Hook.Action, Stage: stage, ID: e.Hook.ID}
-	}
+	message := Message{Level: e.Level, Text: strings.TrimRight(e.Message, " \n"), Step: e.step()}
 	if d := e.Diagnostic; d != nil {
 		problem := describe(*d)
 		message.Text = strings.TrimSuffix(e.Message, d.Summary) + problem
+		if d.Severity == tfjson.DiagnosticSeverityWarning && !strings.HasPrefix(d.Summary, "Check block assertion") {
+			message.Warning = problem
+		}
 		if isUnmarkedOutput(*d) {
 			o.unmarked = append(o.unmarked, *d.Range)
 			message = Message{Level: "info", Text: fmt.Sprintf("The output at %s:%d holds a secret, and is not marked sensitive.", d.Range.Filename, d.Range.Start.Line)}

@@ -60,3 +60,18 @@ func FuzzOutput(f *testing.F) {
 		testenv.Equal(t, "messages, however the stream is cut", read(size), read(len(stream)))
 	})
 }
+
+func TestActionsAndLaterShapesAreReadAsMessages(t *testing.T) {
+	var got []Message
+	out := newOutput(func(m Message) { got = append(got, m) })
+	_, err := out.stdout.Write([]byte(
+		`{"@level":"info","@message":"Action started","type":"action_start","hook":{"action":{"addr":"module.c.action.a.b"}}}` + "\n" +
+			`{"@level":"info","@message":"News","type":"later","hook":[1]}` + "\n" +
+			`{"@level":"warn","@message":"Warning: Old","diagnostic":{"severity":"warning","summary":"Old","detail":"Why."}}` + "\n"))
+	testenv.Must(t, err)
+	testenv.Equal(t, "messages", got, []Message{
+		{Level: "info", Text: "Action started", Step: &Step{Address: "module.c.action.a.b", Action: "invoke", Stage: Begun}},
+		{Level: "info", Text: "News"},
+		{Level: "warn", Text: "Warning: Old: Why.", Warning: "Old: Why."},
+	})
+}

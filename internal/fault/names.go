@@ -2,6 +2,7 @@ package fault
 
 import (
 	"fmt"
+	"math"
 	"regexp"
 	"strings"
 	"unicode"
@@ -35,14 +36,24 @@ func Suggest(name string, known []string) string {
 	if len(name) > longestTypo {
 		return ""
 	}
-	best, least := "", max(3, len(name)/3)
-	for _, candidate := range known {
-		if d := levenshtein.Distance(strings.ToLower(name), strings.ToLower(candidate), nil); d < least {
-			best, least = candidate, d
-		}
-	}
-	if best == "" {
+	best := Nearest(name, known)
+	if best == "" || distance(name, best) >= max(3, len(name)/3) {
 		return ""
 	}
 	return fmt.Sprintf("; did you mean %q?", best)
+}
+
+// Nearest returns the first of the known names that differs least from name, or "" if there are none.
+func Nearest(name string, known []string) string {
+	best, least := "", math.MaxInt
+	for _, candidate := range known {
+		if d := distance(name, candidate); d < least {
+			best, least = candidate, d
+		}
+	}
+	return best
+}
+
+func distance(a, b string) int {
+	return levenshtein.Distance(strings.ToLower(a), strings.ToLower(b), nil)
 }

@@ -14,8 +14,19 @@ func (s *Server) GetPlan(ctx context.Context, r api.GetPlanRequestObject) (api.G
 		Digest: digest, Changes: api.Changes(review.Changes), ApprovalReason: review.Waits,
 		Resources: each(review.Resources, toPlannedResource), Remaining: each(review.Remaining, toPlannedResource),
 		Outputs: each(review.Outputs, toAttribute), Drift: each(review.Drift, toFinding), Rulings: each(review.Rulings, toRuling),
-		Components: each(review.Components, toPlannedComponent),
+		Components: each(review.Components, toPlannedComponent), Invocations: each(review.Invocations, toInvocation),
+		Checks: each(review.Checks, toCheck), Warnings: review.Warnings, Redirects: review.Redirects, Refusal: review.Refusal(),
 	}, err
+}
+
+func toInvocation(i plan.Invocation) api.PlannedInvocation {
+	return api.PlannedInvocation{
+		Address: i.Address, TriggeredBy: i.TriggeredBy, Event: i.Event, Component: i.Component, Attributes: each(i.Attributes, toAttribute),
+	}
+}
+
+func toCheck(c plan.Check) api.PlannedCheck {
+	return api.PlannedCheck{Address: c.Address, Status: string(c.Status), Problems: c.Problems}
 }
 
 func toPlannedResource(r plan.Resource) api.PlannedResource {

@@ -13,7 +13,7 @@ import (
 func (s *Server) StartRun(ctx context.Context, r api.StartRunRequestObject) (api.StartRunResponseObject, error) {
 	b := r.Body
 	request := stack.Request{
-		StackID: r.ID, Action: stack.Action(b.Action), Inputs: b.Inputs, Version: b.Version,
+		StackID: r.ID, Action: stack.Action(b.Action), Inputs: b.Inputs, Unset: b.Unset, Version: b.Version,
 		Replace: b.Replace, Imports: fromImports(b.Imports), Preview: b.Preview, Form: b.InputFormat == api.InputFormatForm,
 	}
 	run, err := s.Stacks.Start(ctx, actorOf(ctx), request, orZero(r.Params.IdempotencyKey))
@@ -69,7 +69,7 @@ func toRun(r stack.Run) api.Run {
 			return api.UnrecordedResource{Address: step.Address, Stage: api.Stage(step.Stage), ID: step.ID}
 		}),
 		Unconfirmed: r.Leftovers.Unconfirmed, LeftBehind: each(r.Leftovers.LeftBehind, toResource),
-		Preview: r.Preview, Scheduled: r.Scheduled, RootID: r.RootID, Component: r.Path, ExpiresAt: r.ExpiresAt,
+		Preview: r.Preview, Denied: r.Denied, Scheduled: r.Scheduled, RootID: r.RootID, Component: r.Path, ExpiresAt: r.ExpiresAt,
 		RequestedBy: r.RequestedBy, RequestedFor: r.RequestedFor, PreapprovedBy: r.PreapprovedBy, ApprovedBy: r.ApprovedBy, ApprovedFor: r.ApprovedFor,
 		CreatedAt: r.CreatedAt, FinishedAt: r.FinishedAt,
 	}

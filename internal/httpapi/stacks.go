@@ -98,7 +98,7 @@ func (s *Server) toStack(st stack.Stack) api.Stack {
 		ExternalRef: st.ExternalRef, Owner: st.Owner, Status: api.StackStatus(st.Status), Run: toRun(st.Run),
 		TerraformWorkspace: st.TerraformWorkspace, URL: s.PublicURL + "/stacks/" + st.ID, CreatedAt: st.CreatedAt,
 		Protected: st.ProtectedBy != "", ProtectedBy: st.ProtectedBy, ExpiresAt: st.ExpiresAt, ExpiryHeld: st.ExpiryHeld,
-		ParentID: st.ParentID, Shared: st.Shared, Retained: st.Retained,
+		ParentID: st.ParentID, Shared: st.Shared, Retained: st.Retained, OutputsStale: st.OutputsStale,
 		Drift: api.Drift{Status: api.DriftStatus(st.Drift.Status), RunID: st.Drift.RunID, CheckedAt: st.Drift.At, NextCheckAt: st.Drift.DueAt},
 	}
 }

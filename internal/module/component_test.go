@@ -6,7 +6,6 @@ import (
 
 	"github.com/stackyard/stackyard/internal/seal"
 	"github.com/stackyard/stackyard/internal/testenv"
-	"github.com/stackyard/stackyard/internal/tree"
 )
 
 func component(name, settings string) string {
@@ -44,31 +43,4 @@ func TestSharedKeyGoesByWhatInputsMean(t *testing.T) {
 	key := func(value string) string { return schema.SharedKey("", seal.Values{"v": {JSON: []byte(value)}}) }
 	testenv.Equal(t, "the same inputs", key(`{"s": ["b", "a"], "n": "5"}`), key(`{"n":5.0,"s":["a","b"]}`))
 	testenv.Equal(t, "other inputs have the same key", key(`{"n":6,"s":["a","b"]}`) == key(`{"n":5,"s":["a","b"]}`), false)
-}
-
-func TestProviderSettingsComeFromVariablesAndLocals(t *testing.T) {
-	source := `
-variable "env" {}
-variable "port" { default = 5433 }
-locals {
-  host = "${local.name}.internal"
-  name = "db-${var.env}"
-  loop = local.loop
-}
-provider "p" {
-  host    = local.host
-  port    = var.port
-  region  = data.x.y.region
-  zone    = local.loop
-  unset   = null
-  allowed = ["1"]
-  role { arn = upper(var.env) }
-}
-provider "p" { alias = "other" }`
-	schema, err := schemaFrom(t, map[string]string{"main.tf": source})
-	testenv.Must(t, err)
-	got := Root{Dir: ".", Files: tree.Tree{"main.tf": {Data: []byte(source)}}}.ProviderSettings(false, schema, seal.Values{"env": {JSON: []byte(`"int"`)}})
-	testenv.Equal(t, "settings", got, map[string]map[string]string{
-		"p": {"host": "db-int.internal", "port": "5433", "region": "", "zone": "", "allowed": "1", "role.arn": "INT"}, "p.other": {"alias": "other"},
-	})
 }

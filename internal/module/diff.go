@@ -2,6 +2,7 @@ package module
 
 import (
 	"bytes"
+	"cmp"
 	"reflect"
 )
 
@@ -9,7 +10,7 @@ import (
 type Difference struct {
 	Name    string
 	Change  string   // added, removed or changed
-	Aspects []string // of a changed input: type, required, default, sensitive, options, fixed, validation
+	Aspects []string // of a changed input: name, type, required, default, sensitive, options, fixed, validation
 
 	// Breaking is set if inputs that were right before may now be refused.
 	Breaking bool
@@ -18,7 +19,7 @@ type Difference struct {
 // Diff returns the inputs that differ in the later schema, in its order, and then those that it has lost.
 func (s *Schema) Diff(later *Schema) (differences []Difference) {
 	for _, now := range later.Inputs {
-		was := s.Input(now.Name)
+		was := cmp.Or(s.Input(now.Name), s.Input(now.RenamedFrom))
 		if was == nil {
 			differences = append(differences, Difference{Name: now.Name, Change: "added", Breaking: now.Required})
 			continue
@@ -29,6 +30,7 @@ func (s *Schema) Diff(later *Schema) (differences []Difference) {
 				d.Aspects, d.Breaking = append(d.Aspects, aspect), d.Breaking || breaks
 			}
 		}
+		note("name", was.Name != now.Name, true)
 		note("type", !was.Type.Equals(now.Type), true)
 		note("required", was.Required != now.Required, now.Required)
 		note("default", !bytes.Equal(was.Default, now.Default), false)
@@ -41,7 +43,7 @@ func (s *Schema) Diff(later *Schema) (differences []Difference) {
 		}
 	}
 	for _, was := range s.Inputs {
-		if later.Input(was.Name) == nil {
+		if later.successor(was.Name) == nil {
 			differences = append(differences, Difference{Name: was.Name, Change: "removed", Breaking: true})
 		}
 	}

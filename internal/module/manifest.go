@@ -30,7 +30,15 @@ var (
 		},
 	}
 	manifestInputSchema = &hcl.BodySchema{Attributes: []hcl.AttributeSchema{
-		{Name: "label"}, {Name: "description"}, {Name: "options"}, {Name: "default"}, {Name: "value"}, {Name: "sensitive"}, {Name: "on_form"}, {Name: "type"},
+		{Name: "label"},
+		{Name: "description"},
+		{Name: "options"},
+		{Name: "default"},
+		{Name: "value"},
+		{Name: "sensitive"},
+		{Name: "on_form"},
+		{Name: "type"},
+		{Name: "renamed_from"},
 	}}
 	manifestOutputSchema = &hcl.BodySchema{Attributes: []hcl.AttributeSchema{{Name: "sensitive"}, {Name: "description"}, {Name: "value"}}}
 	identitySchema       = &hcl.BodySchema{Attributes: []hcl.AttributeSchema{{Name: "attributes", Required: true}}}
@@ -73,7 +81,23 @@ func (rd *reader) readManifest(file *hcl.File) {
 	if rd.schema.NoModule && len(rd.schema.Components) == 0 && rd.faults == nil {
 		rd.faults.Add(ManifestName, "has no component, and there are no .tf files beside it; if the module is elsewhere, say where with subdir")
 	}
+	rd.checkRenames()
 	rd.checkExpressions()
+}
+
+// checkRenames makes sure that each name leads to one input.
+func (rd *reader) checkRenames() {
+	for _, in := range rd.schema.Inputs {
+		if in.RenamedFrom == "" {
+			continue
+		}
+		if rd.schema.Input(in.RenamedFrom) != nil {
+			rd.faults.Add(ManifestName, "the input %q is renamed from %q, which this version still has", in.Name, in.RenamedFrom)
+		}
+		if first := rd.schema.successor(in.RenamedFrom); first.Name != in.Name {
+			rd.faults.Add(ManifestName, "the inputs %q and %q are both renamed from %q", first.Name, in.Name, in.RenamedFrom)
+		}
+	}
 }
 
 func (rd *reader) readIdentity(resourceType string, body hcl.Body) {
@@ -109,6 +133,7 @@ func (rd *reader) readManifestInput(block *hcl.Block, variables []string) {
 	decode(rd, settings["description"], &in.Description)
 	decode(rd, settings["sensitive"], &sensitive)
 	decode(rd, settings["on_form"], &onForm)
+	decode(rd, settings["renamed_from"], &in.RenamedFrom)
 	in.OffForm, in.Sensitive = !onForm, in.Sensitive || sensitive // a manifest can add secrecy, and not take it away
 
 	if setting := settings["options"]; setting != nil {

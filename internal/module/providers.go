@@ -2,96 +2,66 @@ package module
 
 import (
 	"maps"
+	"slices"
 	"strings"
+	"sync"
 
-	"github.com/hashicorp/hcl/v2"
-	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
 	"github.com/zclconf/go-cty/cty/convert"
 
 	"github.com/stackyard/stackyard/internal/seal"
 )
 
-var providerSchema = &hcl.BodySchema{Blocks: []hcl.BlockHeaderSchema{{Type: "provider", LabelNames: []string{"name"}}, {Type: "locals"}}}
-
-// ProviderSettings returns the arguments of the root module's provider blocks, by "name" or "name.alias" and then by a path such as
-// "assume_role.role_arn". An argument that takes more than variables and locals to compute, or is no single value, is "".
-func (r Root) ProviderSettings(tofu bool, s *Schema, variables seal.Values) map[string]map[string]string {
-	e := settingsReader{v: validator{schema: s, resolved: variables, values: map[string]cty.Value{}, budget: totalBudget}, locals: map[string]string{}, known: map[string]cty.Value{}}
-	sources := map[string]map[string]string{}
-	for _, name := range r.configFiles(tofu) {
-		file, diagnostics := r.parse(name)
-		if diagnostics.HasErrors() {
-			continue
-		}
-		content, _, _ := file.Body.PartialContent(providerSchema)
-		for _, block := range content.Blocks {
-			arguments := (&reader{source: file.Bytes}).arguments(block.Body)
-			if block.Type == "locals" {
-				maps.Copy(e.locals, arguments)
-				continue
-			}
-			key := strings.TrimSuffix(block.Labels[0]+"."+e.text(arguments["alias"]), ".")
-			if sources[key] == nil {
-				sources[key] = map[string]string{}
-			}
-			maps.Copy(sources[key], arguments)
-		}
-	}
-	for _, arguments := range sources {
-		for path, source := range arguments {
-			if arguments[path] = e.text(source); e.value(source).IsNull() {
-				delete(arguments, path)
-			}
-		}
-	}
-	return sources
+// A ProviderArgument is what is known of one argument of a provider block.
+type ProviderArgument struct {
+	Text        string // its value, if that is known and is a single one
+	Fingerprint string // otherwise, a digest that changes when the value may have
+	Pending     bool   // only the apply will tell the value
+	Computed    bool   // it reads a resource or a data source
 }
 
-// arguments returns the source of each attribute, in nested blocks too.
-func (rd *reader) arguments(body hcl.Body) map[string]string {
-	sources := map[string]string{}
-	attributes, _ := body.JustAttributes() // it objects to blocks, and returns the attributes all the same
-	for name, attribute := range attributes {
-		sources[name] = rd.sourceOf(attribute.Expr, "${(", "\n)}")
+// ProviderSettings returns the arguments of all provider blocks that are not null. The blocks are keyed as in a plan's provider_config:
+// "name", "name.alias" or "module.a:name". Their arguments are keyed by a path such as "assume_role.role_arn".
+// Objects is called only if an argument reads a resource or a data source.
+func (c *Config) ProviderSettings(s *Schema, variables seal.Values, objects func() []Object) map[string]map[string]ProviderArgument {
+	e := evaluator{
+		config:    c,
+		variables: validator{schema: s, resolved: variables, values: map[string]cty.Value{}, budget: totalBudget},
+		objects:   sync.OnceValue(objects),
+		values:    map[definition]cty.Value{},
 	}
-	if native, ok := body.(*hclsyntax.Body); ok {
-		for _, block := range native.Blocks {
-			for name, source := range rd.arguments(block.Body) {
-				sources[block.Type+"."+name] = source
+	settings := map[string]map[string]ProviderArgument{}
+	for _, module := range slices.Sorted(maps.Keys(c.dirs)) {
+		for name, block := range c.module(module).providers {
+			key := strings.TrimPrefix(moduleAddress(module)+":"+name, ":")
+			settings[key] = map[string]ProviderArgument{}
+			for path, source := range block {
+				if argument, isSet := e.argument(definition{module, source}); isSet && path != "alias" {
+					settings[key][path] = argument
+				}
 			}
 		}
 	}
-	return sources
+	return settings
 }
 
-type settingsReader struct {
-	v      validator
-	locals map[string]string    // their source
-	known  map[string]cty.Value // by source
-}
-
-func (e *settingsReader) text(source string) string {
-	value := e.value(source)
-	if value.IsKnown() && !value.IsNull() && value.CanIterateElements() && value.LengthInt() == 1 {
+func (e *evaluator) argument(d definition) (argument ProviderArgument, isSet bool) {
+	value := e.value(d)
+	for value.IsKnown() && !value.IsNull() && value.CanIterateElements() && value.LengthInt() < 2 {
+		if value.LengthInt() == 0 {
+			return argument, false
+		}
 		value = value.AsValueSlice()[0]
 	}
-	if text, err := convert.Convert(value, cty.String); err == nil && text.IsKnown() && !text.IsNull() {
-		return text.AsString()
+	if value.IsNull() {
+		return argument, false
 	}
-	return ""
-}
-
-func (e *settingsReader) value(source string) cty.Value {
-	if value, seen := e.known[source]; seen {
-		return value
+	argument.Computed = e.config.originOf(d).computed
+	text, err := convert.Convert(value, cty.String)
+	if err == nil && text.IsKnown() {
+		argument.Text = text.AsString()
+		return argument, true
 	}
-	e.known[source] = cty.DynamicVal // for a local that reads itself
-	e.known[source], _ = e.v.evaluate(source, cty.DynamicPseudoType, func(name string) cty.Value {
-		if local, declared := e.locals[name]; declared {
-			return e.value(local)
-		}
-		return cty.DynamicVal
-	})
-	return e.known[source]
+	argument.Fingerprint, argument.Pending = e.fingerprint(d)
+	return argument, true
 }

@@ -127,7 +127,7 @@ func (rd *reader) readInput(name string, settings hcl.Attributes) {
 func (rd *reader) readValidations(in *Input, blocks hcl.Blocks) {
 	for _, block := range blocks {
 		if rule, _, diagnostics := block.Body.PartialContent(validationSchema); rd.ok(diagnostics) {
-			template := func(name string) string { return rd.sourceOf(rule.Attributes[name].Expr, "${(", "\n)}") }
+			template := func(name string) string { return rd.sourceOf(rule.Attributes[name].Expr, openTemplate, closeTemplate) }
 			in.Validations = append(in.Validations, Validation{Condition: template("condition"), Message: template("error_message")})
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"maps"
+	"slices"
 
 	"github.com/zclconf/go-cty/cty"
 
@@ -48,21 +49,40 @@ func (s *Schema) Given(values map[string]json.RawMessage) seal.Values {
 
 // Marked returns the inputs with those marked that this version keeps secret. What was secret stays so.
 func (s *Schema) Marked(inputs seal.Values) seal.Values {
-	marked := maps.Clone(inputs)
-	maps.Copy(marked, s.Carry(inputs))
+	marked := seal.Values{}
+	for name, value := range inputs {
+		if in := s.Input(name); in != nil && in.Secret() {
+			value.Sensitive = true
+		}
+		marked[name] = value
+	}
 	return marked
 }
 
-// Carry returns those of a stack's inputs that this version still has. What was secret stays so.
-func (s *Schema) Carry(inputs seal.Values) seal.Values {
-	carried := seal.Values{}
-	for name, value := range inputs {
-		if in := s.Input(name); in != nil || s.envName(name) != "" {
-			value.Sensitive = value.Sensitive || in != nil && in.Secret()
-			carried[name] = value
+// Carry returns a stack's inputs under the names that this version has for them, and the names of those that it has no place for.
+func (s *Schema) Carry(inputs seal.Values) (carried seal.Values, dropped []string) {
+	carried = seal.Values{}
+	for _, name := range slices.Sorted(maps.Keys(inputs)) {
+		to := s.NameFor(name)
+		_, alsoGiven := inputs[to]
+		if to == "" || to != name && alsoGiven {
+			dropped = append(dropped, name)
+			continue
 		}
+		carried[to] = inputs[name]
 	}
-	return carried
+	return s.Marked(carried), dropped
+}
+
+// NameFor returns the name that this version has for an input of an earlier one, or "" if it has dropped the input.
+func (s *Schema) NameFor(input string) string {
+	if in := s.successor(input); in != nil {
+		return in.Name
+	}
+	if s.envName(input) != "" {
+		return input
+	}
+	return ""
 }
 
 // Resolve gives each input its strongest value, but for those that read a component.
@@ -97,6 +117,9 @@ func (s *Schema) choose(inputs, workspace seal.Values) Resolved {
 	for _, in := range s.Inputs {
 		var value seal.Value
 		source, own, shared := FromManifest, inputs[in.Name], workspace[in.Name]
+		if former := workspace[in.RenamedFrom]; shared.JSON == nil || former.Enforced && !shared.Enforced {
+			shared = former
+		}
 		switch {
 		case in.Fixed != "":
 		case shared.Enforced:

@@ -55,6 +55,8 @@ type Input struct {
 	OffForm bool              `json:"off_form,omitempty"`
 	Extra   bool              `json:"extra,omitempty"` // the module has no such variable
 	Wired   bool              `json:"wired,omitempty"` // its fixed value reads a component
+
+	RenamedFrom string `json:"renamed_from,omitempty"` // its name in earlier versions
 }
 
 // optionType is the type of each option: for a list or set, a choice of several, that of its elements.
@@ -87,6 +89,15 @@ func (s *Schema) Input(name string) *Input {
 		return &s.Inputs[i]
 	}
 	return nil
+}
+
+// successor returns the input that has this name or was renamed from it, or nil.
+func (s *Schema) successor(name string) *Input {
+	renamed := slices.IndexFunc(s.Inputs, func(in Input) bool { return in.RenamedFrom == name && name != "" })
+	if renamed >= 0 {
+		return &s.Inputs[renamed]
+	}
+	return s.Input(name)
 }
 
 func (s *Schema) output(name string) *Output {

@@ -109,7 +109,7 @@ func (t *tracer) resolve(from place, steps []string) {
 	case kind == "each":
 		t.follow(from, "for_each")
 	case kind == "module":
-		t.follow(place{strings.TrimPrefix(from.module+"."+name, "."), "output." + third}, "value")
+		t.follow(place{childModule(from.module, name), "output." + third}, "value")
 	case kind == "data":
 		t.follow(place{from.module, "data." + name + "." + third}, "")
 	default:
@@ -149,8 +149,7 @@ func (r Root) blocks(tofu bool) map[string][]hcl.Body {
 
 // referencesIn returns those in the argument or nested blocks of this name, or for "" in the whole body.
 func referencesIn(body hcl.Body, name string) (all []hcl.Traversal) {
-	attributes, _ := body.JustAttributes() // it objects to blocks, and returns the attributes all the same
-	for _, attribute := range attributes {
+	for _, attribute := range attributesOf(body) {
 		if name == "" || attribute.Name == name {
 			all = append(all, attribute.Expr.Variables()...)
 		}

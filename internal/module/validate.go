@@ -26,10 +26,10 @@ func (s *Schema) Validate(r Resolved) (faults fault.Fields) {
 	for _, in := range s.Inputs {
 		path := r.path(in.Name)
 		for _, rule := range in.Validations {
-			if holds, _ := v.evaluate(rule.Condition, cty.Bool, nil); !holds.RawEquals(cty.False) {
+			if holds, _ := v.evaluate(rule.Condition, cty.Bool); !holds.RawEquals(cty.False) {
 				continue
 			}
-			switch message, secret := v.evaluate(rule.Message, cty.String, nil); {
+			switch message, secret := v.evaluate(rule.Message, cty.String); {
 			case !message.IsKnown() || message.IsNull():
 			case secret:
 				faults.Add(path, "fails the module's validation, whose message would show a secret")
@@ -49,8 +49,7 @@ type validator struct {
 }
 
 // evaluate returns a template's value, which is unknown if it cannot be had, and whether it reads a secret.
-// With a way to get them, it may read locals.
-func (v *validator) evaluate(source string, want cty.Type, local func(name string) cty.Value) (_ cty.Value, secret bool) {
+func (v *validator) evaluate(source string, want cty.Type) (_ cty.Value, secret bool) {
 	unknown := cty.UnknownVal(want)
 	if v.budget <= 0 || len(source) > maxRule {
 		return unknown, false
@@ -61,12 +60,8 @@ func (v *validator) evaluate(source string, want cty.Type, local func(name strin
 		return unknown, false
 	}
 	// This is settled beforehand, because within can() a missing name would pass for false.
-	variables, locals := map[string]cty.Value{}, map[string]cty.Value{}
+	variables := map[string]cty.Value{}
 	for _, reference := range expr.Variables() {
-		if steps := names(reference); local != nil && len(steps) > 1 && steps[0] == "local" {
-			locals[steps[1]] = local(steps[1])
-			continue
-		}
 		in := v.schema.Input(variableOf(reference))
 		if in == nil {
 			return unknown, false
@@ -77,7 +72,7 @@ func (v *validator) evaluate(source string, want cty.Type, local func(name strin
 		return unknown, false
 	}
 	meter(expr, &v.budget)
-	value, diagnostics := expr.Value(&hcl.EvalContext{Variables: map[string]cty.Value{"var": cty.ObjectVal(variables), "local": cty.ObjectVal(locals)}, Functions: functions})
+	value, diagnostics := expr.Value(&hcl.EvalContext{Variables: map[string]cty.Value{"var": cty.ObjectVal(variables)}, Functions: functions})
 	value, err := convert.Convert(value, want)
 	if diagnostics.HasErrors() || err != nil || v.budget <= 0 {
 		return unknown, false

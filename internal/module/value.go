@@ -41,6 +41,8 @@ func toValue(decoded any) (value cty.Value, err error) {
 			return cty.NilVal, errHugeNumber
 		}
 		return cty.ParseNumberVal(v.String())
+	case float64: // as in the prior state of a plan
+		return cty.NumberFloatVal(v), nil
 	case []any:
 		elements := make([]cty.Value, len(v))
 		for i := 0; i < len(v) && err == nil; i++ {

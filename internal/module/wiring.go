@@ -19,7 +19,7 @@ type expression struct {
 }
 
 func (rd *reader) readExpression(owner string, setting *hcl.Attribute) string {
-	source := rd.sourceOf(setting.Expr, "${(", "\n)}")
+	source := rd.sourceOf(setting.Expr, openTemplate, closeTemplate)
 	rd.expressions = append(rd.expressions, expression{owner, setting, source})
 	return source
 }

@@ -82,50 +82,6 @@ func (m marked) shown(mask seal.Mask) any {
 	return m.value
 }
 
-// AttributeSecrets returns the text that a plan marks as sensitive in its resources, before or after.
-func AttributeSecrets(p *tfjson.Plan) (secrets []string) {
-	for _, resource := range slices.Concat(p.ResourceChanges, p.ResourceDrift) {
-		if resource.Change != nil {
-			before, after := sides(resource.Change)
-			secrets = after.appendSecrets(before.appendSecrets(secrets))
-		}
-	}
-	return secrets
-}
-
-// Secrets returns all the text that a plan marks as sensitive.
-func Secrets(p *tfjson.Plan) []string {
-	secrets := AttributeSecrets(p)
-	// An output is marked as a whole for any one secret in it, and hiding its other parts everywhere would garble the plan.
-	for _, change := range p.OutputChanges {
-		before, after := sides(change)
-		for _, side := range []marked{before, after} {
-			if text, ok := side.value.(string); ok && side.sensitive == true {
-				secrets = append(secrets, text)
-			}
-		}
-	}
-	return secrets
-}
-
-func (m marked) appendSecrets(secrets []string) []string {
-	switch marks := m.sensitive.(type) {
-	case bool:
-		if marks {
-			secrets = append(secrets, seal.Leaves(encode(m.value))...)
-		}
-	case []any:
-		for i := range marks {
-			secrets = m.index(i).appendSecrets(secrets)
-		}
-	case map[string]any:
-		for name := range marks {
-			secrets = m.key(name).appendSecrets(secrets)
-		}
-	}
-	return secrets
-}
-
 // keys includes the attributes that are unknown, which the value leaves out.
 func (m marked) keys() []string {
 	values, _ := m.value.(map[string]any)

@@ -10,7 +10,7 @@ func (r Review) Causes() map[string][]string {
 	causes := map[string][]string{}
 	for _, resource := range r.Resources {
 		switch resource.Action {
-		case Replace:
+		case Replace, ForgetAndCreate:
 			causes[resource.Address] = namesOf(resource.Attributes, forces)
 		case Update:
 			causes[resource.Address] = namesOf(resource.Attributes, func(a Attribute) bool { return a.Changed })

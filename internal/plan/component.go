@@ -47,17 +47,42 @@ func (r *Review) Include(address string, part Review) {
 		finding.Address = prefix + finding.Address
 		r.Drift = append(r.Drift, finding)
 	}
-	for _, ruling := range part.Rulings {
-		if address != "" {
-			ruling.Message = "in " + address + ", " + ruling.Message
+	for _, invocation := range part.Invocations {
+		invocation.Address = prefix + invocation.Address
+		invocation.Component = address
+		if invocation.TriggeredBy != "" {
+			invocation.TriggeredBy = prefix + invocation.TriggeredBy
 		}
+		r.Invocations = append(r.Invocations, invocation)
+	}
+	for _, check := range part.Checks {
+		check.Address = prefix + check.Address
+		r.Checks = append(r.Checks, check)
+	}
+	for _, ruling := range part.Rulings {
+		ruling.Message = inComponent(address, ruling.Message)
 		r.Rulings = append(r.Rulings, ruling)
+	}
+	for _, warning := range part.Warnings {
+		r.Warnings = append(r.Warnings, inComponent(address, warning))
+	}
+	for _, redirect := range part.Redirects {
+		r.Redirects = append(r.Redirects, inComponent(address, redirect))
+	}
+	if r.Refused == "" && part.Refused != "" {
+		r.Refused = inComponent(address, part.Refused)
 	}
 	if address == "" {
 		r.Outputs = part.Outputs
 	}
-	c, more := &r.Changes, part.Changes
-	*c = Changes{c.Add + more.Add, c.Change + more.Change, c.Destroy + more.Destroy, c.Forget + more.Forget, c.Import + more.Import, c.Replace + more.Replace}
+	r.Changes.include(part.Changes)
+}
+
+func inComponent(address, message string) string {
+	if address == "" {
+		return message
+	}
+	return "in " + address + ", " + message
 }
 
 // Outputs returns what a plan's outputs will be, secrets included. One that only the apply will tell has no JSON.

@@ -76,7 +76,7 @@ func findDrift(p *tfjson.Plan, planned []Resource, mask seal.Mask) (findings []F
 		plans[resource.Address] = resource
 	}
 	for _, drift := range p.ResourceDrift {
-		if drift.Mode == tfjson.DataResourceMode || drift.Change == nil {
+		if drift.Mode == tfjson.DataResourceMode || drift.Mode == ephemeralMode || drift.Change == nil {
 			continue
 		}
 		if drift.Change.Actions.Delete() {

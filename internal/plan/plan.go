@@ -13,20 +13,6 @@ import (
 	"github.com/stackyard/stackyard/internal/seal"
 )
 
-// An Action is what a plan does to one resource.
-type Action string
-
-// The actions. Import and Move are for a resource that is otherwise left as it is.
-const (
-	Create  Action = "create"
-	Update  Action = "update"
-	Replace Action = "replace"
-	Delete  Action = "delete"
-	Import  Action = "import"
-	Forget  Action = "forget"
-	Move    Action = "move"
-)
-
 // A Review is a plan with the secrets in its attributes masked. Its addresses must match the state's, so they are masked only to be shown.
 type Review struct {
 	Changes    Changes     `json:"changes"`
@@ -35,6 +21,16 @@ type Review struct {
 	Drift      []Finding   `json:"drift,omitempty"`
 	Rulings    []Ruling    `json:"rulings,omitempty"`
 	Components []Component `json:"components,omitempty"`
+
+	Invocations []Invocation `json:"invocations,omitempty"`
+	Checks      []Check      `json:"checks,omitempty"`
+	Warnings    []string     `json:"warnings,omitempty"` // the engine's and the providers'
+
+	// Redirects says, for each provider that points elsewhere than at the last apply, what has changed.
+	Redirects []string `json:"redirects,omitempty"`
+
+	// Refused says why the plan may not be applied, if neither a claim nor a policy is the cause.
+	Refused string `json:"refused,omitempty"`
 
 	// Waits says why the plan needs approval, or would if it were no preview. It is empty if it needs none.
 	Waits string `json:"waits,omitempty"`
@@ -56,9 +52,14 @@ type Resource struct {
 	Component  string      `json:"component,omitempty"` // the address of the component that has it, with which its own begins
 }
 
-// IsLost reports whether the object that is there now is deleted, replaced or forgotten.
+// IsLost reports whether the object that is there now is deleted, replaced or forgotten, or may be by an unknown action.
 func (r Resource) IsLost() bool {
-	return r.Action == Replace || r.Action == Delete || r.Action == Forget
+	switch r.Action {
+	case Create, Update, Import, Move:
+		return false
+	default:
+		return true
+	}
 }
 
 // LostFirst returns the resources with those that are lost at the top, and otherwise in their order.
@@ -102,17 +103,13 @@ func New(p *tfjson.Plan, mask seal.Mask) Review {
 			continue
 		}
 		review.Changes.count(action, change.Change.Importing != nil)
-		address := change.Address
-		if change.DeposedKey != "" {
-			address += " (deposed " + change.DeposedKey + ")"
-		}
 		attributes := attributesOf(change.Change, mask)
 		review.Resources = append(review.Resources, Resource{
-			Address:    address,
+			Address:    RowAddress(change.Address, change.DeposedKey),
 			MovedFrom:  change.PreviousAddress,
 			Action:     action,
 			Imported:   change.Change.Importing != nil,
-			Reason:     reasonFor(change, attributes),
+			Reason:     reasonFor(change, action, attributes),
 			Attributes: attributes,
 		})
 	}
@@ -123,33 +120,28 @@ func New(p *tfjson.Plan, mask seal.Mask) Review {
 		}
 	}
 	review.Drift = findDrift(p, review.Resources, mask)
+	review.Checks = checksOf(p, mask)
+	review.Invocations = invocationsOf(p, mask)
+	review.Changes.Invoke = len(review.Invocations)
 	return review
 }
 
-func actionOf(change *tfjson.ResourceChange) (Action, bool) {
-	if change.Mode == tfjson.DataResourceMode || change.Change == nil {
-		return "", false
+// RowAddress returns the Address of a Resource. It tells a deposed object from the one that has taken its address.
+func RowAddress(address, deposedKey string) string {
+	if deposedKey == "" {
+		return address
 	}
-	switch actions := change.Change.Actions; {
-	case actions.NoOp() && change.Change.Importing != nil:
-		return Import, true
-	case actions.NoOp(), actions.Read():
-		return Move, change.PreviousAddress != ""
-	case actions.Create():
-		return Create, true
-	case actions.Update():
-		return Update, true
-	case actions.Delete():
-		return Delete, true
-	case actions.Forget():
-		return Forget, true
-	default: // also whatever a later engine adds, so that it waits for approval
-		return Replace, true
-	}
+	return address + " (deposed " + deposedKey + ")"
 }
 
-func reasonFor(change *tfjson.ResourceChange, attributes []Attribute) string {
-	switch reason := string(change.ActionReason); {
+// Acts reports whether the plan acts on a resource, or invokes an action.
+func (r Review) Acts() bool { return len(r.Resources)+len(r.Invocations) > 0 }
+
+func reasonFor(change *tfjson.ResourceChange, action Action, attributes []Attribute) string {
+	reason := string(change.ActionReason)
+	switch {
+	case !action.IsKnown():
+		return "Stackyard does not know this action of the engine, so it may lose the object"
 	case reason == "replace_because_tainted":
 		return "it is tainted, because an earlier apply failed part-way through it"
 	case reason == "replace_by_triggers":
@@ -175,23 +167,61 @@ func namesOf(attributes []Attribute, test func(Attribute) bool) (names []string)
 	return names
 }
 
-// Masked returns the review with its addresses masked too.
+// Masked returns the review with the keys in its addresses masked too.
 func (r Review) Masked(mask seal.Mask) Review {
-	r.Resources, r.Remaining, r.Drift = slices.Clone(r.Resources), slices.Clone(r.Remaining), slices.Clone(r.Drift)
-	for _, list := range [][]Resource{r.Resources, r.Remaining} {
-		for i := range list {
-			list[i].Address, list[i].MovedFrom = mask.Apply(list[i].Address), mask.Apply(list[i].MovedFrom)
-		}
-	}
+	r.Resources = maskResources(r.Resources, mask)
+	r.Remaining = maskResources(r.Remaining, mask)
+	r.Drift = slices.Clone(r.Drift)
 	for i := range r.Drift {
-		r.Drift[i].Address = mask.Apply(r.Drift[i].Address)
+		r.Drift[i].Address = mask.Address(r.Drift[i].Address)
+	}
+	r.Invocations = slices.Clone(r.Invocations)
+	for i := range r.Invocations {
+		r.Invocations[i].Address = mask.Address(r.Invocations[i].Address)
+		r.Invocations[i].TriggeredBy = mask.Address(r.Invocations[i].TriggeredBy)
+	}
+	r.Checks = slices.Clone(r.Checks)
+	for i := range r.Checks {
+		r.Checks[i].Address = mask.Address(r.Checks[i].Address)
 	}
 	return r
 }
 
-// Losses says what the plan would delete, replace or forget, as in "replace a.b and 2 more".
+func maskResources(resources []Resource, mask seal.Mask) []Resource {
+	masked := slices.Clone(resources)
+	for i := range masked {
+		masked[i].Address = mask.Address(masked[i].Address)
+		masked[i].MovedFrom = mask.Address(masked[i].MovedFrom)
+	}
+	return masked
+}
+
+// Losses says what the plan would delete, replace or forget, and what it would invoke, as in "replace a.b and 2 more".
 func (r Review) Losses() string {
-	return Summary(slices.DeleteFunc(slices.Clone(r.Resources), func(resource Resource) bool { return !resource.IsLost() }))
+	var parts []string
+	lost := slices.DeleteFunc(slices.Clone(r.Resources), func(resource Resource) bool { return !resource.IsLost() })
+	if len(lost) > 0 {
+		parts = append(parts, Summary(lost))
+	}
+	if len(r.Invocations) > 0 {
+		parts = append(parts, r.Invocations[0].String()+andMore(len(r.Invocations)))
+	}
+	return strings.Join(parts, ", and ")
+}
+
+// Harm is Losses, or for a plan that has none, what makes it as dangerous. It is empty for a plan that is safe to apply unseen.
+func (r Review) Harm() string {
+	if losses := r.Losses(); losses != "" || len(r.Redirects) == 0 {
+		return losses
+	}
+	return "work in another place, since " + r.Redirects[0]
+}
+
+func andMore(count int) string {
+	if count < 2 {
+		return ""
+	}
+	return fmt.Sprintf(" and %d more", count-1)
 }
 
 // Summary words the first of the resources, and counts the rest. It prefers one with a known input behind it.
@@ -204,8 +234,5 @@ func Summary(resources []Resource) string {
 	if first.Reason != "" {
 		text += " (" + first.Reason + ")"
 	}
-	if len(resources) > 1 {
-		text += fmt.Sprintf(" and %d more", len(resources)-1)
-	}
-	return text
+	return text + andMore(len(resources))
 }

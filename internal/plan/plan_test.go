@@ -2,6 +2,8 @@ package plan
 
 import (
 	"encoding/json"
+	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -24,14 +26,15 @@ func TestEachActionCountsOnce(t *testing.T) {
 		{"address": "a.new", "change": {"actions": ["create"]}},
 		{"address": "a.same", "change": {"actions": ["no-op"]}},
 		{"address": "data.a.read", "mode": "data", "change": {"actions": ["read"]}},
+		{"address": "ephemeral.a.open", "mode": "ephemeral", "change": {"actions": ["open"]}},
 		{"address": "a.adopted", "change": {"actions": ["no-op"], "importing": {"id": "1"}}},
 		{"address": "a.edited", "change": {"actions": ["update"]}},
 		{"address": "a.tainted", "action_reason": "replace_because_tainted", "change": {"actions": ["delete", "create"]}},
 		{"address": "a.swapped", "change": {"actions": ["create", "delete"]}},
-		{"address": "a.strange", "change": {"actions": ["create", "forget"]}},
+		{"address": "a.orphaned", "change": {"actions": ["create", "forget"]}},
 		{"address": "a.gone", "change": {"actions": ["delete"]}},
 		{"address": "a.left", "change": {"actions": ["forget"]}}`)
-	testenv.Equal(t, "changes", review.Changes, Changes{Add: 1, Import: 1, Change: 1, Replace: 3, Destroy: 1, Forget: 1})
+	testenv.Equal(t, "changes", review.Changes, Changes{Add: 2, Import: 1, Change: 1, Replace: 2, Destroy: 1, Forget: 2})
 	testenv.Equal(t, "losses", review.Losses(), "replace a.tainted (it is tainted, because an earlier apply failed part-way through it) and 4 more")
 }
 
@@ -99,4 +102,54 @@ func FuzzPlan(f *testing.F) {
 		testenv.Must(t, err)
 		testenv.Equal(t, "it names its losses", review.Losses() != "", review.Changes.Destructive())
 	})
+}
+
+func TestActionThatIsNotKnownKeepsItsNameAndCountsAsALoss(t *testing.T) {
+	for actions, want := range map[string]Action{
+		`"archive"`: "archive", `"update", "delete"`: "update,delete", `"read"`: "read", `"forget", "create"`: ForgetAndCreate,
+	} {
+		review := reviewOf(t, `{"address": "a.b", "mode": "managed", "change": {"actions": [`+actions+`]}}`)
+		testenv.Equal(t, "action", review.Resources[0].Action, want)
+		testenv.Equal(t, actions+" loses", review.Changes.Loses(), true)
+		testenv.Contains(t, review.Losses(), string(want)+" a.b")
+	}
+}
+
+func TestInvocationsAndChecksAreReviewedWithSecretsMasked(t *testing.T) {
+	var p tfjson.Plan
+	testenv.Must(t, json.Unmarshal([]byte(`{"format_version": "1.2",
+"action_invocations": [{"address": "action.a.b", "config_values": {"stdin": "hunter2", "command": "rm"}, "config_sensitive": {"stdin": true},
+	"lifecycle_action_trigger": {"triggering_resource_address": "c.d", "action_trigger_event": "AfterUpdate"}}],
+"checks": [
+	{"address": {"kind": "check"}, "instances": [{"address": {"to_display": "check.a"}, "status": "fail", "problems": [{"message": "Not hunter2."}]}]},
+	{"address": {"kind": "resource"}, "instances": [{"address": {"to_display": "c.d"}, "status": "pass"}]}]}`), &p))
+	var whole Review
+	whole.Include("component.x", New(&p, seal.NewMask(Secrets(&p)...)))
+	testenv.Equal(t, "changes", whole.Changes, Changes{Invoke: 1})
+	testenv.Equal(t, "losses", whole.Losses(), "invoke component.x.action.a.b (after_update of component.x.c.d)")
+	testenv.Equal(t, "argument", string(whole.Invocations[0].Attributes[1].After), `"(sensitive)"`)
+	testenv.Equal(t, "cautions", whole.Cautions(), []string{"component.x.check.a fails. Not (sensitive)."})
+	testenv.Equal(t, "checks", len(whole.Checks), 1)
+}
+
+// writtenNames takes the values under these top-level names for written.
+type writtenNames []string
+
+func (w writtenNames) Argument(_ string, path []string) bool { return slices.Contains(w, path[0]) }
+func (w writtenNames) Output(name string) bool               { return slices.Contains(w, name) }
+
+func TestWordInASecretMapStaysReadableWhereItIsWritten(t *testing.T) {
+	var p tfjson.Plan
+	testenv.Must(t, json.Unmarshal([]byte(`{"format_version": "1.2", "resource_changes": [
+{"address": "a.shop", "change": {"actions": ["update"], "before": {"name": "old-shop", "url": "x://s3cr3t"}, "after_sensitive": {"data": true},
+	"after": {"name": "shop-db", "id": "default/shop-db", "debug": "true", "echo": "shop:s3cr3t", "data": {"db": "shop", "tls": "true", "pw": "s3cr3t"}}}}]}`), &p))
+	spared := ClearTexts(&p, seal.NewMask(Secrets(&p)...), writtenNames{"name", "data", "url"}, []string{"old-shop"})
+	mask := seal.NewMaskSparing(spared, Secrets(&p))
+	resource := New(&p, mask).Masked(mask).Resources[0]
+	shown := resource.Address
+	for _, a := range resource.Attributes {
+		shown += fmt.Sprintf(" %s=%s>%s", a.Name, a.Before, a.After)
+	}
+	testenv.Equal(t, "resource", shown, `a.shop data=null>"(sensitive)" debug=null>"true" echo=null>"(sensitive):(sensitive)" `+
+		`id=null>"default/shop-db" name="old-shop">"shop-db" url="x://(sensitive)">null`)
 }

@@ -31,7 +31,7 @@ func (r Review) Refusal() string {
 	if denied := r.Ruled(Deny); denied != "" {
 		return "the plan is denied by the policy " + denied
 	}
-	return ""
+	return r.Refused
 }
 
 // Ruled words the rulings of one level, as in "no-gpus: too costly (and 2 more)", or returns "" if there are none.

@@ -26,22 +26,6 @@ const (
 	compileTime = 30 * time.Second
 )
 
-// Facts are the order's context, which a policy finds at input.stackyard.
-type Facts struct {
-	Action       string     `json:"action"`
-	Preview      bool       `json:"preview"`
-	Workspace    string     `json:"workspace"`
-	Item         string     `json:"item"`
-	Version      string     `json:"version"`
-	StackID      string     `json:"stack_id"`
-	StackName    string     `json:"stack_name"`
-	ExternalRef  string     `json:"external_ref"`
-	Owner        string     `json:"owner"`
-	RequestedBy  string     `json:"requested_by"`
-	RequestedFor string     `json:"requested_for"`
-	ExpiresAt    *time.Time `json:"expires_at"`
-}
-
 // A brief is what the judging process reads. Without a plan, it only compiles.
 type brief struct {
 	Files map[string]string

@@ -16,7 +16,7 @@ func judged(t *testing.T, limit time.Duration, sources ...string) (said []string
 	for i, source := range sources {
 		files[fmt.Sprint(i, ".rego")] = source
 	}
-	rulings, err := Judge(t.Context(), []Policy{{Name: "p", Files: files}}, []byte(`{"tags": null, "size": 9007199254740993}`), Facts{Item: "vm"}, limit)
+	rulings, err := Judge(t.Context(), []Policy{{Name: "p", Files: files}}, []byte(`{"tags": null, "size": 9007199254740993}`), Facts{Order: Order{Item: "vm"}, Run: Run{IsDestroy: true}}, limit)
 	testenv.Must(t, err)
 	for _, r := range rulings {
 		said = append(said, string(r.Level)+" "+r.Message)
@@ -26,11 +26,12 @@ func judged(t *testing.T, limit time.Duration, sources ...string) (said []string
 
 func TestRulesFollowConftestsConvention(t *testing.T) {
 	for source, want := range map[string][]string{
-		`deny contains "a" if input.stackyard.item == "vm"`:      {"deny a"},
-		`deny[msg] { msg := "old syntax" }`:                      {"deny old syntax"},
-		`deny[msg] if { msg := "keys" }`:                         {"deny keys"},
-		`violation contains {"msg": "a", "details": 1} if true`:  {"deny a"},
-		`warn_size contains sprintf("%d", [input.size]) if true`: {"warn 9007199254740993"},
+		`deny contains "a" if input.stackyard.item == "vm"`:                                             {"deny a"},
+		"import input.plan as tfplan\ndeny contains \"b\" if { tfplan.size > 1; input.run.is_destroy }": {"deny b"},
+		`deny[msg] { msg := "old syntax" }`:                                                             {"deny old syntax"},
+		`deny[msg] if { msg := "keys" }`:                                                                {"deny keys"},
+		`violation contains {"msg": "a", "details": 1} if true`:                                         {"deny a"},
+		`warn_size contains sprintf("%d", [input.size]) if true`:                                        {"warn 9007199254740993"},
 		`approve if true`:           {"approve its rule approve holds"},
 		`deny := {"msg": "single"}`: {"deny single"},
 		`default deny := false`:     nil,
@@ -71,5 +72,31 @@ func TestUploadNamesEachFault(t *testing.T) {
 		faults, err := compile(t.Context(), map[string]string{"a.rego": source})
 		testenv.Must(t, err)
 		testenv.Contains(t, fmt.Sprint(faults.Err()), want)
+	}
+}
+
+func TestPathThatNoInputHasIsRefused(t *testing.T) {
+	for condition, want := range map[string]string{
+		`input.tfplan.resource_changes[_]`:              "input.tfplan",
+		`some r in input.resource_change; r`:            "resource_changes",
+		`input.plan.resources[_]`:                       "input.plan.resources",
+		`run := input.run; run.cost_estimate.delta > 1`: "cost_estimate",
+		`input.stackyard.stack == "a"`:                  "stack_name",
+		`input["run"].workspace.owner == "a"`:           "owner",
+
+		`input.plan.resource_changes[_].change.after.anything == 1`:       "",
+		`some i in input.action_invocations; i.type == "local_command"`:   "",
+		`"prod" in input.run.workspace.tags; input.run.variables.a.b`:     "",
+		`input.stackyard.expires_at == null; input.variables.x.value > 1`: "",
+		`walk(input, [_, v]); v == 1; object.get(input, "checks", [])`:    "",
+		`some key; input[key]`: "",
+	} {
+		faults, err := compile(t.Context(), map[string]string{"a.rego": "package main\ndeny contains \"a\" if { " + condition + " }"})
+		testenv.Must(t, err)
+		if want == "" {
+			testenv.Must(t, faults.Err())
+		} else {
+			testenv.Contains(t, fmt.Sprint(faults.Err()), "a.rego:2", "never such a field", want)
+		}
 	}
 }

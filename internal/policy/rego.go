@@ -39,16 +39,16 @@ type judge struct {
 
 func (b brief) consider() opinion {
 	var j judge
-	rules := j.compile(b.Files)
-	if j.Faults != nil || b.Plan == nil {
+	if b.Plan == nil {
+		j.compile(b.Files, inputSchema())
 		return j.opinion
 	}
-	var input map[string]any
-	err := util.UnmarshalJSON(b.Plan, &input)
-	if err == nil {
-		input["stackyard"] = b.Facts
-		j.input, err = ast.InterfaceToValue(input)
+	rules := j.compile(b.Files, nil)
+	if j.Faults != nil {
+		return j.opinion
 	}
+	var err error
+	j.input, err = newInput(b.Plan, b.Facts)
 	if err != nil {
 		j.Faults.Add("plan", "cannot be read")
 		return j.opinion
@@ -65,7 +65,7 @@ type rule struct {
 	name string
 }
 
-func (j *judge) compile(files map[string]string) (rules []rule) {
+func (j *judge) compile(files map[string]string, schemas *ast.SchemaSet) (rules []rule) {
 	capabilities := ast.CapabilitiesForThisVersion()
 	capabilities.AllowNet = []string{}
 	capabilities.Builtins = slices.DeleteFunc(capabilities.Builtins, func(b *ast.Builtin) bool { return slices.Contains(outsideBuiltins, b.Name) })
@@ -88,7 +88,7 @@ func (j *judge) compile(files map[string]string) (rules []rule) {
 	if j.Faults != nil {
 		return nil
 	}
-	j.compiler = ast.NewCompiler().WithCapabilities(capabilities)
+	j.compiler = ast.NewCompiler().WithCapabilities(capabilities).WithSchemas(schemas)
 	if j.compiler.Compile(modules); j.compiler.Failed() {
 		j.note("files", j.compiler.Errors)
 	} else if rules == nil {
@@ -112,13 +112,26 @@ func parse(name, source string) (*ast.Module, error) {
 func (j *judge) note(path string, err error) {
 	list, _ := errors.AsType[ast.Errors](err)
 	for _, e := range list {
-		j.noteAt(path, e.Location, e.Message)
+		j.noteAt(path, e.Location, e.Message+missingInput(e))
 	}
 	if e, ok := errors.AsType[*topdown.Error](err); ok {
 		j.noteAt(path, e.Location, e.Message)
 	} else if list == nil {
 		j.noteAt(path, nil, err.Error())
 	}
+}
+
+// missingInput returns a clause for an error about a path that no input has, or "".
+func missingInput(e *ast.Error) string {
+	detail, ok := e.Details.(*ast.RefErrInvalidDetail)
+	if !ok || len(detail.OneOf) == 0 {
+		return ""
+	}
+	var names []string
+	for _, name := range detail.OneOf {
+		names = append(names, strings.Trim(name.String(), `"`))
+	}
+	return ": there is never such a field, so the rule would pass every plan; there are " + strings.Join(names, ", ")
 }
 
 func (j *judge) noteAt(path string, at *ast.Location, message string) {

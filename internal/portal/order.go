@@ -3,12 +3,14 @@ package portal
 import (
 	"cmp"
 	"crypto/rand"
+	"encoding/json"
 	"net/http"
 	"slices"
 
 	"github.com/stackyard/stackyard/internal/catalog"
 	"github.com/stackyard/stackyard/internal/fault"
 	"github.com/stackyard/stackyard/internal/form"
+	"github.com/stackyard/stackyard/internal/module"
 	"github.com/stackyard/stackyard/internal/stack"
 	"github.com/stackyard/stackyard/internal/tenant"
 	"github.com/stackyard/stackyard/internal/workspace"
@@ -76,11 +78,12 @@ func (s *Server) updatePage(v *visit) (view, error) {
 	if err := cmp.Or(workspaceErr, err); err != nil {
 		return nil, err
 	}
-	inputs := form.New(&version.Schema, w.Reveal().Variables.Redacted(), st.Inputs)
+	carried, dropped := carryInputs(&version.Schema, st.Inputs)
+	inputs := form.New(&version.Schema, w.Reveal().Variables.Redacted(), carried)
 	if inputs.Read(v.PostForm); !v.sendsInputs() {
-		return updateView(v, st, version, versions, inputs), nil
+		return updateView(v, st, version, versions, inputs, dropped), nil
 	}
-	request := stack.Request{StackID: st.ID, Action: stack.Update, Preview: v.checked("preview")}
+	request := stack.Request{StackID: st.ID, Action: stack.Update, Unset: v.PostForm["unset"], Preview: v.checked("preview")}
 	if version.Name != v.text("from") { // or a form that has been open for a while would undo an upgrade
 		request.Version = version.Name
 	}
@@ -91,7 +94,13 @@ func (s *Server) updatePage(v *visit) (view, error) {
 	if err == nil {
 		return v.redirect("/runs/" + run.ID)
 	}
-	return updateView(v, st, version, versions, inputs), v.refuseInputs(inputs, err)
+	return updateView(v, st, version, versions, inputs, dropped), v.refuseInputs(inputs, err)
+}
+
+// carryInputs returns a stack's inputs under the names that a version has for them, and the names of those that it lacks.
+func carryInputs(schema *module.Schema, inputs map[string]json.RawMessage) (map[string]json.RawMessage, []string) {
+	carried, dropped := schema.Carry(schema.Given(inputs))
+	return carried.Plain(), dropped
 }
 
 // sendsInputs is false when htmx posts a form only to have it drawn anew.

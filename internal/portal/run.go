@@ -6,7 +6,6 @@ import (
 	"github.com/stackyard/stackyard/internal/engine"
 	"github.com/stackyard/stackyard/internal/fault"
 	"github.com/stackyard/stackyard/internal/plan"
-	"github.com/stackyard/stackyard/internal/seal"
 	"github.com/stackyard/stackyard/internal/stack"
 )
 
@@ -22,7 +21,7 @@ type report struct {
 	digest  string // of the review; empty while there is no plan
 	lines   []stack.Line
 	stages  map[string]engine.Stage // by address
-	outputs seal.Values
+	outputs stack.Outputs
 }
 
 func (s *Server) runPage(v *visit) (_ view, err error) {
@@ -53,6 +52,9 @@ func (r report) isLatest() bool { return r.stack.Run.ID == r.ID }
 func (r report) tone() string {
 	if r.Action == stack.Drift && len(r.review.Drift) > 0 {
 		return toneOf("drifted")
+	}
+	if r.Preview && r.review.Refusal() != "" {
+		return toneOf("failed")
 	}
 	return toneOf(string(r.Status))
 }

@@ -282,7 +282,7 @@ func runView(v *visit, r report) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			if len(r.outputs) > 0 {
+			if len(r.outputs.Values) > 0 {
 				templ_7745c5c3_Err = outputs(v, r.stack, r.outputs).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
@@ -454,7 +454,7 @@ func decision(v *visit, r report) templ.Component {
 			return templ_7745c5c3_Err
 		}
 		if v.mayOn(r.stack, tenant.Approve) {
-			if r.review.Changes.Destructive() {
+			if r.review.Changes.Loses() {
 				templ_7745c5c3_Err = button("Approve, and lose "+several(len(lost(r.review)), "resource"), "primary danger", "/runs/"+r.ID+"/approve", "digest", r.digest).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err

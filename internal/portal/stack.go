@@ -7,7 +7,6 @@ import (
 
 	"github.com/stackyard/stackyard/internal/fault"
 	"github.com/stackyard/stackyard/internal/module"
-	"github.com/stackyard/stackyard/internal/seal"
 	"github.com/stackyard/stackyard/internal/stack"
 	"github.com/stackyard/stackyard/internal/store"
 	"github.com/stackyard/stackyard/internal/store/db"
@@ -18,7 +17,7 @@ import (
 type dossier struct {
 	stack.Stack
 
-	outputs           seal.Values
+	outputs           stack.Outputs
 	resources         store.List[stack.Resource]
 	runs              store.List[stack.Run]
 	states            store.List[stack.StateVersion]
@@ -57,7 +56,7 @@ func (s *Server) permitted(v *visit, p tenant.Permission) (stack.Stack, error) {
 // reveal answers htmx with the outputs alone.
 func (s *Server) reveal(v *visit) (view, error) {
 	outputs, err := s.Stacks.Outputs(v.Context(), v.actor, v.param("id"), true)
-	return outputList(outputs), err
+	return outputList(outputs.Values), err
 }
 
 func (s *Server) startRun(v *visit) (string, error) {

@@ -21,6 +21,13 @@ const previewsAtOnce = 20
 
 // Advance moves each active rollout one step on. Any number of processes may call it at once.
 func (s *Service) Advance(ctx context.Context) error {
+	paused, err := s.db.IsPaused(ctx)
+	if err != nil {
+		return fmt.Errorf("look whether the service is paused: %w", err)
+	}
+	if paused {
+		return nil
+	}
 	active, err := s.db.ListActiveRollouts(ctx)
 	errs := []error{err}
 	for _, a := range active {
@@ -60,7 +67,7 @@ func (t turn) preview(ctx context.Context) (bool, error) {
 	for i := 0; i < len(members) && err == nil; i++ {
 		m := &members[i]
 		if m.PreviewID == "" {
-			m.PreviewID, err = t.stacks.Upgrade(ctx, t.tx, t.actor, m.StackID, m.FromVersion, t.Version, true)
+			m.PreviewID, err = t.stacks.Upgrade(ctx, t.tx, t.actor, stack.Upgrade{StackID: m.StackID, From: m.FromVersion, To: t.Version, Preview: true})
 		} else {
 			err = t.judge(ctx, m)
 		}
@@ -84,8 +91,8 @@ func (t turn) judge(ctx context.Context, m *db.RolloutStack) error {
 	case err != nil || !run.Done():
 	case run.Status != stack.Succeeded || review.Refusal() != "":
 		m.Verdict, m.Message = db.RolloutVerdictFailed, run.Message
-	case review.Changes.Destructive():
-		m.Verdict, m.Message = db.RolloutVerdictDestructive, "It would "+review.Losses()+"."
+	case review.Harm() != "":
+		m.Verdict, m.Message = db.RolloutVerdictDestructive, "It would "+review.Harm()+"."
 	case deferred:
 		m.Verdict, m.Message = db.RolloutVerdictDestructive, "A component cannot be planned yet, so what it would lose is not known."
 	case len(review.Resources) > 0:
@@ -116,7 +123,7 @@ func (t turn) upgrade(ctx context.Context) error {
 	for i := 0; i < len(batch) && err == nil; i++ {
 		m := &batch[i]
 		m.Outcome = db.RolloutOutcomeRunning
-		m.RunID, err = t.stacks.Upgrade(ctx, t.tx, t.actor, m.StackID, m.FromVersion, t.Version, false)
+		m.RunID, err = t.stacks.Upgrade(ctx, t.tx, t.actor, stack.Upgrade{StackID: m.StackID, From: m.FromVersion, To: t.Version, Harmless: !t.IncludeDestructive})
 		if refusal, ok := errors.AsType[*fault.Error](err); ok {
 			m.Outcome, m.Message, err = db.RolloutOutcomeSkipped, refusal.Message, nil
 		}
@@ -137,14 +144,35 @@ func (t turn) followBatch(ctx context.Context) (busy bool, failure string, err e
 		if err != nil || !run.Done() {
 			return true, "", err
 		}
-		if m.Outcome, m.Message = db.RolloutOutcomeSucceeded, run.Message; run.Status != stack.Succeeded {
-			m.Outcome, failure = db.RolloutOutcomeFailed, cmp.Or(failure, fmt.Sprintf("Stopped, because the run of %s is %s: %s", m.StackID, run.Status, run.Message))
+		excluded, err := t.isExcluded(ctx, run)
+		if err != nil {
+			return false, "", err
+		}
+		m.Message = run.Message
+		switch {
+		case run.Status == stack.Succeeded:
+			m.Outcome = db.RolloutOutcomeSucceeded
+		case excluded: // the stack is left as if its preview had shown this
+			m.Verdict = db.RolloutVerdictDestructive
+			m.Outcome = db.RolloutOutcomePending
+		default:
+			m.Outcome = db.RolloutOutcomeFailed
+			failure = cmp.Or(failure, fmt.Sprintf("Stopped, because the run of %s is %s: %s", m.StackID, run.Status, run.Message))
 		}
 	}
 	for i := 0; i < len(batch) && err == nil; i++ {
 		err = t.save(ctx, batch[i])
 	}
 	return false, failure, err
+}
+
+// isExcluded reports whether a run has applied nothing because its plan is destructive, and the rollout excludes that.
+func (t turn) isExcluded(ctx context.Context, run stack.Run) (bool, error) {
+	if t.IncludeDestructive || run.Status != stack.Failed || run.Applied || run.PlanDigest == "" {
+		return false, nil
+	}
+	review, err := t.stacks.PlanIn(ctx, t.tx, t.actor, run.ID)
+	return review.Harm() != "", err
 }
 
 func (t turn) finish(ctx context.Context) error {

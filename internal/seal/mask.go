@@ -7,9 +7,12 @@ import (
 	"encoding/json"
 	"maps"
 	"net/url"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+
+	"golang.org/x/text/unicode/norm"
 )
 
 // shortestSecret is the length below which masking would garble text and hide nothing.
@@ -19,25 +22,47 @@ const shortestSecret = 4
 type Mask struct{ replacer *strings.Replacer }
 
 // NewMask returns a mask that hides these secrets: whole, line by line, quoted, in a URL, and in base64.
-func NewMask(secrets ...string) Mask {
-	forms := map[string]bool{}
+func NewMask(secrets ...string) Mask { return NewMaskSparing(nil, secrets) }
+
+// NewMaskSparing is NewMask, but leaves each of the spared texts as it is, also where a secret lies within one.
+func NewMaskSparing(spared, secrets []string) Mask { return newMask(spared, secrets, formsOf) }
+
+func newMask(spared, secrets []string, formsOf func(string) []string) Mask {
+	replacements := map[string]string{}
 	for _, secret := range secrets {
 		for _, form := range formsOf(secret) {
 			if min(len(form), len(secret)) >= shortestSecret {
-				forms[form] = true
+				replacements[form] = Hidden
 			}
 		}
 	}
-	if len(forms) == 0 {
+	if len(replacements) == 0 {
 		return Mask{}
+	}
+	for _, text := range spared {
+		replacements[text] = text
 	}
 	// The replacer prefers earlier pairs, and a secret may begin with another.
 	// The first pair keeps a second masking from finding a secret within the first's own word.
 	pairs := []string{Hidden, Hidden}
-	for _, form := range slices.SortedFunc(maps.Keys(forms), func(a, b string) int { return cmp.Compare(len(b), len(a)) }) {
-		pairs = append(pairs, form, Hidden)
+	longestFirst := func(a, b string) int { return cmp.Compare(len(b), len(a)) }
+	for _, text := range slices.SortedFunc(maps.Keys(replacements), longestFirst) {
+		pairs = append(pairs, text, replacements[text])
 	}
 	return Mask{strings.NewReplacer(pairs...)}
+}
+
+// Hides reports whether the mask changes the text.
+func (m Mask) Hides(text string) bool { return m.Apply(text) != text }
+
+var instanceKey = regexp.MustCompile(`\["([^"\\]|\\.)*"\]`)
+
+// Address masks the keys in a resource's address. The rest of an address is the module's source, and no secret.
+func (m Mask) Address(address string) string {
+	if !m.Hides(address) {
+		return address
+	}
+	return instanceKey.ReplaceAllStringFunc(address, m.Apply)
 }
 
 // Apply returns text with each secret replaced by Hidden.
@@ -60,6 +85,14 @@ func formsOf(secret string) []string {
 }
 
 func encodings(secret string) []string {
+	// An engine normalises every string, so it shows a secret with a combining accent in another spelling.
+	if composed := norm.NFC.String(secret); composed != secret {
+		return append(spellings(secret), spellings(composed)...)
+	}
+	return spellings(secret)
+}
+
+func spellings(secret string) []string {
 	forms := []string{secret}
 	// The second round is for JSON within a quoted string, as when an engine quotes a command or a request.
 	for range 2 {
@@ -73,19 +106,13 @@ func encodings(secret string) []string {
 	return append(forms, url.QueryEscape(secret), encode(secret), encode(secret+"\n"))
 }
 
-// Marked returns the values, with those that hold a whole secret, in any form that a Mask knows, marked sensitive.
-func (vs Values) Marked(secrets []string) Values {
-	var forms []string
-	for _, secret := range secrets {
-		if len(secret) >= shortestSecret {
-			forms = append(forms, encodings(secret)...)
-		}
-	}
-	forms = slices.Compact(slices.Sorted(slices.Values(forms)))
+// Marked returns the values, with those marked sensitive that hold a whole secret outside the spared texts.
+func (vs Values) Marked(spared, secrets []string) Values {
+	mask := newMask(spared, secrets, encodings)
 	marked := Values{}
 	for name, v := range vs {
 		text := strings.Join(append(Leaves(v.JSON), string(v.JSON)), "\x00") // the JSON has the keys too
-		v.Sensitive = v.Sensitive || slices.ContainsFunc(forms, func(form string) bool { return strings.Contains(text, form) })
+		v.Sensitive = v.Sensitive || mask.Hides(text)
 		marked[name] = v
 	}
 	return marked
@@ -102,6 +129,11 @@ func Secrets(sets ...Values) []string {
 		}
 	}
 	return slices.DeleteFunc(secrets, func(secret string) bool { return len(secret) < shortestSecret })
+}
+
+// MarkedLeaves returns the secrets in a value that an engine marks as sensitive. A switch in a map of secrets is none.
+func MarkedLeaves(value json.RawMessage) []string {
+	return slices.DeleteFunc(Leaves(value), func(leaf string) bool { return leaf == "true" || leaf == "false" })
 }
 
 // Leaves returns the text of every string and number in a JSON value, object keys aside.

@@ -69,3 +69,19 @@ func TestMaskHidesEachFormOfASecret(t *testing.T) {
 		testenv.Equal(t, "masked", mask.Apply(text), want)
 	}
 }
+
+func TestMaskHidesASecretAsTheEngineNormalisesIt(t *testing.T) {
+	const decomposed, composed = "cafe\u0301-2", "caf\u00e9-2"
+	testenv.Equal(t, "text", NewMask(decomposed).Apply(composed+" "+decomposed), Hidden+" "+Hidden)
+	outputs := Values{"o": {JSON: []byte(`"url://` + composed + `"`)}}
+	testenv.Equal(t, "the output is sensitive", outputs.Marked(nil, []string{decomposed})["o"].Sensitive, true)
+}
+
+func TestOnlyTheKeysOfAnAddressAreMasked(t *testing.T) {
+	testenv.Equal(t, "address", NewMask("shop").Address(`module.shop["a-shop"].x.shop[0]`), `module.shop["a-(sensitive)"].x.shop[0]`)
+}
+
+func TestSparedTextDoesNotShieldALongerSecret(t *testing.T) {
+	mask := NewMaskSparing([]string{"shop-db"}, []string{"shop", "shop-db-password"})
+	testenv.Equal(t, "text", mask.Apply("shop-db shop shop-db-password"), "shop-db "+Hidden+" "+Hidden)
+}

@@ -110,6 +110,9 @@ func (s *Service) planLines(ctx context.Context, service tenant.Actor, runID str
 	for _, r := range plan.LostFirst(review.Resources) {
 		lines = append(lines, strings.TrimSuffix(fmt.Sprintf("  %s %s: %s", r.Action, r.Address, r.Reason), ": "))
 	}
+	for _, invocation := range review.Invocations {
+		lines = append(lines, "  "+invocation.String())
+	}
 	lines = append([]string{"Plan: " + review.Changes.String() + "."}, shortened(lines)...)
 	for _, part := range review.Components {
 		if part.Status == plan.Deferred || part.Status == plan.Applied {
@@ -117,6 +120,9 @@ func (s *Service) planLines(ctx context.Context, service tenant.Actor, runID str
 		}
 	}
 	lines = append(lines, shortened(parts)...)
+	for _, caution := range shortened(review.Cautions()) {
+		lines = append(lines, "Warning: "+strings.TrimSpace(caution))
+	}
 	for _, r := range review.Rulings[:min(len(review.Rulings), maxLines)] {
 		lines = append(lines, fmt.Sprintf("Policy %s (%s): %s", r.Policy, r.Level, r.Message))
 	}

@@ -187,7 +187,9 @@ func (s *Service) Ticket(ctx context.Context, actor tenant.Actor, sysID string) 
 	}
 	run, err := s.Stacks.GetRun(ctx, actor, row.RunID)
 	if t.Run = &run; err == nil && run.Status == stack.Succeeded {
-		t.Outputs, err = s.Stacks.Outputs(ctx, actor, row.StackID, false)
+		var outputs stack.Outputs
+		outputs, err = s.Stacks.Outputs(ctx, actor, row.StackID, false)
+		t.Outputs = outputs.Values
 	}
 	return t, err
 }

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/stackyard/stackyard/internal/claim"
+	"github.com/stackyard/stackyard/internal/seal"
 	"github.com/stackyard/stackyard/internal/state"
 	"github.com/stackyard/stackyard/internal/store"
 )
@@ -22,7 +24,7 @@ func (s *Service) StartApply(ctx context.Context, lease Lease, secrets Secrets) 
 		if l.run.PlanDigest == "" {
 			return errors.New("start apply: the run has no plan")
 		}
-		if held, err := l.holdBack(ctx); held || err != nil {
+		if held, err := s.holdBack(ctx, l, secrets.Mask()); held || err != nil {
 			return err
 		}
 		if conflict, err := s.reserveClaims(ctx, l, secrets.Mask()); err != nil {
@@ -49,32 +51,71 @@ func (s *Service) StartApply(ctx context.Context, lease Lease, secrets Secrets) 
 }
 
 // holdBack takes the lease away if anything has happened since the plan that speaks against applying it.
-func (l *locked) holdBack(ctx context.Context) (held bool, err error) {
-	w, workspaceErr := l.workspace(ctx)
-
-	rejudge, policiesErr := l.PoliciesHaveChanged(ctx, l.stack.WorkspaceID, l.run.TenantID, l.run.ID)
-	changes, changesErr := changesOf(l.run)
-	if err := errors.Join(workspaceErr, policiesErr, changesErr); err != nil {
-		return false, fmt.Errorf("check the plan: %w", err)
-	}
-	switch protected := l.stack.ProtectedBy != ""; {
+func (s *Service) holdBack(ctx context.Context, l *locked, mask seal.Mask) (held bool, err error) {
+	switch {
 	case l.run.CancelledBy != "":
 		return true, l.release(ctx, Cancelled, "")
 	case hasPassed(l.run.ExpiresAt):
 		return true, l.release(ctx, Cancelled, planExpired)
-
-	case protected && l.run.Action == Destroy:
+	case l.stack.ProtectedBy != "" && l.run.Action == Destroy:
 		return true, l.release(ctx, Failed, "Nothing was destroyed, because "+l.stack.ProtectedBy+" has protected the stack.")
-	case protected && changes.Destructive() && !l.run.NeedsApproval:
-		return true, l.replan(ctx, "The stack has been protected")
-	case l.run.PlannedState != l.stack.StateNumber:
-		return true, l.replan(ctx, "A recovered state has replaced the one that was planned from")
-	case rejudge:
-		return true, l.replan(ctx, "The policies have changed")
-	case w.Frozen:
-		return true, l.replan(ctx, "The workspace has been frozen")
 	}
-	return false, nil
+	why, err := s.whyPlanAgain(ctx, l, mask)
+	if err != nil {
+		return false, fmt.Errorf("check the plan: %w", err)
+	}
+	if why == "" {
+		return false, nil
+	}
+	return true, l.replan(ctx, why)
+}
+
+// whyPlanAgain says what has outdated the run's plan, or returns "".
+func (s *Service) whyPlanAgain(ctx context.Context, l *locked, mask seal.Mask) (string, error) {
+	w, workspaceErr := l.workspace(ctx)
+	rejudge, policiesErr := l.PoliciesHaveChanged(ctx, l.stack.WorkspaceID, l.run.TenantID, l.run.ID)
+	paused, pauseErr := l.IsPaused(ctx)
+	if err := errors.Join(workspaceErr, policiesErr, pauseErr); err != nil {
+		return "", err
+	}
+	switch {
+	case l.run.PlannedState != l.stack.StateNumber:
+		return "A recovered state has replaced the one that was planned from", nil
+	case rejudge:
+		return "The policies have changed", nil
+	case w.Frozen:
+		return "The workspace has been frozen", nil
+	case paused:
+		return "The database has been restored from a backup", nil
+	case l.run.NeedsApproval:
+		return "", nil
+	}
+
+	review, _, err := s.review(ctx, l.Queries, l.run)
+	if err != nil {
+		return "", err
+	}
+	waits, err := s.whyWait(ctx, l, review, mask)
+	if err != nil {
+		return "", err
+	}
+	if waits != "" {
+		return "The stack has been protected, or its workspace now asks for approval", nil
+	}
+	return "", nil
+}
+
+// SaveTargets replaces, for a run that has applied, where its providers point and the environment that they had.
+func (s *Service) SaveTargets(ctx context.Context, lease Lease, targets claim.Targets, env seal.Values) error {
+	return s.leased(ctx, lease, func(l *locked) error {
+		effects, err := s.effects(ctx, l.Queries, l.run)
+		if err != nil {
+			return err
+		}
+		effects.Targets = targets
+		effects.Env = env
+		return l.SetPlanEffects(ctx, s.keys.SealJSON(runAt("plans.effects", l.run), effects), lease.TenantID, lease.RunID)
+	})
 }
 
 func hasPassed(t *time.Time) bool { return t != nil && !t.After(time.Now()) }

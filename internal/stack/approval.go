@@ -12,47 +12,12 @@ import (
 	"time"
 
 	"github.com/stackyard/stackyard/internal/fault"
-	"github.com/stackyard/stackyard/internal/plan"
 	"github.com/stackyard/stackyard/internal/store"
 	"github.com/stackyard/stackyard/internal/store/db"
 	"github.com/stackyard/stackyard/internal/tenant"
-	"github.com/stackyard/stackyard/internal/workspace"
 )
 
 const planExpired = "The plan expired before it was approved and applied; start the run again."
-
-// whyWait says why a plan needs approval, or returns "". The review's addresses are masked.
-func whyWait(w db.Workspace, stack db.Stack, run db.Run, o options, review plan.Review) string {
-	// Whoever approved the request saw no plan, so that stands in for no other reason than the last.
-	rule, preapproved := w.Approval, run.PreapprovedBy != "" && (!w.SeparateApprover || !strings.EqualFold(run.PreapprovedBy, run.RequestedFor))
-	renames := func(a plan.Attribute) bool { return a.Name == "name" && a.Changed }
-	upsetsImport := func(r plan.Resource) bool {
-		return r.Imported && (r.Action == plan.Replace || slices.ContainsFunc(r.Attributes, renames))
-	}
-	loses := review.Changes.Destructive() && cmp.Or(o.Within, run.Action) != Destroy
-	switch i := slices.IndexFunc(review.Resources, upsetsImport); {
-	case run.Action == Drift:
-		return ""
-	case i >= 0:
-		what := plan.Summary(review.Resources[i : i+1])
-		if review.Resources[i].Action != plan.Replace {
-			what = "rename " + review.Resources[i].Address
-		}
-		return "This import would " + what + ", so it waits for approval; to keep the object as it is, import it with inputs that match it."
-	case stack.Adopting && len(review.Resources) > 0:
-		return "No plan of this adopted state has been applied yet, and this one would " + cmp.Or(review.Losses(), plan.Summary(review.Resources)) + ", so it waits for approval."
-	case loses && (rule != workspace.Never || stack.ProtectedBy != "" || o.Guarded):
-		return "This update would " + review.Losses() + ", so it waits for approval; to keep what exists, order a new stack instead."
-	case review.Ruled(plan.Approve) != "":
-		return "The plan waits for approval, because of the policy " + review.Ruled(plan.Approve) + "."
-	case len(o.Imports) > 0 && review.Changes.Import > 0 && !o.ByApprover && rule != workspace.Never:
-		return "The plan takes over an object that exists, and its requester is no approver, so it waits for approval."
-	case rule == workspace.Always && !preapproved && (run.RootID == "" || len(review.Resources) > 0):
-		return "The plan waits for approval, as every plan in this workspace does."
-	default:
-		return ""
-	}
-}
 
 func (l *locked) startApprovalClock(ctx context.Context) error {
 	w, err := l.workspace(ctx)

@@ -5,6 +5,7 @@ import (
 	"context"
 
 	"github.com/stackyard/stackyard/internal/fault"
+	"github.com/stackyard/stackyard/internal/store"
 	"github.com/stackyard/stackyard/internal/store/db"
 	"github.com/stackyard/stackyard/internal/tenant"
 )
@@ -24,10 +25,29 @@ func (s *Service) Cancel(ctx context.Context, actor tenant.Actor, runID string, 
 	})
 }
 
+// CancelRestored cancels a run that was open in a restored backup, unless it has ended.
+func CancelRestored(ctx context.Context, tx *store.Tx, actor tenant.Actor, stackID, runID string) error {
+	l, err := lock(ctx, tx, actor, stackID, runID)
+	if err != nil {
+		return err
+	}
+	if err := actor.MayOn(tenant.Manage, l.stack); err != nil {
+		return err
+	}
+	if isDone(l.run.Status) {
+		return nil
+	}
+	if err := l.stop(ctx, aRestore, false); err != nil {
+		return err
+	}
+	return l.audit(ctx, "run.cancel", tenant.Details{"plan_digest": l.run.PlanDigest})
+}
+
 // These stand for the canceller of a run that no person has stopped.
 const (
 	givingWay = "a newer run"                      // it ends superseded
 	aFailure  = "the failure of another component" // applies that are under way go on
+	aRestore  = "the restore of a backup"
 )
 
 // stop ends an active run at once, or asks its worker or its coordinator to.
@@ -59,6 +79,10 @@ func (l *locked) stop(ctx context.Context, by string, force bool) error {
 func stoppedEarly(run db.Run) (RunStatus, string) {
 	if run.CancelledBy == givingWay {
 		return Superseded, "It gave way to a newer run" + nothingApplied(run)
+	}
+	if run.CancelledBy == aRestore {
+		return Cancelled, "Cancelled, because the database was restored from a backup in which this run was open; " +
+			"it may have been applied since, so look for its resources before a retry."
 	}
 	return Cancelled, "Cancelled by " + run.CancelledBy + nothingApplied(run)
 }

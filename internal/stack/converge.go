@@ -293,7 +293,7 @@ func (r *round) draftUnder(parent *locked, address string, action Action, versio
 	return draft{
 		action: action, version: version, parent: &parent.run, address: address,
 		preview: parent.run.Preview, aside: onlyReads(parent.run), scheduled: parent.run.Scheduled,
-		options: options{Within: r.root.run.Action, Guarded: above.Guarded || parent.stack.ProtectedBy != "", Early: early},
+		options: options{Within: r.root.run.Action, Harmless: above.Harmless, Early: early},
 	}, err
 }
 

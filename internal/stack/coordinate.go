@@ -262,7 +262,7 @@ func (r *round) drive(ctx context.Context, l *locked, turn bool) (standing, erro
 
 // planned returns the outputs that a run's plan foresees.
 func (r *round) planned(ctx context.Context, l *locked, done bool) (standing, error) {
-	effects, err := r.effects(ctx, l)
+	effects, err := r.effects(ctx, l.Queries, l.run)
 	if effects.Outputs == nil {
 		effects.Outputs = seal.Values{}
 	}

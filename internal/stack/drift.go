@@ -59,6 +59,10 @@ func (l *locked) endCheck(ctx context.Context, review plan.Review, end func(cont
 	return cmp.Or(l.tellDrift(ctx, was), end(ctx, Succeeded, message))
 }
 
+func checkFailed(why string) string {
+	return "The check failed, so it is unknown whether the stack has drifted: " + why + "."
+}
+
 func refreshMessage(review plan.Review) string {
 	if len(review.Drift) == 0 {
 		return "The state was up to date" + pending(review.Remaining) + "."

@@ -10,6 +10,13 @@ import (
 
 // DoWhatIsDue expires plans and stacks, and queues scheduled drift checks. Any number of processes may call it at once.
 func (s *Service) DoWhatIsDue(ctx context.Context) error {
+	paused, err := s.db.IsPaused(ctx)
+	if err != nil {
+		return fmt.Errorf("look whether the service is paused: %w", err)
+	}
+	if paused {
+		return nil
+	}
 	return errors.Join(
 		eachDue(ctx, s, s.db.ListExpiredPlans, s.expirePlans),
 		eachDue(ctx, s, s.db.ListDueExpiries, s.expireIfDue),

@@ -50,7 +50,7 @@ func (s *Service) end(ctx context.Context, l *locked, o Outcome) error {
 	case o.Cause == Completed && l.run.Status == Planning && l.run.PlanDigest != "":
 		return s.endWithPlan(ctx, l)
 	case o.Cause == Broke && l.run.Action == Drift:
-		return l.release(ctx, Failed, "The check failed, so it is unknown whether the stack has drifted: "+o.Detail+".")
+		return l.release(ctx, Failed, checkFailed(o.Detail))
 	case o.Cause == Broke:
 		return l.release(ctx, Failed, "The plan failed: "+o.Detail+wayOut(l.run, o.Detail)+".")
 	case l.run.LostLeases >= maxLostLeases:

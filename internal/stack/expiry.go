@@ -41,10 +41,13 @@ func nextWarning(expiresAt time.Time) time.Time {
 }
 
 // expireIfDue warns of a stack's expiry, or destroys the stack, or notes why it cannot yet.
-// A destroy that is tried and does not succeed is not tried again: that is for a person to look at.
 func (s *Service) expireIfDue(ctx context.Context, l *locked) error {
 	if !hasPassed(l.stack.ExpiryDueAt) {
 		return nil
+	}
+	if l.stack.ExpiryStopped {
+		l.stack.ExpiryDueAt = nil
+		return l.saveStack(ctx)
 	}
 	data := map[string]string{"expires_at": l.stack.ExpiresAt.UTC().Format(time.RFC3339), "owner": l.stack.Owner}
 	if !hasPassed(l.stack.ExpiresAt) {
@@ -91,7 +94,9 @@ func (s *Service) moveExpiry(ctx context.Context, l *locked, path string, to *ti
 	if faults != nil {
 		return faults.Err()
 	}
-	if l.stack.ExpiresAt, l.stack.ExpiryDueAt, l.stack.ExpiryHeld = to, nil, ""; to != nil {
+	l.stack.ExpiresAt = to
+	setExpiryDue(&l.stack, nil)
+	if to != nil {
 		l.stack.ExpiryDueAt = firstWarning(*to)
 	}
 	o, err := s.options(l.run)

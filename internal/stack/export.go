@@ -9,7 +9,6 @@ import (
 
 	"github.com/stackyard/stackyard/internal/module"
 	"github.com/stackyard/stackyard/internal/seal"
-	"github.com/stackyard/stackyard/internal/store"
 	"github.com/stackyard/stackyard/internal/store/db"
 	"github.com/stackyard/stackyard/internal/tenant"
 	"github.com/stackyard/stackyard/internal/tree"
@@ -92,23 +91,7 @@ func (s *Service) appliedVariables(ctx context.Context, stack db.Stack, schema *
 		return nil, err
 	}
 	values, _ := schema.Split(inputs)
-	applied, err := s.lastApplied(ctx, stack)
-	maps.Copy(values, applied)
+	last, err := s.lastApply(ctx, s.db.Queries, stack)
+	maps.Copy(values, last.Variables)
 	return values, err
-}
-
-// lastApplied returns the variables that the stack's resources were last applied with, or nil if they never were.
-func (s *Service) lastApplied(ctx context.Context, stack db.Stack) (seal.Values, error) {
-	run, err := s.db.LastPlannedRun(ctx, stack.TenantID, stack.ID, true)
-	if store.IsMissing(err) {
-		return nil, nil
-	}
-	if err != nil {
-		return nil, fmt.Errorf("find the last apply: %w", err)
-	}
-	saved, err := s.db.GetPlan(ctx, run.TenantID, run.ID)
-	if err != nil {
-		return nil, fmt.Errorf("read the plan: %w", err)
-	}
-	return seal.OpenJSON[seal.Values](s.keys, runAt("plans.variables", run), saved.Variables)
 }

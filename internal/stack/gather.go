@@ -11,7 +11,6 @@ import (
 	"strings"
 
 	"github.com/stackyard/stackyard/internal/plan"
-	"github.com/stackyard/stackyard/internal/seal"
 	"github.com/stackyard/stackyard/internal/store/db"
 )
 
@@ -81,11 +80,7 @@ func (r *round) readApproval(ctx context.Context) error {
 	if r.root.run.ApprovedBy == "" {
 		return nil
 	}
-	sealed, err := r.tx.GetPlanEffects(ctx, r.root.run.TenantID, r.root.run.ID)
-	if err != nil {
-		return fmt.Errorf("read the plan: %w", err)
-	}
-	effects, err := seal.OpenJSON[Effects](r.keys, runAt("plans.effects", r.root.run), sealed)
+	effects, err := r.effects(ctx, r.tx.Queries, r.root.run)
 	r.approved = effects.Covers
 	return err
 }
@@ -120,7 +115,6 @@ func (r *round) gather(ctx context.Context, l *locked, waits *string) (review pl
 	} else {
 		p.Effects.Covers = r.approved
 	}
-	p.Secrets.Given, p.Secrets.Found = nil, slices.Compact(slices.Sorted(slices.Values(p.Secrets.Found)))
 	return p.Review, r.storePlan(ctx, l, p)
 }
 
@@ -150,7 +144,9 @@ func (r *round) include(ctx context.Context, p *Planned, run db.Run) error {
 	if p.Review.Include(run.Path, review); run.Preview {
 		p.Review.Waits = cmp.Or(p.Review.Waits, review.Waits)
 	}
-	p.Effects.Covers[run.ID], p.Secrets.Found = run.PlanDigest, append(p.Secrets.Found, secrets.Found...)
+	p.Effects.Covers[run.ID] = run.PlanDigest
+	p.Secrets.Find(secrets.Found)
+	p.Secrets.Spare(secrets.Clear)
 	return err
 }
 

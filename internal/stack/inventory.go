@@ -35,12 +35,12 @@ func (l *locked) takeState(ctx context.Context, number int32, snapshot *state.Sn
 	rows, mask := make([]db.CreateResourcesParams, len(resources)), secrets.Mask()
 	show := func(text string) string { return shown(mask, text) }
 	for i, r := range resources {
-		if r.Deposed {
+		if r.Deposed != "" {
 			r.Address += " (deposed)"
 		}
 		rows[i] = db.CreateResourcesParams{
 			TenantID: l.stack.TenantID, StackID: l.stack.ID, Position: int32(i + 1),
-			Address: show(r.Address), Type: fault.Sentence(r.Type[:min(len(r.Type), 200)]), ID: show(r.ID), Name: show(r.Name),
+			Address: shownAddress(mask, r.Address), Type: fault.Sentence(r.Type[:min(len(r.Type), 200)]), ID: show(r.ID), Name: show(r.Name),
 		}
 	}
 	err := l.DeleteResources(ctx, l.stack.TenantID, l.stack.ID)
@@ -55,6 +55,11 @@ func (l *locked) takeState(ctx context.Context, number int32, snapshot *state.Sn
 
 // shown makes text from a state or a plan fit for a column that is in clear.
 func shown(mask seal.Mask, text string) string { return fault.Sentence(mask.Apply(text)) }
+
+// shownAddress is shown for a resource's address.
+func shownAddress(mask seal.Mask, address string) string {
+	return fault.Sentence(mask.Address(address))
+}
 
 // A ResourceFilter narrows a list of resources. What it leaves empty does not count.
 type ResourceFilter struct {

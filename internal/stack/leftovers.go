@@ -30,10 +30,10 @@ type Leftovers struct {
 func (left Leftovers) addresses(mask seal.Mask) map[string]bool {
 	addresses := map[string]bool{}
 	for _, step := range left.Unrecorded {
-		addresses[shown(mask, step.Address)] = true
+		addresses[shownAddress(mask, step.Address)] = true
 	}
 	for _, address := range left.Unconfirmed {
-		addresses[shown(mask, address)] = true
+		addresses[shownAddress(mask, address)] = true
 	}
 	return addresses
 }
@@ -100,7 +100,7 @@ func (s *Service) setLeftovers(ctx context.Context, l *locked, exact Leftovers) 
 		stored.Shown.Unrecorded = append(stored.Shown.Unrecorded, *Line{Step: &step}.Masked(mask).Step)
 	}
 	for _, address := range exact.Unconfirmed {
-		stored.Shown.Unconfirmed = append(stored.Shown.Unconfirmed, mask.Apply(address))
+		stored.Shown.Unconfirmed = append(stored.Shown.Unconfirmed, mask.Address(address))
 	}
 	l.run.Leftovers = s.keys.SealJSON(runAt("runs.leftovers", l.run), stored)
 	return nil
@@ -178,7 +178,7 @@ func findLeftovers(review plan.Review, steps []engine.Step, before, after map[st
 	}
 	for _, resource := range review.Resources {
 		_, reported := made[resource.Address]
-		if (resource.Action == plan.Create || resource.Action == plan.Replace) && !reported && !recorded(resource.Address, "") {
+		if resource.Action.Creates() && !reported && !recorded(resource.Address, "") {
 			left.Unconfirmed = append(left.Unconfirmed, resource.Address)
 		}
 	}

@@ -102,20 +102,58 @@ func settle(stack *db.Stack, run db.Run) {
 	case applied, run.Action == Drift && run.Status == Failed:
 		noteDrift(stack, run, Unknown)
 	}
+	settleOutputs(stack, run)
 	if run.Aside {
 		return
 	}
 	stack.Leaving = false
+	settleExpiry(stack, run)
+	if stack.Status == db.StackStatusDestroyed {
+		stack.DriftDueAt = nil
+	}
+}
+
+// settleOutputs keeps the outputs from before an apply that did not succeed. The engine has by then stored each output that it
+// could compute, such as the URL of a database that it then failed to make. A refresh would compute the same.
+func settleOutputs(stack *db.Stack, run db.Run) {
+	changesResources := run.Action == Create || run.Action == Update || run.Action == Destroy
 	switch {
+	case run.ApplyStartedAt == nil || !changesResources:
+	case run.Status == Succeeded:
+		stack.OutputsState = nil
+	case stack.OutputsState != nil:
+	case run.Coordinates: // the run of its own module has seen to that module's
+		stack.OutputsState = new(stack.StateNumber)
+	default:
+		stack.OutputsState = new(run.PlannedState)
+	}
+}
+
+// settleExpiry decides whether an expired stack's destroy is due again, now that one of its runs has ended.
+func settleExpiry(stack *db.Stack, run db.Run) {
+	cancelledByPerson := run.Status == Cancelled && run.CancelledBy != ""
+	switch {
+	case stack.Status == db.StackStatusDestroyed:
+		setExpiryDue(stack, nil)
 	case !hasPassed(stack.ExpiresAt):
-	case run.Action == Destroy && (run.Status == Failed || run.Status == Rejected): // trying again would end the same way
-		stack.ExpiryDueAt, stack.ExpiryHeld = nil, fmt.Sprintf("Its destroy, run %s, is %s; it is tried again after the stack's next run.", run.ID, run.Status)
+	case run.Action == Destroy && (run.Status == Rejected || cancelledByPerson):
+		setExpiryDue(stack, nil)
+		stack.ExpiryStopped = true
+		stack.ExpiryHeld = fmt.Sprintf("Its destroy, run %s, is %s; destroy the stack, or give it a new expiry.", run.ID, run.Status)
+	case stack.ExpiryStopped:
+	case run.Action == Destroy && run.Status == Failed: // trying again would end the same way
+		setExpiryDue(stack, nil)
+		stack.ExpiryHeld = fmt.Sprintf("Its destroy, run %s, is %s; it is tried again after the stack's next run, or a change of its workspace.", run.ID, run.Status)
 	default:
 		stack.ExpiryDueAt = run.FinishedAt
 	}
-	if stack.Status == db.StackStatusDestroyed {
-		stack.DriftDueAt, stack.ExpiryDueAt, stack.ExpiryHeld = nil, nil, ""
-	}
+}
+
+// setExpiryDue also ends any hold on the expiry.
+func setExpiryDue(stack *db.Stack, at *time.Time) {
+	stack.ExpiryDueAt = at
+	stack.ExpiryHeld = ""
+	stack.ExpiryStopped = false
 }
 
 // stackStatus is the status of the stack whose latest run this is.
@@ -151,6 +189,7 @@ func forgetPlan(run *db.Run, why string) {
 	}
 	run.PlanDigest, run.Changes, run.NeedsApproval, run.Released = "", []byte("{}"), false, false
 	run.ApprovedBy, run.ApprovedFor, run.ExpiresAt = "", "", nil
+	run.Denied = false
 }
 
 // formerDigests returns why each of a run's earlier plans was dropped.

@@ -133,7 +133,7 @@ func (l *locked) save(ctx context.Context) error {
 	err := l.SaveRun(ctx, db.SaveRunParams{
 		TenantID: r.TenantID, ID: r.ID, Status: r.Status, Message: r.Message,
 		Fence: r.Fence, LostLeases: r.LostLeases, PlanDigest: r.PlanDigest, PlannedState: r.PlannedState, Changes: r.Changes,
-		NeedsApproval: r.NeedsApproval, Released: r.Released, Failure: r.Failure, ApprovedBy: r.ApprovedBy, ApprovedFor: r.ApprovedFor,
+		NeedsApproval: r.NeedsApproval, Released: r.Released, Failure: r.Failure, Denied: r.Denied, ApprovedBy: r.ApprovedBy, ApprovedFor: r.ApprovedFor,
 		CancelledBy: r.CancelledBy, CancelForced: r.CancelForced,
 		FormerDigests: r.FormerDigests, ExpiresAt: r.ExpiresAt, Leftovers: r.Leftovers, QueuedAt: r.QueuedAt, ApplyStartedAt: r.ApplyStartedAt, FinishedAt: r.FinishedAt,
 	})
@@ -153,7 +153,8 @@ func (l *locked) saveStack(ctx context.Context) error {
 		StateNumber: s.StateNumber, Folder: s.Folder, RunID: s.RunID, Adopting: s.Adopting, ProtectedBy: s.ProtectedBy,
 		Outputs: s.Outputs, ParentID: s.ParentID, Retained: s.Retained, Leaving: s.Leaving,
 		Drift: s.Drift, DriftRunID: s.DriftRunID, DriftAt: s.DriftAt, DriftDueAt: s.DriftDueAt,
-		ExpiresAt: s.ExpiresAt, ExpiryDueAt: s.ExpiryDueAt, ExpiryHeld: s.ExpiryHeld,
+		ExpiresAt: s.ExpiresAt, ExpiryDueAt: s.ExpiryDueAt, ExpiryHeld: s.ExpiryHeld, ExpiryStopped: s.ExpiryStopped,
+		OutputsState: s.OutputsState,
 	})
 	if err != nil {
 		return fmt.Errorf("save stack: %w", err)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"iter"
+	"regexp"
 	"slices"
 	"strconv"
 	"time"
@@ -28,9 +29,23 @@ type Line struct {
 func (l Line) Masked(mask seal.Mask) Line {
 	if l.Text = mask.Apply(l.Text); l.Step != nil {
 		step := *l.Step
-		step.Address, step.ID = mask.Apply(step.Address), mask.Apply(step.ID)
+		step.Address, step.ID = mask.Address(step.Address), mask.Apply(step.ID)
 		l.Step = &step
 	}
+	return l
+}
+
+var idInText = regexp.MustCompile(`(?s)(complete after \S+) \[\w+=.*`)
+
+// withoutNewID takes out the id that a step has ended with. Only a whole state shows whether that id is a secret.
+func (l Line) withoutNewID() Line {
+	if l.Step == nil || l.Step.Stage != engine.Finished {
+		return l
+	}
+	step := *l.Step
+	step.ID = ""
+	l.Step = &step
+	l.Text = idInText.ReplaceAllString(l.Text, "$1")
 	return l
 }
 
@@ -156,16 +171,20 @@ func (s *Service) progress(ctx context.Context, actor tenant.Actor, runID string
 			return p, err
 		}
 	}
-	mask := seal.NewMask(secrets.Found...)
+	mask := seal.NewMaskSparing(secrets.Clear, secrets.Found)
 	for _, row := range rows {
 		lines, err := seal.OpenJSON[[]Line](s.keys, linesAt(actor.TenantID, runID, row.LastLine), row.Lines)
 		if err != nil {
 			return p, err
 		}
 		for _, line := range lines {
-			if line.Number > after {
-				p.Lines = append(p.Lines, line.Masked(mask))
+			if line.Number <= after {
+				continue
 			}
+			if p.Run.Status != Succeeded {
+				line = line.withoutNewID()
+			}
+			p.Lines = append(p.Lines, line.Masked(mask))
 		}
 	}
 	return p, nil

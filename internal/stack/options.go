@@ -20,13 +20,13 @@ type options struct {
 	Imports    []module.Import `json:"imports,omitempty"`
 	ByApprover bool            `json:"by_approver,omitempty"` // whoever gave the imports could also approve them
 	Expiry     bool            `json:"expiry,omitempty"`      // of a destroy: the stack's time was up
+	Harmless   bool            `json:"harmless,omitempty"`    // its rollout excludes destructive upgrades
 
 	// From the run that coordinates it.
-	Within  Action      `json:"within,omitempty"`  // the root's action
-	Guarded bool        `json:"guarded,omitempty"` // a stack above it is protected
-	Own     bool        `json:"own,omitempty"`     // it is for the module of its parent's own stack
-	Early   bool        `json:"early,omitempty"`   // it is planned before what it reads is applied
-	Wired   seal.Values `json:"wired,omitempty"`   // the inputs that read components
+	Within Action      `json:"within,omitempty"` // the root's action
+	Own    bool        `json:"own,omitempty"`    // it is for the module of its parent's own stack
+	Early  bool        `json:"early,omitempty"`  // it is planned before what it reads is applied
+	Wired  seal.Values `json:"wired,omitempty"`  // the inputs that read components
 }
 
 func (s *Service) options(run db.Run) (options, error) {

@@ -44,6 +44,8 @@ type Order struct {
 	TerraformWorkspace string `json:"terraform_workspace,omitempty"`
 }
 
+func (o Order) owner(actor tenant.Actor) string { return cmp.Or(o.Owner, actor.Person()) }
+
 // Order checks an order, and records its stack, run, event and job in one transaction.
 // With a key, the same order again returns the same stack.
 func (s *Service) Order(ctx context.Context, actor tenant.Actor, o Order, key string) (Stack, error) {
@@ -113,6 +115,9 @@ func checkOrder(ctx context.Context, i *inspection, actor tenant.Actor, o Order,
 		return c, err
 	}
 	faults = besides(faults, more)
+	guard := newAddressGuard(actor, w, version)
+	faults = besides(faults, guard.checkInputs(c.inputs, c.surroundings(), nil))
+	faults = append(faults, guard.checkNames(o)...)
 	faults.CheckLabel("name", o.Name, 128)
 	faults.CheckLabel("external_ref", o.ExternalRef, 255)
 	if o.TerraformWorkspace != "" {
@@ -170,7 +175,12 @@ func (s *Service) create(ctx context.Context, tx *store.Tx, actor tenant.Actor, 
 	case w.Frozen:
 		return nil, errFrozen(w.Name)
 	case !o.Shared:
-		if err := checkQuotas(ctx, tx, held.Tenant, c.workspace, actor.Person()); err != nil {
+		if err := checkQuotas(ctx, tx, held.Tenant, c.workspace, o.owner(actor)); err != nil {
+			return nil, err
+		}
+	}
+	if c.adopted != nil {
+		if err := s.checkNotAdopted(ctx, tx, actor, c.adopted); err != nil {
 			return nil, err
 		}
 	}
@@ -193,7 +203,7 @@ func (s *Service) create(ctx context.Context, tx *store.Tx, actor tenant.Actor, 
 func (s *Service) newStack(actor tenant.Actor, w db.Workspace, o Order, c checked, runID string) db.CreateStackParams {
 	row := db.CreateStackParams{
 		TenantID: actor.TenantID, ID: c.id, WorkspaceID: w.ID, Name: c.name, Item: o.Item, Version: c.version.Name,
-		ExternalRef: o.ExternalRef, Owner: cmp.Or(o.Owner, actor.Person()), OrderedBy: actor.Name, Status: db.StackStatusProvisioning,
+		ExternalRef: o.ExternalRef, Owner: o.owner(actor), OrderedBy: actor.Name, Status: db.StackStatusProvisioning,
 		Lineage: newLineage(), EngineName: cmp.Or(o.TerraformWorkspace, "stk-"+c.id[len(c.id)-12:]),
 		RunID: runID, Inputs: s.keys.SealJSON(stackInputsAt(actor.TenantID, c.id), c.inputs),
 	}

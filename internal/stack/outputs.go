@@ -1,6 +1,7 @@
 package stack
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -13,30 +14,38 @@ import (
 	"github.com/stackyard/stackyard/internal/tenant"
 )
 
-// Outputs returns the outputs of a stack's current state. Secrets have no value unless revealed.
-func (s *Service) Outputs(ctx context.Context, actor tenant.Actor, stackID string, reveal bool) (seal.Values, error) {
+// Outputs are what a stack returns.
+type Outputs struct {
+	Values seal.Values
+	Stale  bool // its last apply did not succeed, so they are from before that
+}
+
+// Outputs returns a stack's outputs. Secrets have no value unless revealed.
+func (s *Service) Outputs(ctx context.Context, actor tenant.Actor, stackID string, reveal bool) (Outputs, error) {
 	permission := tenant.View
 	if reveal {
 		permission = tenant.Reveal
 	}
 	row, err := s.stackRow(ctx, actor, permission, stackID)
 	if err != nil {
-		return nil, err
+		return Outputs{}, err
 	}
-	outputs, err := s.outputs(ctx, s.db.Queries, row)
-	if err != nil || !reveal {
-		return outputs.Redacted(), err
+	values, err := s.outputs(ctx, s.db.Queries, row)
+	if err != nil {
+		return Outputs{}, err
 	}
-	if err := tenant.Audit(ctx, s.db.Queries, actor, "stack.reveal", stackID, nil); err != nil {
-		return nil, err
+	if !reveal {
+		values = values.Redacted()
+	} else if err := tenant.Audit(ctx, s.db.Queries, actor, "stack.reveal", stackID, nil); err != nil {
+		return Outputs{}, err
 	}
-	return outputs, nil
+	return Outputs{Values: values, Stale: row.OutputsState != nil}, nil
 }
 
 // outputs returns those of the stack's module and those of its manifest, and never nil.
 func (s *Service) outputs(ctx context.Context, q *db.Queries, stack db.Stack) (seal.Values, error) {
 	all := seal.Values{}
-	outputs, err := s.states.Outputs(ctx, q, stack)
+	outputs, err := s.states.Outputs(ctx, q, stack, *cmp.Or(stack.OutputsState, &stack.StateNumber))
 	if maps.Copy(all, outputs); err == nil && stack.Outputs != nil {
 		outputs, err = seal.OpenJSON[seal.Values](s.keys, stackOutputsAt(stack), stack.Outputs)
 		maps.Copy(all, outputs)

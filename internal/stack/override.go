@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -11,6 +12,7 @@ import (
 	"github.com/stackyard/stackyard/internal/fault"
 	"github.com/stackyard/stackyard/internal/module"
 	"github.com/stackyard/stackyard/internal/store"
+	"github.com/stackyard/stackyard/internal/store/db"
 	"github.com/stackyard/stackyard/internal/tenant"
 )
 
@@ -44,8 +46,16 @@ func (s *Service) Claims(ctx context.Context, actor tenant.Actor, stackID string
 		return nil, nil, fmt.Errorf("list claims: %w", err)
 	}
 	for i, row := range rows {
-		other := cmp.Or(others.of(row.Address, &objects[i]), &rival{})
-		claims = append(claims, Claim{Address: row.Address, Object: row.Object, DoubtedBy: row.DoubtedBy, ClashesWith: other.stackID, CreatedAt: row.CreatedAt})
+		c := Claim{Address: row.Address, Object: row.Object, DoubtedBy: row.DoubtedBy, CreatedAt: row.CreatedAt}
+		if row.Inside && row.DoubtedBy == "" { // it is no ownership, and only one in doubt needs an admin
+			continue
+		}
+		if row.Inside {
+			c.Object = "something in " + row.Object
+		} else if other := others.of(row.Address, &objects[i]); other != nil {
+			c.ClashesWith = other.stackID
+		}
+		claims = append(claims, c)
 	}
 	for _, row := range overridden {
 		overrides = append(overrides, Override{Address: row.Address, ClaimedBy: row.OtherID})
@@ -74,10 +84,12 @@ func (s *Service) Override(ctx context.Context, actor tenant.Actor, stackID stri
 	if faults != nil {
 		return faults.Err()
 	}
-	return s.db.InTx(ctx, func(tx *store.Tx) error {
-		action, change := "claim.override", tx.CreateOverride
+	return s.changeStack(ctx, actor, tenant.Administer, stackID, func(l *locked) error {
+		action, change := "claim.override", l.CreateOverride
 		if withdraw {
-			action, change = "claim.withdraw_override", tx.DeleteOverride
+			action, change = "claim.withdraw_override", l.DeleteOverride
+		} else if err := s.checkHasAddress(ctx, l, o.Address); err != nil {
+			return err
 		}
 		switch changed, err := change(ctx, actor.TenantID, stackID, o.ClaimedBy, o.Address); {
 		case err != nil:
@@ -85,8 +97,64 @@ func (s *Service) Override(ctx context.Context, actor tenant.Actor, stackID stri
 		case changed == 0 && withdraw:
 			return fault.New(fault.NotFound, "The stack has no such override.")
 		}
-		return tenant.Audit(ctx, tx.Queries, actor, action, stackID, tenant.Details{"address": o.Address, "claimed_by": o.ClaimedBy})
+		return tenant.Audit(ctx, l.Queries, actor, action, stackID, tenant.Details{"address": o.Address, "claimed_by": o.ClaimedBy})
 	})
+}
+
+// checkHasAddress fails unless the address is in the stack's state, among its claims, or in its latest plans.
+func (s *Service) checkHasAddress(ctx context.Context, l *locked, address string) error {
+	known, err := s.plannedAddresses(ctx, l)
+	if err != nil {
+		return err
+	}
+	resources, err := l.resources(ctx)
+	if err != nil {
+		return err
+	}
+	for _, r := range resources {
+		known = append(known, strings.TrimSuffix(r.Address, " (deposed)"))
+	}
+	claims, err := l.claims(ctx)
+	if err != nil {
+		return err
+	}
+	for _, c := range claims {
+		known = append(known, c.Address)
+	}
+	if slices.Contains(known, address) {
+		return nil
+	}
+	var faults fault.Fields
+	if len(known) == 0 {
+		faults.Add("address", "%s is no resource of the stack, which has none in its state or its last plan", address)
+	} else {
+		slices.Sort(known)
+		faults.Add("address", "%s is no resource of the stack; the nearest is %s", address, fault.Nearest(address, known))
+	}
+	return faults.Err()
+}
+
+// plannedAddresses returns those that the plans of the stack's run, and of any preview or check since, act on.
+func (s *Service) plannedAddresses(ctx context.Context, l *locked) (addresses []string, err error) {
+	last, err := l.LastPlannedRun(ctx, l.stack.TenantID, l.stack.ID, false)
+	if store.IsMissing(err) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, fmt.Errorf("find the last plan: %w", err)
+	}
+	for _, run := range []db.Run{l.run, last} {
+		review, _, err := s.shownReview(ctx, l.Queries, run)
+		if err != nil && !fault.Is(err, fault.NotFound) {
+			return nil, err
+		}
+		for _, r := range review.Resources {
+			if r.Component == "" {
+				addresses = append(addresses, r.Address)
+			}
+		}
+	}
+	return addresses, nil
 }
 
 // ReleaseClaim takes an admin's word that an object which may have been left outside the state is gone.

@@ -34,16 +34,20 @@ type Effects struct {
 	Stakes  []claim.Stake `json:"stakes,omitempty"`
 	Outputs seal.Values   `json:"outputs,omitempty"` // of a run that another coordinates
 
+	// Targets and Env are where the providers point, and their environment. Those of a stack's last apply are its memory of that.
+	Targets claim.Targets `json:"targets,omitzero"`
+	Env     seal.Values   `json:"env,omitempty"`
+
 	// Covers has, for a run that coordinates, the digest of each plan that its own digest stands for, by run.
 	Covers map[string]string `json:"covers,omitempty"`
 }
 
-func (s *Service) effects(ctx context.Context, l *locked) (Effects, error) {
-	sealed, err := l.GetPlanEffects(ctx, l.run.TenantID, l.run.ID)
+func (s *Service) effects(ctx context.Context, q *db.Queries, run db.Run) (Effects, error) {
+	sealed, err := q.GetPlanEffects(ctx, run.TenantID, run.ID)
 	if err != nil {
 		return Effects{}, fmt.Errorf("read the plan: %w", err)
 	}
-	return seal.OpenJSON[Effects](s.keys, runAt("plans.effects", l.run), sealed)
+	return seal.OpenJSON[Effects](s.keys, runAt("plans.effects", run), sealed)
 }
 
 // A Next is what a worker does with a plan that it has saved.
@@ -63,16 +67,9 @@ func (s *Service) SavePlan(ctx context.Context, lease Lease, p Planned) (next Ne
 		if err != nil {
 			return err
 		}
-		o, err := s.options(l.run)
-		if err != nil {
+		if err := s.judge(ctx, l, &p); err != nil {
 			return err
 		}
-		if err := l.reviewClaims(ctx, &p.Review, p.Effects.Stakes, p.Secrets.Mask()); err != nil {
-			return err
-		}
-		var fromRoot plan.Review
-		fromRoot.Include(l.run.Path, p.Review.Masked(p.Secrets.Mask()))
-		p.Review.Waits = whyWait(*w, l.stack, l.run, o, fromRoot)
 		switch {
 		case onlyReads(l.run), p.Review.Refusal() != "":
 			next = NextEnd
@@ -88,7 +85,30 @@ func (s *Service) SavePlan(ctx context.Context, lease Lease, p Planned) (next Ne
 	return next, err
 }
 
+// judge adds to a plan's review what only the database can tell: its claims, whether it is refused, and whether it waits.
+func (s *Service) judge(ctx context.Context, l *locked, p *Planned) error {
+	o, err := s.options(l.run)
+	if err != nil {
+		return err
+	}
+	mask := p.Secrets.Mask()
+	if l.stack.Adopting { // to take over a state is to take over each of its objects
+		for i := range p.Effects.Stakes {
+			p.Effects.Stakes[i].Touches = true
+		}
+	}
+	if err := s.reviewClaims(ctx, l, &p.Review, p.Effects.Stakes, mask); err != nil {
+		return err
+	}
+	if harm := p.Review.Masked(mask).Harm(); o.Harmless && harm != "" {
+		p.Review.Refused = "the rollout excludes destructive upgrades, and this one would " + harm
+	}
+	p.Review.Waits, err = s.whyWait(ctx, l, p.Review, mask)
+	return err
+}
+
 func (s *Service) storePlan(ctx context.Context, l *locked, p Planned) (err error) {
+	l.run.Denied = p.Review.Ruled(plan.Deny) != ""
 	if l.run.Changes, err = json.Marshal(p.Review.Changes); err != nil {
 		return err
 	}
@@ -113,6 +133,8 @@ func (s *Service) endWithPlan(ctx context.Context, l *locked) error {
 		return err
 	case l.run.Preview:
 		return l.release(ctx, Succeeded, previewMessage(review))
+	case l.run.Action == Drift && len(review.Redirects) > 0:
+		return l.release(ctx, Failed, checkFailed(review.Redirects[0]))
 	case l.run.Action == Drift:
 		return l.endCheck(ctx, review, l.release)
 	default:
@@ -125,6 +147,8 @@ func previewMessage(review plan.Review) string {
 	switch {
 	case review.Refusal() != "":
 		message = "Nothing was applied, since this is a preview; the run would fail: " + review.Refusal()
+	case len(review.Redirects) > 0:
+		message += ", and would wait for approval first, because " + review.Redirects[0]
 	case review.Waits != "":
 		message += ", and would wait for approval first"
 	}

@@ -3,6 +3,7 @@ package stack
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	"github.com/stackyard/stackyard/internal/fault"
 	"github.com/stackyard/stackyard/internal/store"
@@ -26,7 +27,7 @@ func checkQuotas(ctx context.Context, tx *store.Tx, t db.Tenant, w *workspace.Wo
 		if quota.limit == 0 {
 			continue
 		}
-		if err := tx.LockName(ctx, t.ID, "quota/"+quota.workspaceID+"/"+quota.owner); err != nil {
+		if err := tx.LockName(ctx, t.ID, "quota/"+quota.workspaceID+"/"+strings.ToLower(quota.owner)); err != nil {
 			return fmt.Errorf("lock quota: %w", err)
 		}
 		live, err := tx.CountLiveStacks(ctx, t.ID, false, quota.workspaceID, quota.owner)

@@ -31,15 +31,21 @@ func (s *Service) Rollback(ctx context.Context, actor tenant.Actor, stackID stri
 }
 
 func (s *Service) restore(ctx context.Context, l *locked, number int32) error {
-	earlier := l.stack
-	earlier.StateNumber = number
 	snapshot, err := s.states.Version(ctx, l.Queries, l.stack, number)
 	if err != nil {
 		return err
 	}
-	outputs, err := s.states.Outputs(ctx, l.Queries, earlier)
+	whole, err := l.LastWholeState(ctx, l.stack.TenantID, l.stack.ID, number)
+	if err != nil {
+		return fmt.Errorf("find the state's outputs: %w", err)
+	}
+	outputs, err := s.states.Outputs(ctx, l.Queries, l.stack, whole)
 	if err != nil {
 		return err
+	}
+	l.stack.OutputsState = nil
+	if whole != number {
+		l.stack.OutputsState = &whole
 	}
 	serial, err := l.LastSerial(ctx, l.stack.TenantID, l.stack.ID)
 	if err == nil {

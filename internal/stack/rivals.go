@@ -4,6 +4,8 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"iter"
+	"slices"
 	"time"
 
 	"github.com/stackyard/stackyard/internal/claim"
@@ -35,10 +37,12 @@ type rivals struct {
 	overridden map[db.ClaimOverride]bool
 }
 
-// findRivals looks for claims on the objects. Importing has the stakes whose objects go by an id, which other stacks' resources may have.
-func findRivals(ctx context.Context, q *db.Queries, stack db.Stack, scope string, objects []claim.Object, importing []claim.Stake) (rivals, error) {
+// findRivals looks for claims on the objects. Among the stakes, it looks for those whose objects go by an id, which other stacks'
+// resources may have; and for any that is redirected, since that may have left its workspace's scope.
+func findRivals(ctx context.Context, q *db.Queries, stack db.Stack, scope string, objects []claim.Object, stakes []claim.Stake) (rivals, error) {
 	r := rivals{stackID: stack.ID, byKey: map[string][]rival{}, overridden: map[db.ClaimOverride]bool{}}
 	query := db.FindRivalClaimsParams{TenantID: stack.TenantID, StackID: stack.ID, WorkspaceID: stack.WorkspaceID, Scope: scope}
+	query.WholeTenant = slices.ContainsFunc(stakes, func(s claim.Stake) bool { return s.Redirected })
 	for _, o := range objects {
 		query.Keys = append(query.Keys, o.Key)
 	}
@@ -50,7 +54,7 @@ func findRivals(ctx context.Context, q *db.Queries, stack db.Stack, scope string
 		c := row.Claim
 		r.byKey[c.Key] = append(r.byKey[c.Key], rival{c.StackID, row.StackName, row.StackStatus, c.Address, objectOf(c), c.CreatedAt})
 	}
-	if err := r.addHolders(ctx, q, query, importing); err != nil || len(r.byKey) == 0 {
+	if err := r.addHolders(ctx, q, query, stakes); err != nil || len(r.byKey) == 0 {
 		return r, err
 	}
 
@@ -88,16 +92,26 @@ func (r rivals) addHolders(ctx context.Context, q *db.Queries, in db.FindRivalCl
 	return err
 }
 
-// of returns the longest-standing rival for the object of the resource at this address, or nil.
-func (r rivals) of(address string, object *claim.Object) *rival {
-	if object == nil {
-		return nil
-	}
-	for _, other := range r.byKey[object.Key] {
-		if object.MayBe(other.object) && !r.overridden[db.ClaimOverride{StackID: r.stackID, OtherID: other.stackID, Address: address}] &&
-			!r.overridden[db.ClaimOverride{StackID: other.stackID, OtherID: r.stackID, Address: other.address}] {
-			return &other
+// all yields the rivals for the object of the resource at this address, the longest-standing first. No object has none.
+func (r rivals) all(address string, object *claim.Object) iter.Seq[*rival] {
+	return func(yield func(*rival) bool) {
+		if object == nil {
+			return
 		}
+		for _, other := range r.byKey[object.Key] {
+			overridden := r.overridden[db.ClaimOverride{StackID: r.stackID, OtherID: other.stackID, Address: address}] ||
+				r.overridden[db.ClaimOverride{StackID: other.stackID, OtherID: r.stackID, Address: other.address}]
+			if object.MayBe(other.object) && !overridden && !yield(&other) {
+				return
+			}
+		}
+	}
+}
+
+// of returns the first of all, or nil.
+func (r rivals) of(address string, object *claim.Object) *rival {
+	for other := range r.all(address, object) {
+		return other
 	}
 	return nil
 }

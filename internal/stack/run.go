@@ -21,6 +21,7 @@ type Run struct {
 	Preview       bool
 	Scheduled     bool
 	Coordinates   bool
+	Denied        bool   // by a policy
 	Applied       bool   // its apply has started, so the stack has its inputs
 	RootID        string // of the topmost run that coordinates it
 	Path          string // its component's address from there
@@ -89,7 +90,7 @@ func (s *Service) toRun(row db.Run) (run Run, err error) {
 		ID: row.ID, StackID: row.StackID, Action: row.Action, Version: row.Version, Status: row.Status, Message: row.Message,
 		PlanDigest: row.PlanDigest, RequestedBy: row.RequestedBy, RequestedFor: row.RequestedFor, ApprovedBy: row.ApprovedBy, ApprovedFor: row.ApprovedFor,
 		Preview: row.Preview, Scheduled: row.Scheduled, PreapprovedBy: row.PreapprovedBy, Coordinates: row.Coordinates, RootID: row.RootID, Path: row.Path,
-		Applied: row.ApplyStartedAt != nil, CreatedAt: row.CreatedAt, FinishedAt: row.FinishedAt,
+		Applied: row.ApplyStartedAt != nil, Denied: row.Denied, CreatedAt: row.CreatedAt, FinishedAt: row.FinishedAt,
 	}
 	if row.Status == AwaitingApproval || row.Status == Queued {
 		run.ExpiresAt = row.ExpiresAt

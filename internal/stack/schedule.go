@@ -114,6 +114,8 @@ func (s *Service) explainWait(ctx context.Context, run db.Run) (string, error) {
 		return "A worker has just taken it.", nil
 	case w.LeasedRun != "":
 		return fmt.Sprintf("A worker is still at run %s of the same stack.", w.LeasedRun), nil
+	case w.Paused && !onlyReads(run):
+		return "The service has been restored from a backup, and applies nothing until its operator resumes it.", nil
 	case w.Frozen && !onlyReads(run):
 		return fmt.Sprintf("The workspace %q is frozen.", w.Workspace), nil
 	case !w.Admitted:

@@ -19,6 +19,9 @@ type Secrets struct {
 
 	// Found are those that a plan or state of this run marks as sensitive.
 	Found []string `json:"found"`
+
+	// Clear is the text that is shown by its own right, though something that was found lies within it.
+	Clear []string `json:"clear,omitempty"`
 }
 
 // maxGiven bounds the bytes of secrets that are handed on. The oldest go first.
@@ -31,8 +34,44 @@ func (s *Secrets) Give(values ...seal.Values) {
 	}
 }
 
+// Find adds secrets that a plan or a state marks.
+func (s *Secrets) Find(found []string) { s.Found = union(s.Found, found) }
+
+// Spare adds text that is shown by its own right. Nothing that holds a given secret is.
+func (s *Secrets) Spare(texts []string) {
+	s.Clear = union(s.Clear, texts)
+	s.Clear = s.spared()
+}
+
+func union(a, b []string) []string {
+	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b))))
+}
+
+func (s Secrets) spared() []string {
+	if len(s.Clear) == 0 {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(s.Clear), seal.NewMask(s.Given...).Hides)
+}
+
 // Mask returns the mask that hides them all.
-func (s Secrets) Mask() seal.Mask { return seal.NewMask(slices.Concat(s.Given, s.Found)...) }
+func (s Secrets) Mask() seal.Mask {
+	return seal.NewMaskSparing(s.spared(), slices.Concat(s.Given, s.Found))
+}
+
+// Mark returns the outputs, with each marked sensitive that holds a given secret or one of the attributes.
+// A sensitive output's parts mark no other output: a connection's details are often offered one by one as well.
+func (s Secrets) Mark(outputs seal.Values, attributes []string) seal.Values {
+	return outputs.Marked(s.spared(), slices.Concat(s.Given, attributes))
+}
+
+// Read adds what a state marks as sensitive, and returns the part of that which is in its resources.
+func (s *Secrets) Read(snapshot *state.Snapshot) (attributes []string) {
+	attributes, copied := snapshot.SensitiveAttributes()
+	s.Find(slices.Concat(attributes, seal.Secrets(snapshot.Outputs())))
+	s.Spare(copied)
+	return attributes
+}
 
 // secretsOf returns a run's secrets, which it has once it is planned.
 func (s *Service) secretsOf(ctx context.Context, q *db.Queries, tenantID, runID string) (Secrets, error) {
@@ -63,16 +102,14 @@ func (s *Service) inheritedSecrets(ctx context.Context, q *db.Queries, run db.Ru
 	for ; from > 0 && size < maxGiven; from-- {
 		size += len(secrets.Given[from-1])
 	}
-	return Secrets{Given: secrets.Given[from:]}, err
+	return Secrets{Given: secrets.Given[from:], Clear: secrets.Clear}, err
 }
 
 // learn adds the secrets that a state shows, and returns the state's outputs with all that hold a secret marked.
 // An engine cannot do that: it loses its marks in derived attributes, and knows nothing of a workspace's secrets.
 func (s *Secrets) learn(snapshot *state.Snapshot) seal.Values {
-	// A sensitive output's parts do not mark other outputs: a connection's details are often offered one by one as well.
-	attributes := snapshot.SensitiveAttributes()
-	s.Found = slices.Compact(slices.Sorted(slices.Values(slices.Concat(s.Found, attributes, seal.Secrets(snapshot.Outputs())))))
-	return snapshot.Outputs().Marked(slices.Concat(s.Given, attributes))
+	attributes := s.Read(snapshot)
+	return s.Mark(snapshot.Outputs(), attributes)
 }
 
 func (s *Service) saveSecrets(ctx context.Context, l *locked, secrets Secrets) error {

@@ -52,6 +52,7 @@ type Stack struct {
 	ProtectedBy      string
 	ParentID         string // of a component that is not shared
 	Shared, Retained bool
+	OutputsStale     bool // its last apply did not succeed, so its outputs are from before that
 	Drift            DriftState
 	ExpiresAt        *time.Time
 	ExpiryHeld       string // why it is past its time, and not being destroyed
@@ -170,7 +171,8 @@ func (s *Service) toStack(row db.DescribeStackRow) (Stack, error) {
 		Inputs: shown, ExternalRef: row.Stack.ExternalRef, Owner: row.Stack.Owner, Status: row.Stack.Status, Run: run, CreatedAt: row.Stack.CreatedAt,
 		TerraformWorkspace: row.Stack.EngineName, ProtectedBy: row.Stack.ProtectedBy, ExpiresAt: row.Stack.ExpiresAt, ExpiryHeld: row.Stack.ExpiryHeld,
 		ParentID: row.Stack.ParentID, Shared: row.Stack.SharedKey != "", Retained: row.Stack.Retained, workspaceID: row.Stack.WorkspaceID, orderedBy: row.Stack.OrderedBy,
-		Drift: DriftState{Status: row.Stack.Drift, RunID: row.Stack.DriftRunID, At: row.Stack.DriftAt, DueAt: row.Stack.DriftDueAt},
+		OutputsStale: row.Stack.OutputsState != nil,
+		Drift:        DriftState{Status: row.Stack.Drift, RunID: row.Stack.DriftRunID, At: row.Stack.DriftAt, DueAt: row.Stack.DriftDueAt},
 	}, err
 }
 

@@ -5,14 +5,15 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/stackyard/stackyard/internal/fault"
 	"github.com/stackyard/stackyard/internal/module"
+	"github.com/stackyard/stackyard/internal/seal"
 	"github.com/stackyard/stackyard/internal/store"
 	"github.com/stackyard/stackyard/internal/store/db"
 	"github.com/stackyard/stackyard/internal/tenant"
+	"github.com/stackyard/stackyard/internal/workspace"
 )
 
 // A Request asks for a run on an existing stack. Its JSON is its fingerprint, so a new field must be omitted when empty.
@@ -20,12 +21,15 @@ type Request struct {
 	StackID string                     `json:"stack_id"`
 	Action  Action                     `json:"action"`
 	Inputs  map[string]json.RawMessage `json:"inputs,omitempty"`  // merged over the stack's
+	Unset   []string                   `json:"unset,omitempty"`   // inputs that the stack is no longer to have
 	Version string                     `json:"version,omitempty"` // by default the stack's
 	Replace []string                   `json:"replace,omitempty"`
 	Imports []module.Import            `json:"imports,omitzero"` // if nil, those of an order that has not made anything yet
 	Preview bool                       `json:"preview,omitempty"`
 	Form    bool                       `json:"form,omitempty"` // the inputs are text, and a blank keeps the stack's
 	Then    Hook                       `json:"-"`
+
+	harmless bool // a destructive plan is refused
 }
 
 func (r Request) check() error {
@@ -41,6 +45,7 @@ func (r Request) check() error {
 	only("inputs", len(r.Inputs) > 0, Update, Destroy)
 	only("version", r.Version != "", Update, Destroy)
 	only("preview", r.Preview, Update, Destroy)
+	only("unset", len(r.Unset) > 0, Update)
 	only("replace", len(r.Replace) > 0, Update)
 	only("imports", len(r.Imports) > 0, Update)
 	return faults.Err()
@@ -66,22 +71,29 @@ func (s *Service) Start(ctx context.Context, actor tenant.Actor, r Request, key 
 	return s.toRun(run)
 }
 
-// Upgrade moves a stack from one version to another, or previews that, within the caller's transaction. Unlike Start it supersedes nothing:
+// An Upgrade moves a stack from one version to another.
+type Upgrade struct {
+	StackID, From, To string
+	Preview           bool
+	Harmless          bool // a destructive plan is refused, whatever an earlier preview has shown
+}
+
+// Upgrade starts an upgrade within the caller's transaction. Unlike Start it supersedes nothing:
 // it fails unless the stack is ready and idle. After a fault, the transaction can go on.
-func (s *Service) Upgrade(ctx context.Context, tx *store.Tx, actor tenant.Actor, stackID, from, to string, preview bool) (runID string, err error) {
-	l, err := lock(ctx, tx, actor, stackID, "")
+func (s *Service) Upgrade(ctx context.Context, tx *store.Tx, actor tenant.Actor, u Upgrade) (runID string, err error) {
+	l, err := lock(ctx, tx, actor, u.StackID, "")
 	switch {
 	case err != nil:
 		return "", err
 	case l.stack.Status != db.StackStatusReady || !isDone(l.run.Status):
 		return "", fault.New(fault.WrongStatus, "The stack is %s, and its run is %s.", l.stack.Status, l.run.Status)
-	case l.stack.Version != from:
+	case l.stack.Version != u.From:
 		return "", fault.New(fault.WrongStatus, "The stack has been moved to version %s meanwhile.", l.stack.Version)
 	}
 	if err := actor.MayOn(tenant.Manage, l.stack); err != nil {
 		return "", err
 	}
-	run, err := s.startRequested(ctx, l, Request{Action: Update, Version: to, Preview: preview})
+	run, err := s.startRequested(ctx, l, Request{Action: Update, Version: u.To, Preview: u.Preview, harmless: u.Harmless})
 	return run.ID, err
 }
 
@@ -109,26 +121,67 @@ func (s *Service) draftRun(ctx context.Context, l *locked, r Request) (d draft, 
 	if err != nil {
 		return d, err
 	}
-	if d.inputs, err = s.stackInputs(l.stack); err != nil {
+	own, err := s.stackInputs(l.stack)
+	if err != nil {
 		return d, err
 	}
-	d.version, d.inputs = version, version.Schema.Carry(d.inputs)
 	given, faults := readInputs(&version.Schema, w, r.Inputs, r.Form)
-	maps.Copy(d.inputs, given)
-	around := surroundings(l.stack, w)
+	d.version = version
+	d.inputs = mergeInputs(&version.Schema, own, given, r, &faults)
 
 	var more fault.Fields
 	switch r.Action {
 	case Update:
-		if more, err = newInspection(s.catalog.In(l.Tx), l.stack.TenantID).check(ctx, &version.Schema, d.inputs, around); err == nil {
-			d.options, err = s.optionsFor(ctx, l, r, &more)
-		}
-	case Destroy: // a stack with nothing in it can be destroyed whatever its validation blocks say
-		more = version.Schema.Check(d.inputs, version.Schema.Resolve(d.inputs, around))
+		more, err = s.checkUpdate(ctx, l, r, w, &d)
+	case Destroy:
+		more, err = s.checkDestroy(ctx, l, w, d)
 	default: // with nothing given, there is nothing for the caller to mend
+		return d, nil
+	}
+	if err != nil {
+		return d, err
 	}
 	faults = besides(faults, more)
-	return d, cmp.Or(err, faults.Err())
+	if more, err = s.checkAddresses(ctx, l, w, own, d); err != nil {
+		return d, err
+	}
+	faults = besides(faults, more)
+	return d, faults.Err()
+}
+
+// checkUpdate also gives the draft its options.
+func (s *Service) checkUpdate(ctx context.Context, l *locked, r Request, w *workspace.Workspace, d *draft) (fault.Fields, error) {
+	inspection := newInspection(s.catalog.In(l.Tx), l.stack.TenantID)
+	faults, err := inspection.check(ctx, &d.version.Schema, d.inputs, surroundings(l.stack, w))
+	if err != nil {
+		return nil, err
+	}
+	d.options, err = s.optionsFor(ctx, l, r, &faults)
+	d.options.Harmless = r.harmless
+	return faults, err
+}
+
+// checkDestroy leaves out the validation blocks: a stack with nothing in it can be destroyed whatever they say.
+func (s *Service) checkDestroy(ctx context.Context, l *locked, w *workspace.Workspace, d draft) (fault.Fields, error) {
+	last, err := s.lastApply(ctx, l.Queries, l.stack)
+	if err != nil {
+		return nil, err
+	}
+	around := surroundings(l.stack, w)
+	last.restoreVariables(&d.version.Schema, d.inputs, around.WorkspaceVariables)
+	return d.version.Schema.Check(d.inputs, d.version.Schema.Resolve(d.inputs, around)), nil
+}
+
+func (s *Service) checkAddresses(ctx context.Context, l *locked, w *workspace.Workspace, own seal.Values, d draft) (fault.Fields, error) {
+	current := d.version
+	if current.Name != l.stack.Version {
+		var err error
+		if current, err = versionFor(ctx, s.catalog.In(l.Tx), l.stack, ""); err != nil {
+			return nil, err
+		}
+	}
+	kept, _ := d.version.Schema.Carry(keptAddresses(own, current))
+	return newAddressGuard(l.actor, w, d.version).checkInputs(d.inputs, surroundings(l.stack, w), kept), nil
 }
 
 // admits fails if the stack cannot take a new run of this kind now.
@@ -153,9 +206,9 @@ func (l *locked) admits(ctx context.Context, action Action, preview bool) error 
 func (l *locked) admitsAsComponent(ctx context.Context, r Request) error {
 	shared, moves := l.stack.SharedKey != "", r.Version != "" && r.Version != l.stack.Version
 	switch {
-	case shared && len(r.Inputs) > 0:
+	case shared && (len(r.Inputs) > 0 || len(r.Unset) > 0 && !moves):
 		return fault.New(fault.Managed, "The stack is a shared component, and its inputs are what its users know it by. Change a user's inputs instead.")
-	case l.stack.ParentID != "" && (len(r.Inputs) > 0 && r.Action != Destroy || moves != (r.Action == Destroy)):
+	case l.stack.ParentID != "" && (len(r.Inputs)+len(r.Unset) > 0 && r.Action != Destroy || moves != (r.Action == Destroy)):
 		return fault.New(fault.Managed, "The stack is a component of %s. Change or destroy that one instead.", l.stack.ParentID)
 	case !shared || r.Action != Destroy:
 		return nil

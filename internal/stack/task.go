@@ -3,7 +3,6 @@ package stack
 import (
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 	"time"
 
@@ -16,7 +15,6 @@ import (
 	"github.com/stackyard/stackyard/internal/store/db"
 	"github.com/stackyard/stackyard/internal/tenant"
 	"github.com/stackyard/stackyard/internal/tree"
-	"github.com/stackyard/stackyard/internal/workspace"
 )
 
 // A Task is all that a worker needs for a run. It is full of secrets.
@@ -30,7 +28,7 @@ type Task struct {
 	Folder      string // where the stack must run, if that matters
 
 	Inputs   seal.Values
-	Applied  seal.Values // the variables of the stack's last apply, or nil
+	Last     LastApply
 	Replace  []string
 	Policies []policy.Policy
 	Facts    policy.Facts
@@ -54,6 +52,7 @@ type ParkedPlan struct {
 	EngineVersion string
 	StateNumber   int32
 	Variables     seal.Values
+	Effects       Effects
 }
 
 // Task loads a leased run.
@@ -85,6 +84,11 @@ func (s *Service) Task(ctx context.Context, lease Lease) (*Task, error) {
 	if t.Secrets, err = s.inheritedSecrets(ctx, s.db.Queries, run); err != nil {
 		return nil, err
 	}
+	if run.Action != Create {
+		if t.Last, err = s.lastApply(ctx, s.db.Queries, stack); err != nil {
+			return nil, err
+		}
+	}
 	if t.LastLine, err = s.db.LastLogLine(ctx, run.TenantID, run.ID); err != nil {
 		return nil, fmt.Errorf("read the log: %w", err)
 	}
@@ -95,17 +99,6 @@ func (s *Service) Task(ctx context.Context, lease Lease) (*Task, error) {
 	}
 	t.Module.Workspace = engineWorkspace(stack, t.Version)
 	return t, err
-}
-
-// Settings returns a task's variables, and its workspace's settings, as they are at this moment.
-func (s *Service) Settings(ctx context.Context, t *Task) (seal.Values, workspace.Settings, error) {
-	w, err := s.workspaces.ByID(ctx, s.db.Queries, tenant.Service(t.stack.TenantID), t.stack.WorkspaceID)
-	if err != nil {
-		return nil, workspace.Settings{}, err
-	}
-	resolved := t.Version.Schema.Resolve(t.Inputs, surroundings(t.stack, w))
-	maps.Copy(resolved.Values, t.wired)
-	return resolved.Values, w.RevealFor(t.Version.Schema.Env(t.Inputs)), resolved.Faults.Err()
 }
 
 // engineWorkspace leaves a module that never asks for the name in "default", where people expect to find its state.
@@ -156,21 +149,16 @@ func (s *Service) loadFresh(ctx context.Context, t *Task, run db.Run, o options)
 	if err := (module.Root{Files: t.Module.Files, Dir: t.Module.Subdir}).AddImports(o.Imports); err != nil {
 		return err
 	}
-	if run.Action == Update {
-		if t.Applied, err = s.lastApplied(ctx, t.stack); err != nil {
-			return err
-		}
-	}
 	w, err := s.db.GetWorkspace(ctx, run.TenantID, run.WorkspaceID)
 	if err != nil {
 		return fmt.Errorf("read workspace: %w", err)
 	}
-	t.Facts = policy.Facts{
-		Action: string(run.Action), Preview: run.Preview, Workspace: w.Name, Item: t.stack.Item, Version: run.Version,
-		StackID: t.stack.ID, StackName: t.stack.Name, ExternalRef: t.stack.ExternalRef, Owner: t.stack.Owner,
-		RequestedBy: run.RequestedBy, RequestedFor: run.RequestedFor, ExpiresAt: t.stack.ExpiresAt,
+	if t.Policies, err = policy.For(ctx, s.db.Queries, run.TenantID, w.ID, w.Name); err != nil {
+		return err
 	}
-	t.Policies, err = policy.For(ctx, s.db.Queries, run.TenantID, w.ID, w.Name)
+	if len(t.Policies) > 0 {
+		t.Facts, err = s.factsOf(ctx, t, w)
+	}
 	return err
 }
 
@@ -181,6 +169,9 @@ func (s *Service) loadParked(ctx context.Context, t *Task, run db.Run) error {
 	}
 	t.Parked = &ParkedPlan{EngineVersion: row.EngineVersion, StateNumber: run.PlannedState}
 	if t.Parked.Variables, err = seal.OpenJSON[seal.Values](s.keys, runAt("plans.variables", run), row.Variables); err != nil {
+		return err
+	}
+	if t.Parked.Effects, err = seal.OpenJSON[Effects](s.keys, runAt("plans.effects", run), row.Effects); err != nil {
 		return err
 	}
 	archive, err := s.keys.Open(runAt("plans.folder", run), row.Folder)

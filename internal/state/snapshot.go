@@ -2,7 +2,6 @@
 package state
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -94,36 +93,4 @@ func (s *Snapshot) Providers() []string {
 // Follows reports whether s is the same stack's state as earlier, and no older.
 func (s *Snapshot) Follows(earlier *Snapshot) bool {
 	return s.header.Lineage == earlier.header.Lineage && s.header.Serial >= earlier.header.Serial
-}
-
-// Secrets returns the text of the sensitive outputs and attributes.
-func (s *Snapshot) Secrets() []string {
-	return append(s.SensitiveAttributes(), seal.Secrets(s.header.Outputs)...)
-}
-
-// SensitiveAttributes returns the resources' top-level strings that the state marks as sensitive.
-func (s *Snapshot) SensitiveAttributes() (secrets []string) {
-	if !bytes.Contains(s.file, []byte(`"get_attr"`)) {
-		return nil
-	}
-	var file struct {
-		Resources []struct {
-			Instances []struct {
-				Attributes map[string]json.RawMessage
-				Sensitive  [][]struct{ Value any } `json:"sensitive_attributes"`
-			}
-		}
-	}
-	_ = json.Unmarshal(s.file, &file) // what does not fit this shape marks nothing
-	for _, resource := range file.Resources {
-		for _, instance := range resource.Instances {
-			for _, path := range instance.Sensitive {
-				var text string
-				if len(path) == 1 && json.Unmarshal(instance.Attributes[fmt.Sprint(path[0].Value)], &text) == nil {
-					secrets = append(secrets, text)
-				}
-			}
-		}
-	}
-	return secrets
 }

@@ -1,6 +1,7 @@
 package state
 
 import (
+	"slices"
 	"testing"
 
 	"github.com/stackyard/stackyard/internal/testenv"
@@ -38,4 +39,23 @@ func TestSnapshotNamesItsObjectsAsTheEnginesDo(t *testing.T) {
 	testenv.Equal(t, "follows its own past", snapshot.Follows(Empty("abc")), true)
 	testenv.Equal(t, "follows another stack", snapshot.Follows(Empty("xyz")), false)
 	testenv.Equal(t, "follows its own future", Empty("abc").Follows(snapshot), false)
+}
+
+func TestSensitiveAttributesAreFoundAtAnyDepth(t *testing.T) {
+	snapshot, err := Parse([]byte(`{"version": 4, "lineage": "abc", "resources": [
+{"mode": "managed", "type": "db", "name": "a", "instances": [{"attributes": {"host": "db.internal", "password": "db-secret"},
+	"sensitive_attributes": [[{"type": "get_attr", "value": "password"}]]}]},
+{"mode": "managed", "type": "random_string", "name": "a", "instances": [{"attributes": {"result": "generated"}}]},
+{"mode": "managed", "type": "t", "name": "nested", "instances": [{"dependencies": ["db.a", "random_string.a"], "attributes": {
+	"input": {"type": ["object", {}], "value": {"a": {"pw": "in-object", "user": "bob"}}},
+	"blocks": [{"key": "plain"}, {"key": "in-list"}],
+	"data": {"host": "db.internal", "password": "db-secret", "token": "generated", "tls": "true"}},
+"sensitive_attributes": [
+	[{"type": "get_attr", "value": "input"}, {"type": "get_attr", "value": "a"}, {"type": "index", "value": {"type": "string", "value": "pw"}}],
+	[{"type": "get_attr", "value": "blocks"}, {"type": "index", "value": {"type": "number", "value": 1}}, {"type": "get_attr", "value": "key"}],
+	[{"type": "get_attr", "value": "data"}]]}]}]}`))
+	testenv.Must(t, err)
+	secrets, copied := snapshot.SensitiveAttributes()
+	testenv.Equal(t, "secrets", slices.Compact(slices.Sorted(slices.Values(secrets))), []string{"db-secret", "generated", "in-list", "in-object"})
+	testenv.Equal(t, "copied", copied, []string{"db.internal"})
 }

@@ -34,16 +34,16 @@ func (v *Vault) Version(ctx context.Context, q *db.Queries, stack db.Stack, numb
 	return v.open(versionAt("file", stack, number), sealed)
 }
 
-// Outputs returns the outputs of the current state, without reading the state itself.
-func (v *Vault) Outputs(ctx context.Context, q *db.Queries, stack db.Stack) (seal.Values, error) {
-	if stack.StateNumber == 0 {
+// Outputs returns the outputs of the state with this number, without reading the state itself.
+func (v *Vault) Outputs(ctx context.Context, q *db.Queries, stack db.Stack, number int32) (seal.Values, error) {
+	if number == 0 {
 		return nil, nil
 	}
-	sealed, err := q.GetStateOutputs(ctx, stack.TenantID, stack.ID, stack.StateNumber)
+	sealed, err := q.GetStateOutputs(ctx, stack.TenantID, stack.ID, number)
 	if err != nil {
-		return nil, explain(err, stack, stack.StateNumber)
+		return nil, explain(err, stack, number)
 	}
-	return seal.OpenJSON[seal.Values](v.keys, versionAt("outputs", stack, stack.StateNumber), sealed)
+	return seal.OpenJSON[seal.Values](v.keys, versionAt("outputs", stack, number), sealed)
 }
 
 // Add stores a new version, with its outputs as they are to be shown, and returns its number. The caller holds the stack's lock, and decides whether it becomes current.

@@ -16,6 +16,7 @@ var (
 	interruptedRuns   = prometheus.NewDesc("stackyard_interrupted_runs", "Applies that were ever cut short.", nil, nil)
 	interruptedStacks = prometheus.NewDesc("stackyard_interrupted_stacks", "Stacks that wait for a person after such an apply.", nil, nil)
 	failedDeliveries  = prometheus.NewDesc("stackyard_failed_deliveries", "Messages for webhooks and tickets that were given up.", nil, nil)
+	paused            = prometheus.NewDesc("stackyard_paused", "1 from the restore of a backup until the operator resumes the service.", nil, nil)
 )
 
 // Describe implements prometheus.Collector, as one that is not checked beforehand.
@@ -49,4 +50,5 @@ func (s *Store) Collect(metrics chan<- prometheus.Metric) {
 	gauge(interruptedRuns, float64(trouble.InterruptedRuns))
 	gauge(interruptedStacks, float64(trouble.InterruptedStacks))
 	gauge(failedDeliveries, float64(trouble.FailedDeliveries))
+	gauge(paused, float64(trouble.Paused))
 }

@@ -16,6 +16,9 @@ func (a *attempt) apply(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if err := a.checkTargets(); err != nil {
+		return err
+	}
 	if ctx.Err() != nil {
 		return &engine.Error{Interrupted: true}
 	}
@@ -23,10 +26,10 @@ func (a *attempt) apply(ctx context.Context) error {
 		return err
 	}
 
-	// An error may quote a secret that this apply has made, which only its last state can tell.
+	// An error or a warning may quote a secret that this apply has made, which only its last state can tell.
 	var heldBack []engine.Message
 	settings.Emit = func(m engine.Message) {
-		if m.Level == "error" && len(heldBack) < maxHeldBack {
+		if m.Level != "info" && len(heldBack) < maxHeldBack {
 			heldBack = append(heldBack, m)
 		} else {
 			a.journal.add(m)
@@ -37,12 +40,15 @@ func (a *attempt) apply(ctx context.Context) error {
 		return within(ctx, a.config.ApplyTimeout, func(ctx context.Context) error { return a.folder.Apply(ctx, settings) })
 	})
 	final, whole := checkpoints.stop()
-	a.hide(final.Secrets()...)
+	a.hideStateSecrets(final)
 	for _, m := range heldBack {
 		a.journal.add(m)
 	}
 	if err := a.saveFinal(final); err != nil {
 		return err
+	}
+	if err := a.learnTargets(final); err != nil {
+		a.log.Warn("targets not recorded", "error", err) // they stay as planned, which refuses too much and never too little
 	}
 	if whole {
 		return err

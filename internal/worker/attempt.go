@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/stackyard/stackyard/internal/engine"
+	"github.com/stackyard/stackyard/internal/module"
 	"github.com/stackyard/stackyard/internal/seal"
 	"github.com/stackyard/stackyard/internal/stack"
 	"github.com/stackyard/stackyard/internal/store"
@@ -27,7 +28,11 @@ type attempt struct {
 	secrets stack.Secrets
 	mask    seal.Mask // of the secrets
 
-	variables seal.Values // as planned
+	variables seal.Values    // as planned
+	env       seal.Values    // of the last engine command
+	effects   stack.Effects  // of the plan
+	warnings  []string       // of the plan, with secrets in clear
+	parsed    *module.Config // once read
 }
 
 var (

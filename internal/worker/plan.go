@@ -16,9 +16,10 @@ func (a *attempt) plan(ctx context.Context) (next stack.Next, err error) {
 	t := a.task
 	a.secrets = t.Secrets
 	a.secrets.Give(t.Inputs)
-	a.hide(t.State.Secrets()...)
+	a.hideStateSecrets(t.State)
 	if t.Parked != nil {
 		a.variables = t.Parked.Variables
+		a.effects = t.Parked.Effects
 	}
 	planned := stack.Planned{StateNumber: t.StateNumber, Policies: policy.Digest(t.Policies)}
 	if !a.nothingToDestroy() {
@@ -46,7 +47,9 @@ func (a *attempt) plan(ctx context.Context) (next stack.Next, err error) {
 		return stack.NextApply, err
 	}
 
-	planned.Variables, planned.Secrets = a.variables, a.secrets
+	a.effects = planned.Effects
+	planned.Variables = a.variables
+	planned.Secrets = a.secrets
 	err = a.persist(func(ctx context.Context) (err error) {
 		next, err = a.Stacks.SavePlan(ctx, a.lease, planned)
 		return err

@@ -24,23 +24,28 @@ func (a *attempt) makePlan(ctx context.Context, planned *stack.Planned) error {
 		return err
 	}
 	judged := len(t.Policies) > 0 && t.Action != stack.Drift && t.Action != stack.Refresh
-	made, err := a.planMarkingOutputs(ctx, settings, engine.Goal{Destroy: t.Action == stack.Destroy, Replace: t.Replace, KeepJSON: judged})
+	made, err := a.planMarkingOutputs(ctx, a.collectingWarnings(settings), engine.Goal{Destroy: t.Action == stack.Destroy, Replace: t.Replace, KeepJSON: judged})
 	if err != nil {
 		return err
 	}
-	a.hide(plan.Secrets(made.Plan)...)
-	planned.Review, planned.FileHash = plan.New(made.Plan, a.mask), made.FileHash
+	a.hidePlanSecrets(made)
+	planned.Review = plan.New(made.Plan, a.mask)
+	planned.FileHash = made.FileHash
+	for _, warning := range a.warnings {
+		planned.Review.Warnings = append(planned.Review.Warnings, fault.Sentence(a.mask.Apply(warning)))
+	}
 
+	providers := a.findTargets(made, &planned.Review)
+	planned.Effects.Targets = providers.Targets
+	planned.Effects.Env = a.env
 	if t.Action != stack.Drift {
-		planned.Effects.Stakes = claim.Identities(t.Version.Schema.Identities).Stakes(made.Plan, func() claim.Settings {
-			return claim.Settings{Arguments: a.root().ProviderSettings(t.Module.Engine == engine.Tofu, &t.Version.Schema, a.variables), Env: settings.Env}
-		})
+		planned.Effects.Stakes = claim.Identities(t.Version.Schema.Identities).Stakes(made.Plan, providers)
 	}
 	if t.IsCoordinated() {
-		planned.Effects.Outputs = plan.Outputs(made.Plan).Marked(slices.Concat(a.secrets.Given, plan.AttributeSecrets(made.Plan)))
+		planned.Effects.Outputs = a.secrets.Mark(plan.Outputs(made.Plan), plan.AttributeSecrets(made.Plan))
 	}
-	if changed := t.Version.Schema.Changed(t.Applied, a.variables); t.Applied != nil && changed != nil {
-		planned.Review.Blame(a.root().Trace(t.Module.Engine == engine.Tofu, planned.Review.Causes()), changed)
+	if t.Action == stack.Update {
+		a.blameInputs(planned.Review)
 	}
 	switch {
 	case judged:
@@ -51,18 +56,48 @@ func (a *attempt) makePlan(ctx context.Context, planned *stack.Planned) error {
 	return err
 }
 
+const maxWarnings = 100
+
+// collectingWarnings returns settings whose command's warnings are kept for the review, each once.
+func (a *attempt) collectingWarnings(settings engine.Settings) engine.Settings {
+	settings.Emit = func(m engine.Message) {
+		if m.Warning != "" && len(a.warnings) < maxWarnings && !slices.Contains(a.warnings, m.Warning) {
+			a.warnings = append(a.warnings, m.Warning)
+		}
+		a.journal.add(m)
+	}
+	return settings
+}
+
+// blameInputs notes in a review which of the inputs that differ from the last apply's are behind each change.
+func (a *attempt) blameInputs(review plan.Review) {
+	t := a.task
+	if t.Last.Variables == nil {
+		return
+	}
+	applied, _ := t.Version.Schema.Carry(t.Last.Variables)
+	if changed := t.Version.Schema.Changed(applied, a.variables); changed != nil {
+		review.Blame(a.root().Trace(t.Module.Engine == engine.Tofu, review.Causes()), changed)
+	}
+}
+
 // planRefresh puts a refresh-only plan in the place of the full one, which has shown what will still differ.
 func (a *attempt) planRefresh(ctx context.Context, settings engine.Settings, planned *stack.Planned) error {
 	made, err := a.planMarkingOutputs(ctx, settings, engine.Goal{RefreshOnly: true})
 	if err != nil {
 		return err
 	}
-	a.hide(plan.Secrets(made.Plan)...)
+	a.secrets.Find(plan.Secrets(made.Plan))
+	a.updateMask()
 	for i := range planned.Effects.Stakes { // it acts on no object
 		planned.Effects.Stakes[i] = planned.Effects.Stakes[i].Idle()
 	}
 	full := planned.Review
-	planned.Review, planned.FileHash = plan.Review{Drift: full.Drift, Remaining: full.Resources, Outputs: plan.New(made.Plan, a.mask).Outputs}, made.FileHash
+	planned.FileHash = made.FileHash
+	planned.Review = plan.Review{
+		Drift: full.Drift, Remaining: full.Resources, Outputs: plan.New(made.Plan, a.mask).Outputs,
+		Checks: full.Checks, Warnings: full.Warnings, Redirects: full.Redirects, Refused: full.Refused,
+	}
 	return nil
 }
 
@@ -80,6 +115,13 @@ func (a *attempt) consultPolicies(ctx context.Context, planJSON []byte) ([]plan.
 
 func (a *attempt) root() module.Root {
 	return module.Root{Files: a.task.Module.Files, Dir: a.task.Module.Subdir}
+}
+
+func (a *attempt) moduleConfig() *module.Config {
+	if a.parsed == nil {
+		a.parsed = a.root().Config(a.task.Module.Engine == engine.Tofu)
+	}
+	return a.parsed
 }
 
 // planMarkingOutputs plans again for as long as the engine names more outputs that must be sensitive.

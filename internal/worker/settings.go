@@ -2,39 +2,39 @@ package worker
 
 import (
 	"context"
-	"slices"
+	"strings"
 
 	"github.com/stackyard/stackyard/internal/engine"
-	"github.com/stackyard/stackyard/internal/seal"
-	"github.com/stackyard/stackyard/internal/workspace"
+	"github.com/stackyard/stackyard/internal/stack"
 )
 
 // settings returns what the next engine command gets. Variables stay as they were for the plan.
 // Credentials, which are the environment and ephemeral variables, are the workspace's current ones.
 func (a *attempt) settings() (engine.Settings, error) {
-	var (
-		variables seal.Values
-		shared    workspace.Settings
-	)
+	var current stack.Settings
 	err := a.persist(func(ctx context.Context) (err error) {
-		variables, shared, err = a.Stacks.Settings(ctx, a.task)
+		current, err = a.Stacks.Settings(ctx, a.task)
 		return err
 	})
 	if err != nil {
 		return engine.Settings{}, err
 	}
-	lasting, ephemeral := a.task.Version.Schema.Split(variables)
+	lasting, ephemeral := a.task.Version.Schema.Split(current.Variables)
 	if a.variables == nil {
 		a.variables = lasting
+		a.noteRestored(current.Restored)
 	}
-	a.secrets.Give(lasting, ephemeral, shared.Variables, shared.Env)
-	a.hide()
-	return engine.Settings{Variables: a.variables.Plain(), Ephemeral: ephemeral.Plain(), Env: shared.Environment(), Emit: a.journal.add}, nil
+	a.env = current.Shared.Env
+	a.secrets.Give(lasting, ephemeral, current.Shared.Variables, current.Shared.Env)
+	a.updateMask()
+	return engine.Settings{Variables: a.variables.Plain(), Ephemeral: ephemeral.Plain(), Env: current.Shared.Environment(), Emit: a.journal.add}, nil
 }
 
-// hide brings the mask up to date, with any secrets that a plan or state has shown.
-func (a *attempt) hide(found ...string) {
-	a.secrets.Found = slices.Compact(slices.Sorted(slices.Values(append(a.secrets.Found, found...))))
-	a.mask = a.secrets.Mask()
-	a.journal.use(a.mask)
+func (a *attempt) noteRestored(names []string) {
+	if len(names) == 0 {
+		return
+	}
+	text := "The workspace no longer has " + strings.Join(names, ", ") + ", so this destroy uses the values of the last apply."
+	a.journal.add(engine.Message{Level: "warn", Text: text})
+	a.warnings = append(a.warnings, text)
 }

@@ -4,6 +4,8 @@ package workspace
 import (
 	"context"
 	"fmt"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/stackyard/stackyard/internal/seal"
@@ -34,6 +36,13 @@ func (w *Workspace) Reveal() Settings {
 	all.overlay(w.inherited)
 	all.overlay(w.settings)
 	return all
+}
+
+// HasSecrets reports whether runs get any sensitive variable or environment variable from the workspace or its sets.
+func (w *Workspace) HasSecrets() bool {
+	all := w.Reveal()
+	values := slices.AppendSeq(slices.Collect(maps.Values(all.Variables)), maps.Values(all.Env))
+	return slices.ContainsFunc(values, func(v seal.Value) bool { return v.Sensitive })
 }
 
 // A Service manages workspaces.

@@ -12,7 +12,7 @@ import (
 const createVersion = `-- name: CreateVersion :one
 INSERT INTO versions (tenant_id, id, item, name, engine, title, category, subdir, digest, schema, readme, git_url, git_commit)
 VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13)
-RETURNING tenant_id, id, item, name, status, error, engine, title, category, subdir, digest, schema, git_url, git_commit, readme, availability, notice, unmarked, worker_id, created_at
+RETURNING tenant_id, id, item, name, status, error, engine, title, category, subdir, digest, schema, git_url, git_commit, readme, availability, notice, unmarked, worker_id, created_at, address_inputs
 `
 
 type CreateVersionParams struct {
@@ -69,6 +69,7 @@ func (q *Queries) CreateVersion(ctx context.Context, arg CreateVersionParams) (V
 		&i.Unmarked,
 		&i.WorkerID,
 		&i.CreatedAt,
+		&i.AddressInputs,
 	)
 	return i, err
 }
@@ -83,7 +84,7 @@ func (q *Queries) DeleteVersion(ctx context.Context, tenantID string, iD string)
 }
 
 const findVersion = `-- name: FindVersion :one
-SELECT tenant_id, id, item, name, status, error, engine, title, category, subdir, digest, schema, git_url, git_commit, readme, availability, notice, unmarked, worker_id, created_at FROM versions WHERE tenant_id = $1 AND item = $2 AND name = $3
+SELECT tenant_id, id, item, name, status, error, engine, title, category, subdir, digest, schema, git_url, git_commit, readme, availability, notice, unmarked, worker_id, created_at, address_inputs FROM versions WHERE tenant_id = $1 AND item = $2 AND name = $3
 `
 
 func (q *Queries) FindVersion(ctx context.Context, tenantID string, item string, name string) (Version, error) {
@@ -110,6 +111,7 @@ func (q *Queries) FindVersion(ctx context.Context, tenantID string, item string,
 		&i.Unmarked,
 		&i.WorkerID,
 		&i.CreatedAt,
+		&i.AddressInputs,
 	)
 	return i, err
 }
@@ -270,8 +272,55 @@ func (q *Queries) ListOfferedVersions(ctx context.Context, tenantID string, item
 	return items, nil
 }
 
+const listUntracedVersions = `-- name: ListUntracedVersions :many
+SELECT tenant_id, id, item, name, status, error, engine, title, category, subdir, digest, schema, git_url, git_commit, readme, availability, notice, unmarked, worker_id, created_at, address_inputs FROM versions WHERE address_inputs IS NULL AND status = 'ready' AND tenant_id IN (SELECT id FROM tenants WHERE NOT deleted) ORDER BY created_at
+`
+
+// Oldest first, so that a version comes after its components.
+func (q *Queries) ListUntracedVersions(ctx context.Context) ([]Version, error) {
+	rows, err := q.db.Query(ctx, listUntracedVersions)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []Version
+	for rows.Next() {
+		var i Version
+		if err := rows.Scan(
+			&i.TenantID,
+			&i.ID,
+			&i.Item,
+			&i.Name,
+			&i.Status,
+			&i.Error,
+			&i.Engine,
+			&i.Title,
+			&i.Category,
+			&i.Subdir,
+			&i.Digest,
+			&i.Schema,
+			&i.GitUrl,
+			&i.GitCommit,
+			&i.Readme,
+			&i.Availability,
+			&i.Notice,
+			&i.Unmarked,
+			&i.WorkerID,
+			&i.CreatedAt,
+			&i.AddressInputs,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const listVersions = `-- name: ListVersions :many
-SELECT tenant_id, id, item, name, status, error, engine, title, category, subdir, digest, schema, git_url, git_commit, readme, availability, notice, unmarked, worker_id, created_at FROM versions WHERE tenant_id = $1 AND item = $2 ORDER BY id DESC
+SELECT tenant_id, id, item, name, status, error, engine, title, category, subdir, digest, schema, git_url, git_commit, readme, availability, notice, unmarked, worker_id, created_at, address_inputs FROM versions WHERE tenant_id = $1 AND item = $2 ORDER BY id DESC
 `
 
 func (q *Queries) ListVersions(ctx context.Context, tenantID string, item string) ([]Version, error) {
@@ -304,6 +353,7 @@ func (q *Queries) ListVersions(ctx context.Context, tenantID string, item string
 			&i.Unmarked,
 			&i.WorkerID,
 			&i.CreatedAt,
+			&i.AddressInputs,
 		); err != nil {
 			return nil, err
 		}
@@ -414,6 +464,15 @@ func (q *Queries) SaveVersionFiles(ctx context.Context, tenantID string, version
 	return err
 }
 
+const setAddressInputs = `-- name: SetAddressInputs :exec
+UPDATE versions SET address_inputs = coalesce($1::text[], '{}') WHERE tenant_id = $2 AND id = $3
+`
+
+func (q *Queries) SetAddressInputs(ctx context.Context, addressInputs []string, tenantID string, iD string) error {
+	_, err := q.db.Exec(ctx, setAddressInputs, addressInputs, tenantID, iD)
+	return err
+}
+
 const setAvailability = `-- name: SetAvailability :exec
 UPDATE versions SET availability = $1, notice = $2 WHERE tenant_id = $3 AND id = $4
 `
@@ -478,7 +537,7 @@ func (q *Queries) SettleVersion(ctx context.Context, arg SettleVersionParams) (i
 const takeVersion = `-- name: TakeVersion :one
 UPDATE versions SET worker_id = $1::text
 WHERE tenant_id = $2 AND id = $3 AND status = 'preparing'
-RETURNING tenant_id, id, item, name, status, error, engine, title, category, subdir, digest, schema, git_url, git_commit, readme, availability, notice, unmarked, worker_id, created_at
+RETURNING tenant_id, id, item, name, status, error, engine, title, category, subdir, digest, schema, git_url, git_commit, readme, availability, notice, unmarked, worker_id, created_at, address_inputs
 `
 
 func (q *Queries) TakeVersion(ctx context.Context, workerID string, tenantID string, iD string) (Version, error) {
@@ -505,6 +564,7 @@ func (q *Queries) TakeVersion(ctx context.Context, workerID string, tenantID str
 		&i.Unmarked,
 		&i.WorkerID,
 		&i.CreatedAt,
+		&i.AddressInputs,
 	)
 	return i, err
 }

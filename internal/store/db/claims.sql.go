@@ -51,12 +51,12 @@ func (q *Queries) DeleteOverride(ctx context.Context, tenantID string, stackID s
 }
 
 const findRivalClaims = `-- name: FindRivalClaims :many
-SELECT c.tenant_id, c.stack_id, c.id, c.key, c.place, c.object, c.address, c.imported, c.doubted_by, c.created_at, s.name AS stack_name, s.status AS stack_status
+SELECT c.tenant_id, c.stack_id, c.id, c.key, c.place, c.object, c.address, c.imported, c.doubted_by, c.created_at, c.inside, s.name AS stack_name, s.status AS stack_status
 FROM claims c
 JOIN stacks s ON s.tenant_id = c.tenant_id AND s.id = c.stack_id
 JOIN workspaces w ON w.tenant_id = s.tenant_id AND w.id = s.workspace_id
 WHERE c.tenant_id = $1 AND c.key = ANY($2::text[]) AND c.stack_id <> $3
-  AND (w.id = $4 OR $5::text <> '' AND w.claim_scope = $5 AND w.deleted_at IS NULL)
+  AND (w.id = $4 OR w.deleted_at IS NULL AND ($5::boolean OR $6::text <> '' AND w.claim_scope = $6))
 ORDER BY c.created_at
 `
 
@@ -65,6 +65,7 @@ type FindRivalClaimsParams struct {
 	Keys        []string
 	StackID     string
 	WorkspaceID string
+	WholeTenant bool
 	Scope       string
 }
 
@@ -80,6 +81,7 @@ func (q *Queries) FindRivalClaims(ctx context.Context, arg FindRivalClaimsParams
 		arg.Keys,
 		arg.StackID,
 		arg.WorkspaceID,
+		arg.WholeTenant,
 		arg.Scope,
 	)
 	if err != nil {
@@ -100,6 +102,7 @@ func (q *Queries) FindRivalClaims(ctx context.Context, arg FindRivalClaimsParams
 			&i.Claim.Imported,
 			&i.Claim.DoubtedBy,
 			&i.Claim.CreatedAt,
+			&i.Claim.Inside,
 			&i.StackName,
 			&i.StackStatus,
 		); err != nil {
@@ -175,7 +178,7 @@ func (q *Queries) FindRivalResources(ctx context.Context, arg FindRivalResources
 }
 
 const listClaims = `-- name: ListClaims :many
-SELECT tenant_id, stack_id, id, key, place, object, address, imported, doubted_by, created_at FROM claims WHERE tenant_id = $1 AND stack_id = $2 ORDER BY address, id
+SELECT tenant_id, stack_id, id, key, place, object, address, imported, doubted_by, created_at, inside FROM claims WHERE tenant_id = $1 AND stack_id = $2 ORDER BY address, id
 `
 
 func (q *Queries) ListClaims(ctx context.Context, tenantID string, stackID string) ([]Claim, error) {
@@ -198,7 +201,32 @@ func (q *Queries) ListClaims(ctx context.Context, tenantID string, stackID strin
 			&i.Imported,
 			&i.DoubtedBy,
 			&i.CreatedAt,
+			&i.Inside,
 		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const listOutdatedClaims = `-- name: ListOutdatedClaims :many
+SELECT tenant_id, stack_id FROM outdated_claims ORDER BY random() LIMIT $1
+`
+
+func (q *Queries) ListOutdatedClaims(ctx context.Context, maxRows int32) ([]OutdatedClaim, error) {
+	rows, err := q.db.Query(ctx, listOutdatedClaims, maxRows)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []OutdatedClaim
+	for rows.Next() {
+		var i OutdatedClaim
+		if err := rows.Scan(&i.TenantID, &i.StackID); err != nil {
 			return nil, err
 		}
 		items = append(items, i)
@@ -239,8 +267,9 @@ func (q *Queries) ListOverrides(ctx context.Context, tenantID string, stackIds [
 }
 
 const putClaims = `-- name: PutClaims :exec
-INSERT INTO claims (tenant_id, stack_id, id, key, place, object, address, imported, doubted_by)
-SELECT $1, $2, c->>'id', c->>'key', c->'place', c->>'object', c->>'address', (c->>'imported')::boolean, c->>'doubted_by'
+INSERT INTO claims (tenant_id, stack_id, id, key, place, object, address, imported, inside, doubted_by, created_at)
+SELECT $1, $2, c->>'id', c->>'key', c->'place', c->>'object', c->>'address', (c->>'imported')::boolean, (c->>'inside')::boolean,
+       c->>'doubted_by', coalesce((c->>'created_at')::timestamptz, clock_timestamp())
 FROM jsonb_array_elements($3::jsonb) c
 ON CONFLICT (tenant_id, stack_id, id) DO UPDATE SET address = excluded.address, doubted_by = excluded.doubted_by
 `
@@ -272,4 +301,16 @@ func (q *Queries) ReleaseDoubtedClaims(ctx context.Context, tenantID string, sta
 		return nil, err
 	}
 	return items, nil
+}
+
+const takeOutdatedClaims = `-- name: TakeOutdatedClaims :execrows
+DELETE FROM outdated_claims WHERE tenant_id = $1 AND stack_id = $2
+`
+
+func (q *Queries) TakeOutdatedClaims(ctx context.Context, tenantID string, stackID string) (int64, error) {
+	result, err := q.db.Exec(ctx, takeOutdatedClaims, tenantID, stackID)
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected(), nil
 }

@@ -107,6 +107,23 @@ func (q *Queries) HasLinks(ctx context.Context, tenantID string, stackID string)
 	return exists, err
 }
 
+const hasProtectedUser = `-- name: HasProtectedUser :one
+WITH RECURSIVE users AS (
+    SELECT c.stack_id FROM components c WHERE c.tenant_id = $1 AND c.component_id = $2
+    UNION
+    SELECT c.stack_id FROM components c JOIN users ON c.tenant_id = $1 AND c.component_id = users.stack_id
+)
+SELECT EXISTS (SELECT FROM stacks s WHERE s.tenant_id = $1 AND s.id = ANY(ARRAY(SELECT stack_id FROM users)) AND s.protected_by <> '')
+`
+
+// Whether a protected stack has this one as a component, at any depth.
+func (q *Queries) HasProtectedUser(ctx context.Context, tenantID string, componentID string) (bool, error) {
+	row := q.db.QueryRow(ctx, hasProtectedUser, tenantID, componentID)
+	var exists bool
+	err := row.Scan(&exists)
+	return exists, err
+}
+
 const haveUserInCommon = `-- name: HaveUserInCommon :one
 SELECT EXISTS (
     SELECT FROM components a JOIN components b ON b.tenant_id = a.tenant_id AND b.stack_id = a.stack_id
@@ -245,7 +262,7 @@ func (q *Queries) ListLinks(ctx context.Context, tenantID string, stackID string
 }
 
 const listRunsUnder = `-- name: ListRunsUnder :many
-SELECT tenant_id, id, stack_id, workspace_id, parent_id, root_id, path, coordinates, action, preview, aside, scheduled, status, message, version, inputs, options, stack_was, fence, lost_leases, plan_digest, former_digests, planned_state, changes, needs_approval, released, failure, expires_at, leftovers, requested_by, requested_for, preapproved_by, approved_by, approved_for, cancelled_by, cancel_forced, created_at, queued_at, apply_started_at, finished_at FROM runs WHERE tenant_id = $1 AND root_id = $2 AND root_id <> '' ORDER BY id
+SELECT tenant_id, id, stack_id, workspace_id, parent_id, root_id, path, coordinates, action, preview, aside, scheduled, status, message, version, inputs, options, stack_was, fence, lost_leases, plan_digest, former_digests, planned_state, changes, needs_approval, released, failure, expires_at, leftovers, requested_by, requested_for, preapproved_by, approved_by, approved_for, cancelled_by, cancel_forced, created_at, queued_at, apply_started_at, finished_at, denied FROM runs WHERE tenant_id = $1 AND root_id = $2 AND root_id <> '' ORDER BY id
 `
 
 func (q *Queries) ListRunsUnder(ctx context.Context, tenantID string, rootID string) ([]Run, error) {
@@ -298,6 +315,7 @@ func (q *Queries) ListRunsUnder(ctx context.Context, tenantID string, rootID str
 			&i.QueuedAt,
 			&i.ApplyStartedAt,
 			&i.FinishedAt,
+			&i.Denied,
 		); err != nil {
 			return nil, err
 		}

@@ -99,7 +99,7 @@ func (q *Queries) ListExpiredPlans(ctx context.Context, maxRows int32) ([]ListEx
 }
 
 const reviewHeldExpiries = `-- name: ReviewHeldExpiries :exec
-UPDATE stacks SET expiry_due_at = now() WHERE tenant_id = $1 AND workspace_id = $2 AND expiry_held <> ''
+UPDATE stacks SET expiry_due_at = now() WHERE tenant_id = $1 AND workspace_id = $2 AND expiry_held <> '' AND NOT expiry_stopped
 `
 
 func (q *Queries) ReviewHeldExpiries(ctx context.Context, tenantID string, workspaceID string) error {

@@ -49,7 +49,7 @@ func (q *Queries) DeleteLease(ctx context.Context, tenantID string, runID string
 }
 
 const explainWait = `-- name: ExplainWait :one
-SELECT w.name AS workspace, w.pool, w.frozen,
+SELECT w.name AS workspace, w.pool, w.frozen, (SELECT paused FROM pause)::boolean AS paused,
        w.max_concurrent_runs AS workspace_limit, t.max_concurrent_runs AS tenant_limit,
        coalesce((SELECT l.run_id FROM leases l WHERE l.tenant_id = w.tenant_id AND l.stack_id = $1), '')::text AS leased_run,
        pool_admits(w.pool, w.tenant_id)::boolean AS admitted,
@@ -64,6 +64,7 @@ type ExplainWaitRow struct {
 	Workspace      string
 	Pool           string
 	Frozen         bool
+	Paused         bool
 	WorkspaceLimit int32
 	TenantLimit    int32
 	LeasedRun      string
@@ -80,6 +81,7 @@ func (q *Queries) ExplainWait(ctx context.Context, stackID string, tenantID stri
 		&i.Workspace,
 		&i.Pool,
 		&i.Frozen,
+		&i.Paused,
 		&i.WorkspaceLimit,
 		&i.TenantLimit,
 		&i.LeasedRun,

@@ -42,19 +42,26 @@ func (q *Queries) MeasureQueues(ctx context.Context) ([]MeasureQueuesRow, error)
 const measureTrouble = `-- name: MeasureTrouble :one
 SELECT (SELECT count(*) FROM runs WHERE status = 'interrupted') AS interrupted_runs,
        (SELECT count(*) FROM stacks WHERE status = 'interrupted') AS interrupted_stacks,
-       (SELECT count(*) FROM deliveries WHERE status = 'failed') AS failed_deliveries
+       (SELECT count(*) FROM deliveries WHERE status = 'failed') AS failed_deliveries,
+       (SELECT count(*) FROM pause WHERE paused) AS paused
 `
 
 type MeasureTroubleRow struct {
 	InterruptedRuns   int64
 	InterruptedStacks int64
 	FailedDeliveries  int64
+	Paused            int64
 }
 
 func (q *Queries) MeasureTrouble(ctx context.Context) (MeasureTroubleRow, error) {
 	row := q.db.QueryRow(ctx, measureTrouble)
 	var i MeasureTroubleRow
-	err := row.Scan(&i.InterruptedRuns, &i.InterruptedStacks, &i.FailedDeliveries)
+	err := row.Scan(
+		&i.InterruptedRuns,
+		&i.InterruptedStacks,
+		&i.FailedDeliveries,
+		&i.Paused,
+	)
 	return i, err
 }
 

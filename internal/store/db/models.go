@@ -748,6 +748,7 @@ type Claim struct {
 	Imported  bool
 	DoubtedBy string
 	CreatedAt time.Time
+	Inside    bool
 }
 
 type ClaimOverride struct {
@@ -848,6 +849,11 @@ type Lease struct {
 	Fence       int32
 	Background  bool
 	ExpiresAt   time.Time
+}
+
+type OutdatedClaim struct {
+	TenantID string
+	StackID  string
 }
 
 type Plan struct {
@@ -961,6 +967,7 @@ type Run struct {
 	QueuedAt       time.Time
 	ApplyStartedAt *time.Time
 	FinishedAt     *time.Time
+	Denied         bool
 }
 
 type Session struct {
@@ -974,39 +981,41 @@ type Session struct {
 }
 
 type Stack struct {
-	TenantID    string
-	ID          string
-	WorkspaceID string
-	Name        string
-	Item        string
-	Version     string
-	ExternalRef string
-	Owner       string
-	OrderedBy   string
-	Status      StackStatus
-	Inputs      []byte
-	Lineage     string
-	EngineName  string
-	StateNumber int32
-	Folder      string
-	RunID       string
-	CreatedAt   time.Time
-	Preview     bool
-	Adopting    bool
-	ProtectedBy string
-	Outputs     []byte
-	Component   bool
-	ParentID    string
-	SharedKey   string
-	Retained    bool
-	Leaving     bool
-	Drift       DriftStatus
-	DriftRunID  string
-	DriftAt     *time.Time
-	DriftDueAt  *time.Time
-	ExpiresAt   *time.Time
-	ExpiryDueAt *time.Time
-	ExpiryHeld  string
+	TenantID      string
+	ID            string
+	WorkspaceID   string
+	Name          string
+	Item          string
+	Version       string
+	ExternalRef   string
+	Owner         string
+	OrderedBy     string
+	Status        StackStatus
+	Inputs        []byte
+	Lineage       string
+	EngineName    string
+	StateNumber   int32
+	Folder        string
+	RunID         string
+	CreatedAt     time.Time
+	Preview       bool
+	Adopting      bool
+	ProtectedBy   string
+	Outputs       []byte
+	Component     bool
+	ParentID      string
+	SharedKey     string
+	Retained      bool
+	Leaving       bool
+	Drift         DriftStatus
+	DriftRunID    string
+	DriftAt       *time.Time
+	DriftDueAt    *time.Time
+	ExpiresAt     *time.Time
+	ExpiryDueAt   *time.Time
+	ExpiryHeld    string
+	OutputsState  *int32
+	ExpiryStopped bool
 }
 
 type Tenant struct {
@@ -1049,26 +1058,27 @@ type VariableSet struct {
 }
 
 type Version struct {
-	TenantID     string
-	ID           string
-	Item         string
-	Name         string
-	Status       VersionStatus
-	Error        string
-	Engine       string
-	Title        string
-	Category     string
-	Subdir       string
-	Digest       string
-	Schema       []byte
-	GitUrl       string
-	GitCommit    string
-	Readme       string
-	Availability VersionAvailability
-	Notice       string
-	Unmarked     []string
-	WorkerID     *string
-	CreatedAt    time.Time
+	TenantID      string
+	ID            string
+	Item          string
+	Name          string
+	Status        VersionStatus
+	Error         string
+	Engine        string
+	Title         string
+	Category      string
+	Subdir        string
+	Digest        string
+	Schema        []byte
+	GitUrl        string
+	GitCommit     string
+	Readme        string
+	Availability  VersionAvailability
+	Notice        string
+	Unmarked      []string
+	WorkerID      *string
+	CreatedAt     time.Time
+	AddressInputs []string
 }
 
 type Worker struct {

@@ -137,10 +137,10 @@ func (q *Queries) PrunePlans(ctx context.Context, tenantID string, after string,
 
 const pruneStates = `-- name: PruneStates :one
 WITH batch AS (
-    SELECT s.id, s.state_number FROM stacks s WHERE s.tenant_id = $1 AND s.id > $2 ORDER BY s.id LIMIT 200
+    SELECT s.id, s.state_number, s.outputs_state FROM stacks s WHERE s.tenant_id = $1 AND s.id > $2 ORDER BY s.id LIMIT 200
 ), pruned AS (
     DELETE FROM states old USING batch
-    WHERE old.tenant_id = $1 AND old.stack_id = batch.id AND NOT old.late AND old.number < (
+    WHERE old.tenant_id = $1 AND old.stack_id = batch.id AND NOT old.late AND old.number IS DISTINCT FROM batch.outputs_state AND old.number < (
         SELECT max(n.number) FROM states n
         WHERE n.tenant_id = $1 AND n.stack_id = batch.id AND n.number <= batch.state_number AND NOT n.late AND n.created_at < $3::timestamptz)
       AND NOT EXISTS (
@@ -150,7 +150,7 @@ SELECT coalesce(max(id), '')::text FROM batch
 `
 
 // A state's age counts from when another took its place. A late one may name resources that no other does.
-// What an apply leaves outside the state is found against the state that it was planned from.
+// After a failed apply, a stack shows an earlier state's outputs. What an apply leaves outside the state is found against the state that it was planned from.
 func (q *Queries) PruneStates(ctx context.Context, tenantID string, after string, cutoff time.Time) (string, error) {
 	row := q.db.QueryRow(ctx, pruneStates, tenantID, after, cutoff)
 	var column_1 string

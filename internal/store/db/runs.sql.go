@@ -30,7 +30,7 @@ INSERT INTO runs (
     $1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12,
     $13, $14, $15, $16, $17, $18, $19, $20, $21
 )
-RETURNING tenant_id, id, stack_id, workspace_id, parent_id, root_id, path, coordinates, action, preview, aside, scheduled, status, message, version, inputs, options, stack_was, fence, lost_leases, plan_digest, former_digests, planned_state, changes, needs_approval, released, failure, expires_at, leftovers, requested_by, requested_for, preapproved_by, approved_by, approved_for, cancelled_by, cancel_forced, created_at, queued_at, apply_started_at, finished_at
+RETURNING tenant_id, id, stack_id, workspace_id, parent_id, root_id, path, coordinates, action, preview, aside, scheduled, status, message, version, inputs, options, stack_was, fence, lost_leases, plan_digest, former_digests, planned_state, changes, needs_approval, released, failure, expires_at, leftovers, requested_by, requested_for, preapproved_by, approved_by, approved_for, cancelled_by, cancel_forced, created_at, queued_at, apply_started_at, finished_at, denied
 `
 
 type CreateRunParams struct {
@@ -123,6 +123,7 @@ func (q *Queries) CreateRun(ctx context.Context, arg CreateRunParams) (Run, erro
 		&i.QueuedAt,
 		&i.ApplyStartedAt,
 		&i.FinishedAt,
+		&i.Denied,
 	)
 	return i, err
 }
@@ -144,7 +145,7 @@ func (q *Queries) FindIdempotencyKey(ctx context.Context, tenantID string, key s
 }
 
 const findRunByDigest = `-- name: FindRunByDigest :one
-SELECT tenant_id, id, stack_id, workspace_id, parent_id, root_id, path, coordinates, action, preview, aside, scheduled, status, message, version, inputs, options, stack_was, fence, lost_leases, plan_digest, former_digests, planned_state, changes, needs_approval, released, failure, expires_at, leftovers, requested_by, requested_for, preapproved_by, approved_by, approved_for, cancelled_by, cancel_forced, created_at, queued_at, apply_started_at, finished_at FROM runs
+SELECT tenant_id, id, stack_id, workspace_id, parent_id, root_id, path, coordinates, action, preview, aside, scheduled, status, message, version, inputs, options, stack_was, fence, lost_leases, plan_digest, former_digests, planned_state, changes, needs_approval, released, failure, expires_at, leftovers, requested_by, requested_for, preapproved_by, approved_by, approved_for, cancelled_by, cancel_forced, created_at, queued_at, apply_started_at, finished_at, denied FROM runs
 WHERE tenant_id = $1 AND stack_id = $2 AND (plan_digest = $3 OR former_digests ? $3)
 ORDER BY id DESC LIMIT 1
 `
@@ -193,12 +194,13 @@ func (q *Queries) FindRunByDigest(ctx context.Context, tenantID string, stackID 
 		&i.QueuedAt,
 		&i.ApplyStartedAt,
 		&i.FinishedAt,
+		&i.Denied,
 	)
 	return i, err
 }
 
 const getRun = `-- name: GetRun :one
-SELECT tenant_id, id, stack_id, workspace_id, parent_id, root_id, path, coordinates, action, preview, aside, scheduled, status, message, version, inputs, options, stack_was, fence, lost_leases, plan_digest, former_digests, planned_state, changes, needs_approval, released, failure, expires_at, leftovers, requested_by, requested_for, preapproved_by, approved_by, approved_for, cancelled_by, cancel_forced, created_at, queued_at, apply_started_at, finished_at FROM runs WHERE tenant_id = $1 AND id = $2
+SELECT tenant_id, id, stack_id, workspace_id, parent_id, root_id, path, coordinates, action, preview, aside, scheduled, status, message, version, inputs, options, stack_was, fence, lost_leases, plan_digest, former_digests, planned_state, changes, needs_approval, released, failure, expires_at, leftovers, requested_by, requested_for, preapproved_by, approved_by, approved_for, cancelled_by, cancel_forced, created_at, queued_at, apply_started_at, finished_at, denied FROM runs WHERE tenant_id = $1 AND id = $2
 `
 
 func (q *Queries) GetRun(ctx context.Context, tenantID string, iD string) (Run, error) {
@@ -245,12 +247,13 @@ func (q *Queries) GetRun(ctx context.Context, tenantID string, iD string) (Run, 
 		&i.QueuedAt,
 		&i.ApplyStartedAt,
 		&i.FinishedAt,
+		&i.Denied,
 	)
 	return i, err
 }
 
 const getRuns = `-- name: GetRuns :many
-SELECT tenant_id, id, stack_id, workspace_id, parent_id, root_id, path, coordinates, action, preview, aside, scheduled, status, message, version, inputs, options, stack_was, fence, lost_leases, plan_digest, former_digests, planned_state, changes, needs_approval, released, failure, expires_at, leftovers, requested_by, requested_for, preapproved_by, approved_by, approved_for, cancelled_by, cancel_forced, created_at, queued_at, apply_started_at, finished_at FROM runs WHERE tenant_id = $1 AND id = ANY($2::text[])
+SELECT tenant_id, id, stack_id, workspace_id, parent_id, root_id, path, coordinates, action, preview, aside, scheduled, status, message, version, inputs, options, stack_was, fence, lost_leases, plan_digest, former_digests, planned_state, changes, needs_approval, released, failure, expires_at, leftovers, requested_by, requested_for, preapproved_by, approved_by, approved_for, cancelled_by, cancel_forced, created_at, queued_at, apply_started_at, finished_at, denied FROM runs WHERE tenant_id = $1 AND id = ANY($2::text[])
 `
 
 func (q *Queries) GetRuns(ctx context.Context, tenantID string, ids []string) ([]Run, error) {
@@ -303,6 +306,7 @@ func (q *Queries) GetRuns(ctx context.Context, tenantID string, ids []string) ([
 			&i.QueuedAt,
 			&i.ApplyStartedAt,
 			&i.FinishedAt,
+			&i.Denied,
 		); err != nil {
 			return nil, err
 		}
@@ -344,7 +348,7 @@ func (q *Queries) IsOvertaken(ctx context.Context, tenantID string, stackID stri
 }
 
 const lastChange = `-- name: LastChange :one
-SELECT tenant_id, id, stack_id, workspace_id, parent_id, root_id, path, coordinates, action, preview, aside, scheduled, status, message, version, inputs, options, stack_was, fence, lost_leases, plan_digest, former_digests, planned_state, changes, needs_approval, released, failure, expires_at, leftovers, requested_by, requested_for, preapproved_by, approved_by, approved_for, cancelled_by, cancel_forced, created_at, queued_at, apply_started_at, finished_at FROM runs
+SELECT tenant_id, id, stack_id, workspace_id, parent_id, root_id, path, coordinates, action, preview, aside, scheduled, status, message, version, inputs, options, stack_was, fence, lost_leases, plan_digest, former_digests, planned_state, changes, needs_approval, released, failure, expires_at, leftovers, requested_by, requested_for, preapproved_by, approved_by, approved_for, cancelled_by, cancel_forced, created_at, queued_at, apply_started_at, finished_at, denied FROM runs
 WHERE tenant_id = $1 AND stack_id = $2 AND action IN ('create', 'update') AND NOT aside
 ORDER BY id DESC LIMIT 1
 `
@@ -393,14 +397,15 @@ func (q *Queries) LastChange(ctx context.Context, tenantID string, stackID strin
 		&i.QueuedAt,
 		&i.ApplyStartedAt,
 		&i.FinishedAt,
+		&i.Denied,
 	)
 	return i, err
 }
 
 const listOpenRuns = `-- name: ListOpenRuns :many
-SELECT r.tenant_id, r.id, r.stack_id, r.workspace_id, r.parent_id, r.root_id, r.path, r.coordinates, r.action, r.preview, r.aside, r.scheduled, r.status, r.message, r.version, r.inputs, r.options, r.stack_was, r.fence, r.lost_leases, r.plan_digest, r.former_digests, r.planned_state, r.changes, r.needs_approval, r.released, r.failure, r.expires_at, r.leftovers, r.requested_by, r.requested_for, r.preapproved_by, r.approved_by, r.approved_for, r.cancelled_by, r.cancel_forced, r.created_at, r.queued_at, r.apply_started_at, r.finished_at FROM runs r WHERE r.tenant_id = $1 AND r.stack_id = $2 AND r.finished_at IS NULL AND r.aside
+SELECT r.tenant_id, r.id, r.stack_id, r.workspace_id, r.parent_id, r.root_id, r.path, r.coordinates, r.action, r.preview, r.aside, r.scheduled, r.status, r.message, r.version, r.inputs, r.options, r.stack_was, r.fence, r.lost_leases, r.plan_digest, r.former_digests, r.planned_state, r.changes, r.needs_approval, r.released, r.failure, r.expires_at, r.leftovers, r.requested_by, r.requested_for, r.preapproved_by, r.approved_by, r.approved_for, r.cancelled_by, r.cancel_forced, r.created_at, r.queued_at, r.apply_started_at, r.finished_at, r.denied FROM runs r WHERE r.tenant_id = $1 AND r.stack_id = $2 AND r.finished_at IS NULL AND r.aside
 UNION ALL
-SELECT r.tenant_id, r.id, r.stack_id, r.workspace_id, r.parent_id, r.root_id, r.path, r.coordinates, r.action, r.preview, r.aside, r.scheduled, r.status, r.message, r.version, r.inputs, r.options, r.stack_was, r.fence, r.lost_leases, r.plan_digest, r.former_digests, r.planned_state, r.changes, r.needs_approval, r.released, r.failure, r.expires_at, r.leftovers, r.requested_by, r.requested_for, r.preapproved_by, r.approved_by, r.approved_for, r.cancelled_by, r.cancel_forced, r.created_at, r.queued_at, r.apply_started_at, r.finished_at FROM runs r WHERE r.tenant_id = $1 AND r.stack_id = $2 AND r.finished_at IS NULL AND NOT r.aside
+SELECT r.tenant_id, r.id, r.stack_id, r.workspace_id, r.parent_id, r.root_id, r.path, r.coordinates, r.action, r.preview, r.aside, r.scheduled, r.status, r.message, r.version, r.inputs, r.options, r.stack_was, r.fence, r.lost_leases, r.plan_digest, r.former_digests, r.planned_state, r.changes, r.needs_approval, r.released, r.failure, r.expires_at, r.leftovers, r.requested_by, r.requested_for, r.preapproved_by, r.approved_by, r.approved_for, r.cancelled_by, r.cancel_forced, r.created_at, r.queued_at, r.apply_started_at, r.finished_at, r.denied FROM runs r WHERE r.tenant_id = $1 AND r.stack_id = $2 AND r.finished_at IS NULL AND NOT r.aside
 `
 
 func (q *Queries) ListOpenRuns(ctx context.Context, tenantID string, stackID string) ([]Run, error) {
@@ -453,6 +458,7 @@ func (q *Queries) ListOpenRuns(ctx context.Context, tenantID string, stackID str
 			&i.QueuedAt,
 			&i.ApplyStartedAt,
 			&i.FinishedAt,
+			&i.Denied,
 		); err != nil {
 			return nil, err
 		}
@@ -465,7 +471,7 @@ func (q *Queries) ListOpenRuns(ctx context.Context, tenantID string, stackID str
 }
 
 const listRuns = `-- name: ListRuns :many
-SELECT tenant_id, id, stack_id, workspace_id, parent_id, root_id, path, coordinates, action, preview, aside, scheduled, status, message, version, inputs, options, stack_was, fence, lost_leases, plan_digest, former_digests, planned_state, changes, needs_approval, released, failure, expires_at, leftovers, requested_by, requested_for, preapproved_by, approved_by, approved_for, cancelled_by, cancel_forced, created_at, queued_at, apply_started_at, finished_at FROM runs
+SELECT tenant_id, id, stack_id, workspace_id, parent_id, root_id, path, coordinates, action, preview, aside, scheduled, status, message, version, inputs, options, stack_was, fence, lost_leases, plan_digest, former_digests, planned_state, changes, needs_approval, released, failure, expires_at, leftovers, requested_by, requested_for, preapproved_by, approved_by, approved_for, cancelled_by, cancel_forced, created_at, queued_at, apply_started_at, finished_at, denied FROM runs
 WHERE tenant_id = $1 AND stack_id = $2 AND ($3::text = '' OR id < $3)
 ORDER BY id DESC LIMIT $4
 `
@@ -525,6 +531,7 @@ func (q *Queries) ListRuns(ctx context.Context, tenantID string, stackID string,
 			&i.QueuedAt,
 			&i.ApplyStartedAt,
 			&i.FinishedAt,
+			&i.Denied,
 		); err != nil {
 			return nil, err
 		}
@@ -540,11 +547,11 @@ const saveRun = `-- name: SaveRun :exec
 UPDATE runs
 SET status = $1, message = $2, fence = $3, lost_leases = $4,
     plan_digest = $5, planned_state = $6, changes = $7, needs_approval = $8,
-    released = $9, failure = $10,
-    former_digests = $11, expires_at = $12, leftovers = $13, approved_by = $14, approved_for = $15,
-    cancelled_by = $16, cancel_forced = $17,
-    queued_at = $18, apply_started_at = $19, finished_at = $20
-WHERE tenant_id = $21 AND id = $22
+    released = $9, failure = $10, denied = $11,
+    former_digests = $12, expires_at = $13, leftovers = $14, approved_by = $15, approved_for = $16,
+    cancelled_by = $17, cancel_forced = $18,
+    queued_at = $19, apply_started_at = $20, finished_at = $21
+WHERE tenant_id = $22 AND id = $23
 `
 
 type SaveRunParams struct {
@@ -558,6 +565,7 @@ type SaveRunParams struct {
 	NeedsApproval  bool
 	Released       bool
 	Failure        string
+	Denied         bool
 	FormerDigests  []byte
 	ExpiresAt      *time.Time
 	Leftovers      []byte
@@ -584,6 +592,7 @@ func (q *Queries) SaveRun(ctx context.Context, arg SaveRunParams) error {
 		arg.NeedsApproval,
 		arg.Released,
 		arg.Failure,
+		arg.Denied,
 		arg.FormerDigests,
 		arg.ExpiresAt,
 		arg.Leftovers,

@@ -11,7 +11,7 @@ import (
 const countLiveStacks = `-- name: CountLiveStacks :one
 SELECT count(*) FROM stacks
 WHERE tenant_id = $1 AND status <> 'destroyed' AND ($2::boolean OR NOT component)
-  AND ($3::text = '' OR workspace_id = $3) AND ($4::text = '' OR owner = $4)
+  AND ($3::text = '' OR workspace_id = $3) AND ($4::text = '' OR lower(owner) = lower($4))
 `
 
 func (q *Queries) CountLiveStacks(ctx context.Context, tenantID string, withComponents bool, workspaceID string, owner string) (int64, error) {
@@ -34,7 +34,7 @@ INSERT INTO stacks (
     $1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14,
     $15, $16, $17, $18, $19, $20, $21, $22, $23
 )
-RETURNING tenant_id, id, workspace_id, name, item, version, external_ref, owner, ordered_by, status, inputs, lineage, engine_name, state_number, folder, run_id, created_at, preview, adopting, protected_by, outputs, component, parent_id, shared_key, retained, leaving, drift, drift_run_id, drift_at, drift_due_at, expires_at, expiry_due_at, expiry_held
+RETURNING tenant_id, id, workspace_id, name, item, version, external_ref, owner, ordered_by, status, inputs, lineage, engine_name, state_number, folder, run_id, created_at, preview, adopting, protected_by, outputs, component, parent_id, shared_key, retained, leaving, drift, drift_run_id, drift_at, drift_due_at, expires_at, expiry_due_at, expiry_held, outputs_state, expiry_stopped
 `
 
 type CreateStackParams struct {
@@ -124,12 +124,14 @@ func (q *Queries) CreateStack(ctx context.Context, arg CreateStackParams) (Stack
 		&i.ExpiresAt,
 		&i.ExpiryDueAt,
 		&i.ExpiryHeld,
+		&i.OutputsState,
+		&i.ExpiryStopped,
 	)
 	return i, err
 }
 
 const describeStack = `-- name: DescribeStack :one
-SELECT s.tenant_id, s.id, s.workspace_id, s.name, s.item, s.version, s.external_ref, s.owner, s.ordered_by, s.status, s.inputs, s.lineage, s.engine_name, s.state_number, s.folder, s.run_id, s.created_at, s.preview, s.adopting, s.protected_by, s.outputs, s.component, s.parent_id, s.shared_key, s.retained, s.leaving, s.drift, s.drift_run_id, s.drift_at, s.drift_due_at, s.expires_at, s.expiry_due_at, s.expiry_held, r.tenant_id, r.id, r.stack_id, r.workspace_id, r.parent_id, r.root_id, r.path, r.coordinates, r.action, r.preview, r.aside, r.scheduled, r.status, r.message, r.version, r.inputs, r.options, r.stack_was, r.fence, r.lost_leases, r.plan_digest, r.former_digests, r.planned_state, r.changes, r.needs_approval, r.released, r.failure, r.expires_at, r.leftovers, r.requested_by, r.requested_for, r.preapproved_by, r.approved_by, r.approved_for, r.cancelled_by, r.cancel_forced, r.created_at, r.queued_at, r.apply_started_at, r.finished_at, (SELECT w.name FROM workspaces w WHERE w.tenant_id = s.tenant_id AND w.id = s.workspace_id)::text AS workspace
+SELECT s.tenant_id, s.id, s.workspace_id, s.name, s.item, s.version, s.external_ref, s.owner, s.ordered_by, s.status, s.inputs, s.lineage, s.engine_name, s.state_number, s.folder, s.run_id, s.created_at, s.preview, s.adopting, s.protected_by, s.outputs, s.component, s.parent_id, s.shared_key, s.retained, s.leaving, s.drift, s.drift_run_id, s.drift_at, s.drift_due_at, s.expires_at, s.expiry_due_at, s.expiry_held, s.outputs_state, s.expiry_stopped, r.tenant_id, r.id, r.stack_id, r.workspace_id, r.parent_id, r.root_id, r.path, r.coordinates, r.action, r.preview, r.aside, r.scheduled, r.status, r.message, r.version, r.inputs, r.options, r.stack_was, r.fence, r.lost_leases, r.plan_digest, r.former_digests, r.planned_state, r.changes, r.needs_approval, r.released, r.failure, r.expires_at, r.leftovers, r.requested_by, r.requested_for, r.preapproved_by, r.approved_by, r.approved_for, r.cancelled_by, r.cancel_forced, r.created_at, r.queued_at, r.apply_started_at, r.finished_at, r.denied, (SELECT w.name FROM workspaces w WHERE w.tenant_id = s.tenant_id AND w.id = s.workspace_id)::text AS workspace
 FROM stacks s, runs r
 WHERE s.tenant_id = $1 AND s.id = $2
   AND r.tenant_id = $1 AND r.id = (SELECT own.run_id FROM stacks own WHERE own.tenant_id = $1 AND own.id = $2)
@@ -179,6 +181,8 @@ func (q *Queries) DescribeStack(ctx context.Context, tenantID string, iD string)
 		&i.Stack.ExpiresAt,
 		&i.Stack.ExpiryDueAt,
 		&i.Stack.ExpiryHeld,
+		&i.Stack.OutputsState,
+		&i.Stack.ExpiryStopped,
 		&i.Run.TenantID,
 		&i.Run.ID,
 		&i.Run.StackID,
@@ -219,13 +223,14 @@ func (q *Queries) DescribeStack(ctx context.Context, tenantID string, iD string)
 		&i.Run.QueuedAt,
 		&i.Run.ApplyStartedAt,
 		&i.Run.FinishedAt,
+		&i.Run.Denied,
 		&i.Workspace,
 	)
 	return i, err
 }
 
 const getStack = `-- name: GetStack :one
-SELECT tenant_id, id, workspace_id, name, item, version, external_ref, owner, ordered_by, status, inputs, lineage, engine_name, state_number, folder, run_id, created_at, preview, adopting, protected_by, outputs, component, parent_id, shared_key, retained, leaving, drift, drift_run_id, drift_at, drift_due_at, expires_at, expiry_due_at, expiry_held FROM stacks WHERE tenant_id = $1 AND id = $2
+SELECT tenant_id, id, workspace_id, name, item, version, external_ref, owner, ordered_by, status, inputs, lineage, engine_name, state_number, folder, run_id, created_at, preview, adopting, protected_by, outputs, component, parent_id, shared_key, retained, leaving, drift, drift_run_id, drift_at, drift_due_at, expires_at, expiry_due_at, expiry_held, outputs_state, expiry_stopped FROM stacks WHERE tenant_id = $1 AND id = $2
 `
 
 func (q *Queries) GetStack(ctx context.Context, tenantID string, iD string) (Stack, error) {
@@ -265,12 +270,14 @@ func (q *Queries) GetStack(ctx context.Context, tenantID string, iD string) (Sta
 		&i.ExpiresAt,
 		&i.ExpiryDueAt,
 		&i.ExpiryHeld,
+		&i.OutputsState,
+		&i.ExpiryStopped,
 	)
 	return i, err
 }
 
 const listStacks = `-- name: ListStacks :many
-SELECT s.tenant_id, s.id, s.workspace_id, s.name, s.item, s.version, s.external_ref, s.owner, s.ordered_by, s.status, s.inputs, s.lineage, s.engine_name, s.state_number, s.folder, s.run_id, s.created_at, s.preview, s.adopting, s.protected_by, s.outputs, s.component, s.parent_id, s.shared_key, s.retained, s.leaving, s.drift, s.drift_run_id, s.drift_at, s.drift_due_at, s.expires_at, s.expiry_due_at, s.expiry_held, (SELECT w.name FROM workspaces w WHERE w.tenant_id = s.tenant_id AND w.id = s.workspace_id)::text AS workspace
+SELECT s.tenant_id, s.id, s.workspace_id, s.name, s.item, s.version, s.external_ref, s.owner, s.ordered_by, s.status, s.inputs, s.lineage, s.engine_name, s.state_number, s.folder, s.run_id, s.created_at, s.preview, s.adopting, s.protected_by, s.outputs, s.component, s.parent_id, s.shared_key, s.retained, s.leaving, s.drift, s.drift_run_id, s.drift_at, s.drift_due_at, s.expires_at, s.expiry_due_at, s.expiry_held, s.outputs_state, s.expiry_stopped, (SELECT w.name FROM workspaces w WHERE w.tenant_id = s.tenant_id AND w.id = s.workspace_id)::text AS workspace
 FROM stacks s
 WHERE s.tenant_id = $1 AND NOT s.preview
   AND ($2::text[] IS NULL OR s.workspace_id = ANY($2::text[]))
@@ -365,6 +372,8 @@ func (q *Queries) ListStacks(ctx context.Context, arg ListStacksParams) ([]ListS
 			&i.Stack.ExpiresAt,
 			&i.Stack.ExpiryDueAt,
 			&i.Stack.ExpiryHeld,
+			&i.Stack.OutputsState,
+			&i.Stack.ExpiryStopped,
 			&i.Workspace,
 		); err != nil {
 			return nil, err
@@ -377,8 +386,68 @@ func (q *Queries) ListStacks(ctx context.Context, arg ListStacksParams) ([]ListS
 	return items, nil
 }
 
+const listStacksOfLineage = `-- name: ListStacksOfLineage :many
+SELECT tenant_id, id, workspace_id, name, item, version, external_ref, owner, ordered_by, status, inputs, lineage, engine_name, state_number, folder, run_id, created_at, preview, adopting, protected_by, outputs, component, parent_id, shared_key, retained, leaving, drift, drift_run_id, drift_at, drift_due_at, expires_at, expiry_due_at, expiry_held, outputs_state, expiry_stopped FROM stacks WHERE tenant_id = $1 AND lineage = $2 AND status <> 'destroyed' ORDER BY id
+`
+
+func (q *Queries) ListStacksOfLineage(ctx context.Context, tenantID string, lineage string) ([]Stack, error) {
+	rows, err := q.db.Query(ctx, listStacksOfLineage, tenantID, lineage)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []Stack
+	for rows.Next() {
+		var i Stack
+		if err := rows.Scan(
+			&i.TenantID,
+			&i.ID,
+			&i.WorkspaceID,
+			&i.Name,
+			&i.Item,
+			&i.Version,
+			&i.ExternalRef,
+			&i.Owner,
+			&i.OrderedBy,
+			&i.Status,
+			&i.Inputs,
+			&i.Lineage,
+			&i.EngineName,
+			&i.StateNumber,
+			&i.Folder,
+			&i.RunID,
+			&i.CreatedAt,
+			&i.Preview,
+			&i.Adopting,
+			&i.ProtectedBy,
+			&i.Outputs,
+			&i.Component,
+			&i.ParentID,
+			&i.SharedKey,
+			&i.Retained,
+			&i.Leaving,
+			&i.Drift,
+			&i.DriftRunID,
+			&i.DriftAt,
+			&i.DriftDueAt,
+			&i.ExpiresAt,
+			&i.ExpiryDueAt,
+			&i.ExpiryHeld,
+			&i.OutputsState,
+			&i.ExpiryStopped,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const lockStack = `-- name: LockStack :one
-SELECT tenant_id, id, workspace_id, name, item, version, external_ref, owner, ordered_by, status, inputs, lineage, engine_name, state_number, folder, run_id, created_at, preview, adopting, protected_by, outputs, component, parent_id, shared_key, retained, leaving, drift, drift_run_id, drift_at, drift_due_at, expires_at, expiry_due_at, expiry_held FROM stacks WHERE tenant_id = $1 AND id = $2 FOR NO KEY UPDATE
+SELECT tenant_id, id, workspace_id, name, item, version, external_ref, owner, ordered_by, status, inputs, lineage, engine_name, state_number, folder, run_id, created_at, preview, adopting, protected_by, outputs, component, parent_id, shared_key, retained, leaving, drift, drift_run_id, drift_at, drift_due_at, expires_at, expiry_due_at, expiry_held, outputs_state, expiry_stopped FROM stacks WHERE tenant_id = $1 AND id = $2 FOR NO KEY UPDATE
 `
 
 func (q *Queries) LockStack(ctx context.Context, tenantID string, iD string) (Stack, error) {
@@ -418,6 +487,8 @@ func (q *Queries) LockStack(ctx context.Context, tenantID string, iD string) (St
 		&i.ExpiresAt,
 		&i.ExpiryDueAt,
 		&i.ExpiryHeld,
+		&i.OutputsState,
+		&i.ExpiryStopped,
 	)
 	return i, err
 }
@@ -427,32 +498,35 @@ UPDATE stacks
 SET version = $1, status = $2, inputs = $3, state_number = $4, folder = $5, run_id = $6,
     adopting = $7, protected_by = $8, outputs = $9, parent_id = $10, retained = $11, leaving = $12,
     drift = $13, drift_run_id = $14, drift_at = $15, drift_due_at = $16,
-    expires_at = $17, expiry_due_at = $18, expiry_held = $19
-WHERE tenant_id = $20 AND id = $21
+    expires_at = $17, expiry_due_at = $18, expiry_held = $19, expiry_stopped = $20,
+    outputs_state = $21
+WHERE tenant_id = $22 AND id = $23
 `
 
 type SaveStackParams struct {
-	Version     string
-	Status      StackStatus
-	Inputs      []byte
-	StateNumber int32
-	Folder      string
-	RunID       string
-	Adopting    bool
-	ProtectedBy string
-	Outputs     []byte
-	ParentID    string
-	Retained    bool
-	Leaving     bool
-	Drift       DriftStatus
-	DriftRunID  string
-	DriftAt     *time.Time
-	DriftDueAt  *time.Time
-	ExpiresAt   *time.Time
-	ExpiryDueAt *time.Time
-	ExpiryHeld  string
-	TenantID    string
-	ID          string
+	Version       string
+	Status        StackStatus
+	Inputs        []byte
+	StateNumber   int32
+	Folder        string
+	RunID         string
+	Adopting      bool
+	ProtectedBy   string
+	Outputs       []byte
+	ParentID      string
+	Retained      bool
+	Leaving       bool
+	Drift         DriftStatus
+	DriftRunID    string
+	DriftAt       *time.Time
+	DriftDueAt    *time.Time
+	ExpiresAt     *time.Time
+	ExpiryDueAt   *time.Time
+	ExpiryHeld    string
+	ExpiryStopped bool
+	OutputsState  *int32
+	TenantID      string
+	ID            string
 }
 
 func (q *Queries) SaveStack(ctx context.Context, arg SaveStackParams) error {
@@ -476,6 +550,8 @@ func (q *Queries) SaveStack(ctx context.Context, arg SaveStackParams) error {
 		arg.ExpiresAt,
 		arg.ExpiryDueAt,
 		arg.ExpiryHeld,
+		arg.ExpiryStopped,
+		arg.OutputsState,
 		arg.TenantID,
 		arg.ID,
 	)
@@ -483,7 +559,7 @@ func (q *Queries) SaveStack(ctx context.Context, arg SaveStackParams) error {
 }
 
 const tryLockStack = `-- name: TryLockStack :one
-SELECT tenant_id, id, workspace_id, name, item, version, external_ref, owner, ordered_by, status, inputs, lineage, engine_name, state_number, folder, run_id, created_at, preview, adopting, protected_by, outputs, component, parent_id, shared_key, retained, leaving, drift, drift_run_id, drift_at, drift_due_at, expires_at, expiry_due_at, expiry_held FROM stacks WHERE tenant_id = $1 AND id = $2 FOR NO KEY UPDATE SKIP LOCKED
+SELECT tenant_id, id, workspace_id, name, item, version, external_ref, owner, ordered_by, status, inputs, lineage, engine_name, state_number, folder, run_id, created_at, preview, adopting, protected_by, outputs, component, parent_id, shared_key, retained, leaving, drift, drift_run_id, drift_at, drift_due_at, expires_at, expiry_due_at, expiry_held, outputs_state, expiry_stopped FROM stacks WHERE tenant_id = $1 AND id = $2 FOR NO KEY UPDATE SKIP LOCKED
 `
 
 func (q *Queries) TryLockStack(ctx context.Context, tenantID string, iD string) (Stack, error) {
@@ -523,6 +599,8 @@ func (q *Queries) TryLockStack(ctx context.Context, tenantID string, iD string) 
 		&i.ExpiresAt,
 		&i.ExpiryDueAt,
 		&i.ExpiryHeld,
+		&i.OutputsState,
+		&i.ExpiryStopped,
 	)
 	return i, err
 }

@@ -89,6 +89,24 @@ func (q *Queries) LastSerial(ctx context.Context, tenantID string, stackID strin
 	return column_1, err
 }
 
+const lastWholeState = `-- name: LastWholeState :one
+WITH made AS (
+    SELECT s.number, r.action, r.status = 'succeeded' OR r.apply_started_at IS NULL AS whole
+    FROM states s JOIN runs r ON r.tenant_id = s.tenant_id AND r.id = s.run_id
+    WHERE s.tenant_id = $1 AND s.stack_id = $2 AND s.number <= $3
+)
+SELECT coalesce(max(m.number), 0)::integer FROM made m
+WHERE m.whole AND (SELECT a.whole FROM made a WHERE a.number <= m.number AND a.action <> 'refresh' ORDER BY a.number DESC LIMIT 1)
+`
+
+// Up to a number, the last state that is not of an apply that went wrong, nor of a refresh since one; or 0.
+func (q *Queries) LastWholeState(ctx context.Context, tenantID string, stackID string, number int32) (int32, error) {
+	row := q.db.QueryRow(ctx, lastWholeState, tenantID, stackID, number)
+	var column_1 int32
+	err := row.Scan(&column_1)
+	return column_1, err
+}
+
 const listStates = `-- name: ListStates :many
 SELECT number, run_id, serial, late, created_at FROM states
 WHERE tenant_id = $1 AND stack_id = $2 AND ($3::bigint = 0 OR number < $3)

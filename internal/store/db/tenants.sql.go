@@ -46,6 +46,25 @@ func (q *Queries) FindTenant(ctx context.Context, name string) (Tenant, error) {
 	return i, err
 }
 
+const getTenant = `-- name: GetTenant :one
+SELECT id, name, max_concurrent_runs, max_stacks, max_stacks_per_requester, deleted, created_at FROM tenants WHERE id = $1
+`
+
+func (q *Queries) GetTenant(ctx context.Context, id string) (Tenant, error) {
+	row := q.db.QueryRow(ctx, getTenant, id)
+	var i Tenant
+	err := row.Scan(
+		&i.ID,
+		&i.Name,
+		&i.MaxConcurrentRuns,
+		&i.MaxStacks,
+		&i.MaxStacksPerRequester,
+		&i.Deleted,
+		&i.CreatedAt,
+	)
+	return i, err
+}
+
 const limitTenant = `-- name: LimitTenant :one
 UPDATE tenants
 SET max_concurrent_runs = coalesce($1, max_concurrent_runs),

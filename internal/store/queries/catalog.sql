@@ -81,3 +81,10 @@ ON CONFLICT (tenant_id, version_id) DO UPDATE SET files = excluded.files;
 
 -- name: GetVersionFiles :one
 SELECT files FROM version_files WHERE tenant_id = @tenant_id AND version_id = @version_id;
+
+-- name: ListUntracedVersions :many
+-- Oldest first, so that a version comes after its components.
+SELECT * FROM versions WHERE address_inputs IS NULL AND status = 'ready' AND tenant_id IN (SELECT id FROM tenants WHERE NOT deleted) ORDER BY created_at;
+
+-- name: SetAddressInputs :exec
+UPDATE versions SET address_inputs = coalesce(@address_inputs::text[], '{}') WHERE tenant_id = @tenant_id AND id = @id;

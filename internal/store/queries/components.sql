@@ -83,3 +83,12 @@ WHERE c.tenant_id = @tenant_id AND s.status <> 'destroyed'
   AND (@component_id::text = '' OR c.component_id = @component_id)
   AND (c.stack_id, c.component_id, c.address) > (@after_stack::text, @after_component::text, @after_address::text)
 ORDER BY c.stack_id, c.component_id, c.address LIMIT @max_rows;
+
+-- name: HasProtectedUser :one
+-- Whether a protected stack has this one as a component, at any depth.
+WITH RECURSIVE users AS (
+    SELECT c.stack_id FROM components c WHERE c.tenant_id = @tenant_id AND c.component_id = @component_id
+    UNION
+    SELECT c.stack_id FROM components c JOIN users ON c.tenant_id = @tenant_id AND c.component_id = users.stack_id
+)
+SELECT EXISTS (SELECT FROM stacks s WHERE s.tenant_id = @tenant_id AND s.id = ANY(ARRAY(SELECT stack_id FROM users)) AND s.protected_by <> '');

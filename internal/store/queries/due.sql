@@ -14,4 +14,4 @@ UPDATE stacks SET drift_due_at = CASE WHEN @every::interval > '0' THEN now() + r
 WHERE tenant_id = @tenant_id AND workspace_id = @workspace_id AND status <> 'destroyed' AND parent_id = '';
 
 -- name: ReviewHeldExpiries :exec
-UPDATE stacks SET expiry_due_at = now() WHERE tenant_id = @tenant_id AND workspace_id = @workspace_id AND expiry_held <> '';
+UPDATE stacks SET expiry_due_at = now() WHERE tenant_id = @tenant_id AND workspace_id = @workspace_id AND expiry_held <> '' AND NOT expiry_stopped;

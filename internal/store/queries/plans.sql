@@ -40,3 +40,6 @@ SELECT r.* FROM runs r JOIN plans p ON p.tenant_id = r.tenant_id AND p.run_id = 
 WHERE r.tenant_id = @tenant_id AND r.stack_id = @stack_id AND NOT r.coordinates
   AND (NOT @applied::boolean OR r.apply_started_at IS NOT NULL AND r.action <> 'refresh')
 ORDER BY r.id DESC LIMIT 1;
+
+-- name: SetPlanEffects :exec
+UPDATE plans SET effects = @effects WHERE tenant_id = @tenant_id AND run_id = @run_id;

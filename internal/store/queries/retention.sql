@@ -35,12 +35,12 @@ SELECT coalesce(max(run_id), '')::text FROM batch;
 
 -- name: PruneStates :one
 -- A state's age counts from when another took its place. A late one may name resources that no other does.
--- What an apply leaves outside the state is found against the state that it was planned from.
+-- After a failed apply, a stack shows an earlier state's outputs. What an apply leaves outside the state is found against the state that it was planned from.
 WITH batch AS (
-    SELECT s.id, s.state_number FROM stacks s WHERE s.tenant_id = @tenant_id AND s.id > @after ORDER BY s.id LIMIT 200
+    SELECT s.id, s.state_number, s.outputs_state FROM stacks s WHERE s.tenant_id = @tenant_id AND s.id > @after ORDER BY s.id LIMIT 200
 ), pruned AS (
     DELETE FROM states old USING batch
-    WHERE old.tenant_id = @tenant_id AND old.stack_id = batch.id AND NOT old.late AND old.number < (
+    WHERE old.tenant_id = @tenant_id AND old.stack_id = batch.id AND NOT old.late AND old.number IS DISTINCT FROM batch.outputs_state AND old.number < (
         SELECT max(n.number) FROM states n
         WHERE n.tenant_id = @tenant_id AND n.stack_id = batch.id AND n.number <= batch.state_number AND NOT n.late AND n.created_at < @cutoff::timestamptz)
       AND NOT EXISTS (

@@ -33,7 +33,7 @@ SELECT * FROM runs WHERE tenant_id = @tenant_id AND id = ANY(@ids::text[]);
 UPDATE runs
 SET status = @status, message = @message, fence = @fence, lost_leases = @lost_leases,
     plan_digest = @plan_digest, planned_state = @planned_state, changes = @changes, needs_approval = @needs_approval,
-    released = @released, failure = @failure,
+    released = @released, failure = @failure, denied = @denied,
     former_digests = @former_digests, expires_at = @expires_at, leftovers = @leftovers, approved_by = @approved_by, approved_for = @approved_for,
     cancelled_by = @cancelled_by, cancel_forced = @cancel_forced,
     queued_at = @queued_at, apply_started_at = @apply_started_at, finished_at = @finished_at

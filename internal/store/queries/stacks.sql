@@ -22,13 +22,14 @@ UPDATE stacks
 SET version = @version, status = @status, inputs = @inputs, state_number = @state_number, folder = @folder, run_id = @run_id,
     adopting = @adopting, protected_by = @protected_by, outputs = @outputs, parent_id = @parent_id, retained = @retained, leaving = @leaving,
     drift = @drift, drift_run_id = @drift_run_id, drift_at = @drift_at, drift_due_at = @drift_due_at,
-    expires_at = @expires_at, expiry_due_at = @expiry_due_at, expiry_held = @expiry_held
+    expires_at = @expires_at, expiry_due_at = @expiry_due_at, expiry_held = @expiry_held, expiry_stopped = @expiry_stopped,
+    outputs_state = @outputs_state
 WHERE tenant_id = @tenant_id AND id = @id;
 
 -- name: CountLiveStacks :one
 SELECT count(*) FROM stacks
 WHERE tenant_id = @tenant_id AND status <> 'destroyed' AND (@with_components::boolean OR NOT component)
-  AND (@workspace_id::text = '' OR workspace_id = @workspace_id) AND (@owner::text = '' OR owner = @owner);
+  AND (@workspace_id::text = '' OR workspace_id = @workspace_id) AND (@owner::text = '' OR lower(owner) = lower(@owner));
 
 -- name: DescribeStack :one
 -- Both rows are named by their keys, which leaves no join to be planned badly.
@@ -53,3 +54,6 @@ WHERE s.tenant_id = @tenant_id AND NOT s.preview
   AND (NOT @awaiting_approval::boolean OR s.id = ANY(ARRAY(SELECT r.stack_id FROM runs r WHERE r.tenant_id = @tenant_id AND r.status = 'awaiting_approval')))
   AND (@before::text = '' OR s.id < @before)
 ORDER BY s.id DESC LIMIT @max_rows;
+
+-- name: ListStacksOfLineage :many
+SELECT * FROM stacks WHERE tenant_id = @tenant_id AND lineage = @lineage AND status <> 'destroyed' ORDER BY id;

@@ -31,3 +31,13 @@ WHERE excluded.serial >= checkpoints.serial;
 
 -- name: TakeCheckpoint :one
 DELETE FROM checkpoints WHERE tenant_id = @tenant_id AND run_id = @run_id RETURNING file;
+
+-- name: LastWholeState :one
+-- Up to a number, the last state that is not of an apply that went wrong, nor of a refresh since one; or 0.
+WITH made AS (
+    SELECT s.number, r.action, r.status = 'succeeded' OR r.apply_started_at IS NULL AS whole
+    FROM states s JOIN runs r ON r.tenant_id = s.tenant_id AND r.id = s.run_id
+    WHERE s.tenant_id = @tenant_id AND s.stack_id = @stack_id AND s.number <= @number
+)
+SELECT coalesce(max(m.number), 0)::integer FROM made m
+WHERE m.whole AND (SELECT a.whole FROM made a WHERE a.number <= m.number AND a.action <> 'refresh' ORDER BY a.number DESC LIMIT 1);

@@ -4,6 +4,9 @@ INSERT INTO tenants (id, name) VALUES (@id, @name);
 -- name: FindTenant :one
 SELECT * FROM tenants WHERE name = @name;
 
+-- name: GetTenant :one
+SELECT * FROM tenants WHERE id = @id;
+
 -- name: LockTenant :exec
 SELECT FROM tenants WHERE id = @id FOR NO KEY UPDATE;
 

@@ -1,0 +1,38 @@
+package worker
+
+import (
+	"slices"
+
+	"github.com/stackyard/stackyard/internal/engine"
+	"github.com/stackyard/stackyard/internal/plan"
+	"github.com/stackyard/stackyard/internal/seal"
+	"github.com/stackyard/stackyard/internal/state"
+)
+
+func (a *attempt) updateMask() {
+	a.mask = a.secrets.Mask()
+	a.journal.use(a.mask)
+}
+
+// hideStateSecrets masks what a state marks as sensitive, but not within the state's own addresses.
+func (a *attempt) hideStateSecrets(snapshot *state.Snapshot) {
+	if len(a.secrets.Read(snapshot)) > 0 {
+		found := seal.NewMask(a.secrets.Found...)
+		addresses := snapshot.AddressParts()
+		a.secrets.Spare(slices.DeleteFunc(addresses, func(part string) bool { return !found.Hides(part) }))
+	}
+	a.updateMask()
+}
+
+// hidePlanSecrets masks what a plan marks as sensitive, but not within the text that it shows by its own right.
+func (a *attempt) hidePlanSecrets(made *engine.Plan) {
+	a.secrets.Find(plan.Secrets(made.Plan))
+	if len(a.secrets.Found) > 0 {
+		found := seal.NewMask(a.secrets.Found...)
+		texts := plan.ClearTexts(made.Plan, found, a.moduleConfig().Written(), a.secrets.Clear)
+		a.secrets.Clear = nil // what this plan no longer shows need not be handed on
+		a.secrets.Spare(texts)
+		a.secrets.Read(a.task.State)
+	}
+	a.updateMask()
+}

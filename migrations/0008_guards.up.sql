@@ -61,15 +61,17 @@ SELECT database_location(), extract(epoch FROM now()) * 1000, coalesce((SELECT m
        CASE WHEN 'audit'::regclass::oid < 'tenants'::regclass::oid AND (SELECT count(DISTINCT xmin::text) FROM runs) = 1 THEN now() END;
 
 -- A restore under running processes pauses them before any of them has noticed it.
-CREATE VIEW pause AS
-SELECT (restored_at IS NOT NULL OR location <> database_location())::boolean AS paused FROM installation;
+CREATE FUNCTION is_paused() RETURNS boolean LANGUAGE plpgsql STABLE COST 1 AS $$
+BEGIN
+    RETURN (SELECT restored_at IS NOT NULL OR location <> database_location() FROM installation);
+END $$;
 
 CREATE OR REPLACE VIEW startable_runs AS
 SELECT r.tenant_id, r.id, r.stack_id, (r.action = 'drift')::boolean AS background, w.pool
 FROM runs r JOIN workspaces w ON w.tenant_id = r.tenant_id AND w.id = r.workspace_id
 WHERE r.status = 'queued'
   AND pool_admits(w.pool, w.tenant_id)
-  AND (r.preview OR r.action = 'drift' OR NOT w.frozen AND NOT (SELECT paused FROM pause))
+  AND (r.preview OR r.action = 'drift' OR NOT w.frozen AND NOT (SELECT is_paused()))
   AND r.stack_id NOT IN (SELECT stack_id FROM leases)
   AND r.tenant_id NOT IN (SELECT id FROM full_tenants)
   AND w.id NOT IN (SELECT id FROM full_workspaces);

@@ -43,14 +43,14 @@ const measureTrouble = `-- name: MeasureTrouble :one
 SELECT (SELECT count(*) FROM runs WHERE status = 'interrupted') AS interrupted_runs,
        (SELECT count(*) FROM stacks WHERE status = 'interrupted') AS interrupted_stacks,
        (SELECT count(*) FROM deliveries WHERE status = 'failed') AS failed_deliveries,
-       (SELECT count(*) FROM pause WHERE paused) AS paused
+       is_paused()::integer AS paused
 `
 
 type MeasureTroubleRow struct {
 	InterruptedRuns   int64
 	InterruptedStacks int64
 	FailedDeliveries  int64
-	Paused            int64
+	Paused            int32
 }
 
 func (q *Queries) MeasureTrouble(ctx context.Context) (MeasureTroubleRow, error) {

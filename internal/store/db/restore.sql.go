@@ -9,7 +9,7 @@ import (
 )
 
 const beat = `-- name: Beat :one
-UPDATE installation SET beat = beat + 1, beat_at = now() WHERE NOT (SELECT paused FROM pause) RETURNING id::text AS id, beat
+UPDATE installation SET beat = beat + 1, beat_at = now() WHERE NOT is_paused() RETURNING id::text AS id, beat
 `
 
 type BeatRow struct {
@@ -41,14 +41,14 @@ func (q *Queries) GetRestore(ctx context.Context) (GetRestoreRow, error) {
 }
 
 const isPaused = `-- name: IsPaused :one
-SELECT paused FROM pause
+SELECT is_paused()::boolean
 `
 
 func (q *Queries) IsPaused(ctx context.Context) (bool, error) {
 	row := q.db.QueryRow(ctx, isPaused)
-	var paused bool
-	err := row.Scan(&paused)
-	return paused, err
+	var column_1 bool
+	err := row.Scan(&column_1)
+	return column_1, err
 }
 
 const listExpiringStacks = `-- name: ListExpiringStacks :many

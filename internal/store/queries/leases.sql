@@ -64,7 +64,7 @@ SELECT fence FROM leases
 WHERE tenant_id = @tenant_id AND run_id = @run_id AND expires_at <= now() FOR UPDATE SKIP LOCKED;
 
 -- name: ExplainWait :one
-SELECT w.name AS workspace, w.pool, w.frozen, (SELECT paused FROM pause)::boolean AS paused,
+SELECT w.name AS workspace, w.pool, w.frozen, is_paused()::boolean AS paused,
        w.max_concurrent_runs AS workspace_limit, t.max_concurrent_runs AS tenant_limit,
        coalesce((SELECT l.run_id FROM leases l WHERE l.tenant_id = w.tenant_id AND l.stack_id = @stack_id), '')::text AS leased_run,
        pool_admits(w.pool, w.tenant_id)::boolean AS admitted,

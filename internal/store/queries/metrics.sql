@@ -10,4 +10,4 @@ SELECT pool, status, sum(slots)::bigint AS slots FROM workers WHERE expires_at >
 SELECT (SELECT count(*) FROM runs WHERE status = 'interrupted') AS interrupted_runs,
        (SELECT count(*) FROM stacks WHERE status = 'interrupted') AS interrupted_stacks,
        (SELECT count(*) FROM deliveries WHERE status = 'failed') AS failed_deliveries,
-       (SELECT count(*) FROM pause WHERE paused) AS paused;
+       is_paused()::integer AS paused;

@@ -1,5 +1,5 @@
 -- name: IsPaused :one
-SELECT paused FROM pause;
+SELECT is_paused()::boolean;
 
 -- name: NoticeRestore :exec
 -- Pauses the service if the database has moved, or is behind a beat that it once gave out. People who had signed out are out again.
@@ -11,7 +11,7 @@ WITH noticed AS (
 DELETE FROM sessions WHERE EXISTS (SELECT FROM noticed);
 
 -- name: Beat :one
-UPDATE installation SET beat = beat + 1, beat_at = now() WHERE NOT (SELECT paused FROM pause) RETURNING id::text AS id, beat;
+UPDATE installation SET beat = beat + 1, beat_at = now() WHERE NOT is_paused() RETURNING id::text AS id, beat;
 
 -- name: GetRestore :one
 SELECT beat_at, restored_at FROM installation;

@@ -2571,7 +2571,7 @@ components:
         address: { type: string }
         action: { type: string }
         stage: { $ref: "#/components/schemas/Stage" }
-        id: { type: string }
+        id: { type: string, description: "Of an object that exists already. A finished step has none, since a new id may be a secret." }
 
     Event:
       type: object

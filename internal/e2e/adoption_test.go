@@ -68,6 +68,7 @@ func TestAdoptedStateThatDiffersWaitsWhateverTheRule(t *testing.T) {
 	u, original := withFile(t)
 	stateFile := filepath.Join(t.TempDir(), "terraform.tfstate")
 	write(t, "\ufeff"+u.state(original), stateFile)
+	u.cli(0, "stack", "abandon", original)
 	u.workspace(api.NewWorkspace{Name: "lax", Approval: api.ApprovalRuleNever, DefaultLifetime: "1h"})
 	adopt := []string{"order", "file", "-w", "lax", "--set", "name=a", "--set", "note=other", "--adopt-state", stateFile}
 
@@ -88,4 +89,23 @@ func TestAdoptedStateThatDiffersWaitsWhateverTheRule(t *testing.T) {
 		write(t, text, stateFile)
 		contains(t, u.cli(1, adopt...), want)
 	}
+}
+
+func TestOneStateIsAdoptedOnce(t *testing.T) {
+	u, source := withFile(t)
+	u.workspace(api.NewWorkspace{Name: "other"})
+	state := u.state(source)
+	adopt := func(code int, workspace, state string) string {
+		file := filepath.Join(t.TempDir(), "old.tfstate")
+		write(t, state, file)
+		return u.cli(code, "order", "file", "-w", workspace, "--set", "name=a", "--adopt-state", file)
+	}
+	contains(t, adopt(1, "main", state), "This state is taken", source)
+
+	u.cli(0, "stack", "abandon", source)
+	first := regexp.MustCompile(`stk_\w+`).FindString(adopt(0, "main", state))
+	contains(t, adopt(1, "other", state), "This state is taken", first)
+	copied := regexp.MustCompile(`"lineage": "[^"]*"`).ReplaceAllString(state, `"lineage": "another"`)
+	contains(t, adopt(1, "main", copied), "Nothing was applied", "belongs to", first)
+	u.succeeds(u.destroy(first))
 }

@@ -93,6 +93,7 @@ resource "terraform_data" "this" { input = var.name }`})
 	second := u.reaches(u.order("named", inputs{"name": "a"}), api.RunStatusFailed)
 	contains(t, second.Message, `terraform_data "a"`, first)
 
+	contains(t, u.cli(1, "claim", "override", second.StackID, "terraform_data.that_one", first), "no resource of the stack; the nearest is terraform_data.this")
 	u.cli(0, "claim", "override", second.StackID, "terraform_data.this", first)
 	u.succeeds(u.update(second.StackID, nil))
 	contains(t, u.reaches(u.order("named", inputs{"name": "a"}), api.RunStatusFailed).Message, first)

@@ -16,8 +16,13 @@ import (
 // stackyard runs the command line, checks its exit code, and returns its standard output and error.
 func stackyard(t testing.TB, env []string, code int, args ...string) (string, string) {
 	t.Helper()
+	return runProgram(t, binary, env, code, args...)
+}
+
+func runProgram(t testing.TB, program string, env []string, code int, args ...string) (string, string) {
+	t.Helper()
 	var stdout, stderr bytes.Buffer
-	command := exec.Command(binary, args...)
+	command := exec.Command(program, args...)
 	command.Env, command.Stdout, command.Stderr = env, &stdout, &stderr
 	_ = command.Run()
 	equal(t, "exit code of "+strings.Join(args, " ")+"\n"+stdout.String()+stderr.String(), command.ProcessState.ExitCode(), code)

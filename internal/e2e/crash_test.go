@@ -251,17 +251,18 @@ func TestProviderThatDiesInMidCreateEndsItsRunInterrupted(t *testing.T) {
 		u := ready(t)
 		u.changeWorkspace(api.WorkspaceChange{Env: api.Values{"PART_OF_BOTH_ADDRESSES": secret("shared")}})
 		u.publish("item", engine, files{"main.tf": `
-			resource "terraform_data" "shared_done" {}
-			resource "time_sleep" "shared_begun" {
+			resource "terraform_data" "done" { for_each = toset(["shared"]) }
+			resource "time_sleep" "begun" {
+			  for_each        = toset(["shared"])
 			  create_duration = "10m"
-			  depends_on      = [terraform_data.shared_done]
+			  depends_on      = [terraform_data.done]
 			}`})
 		run := u.order("item", nil)
-		eventually(t, "the provider is at work", func() bool { return strings.Contains(u.runLog(run), "_begun: Still creating") })
+		eventually(t, "the provider is at work", func() bool { return strings.Contains(u.runLog(run), "]: Still creating") })
 		u.strike("terraform-provider-time", syscall.SIGKILL)
 		run = u.reaches(run, api.RunStatusInterrupted)
 		// A masked address is still matched with the state.
-		equal(t, "unrecorded", run.Unrecorded, []api.UnrecordedResource{{Address: "time_sleep.(sensitive)_begun", Stage: api.StageFailed}})
+		equal(t, "unrecorded", run.Unrecorded, []api.UnrecordedResource{{Address: `time_sleep.begun["(sensitive)"]`, Stage: api.StageFailed}})
 		lacks(t, string(raw(u.plan(run))), "shared")
 	})
 }

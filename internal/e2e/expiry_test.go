@@ -61,12 +61,6 @@ func TestStackWarnsAndIsDestroyedWhenItsTimeIsUp(t *testing.T) {
 		u.cli(0, hold[1:]...)
 	}
 	eventually(t, "the destroy waits", func() bool { return u.stack(id).Run.Status == api.RunStatusAwaitingApproval })
-	cancelled := u.stack(id).Run
-	u.cancel(cancelled, false)
-	eventually(t, "the destroy is started again", func() bool {
-		run := u.stack(id).Run
-		return run.ID != cancelled.ID && run.Status == api.RunStatusAwaitingApproval
-	})
 	u.cli(0, "stack", "drift", id)
 	equal(t, "the destroy after a check", u.stack(id).Run.Status, api.RunStatusAwaitingApproval)
 	u.cli(0, "stack", "extend", id, "--by", "1d")
@@ -91,4 +85,28 @@ func TestInterruptedStackIsNotDestroyedUnasked(t *testing.T) {
 	worker.powerCut()
 	eventually(t, "the expiry is held", func() bool { return strings.Contains(g.stack(run.StackID).ExpiryHeld, "cut short") })
 	equal(t, "the stack's run", g.stack(run.StackID).Run.ID, run.ID)
+}
+
+func TestExpiryThatWasRejectedOrCancelledStaysSo(t *testing.T) {
+	u, rejected := withFile(t)
+	cancelled, witness := u.provision("file", inputs{"name": "b"}), u.provision("file", inputs{"name": "c"})
+	u.cli(0, "workspace", "update", "main", "--approval", "always")
+	for id, verb := range map[string]string{rejected: "reject", cancelled: "cancel"} {
+		u.expire(id)
+		eventually(t, "the destroy waits", func() bool { return u.stack(id).Run.Status == api.RunStatusAwaitingApproval })
+		u.cli(0, "run", verb, u.stack(id).Run.ID)
+	}
+	u.cli(0, "workspace", "update", "main", "--approval", "destructive")
+	for _, id := range []string{rejected, cancelled} {
+		for _, verb := range []string{"protect", "unprotect", "drift", "update"} {
+			u.cli(0, "stack", verb, id)
+		}
+	}
+	u.expire(witness) // whatever was due before it has been seen to once it is gone
+	eventually(t, "a later expiry is through", func() bool { return u.stack(witness).Status == api.StackStatusDestroyed })
+	equal(t, "files", entries(u.out), []string{"a.txt", "applies.log", "b.txt"})
+	contains(t, u.stack(rejected).ExpiryHeld, "is rejected", "give it a new expiry")
+
+	u.cli(0, "stack", "extend", cancelled, "--by", "1s")
+	eventually(t, "a new expiry counts", func() bool { return u.stack(cancelled).Status == api.StackStatusDestroyed })
 }

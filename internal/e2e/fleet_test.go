@@ -151,3 +151,29 @@ resource "terraform_data" "breaks" {
 	eventually(t, "the rollout is done", func() bool { return get[api.Rollout](u, "/v1/rollouts/"+id).Status == api.RolloutStatusDone })
 	equal(t, "upgraded", upgraded(), kinds[:5])
 }
+
+func TestRolloutJudgesThePlanThatItApplies(t *testing.T) {
+	t.Parallel()
+	u := ready(t, "STACKYARD_LEASE=10s")
+	u.changeWorkspace(api.WorkspaceChange{Approval: api.ApprovalRuleNever})
+	module := func(trigger string) files {
+		return files{"main.tf": `
+variable "size" {}
+resource "terraform_data" "this" { triggers_replace = ` + trigger + ` }
+output "id" { value = terraform_data.this.id }`}
+	}
+	u.publish("item", "", module(`"small"`))
+	changed, same := u.provision("item", inputs{"size": "small"}), u.provision("item", inputs{"size": "small"})
+	object := u.output(changed, "id")
+	u.publishSecond("item", module("var.size"))
+	previewed := u.cli(0, "rollout", "preview", "item")
+	contains(t, previewed, "2 unchanged")
+	id := regexp.MustCompile(`rol_\w+`).FindString(previewed)
+
+	u.succeeds(u.update(changed, inputs{"size": "large"}))
+	contains(t, u.cli(0, "rollout", "start", id, "--batch-size", "1"), "excludes destructive upgrades", "1 destructive", "upgraded: 1; failed: 0")
+	equal(t, "versions", []string{u.stack(changed).Version, u.stack(same).Version}, []string{"1.0.0", "2.0.0"})
+	equal(t, "object", u.output(changed, "id"), object)
+
+	contains(t, u.cli(0, "rollout", "start", id, "--include-destructive"), "upgraded: 2")
+}

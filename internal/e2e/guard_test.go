@@ -154,3 +154,42 @@ func TestWorkspaceIsDeletedOnlyOnceItHasNoLiveStack(t *testing.T) {
 	equal(t, "the old stack", u.stack(id).Status, api.StackStatusDestroyed)
 	contains(t, u.cli(1, "order", "file", "-w", "main", "--set", "name=a"), "not offered in this workspace")
 }
+
+func TestGateThatClosesWhileAComponentPlansHoldsItsLoss(t *testing.T) {
+	t.Parallel()
+	u := ready(t)
+	u.publish("gated", "", files{"main.tf": read("testdata/gated/main.tf"), "more.tf": `
+variable "size" {}
+resource "terraform_data" "sized" { triggers_replace = var.size }`})
+	u.publish("blueprint", "", files{"stackyard.hcl": `
+input "gate" { type = string }
+input "size" { type = number }
+component "part" {
+  item    = "gated"
+  version = "1.0.0"
+  inputs  = { dir = input.gate, size = input.size }
+}`})
+	u.changeWorkspace(api.WorkspaceChange{Approval: api.ApprovalRuleNever})
+	g := newGate(u)
+	id := u.provision("blueprint", inputs{"gate": g.dir, "size": 1})
+
+	var run api.Run
+	g.holdPlanOf(func() { run = u.update(id, inputs{"size": 2}) })
+	u.cli(0, "stack", "protect", id)
+	g.open()
+	contains(t, u.reaches(run, api.RunStatusAwaitingApproval).Message, "replace component.part.terraform_data.sized")
+	u.cli(0, "run", "reject", run.ID)
+	u.cli(3, "stack", "update", u.components(id)[0], "--replace", "terraform_data.sized")
+}
+
+func TestPlanThatIsHeldBackMeetsTheApprovalRuleOfItsApply(t *testing.T) {
+	t.Parallel()
+	g, _ := withWorker(t, api.EngineTerraform)
+	run := g.holdInPlan()
+	g.cli(0, "workspace", "update", "main", "--frozen")
+	g.open()
+	eventually(t, "the planned run is held", func() bool { return strings.Contains(g.run(run.ID).WaitingReason, "frozen") })
+	g.cli(0, "workspace", "update", "main", "--frozen=false", "--approval", "always")
+	g.reaches(run, api.RunStatusAwaitingApproval)
+	equal(t, "creates", g.entered("create"), 0)
+}

@@ -142,3 +142,24 @@ func TestListenerCanServeTLS(t *testing.T) {
 	_, err := tls.Dial("tcp", strings.TrimPrefix(secure.url, "https://"), &tls.Config{MinVersion: tls.VersionTLS10, MaxVersion: tls.VersionTLS11})
 	contains(t, fmt.Sprint(err), "protocol version")
 }
+
+func TestQuotaCountsThePersonThatATicketIsFor(t *testing.T) {
+	t.Parallel()
+	admin := ready(t)
+	admin.publish("network", "", example("network-plan"))
+	admin.changeWorkspace(api.WorkspaceChange{MaxStacksPerRequester: new(int32(1))})
+	created, err := admin.api.CreateTokenWithResponse(t.Context(), api.NewToken{Name: "desk", ActsOnBehalf: true, Roles: []api.ScopedRole{{Role: api.RoleRequester}}})
+	must(t, err)
+	var statuses []int
+	for i, people := range [][2]string{{"ann", "bob"}, {"ann", "bob"}, {"Ann", "carl"}, {"bob", "ann"}} {
+		statuses = append(statuses, admin.as(created.JSON201.Token).status("POST /v1/servicenow/tickets", fmt.Sprintf(
+			`{"sys_id": %q, "number": "RITM%d", "requested_for": %q, "opened_by": %q, "workspace": "main", "item": "network", "variables": {"env": "a"}}`,
+			sysIDOf(i), i, people[0], people[1])))
+	}
+	equal(t, "statuses", statuses, []int{http.StatusAccepted, http.StatusConflict, http.StatusConflict, http.StatusAccepted})
+	ann := admin.as(created.JSON201.Token, "On-Behalf-Of", "ann")
+	_, err = ann.tryOrder(api.Order{Item: "network", Inputs: inputs{"env": "a"}.encode()}, "")
+	refused(t, err, http.StatusConflict, "quota_reached")
+	_, answer := ann.tryBulk("network", "env\nb\n")
+	contains(t, answer, "quota_reached")
+}

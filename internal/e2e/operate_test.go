@@ -5,11 +5,9 @@ import (
 	"fmt"
 	"net/http"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strings"
-	"syscall"
 	"testing"
 
 	"github.com/stackyard/stackyard/api"
@@ -99,39 +97,4 @@ func TestDoctorNamesEachFaultWithItsRemedy(t *testing.T) {
 	lacks(t, again, "CREATE TABLE")
 	contains(t, run(1, "migrate"), "cut short: see Upgrading")
 	contains(t, run(1, "doctor --workers=0"), "FAIL  schema")
-}
-
-func TestBackupRestoredElsewhereGivesEmptyPlans(t *testing.T) {
-	t.Parallel()
-	u, database := withDatabases(t, api.EngineTofu)
-	u.publish("file", api.EngineTerraform, testdata("file"))
-	u.publish("folder", "", testdata("folder"))
-	u.publish("server", "", testdata("server"))
-	runs := []api.Run{u.order("database", inputs{"name": database}), u.order("file", inputs{"name": "a"}), u.order("server", inputs{"hostname": "web", "folder": "front"})}
-	for _, run := range runs {
-		u.succeeds(run)
-	}
-	password, state := u.output(runs[0].StackID, "password"), u.state(runs[1].StackID)
-
-	initdb, err := exec.LookPath("initdb")
-	must(t, err)
-	initdb, err = filepath.EvalSymlinks(initdb)
-	must(t, err)
-	restored, dump := *u.site, filepath.Join(t.TempDir(), "dump")
-	restored.database = testenv.NewDatabase(t, testenv.Postgres)
-	for _, line := range [][]string{{"pg_dump", "--format=custom", "--file", dump, u.database}, {"pg_restore", "--no-owner", "--exit-on-error", "--dbname", restored.database, dump}} {
-		if output, err := exec.Command(filepath.Join(filepath.Dir(initdb), line[0]), line[1:]...).CombinedOutput(); err != nil {
-			t.Fatalf("%s: %v\n%s", line[0], err, output)
-		}
-	}
-	u.signal(syscall.SIGTERM)
-	u.exitCode()
-
-	u = restored.serve().as(u.token)
-	equal(t, "what was stored", u.output(runs[0].StackID, "password")+u.state(runs[1].StackID), password+state)
-	equal(t, "stacks", len(u.stacks()), 4)
-	for _, stack := range u.stacks() {
-		plan := u.plan(u.succeeds(u.start(stack.ID, api.NewRun{Action: api.ActionUpdate, Preview: true})))
-		equal(t, "changes to "+stack.Name, len(plan.Resources)+len(plan.Drift), 0)
-	}
 }

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"encoding/json"
 	"net/http"
 	"path/filepath"
 	"testing"
@@ -54,4 +55,31 @@ approve contains sprintf("%s has no ticket", [input.stackyard.owner]) if {
 		u.cli(0, "policy", "delete", "broken")
 		u.succeeds(u.update(run.StackID, nil))
 	})
+}
+
+func TestPolicyFromHCPTerraformDeniesAPreviewThatThenFailsItsPipeline(t *testing.T) {
+	t.Parallel()
+	u := ready(t)
+	u.publish("file", "", testdata("file"))
+	u.setPolicy("hcp", `package terraform.policies.words
+import input.plan as tfplan
+import input.run as tfrun
+deny[msg] {
+  tfplan.resource_changes[_].change.after.content == "forbidden"
+  tfrun.speculative
+  not tfrun.is_destroy
+  msg := sprintf("%s of %s, by %s", [tfrun.workspace.name, tfrun.organization.name, tfrun.created_by])
+}`)
+	preview := []string{"order", "file", "-w", "main", "--set", "name=a", "--preview", "--json", "--set"}
+	stdout, progress := stackyard(t, u.cliEnv(), 1, append(preview, "text=forbidden")...)
+	var run api.Run
+	must(t, json.Unmarshal([]byte(stdout), &run))
+	equal(t, "denied", run.Denied, true)
+	contains(t, progress, "denied by the policy hcp: main of acme, by admin")
+	u.cli(1, "run", "log", run.ID, "--follow")
+	lacks(t, u.cli(0, append(preview, "text=fine")...), "denied")
+
+	file := filepath.Join(t.TempDir(), "old.rego")
+	write(t, "package main\ndeny contains \"a\" if input.tfplan.resource_changes[_]", file)
+	contains(t, u.cli(1, "policy", "set", "old", file), "old.rego:2", "input.tfplan", "never such a field")
 }

@@ -3,6 +3,7 @@ package e2e
 import (
 	"net/http"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stackyard/stackyard/api"
@@ -118,5 +119,64 @@ output "y" { value = terraform_data.a["y"].id }`})
 		u.succeeds(u.approve(u.stack(id).Run))
 		equal(t, "x is the same", u.output(id, "x") == x, false)
 		equal(t, "y", u.output(id, "y"), y)
+	})
+}
+
+func TestEphemeralResourceIsNoChange(t *testing.T) {
+	onBothEngines(t, func(t *testing.T, engine api.Engine) {
+		u := ready(t)
+		u.publish("item", engine, files{"main.tf": `
+variable "v" {}
+ephemeral "random_password" "p" { length = 12 }
+resource "terraform_data" "d" { input = var.v }`})
+		first := u.succeeds(u.order("item", inputs{"v": "1"}))
+		equal(t, "changes of the order", first.Changes, api.Changes{Add: 1})
+		equal(t, "changes of the update", u.succeeds(u.update(first.StackID, inputs{"v": "2"})).Changes, api.Changes{Change: 1})
+		equal(t, "drift", u.check(first.StackID), nil)
+		equal(t, "changes of the destroy", u.succeeds(u.destroy(first.StackID)).Changes, api.Changes{Destroy: 1})
+	})
+}
+
+func TestApproverSeesChecksAndWarningsWithThePlan(t *testing.T) {
+	onBothEngines(t, func(t *testing.T, engine api.Engine) {
+		u := ready(t)
+		u.publish("item", engine, files{"main.tf": `
+variable "v" { default = 1 }
+resource "terraform_data" "x" { triggers_replace = var.v }
+data "null_data_source" "old" {}
+check "size" {
+  assert {
+    condition     = var.v < 2
+    error_message = "Size is unwise."
+  }
+}`})
+		run := u.reaches(u.update(u.provision("item", nil), inputs{"v": 2}), api.RunStatusAwaitingApproval)
+		plan := u.plan(run)
+		equal(t, "checks", plan.Checks, []api.PlannedCheck{{Address: "check.size", Status: "fail", Problems: []string{"Size is unwise."}}})
+		contains(t, strings.Join(plan.Warnings, " "), "Deprecated", "data.null_data_source.old")
+		contains(t, u.cli(0, "run", "plan", run.ID), "check.size: fail. Size is unwise.", "Warning: Deprecated")
+		contains(t, u.signedIn().visit("GET /runs/"+run.ID, "").body, "check.size fails. Size is unwise.")
+	})
+}
+
+func TestDeposedObjectHasItsOwnClaimInThePlan(t *testing.T) {
+	onBothEngines(t, func(t *testing.T, engine api.Engine) {
+		u := ready(t)
+		u.publish("item", engine, files{"main.tf": `
+variable "dir" {}
+variable "name" {}
+resource "local_file" "f" {
+  filename = "${var.dir}/${var.name}"
+  content  = "x"
+  lifecycle { create_before_destroy = true }
+  provisioner "local-exec" { command = "test ${var.name} != two" }
+}`})
+		id := u.provision("item", inputs{"name": "one"})
+		u.reaches(u.approve(u.rename(id, "two")), api.RunStatusFailed)
+		objects := map[api.ResourceAction]string{}
+		for _, r := range u.plan(u.rename(id, "three")).Resources {
+			objects[r.Action] = strings.ReplaceAll(r.Claim.Object, u.out, "")
+		}
+		equal(t, "objects", objects, map[api.ResourceAction]string{"replace": `local_file "/three"`, "delete": `local_file "/one"`})
 	})
 }

@@ -169,7 +169,7 @@ func TestLinkInARunFolderDoesNotLeadTheWorkerOutside(t *testing.T) {
 		resource "terraform_data" "b" {
 		  provisioner "local-exec" { command = "ln -s ` + private + ` $HOME/a; ln -s ` + private + ` $TMPDIR/a; ln -sf ` + private + `/bait terraform.tfstate; sleep 0.5" }
 		}`})
-	run := u.approve(u.reaches(u.start(id, api.NewRun{Action: api.ActionUpdate, Version: "1.0.1"}), api.RunStatusAwaitingApproval))
+	run := u.approve(u.reaches(u.start(id, api.NewRun{Action: api.ActionUpdate, Version: "1.0.1", Unset: []string{"script"}}), api.RunStatusAwaitingApproval))
 	u.reaches(run, api.RunStatusInterrupted)
 	lacks(t, u.state(id), "canary")
 	u.awaitClean()

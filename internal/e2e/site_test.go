@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"cmp"
 	"crypto/rand"
 	"os"
 	"os/exec"
@@ -27,6 +28,7 @@ type site struct {
 	out      string
 	env      []string
 	through  []string // a program that starts each process
+	release  string   // the binary of an earlier release, to run in place of today's
 }
 
 func newSite(t testing.TB, env ...string) *site { return newSiteOn(t, testenv.Postgres, env...) }
@@ -71,7 +73,7 @@ func (s *site) launch(dataDir string, args ...string) *process {
 	defer log.Close()
 	temp, err := os.MkdirTemp("", "sy") // short, for providers' sockets
 	must(s.t, err)
-	line := slices.Concat(s.through, []string{binary}, args)
+	line := slices.Concat(s.through, []string{cmp.Or(s.release, binary)}, args)
 	p.command = exec.Command(line[0], line[1:]...)
 	p.command.Stdout, p.command.Stderr = log, log
 	p.command.Env = append([]string{

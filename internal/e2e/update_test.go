@@ -87,7 +87,7 @@ func TestUpgradeThatDropsAProviderDestroysItsResources(t *testing.T) {
 		u.publish("file", engine, testdata("file"))
 		id := u.provision("file", inputs{"name": "a"})
 		u.publish("file", engine, files{"main.tf": `resource "random_pet" "a" {}`})
-		u.succeedsIfApproved(u.start(id, api.NewRun{Action: api.ActionUpdate, Version: "1.0.1"}))
+		u.succeedsIfApproved(u.start(id, api.NewRun{Action: api.ActionUpdate, Version: "1.0.1", Unset: []string{"name"}}))
 		equal(t, "files", entries(u.out), []string{"applies.log"})
 		equal(t, "state", addresses(t, u.state(id)), []string{"random_pet.a"})
 		equal(t, "inputs", u.stack(id).Inputs, api.Inputs{})

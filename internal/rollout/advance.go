@@ -172,6 +172,9 @@ func (t turn) isExcluded(ctx context.Context, run stack.Run) (bool, error) {
 		return false, nil
 	}
 	review, err := t.stacks.PlanIn(ctx, t.tx, t.actor, run.ID)
+	if fault.Is(err, fault.NotFound) { // it has been pruned
+		return false, nil
+	}
 	return review.Harm() != "", err
 }
 

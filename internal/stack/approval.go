@@ -85,7 +85,9 @@ func (s *Service) awaitsApproval(ctx context.Context, l *locked) error {
 
 // checkDigest fails unless the run awaits approval of this digest. For an outdated one, it says what has changed.
 func (s *Service) checkDigest(ctx context.Context, l *locked, digest string) error {
-	if why := formerDigests(l.run)[digest]; why != "" && digest != l.run.PlanDigest {
+	// Two plans that are made within a second can have the same digest.
+	isCurrent := digest == l.run.PlanDigest && !l.run.Denied
+	if why := formerDigests(l.run)[digest]; why != "" && !isCurrent {
 		return fault.New(fault.WrongDigest, "That digest is of an earlier plan of this run. %s, so it was planned again: review the new plan.", why)
 	}
 	if err := s.awaitsApproval(ctx, l); err != nil || digest == l.run.PlanDigest {

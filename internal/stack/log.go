@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"iter"
-	"regexp"
 	"slices"
 	"strconv"
 	"time"
@@ -32,20 +31,6 @@ func (l Line) Masked(mask seal.Mask) Line {
 		step.Address, step.ID = mask.Address(step.Address), mask.Apply(step.ID)
 		l.Step = &step
 	}
-	return l
-}
-
-var idInText = regexp.MustCompile(`(?s)(complete after \S+) \[\w+=.*`)
-
-// withoutNewID takes out the id that a step has ended with. Only a whole state shows whether that id is a secret.
-func (l Line) withoutNewID() Line {
-	if l.Step == nil || l.Step.Stage != engine.Finished {
-		return l
-	}
-	step := *l.Step
-	step.ID = ""
-	l.Step = &step
-	l.Text = idInText.ReplaceAllString(l.Text, "$1")
 	return l
 }
 
@@ -178,13 +163,9 @@ func (s *Service) progress(ctx context.Context, actor tenant.Actor, runID string
 			return p, err
 		}
 		for _, line := range lines {
-			if line.Number <= after {
-				continue
+			if line.Number > after {
+				p.Lines = append(p.Lines, line.Masked(mask))
 			}
-			if p.Run.Status != Succeeded {
-				line = line.withoutNewID()
-			}
-			p.Lines = append(p.Lines, line.Masked(mask))
 		}
 	}
 	return p, nil

@@ -28,7 +28,11 @@ func (a *attempt) apply(ctx context.Context) error {
 
 	// An error or a warning may quote a secret that this apply has made, which only its last state can tell.
 	var heldBack []engine.Message
+	var created []engine.Step
 	settings.Emit = func(m engine.Message) {
+		if m.Step != nil && m.Step.Stage == engine.Finished && m.Step.Action == "create" && m.Step.ID != "" {
+			created = append(created, *m.Step)
+		}
 		if m.Level != "info" && len(heldBack) < maxHeldBack {
 			heldBack = append(heldBack, m)
 		} else {
@@ -44,6 +48,9 @@ func (a *attempt) apply(ctx context.Context) error {
 	for _, m := range heldBack {
 		a.journal.add(m)
 	}
+	if err == nil && whole {
+		a.logIDs(created)
+	}
 	if err := a.saveFinal(final); err != nil {
 		return err
 	}
@@ -58,4 +65,11 @@ func (a *attempt) apply(ctx context.Context) error {
 		return err
 	}
 	return verdict{Cause: stack.Broke, Killed: true, Detail: "the engine left no whole state file"}
+}
+
+// logIDs is for an apply that has succeeded, since its state has every value that the module marks as sensitive.
+func (a *attempt) logIDs(created []engine.Step) {
+	for _, step := range created {
+		a.journal.add(engine.Message{Level: "info", Text: step.Address + ": Created [id=" + step.ID + "]"})
+	}
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 	"sync"
 	"time"
@@ -76,7 +77,8 @@ func (j *journal) use(mask seal.Mask) {
 func (j *journal) add(m engine.Message) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	line := stack.Line{Time: time.Now().UTC(), Level: m.Level, Text: m.Text, Step: m.Step}.Masked(j.mask)
+	line := stack.Line{Time: time.Now().UTC(), Level: m.Level, Text: m.Text, Step: m.Step}
+	line = withoutNewID(line).Masked(j.mask)
 	if line.Text = shorten(line.Text); line.Step != nil {
 		line.Step.ID = shorten(line.Step.ID)
 		j.steps = append(j.steps, *m.Step) // unmasked, to be compared with the state
@@ -93,6 +95,20 @@ func (j *journal) add(m engine.Message) {
 	case j.wake <- struct{}{}:
 	default:
 	}
+}
+
+var idInText = regexp.MustCompile(`(?s)(complete after \S+) \[\w+=.*`)
+
+// withoutNewID takes out the id that a step has ended with. Only a whole state shows whether that id is a secret.
+func withoutNewID(line stack.Line) stack.Line {
+	if line.Step == nil || line.Step.Stage != engine.Finished {
+		return line
+	}
+	step := *line.Step
+	step.ID = ""
+	line.Step = &step
+	line.Text = idInText.ReplaceAllString(line.Text, "$1")
+	return line
 }
 
 func (j *journal) run() {

@@ -1,3 +1,25 @@
+-- One row, by which the service notices that it has been restored from a backup.
+CREATE TABLE installation (
+    id          uuid PRIMARY KEY DEFAULT gen_random_uuid(),
+    location    text NOT NULL, -- what database_location returned when the service was set up, or last resumed
+    beat        bigint NOT NULL, -- only rises, so a process that remembers a higher one knows that the database has gone back
+    beat_at     timestamptz NOT NULL, -- stays as the backup has it while the service is paused
+    restored_at timestamptz -- when the restore was noticed; null again once the operator has resumed the service
+);
+
+-- A dump that is restored lands in another cluster, database or table. A standby has the same three as its primary.
+CREATE FUNCTION database_location() RETURNS text LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN concat_ws('/', (pg_control_system()).system_identifier,
+        (SELECT oid FROM pg_database WHERE datname = current_database()), 'installation'::regclass::oid);
+END $$;
+
+-- pg_restore makes tables in the order of their names, and loads each in one transaction.
+-- That shows a dump from before this table existed, which has been restored and not used since. It comes before any write to runs.
+INSERT INTO installation (location, beat, beat_at, restored_at)
+SELECT database_location(), extract(epoch FROM now()) * 1000, coalesce((SELECT max(created_at) FROM audit), now()),
+       CASE WHEN 'audit'::regclass::oid < 'tenants'::regclass::oid AND (SELECT count(DISTINCT xmin::text) FROM runs) = 1 THEN now() END;
+
 -- A policy denies the run's plan.
 ALTER TABLE runs ADD COLUMN denied boolean NOT NULL DEFAULT false;
 UPDATE runs SET denied = true WHERE message LIKE '%: the plan is denied by the policy %';
@@ -37,28 +59,6 @@ CREATE TABLE outdated_claims (
 INSERT INTO outdated_claims
 SELECT DISTINCT tenant_id, stack_id FROM resources
 WHERE type ~ '^(aws|azurerm|google|helm|kubectl|kubernetes|postgresql|vault|vsphere)_';
-
--- One row, by which the service notices that it has been restored from a backup.
-CREATE TABLE installation (
-    id          uuid PRIMARY KEY DEFAULT gen_random_uuid(),
-    location    text NOT NULL, -- what database_location returned when the service was set up, or last resumed
-    beat        bigint NOT NULL, -- only rises, so a process that remembers a higher one knows that the database has gone back
-    beat_at     timestamptz NOT NULL, -- stays as the backup has it while the service is paused
-    restored_at timestamptz -- when the restore was noticed; null again once the operator has resumed the service
-);
-
--- A dump that is restored lands in another cluster, database or table. A standby has the same three as its primary.
-CREATE FUNCTION database_location() RETURNS text LANGUAGE plpgsql STABLE AS $$
-BEGIN
-    RETURN concat_ws('/', (pg_control_system()).system_identifier,
-        (SELECT oid FROM pg_database WHERE datname = current_database()), 'installation'::regclass::oid);
-END $$;
-
--- pg_restore makes tables in the order of their names, and loads each in one transaction.
--- That shows a dump from before this table existed, which has been restored and not used since.
-INSERT INTO installation (location, beat, beat_at, restored_at)
-SELECT database_location(), extract(epoch FROM now()) * 1000, coalesce((SELECT max(created_at) FROM audit), now()),
-       CASE WHEN 'audit'::regclass::oid < 'tenants'::regclass::oid AND (SELECT count(DISTINCT xmin::text) FROM runs) = 1 THEN now() END;
 
 -- A restore under running processes pauses them before any of them has noticed it.
 CREATE FUNCTION is_paused() RETURNS boolean LANGUAGE plpgsql STABLE COST 1 AS $$

@@ -22,8 +22,8 @@ func buildRelease(t *testing.T, commit string) string {
 	dir := t.TempDir()
 	build := exec.Command("sh", "-ec", `
 		git -C "$1" archive -o "$PWD/source.tar" "$2" && tar -xf source.tar
-		go build -trimpath -buildvcs=false -o stackyard ./cmd/stackyard
-		rm -r api && cp -R "$1/api" "$1/go.mod" "$1/go.sum" . && go build -trimpath ./internal/cli`, "-", repositoryRoot(t), commit)
+		go build -buildvcs=false -o stackyard ./cmd/stackyard
+		rm -r api && cp -R "$1/api" "$1/go.mod" "$1/go.sum" . && go build ./internal/cli`, "-", repositoryRoot(t), commit)
 	build.Dir = dir
 	if output, err := build.CombinedOutput(); err != nil {
 		t.Fatalf("build %s, which needs a clone with its history: %v\n%s", commit, err, output)
@@ -159,7 +159,7 @@ func keeps(t *testing.T, path string, today, earlier any) {
 
 func TestWhatSchema7StoredOpensAndGoesOn(t *testing.T) {
 	t.Parallel()
-	s := newSite(t)
+	s := newSite(t, "STACKYARD_PUBLIC_URL=https://stackyard.example")
 	release := buildRelease(t, schema7)
 	s.release = release
 	o := &oldSite{twoServers: addTwoServers(t, s.serve().tenant("acme"))}

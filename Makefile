@@ -7,7 +7,7 @@ need := deploy/tools.sh "$(TOOLS)"
 tool := CGO_ENABLED=1 go tool -modfile=tools/go.mod
 test := STACKYARD_TEST_MIRROR="$(TOOLS)/providers" go test -count=1
 
-.PHONY: build dist dev fuzz check-deploy test test-tools chaos screenshots bench lint generate verify
+.PHONY: build dist dev fuzz check-deploy test test-systems test-tools chaos screenshots bench lint generate verify
 
 build:
 	go build -o bin/stackyard ./cmd/stackyard
@@ -29,6 +29,12 @@ test-tools:
 # ARGS narrows it: make test ARGS='-run Approval ./internal/e2e'
 test: test-tools
 	$(test) -timeout 30m -parallel 4 $(or $(ARGS),./...)
+
+# Against Kubernetes, moto, Vault, Gitea and the newest Terraform, with no route out. ARGS narrows it: make test-systems ARGS=Vault
+test-systems:
+	@$(need) postgres tofu ip systems
+	PATH="$(TOOLS)/systems:$$PATH" STACKYARD_TEST_MIRROR="$(TOOLS)/providers-systems" go test -count=1 -tags systems \
+		-exec "$(CURDIR)/deploy/offline.sh" -timeout 20m -parallel 3 -run '^TestOn$(or $(ARGS),[A-Z])' ./internal/e2e
 
 # SEED chooses the faults: make chaos SEED=7
 chaos: test-tools

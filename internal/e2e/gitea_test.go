@@ -1,0 +1,99 @@
+//go:build systems
+
+package e2e
+
+import (
+	"encoding/base64"
+	"fmt"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/stackyard/stackyard/api"
+	"github.com/stackyard/stackyard/internal/testenv"
+)
+
+const giteaPassword = "canary-password"
+
+// startGitea starts a git host with the user "platform", whose pushes make private repositories.
+func startGitea(t *testing.T) (gitea system, certFile string) {
+	dir := t.TempDir()
+	tls := newLoopbackTLS(t, dir)
+	port := freePort(t)
+	database := testenv.NewDatabase(t, testenv.Postgres)
+	write(t, fmt.Sprintf(`
+[server]
+PROTOCOL = https
+HTTP_ADDR = 127.0.0.1
+HTTP_PORT = %s
+CERT_FILE = %s
+KEY_FILE = %s
+OFFLINE_MODE = true
+DISABLE_SSH = true
+[database]
+DB_TYPE = postgres
+HOST = 127.0.0.1:%d
+NAME = %s
+USER = postgres
+PASSWD = %s
+[security]
+INSTALL_LOCK = true
+[repository]
+ENABLE_PUSH_CREATE_USER = true
+DEFAULT_PUSH_CREATE_PRIVATE = true
+[cron.update_checker]
+ENABLED = false
+`, port, tls.certFile, tls.keyFile, testenv.Postgres.Port, strings.Split(filepath.Base(database), "?")[0], testenv.Postgres.Password), dir, "app.ini")
+
+	command := func(args ...string) *exec.Cmd {
+		c := exec.Command("gitea", append(args, "--work-path", dir, "--config", filepath.Join(dir, "app.ini"))...)
+		c.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + dir, "USER=git"}
+		// It refuses to run as root, so it gets another id in a user namespace.
+		c.SysProcAttr = &syscall.SysProcAttr{
+			Cloneflags:  syscall.CLONE_NEWUSER,
+			UidMappings: []syscall.SysProcIDMap{{ContainerID: 1000, HostID: os.Getuid(), Size: 1}},
+			GidMappings: []syscall.SysProcIDMap{{ContainerID: 1000, HostID: os.Getgid(), Size: 1}},
+		}
+		return c
+	}
+	keepRunning(t, command("web"))
+	login := base64.StdEncoding.EncodeToString([]byte("platform:" + giteaPassword))
+	gitea = system{t: t, url: "https://127.0.0.1:" + port, client: tls.client, header: http.Header{}}
+	gitea.await("/api/healthz")
+	output, err := command("admin", "user", "create", "--admin", "--username", "platform", "--password", giteaPassword,
+		"--email", "platform@example.com").CombinedOutput()
+	if err != nil {
+		t.Fatalf("%v\n%s", err, output)
+	}
+	gitea.header.Set("Authorization", "Basic "+login)
+	return gitea, tls.certFile
+}
+
+func TestOnGiteaAPrivateRepositoryIsPublishedAndItsNewTagsAreFound(t *testing.T) {
+	t.Parallel()
+	gitea, certFile := startGitea(t)
+	remote := gitea.url + "/platform/modules.git"
+	withLogin := strings.Replace(remote, "//", "//platform:"+giteaPassword+"@", 1)
+	push := "GIT_SSL_CAINFO=" + certFile + " git push -q --tags " + withLogin + " main"
+	repository := newRepository(t)
+	git(t, repository, push)
+	contains(t, gitea.do("GET /api/v1/repos/platform/modules", ""), `"private":true`)
+
+	u := ready(t, allowLoopback, "SSL_CERT_FILE="+certFile)
+	password := filepath.Join(t.TempDir(), "password")
+	write(t, giteaPassword, password)
+	publish := []string{"catalog", "publish", remote, "--item", "item", "--subdir", "env", "--ref", "v1.0.0"}
+	contains(t, u.cli(1, publish...), "refused the credentials")
+	contains(t, u.cli(0, append(publish, "--git-username", "platform", "--git-password-file", password)...), "item 1.0.0 is ready")
+	equal(t, "output", u.output(u.provision("item", nil), "v"), "first")
+
+	git(t, repository, "git tag v1.1.0; "+push)
+	contains(t, u.cli(0, "catalog", "discover", "item"), "1.1.0")
+	eventually(t, "the new version is ready", func() bool { return get[api.Item](u, "/v1/catalog/item").LatestVersion == "1.1.0" })
+	equal(t, "output", u.output(u.provision("item", nil), "v"), "second")
+	lacks(t, u.everything()+u.log(), giteaPassword)
+}

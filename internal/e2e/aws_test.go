@@ -39,7 +39,10 @@ variable "name" { type = string }
 resource "aws_s3_bucket" "this" {
   bucket        = var.name
   force_destroy = true
-  tags          = { team = "shop" }
+}
+resource "aws_s3_bucket_versioning" "this" {
+  bucket = aws_s3_bucket.this.bucket
+  versioning_configuration { status = "Enabled" }
 }`})
 	u.publish("object", api.EngineTofu, files{"main.tf": `
 resource "aws_s3_object" "page" {
@@ -52,18 +55,18 @@ resource "aws_s3_object" "page" {
 	id := u.succeeds(order).StackID
 	s3.do("PUT /sibling/kept", "hello")
 	siblingNow := func() string {
-		return u.state(sibling) + s3.do("GET /sibling?tagging", "") + s3.do("GET /sibling/kept", "")
+		return u.state(sibling) + s3.do("GET /sibling?versioning", "") + s3.do("GET /sibling/kept", "")
 	}
 	before := siblingNow()
 
 	replaced := u.succeeds(u.approve(u.rename(id, "second")))
-	equal(t, "changes", replaced.Changes, api.Changes{Replace: 1})
+	equal(t, "changes", replaced.Changes, api.Changes{Replace: 2})
 	equal(t, "the first bucket exists", s3.has("/first"), false)
 
-	s3.do("DELETE /second?tagging", "")
-	equal(t, "findings", u.check(id), []string{"aws_s3_bucket.this will_revert update"})
+	s3.do("PUT /second?versioning", "<VersioningConfiguration><Status>Suspended</Status></VersioningConfiguration>")
+	equal(t, "findings", u.check(id), []string{"aws_s3_bucket_versioning.this will_revert update"})
 	u.succeeds(u.update(id, nil))
-	contains(t, s3.do("GET /second?tagging", ""), "shop")
+	contains(t, s3.do("GET /second?versioning", ""), "Enabled")
 
 	tenant := u.provision("object", nil)
 	contains(t, u.reaches(u.destroy(id), api.RunStatusFailed).Message, tenant, "aws_s3_object.page")

@@ -91,6 +91,7 @@ output "id" { value = aws_route53_zone.this.zone_id }`})
 	zone := u.provision("zone", nil)
 	zoneID := u.output(zone, "id")
 	owner := u.provision("objects", inputs{"zone_id": zoneID})
-	u.ownsEveryRow("aws", owner, u.order("objects", inputs{"zone_id": "/hostedzone/" + zoneID, "respelled": true}))
+	second := u.order("objects", inputs{"zone_id": "/hostedzone/" + zoneID, "respelled": true})
+	u.ownsEveryRow("aws", owner, second, "aws_cloudwatch_metric_alarm") // moto lacks the protocol that the provider has for alarms
 	contains(t, u.reaches(u.destroy(zone), api.RunStatusFailed).Message, owner, "aws_route53_record.this")
 }

@@ -131,14 +131,14 @@ func claimedTypes(provider string) (rows [][]string) {
 }
 
 // ownsEveryRow fails unless a stack has an object for each of a provider's rows, and the plan of a second order is refused each.
-func (u *user) ownsEveryRow(provider, ownerID string, second api.Run) {
+func (u *user) ownsEveryRow(provider, ownerID string, second api.Run, except ...string) {
 	u.t.Helper()
 	contested := map[string]string{}
 	for _, r := range u.plan(u.reaches(second, api.RunStatusFailed)).Resources {
 		contested[r.Address] = r.Claim.ClaimedBy
 	}
 	claims := u.claims(ownerID)
-	rows := claimedTypes(provider)
+	rows := slices.DeleteFunc(claimedTypes(provider), func(types []string) bool { return slices.Contains(except, types[0]) })
 	equal(u.t, "the table has rows", len(rows) > 0, true)
 	for _, types := range rows {
 		i := slices.IndexFunc(claims, func(c api.Claim) bool {

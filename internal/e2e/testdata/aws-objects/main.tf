@@ -1,4 +1,5 @@
-# One object for each AWS row of the claims table. With respelled, each has another spelling of its name, where AWS has one.
+# One object for each AWS row of the claims table that moto serves.
+# With respelled, each has another spelling of its name, where AWS has one.
 
 variable "zone_id" { type = string }
 
@@ -109,16 +110,6 @@ resource "aws_rds_cluster" "this" {
 }
 
 resource "aws_cloudwatch_log_group" "this" { name = "shop" }
-
-resource "aws_cloudwatch_metric_alarm" "this" {
-  alarm_name          = "shop"
-  namespace           = "shop"
-  metric_name         = "orders"
-  statistic           = "Sum"
-  period              = 60
-  evaluation_periods  = 1
-  comparison_operator = "LessThanThreshold"
-}
 
 resource "aws_cloudwatch_event_rule" "this" {
   name                = "shop"

@@ -2527,6 +2527,11 @@ components:
         run_id: { type: string }
         action: { $ref: "#/components/schemas/Action" }
         digest: { type: string }
+        moved_from: { type: string, description: The address that its stack has had until this run. }
+        retain:
+          type: boolean
+          description: "Its new `retain`, if the run changes that."
+          x-go-type-skip-optional-pointer: false
     RulingLevel:
       type: string
       enum: [deny, approve, warn]

@@ -4,7 +4,6 @@ import (
 	"github.com/stackyard/stackyard/internal/outbox"
 	"github.com/stackyard/stackyard/internal/servicenow"
 	"github.com/stackyard/stackyard/internal/webhook"
-	"github.com/stackyard/stackyard/internal/worker"
 )
 
 // integrations are the services that call other systems. The processes that serve the API run them.
@@ -14,11 +13,11 @@ type integrations struct {
 	serviceNow *servicenow.Service
 }
 
-func (s *settings) integrate(services worker.Services) (i integrations) {
+func (s *settings) integrate(all services) (i integrations) {
 	s.delivery.Guard = s.guard
-	i.outbox = outbox.NewService(services.DB, services.Keys, s.delivery)
+	i.outbox = outbox.NewService(all.DB, all.Keys, s.delivery)
 	i.webhooks = webhook.NewService(i.outbox)
-	i.serviceNow = &servicenow.Service{DB: services.DB, Outbox: i.outbox, Catalog: services.Catalog, Workspaces: services.Workspaces, Stacks: services.Stacks}
+	i.serviceNow = &servicenow.Service{DB: all.DB, Outbox: i.outbox, Catalog: all.Catalog, Workspaces: all.Workspaces, Stacks: all.Stacks}
 	i.outbox.Use(outbox.Webhook, i.webhooks)
 	i.outbox.Use(outbox.ServiceNow, i.serviceNow)
 	return i

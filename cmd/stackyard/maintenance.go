@@ -12,7 +12,6 @@ import (
 	"github.com/stackyard/stackyard/internal/seal"
 	"github.com/stackyard/stackyard/internal/store"
 	"github.com/stackyard/stackyard/internal/tenant"
-	"github.com/stackyard/stackyard/internal/worker"
 )
 
 func keysCommand() *cobra.Command {
@@ -20,7 +19,7 @@ func keysCommand() *cobra.Command {
 		Use: "generate", Short: "Print a new key for STACKYARD_KEYS", Args: cobra.NoArgs,
 		Run: func(*cobra.Command, []string) { fmt.Println(seal.NewKey()) },
 	}
-	rotate := servicesCommand("rotate", "Encrypt everything anew with the first key, beside running servers", 0, func(ctx context.Context, s worker.Services, _ []string) error {
+	rotate := servicesCommand("rotate", "Encrypt everything anew with the first key, beside running servers", 0, func(ctx context.Context, s services, _ []string) error {
 		err := rekey.Rotate(ctx, s.DB, s.Keys, func(column string, rows int) { fmt.Printf("%s: %d\n", column, rows) })
 		if err == nil {
 			fmt.Printf("Everything is encrypted with the key %s. Once each worker's spool is empty, the other keys can go.\n", s.Keys.IDs()[0])
@@ -45,7 +44,7 @@ func migrateCommand() *cobra.Command {
 }
 
 func recoverCommand() *cobra.Command {
-	return servicesCommand("recover TENANT", "Print a day's admin token for a tenant that has lost its own", 1, func(ctx context.Context, s worker.Services, args []string) error {
+	return servicesCommand("recover TENANT", "Print a day's admin token for a tenant that has lost its own", 1, func(ctx context.Context, s services, args []string) error {
 		token, err := tenant.Recover(ctx, s.DB, args[0])
 		if err == nil {
 			fmt.Println(token.Secret)
@@ -55,14 +54,14 @@ func recoverCommand() *cobra.Command {
 }
 
 // servicesCommand is a databaseCommand that also needs the keys, and a schema that is up to date.
-func servicesCommand(use, short string, args int, run func(context.Context, worker.Services, []string) error) *cobra.Command {
+func servicesCommand(use, short string, args int, run func(context.Context, services, []string) error) *cobra.Command {
 	return databaseCommand(use, short, args, func(ctx context.Context, s *settings, args []string) error {
-		services, err := s.connect(ctx, slog.Default())
+		all, err := s.connect(ctx, slog.Default())
 		if err != nil {
 			return err
 		}
-		defer services.DB.Close()
-		return run(ctx, services, args)
+		defer all.DB.Close()
+		return run(ctx, all, args)
 	})
 }
 

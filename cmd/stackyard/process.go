@@ -14,7 +14,6 @@ import (
 	"time"
 
 	"github.com/stackyard/stackyard/internal/rekey"
-	"github.com/stackyard/stackyard/internal/restore"
 	"github.com/stackyard/stackyard/internal/worker"
 )
 
@@ -57,25 +56,25 @@ func newProcess(s settings) *process {
 
 // run serves the API on listener, if there is one, and works until the drain is over.
 func (p *process) run(listener net.Listener) error {
-	services, err := p.connect(p.drain, p.log)
+	all, err := p.connect(p.drain, p.log)
 	if err != nil {
 		return err
 	}
-	defer services.DB.Close()
+	defer all.DB.Close()
 	var w *worker.Worker
 	if p.worker.Slots > 0 {
-		if w, err = worker.New(p.drain, p.worker, services); err != nil {
+		if w, err = worker.New(p.drain, p.worker, all.forWorker()); err != nil {
 			return err
 		}
 		if exposure := p.exposure(); exposure != "" {
 			p.log.Warn(exposure)
 		}
 	}
-	if err := rekey.Admit(p.drain, services.DB, services.Keys); err != nil {
+	if err := rekey.Admit(p.drain, all.DB, all.Keys); err != nil {
 		return err
 	}
-	restores := restore.NewWatch(services.DB, p.worker.Engine.DataDir, p.log)
-	if err := p.catchUp(services, restores); err != nil {
+	loops := all.upkeep(p.worker)
+	if err := loops.CatchUp(p.drain); err != nil {
 		return err
 	}
 
@@ -83,17 +82,16 @@ func (p *process) run(listener net.Listener) error {
 	var background sync.WaitGroup
 	defer background.Wait()
 	defer exit()
-	background.Go(func() { services.DB.Listen(alive) })
-	background.Go(func() { worker.Reap(alive, services, restores, p.worker.Lease) })
-	background.Go(func() { worker.Coordinate(alive, services, p.worker.Lease) })
+	background.Go(func() { all.DB.Listen(alive) })
+	background.Go(func() { loops.Run(alive) })
 	if p.metricsListen != "" {
-		background.Go(func() { p.stop(p.serveMetrics(alive, services.DB, w, listener != nil)) })
+		background.Go(func() { p.stop(p.serveMetrics(alive, all.DB, w, listener != nil)) })
 	}
 	if listener != nil {
-		background.Go(func() { p.keep.Run(alive, services.DB, p.log) })
-		i := p.integrate(services)
+		background.Go(func() { p.keep.Run(alive, all.DB, p.log) })
+		i := p.integrate(all)
 		background.Go(func() { i.outbox.Run(alive, p.log) })
-		background.Go(func() { p.stop(p.serve(alive, listener, services, i)) })
+		background.Go(func() { p.stop(p.serve(alive, listener, all, i)) })
 	}
 	if w != nil {
 		p.stop(w.Run(p.drain, p.halt))
@@ -103,17 +101,6 @@ func (p *process) run(listener net.Listener) error {
 		return err
 	}
 	return nil
-}
-
-// catchUp does what must be done before any request or run: it looks for a restore, and finishes what migrations cannot.
-func (p *process) catchUp(services worker.Services, restores *restore.Watch) error {
-	if err := restores.Check(p.drain); err != nil {
-		return err
-	}
-	if err := services.Catalog.TraceAddresses(p.drain); err != nil {
-		return err
-	}
-	return services.Stacks.RenewOutdatedClaims(p.drain, p.log)
 }
 
 // exposure says what the settings leave open to a module's code, or returns "".

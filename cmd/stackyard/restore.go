@@ -12,19 +12,18 @@ import (
 
 	"github.com/stackyard/stackyard/internal/cli"
 	"github.com/stackyard/stackyard/internal/restore"
-	"github.com/stackyard/stackyard/internal/worker"
 )
 
 func restoreCommand() *cobra.Command {
-	check := afterRestore("check", "List what a restored backup may be wrong about", func(ctx context.Context, s worker.Services) error {
+	check := afterRestore("check", "List what a restored backup may be wrong about", func(ctx context.Context, s services) error {
 		list, err := restore.List(ctx, s.DB.Queries)
 		if err != nil {
 			return err
 		}
 		return printChecklist(list)
 	})
-	resume := afterRestore("resume", "Cancel the runs that were open in the backup, and let the service work again", func(ctx context.Context, s worker.Services) error {
-		cancelled, err := restore.Resume(ctx, s.DB)
+	resume := afterRestore("resume", "Cancel the runs that were open in the backup, and let the service work again", func(ctx context.Context, s services) error {
+		cancelled, err := restore.Resume(ctx, s.DB, s.Stacks)
 		if err != nil {
 			return err
 		}
@@ -35,8 +34,8 @@ func restoreCommand() *cobra.Command {
 }
 
 // afterRestore returns a command that works also before any server has started on the restored database.
-func afterRestore(use, short string, run func(context.Context, worker.Services) error) *cobra.Command {
-	return servicesCommand(use, short, 0, func(ctx context.Context, s worker.Services, _ []string) error {
+func afterRestore(use, short string, run func(context.Context, services) error) *cobra.Command {
+	return servicesCommand(use, short, 0, func(ctx context.Context, s services, _ []string) error {
 		if err := restore.NewWatch(s.DB, "", slog.New(slog.DiscardHandler)).Check(ctx); err != nil {
 			return err
 		}
@@ -53,7 +52,7 @@ func printChecklist(list restore.Checklist) error {
 	for _, r := range list.Runs {
 		fmt.Fprintf(out, "  %s\t%s (%s)\t%s\t%s, %s\n", r.Tenant, r.StackName, r.StackID, r.ID, r.Action, r.Status)
 	}
-	heading(len(list.Expiries), "Stacks that expire", "Extend or protect again any that was since. Resuming destroys those whose time is up.")
+	heading(len(list.Expiries), "Stacks that expire", "Extend or protect again any that was since. Resuming destroys those whose time is up, unless it cancels their destroy as an open run.")
 	for _, s := range list.Expiries {
 		note := ""
 		if s.ExpiresAt.Before(time.Now()) {

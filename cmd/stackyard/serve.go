@@ -20,7 +20,6 @@ import (
 	"github.com/stackyard/stackyard/internal/policy"
 	"github.com/stackyard/stackyard/internal/portal"
 	"github.com/stackyard/stackyard/internal/tenant"
-	"github.com/stackyard/stackyard/internal/worker"
 )
 
 func serveCommand() *cobra.Command {
@@ -62,13 +61,13 @@ func workerCommand() *cobra.Command {
 }
 
 // serve serves the API until alive ends. That is after the drain, so people can follow and cancel the last runs.
-func (p *process) serve(alive context.Context, listener net.Listener, s worker.Services, i integrations) error {
+func (p *process) serve(alive context.Context, listener net.Listener, s services, i integrations) error {
 	address := "http://" + listener.Addr().String()
 	if p.tlsCert != "" {
 		address = "https://" + listener.Addr().String()
 	}
 	api := httpapi.Server{
-		DB: s.DB, Catalog: s.Catalog, Workspaces: s.Workspaces, Stacks: s.Stacks, Rollouts: s.Rollouts, Workers: s.Register,
+		DB: s.DB, Catalog: s.Catalog, Workspaces: s.Workspaces, Stacks: s.Stacks, Bulk: s.Bulk, Rollouts: s.Rollouts, Workers: s.Register,
 		Tenants: tenant.NewDirectory(s.DB, s.Keys, p.operatorToken, p.guard), Events: event.NewFeed(s.DB), Policies: policy.NewService(s.DB),
 		Outbox: i.outbox, Webhooks: i.webhooks, ServiceNow: i.serviceNow,
 		RateLimit: p.rateLimit, Patience: p.clientTimeout,
@@ -79,7 +78,7 @@ func (p *process) serve(alive context.Context, listener net.Listener, s worker.S
 		return err
 	}
 	pages := portal.Server{
-		Tenants: api.Tenants, Catalog: s.Catalog, Workspaces: s.Workspaces, Stacks: s.Stacks, Rollouts: s.Rollouts, Workers: s.Register, Outbox: i.outbox,
+		Tenants: api.Tenants, Catalog: s.Catalog, Workspaces: s.Workspaces, Stacks: s.Stacks, Bulk: s.Bulk, Rollouts: s.Rollouts, Workers: s.Register, Outbox: i.outbox,
 		RateLimit: p.rateLimit, Patience: p.clientTimeout, PublicURL: api.PublicURL, Closing: alive,
 	}
 	p.log.Info("serving", "url", address)

@@ -4,15 +4,15 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/stackyard/stackyard/internal/access"
 	"github.com/stackyard/stackyard/internal/claim"
 	"github.com/stackyard/stackyard/internal/engine"
 	"github.com/stackyard/stackyard/internal/module"
 	"github.com/stackyard/stackyard/internal/store/db"
-	"github.com/stackyard/stackyard/internal/tenant"
 )
 
 // addressInputs returns the inputs of a prepared version that decide where a provider connects to, also through its components.
-func (s *Service) addressInputs(ctx context.Context, actor tenant.Actor, v *Version, m engine.Module) ([]string, error) {
+func (s *Service) addressInputs(ctx context.Context, actor access.Actor, v *Version, m engine.Module) ([]string, error) {
 	ofComponents := map[string][]string{}
 	for _, c := range v.Schema.Components {
 		part, err := s.Version(ctx, actor, c.Item, c.Version)
@@ -41,7 +41,7 @@ func (s *Service) TraceAddresses(ctx context.Context) error {
 }
 
 func (s *Service) traceAddresses(ctx context.Context, row db.Version) error {
-	actor := tenant.Service(row.TenantID)
+	actor := access.Service(row.TenantID)
 	v, err := toVersion(row)
 	if err != nil {
 		return err

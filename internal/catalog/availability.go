@@ -7,6 +7,7 @@ import (
 
 	semver "github.com/hashicorp/go-version"
 
+	"github.com/stackyard/stackyard/internal/access"
 	"github.com/stackyard/stackyard/internal/event"
 	"github.com/stackyard/stackyard/internal/fault"
 	"github.com/stackyard/stackyard/internal/store"
@@ -24,12 +25,12 @@ const (
 )
 
 // SetAvailability deprecates or retires a version, or offers it again. The notice tells requesters why.
-func (s *Service) SetAvailability(ctx context.Context, actor tenant.Actor, item, name string, to Availability, notice string) (*Version, error) {
+func (s *Service) SetAvailability(ctx context.Context, actor access.Actor, item, name string, to Availability, notice string) (*Version, error) {
 	v, err := s.Version(ctx, actor, item, name)
 	if err != nil {
 		return nil, err
 	}
-	reach, err := actor.Reach(tenant.Publish)
+	reach, err := actor.Reach(access.Publish)
 	if err != nil {
 		return nil, err
 	}

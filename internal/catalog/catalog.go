@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/stackyard/stackyard/internal/access"
 	"github.com/stackyard/stackyard/internal/egress"
 	"github.com/stackyard/stackyard/internal/engine"
 	"github.com/stackyard/stackyard/internal/fault"
@@ -67,6 +68,15 @@ type Version struct {
 	CreatedAt         time.Time
 }
 
+// EngineWorkspace returns the workspace that the engine is to use for a stack with this terraform.workspace.
+// A module that never asks for the name is left in "default", where people expect to find its state.
+func (v *Version) EngineWorkspace(name string) string {
+	if v.Schema.UsesWorkspaceName {
+		return name
+	}
+	return ""
+}
+
 // A Service manages the catalog.
 type Service struct {
 	Reader
@@ -88,8 +98,8 @@ type Reader struct{ q *db.Queries }
 func (*Service) In(tx *store.Tx) Reader { return Reader{tx.Queries} }
 
 // List returns the items that offer a version, by name. Each word of search must be in an item's name, title, category or README.
-func (s *Service) List(ctx context.Context, actor tenant.Actor, search, category string, page store.Page) (store.List[Item], error) {
-	reach, err := actor.Reach(tenant.View)
+func (s *Service) List(ctx context.Context, actor access.Actor, search, category string, page store.Page) (store.List[Item], error) {
+	reach, err := actor.Reach(access.View)
 	if err != nil {
 		return store.List[Item]{}, err
 	}
@@ -108,8 +118,8 @@ func (s *Service) List(ctx context.Context, actor tenant.Actor, search, category
 }
 
 // Categories returns those of the items that List would.
-func (s *Service) Categories(ctx context.Context, actor tenant.Actor) ([]string, error) {
-	reach, err := actor.Reach(tenant.View)
+func (s *Service) Categories(ctx context.Context, actor access.Actor) ([]string, error) {
+	reach, err := actor.Reach(access.View)
 	if err != nil {
 		return nil, err
 	}
@@ -117,7 +127,7 @@ func (s *Service) Categories(ctx context.Context, actor tenant.Actor) ([]string,
 }
 
 // Item returns an item with its versions.
-func (s *Service) Item(ctx context.Context, actor tenant.Actor, name string) (Item, error) {
+func (s *Service) Item(ctx context.Context, actor access.Actor, name string) (Item, error) {
 	found, err := s.findItem(ctx, actor, name)
 	if err != nil {
 		return Item{}, err
@@ -128,7 +138,7 @@ func (s *Service) Item(ctx context.Context, actor tenant.Actor, name string) (It
 		return item, fmt.Errorf("name the item's workspaces: %w", err)
 	}
 	for _, w := range workspaces {
-		if actor.MayIn(tenant.View, w.ID) == nil {
+		if actor.MayIn(access.View, w.ID) == nil {
 			item.Workspaces = append(item.Workspaces, w.Name)
 		}
 	}
@@ -149,8 +159,8 @@ func (s *Service) Item(ctx context.Context, actor tenant.Actor, name string) (It
 }
 
 // findItem takes an item that is offered in no workspace that the actor can view for one that does not exist.
-func (r Reader) findItem(ctx context.Context, actor tenant.Actor, name string) (db.Item, error) {
-	reach, err := actor.Reach(tenant.View)
+func (r Reader) findItem(ctx context.Context, actor access.Actor, name string) (db.Item, error) {
+	reach, err := actor.Reach(access.View)
 	if err != nil {
 		return db.Item{}, err
 	}
@@ -162,7 +172,7 @@ func (r Reader) findItem(ctx context.Context, actor tenant.Actor, name string) (
 }
 
 // Version returns one version, whatever its status.
-func (r Reader) Version(ctx context.Context, actor tenant.Actor, item, name string) (*Version, error) {
+func (r Reader) Version(ctx context.Context, actor access.Actor, item, name string) (*Version, error) {
 	found, err := r.findItem(ctx, actor, item)
 	if err != nil {
 		return nil, err
@@ -186,7 +196,7 @@ func (r Reader) findVersion(ctx context.Context, item db.Item, name string) (*Ve
 }
 
 // Orderable returns the named version, or the latest for "", and fails unless it is ready and offered in the workspace.
-func (r Reader) Orderable(ctx context.Context, actor tenant.Actor, workspaceID, item, name string) (*Version, error) {
+func (r Reader) Orderable(ctx context.Context, actor access.Actor, workspaceID, item, name string) (*Version, error) {
 	found, err := r.findItem(ctx, actor, item)
 	if err != nil {
 		return nil, err
@@ -198,7 +208,7 @@ func (r Reader) Orderable(ctx context.Context, actor tenant.Actor, workspaceID, 
 }
 
 // Offered is Orderable for no workspace in particular.
-func (r Reader) Offered(ctx context.Context, actor tenant.Actor, item, name string) (*Version, error) {
+func (r Reader) Offered(ctx context.Context, actor access.Actor, item, name string) (*Version, error) {
 	found, err := r.findItem(ctx, actor, item)
 	if err != nil {
 		return nil, err

@@ -5,9 +5,9 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/stackyard/stackyard/internal/access"
 	"github.com/stackyard/stackyard/internal/fault"
 	"github.com/stackyard/stackyard/internal/module"
-	"github.com/stackyard/stackyard/internal/tenant"
 )
 
 // maxDepth bounds how deep components nest.
@@ -15,9 +15,9 @@ const maxDepth = 8
 
 // checkComponents holds a new version's components against the catalog. They must be ready, and ready versions never change,
 // so what it finds stays true.
-func (r Reader) checkComponents(ctx context.Context, actor tenant.Actor, item string, schema *module.Schema) error {
+func (r Reader) checkComponents(ctx context.Context, actor access.Actor, item string, schema *module.Schema) error {
 	var faults fault.Fields
-	w := descent{Reader: r, tenant: tenant.Service(actor.TenantID), item: item, depths: map[string]int{}}
+	w := descent{Reader: r, tenant: access.Service(actor.TenantID), item: item, depths: map[string]int{}}
 	for _, c := range schema.Components {
 		part, err := r.Version(ctx, actor, c.Item, c.Version)
 		switch {
@@ -54,7 +54,7 @@ func checkNames(c module.Component, part *module.Schema, faults *fault.Fields) {
 // A descent looks through all that an item's components have as theirs.
 type descent struct {
 	Reader
-	tenant tenant.Actor
+	tenant access.Actor
 	item   string
 	depths map[string]int // by item and version
 }

@@ -5,17 +5,17 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/stackyard/stackyard/internal/access"
 	"github.com/stackyard/stackyard/internal/engine"
 	"github.com/stackyard/stackyard/internal/module"
 	"github.com/stackyard/stackyard/internal/seal"
-	"github.com/stackyard/stackyard/internal/tenant"
 	"github.com/stackyard/stackyard/internal/tree"
 )
 
 // Module returns a version's files, as an engine takes them.
-func (s *Service) Module(ctx context.Context, actor tenant.Actor, v *Version) (engine.Module, error) {
+func (s *Service) Module(ctx context.Context, actor access.Actor, v *Version) (engine.Module, error) {
 	m := engine.Module{Engine: v.Engine, Subdir: v.Subdir}
-	if err := actor.May(tenant.Publish); err != nil {
+	if err := actor.May(access.Publish); err != nil {
 		return m, err
 	}
 	sealed, err := s.db.GetVersionFiles(ctx, actor.TenantID, v.ID)
@@ -33,8 +33,8 @@ func (s *Service) Module(ctx context.Context, actor tenant.Actor, v *Version) (e
 }
 
 // NoteUnmarked remembers, beside a version's content, outputs that a plan found to hold secrets.
-func (s *Service) NoteUnmarked(ctx context.Context, actor tenant.Actor, v *Version, outputs []string) error {
-	if err := actor.May(tenant.Publish); err != nil {
+func (s *Service) NoteUnmarked(ctx context.Context, actor access.Actor, v *Version, outputs []string) error {
+	if err := actor.May(access.Publish); err != nil {
 		return err
 	}
 	return s.db.NoteUnmarkedOutputs(ctx, outputs, actor.TenantID, v.ID)

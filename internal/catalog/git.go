@@ -10,13 +10,13 @@ import (
 
 	semver "github.com/hashicorp/go-version"
 
+	"github.com/stackyard/stackyard/internal/access"
 	"github.com/stackyard/stackyard/internal/engine"
 	"github.com/stackyard/stackyard/internal/fault"
 	"github.com/stackyard/stackyard/internal/git"
 	"github.com/stackyard/stackyard/internal/seal"
 	"github.com/stackyard/stackyard/internal/store"
 	"github.com/stackyard/stackyard/internal/store/db"
-	"github.com/stackyard/stackyard/internal/tenant"
 )
 
 // An origin is how an item was last published from git, and so how its later tags are.
@@ -28,7 +28,7 @@ type origin struct {
 }
 
 // originOf returns the item's origin, which is empty if it has none, provided that the actor may publish to the item.
-func (s *Service) originOf(ctx context.Context, actor tenant.Actor, reach tenant.Reach, name string) (origin, error) {
+func (s *Service) originOf(ctx context.Context, actor access.Actor, reach access.Reach, name string) (origin, error) {
 	item, err := s.db.GetItem(ctx, actor.TenantID, name)
 	if store.IsMissing(err) {
 		return origin{}, nil
@@ -45,7 +45,7 @@ func (s *Service) originOf(ctx context.Context, actor tenant.Actor, reach tenant
 func originAt(tenantID, item string) seal.Place { return seal.At("items.origin", tenantID, item) }
 
 // fetch reads a publication's files from git, with the item's credentials if it brings none and has the same URL.
-func (s *Service) fetch(ctx context.Context, actor tenant.Actor, reach tenant.Reach, p *Publication) error {
+func (s *Service) fetch(ctx context.Context, actor access.Actor, reach access.Reach, p *Publication) error {
 	last, err := s.originOf(ctx, actor, reach, p.Item)
 	if err != nil {
 		return err
@@ -67,11 +67,11 @@ type Discovery struct {
 var semverTag = regexp.MustCompile(`^v?\d+\.\d+\.\d+([-+].+)?$`)
 
 // Discover publishes the repository's semver tags that the item has no version for: at a call the highest 20 that it can, of up to 100.
-func (s *Service) Discover(ctx context.Context, actor tenant.Actor, item string) (found []Discovery, err error) {
+func (s *Service) Discover(ctx context.Context, actor access.Actor, item string) (found []Discovery, err error) {
 	if _, err := s.findItem(ctx, actor, item); err != nil {
 		return nil, err
 	}
-	reach, err := actor.Reach(tenant.Publish)
+	reach, err := actor.Reach(access.Publish)
 	if err != nil {
 		return nil, err
 	}
@@ -105,7 +105,7 @@ func (s *Service) Discover(ctx context.Context, actor tenant.Actor, item string)
 	return found, nil
 }
 
-func (s *Service) newTags(ctx context.Context, actor tenant.Actor, item string, remote git.Remote) ([]string, error) {
+func (s *Service) newTags(ctx context.Context, actor access.Actor, item string, remote git.Remote) ([]string, error) {
 	tags, err := remote.Tags(ctx, s.guard)
 	if err != nil {
 		return nil, err

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/stackyard/stackyard/internal/access"
 	"github.com/stackyard/stackyard/internal/fault"
 	"github.com/stackyard/stackyard/internal/store"
 	"github.com/stackyard/stackyard/internal/store/db"
@@ -19,11 +20,11 @@ type ItemChange struct {
 }
 
 // Limit changes where, and for how long, an item can be ordered. Its stacks stay as they are.
-func (s *Service) Limit(ctx context.Context, actor tenant.Actor, item string, c ItemChange) error {
+func (s *Service) Limit(ctx context.Context, actor access.Actor, item string, c ItemChange) error {
 	if _, err := s.findItem(ctx, actor, item); err != nil {
 		return err
 	}
-	if err := actor.May(tenant.Publish); err != nil {
+	if err := actor.May(access.Publish); err != nil {
 		return err
 	}
 	return s.db.InTx(ctx, func(tx *store.Tx) error {
@@ -40,7 +41,7 @@ func (s *Service) Limit(ctx context.Context, actor tenant.Actor, item string, c 
 		if c.Workspaces != nil {
 			row.WorkspaceIds, details["workspaces"] = nil, strings.Join(*c.Workspaces, ",")
 			for _, name := range *c.Workspaces {
-				w, err := tenant.FindWorkspace(ctx, tx.Queries, actor, tenant.View, name)
+				w, err := tenant.FindWorkspace(ctx, tx.Queries, actor, access.View, name)
 				if err != nil {
 					return err
 				}
@@ -61,12 +62,12 @@ func offeredIn(item db.Item, workspaceID string) bool {
 	return len(item.WorkspaceIds) == 0 || slices.Contains(item.WorkspaceIds, workspaceID)
 }
 
-func visibleWithin(item db.Item, reach tenant.Reach) bool {
+func visibleWithin(item db.Item, reach access.Reach) bool {
 	return len(item.WorkspaceIds) == 0 || slices.ContainsFunc(item.WorkspaceIds, reach.Has)
 }
 
 // checkPublisher keeps the publisher of some workspaces from supplying code to any other.
-func checkPublisher(item db.Item, reach tenant.Reach) error {
+func checkPublisher(item db.Item, reach access.Reach) error {
 	beyond := func(id string) bool { return !reach.Has(id) }
 	if reach != nil && (len(item.WorkspaceIds) == 0 || slices.ContainsFunc(item.WorkspaceIds, beyond)) {
 		return fault.New(fault.Forbidden, "The item %q is offered in workspaces where you may not publish. Publish under another name.", item.Name)

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 
+	"github.com/stackyard/stackyard/internal/access"
 	"github.com/stackyard/stackyard/internal/engine"
 	"github.com/stackyard/stackyard/internal/event"
 	"github.com/stackyard/stackyard/internal/fault"
@@ -12,7 +13,6 @@ import (
 	"github.com/stackyard/stackyard/internal/pool"
 	"github.com/stackyard/stackyard/internal/store"
 	"github.com/stackyard/stackyard/internal/store/db"
-	"github.com/stackyard/stackyard/internal/tenant"
 )
 
 // Preparing has no effect but its result, so a version may be prepared twice. The first result counts.
@@ -27,8 +27,8 @@ func enqueue(ctx context.Context, tx *store.Tx, tenantID, versionID string) erro
 
 // Take notes that a worker is preparing a version, and returns it; or nil if it needs no preparing.
 // With the version comes a Forbidden fault if the worker's pool has been kept for other tenants since it was published.
-func (s *Service) Take(ctx context.Context, actor tenant.Actor, id string, worker pool.Worker) (*Version, error) {
-	if err := actor.May(tenant.Publish); err != nil {
+func (s *Service) Take(ctx context.Context, actor access.Actor, id string, worker pool.Worker) (*Version, error) {
+	if err := actor.May(access.Publish); err != nil {
 		return nil, err
 	}
 	admitted, err := s.db.PoolAdmits(ctx, worker.Pool, actor.TenantID)
@@ -50,7 +50,7 @@ func (s *Service) Take(ctx context.Context, actor tenant.Actor, id string, worke
 }
 
 // Freeze makes a version ready, with the files that its init produced.
-func (s *Service) Freeze(ctx context.Context, actor tenant.Actor, v Version, m engine.Module) error {
+func (s *Service) Freeze(ctx context.Context, actor access.Actor, v Version, m engine.Module) error {
 	files, err := s.sealFiles(actor.TenantID, v.ID, m.Files)
 	if err != nil {
 		return err
@@ -73,13 +73,13 @@ func (s *Service) Freeze(ctx context.Context, actor tenant.Actor, v Version, m e
 }
 
 // Fail records why a version cannot be prepared.
-func (s *Service) Fail(ctx context.Context, actor tenant.Actor, v Version, why string) error {
+func (s *Service) Fail(ctx context.Context, actor access.Actor, v Version, why string) error {
 	v.Status, v.Error = Failed, fault.Sentence(why)
 	return s.settle(ctx, actor, v, func(*store.Tx) error { return nil })
 }
 
-func (s *Service) settle(ctx context.Context, actor tenant.Actor, v Version, also func(*store.Tx) error) error {
-	if err := actor.May(tenant.Publish); err != nil {
+func (s *Service) settle(ctx context.Context, actor access.Actor, v Version, also func(*store.Tx) error) error {
+	if err := actor.May(access.Publish); err != nil {
 		return err
 	}
 	schema, err := json.Marshal(v.Schema)

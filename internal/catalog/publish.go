@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"path"
 
+	"github.com/stackyard/stackyard/internal/access"
 	"github.com/stackyard/stackyard/internal/engine"
 	"github.com/stackyard/stackyard/internal/event"
 	"github.com/stackyard/stackyard/internal/fault"
@@ -39,8 +40,8 @@ type Publication struct {
 // Publish checks a module and records it, for a worker to prepare. A module with a fault in its own
 // files leaves no trace. The same content again changes nothing; a version that failed is replaced.
 // A new item from the publisher of some workspaces is limited to those.
-func (s *Service) Publish(ctx context.Context, actor tenant.Actor, p Publication) (*Version, error) {
-	reach, err := actor.Reach(tenant.Publish)
+func (s *Service) Publish(ctx context.Context, actor access.Actor, p Publication) (*Version, error) {
+	reach, err := actor.Reach(access.Publish)
 	if err != nil {
 		return nil, err
 	}
@@ -138,7 +139,7 @@ func (p *Publication) read() (module.Root, error) {
 	return root, root.Files.CheckLinks()
 }
 
-func record(ctx context.Context, tx *store.Tx, actor tenant.Actor, reach tenant.Reach, v db.CreateVersionParams, files []byte) (db.Version, error) {
+func record(ctx context.Context, tx *store.Tx, actor access.Actor, reach access.Reach, v db.CreateVersionParams, files []byte) (db.Version, error) {
 	item, err := tx.LockItem(ctx, v.TenantID, v.Item, reach)
 	if err == nil {
 		err = checkPublisher(item, reach)

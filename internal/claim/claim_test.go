@@ -23,7 +23,7 @@ func held(t *testing.T, resourceType, attributes string, arguments, env map[stri
 "configuration": {"provider_config": {"p.alias": {"full_name": "host/maker/%[3]s"}},
 "root_module": {"module_calls": {"m": {"module": {"resources": [{"address": "%[1]s.r", "provider_config_key": "p.alias"}]}}}}}}`,
 		resourceType, attributes, provider), &p))
-	return Identities(nil).Stakes(&p, ReadProviders(&p, nil, given("p.alias", arguments, env)))[0].Holds
+	return Identities(nil).PlannedClaims(&p, ReadProviders(&p, nil, given("p.alias", arguments, env)))[0].Holds
 }
 
 // given returns the settings of one provider block. An argument of "" is opaque, and one of "later" is pending.

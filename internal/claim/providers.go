@@ -163,15 +163,15 @@ func (ps *Providers) vanished(p *tfjson.Plan) map[string]bool {
 	return vanished
 }
 
-// Recall returns the targets of an apply that recorded stakes and no targets. The receiver is the best guess at them,
-// and the stakes correct it: they have a digest of each place that a resource's provider had.
-func (ps *Providers) Recall(stakes []Stake) Targets {
-	for _, stake := range stakes {
-		target, known := ps.Targets[ps.stored[stake.Address]]
+// Recall returns the targets of an apply that recorded claims and no targets. The receiver is the best guess at them,
+// and the claims correct it: they have a digest of each place that a resource's provider had.
+func (ps *Providers) Recall(claims []Planned) Targets {
+	for _, claim := range claims {
+		target, known := ps.Targets[ps.stored[claim.Address]]
 		if !known {
 			continue
 		}
-		for what, digest := range stake.Provider {
+		for what, digest := range claim.Provider {
 			if target.Settings[what].Digest != digest {
 				target.Settings[what] = Setting{Digest: digest}
 			}

@@ -67,8 +67,8 @@ func TestRedirectedResourceCountsAsTouchedThoughNothingChanges(t *testing.T) {
 	p, stored := planOf(t, "postgresql_role", unchanged, true)
 	providers := ReadProviders(p, stored, given("p", texts{"host": "b"}, nil))
 	providers.FindRedirects(p, ReadProviders(p, stored, given("p", texts{"host": "a"}, nil)).Targets)
-	stake := Identities(nil).Stakes(p, providers)[0]
-	testenv.Equal(t, "touched, also by a refresh", []bool{stake.Touches, stake.Idle().Touches}, []bool{true, true})
+	claim := Identities(nil).PlannedClaims(p, providers)[0]
+	testenv.Equal(t, "touched, also by a refresh", []bool{claim.Touches, claim.Idle().Touches}, []bool{true, true})
 }
 
 func TestResourceThatLosesItsProviderBlockIsStranded(t *testing.T) {
@@ -83,8 +83,8 @@ func TestResourceThatLosesItsProviderBlockIsStranded(t *testing.T) {
 func TestObjectInAPlaceYetToBeMadeIsClaimedLater(t *testing.T) {
 	p, _ := planOf(t, "postgresql_role", notFound, true)
 	providers := ReadProviders(p, nil, given("p", texts{"port": "later"}, nil))
-	stake := Identities(nil).Stakes(p, providers)[0]
-	testenv.Equal(t, "later, and holding nothing", stake.Later && stake.Holds == nil, true)
+	claim := Identities(nil).PlannedClaims(p, providers)[0]
+	testenv.Equal(t, "later, and holding nothing", claim.Later && claim.Holds == nil, true)
 
 	completed := providers.Targets.Completed(given("p", texts{"port": "7"}, nil)())
 	testenv.Equal(t, "place", completed[`provider["h/m/postgresql"]`].Place()["port"], placeDigest("7"))
@@ -95,8 +95,8 @@ func TestOnlyDeletingOrRenamingLosesAnObject(t *testing.T) {
 		`"delete", "create"`: true, `"archive"`: true, `"update"`: false, `"forget", "create"`: false, `"create", "forget"`: false,
 	} {
 		p, stored := planOf(t, "postgresql_database", `{"actions": [`+actions+`], "before": {"name": "a"}, "after": {"name": "a"}}`, true)
-		stake := Identities(nil).Stakes(p, ReadProviders(p, stored, given("p", nil, nil)))[0]
-		testenv.Equal(t, actions, []bool{stake.Drops != nil, stake.Empties != nil}, []bool{want, want})
+		claim := Identities(nil).PlannedClaims(p, ReadProviders(p, stored, given("p", nil, nil)))[0]
+		testenv.Equal(t, actions, []bool{claim.Drops != nil, claim.Empties != nil}, []bool{want, want})
 	}
 }
 

@@ -165,6 +165,12 @@ func (s *session) showComponents(components []api.PlannedComponent) {
 		if c.Shared {
 			what += ", shared"
 		}
+		if c.MovedFrom != "" {
+			what += ", moved from " + c.MovedFrom
+		}
+		if c.Retain != nil {
+			what += fmt.Sprintf(", retain = %t → %t", !*c.Retain, *c.Retain)
+		}
 		if i > 0 && c.RunID == "" && c.StackID != "" && c.StackID == components[i-1].StackID && c.Address == components[i-1].Address {
 			what = "its own module is " + what
 		}

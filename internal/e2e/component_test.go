@@ -229,7 +229,7 @@ component "second" {
 	g.changeWorkspace(api.WorkspaceChange{Approval: api.ApprovalRuleNever})
 	write(t, "", g.dir, "fail")
 	run := g.reaches(g.user.order("pair", inputs{"gate": g.dir}), api.RunStatusFailed)
-	contains(t, run.Message, "component.second is failed", "exit status 1")
+	contains(t, run.Message, "Created component.first. Could not create component.second", "exit status 1")
 	must(t, os.Remove(filepath.Join(g.dir, "fail")))
 	id := run.StackID
 

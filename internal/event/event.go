@@ -12,9 +12,9 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/stackyard/stackyard/internal/access"
 	"github.com/stackyard/stackyard/internal/store"
 	"github.com/stackyard/stackyard/internal/store/db"
-	"github.com/stackyard/stackyard/internal/tenant"
 )
 
 // An Event is one thing that happened. It never holds a secret.
@@ -32,7 +32,7 @@ type Event struct {
 }
 
 // Append records an event, which exists if and only if the transaction commits.
-func Append(ctx context.Context, tx *store.Tx, actor tenant.Actor, e Event) error {
+func Append(ctx context.Context, tx *store.Tx, actor access.Actor, e Event) error {
 	data, err := json.Marshal(e.Data)
 	if err == nil {
 		err = tx.AppendEvent(ctx, db.AppendEventParams{
@@ -53,9 +53,9 @@ type Feed struct{ db *store.Store }
 func NewFeed(db *store.Store) *Feed { return &Feed{db: db} }
 
 // Read returns the tenant's events after the page's cursor. There is always a next cursor.
-func (f *Feed) Read(ctx context.Context, actor tenant.Actor, page store.Page) (store.List[Event], error) {
+func (f *Feed) Read(ctx context.Context, actor access.Actor, page store.Page) (store.List[Event], error) {
 	var list store.List[Event]
-	if err := actor.May(tenant.View); err != nil {
+	if err := actor.May(access.View); err != nil {
 		return list, err
 	}
 	after, err := page.Number()

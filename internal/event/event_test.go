@@ -7,8 +7,8 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/stackyard/stackyard/internal/access"
 	"github.com/stackyard/stackyard/internal/store"
-	"github.com/stackyard/stackyard/internal/tenant"
 	"github.com/stackyard/stackyard/internal/testenv"
 )
 
@@ -17,13 +17,13 @@ func TestMain(m *testing.M) { os.Exit(testenv.Main(m.Run)) }
 // A reader follows the feed of a new tenant.
 type reader struct {
 	db     *store.Store
-	actor  tenant.Actor
+	actor  access.Actor
 	cursor string
 	types  []string
 }
 
 func newReader(t *testing.T) reader {
-	r := reader{db: testenv.NewStore(t), actor: tenant.Service("ten_1")}
+	r := reader{db: testenv.NewStore(t), actor: access.Service("ten_1")}
 	testenv.Must(t, r.db.CreateTenant(t.Context(), r.actor.TenantID, "acme"))
 	return r
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/stackyard/stackyard/api"
+	"github.com/stackyard/stackyard/internal/access"
 	"github.com/stackyard/stackyard/internal/tenant"
 )
 
@@ -82,7 +83,7 @@ func (s *Server) ListAudit(ctx context.Context, r api.ListAuditRequestObject) (a
 }
 
 func fromRole(r api.ScopedRole) tenant.ScopedRole {
-	return tenant.ScopedRole{Role: tenant.Role(r.Role), Workspace: r.Workspace, OwnStacks: r.OwnStacks}
+	return tenant.ScopedRole{Role: access.Role(r.Role), Workspace: r.Workspace, OwnStacks: r.OwnStacks}
 }
 
 func toToken(t tenant.Token) api.Token {

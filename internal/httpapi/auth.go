@@ -7,6 +7,7 @@ import (
 	"net/netip"
 	"strings"
 
+	"github.com/stackyard/stackyard/internal/access"
 	"github.com/stackyard/stackyard/internal/edge"
 	"github.com/stackyard/stackyard/internal/fault"
 	"github.com/stackyard/stackyard/internal/tenant"
@@ -15,8 +16,8 @@ import (
 type actorKey struct{}
 
 // actorOf returns who made the request. Without a token that is the zero Actor, who may do nothing.
-func actorOf(ctx context.Context) tenant.Actor {
-	actor, _ := ctx.Value(actorKey{}).(tenant.Actor)
+func actorOf(ctx context.Context) access.Actor {
+	actor, _ := ctx.Value(actorKey{}).(access.Actor)
 	return actor
 }
 
@@ -50,15 +51,15 @@ func (s *Server) authenticate(next http.Handler) http.Handler {
 // signIn authenticates within the rate limits. An address that has failed too often gets no more guesses.
 // But many clients may share it, behind a proxy, so tokens that are no guess are still tried:
 // those that Stackyard issues, and those that have worked of late.
-func (s *Server) signIn(r *http.Request) (tenant.Actor, error) {
+func (s *Server) signIn(r *http.Request) (access.Actor, error) {
 	token, from := tokenOf(r), networkOf(r)
 	id := sha256.Sum256([]byte(token))
 	wait, worked := s.requests.Peek(id)
 	if wait > 0 {
-		return tenant.Actor{}, edge.TooFast(wait, "requests with this token")
+		return access.Actor{}, edge.TooFast(wait, "requests with this token")
 	}
 	if wait, _ := s.failures.Peek(from); wait > 0 && !worked && !tenant.IsIssued(token) {
-		return tenant.Actor{}, edge.TooFast(wait, "failed sign-ins from this address")
+		return access.Actor{}, edge.TooFast(wait, "failed sign-ins from this address")
 	}
 	actor, err := s.Tenants.Authenticate(r.Context(), token, r.Header.Get("Stackyard-Tenant"))
 	if err == nil {

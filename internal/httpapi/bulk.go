@@ -4,13 +4,13 @@ import (
 	"context"
 
 	"github.com/stackyard/stackyard/api"
-	"github.com/stackyard/stackyard/internal/stack"
+	"github.com/stackyard/stackyard/internal/bulk"
 )
 
 // OrderInBulk implements POST /v1/bulk-orders.
 func (s *Server) OrderInBulk(ctx context.Context, r api.OrderInBulkRequestObject) (api.OrderInBulkResponseObject, error) {
 	p := r.Params
-	report, err := s.Stacks.OrderInBulk(ctx, actorOf(ctx), stack.BulkOrder{
+	report, err := s.Bulk.Order(ctx, actorOf(ctx), bulk.Order{
 		Workspace: p.Workspace, Item: p.Item, Version: orZero(p.Version), Key: orZero(p.Key), Ignore: orZero(p.Ignore), DryRun: orZero(p.DryRun), File: r.Body,
 	})
 	return api.OrderInBulk202JSONResponse(toBulkOrder(report)), err
@@ -18,12 +18,12 @@ func (s *Server) OrderInBulk(ctx context.Context, r api.OrderInBulkRequestObject
 
 // GetBulkOrder implements GET /v1/bulk-orders/{id}.
 func (s *Server) GetBulkOrder(ctx context.Context, r api.GetBulkOrderRequestObject) (api.GetBulkOrderResponseObject, error) {
-	report, err := s.Stacks.GetBulkOrder(ctx, actorOf(ctx), r.ID)
+	report, err := s.Bulk.Get(ctx, actorOf(ctx), r.ID)
 	return api.GetBulkOrder200JSONResponse(toBulkOrder(report)), err
 }
 
-func toBulkOrder(r stack.BulkReport) api.BulkOrder {
-	b := api.BulkOrder{ID: r.ID, Workspace: r.Workspace, Item: r.Item, Version: r.Version, Key: r.Key, Rows: each(r.Rows, func(row stack.BulkRow) api.BulkRow {
+func toBulkOrder(r bulk.Report) api.BulkOrder {
+	b := api.BulkOrder{ID: r.ID, Workspace: r.Workspace, Item: r.Item, Version: r.Version, Key: r.Key, Rows: each(r.Rows, func(row bulk.Row) api.BulkRow {
 		return api.BulkRow{
 			Row: row.Number, Key: row.Key, Outcome: api.RowOutcome(row.Outcome), Changed: row.Changed,
 			StackID: row.StackID, StackStatus: api.StackStatus(row.StackStatus), RunID: row.RunID, Status: api.RunStatus(row.Status), Message: row.Message,

@@ -21,13 +21,13 @@ func (s *Server) ReleaseClaim(ctx context.Context, r api.ReleaseClaimRequestObje
 
 // OverrideClaim implements POST /v1/stacks/{id}/overrides.
 func (s *Server) OverrideClaim(ctx context.Context, r api.OverrideClaimRequestObject) (api.OverrideClaimResponseObject, error) {
-	list, err := s.claimsAfter(ctx, r.ID, s.Stacks.Override(ctx, actorOf(ctx), r.ID, stack.Override(*r.Body), false))
+	list, err := s.claimsAfter(ctx, r.ID, s.Stacks.Override(ctx, actorOf(ctx), r.ID, stack.Override(*r.Body)))
 	return api.OverrideClaim200JSONResponse(list), err
 }
 
 // WithdrawOverride implements DELETE /v1/stacks/{id}/overrides.
 func (s *Server) WithdrawOverride(ctx context.Context, r api.WithdrawOverrideRequestObject) (api.WithdrawOverrideResponseObject, error) {
-	list, err := s.claimsAfter(ctx, r.ID, s.Stacks.Override(ctx, actorOf(ctx), r.ID, stack.Override(r.Params), true))
+	list, err := s.claimsAfter(ctx, r.ID, s.Stacks.WithdrawOverride(ctx, actorOf(ctx), r.ID, stack.Override(r.Params)))
 	return api.WithdrawOverride200JSONResponse(list), err
 }
 

@@ -10,12 +10,5 @@ import (
 // ListEvents implements GET /v1/events.
 func (s *Server) ListEvents(ctx context.Context, r api.ListEventsRequestObject) (api.ListEventsResponseObject, error) {
 	list, err := s.Events.Read(ctx, actorOf(ctx), pageOf(r.Params.Cursor, r.Params.Limit))
-	return api.ListEvents200JSONResponse{Items: each(list.Items, toEvent), NextCursor: list.Next}, err
-}
-
-func toEvent(e event.Event) api.Event {
-	return api.Event{
-		ID: e.ID, Type: e.Type, Actor: e.Actor, OnBehalfOf: e.OnBehalfOf,
-		StackID: e.StackID, RunID: e.RunID, Data: e.Data, CreatedAt: e.CreatedAt,
-	}
+	return api.ListEvents200JSONResponse{Items: each(list.Items, event.Event.Public), NextCursor: list.Next}, err
 }

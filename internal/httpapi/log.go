@@ -11,6 +11,7 @@ import (
 	"github.com/stackyard/stackyard/api"
 	"github.com/stackyard/stackyard/internal/edge"
 	"github.com/stackyard/stackyard/internal/stack"
+	"github.com/stackyard/stackyard/internal/stack/record"
 )
 
 // GetLog implements GET /v1/runs/{id}/log.
@@ -67,7 +68,7 @@ func writeEvent[T api.LogLine | api.Run](w *bytes.Buffer, name string, data T) {
 	fmt.Fprintf(w, "event: %s\ndata: %s\n\n", name, encoded)
 }
 
-func toLine(line stack.Line) api.LogLine {
+func toLine(line record.Line) api.LogLine {
 	converted := api.LogLine{Number: line.Number, Time: line.Time, Level: line.Level, Text: line.Text}
 	if step := line.Step; step != nil {
 		converted.Step = &api.Step{Address: step.Address, Action: step.Action, Stage: api.Stage(step.Stage), ID: step.ID}

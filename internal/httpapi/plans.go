@@ -39,7 +39,7 @@ func toPlannedResource(r plan.Resource) api.PlannedResource {
 
 func toPlannedComponent(p plan.Component) api.PlannedComponent {
 	return api.PlannedComponent{
-		Address: p.Address, Item: p.Item, Status: api.ComponentStatus(p.Status), Shared: p.Shared,
+		Address: p.Address, Item: p.Item, Status: api.ComponentStatus(p.Status), Shared: p.Shared, MovedFrom: p.MovedFrom, Retain: p.Retain,
 		StackID: p.StackID, RunID: p.RunID, Action: api.Action(p.Action), Digest: p.Digest,
 	}
 }

@@ -10,10 +10,10 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/stackyard/stackyard/internal/access"
 	"github.com/stackyard/stackyard/internal/edge"
 	"github.com/stackyard/stackyard/internal/fault"
 	"github.com/stackyard/stackyard/internal/sheet"
-	"github.com/stackyard/stackyard/internal/tenant"
 	"github.com/stackyard/stackyard/internal/tree"
 )
 
@@ -22,8 +22,8 @@ const (
 	maxAdoption  = 64 << 20
 	maxJSONDepth = 64
 
-	// bulk is how many times longer a client may take over an archive, or over an answer, which may be a state.
-	bulk = 20
+	// filePatience is how many times longer a client may take over an archive, or over an answer, which may be a state.
+	filePatience = 20
 )
 
 // uploadLimit returns the most bytes of a body that is a file, or 0 for any other, which is JSON.
@@ -58,16 +58,16 @@ func (s *Server) checkRequest(next http.Handler) http.Handler {
 func (s *Server) limitBody(w http.ResponseWriter, r *http.Request) error {
 	limit, patience := int64(maxJSON), s.Patience
 	if isUpload(r) {
-		limit, patience = uploadLimit(r), bulk*s.Patience
+		limit, patience = uploadLimit(r), filePatience*s.Patience
 	}
 	if r.URL.Path == "/v1/adoptions" {
-		if _, err := actorOf(r.Context()).Reach(tenant.Administer); err != nil {
+		if _, err := actorOf(r.Context()).Reach(access.Administer); err != nil {
 			return err
 		}
-		limit, patience = maxAdoption, bulk*s.Patience
+		limit, patience = maxAdoption, filePatience*s.Patience
 	}
 	control := http.NewResponseController(w) // every real connection takes deadlines
-	_ = control.SetWriteDeadline(time.Now().Add(patience + bulk*s.Patience))
+	_ = control.SetWriteDeadline(time.Now().Add(patience + filePatience*s.Patience))
 	if r.ContentLength > limit {
 		return errTooLarge(limit)
 	}

@@ -6,6 +6,7 @@ import (
 	"github.com/stackyard/stackyard/api"
 	"github.com/stackyard/stackyard/internal/edge"
 	"github.com/stackyard/stackyard/internal/engine"
+	"github.com/stackyard/stackyard/internal/lifecycle"
 	"github.com/stackyard/stackyard/internal/stack"
 )
 
@@ -13,7 +14,7 @@ import (
 func (s *Server) StartRun(ctx context.Context, r api.StartRunRequestObject) (api.StartRunResponseObject, error) {
 	b := r.Body
 	request := stack.Request{
-		StackID: r.ID, Action: stack.Action(b.Action), Inputs: b.Inputs, Unset: b.Unset, Version: b.Version,
+		StackID: r.ID, Action: lifecycle.Action(b.Action), Inputs: b.Inputs, Unset: b.Unset, Version: b.Version,
 		Replace: b.Replace, Imports: fromImports(b.Imports), Preview: b.Preview, Form: b.InputFormat == api.InputFormatForm,
 	}
 	run, err := s.Stacks.Start(ctx, actorOf(ctx), request, orZero(r.Params.IdempotencyKey))

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/stackyard/stackyard/api"
+	"github.com/stackyard/stackyard/internal/bulk"
 	"github.com/stackyard/stackyard/internal/catalog"
 	"github.com/stackyard/stackyard/internal/edge"
 	"github.com/stackyard/stackyard/internal/event"
@@ -36,6 +37,7 @@ type Server struct {
 	Catalog    *catalog.Service
 	Workspaces *workspace.Service
 	Stacks     *stack.Service
+	Bulk       *bulk.Service
 	Policies   *policy.Service
 	Rollouts   *rollout.Service
 	Outbox     *outbox.Service

@@ -9,6 +9,7 @@ import (
 
 	"github.com/stackyard/stackyard/api"
 	"github.com/stackyard/stackyard/internal/fault"
+	"github.com/stackyard/stackyard/internal/lifecycle"
 	"github.com/stackyard/stackyard/internal/servicenow"
 	"github.com/stackyard/stackyard/internal/stack"
 )
@@ -96,7 +97,7 @@ func (s *Server) toTicket(t servicenow.Ticket) api.Ticket {
 	outputs := t.Outputs.Plain()
 	maps.DeleteFunc(outputs, func(_ string, value json.RawMessage) bool { return value == nil })
 	encoded, _ := json.Marshal(outputs) // its values are JSON
-	run := cmp.Or(t.Run, &stack.Run{Status: stack.Succeeded})
+	run := cmp.Or(t.Run, &stack.Run{Status: lifecycle.Succeeded})
 	return api.Ticket{
 		SysID: t.SysID, Number: t.Number, Action: api.TicketAction(t.Action), Message: t.Message(), Outputs: string(encoded),
 		StackID: t.Stack.ID, StackName: t.Stack.Name, StackStatus: api.StackStatus(t.Stack.Status), URL: s.toStack(t.Stack).URL,

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/stackyard/stackyard/api"
+	"github.com/stackyard/stackyard/internal/lifecycle"
 	"github.com/stackyard/stackyard/internal/module"
 	"github.com/stackyard/stackyard/internal/stack"
 )
@@ -81,7 +82,7 @@ func (s *Server) ListStacks(ctx context.Context, r api.ListStacksRequestObject) 
 	filter := stack.Filter{
 		Workspace: orZero(p.Workspace), Item: orZero(p.Item), ExternalRef: orZero(p.ExternalRef), Ticket: orZero(p.Ticket), Name: orZero(p.Name),
 		Live: orZero(p.Live), AwaitingApproval: orZero(p.AwaitingApproval),
-		Status: (*stack.Status)(p.Status), Drift: (*stack.DriftStatus)(p.Drift),
+		Status: (*lifecycle.StackStatus)(p.Status), Drift: (*lifecycle.DriftStatus)(p.Drift),
 	}
 	list, err := s.Stacks.List(ctx, actorOf(ctx), filter, pageOf(p.Cursor, p.Limit))
 	return api.ListStacks200JSONResponse{Items: each(list.Items, s.toStack), NextCursor: list.Next}, err

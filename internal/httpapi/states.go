@@ -7,6 +7,7 @@ import (
 
 	"github.com/stackyard/stackyard/api"
 	"github.com/stackyard/stackyard/internal/stack"
+	"github.com/stackyard/stackyard/internal/stack/record"
 )
 
 // GetOutputs implements GET /v1/stacks/{id}/outputs.
@@ -67,4 +68,4 @@ func (s *Server) ListResources(ctx context.Context, r api.ListResourcesRequestOb
 	return api.ListResources200JSONResponse{Items: each(list.Items, toResource), NextCursor: list.Next}, err
 }
 
-func toResource(r stack.Resource) api.Resource { return api.Resource(r) }
+func toResource(r record.Resource) api.Resource { return api.Resource(r) }

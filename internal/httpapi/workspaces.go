@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/stackyard/stackyard/api"
+	"github.com/stackyard/stackyard/internal/access"
 	"github.com/stackyard/stackyard/internal/fault"
 	"github.com/stackyard/stackyard/internal/seal"
 	"github.com/stackyard/stackyard/internal/tenant"
@@ -46,7 +47,7 @@ func (s *Server) DeleteWorkspace(ctx context.Context, r api.DeleteWorkspaceReque
 
 // GetWorkspace implements GET /v1/workspaces/{workspace}.
 func (s *Server) GetWorkspace(ctx context.Context, r api.GetWorkspaceRequestObject) (api.GetWorkspaceResponseObject, error) {
-	answer, err := workspaceAnswer(s.Workspaces.Get(ctx, actorOf(ctx), tenant.View, r.Workspace))
+	answer, err := workspaceAnswer(s.Workspaces.Get(ctx, actorOf(ctx), access.View, r.Workspace))
 	return api.GetWorkspace200JSONResponse{WorkspaceAnswerJSONResponse: answer}, err
 }
 

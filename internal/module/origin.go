@@ -7,8 +7,9 @@ import (
 
 // An origin is what an expression's value comes from, through variables, locals and the outputs of child modules.
 type origin struct {
-	variables []string // of the root module
-	computed  bool     // it reads what a provider returns, or cannot be read
+	readsWorkspaceName bool     // terraform.workspace
+	variables          []string // of the root module
+	computed           bool     // it reads what a provider returns, or cannot be read
 }
 
 func (c *Config) originOf(start definition) origin {
@@ -24,6 +25,9 @@ func (c *Config) originOf(start definition) origin {
 			reference := names(traversal)
 			if queue[0].module == "" && variableOf(traversal) != "" {
 				o.variables = append(o.variables, reference[1])
+			}
+			if slices.Equal(reference[1:], []string{"workspace"}) && (reference[0] == "terraform" || reference[0] == "tofu") {
+				o.readsWorkspaceName = true
 			}
 			o.computed = o.computed || isProvided(reference)
 			for _, next := range c.define(queue[0].module, reference) {

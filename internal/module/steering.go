@@ -9,10 +9,11 @@ import (
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 )
 
-// These stand among a version's address inputs for the parts of an order that a manifest can read.
+// These stand among a version's address inputs for the parts of an order that a manifest or a module can read.
 const (
-	StackName        = "stack.name"
-	StackExternalRef = "stack.external_ref"
+	StackName          = "stack.name"
+	StackExternalRef   = "stack.external_ref"
+	TerraformWorkspace = "terraform.workspace"
 )
 
 // AddressInputs returns the inputs whose value decides where a provider connects to, and so where its credentials go.
@@ -25,8 +26,13 @@ func (c *Config) AddressInputs(s *Schema, isAddress func(path string) bool, ofCo
 	for module := range c.dirs {
 		for _, block := range c.module(module).providers {
 			for path, source := range block {
-				if isAddress(path) {
-					reached = append(reached, c.originOf(definition{module, bindEach(source, block["for_each"])}).variables...)
+				if !isAddress(path) {
+					continue
+				}
+				origin := c.originOf(definition{module, bindEach(source, block["for_each"])})
+				reached = append(reached, origin.variables...)
+				if origin.readsWorkspaceName {
+					reached = append(reached, TerraformWorkspace)
 				}
 			}
 		}
@@ -59,8 +65,8 @@ func (c Component) sourcesOf(name string) []string {
 	switch name {
 	case StackName:
 		return append(keys, StackName)
-	case StackExternalRef:
-		return nil // a component has none
+	case StackExternalRef, TerraformWorkspace:
+		return nil // no order chooses a component's
 	}
 	expr := inputExpression(definition{source: c.Inputs}.parse(), name)
 	if expr == nil {

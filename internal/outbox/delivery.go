@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/stackyard/stackyard/internal/access"
 	"github.com/stackyard/stackyard/internal/event"
 	"github.com/stackyard/stackyard/internal/fault"
 	"github.com/stackyard/stackyard/internal/store"
@@ -52,8 +53,8 @@ type Filter struct {
 }
 
 // Deliveries returns the log of deliveries, newest first.
-func (s *Service) Deliveries(ctx context.Context, actor tenant.Actor, f Filter, page store.Page) (list store.List[Delivery], err error) {
-	if err := actor.May(tenant.Administer); err != nil {
+func (s *Service) Deliveries(ctx context.Context, actor access.Actor, f Filter, page store.Page) (list store.List[Delivery], err error) {
+	if err := actor.May(access.Administer); err != nil {
 		return list, err
 	}
 	rows, err := s.db.ListDeliveries(ctx, db.ListDeliveriesParams{TenantID: actor.TenantID, ID: f.ID, Name: f.Receiver, Status: f.Status, Before: page.Cursor, MaxRows: page.Rows()})
@@ -64,8 +65,8 @@ func (s *Service) Deliveries(ctx context.Context, actor tenant.Actor, f Filter, 
 }
 
 // Redeliver has a delivery tried again at once, with the same id, whatever became of it. A try that is under way is left to end.
-func (s *Service) Redeliver(ctx context.Context, actor tenant.Actor, id string) (Delivery, error) {
-	if err := actor.May(tenant.Administer); err != nil {
+func (s *Service) Redeliver(ctx context.Context, actor access.Actor, id string) (Delivery, error) {
+	if err := actor.May(access.Administer); err != nil {
 		return Delivery{}, err
 	}
 	err := s.db.InTx(ctx, func(tx *store.Tx) error {
@@ -83,7 +84,7 @@ func (s *Service) Redeliver(ctx context.Context, actor tenant.Actor, id string) 
 }
 
 // Test sends a message once, now, and returns its delivery.
-func (s *Service) Test(ctx context.Context, actor tenant.Actor, to Receiver, eventType string, m Message) (Delivery, error) {
+func (s *Service) Test(ctx context.Context, actor access.Actor, to Receiver, eventType string, m Message) (Delivery, error) {
 	params := s.newDelivery(to, event.Event{Type: eventType}, m)
 	params.Delay = 2 * s.config.Timeout // which keeps the couriers off it
 	d, err := s.db.CreateDelivery(ctx, params)
@@ -96,7 +97,7 @@ func (s *Service) Test(ctx context.Context, actor tenant.Actor, to Receiver, eve
 	return s.delivery(ctx, actor, params.ID)
 }
 
-func (s *Service) delivery(ctx context.Context, actor tenant.Actor, id string) (Delivery, error) {
+func (s *Service) delivery(ctx context.Context, actor access.Actor, id string) (Delivery, error) {
 	list, err := s.Deliveries(ctx, actor, Filter{ID: id}, store.Page{})
 	if len(list.Items) == 0 {
 		return Delivery{}, cmp.Or(err, errNoDelivery(id))

@@ -6,11 +6,11 @@ import (
 	"fmt"
 	"strconv"
 
+	"github.com/stackyard/stackyard/internal/access"
 	"github.com/stackyard/stackyard/internal/event"
 	"github.com/stackyard/stackyard/internal/seal"
 	"github.com/stackyard/stackyard/internal/store"
 	"github.com/stackyard/stackyard/internal/store/db"
-	"github.com/stackyard/stackyard/internal/tenant"
 )
 
 // dispatch turns the next events of each tenant into deliveries, and reports whether there were any.
@@ -25,7 +25,7 @@ func (s *Service) dispatch(ctx context.Context) (bool, error) {
 
 // dispatchPage stores nothing if another process has moved the position meanwhile.
 func (s *Service) dispatchPage(ctx context.Context, from db.Dispatch) error {
-	service := tenant.Service(from.TenantID)
+	service := access.Service(from.TenantID)
 	events, err := event.NewFeed(s.db).Read(ctx, service, store.Page{Cursor: strconv.FormatInt(from.Position, 10), Limit: 200})
 	if err != nil || len(events.Items) == 0 {
 		return err

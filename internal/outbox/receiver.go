@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/stackyard/stackyard/internal/access"
 	"github.com/stackyard/stackyard/internal/fault"
 	"github.com/stackyard/stackyard/internal/seal"
 	"github.com/stackyard/stackyard/internal/store"
@@ -33,8 +34,8 @@ func Settings[T any](r Receiver) (settings T) {
 }
 
 // Change calls change with a receiver under its lock, stores it, and audits that as action. If it is missing and create is set, it starts with no settings.
-func (s *Service) Change(ctx context.Context, actor tenant.Actor, kind Kind, name, action string, create bool, change func(*Receiver) error) (r Receiver, err error) {
-	if err := actor.May(tenant.Administer); err != nil {
+func (s *Service) Change(ctx context.Context, actor access.Actor, kind Kind, name, action string, create bool, change func(*Receiver) error) (r Receiver, err error) {
+	if err := actor.May(access.Administer); err != nil {
 		return r, err
 	}
 	err = s.db.InTx(ctx, func(tx *store.Tx) error {
@@ -75,7 +76,7 @@ func (s *Service) create(ctx context.Context, tx *store.Tx, tenantID string, kin
 }
 
 // Delete removes a receiver with its deliveries.
-func (s *Service) Delete(ctx context.Context, actor tenant.Actor, kind Kind, name, action string) (Receiver, error) {
+func (s *Service) Delete(ctx context.Context, actor access.Actor, kind Kind, name, action string) (Receiver, error) {
 	r, err := s.Get(ctx, actor, kind, name)
 	if err != nil {
 		return r, err
@@ -86,16 +87,16 @@ func (s *Service) Delete(ctx context.Context, actor tenant.Actor, kind Kind, nam
 }
 
 // Get returns a receiver.
-func (s *Service) Get(ctx context.Context, actor tenant.Actor, kind Kind, name string) (Receiver, error) {
-	if err := actor.May(tenant.Administer); err != nil {
+func (s *Service) Get(ctx context.Context, actor access.Actor, kind Kind, name string) (Receiver, error) {
+	if err := actor.May(access.Administer); err != nil {
 		return Receiver{}, err
 	}
 	return s.find(ctx, s.db.Queries, actor.TenantID, kind, name)
 }
 
 // List returns all the tenant's receivers, by kind and name.
-func (s *Service) List(ctx context.Context, actor tenant.Actor) ([]Receiver, error) {
-	if err := actor.May(tenant.Administer); err != nil {
+func (s *Service) List(ctx context.Context, actor access.Actor) ([]Receiver, error) {
+	if err := actor.May(access.Administer); err != nil {
 		return nil, err
 	}
 	rows, err := s.db.ListReceivers(ctx, actor.TenantID)

@@ -1,6 +1,8 @@
 package plan
 
 import (
+	"fmt"
+	"slices"
 	"strings"
 
 	tfjson "github.com/hashicorp/terraform-json"
@@ -18,6 +20,20 @@ type Component struct {
 	Shared  bool            `json:"shared,omitempty"`
 	StackID string          `json:"stack_id,omitempty"`
 	Status  ComponentStatus `json:"status"`
+
+	MovedFrom string `json:"moved_from,omitempty"` // the address that its stack has had
+	Retain    *bool  `json:"retain,omitempty"`     // the new value, if the run changes it
+}
+
+// Remarks words what the plan changes about the component itself.
+func (c Component) Remarks() (remarks []string) {
+	if c.MovedFrom != "" {
+		remarks = append(remarks, "moved from "+c.MovedFrom)
+	}
+	if c.Retain != nil {
+		remarks = append(remarks, fmt.Sprintf("retain = %t → %t", !*c.Retain, *c.Retain))
+	}
+	return remarks
 }
 
 // A ComponentStatus says what the plan does with a Component.
@@ -37,12 +53,15 @@ const (
 func (r *Review) Include(address string, part Review) {
 	prefix := strings.TrimPrefix(address+".", ".")
 	within := func(resources []Resource) []Resource {
+		resources = slices.Clone(resources)
 		for i := range resources {
-			resources[i].Address, resources[i].Component = prefix+resources[i].Address, address
+			resources[i].Address = prefix + resources[i].Address
+			resources[i].Component = address
 		}
 		return resources
 	}
-	r.Resources, r.Remaining = append(r.Resources, within(part.Resources)...), append(r.Remaining, within(part.Remaining)...)
+	r.Resources = append(r.Resources, within(part.Resources)...)
+	r.Remaining = append(r.Remaining, within(part.Remaining)...)
 	for _, finding := range part.Drift {
 		finding.Address = prefix + finding.Address
 		r.Drift = append(r.Drift, finding)

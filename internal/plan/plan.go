@@ -50,6 +50,7 @@ type Resource struct {
 	Attributes []Attribute `json:"attributes"`
 	Claim      Claim       `json:"claim,omitzero"`
 	Component  string      `json:"component,omitempty"` // the address of the component that has it, with which its own begins
+	RunID      string      `json:"run_id,omitempty"`    // of that component; an old and a new one can have the same address
 }
 
 // IsLost reports whether the object that is there now is deleted, replaced or forgotten, or may be by an unknown action.

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/stackyard/stackyard/internal/access"
 	"github.com/stackyard/stackyard/internal/event"
 	"github.com/stackyard/stackyard/internal/fault"
 	"github.com/stackyard/stackyard/internal/store"
@@ -37,8 +38,8 @@ type Service struct{ db *store.Store }
 func NewService(db *store.Store) *Service { return &Service{db: db} }
 
 // Put compiles a policy, and stores it in place of any of its name. Plans that are not applied yet are judged again.
-func (s *Service) Put(ctx context.Context, actor tenant.Actor, p Policy) (Policy, error) {
-	workspaceID, err := s.scope(ctx, actor, tenant.Administer, p.Workspace)
+func (s *Service) Put(ctx context.Context, actor access.Actor, p Policy) (Policy, error) {
+	workspaceID, err := s.scope(ctx, actor, access.Administer, p.Workspace)
 	if err != nil {
 		return p, err
 	}
@@ -66,8 +67,8 @@ func (s *Service) Put(ctx context.Context, actor tenant.Actor, p Policy) (Policy
 }
 
 // Delete removes a policy.
-func (s *Service) Delete(ctx context.Context, actor tenant.Actor, workspace, name string) (Policy, error) {
-	workspaceID, err := s.scope(ctx, actor, tenant.Administer, workspace)
+func (s *Service) Delete(ctx context.Context, actor access.Actor, workspace, name string) (Policy, error) {
+	workspaceID, err := s.scope(ctx, actor, access.Administer, workspace)
 	if err != nil {
 		return Policy{}, err
 	}
@@ -80,7 +81,7 @@ func (s *Service) Delete(ctx context.Context, actor tenant.Actor, workspace, nam
 	})
 }
 
-func (s *Service) change(ctx context.Context, actor tenant.Actor, action, workspace string, do func(*store.Tx) (db.Policy, error)) (p Policy, err error) {
+func (s *Service) change(ctx context.Context, actor access.Actor, action, workspace string, do func(*store.Tx) (db.Policy, error)) (p Policy, err error) {
 	err = s.db.InTx(ctx, func(tx *store.Tx) error {
 		row, err := do(tx)
 		if err != nil {
@@ -98,8 +99,8 @@ func (s *Service) change(ctx context.Context, actor tenant.Actor, action, worksp
 }
 
 // List returns the tenant's policies, and then those of the workspace if one is named.
-func (s *Service) List(ctx context.Context, actor tenant.Actor, workspace string) ([]Policy, error) {
-	workspaceID, err := s.scope(ctx, actor, tenant.View, workspace)
+func (s *Service) List(ctx context.Context, actor access.Actor, workspace string) ([]Policy, error) {
+	workspaceID, err := s.scope(ctx, actor, access.View, workspace)
 	if err != nil {
 		return nil, err
 	}
@@ -129,7 +130,7 @@ func Digest(policies []Policy) string {
 	return strings.Join(digests, " ")
 }
 
-func (s *Service) scope(ctx context.Context, actor tenant.Actor, p tenant.Permission, workspace string) (string, error) {
+func (s *Service) scope(ctx context.Context, actor access.Actor, p access.Permission, workspace string) (string, error) {
 	if workspace == "" {
 		return "", actor.May(p)
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/stackyard/stackyard/internal/access"
 	"github.com/stackyard/stackyard/internal/fault"
 	"github.com/stackyard/stackyard/internal/store"
 	"github.com/stackyard/stackyard/internal/store/db"
@@ -18,8 +19,8 @@ type Binding struct {
 }
 
 // Bind replaces a pool's tenants. With none, it works for all. Runs that are under way go on.
-func (r *Register) Bind(ctx context.Context, actor tenant.Actor, b Binding) error {
-	if err := actor.May(tenant.ManageTenants); err != nil {
+func (r *Register) Bind(ctx context.Context, actor access.Actor, b Binding) error {
+	if err := actor.May(access.ManageTenants); err != nil {
 		return err
 	}
 	if err := store.CheckPool(b.Name); err != nil {
@@ -51,7 +52,7 @@ func (r *Register) Bind(ctx context.Context, actor tenant.Actor, b Binding) erro
 }
 
 // auditBinding tells each tenant of its own gain or loss, and nothing of the others.
-func auditBinding(ctx context.Context, tx *store.Tx, actor tenant.Actor, pool string, before, after []string) error {
+func auditBinding(ctx context.Context, tx *store.Tx, actor access.Actor, pool string, before, after []string) error {
 	for _, id := range slices.Compact(slices.Sorted(slices.Values(slices.Concat(before, after)))) {
 		action := "pool.unbind"
 		if slices.Contains(after, id) {
@@ -66,8 +67,8 @@ func auditBinding(ctx context.Context, tx *store.Tx, actor tenant.Actor, pool st
 }
 
 // Bindings returns the pools that are bound, by name.
-func (r *Register) Bindings(ctx context.Context, actor tenant.Actor, page store.Page) (store.List[Binding], error) {
-	if err := actor.May(tenant.ManageTenants); err != nil {
+func (r *Register) Bindings(ctx context.Context, actor access.Actor, page store.Page) (store.List[Binding], error) {
+	if err := actor.May(access.ManageTenants); err != nil {
 		return store.List[Binding]{}, err
 	}
 	rows, err := r.db.ListBoundPools(ctx, page.Cursor, page.Rows())

@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/stackyard/stackyard/internal/access"
 	"github.com/stackyard/stackyard/internal/store"
 	"github.com/stackyard/stackyard/internal/store/db"
-	"github.com/stackyard/stackyard/internal/tenant"
 )
 
 // A Status says whether a worker takes runs.
@@ -54,8 +54,8 @@ func (r *Register) Withdraw(ctx context.Context, id string) error { return r.db.
 func (r *Register) Prune(ctx context.Context) error { return r.db.DeleteExpiredWorkers(ctx) }
 
 // List returns the live workers, oldest first.
-func (r *Register) List(ctx context.Context, actor tenant.Actor, page store.Page) (store.List[Worker], error) {
-	if err := actor.May(tenant.SeeWorkers); err != nil {
+func (r *Register) List(ctx context.Context, actor access.Actor, page store.Page) (store.List[Worker], error) {
+	if err := actor.May(access.SeeWorkers); err != nil {
 		return store.List[Worker]{}, err
 	}
 	rows, err := r.db.ListWorkers(ctx, actor.TenantID, page.Cursor, page.Rows())

@@ -4,22 +4,23 @@ import (
 	"cmp"
 	"time"
 
+	"github.com/stackyard/stackyard/internal/access"
 	"github.com/stackyard/stackyard/internal/fault"
 	"github.com/stackyard/stackyard/internal/tenant"
 )
 
-var roleNames = asStrings([]tenant.Role{
-	tenant.Viewer, tenant.Requester, tenant.Approver, tenant.Publisher, tenant.Revealer, tenant.StateReader, tenant.Exporter, tenant.Admin,
+var roleNames = asStrings([]access.Role{
+	access.Viewer, access.Requester, access.Approver, access.Publisher, access.Revealer, access.StateReader, access.Exporter, access.Admin,
 })
 
 // scopes returns the names of the workspaces that the person administers, after "" for the whole tenant if they do that.
 func (s *Server) scopes(v *visit) (names []string, err error) {
-	if v.actor.May(tenant.Administer) == nil {
+	if v.actor.May(access.Administer) == nil {
 		names = []string{""}
 	}
 	all, err := s.Workspaces.List(v.Context(), v.actor, everything)
 	for _, w := range all.Items {
-		if v.actor.MayIn(tenant.Administer, w.ID) == nil {
+		if v.actor.MayIn(access.Administer, w.ID) == nil {
 			names = append(names, w.Name)
 		}
 	}
@@ -27,7 +28,7 @@ func (s *Server) scopes(v *visit) (names []string, err error) {
 }
 
 func (v *visit) role() tenant.ScopedRole {
-	return tenant.ScopedRole{Role: tenant.Role(v.text("role")), Workspace: v.text("workspace"), OwnStacks: v.checked("own_stacks")}
+	return tenant.ScopedRole{Role: access.Role(v.text("role")), Workspace: v.text("workspace"), OwnStacks: v.checked("own_stacks")}
 }
 
 func (s *Server) grantsPage(v *visit) (view, error) {

@@ -3,26 +3,27 @@ package portal
 import (
 	"cmp"
 
+	"github.com/stackyard/stackyard/internal/access"
 	"github.com/stackyard/stackyard/internal/outbox"
 	"github.com/stackyard/stackyard/internal/tenant"
 )
 
 // adminPages returns those that the person can use.
 func (v *visit) adminPages() (pages []crumb) {
-	if v.may(tenant.Publish) {
+	if v.may(access.Publish) {
 		pages = append(pages, crumb{"Publish", "/admin/publish"})
 	}
-	if v.may(tenant.Administer) {
+	if v.may(access.Administer) {
 		pages = append(pages, crumb{"Rollouts", "/admin/rollouts"}, crumb{"Workspaces", "/workspaces"}, crumb{"Grants", "/admin/grants"})
 	}
-	if v.actor.May(tenant.Administer) == nil {
+	if v.actor.May(access.Administer) == nil {
 		pages = append(pages, crumb{"Tokens", "/admin/tokens"}, crumb{"Audit", "/admin/audit"}, crumb{"Health", "/admin/health"})
 	}
 	return pages
 }
 
 func (*Server) adminHome(v *visit) (view, error) {
-	if _, err := v.actor.Reach(tenant.Publish); err != nil {
+	if _, err := v.actor.Reach(access.Publish); err != nil {
 		return nil, err
 	}
 	return v.redirect("/admin/publish")

@@ -7,9 +7,9 @@ import (
 	"net/http"
 	"strings"
 
+	"github.com/stackyard/stackyard/internal/bulk"
 	"github.com/stackyard/stackyard/internal/fault"
 	"github.com/stackyard/stackyard/internal/form"
-	"github.com/stackyard/stackyard/internal/stack"
 )
 
 // bulkPage takes a file and previews it. The preview carries the file, so that what is ordered is what was shown.
@@ -26,9 +26,9 @@ func (s *Server) bulkPage(v *visit) (view, error) {
 	if err != nil || !confirmed {
 		file, err = v.file("file")
 	}
-	var report stack.BulkReport
+	var report bulk.Report
 	if err == nil {
-		report, err = s.Stacks.OrderInBulk(v.Context(), v.actor, stack.BulkOrder{
+		report, err = s.Bulk.Order(v.Context(), v.actor, bulk.Order{
 			Workspace: o.chosen.Name, Item: o.version.Item, Version: o.version.Name, Key: v.text("key"), DryRun: !confirmed, File: bytes.NewReader(file),
 			Ignore: strings.FieldsFunc(v.text("ignore"), func(r rune) bool { return r == '\r' || r == '\n' }),
 		})
@@ -44,7 +44,7 @@ func (s *Server) bulkPage(v *visit) (view, error) {
 }
 
 func (s *Server) bulkOrderPage(v *visit) (view, error) {
-	report, err := s.Stacks.GetBulkOrder(v.Context(), v.actor, v.param("id"))
+	report, err := s.Bulk.Get(v.Context(), v.actor, v.param("id"))
 	return bulkOrderView(v, report), err
 }
 
@@ -58,9 +58,9 @@ func (v *visit) file(name string) ([]byte, error) {
 	return io.ReadAll(file)
 }
 
-func countNew(report stack.BulkReport) (n int) {
+func countNew(report bulk.Report) (n int) {
 	for _, row := range report.Rows {
-		if row.Outcome == stack.RowNew {
+		if row.Outcome == bulk.New {
 			n++
 		}
 	}

@@ -14,7 +14,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/stackyard/stackyard/internal/stack"
+	"github.com/stackyard/stackyard/internal/bulk"
 )
 
 func bulkView(v *visit, o offer) templ.Component {
@@ -126,7 +126,7 @@ func bulkView(v *visit, o offer) templ.Component {
 	})
 }
 
-func previewView(v *visit, o offer, report stack.BulkReport, file string) templ.Component {
+func previewView(v *visit, o offer, report bulk.Report, file string) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -302,7 +302,7 @@ func previewView(v *visit, o offer, report stack.BulkReport, file string) templ.
 	})
 }
 
-func bulkOrderView(v *visit, report stack.BulkReport) templ.Component {
+func bulkOrderView(v *visit, report bulk.Report) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -368,7 +368,7 @@ func bulkOrderView(v *visit, report stack.BulkReport) templ.Component {
 	})
 }
 
-func bulkRows(report stack.BulkReport) templ.Component {
+func bulkRows(report bulk.Report) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {

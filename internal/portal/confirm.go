@@ -5,34 +5,35 @@ import (
 	"math"
 	"strings"
 
+	"github.com/stackyard/stackyard/internal/access"
 	"github.com/stackyard/stackyard/internal/fault"
+	"github.com/stackyard/stackyard/internal/lifecycle"
 	"github.com/stackyard/stackyard/internal/stack"
 	"github.com/stackyard/stackyard/internal/store"
-	"github.com/stackyard/stackyard/internal/tenant"
 )
 
 // A verb is something grave to do to a stack, for which the person types its name.
 type verb struct {
 	path, label, warning string
-	needs                tenant.Permission
+	needs                access.Permission
 	do                   func(s *stack.Service, v *visit, stackID string) (stack.Run, error)
 }
 
 var grave = []verb{
 	{
-		"destroy", "Destroy", "This deletes what the stack manages, with all its data. It cannot be undone.", tenant.Manage,
+		"destroy", "Destroy", "This deletes what the stack manages, with all its data. It cannot be undone.", access.Manage,
 		func(s *stack.Service, v *visit, id string) (stack.Run, error) {
-			return s.Start(v.Context(), v.actor, stack.Request{StackID: id, Action: stack.Destroy, Preview: v.checked("preview")}, v.requestKey())
+			return s.Start(v.Context(), v.actor, stack.Request{StackID: id, Action: lifecycle.Destroy, Preview: v.checked("preview")}, v.requestKey())
 		},
 	},
 	{
-		"abandon", "Abandon", "This ends the stack and deletes nothing. What it manages stays, with nobody managing it.", tenant.Administer,
+		"abandon", "Abandon", "This ends the stack and deletes nothing. What it manages stays, with nobody managing it.", access.Administer,
 		func(s *stack.Service, v *visit, id string) (stack.Run, error) {
 			return s.Abandon(v.Context(), v.actor, id)
 		},
 	},
 	{
-		"rollback", "Roll back", "This makes an earlier state the current one, and touches no resource. What was made since is no longer managed.", tenant.Administer,
+		"rollback", "Roll back", "This makes an earlier state the current one, and touches no resource. What was made since is no longer managed.", access.Administer,
 		func(s *stack.Service, v *visit, id string) (stack.Run, error) {
 			var faults fault.Fields
 			number := cmp.Or(v.number("number", math.MaxInt32, &faults), new(int32(0)))

@@ -22,7 +22,8 @@ func look(run stack.Run) string {
 
 func shortDigest(text string) string { return fmt.Sprintf("%.8x", sha256.Sum256([]byte(text))) }
 
-func stageID(address string) string { return "stage-" + shortDigest(address) }
+// stageID names a resource within a run's page. An old and a new component can have the same address, and then differ by their runs.
+func stageID(runID, address string) string { return "stage-" + shortDigest(runID+address) }
 
 func (r report) livePath() string {
 	return fmt.Sprintf("/runs/%s/live?after=%d&look=%s", r.ID, r.lastLine(), look(r.Run))

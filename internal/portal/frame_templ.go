@@ -13,8 +13,8 @@ import (
 	"net/http"
 	"slices"
 
+	"github.com/stackyard/stackyard/internal/access"
 	"github.com/stackyard/stackyard/internal/fault"
-	"github.com/stackyard/stackyard/internal/tenant"
 )
 
 func frame(v *visit, title string) templ.Component {
@@ -151,7 +151,7 @@ func frame(v *visit, title string) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			if v.may(tenant.Administer) || v.may(tenant.Publish) {
+			if v.may(access.Administer) || v.may(access.Publish) {
 				templ_7745c5c3_Err = tab("Admin", "/admin", v.inAdmin()).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err

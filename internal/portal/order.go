@@ -7,12 +7,13 @@ import (
 	"net/http"
 	"slices"
 
+	"github.com/stackyard/stackyard/internal/access"
 	"github.com/stackyard/stackyard/internal/catalog"
 	"github.com/stackyard/stackyard/internal/fault"
 	"github.com/stackyard/stackyard/internal/form"
+	"github.com/stackyard/stackyard/internal/lifecycle"
 	"github.com/stackyard/stackyard/internal/module"
 	"github.com/stackyard/stackyard/internal/stack"
-	"github.com/stackyard/stackyard/internal/tenant"
 	"github.com/stackyard/stackyard/internal/workspace"
 )
 
@@ -24,7 +25,7 @@ type offer struct {
 }
 
 func (s *Server) findOffer(v *visit) (o offer, err error) {
-	if _, err := v.actor.Reach(tenant.Order); err != nil {
+	if _, err := v.actor.Reach(access.Order); err != nil {
 		return o, err
 	}
 	item, itemErr := s.Catalog.Item(v.Context(), v.actor, v.param("item"))
@@ -34,12 +35,12 @@ func (s *Server) findOffer(v *visit) (o offer, err error) {
 		return o, err
 	}
 	for _, w := range all.Items {
-		if v.actor.MayIn(tenant.Order, w.ID) == nil && (item.Workspaces == nil || slices.Contains(item.Workspaces, w.Name)) {
+		if v.actor.MayIn(access.Order, w.ID) == nil && (item.Workspaces == nil || slices.Contains(item.Workspaces, w.Name)) {
 			o.workspaces, o.chosen = append(o.workspaces, w.Name), cmp.Or(o.chosen, w)
 		}
 	}
 	if name := v.text("workspace"); name != "" {
-		o.chosen, err = s.Workspaces.Get(v.Context(), v.actor, tenant.Order, name)
+		o.chosen, err = s.Workspaces.Get(v.Context(), v.actor, access.Order, name)
 	}
 	return o, err
 }
@@ -69,11 +70,11 @@ func (s *Server) orderPage(v *visit) (view, error) {
 
 // updatePage is orderPage for a stack that exists, where the choice is of a version.
 func (s *Server) updatePage(v *visit) (view, error) {
-	st, err := s.permitted(v, tenant.Manage)
+	st, err := s.permitted(v, access.Manage)
 	if err != nil {
 		return nil, err
 	}
-	w, workspaceErr := s.Workspaces.Get(v.Context(), v.actor, tenant.View, st.Workspace)
+	w, workspaceErr := s.Workspaces.Get(v.Context(), v.actor, access.View, st.Workspace)
 	version, versions, err := s.Stacks.Versions(v.Context(), v.actor, st.ID, v.text("version"))
 	if err := cmp.Or(workspaceErr, err); err != nil {
 		return nil, err
@@ -83,7 +84,7 @@ func (s *Server) updatePage(v *visit) (view, error) {
 	if inputs.Read(v.PostForm); !v.sendsInputs() {
 		return updateView(v, st, version, versions, inputs, dropped), nil
 	}
-	request := stack.Request{StackID: st.ID, Action: stack.Update, Unset: v.PostForm["unset"], Preview: v.checked("preview")}
+	request := stack.Request{StackID: st.ID, Action: lifecycle.Update, Unset: v.PostForm["unset"], Preview: v.checked("preview")}
 	if version.Name != v.text("from") { // or a form that has been open for a while would undo an upgrade
 		request.Version = version.Name
 	}

@@ -13,11 +13,11 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/stackyard/stackyard/internal/access"
 	"github.com/stackyard/stackyard/internal/catalog"
 	"github.com/stackyard/stackyard/internal/fault"
 	"github.com/stackyard/stackyard/internal/form"
 	"github.com/stackyard/stackyard/internal/stack"
-	"github.com/stackyard/stackyard/internal/tenant"
 )
 
 // redraws makes a choice post its form, to have it drawn anew with what was typed.
@@ -233,7 +233,7 @@ func nowhereView(v *visit) templ.Component {
 					}()
 				}
 				ctx = templ.InitializeContext(ctx)
-				if v.actor.May(tenant.Administer) == nil {
+				if v.actor.May(access.Administer) == nil {
 					templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 13, "<p>A workspace holds the credentials and the rules that stacks share.</p><a class=\"button primary\" href=\"/workspaces\">Create a workspace</a>")
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err

@@ -4,17 +4,17 @@ import (
 	"bytes"
 	"strings"
 
+	"github.com/stackyard/stackyard/internal/access"
 	"github.com/stackyard/stackyard/internal/catalog"
 	"github.com/stackyard/stackyard/internal/engine"
 	"github.com/stackyard/stackyard/internal/fault"
 	"github.com/stackyard/stackyard/internal/git"
-	"github.com/stackyard/stackyard/internal/tenant"
 )
 
 var engines = []engine.Name{engine.Terraform, engine.Tofu}
 
 func (*Server) publishPage(v *visit) (view, error) {
-	_, err := v.actor.Reach(tenant.Publish)
+	_, err := v.actor.Reach(access.Publish)
 	return publishView(v), err
 }
 

@@ -16,9 +16,9 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/stackyard/stackyard/internal/access"
 	"github.com/stackyard/stackyard/internal/rollout"
 	"github.com/stackyard/stackyard/internal/store"
-	"github.com/stackyard/stackyard/internal/tenant"
 )
 
 func rolloutsView(v *visit, list store.List[rollout.Rollout], items, scopes []string) templ.Component {
@@ -318,7 +318,7 @@ func rolloutView(v *visit, r rollout.Rollout, members store.List[rollout.Member]
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				if active && v.may(tenant.Administer) {
+				if active && v.may(access.Administer) {
 					templ_7745c5c3_Err = button("Stop", "", rolloutPath(r.ID)+"/stop").Render(ctx, templ_7745c5c3_Buffer)
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
@@ -336,7 +336,7 @@ func rolloutView(v *visit, r rollout.Rollout, members store.List[rollout.Member]
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				if !active && v.may(tenant.Administer) && (r.Status != rollout.Done || r.Verdicts["destructive"] > 0 && !r.IncludeDestructive) {
+				if !active && v.may(access.Administer) && (r.Status != rollout.Done || r.Verdicts["destructive"] > 0 && !r.IncludeDestructive) {
 					templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 20, "<form class=\"card\" method=\"post\" action=\"")
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err

@@ -5,8 +5,10 @@ import (
 
 	"github.com/stackyard/stackyard/internal/engine"
 	"github.com/stackyard/stackyard/internal/fault"
+	"github.com/stackyard/stackyard/internal/lifecycle"
 	"github.com/stackyard/stackyard/internal/plan"
 	"github.com/stackyard/stackyard/internal/stack"
+	"github.com/stackyard/stackyard/internal/stack/record"
 )
 
 // maxLines is how much of a log's end a page shows.
@@ -19,8 +21,8 @@ type report struct {
 	stack   stack.Stack
 	review  plan.Review
 	digest  string // of the review; empty while there is no plan
-	lines   []stack.Line
-	stages  map[string]engine.Stage // by address
+	lines   []record.Line
+	stages  map[string]engine.Stage // by stageID
 	outputs stack.Outputs
 }
 
@@ -32,7 +34,7 @@ func (s *Server) runPage(v *visit) (_ view, err error) {
 		}
 		for _, line := range progress.Lines {
 			if line.Step != nil {
-				r.stages[line.Step.Address] = line.Step.Stage
+				r.stages[stageID(line.RunID, line.Step.Address)] = line.Step.Stage
 			}
 		}
 		r.Run, r.lines = progress.Run, append(r.lines[max(0, len(r.lines)-maxLines):], progress.Lines...)
@@ -41,7 +43,7 @@ func (s *Server) runPage(v *visit) (_ view, err error) {
 	if r.review, r.digest, err = s.Stacks.Plan(ctx, v.actor, r.ID); err != nil && !fault.Is(err, fault.NotFound) {
 		return nil, err
 	}
-	if r.stack, err = s.Stacks.Get(ctx, v.actor, r.StackID); err == nil && r.isLatest() && r.Status == stack.Succeeded && r.Action != stack.Drift {
+	if r.stack, err = s.Stacks.Get(ctx, v.actor, r.StackID); err == nil && r.isLatest() && r.Status == lifecycle.Succeeded && r.Action != lifecycle.Drift {
 		r.outputs, err = s.Stacks.Outputs(ctx, v.actor, r.StackID, false)
 	}
 	return runView(v, r), err
@@ -50,7 +52,7 @@ func (s *Server) runPage(v *visit) (_ view, err error) {
 func (r report) isLatest() bool { return r.stack.Run.ID == r.ID }
 
 func (r report) tone() string {
-	if r.Action == stack.Drift && len(r.review.Drift) > 0 {
+	if r.Action == lifecycle.Drift && len(r.review.Drift) > 0 {
 		return toneOf("drifted")
 	}
 	if r.Preview && r.review.Refusal() != "" {
@@ -67,9 +69,9 @@ func (r report) lastLine() int32 {
 }
 
 // retry is the action that takes up where a run that went wrong left off.
-func (r report) retry() stack.Action {
-	if r.Action == stack.Create {
-		return stack.Update
+func (r report) retry() lifecycle.Action {
+	if r.Action == lifecycle.Create {
+		return lifecycle.Update
 	}
 	return r.Action
 }

@@ -11,9 +11,9 @@ import (
 
 	"github.com/a-h/templ"
 
+	"github.com/stackyard/stackyard/internal/access"
 	"github.com/stackyard/stackyard/internal/edge"
 	"github.com/stackyard/stackyard/internal/fault"
-	"github.com/stackyard/stackyard/internal/tenant"
 )
 
 const (
@@ -21,8 +21,8 @@ const (
 	signInPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; base-uri 'none'; frame-ancestors 'none'"
 	policy       = signInPolicy + "; form-action 'self'"
 
-	maxForm = 4 << 20
-	bulk    = 20 // how many times longer a client may take over a file
+	maxForm      = 4 << 20
+	filePatience = 20 // how many times longer a client may take over a file
 )
 
 type (
@@ -126,7 +126,7 @@ func (s *Server) private(show page) http.HandlerFunc {
 }
 
 // upload reads a form with a file, once it is known that the person may send one. The file stays in memory, since it may hold secrets.
-func (s *Server) upload(need tenant.Permission, limit int64, show page) page {
+func (s *Server) upload(need access.Permission, limit int64, show page) page {
 	return func(v *visit) (view, error) {
 		if _, err := v.actor.Reach(need); err != nil {
 			return nil, err
@@ -141,7 +141,7 @@ func (s *Server) upload(need tenant.Permission, limit int64, show page) page {
 }
 
 func (s *Server) bePatient(v *visit) {
-	control, deadline := http.NewResponseController(v.w), time.Now().Add(bulk*s.Patience)
+	control, deadline := http.NewResponseController(v.w), time.Now().Add(filePatience*s.Patience)
 	_, _ = control.SetReadDeadline(deadline), control.SetWriteDeadline(deadline.Add(s.Patience)) // every real connection takes deadlines
 }
 

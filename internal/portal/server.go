@@ -11,6 +11,8 @@ import (
 	"github.com/go-chi/chi/v5"
 	"golang.org/x/time/rate"
 
+	"github.com/stackyard/stackyard/internal/access"
+	"github.com/stackyard/stackyard/internal/bulk"
 	"github.com/stackyard/stackyard/internal/catalog"
 	"github.com/stackyard/stackyard/internal/edge"
 	"github.com/stackyard/stackyard/internal/fault"
@@ -30,6 +32,7 @@ type Server struct {
 	Catalog    *catalog.Service
 	Workspaces *workspace.Service
 	Stacks     *stack.Service
+	Bulk       *bulk.Service
 	Rollouts   *rollout.Service
 	Workers    *pool.Register
 	Outbox     *outbox.Service
@@ -63,7 +66,7 @@ func (s *Server) Routes() chi.Router {
 	get("/catalog/{item}/order", s.orderPage)
 	r.Post("/catalog/{item}/order", s.private(s.orderPage))
 	get("/catalog/{item}/bulk", s.bulkPage)
-	r.Post("/catalog/{item}/bulk", s.private(s.upload(tenant.Order, 2*sheet.MaxBytes, s.bulkPage)))
+	r.Post("/catalog/{item}/bulk", s.private(s.upload(access.Order, 2*sheet.MaxBytes, s.bulkPage)))
 	get("/bulk-orders/{id}", s.bulkOrderPage)
 
 	get("/workspaces", s.workspacesPage)
@@ -97,7 +100,7 @@ func (s *Server) Routes() chi.Router {
 
 	get("/admin", s.adminHome)
 	get("/admin/publish", s.publishPage)
-	r.Post("/admin/publish", s.private(s.upload(tenant.Publish, tree.MaxPacked, act(s.publish, s.publishPage))))
+	r.Post("/admin/publish", s.private(s.upload(access.Publish, tree.MaxPacked, act(s.publish, s.publishPage))))
 	get("/admin/rollouts", s.rolloutsPage)
 	post("/admin/rollouts", s.createRollout, s.rolloutsPage)
 	get("/admin/rollouts/{id}", s.rolloutPage)

@@ -5,12 +5,13 @@ import (
 	"math"
 	"time"
 
+	"github.com/stackyard/stackyard/internal/access"
 	"github.com/stackyard/stackyard/internal/fault"
+	"github.com/stackyard/stackyard/internal/lifecycle"
 	"github.com/stackyard/stackyard/internal/module"
 	"github.com/stackyard/stackyard/internal/stack"
+	"github.com/stackyard/stackyard/internal/stack/record"
 	"github.com/stackyard/stackyard/internal/store"
-	"github.com/stackyard/stackyard/internal/store/db"
-	"github.com/stackyard/stackyard/internal/tenant"
 )
 
 // A dossier is all that a stack's page shows.
@@ -18,7 +19,7 @@ type dossier struct {
 	stack.Stack
 
 	outputs           stack.Outputs
-	resources         store.List[stack.Resource]
+	resources         store.List[record.Resource]
 	runs              store.List[stack.Run]
 	states            store.List[stack.StateVersion]
 	components, users store.List[stack.Link]
@@ -45,7 +46,7 @@ func (s *Server) stackPage(v *visit) (_ view, err error) {
 	return stackView(v, d), cmp.Or(errs[:]...)
 }
 
-func (s *Server) permitted(v *visit, p tenant.Permission) (stack.Stack, error) {
+func (s *Server) permitted(v *visit, p access.Permission) (stack.Stack, error) {
 	st, err := s.Stacks.Get(v.Context(), v.actor, v.param("id"))
 	if err != nil {
 		return st, err
@@ -60,11 +61,11 @@ func (s *Server) reveal(v *visit) (view, error) {
 }
 
 func (s *Server) startRun(v *visit) (string, error) {
-	request := stack.Request{StackID: v.param("id"), Action: stack.Action(v.text("action")), Replace: v.PostForm["replace"]}
+	request := stack.Request{StackID: v.param("id"), Action: lifecycle.Action(v.text("action")), Replace: v.PostForm["replace"]}
 	if v.checked("imports[0].id") {
 		request.Imports = []module.Import{{Address: v.text("imports[0].address"), ID: v.text("imports[0].id")}}
 	}
-	if request.Action == stack.Destroy {
+	if request.Action == lifecycle.Destroy {
 		return "/stacks/" + request.StackID + "/destroy", nil
 	}
 	run, err := s.Stacks.Start(v.Context(), v.actor, request, v.requestKey())
@@ -119,11 +120,9 @@ func (s *Server) downloadExport(v *visit) (view, error) {
 	return v.download(v.param("id")+".tar.gz", "application/gzip", archive)
 }
 
-func isLive(st stack.Stack) bool { return st.Status != db.StackStatusDestroyed }
-
 // canStart reports whether a page should offer the person a new run.
 func (v *visit) canStart(st stack.Stack) bool {
-	return isLive(st) && !isBusy(st) && v.mayOn(st, tenant.Manage)
+	return st.IsLive && !st.IsBusy && v.mayOn(st, access.Manage)
 }
 
-func (v *visit) mayOn(st stack.Stack, p tenant.Permission) bool { return st.Permits(v.actor, p) == nil }
+func (v *visit) mayOn(st stack.Stack, p access.Permission) bool { return st.Permits(v.actor, p) == nil }

@@ -14,10 +14,10 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/stackyard/stackyard/internal/access"
+	"github.com/stackyard/stackyard/internal/lifecycle"
 	"github.com/stackyard/stackyard/internal/seal"
 	"github.com/stackyard/stackyard/internal/stack"
-	"github.com/stackyard/stackyard/internal/store/db"
-	"github.com/stackyard/stackyard/internal/tenant"
 )
 
 func stackView(v *visit, d dossier) templ.Component {
@@ -78,7 +78,7 @@ func stackView(v *visit, d dossier) templ.Component {
 					}
 					ctx = templ.InitializeContext(ctx)
 					if v.canStart(d.Stack) {
-						templ_7745c5c3_Err = starter("Check for drift", "", d.ID, stack.Drift).Render(ctx, templ_7745c5c3_Buffer)
+						templ_7745c5c3_Err = starter("Check for drift", "", d.ID, lifecycle.Drift).Render(ctx, templ_7745c5c3_Buffer)
 						if templ_7745c5c3_Err != nil {
 							return templ_7745c5c3_Err
 						}
@@ -236,7 +236,7 @@ func stackView(v *visit, d dossier) templ.Component {
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				if isLive(d.Stack) && v.mayOn(d.Stack, tenant.Manage) && !isBusy(d.Stack) {
+				if d.Stack.IsLive && v.mayOn(d.Stack, access.Manage) && !d.Stack.IsBusy {
 					templ_7745c5c3_Err = care(v, d.Stack).Render(ctx, templ_7745c5c3_Buffer)
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
@@ -252,7 +252,7 @@ func stackView(v *visit, d dossier) templ.Component {
 				}
 				return nil
 			})
-			templ_7745c5c3_Err = live(link("/stacks/"+d.ID, v.URL.Query()), isBusy(d.Stack)).Render(templ.WithChildren(ctx, templ_7745c5c3_Var3), templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = live(link("/stacks/"+d.ID, v.URL.Query()), d.Stack.IsBusy).Render(templ.WithChildren(ctx, templ_7745c5c3_Var3), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -266,7 +266,7 @@ func stackView(v *visit, d dossier) templ.Component {
 	})
 }
 
-func starter(label, class, stackID string, action stack.Action) templ.Component {
+func starter(label, class, stackID string, action lifecycle.Action) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -377,7 +377,7 @@ func news(v *visit, st stack.Stack) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-		case st.Status == db.StackStatusFailed, st.Status == db.StackStatusInterrupted:
+		case st.Status == lifecycle.StackFailed, st.Status == lifecycle.StackInterrupted:
 			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 21, "<div class=\"note bad\"><p>")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
@@ -408,7 +408,7 @@ func news(v *visit, st stack.Stack) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-		case st.Drift.Status == stack.Drifted && isLive(st):
+		case st.Drift.Status == lifecycle.Drifted && st.IsLive:
 			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 24, "<div class=\"note warn\"><p>Something in this stack was changed outside Stackyard.</p><a class=\"button\" href=\"")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
@@ -473,7 +473,7 @@ func outputs(v *visit, st stack.Stack, all stack.Outputs) templ.Component {
 			return templ_7745c5c3_Err
 		}
 		if slices.ContainsFunc(slices.Collect(maps.Values(values)), func(out seal.Value) bool { return out.Sensitive }) {
-			if v.mayOn(st, tenant.Reveal) {
+			if v.mayOn(st, access.Reveal) {
 				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 29, "<span class=\"actions\"><span class=\"quiet\">Revealing is audited.</span> <button class=\"small\" id=\"reveal\" hx-post=\"")
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
@@ -1117,11 +1117,11 @@ func care(v *visit, st stack.Stack) templ.Component {
 				return templ_7745c5c3_Err
 			}
 		}
-		templ_7745c5c3_Err = starter("Apply again", "small", st.ID, stack.Update).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = starter("Apply again", "small", st.ID, lifecycle.Update).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = starter("Refresh the state", "small", st.ID, stack.Refresh).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = starter("Refresh the state", "small", st.ID, lifecycle.Refresh).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -1259,7 +1259,7 @@ func states(v *visit, d dossier) templ.Component {
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-			} else if v.canStart(d.Stack) && v.mayOn(d.Stack, tenant.Administer) {
+			} else if v.canStart(d.Stack) && v.mayOn(d.Stack, access.Administer) {
 				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 106, "<a href=\"")
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
@@ -1278,7 +1278,7 @@ func states(v *visit, d dossier) templ.Component {
 					return templ_7745c5c3_Err
 				}
 			}
-			if v.mayOn(d.Stack, tenant.ReadState) {
+			if v.mayOn(d.Stack, access.ReadState) {
 				templ_7745c5c3_Err = button("Download", "small", "/stacks/"+d.ID+"/state", "number", number).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
@@ -1301,13 +1301,13 @@ func states(v *visit, d dossier) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		if v.mayOn(d.Stack, tenant.Export) {
+		if v.mayOn(d.Stack, access.Export) {
 			templ_7745c5c3_Err = button("Export for plain Terraform", "small", "/stacks/"+d.ID+"/export").Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
 		}
-		if v.canStart(d.Stack) && v.mayOn(d.Stack, tenant.Administer) {
+		if v.canStart(d.Stack) && v.mayOn(d.Stack, access.Administer) {
 			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 111, "<a class=\"button small danger\" href=\"")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err

@@ -11,6 +11,7 @@ import (
 
 	"github.com/go-chi/chi/v5"
 
+	"github.com/stackyard/stackyard/internal/access"
 	"github.com/stackyard/stackyard/internal/fault"
 	"github.com/stackyard/stackyard/internal/store"
 	"github.com/stackyard/stackyard/internal/tenant"
@@ -22,7 +23,7 @@ type visit struct {
 
 	w       http.ResponseWriter
 	session tenant.Session
-	actor   tenant.Actor
+	actor   access.Actor
 	status  int
 	problem *fault.Error // why what was posted was refused
 	issued  tenant.Token // to be shown this once
@@ -84,7 +85,7 @@ func (v *visit) problemWith(name string) string {
 }
 
 // may reports whether the person has a permission anywhere.
-func (v *visit) may(p tenant.Permission) bool {
+func (v *visit) may(p access.Permission) bool {
 	_, err := v.actor.Reach(p)
 	return err == nil
 }

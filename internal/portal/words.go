@@ -10,6 +10,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/stackyard/stackyard/internal/lifecycle"
 	"github.com/stackyard/stackyard/internal/stack"
 )
 
@@ -57,7 +58,7 @@ func person(subject string) string { return strings.TrimPrefix(subject, "user:")
 func requester(run stack.Run) string { return person(cmp.Or(run.RequestedFor, run.RequestedBy)) }
 
 func titleOf(run stack.Run) string {
-	title := map[stack.Action]string{stack.Create: "order", stack.Drift: "drift check"}[run.Action]
+	title := map[lifecycle.Action]string{lifecycle.Create: "order", lifecycle.Drift: "drift check"}[run.Action]
 	if title = cmp.Or(title, string(run.Action)); run.Preview {
 		title += " preview"
 	}

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"strings"
 
+	"github.com/stackyard/stackyard/internal/access"
 	"github.com/stackyard/stackyard/internal/fault"
 	"github.com/stackyard/stackyard/internal/seal"
 	"github.com/stackyard/stackyard/internal/store/db"
@@ -25,7 +26,7 @@ func (s *Server) createWorkspace(v *visit) (string, error) {
 func settingsPath(name string) string { return "/workspaces/" + name + "/settings" }
 
 func (s *Server) settingsPage(v *visit) (view, error) {
-	w, err := s.Workspaces.Get(v.Context(), v.actor, tenant.View, v.param("workspace"))
+	w, err := s.Workspaces.Get(v.Context(), v.actor, access.View, v.param("workspace"))
 	return settingsView(v, w), err
 }
 

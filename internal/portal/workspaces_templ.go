@@ -15,11 +15,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/stackyard/stackyard/internal/access"
 	"github.com/stackyard/stackyard/internal/fault"
 	"github.com/stackyard/stackyard/internal/seal"
 	"github.com/stackyard/stackyard/internal/store"
 	"github.com/stackyard/stackyard/internal/store/db"
-	"github.com/stackyard/stackyard/internal/tenant"
 	"github.com/stackyard/stackyard/internal/workspace"
 )
 
@@ -70,7 +70,7 @@ func workspacesView(v *visit, list store.List[*workspace.Workspace]) templ.Compo
 					}()
 				}
 				ctx = templ.InitializeContext(ctx)
-				if v.actor.May(tenant.Administer) == nil {
+				if v.actor.May(access.Administer) == nil {
 					templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 1, "<form class=\"inline\" method=\"post\" action=\"/workspaces\"><input type=\"text\" name=\"name\" value=\"")
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
@@ -248,7 +248,7 @@ func settingsView(v *visit, w *workspace.Workspace) templ.Component {
 		}
 		ctx = templ.InitializeContext(ctx)
 		ctx = templ.ClearChildren(ctx)
-		admin := v.actor.MayIn(tenant.Administer, w.ID) == nil
+		admin := v.actor.MayIn(access.Administer, w.ID) == nil
 		templ_7745c5c3_Var12 := templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 			templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 			templ_7745c5c3_Buffer, templ_7745c5c3_IsBuffer := templruntime.GetBuffer(templ_7745c5c3_W)

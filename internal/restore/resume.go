@@ -6,10 +6,10 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/stackyard/stackyard/internal/access"
 	"github.com/stackyard/stackyard/internal/stack"
 	"github.com/stackyard/stackyard/internal/store"
 	"github.com/stackyard/stackyard/internal/store/db"
-	"github.com/stackyard/stackyard/internal/tenant"
 )
 
 // ErrNotPaused means that no restore is waiting for the operator.
@@ -51,16 +51,13 @@ func List(ctx context.Context, q *db.Queries) (list Checklist, err error) {
 
 // Resume ends the pause, and returns how many runs it has cancelled first: those that were open in the backup.
 // Each may have been applied since, and a plan starts at most once.
-func Resume(ctx context.Context, database *store.Store) (cancelled int, err error) {
+func Resume(ctx context.Context, database *store.Store, stacks *stack.Service) (cancelled int, err error) {
 	list, err := List(ctx, database.Queries)
 	if err != nil {
 		return 0, err
 	}
 	for _, run := range list.Runs {
-		err := database.InTx(ctx, func(tx *store.Tx) error {
-			return stack.CancelRestored(ctx, tx, tenant.Service(run.TenantID), run.StackID, run.ID)
-		})
-		if err != nil {
+		if err := stacks.CancelRestored(ctx, access.Service(run.TenantID), run.ID); err != nil {
 			return 0, fmt.Errorf("cancel run %s: %w", run.ID, err)
 		}
 	}

@@ -8,12 +8,13 @@ import (
 	"math"
 	"slices"
 
+	"github.com/stackyard/stackyard/internal/access"
 	"github.com/stackyard/stackyard/internal/fault"
+	"github.com/stackyard/stackyard/internal/lifecycle"
 	"github.com/stackyard/stackyard/internal/plan"
 	"github.com/stackyard/stackyard/internal/stack"
 	"github.com/stackyard/stackyard/internal/store"
 	"github.com/stackyard/stackyard/internal/store/db"
-	"github.com/stackyard/stackyard/internal/tenant"
 )
 
 // previewsAtOnce keeps a large fleet's previews from filling the queue ahead of orders.
@@ -36,7 +37,7 @@ func (s *Service) Advance(ctx context.Context) error {
 			if err != nil || r.Status != Previewing && r.Status != Running {
 				return err
 			}
-			t := turn{Service: s, tx: tx, Rollout: r, actor: tenant.Service(r.TenantID)}
+			t := turn{Service: s, tx: tx, Rollout: r, actor: access.Service(r.TenantID)}
 			t.actor.Name, t.actor.OnBehalfOf = r.RequestedBy, r.RequestedFor
 			if previewed, err := t.preview(ctx); err != nil || !previewed {
 				return err
@@ -58,7 +59,7 @@ type turn struct {
 	*Service
 	db.Rollout
 	tx    *store.Tx
-	actor tenant.Actor
+	actor access.Actor
 }
 
 // preview keeps some previews going, and reports whether none is left.
@@ -84,12 +85,12 @@ func (t turn) preview(ctx context.Context) (bool, error) {
 func (t turn) judge(ctx context.Context, m *db.RolloutStack) error {
 	var review plan.Review
 	run, err := t.stacks.RunIn(ctx, t.tx, t.actor, m.PreviewID)
-	if err == nil && run.Status == stack.Succeeded {
+	if err == nil && run.Status == lifecycle.Succeeded {
 		review, err = t.stacks.PlanIn(ctx, t.tx, t.actor, run.ID)
 	}
 	switch deferred := slices.ContainsFunc(review.Components, func(p plan.Component) bool { return p.Status == plan.Deferred }); {
 	case err != nil || !run.Done():
-	case run.Status != stack.Succeeded || review.Refusal() != "":
+	case run.Status != lifecycle.Succeeded || review.Refusal() != "":
 		m.Verdict, m.Message = db.RolloutVerdictFailed, run.Message
 	case review.Harm() != "":
 		m.Verdict, m.Message = db.RolloutVerdictDestructive, "It would "+review.Harm()+"."
@@ -150,7 +151,7 @@ func (t turn) followBatch(ctx context.Context) (busy bool, failure string, err e
 		}
 		m.Message = run.Message
 		switch {
-		case run.Status == stack.Succeeded:
+		case run.Status == lifecycle.Succeeded:
 			m.Outcome = db.RolloutOutcomeSucceeded
 		case excluded: // the stack is left as if its preview had shown this
 			m.Verdict = db.RolloutVerdictDestructive
@@ -168,7 +169,7 @@ func (t turn) followBatch(ctx context.Context) (busy bool, failure string, err e
 
 // isExcluded reports whether a run has applied nothing because its plan is destructive, and the rollout excludes that.
 func (t turn) isExcluded(ctx context.Context, run stack.Run) (bool, error) {
-	if t.IncludeDestructive || run.Status != stack.Failed || run.Applied || run.PlanDigest == "" {
+	if t.IncludeDestructive || run.Status != lifecycle.Failed || run.Applied || run.PlanDigest == "" {
 		return false, nil
 	}
 	review, err := t.stacks.PlanIn(ctx, t.tx, t.actor, run.ID)

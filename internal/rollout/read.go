@@ -4,23 +4,23 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/stackyard/stackyard/internal/access"
 	"github.com/stackyard/stackyard/internal/store"
 	"github.com/stackyard/stackyard/internal/store/db"
-	"github.com/stackyard/stackyard/internal/tenant"
 )
 
 // Get returns a rollout with its counts.
-func (s *Service) Get(ctx context.Context, actor tenant.Actor, id string) (Rollout, error) {
+func (s *Service) Get(ctx context.Context, actor access.Actor, id string) (Rollout, error) {
 	row, err := s.db.GetRollout(ctx, actor.TenantID, id)
-	if err := check(actor, tenant.View, row, id, err); err != nil {
+	if err := check(actor, access.View, row, id, err); err != nil {
 		return Rollout{}, err
 	}
 	return describe(ctx, s.db.Queries, row)
 }
 
 // List returns rollouts, newest first.
-func (s *Service) List(ctx context.Context, actor tenant.Actor, page store.Page) (list store.List[Rollout], err error) {
-	reach, err := actor.Reach(tenant.View)
+func (s *Service) List(ctx context.Context, actor access.Actor, page store.Page) (list store.List[Rollout], err error) {
+	reach, err := actor.Reach(access.View)
 	if err != nil {
 		return list, err
 	}
@@ -32,9 +32,9 @@ func (s *Service) List(ctx context.Context, actor tenant.Actor, page store.Page)
 }
 
 // Members returns a rollout's stacks, in the order that it takes them.
-func (s *Service) Members(ctx context.Context, actor tenant.Actor, id string, page store.Page) (list store.List[Member], err error) {
+func (s *Service) Members(ctx context.Context, actor access.Actor, id string, page store.Page) (list store.List[Member], err error) {
 	row, err := s.db.GetRollout(ctx, actor.TenantID, id)
-	if err := check(actor, tenant.View, row, id, err); err != nil {
+	if err := check(actor, access.View, row, id, err); err != nil {
 		return list, err
 	}
 	rows, err := s.db.ListRolloutStacks(ctx, actor.TenantID, id, page.Cursor, page.Rows())

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/stackyard/stackyard/internal/access"
 	"github.com/stackyard/stackyard/internal/catalog"
 	"github.com/stackyard/stackyard/internal/event"
 	"github.com/stackyard/stackyard/internal/fault"
@@ -64,12 +65,12 @@ func NewService(db *store.Store, items *catalog.Service, stacks *stack.Service) 
 }
 
 // Create begins to preview a version, by default the latest, on the item's stacks. A component that is one stack's alone has the version that its parent says.
-func (s *Service) Create(ctx context.Context, actor tenant.Actor, item, version, workspace string) (Rollout, error) {
+func (s *Service) Create(ctx context.Context, actor access.Actor, item, version, workspace string) (Rollout, error) {
 	row := db.CreateRolloutParams{TenantID: actor.TenantID, ID: store.NewID("rol"), Workspace: workspace, Item: item, RequestedBy: actor.Name, RequestedFor: actor.OnBehalfOf}
-	err := actor.May(tenant.Administer)
+	err := actor.May(access.Administer)
 	if workspace != "" {
 		var w db.Workspace
-		w, err = tenant.FindWorkspace(ctx, s.db.Queries, actor, tenant.Administer, workspace)
+		w, err = tenant.FindWorkspace(ctx, s.db.Queries, actor, access.Administer, workspace)
 		row.WorkspaceID = w.ID
 	}
 	if err != nil {
@@ -97,7 +98,7 @@ func (s *Service) Create(ctx context.Context, actor tenant.Actor, item, version,
 }
 
 // Start upgrades the stacks whose preview allows it, or goes on with those that a stopped rollout has not tried.
-func (s *Service) Start(ctx context.Context, actor tenant.Actor, id string, pace Pace) (Rollout, error) {
+func (s *Service) Start(ctx context.Context, actor access.Actor, id string, pace Pace) (Rollout, error) {
 	return s.change(ctx, actor, id, "rollout.start", func(tx *store.Tx, r db.Rollout) error {
 		if r.Status != Previewed && r.Status != Stopped && (r.Status != Done || r.IncludeDestructive || !pace.IncludeDestructive) {
 			return fault.New(fault.WrongStatus, "The rollout is %s. It can be started once it is previewed, or after it has stopped.", r.Status)
@@ -108,7 +109,7 @@ func (s *Service) Start(ctx context.Context, actor tenant.Actor, id string, pace
 }
 
 // Stop starts no more runs. Those under way go on.
-func (s *Service) Stop(ctx context.Context, actor tenant.Actor, id string) (Rollout, error) {
+func (s *Service) Stop(ctx context.Context, actor access.Actor, id string) (Rollout, error) {
 	return s.change(ctx, actor, id, "rollout.stop", func(tx *store.Tx, r db.Rollout) error {
 		if r.Status != Running && r.Status != Previewing {
 			return fault.New(fault.WrongStatus, "The rollout is %s, so there is nothing to stop.", r.Status)
@@ -117,10 +118,10 @@ func (s *Service) Stop(ctx context.Context, actor tenant.Actor, id string) (Roll
 	})
 }
 
-func (s *Service) change(ctx context.Context, actor tenant.Actor, id, action string, do func(*store.Tx, db.Rollout) error) (Rollout, error) {
+func (s *Service) change(ctx context.Context, actor access.Actor, id, action string, do func(*store.Tx, db.Rollout) error) (Rollout, error) {
 	err := s.db.InTx(ctx, func(tx *store.Tx) error {
 		r, err := tx.LockRollout(ctx, actor.TenantID, id)
-		if err := check(actor, tenant.Administer, r, id, err); err != nil {
+		if err := check(actor, access.Administer, r, id, err); err != nil {
 			return err
 		}
 		if err := do(tx, r); err != nil {
@@ -135,8 +136,8 @@ func (s *Service) change(ctx context.Context, actor tenant.Actor, id, action str
 }
 
 // check turns a query's result into what the actor may know. A rollout for the whole tenant needs a role there.
-func check(actor tenant.Actor, p tenant.Permission, r db.Rollout, id string, queryErr error) error {
-	switch reach, err := actor.Reach(tenant.View); {
+func check(actor access.Actor, p access.Permission, r db.Rollout, id string, queryErr error) error {
+	switch reach, err := actor.Reach(access.View); {
 	case err != nil:
 		return err
 	case store.IsMissing(queryErr), queryErr == nil && !reach.Has(r.WorkspaceID):
@@ -148,7 +149,7 @@ func check(actor tenant.Actor, p tenant.Permission, r db.Rollout, id string, que
 	}
 }
 
-func move(ctx context.Context, tx *store.Tx, actor tenant.Actor, r db.Rollout, to Status, message string) error {
+func move(ctx context.Context, tx *store.Tx, actor access.Actor, r db.Rollout, to Status, message string) error {
 	message = fault.Sentence(message)
 	err := tx.SaveRollout(ctx, db.SaveRolloutParams{
 		TenantID: r.TenantID, ID: r.ID, Status: to, Message: message, BatchSize: r.BatchSize, IncludeDestructive: r.IncludeDestructive,
@@ -161,6 +162,6 @@ func move(ctx context.Context, tx *store.Tx, actor tenant.Actor, r db.Rollout, t
 	return event.Append(ctx, tx, actor, event.Event{Type: "rollout." + string(to), Data: data})
 }
 
-func audit(ctx context.Context, tx *store.Tx, actor tenant.Actor, action string, r db.Rollout) error {
+func audit(ctx context.Context, tx *store.Tx, actor access.Actor, action string, r db.Rollout) error {
 	return tenant.Audit(ctx, tx.Queries, actor, action, r.Item, tenant.Details{"rollout_id": r.ID, "version": r.Version, "workspace": r.Workspace})
 }

@@ -13,6 +13,8 @@ import (
 	"strings"
 
 	"golang.org/x/text/unicode/norm"
+
+	"github.com/stackyard/stackyard/internal/fault"
 )
 
 // shortestSecret is the length below which masking would garble text and hide nothing.
@@ -64,6 +66,12 @@ func (m Mask) Address(address string) string {
 	}
 	return instanceKey.ReplaceAllStringFunc(address, m.Apply)
 }
+
+// Column makes text from a state or a plan fit for a database column that is in clear.
+func (m Mask) Column(text string) string { return fault.Sentence(m.Apply(text)) }
+
+// AddressColumn is Column for a resource's address.
+func (m Mask) AddressColumn(address string) string { return fault.Sentence(m.Address(address)) }
 
 // Apply returns text with each secret replaced by Hidden.
 func (m Mask) Apply(text string) string {

@@ -1,6 +1,10 @@
 package seal
 
-import "encoding/json"
+import (
+	"bytes"
+	"encoding/json"
+	"slices"
+)
 
 // Hidden stands in for a secret wherever one would be shown.
 const Hidden = "(sensitive)"
@@ -34,4 +38,20 @@ func (vs Values) Plain() map[string]json.RawMessage {
 		plain[name] = v.JSON
 	}
 	return plain
+}
+
+// Differing returns, in order, the names whose JSON is not the same in both sets.
+func (vs Values) Differing(other Values) (names []string) {
+	for name, v := range vs {
+		if !bytes.Equal(v.JSON, other[name].JSON) {
+			names = append(names, name)
+		}
+	}
+	for name, v := range other {
+		if _, inBoth := vs[name]; !inBoth && v.JSON != nil {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return names
 }

@@ -8,6 +8,7 @@ import (
 	"strconv"
 
 	scripts "github.com/stackyard/stackyard/deploy/servicenow"
+	"github.com/stackyard/stackyard/internal/access"
 	"github.com/stackyard/stackyard/internal/tenant"
 )
 
@@ -17,7 +18,7 @@ func recordID(path ...string) string {
 }
 
 // asAdmin returns the tenant's instance under credentials that may configure it. They are not stored.
-func (s *Service) asAdmin(ctx context.Context, actor tenant.Actor, admin Credentials) (tables, error) {
+func (s *Service) asAdmin(ctx context.Context, actor access.Actor, admin Credentials) (tables, error) {
 	in, err := s.instance(ctx, actor)
 	if err != nil {
 		return tables{}, err
@@ -27,7 +28,7 @@ func (s *Service) asAdmin(ctx context.Context, actor tenant.Actor, admin Credent
 }
 
 // Install puts the scripts of deploy/servicenow on the instance, with the address and the token that they call Stackyard with.
-func (s *Service) Install(ctx context.Context, actor tenant.Actor, admin Credentials, serverURL, token string) (installed []string, err error) {
+func (s *Service) Install(ctx context.Context, actor access.Actor, admin Credentials, serverURL, token string) (installed []string, err error) {
 	t, err := s.asAdmin(ctx, actor, admin)
 	if err != nil {
 		return nil, err

@@ -12,13 +12,13 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/stackyard/stackyard/internal/access"
 	"github.com/stackyard/stackyard/internal/catalog"
 	"github.com/stackyard/stackyard/internal/egress"
 	"github.com/stackyard/stackyard/internal/fault"
 	"github.com/stackyard/stackyard/internal/outbox"
 	"github.com/stackyard/stackyard/internal/stack"
 	"github.com/stackyard/stackyard/internal/store"
-	"github.com/stackyard/stackyard/internal/tenant"
 	"github.com/stackyard/stackyard/internal/workspace"
 )
 
@@ -58,7 +58,7 @@ var defaultStates = map[string]string{
 
 // Connect sets the tenant's instance, once its credentials have read from the table of request items.
 // Credentials that are left out stay as they are, for the same URL; so do states.
-func (s *Service) Connect(ctx context.Context, actor tenant.Actor, in Instance) (Instance, error) {
+func (s *Service) Connect(ctx context.Context, actor access.Actor, in Instance) (Instance, error) {
 	was, err := s.instance(ctx, actor)
 	if err != nil && !fault.Is(err, fault.NotFound) {
 		return Instance{}, err
@@ -103,18 +103,18 @@ func (in Instance) check() error {
 }
 
 // Instance returns the tenant's instance, without its secrets.
-func (s *Service) Instance(ctx context.Context, actor tenant.Actor) (Instance, error) {
+func (s *Service) Instance(ctx context.Context, actor access.Actor) (Instance, error) {
 	in, err := s.instance(ctx, actor)
 	return in.redacted(), err
 }
 
 // Disconnect forgets the instance, and what was still to be written to it. Tickets are still taken.
-func (s *Service) Disconnect(ctx context.Context, actor tenant.Actor) (Instance, error) {
+func (s *Service) Disconnect(ctx context.Context, actor access.Actor) (Instance, error) {
 	r, err := s.Outbox.Delete(ctx, actor, outbox.ServiceNow, receiverName, "servicenow.disconnect")
 	return outbox.Settings[Instance](r).redacted(), err
 }
 
-func (s *Service) instance(ctx context.Context, actor tenant.Actor) (Instance, error) {
+func (s *Service) instance(ctx context.Context, actor access.Actor) (Instance, error) {
 	r, err := s.Outbox.Get(ctx, actor, outbox.ServiceNow, receiverName)
 	return outbox.Settings[Instance](r), err
 }

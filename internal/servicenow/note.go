@@ -11,13 +11,15 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/stackyard/stackyard/internal/access"
 	"github.com/stackyard/stackyard/internal/event"
 	"github.com/stackyard/stackyard/internal/fault"
+	"github.com/stackyard/stackyard/internal/lifecycle"
 	"github.com/stackyard/stackyard/internal/outbox"
 	"github.com/stackyard/stackyard/internal/plan"
 	"github.com/stackyard/stackyard/internal/seal"
 	"github.com/stackyard/stackyard/internal/stack"
-	"github.com/stackyard/stackyard/internal/tenant"
+	"github.com/stackyard/stackyard/internal/stack/record"
 )
 
 const (
@@ -35,7 +37,7 @@ type note struct {
 
 // closes reports whether the note has a ticket's last state, which no later one can have overtaken.
 func (n note) closes() bool {
-	return n.Stage != "in_progress" && n.Stage != string(stack.AwaitingApproval)
+	return n.Stage != "in_progress" && n.Stage != string(lifecycle.AwaitingApproval)
 }
 
 // Compose implements outbox.Channel. An event about a run goes to the ticket that asked for it, and an expiry to the stack's first.
@@ -52,7 +54,7 @@ func (s *Service) Compose(ctx context.Context, to outbox.Receiver, e event.Event
 		if !aboutExpiry && (e.Type == ticketReceived && row.SysID != e.Data["sys_id"] || row.RunID != e.RunID) {
 			continue
 		}
-		n, err := s.noteOn(ctx, tenant.Service(to.TenantID), row.SysID, e)
+		n, err := s.noteOn(ctx, access.Service(to.TenantID), row.SysID, e)
 		if _, unreadable := errors.AsType[*fault.Error](err); unreadable { // which must not hold up the tenant's other deliveries
 			n, err = &note{WorkNote: []string{e.Data["message"], err.Error()}}, nil
 		}
@@ -65,32 +67,32 @@ func (s *Service) Compose(ctx context.Context, to outbox.Receiver, e event.Event
 	return nil, nil
 }
 
-func (s *Service) noteOn(ctx context.Context, service tenant.Actor, sysID string, e event.Event) (*note, error) {
+func (s *Service) noteOn(ctx context.Context, service access.Actor, sysID string, e event.Event) (*note, error) {
 	t, err := s.Ticket(ctx, service, sysID)
 	if err != nil {
 		return nil, err
 	}
-	message, status := e.Data["message"], stack.RunStatus(strings.TrimPrefix(e.Type, "run."))
+	message, status := e.Data["message"], lifecycle.RunStatus(strings.TrimPrefix(e.Type, "run."))
 	about := fmt.Sprintf("Stack %s (%s), of %s %s in %s.", t.Stack.Name, t.Stack.ID, t.Stack.Item, t.Stack.Version, t.Stack.Workspace)
 	switch {
 	case strings.HasPrefix(e.Type, "stack."):
 		return &note{Comment: []string{message, about}}, nil
 	case e.Type == ticketReceived && t.Run == nil:
-		return &note{Stage: string(stack.Succeeded), Comment: []string{t.Message()}}, nil
+		return &note{Stage: string(lifecycle.Succeeded), Comment: []string{t.Message()}}, nil
 	case e.Type == ticketReceived:
 		return &note{Stage: "in_progress", WorkNote: []string{"Stackyard has taken the request, as run " + t.Run.ID + ".", about}}, nil
-	case status == stack.AwaitingApproval:
+	case status == lifecycle.AwaitingApproval:
 		lines, digest, err := s.planLines(ctx, service, t.Run.ID)
 		decide := []string{"", "To decide, add one of these as a work note:", "  stackyard approve " + digest, "  stackyard reject " + digest}
 		return &note{Stage: string(status), WorkNote: slices.Concat([]string{message, ""}, lines, decide)}, err
-	case status == stack.Applying, status == stack.Waiting && e.Data["plan_digest"] != "":
+	case status == lifecycle.Applying, status == lifecycle.Waiting && e.Data["plan_digest"] != "":
 		lines, _, err := s.planLines(ctx, service, t.Run.ID)
 		return &note{Stage: "in_progress", WorkNote: append([]string{message + approval(*t.Run), ""}, lines...)}, err
 	case defaultStates[string(status)] == "":
 		return nil, nil
 	}
 	n := &note{Stage: string(status), Comment: slices.Concat([]string{message, about}, outputLines(t.Outputs)), WorkNote: leftoverLines(t.Run.Leftovers)}
-	if t.Run.Coordinates && status == stack.Succeeded { // it had no one moment of applying
+	if t.Run.Coordinates && status == lifecycle.Succeeded { // it had no one moment of applying
 		n.WorkNote, _, err = s.planLines(ctx, service, t.Run.ID)
 	}
 	return n, err
@@ -104,7 +106,7 @@ func approval(run stack.Run) string {
 }
 
 // planLines lists a plan's resources, the ones that are lost first, and none of their values.
-func (s *Service) planLines(ctx context.Context, service tenant.Actor, runID string) (lines []string, digest string, err error) {
+func (s *Service) planLines(ctx context.Context, service access.Actor, runID string) (lines []string, digest string, err error) {
 	var parts []string
 	review, digest, err := s.Stacks.Plan(ctx, service, runID)
 	for _, r := range plan.LostFirst(review.Resources) {
@@ -117,6 +119,9 @@ func (s *Service) planLines(ctx context.Context, service tenant.Actor, runID str
 	for _, part := range review.Components {
 		if part.Status == plan.Deferred || part.Status == plan.Applied {
 			parts = append(parts, fmt.Sprintf("  %s is %s", cmp.Or(part.Address, "the stack's own module"), part.Status))
+		}
+		if remarks := part.Remarks(); remarks != nil {
+			parts = append(parts, "  "+part.Address+": "+strings.Join(remarks, ", "))
 		}
 	}
 	lines = append(lines, shortened(parts)...)
@@ -144,7 +149,7 @@ func outputLines(outputs seal.Values) (lines []string) {
 	return append([]string{"", "Outputs:"}, shortened(lines)...)
 }
 
-func leftoverLines(left stack.Leftovers) (lines []string) {
+func leftoverLines(left record.Leftovers) (lines []string) {
 	for _, step := range left.Unrecorded {
 		lines = append(lines, strings.TrimRight("  "+step.Address+" "+step.ID, " "))
 	}

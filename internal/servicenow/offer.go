@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/stackyard/stackyard/internal/access"
 	"github.com/stackyard/stackyard/internal/tenant"
 )
 
@@ -30,12 +31,12 @@ type Offered struct {
 }
 
 // Offer creates or updates a catalog item and its variables from the latest version's schema.
-func (s *Service) Offer(ctx context.Context, actor tenant.Actor, o Offer) (Offered, error) {
+func (s *Service) Offer(ctx context.Context, actor access.Actor, o Offer) (Offered, error) {
 	t, err := s.asAdmin(ctx, actor, o.Admin)
 	if err != nil {
 		return Offered{}, err
 	}
-	w, err := s.Workspaces.Get(ctx, actor, tenant.Order, o.Workspace)
+	w, err := s.Workspaces.Get(ctx, actor, access.Order, o.Workspace)
 	if err != nil {
 		return Offered{}, err
 	}

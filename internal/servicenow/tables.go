@@ -26,8 +26,8 @@ const ticketTable = "sc_req_item"
 // fields are what is written to a record. The Table API takes every value as text.
 type fields map[string]string
 
-// A record is what is read of one. A field that the user may not read is absent.
-type record map[string]struct {
+// A tableRow is what is read of one. A field that the user may not read is absent.
+type tableRow map[string]struct {
 	Value   string `json:"value"`
 	Display string `json:"display_value"` // of a journal, its entries
 }
@@ -41,16 +41,16 @@ type tables struct {
 
 func (s *Service) tables(in Instance) tables { return tables{in, s.Outbox.Client, &s.tokens} }
 
-func (t tables) get(ctx context.Context, table, sysID string, names ...string) (record, error) {
-	return call[record](ctx, t, http.MethodGet, table+"/"+sysID, url.Values{}, nil, names)
+func (t tables) get(ctx context.Context, table, sysID string, names ...string) (tableRow, error) {
+	return call[tableRow](ctx, t, http.MethodGet, table+"/"+sysID, url.Values{}, nil, names)
 }
 
-func (t tables) list(ctx context.Context, table, query string, limit int, names ...string) ([]record, error) {
-	return call[[]record](ctx, t, http.MethodGet, table, url.Values{"sysparm_query": {query}, "sysparm_limit": {strconv.Itoa(limit)}}, nil, names)
+func (t tables) list(ctx context.Context, table, query string, limit int, names ...string) ([]tableRow, error) {
+	return call[[]tableRow](ctx, t, http.MethodGet, table, url.Values{"sysparm_query": {query}, "sysparm_limit": {strconv.Itoa(limit)}}, nil, names)
 }
 
-func (t tables) patch(ctx context.Context, table, sysID string, f fields) (record, error) {
-	return call[record](ctx, t, http.MethodPatch, table+"/"+sysID, url.Values{}, f, slices.Sorted(maps.Keys(f)))
+func (t tables) patch(ctx context.Context, table, sysID string, f fields) (tableRow, error) {
+	return call[tableRow](ctx, t, http.MethodPatch, table+"/"+sysID, url.Values{}, f, slices.Sorted(maps.Keys(f)))
 }
 
 // put updates the record with this sys_id, or inserts it. It fails if the instance has dropped the field named check.
@@ -58,7 +58,7 @@ func (t tables) put(ctx context.Context, table, sysID string, f fields, check st
 	written, err := t.patch(ctx, table, sysID, f)
 	if refusedWith(err, http.StatusNotFound) != nil {
 		f["sys_id"] = sysID
-		written, err = call[record](ctx, t, http.MethodPost, table, url.Values{}, f, []string{check})
+		written, err = call[tableRow](ctx, t, http.MethodPost, table, url.Values{}, f, []string{check})
 	}
 	if err == nil && !slices.Equal(strings.Fields(written[check].Value), strings.Fields(f[check])) {
 		return &outbox.Refusal{Why: "it did not take " + table + "." + check + ", so the user may not write that"}
@@ -67,7 +67,7 @@ func (t tables) put(ctx context.Context, table, sysID string, f fields, check st
 }
 
 func (t tables) remove(ctx context.Context, table, sysID string) error {
-	_, err := call[record](ctx, t, http.MethodDelete, table+"/"+sysID, url.Values{}, nil, nil)
+	_, err := call[tableRow](ctx, t, http.MethodDelete, table+"/"+sysID, url.Values{}, nil, nil)
 	return err
 }
 

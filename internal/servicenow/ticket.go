@@ -10,12 +10,14 @@ import (
 	"strings"
 	"time"
 
+	"github.com/stackyard/stackyard/internal/access"
+	"github.com/stackyard/stackyard/internal/event"
 	"github.com/stackyard/stackyard/internal/fault"
+	"github.com/stackyard/stackyard/internal/lifecycle"
 	"github.com/stackyard/stackyard/internal/seal"
 	"github.com/stackyard/stackyard/internal/stack"
 	"github.com/stackyard/stackyard/internal/store"
 	"github.com/stackyard/stackyard/internal/store/db"
-	"github.com/stackyard/stackyard/internal/tenant"
 )
 
 // An Action is what a ticket asks for.
@@ -55,8 +57,8 @@ type Ticket struct {
 var sysID = regexp.MustCompile(`^[0-9a-zA-Z]{32}$`)
 
 // Submit does what a ticket asks for, once. The same sys_id again returns the ticket as it now stands, whatever else has come with it.
-func (s *Service) Submit(ctx context.Context, actor tenant.Actor, r Request) (Ticket, error) {
-	if _, err := actor.Reach(tenant.Order); err != nil {
+func (s *Service) Submit(ctx context.Context, actor access.Actor, r Request) (Ticket, error) {
+	if _, err := actor.Reach(access.Order); err != nil {
 		return Ticket{}, err
 	}
 	if known, err := s.Ticket(ctx, actor, r.SysID); !fault.Is(err, fault.NotFound) {
@@ -73,7 +75,7 @@ func (s *Service) Submit(ctx context.Context, actor tenant.Actor, r Request) (Ti
 	return taken, err
 }
 
-func (s *Service) take(ctx context.Context, actor tenant.Actor, r Request) (err error) {
+func (s *Service) take(ctx context.Context, actor access.Actor, r Request) (err error) {
 	r.Action = cmp.Or(r.Action, Order)
 	if err := r.check(); err != nil {
 		return err
@@ -93,7 +95,7 @@ func (s *Service) take(ctx context.Context, actor tenant.Actor, r Request) (err 
 		return err
 	}
 	record := func(tx *store.Tx, stackID, runID string) error {
-		return recordTicket(ctx, tx, actor, r, stackID, runID)
+		return s.recordTicket(ctx, tx, actor, r, stackID, runID)
 	}
 	if r.Action == Order {
 		_, err := s.Stacks.Order(ctx, actor, stack.Order{
@@ -108,7 +110,7 @@ func (s *Service) take(ctx context.Context, actor tenant.Actor, r Request) (err 
 	case r.Action == Extend:
 		_, err = s.Stacks.Edit(ctx, actor, stackID, stack.Edit{ExtendBy: strings.TrimSpace(r.ExtendBy), Then: record})
 	default:
-		_, err = s.Stacks.Start(ctx, actor, stack.Request{StackID: stackID, Action: stack.Action(r.Action), Version: r.Version, Inputs: r.Variables, Form: true, Then: record}, "")
+		_, err = s.Stacks.Start(ctx, actor, stack.Request{StackID: stackID, Action: lifecycle.Action(r.Action), Version: r.Version, Inputs: r.Variables, Form: true, Then: record}, "")
 	}
 	return err
 }
@@ -137,7 +139,7 @@ func (r Request) check() error {
 
 // findStack returns the stack that a later ticket names. All tickets come with one token, which owns all their stacks,
 // so it is here that one person is kept from another's.
-func (s *Service) findStack(ctx context.Context, actor tenant.Actor, r Request) (string, error) {
+func (s *Service) findStack(ctx context.Context, actor access.Actor, r Request) (string, error) {
 	name := strings.TrimSpace(r.Stack)
 	byTicket, err := s.Stacks.List(ctx, actor, stack.Filter{Ticket: strings.ToUpper(name)}, store.Page{})
 	if err != nil {
@@ -160,18 +162,18 @@ func (s *Service) findStack(ctx context.Context, actor tenant.Actor, r Request) 
 	return found.ID, nil
 }
 
-func recordTicket(ctx context.Context, tx *store.Tx, actor tenant.Actor, r Request, stackID, runID string) error {
+func (s *Service) recordTicket(ctx context.Context, tx *store.Tx, actor access.Actor, r Request, stackID, runID string) error {
 	err := tx.CreateTicket(ctx, db.CreateTicketParams{TenantID: actor.TenantID, SysID: r.SysID, Number: r.Number, Action: string(r.Action), StackID: stackID, RunID: runID})
 	if err != nil {
 		return fmt.Errorf("record the ticket: %w", err)
 	}
 	data := map[string]string{"sys_id": r.SysID, "number": r.Number, "action": string(r.Action)}
-	return stack.Tell(ctx, tx, actor, ticketReceived, stackID, runID, data)
+	return s.Stacks.Emit(ctx, tx, actor, event.Event{Type: ticketReceived, StackID: stackID, RunID: runID, Data: data})
 }
 
 // Ticket returns a ticket as it now stands.
-func (s *Service) Ticket(ctx context.Context, actor tenant.Actor, sysID string) (t Ticket, err error) {
-	if _, err := actor.Reach(tenant.View); err != nil {
+func (s *Service) Ticket(ctx context.Context, actor access.Actor, sysID string) (t Ticket, err error) {
+	if _, err := actor.Reach(access.View); err != nil {
 		return t, err
 	}
 	row, err := s.DB.GetTicket(ctx, actor.TenantID, sysID)
@@ -186,7 +188,7 @@ func (s *Service) Ticket(ctx context.Context, actor tenant.Actor, sysID string) 
 		return t, err
 	}
 	run, err := s.Stacks.GetRun(ctx, actor, row.RunID)
-	if t.Run = &run; err == nil && run.Status == stack.Succeeded {
+	if t.Run = &run; err == nil && run.Status == lifecycle.Succeeded {
 		var outputs stack.Outputs
 		outputs, err = s.Stacks.Outputs(ctx, actor, row.StackID, false)
 		t.Outputs = outputs.Values
@@ -207,7 +209,7 @@ func (t Ticket) Message() string {
 }
 
 // Decide approves or rejects the plan with this digest, for a person in ServiceNow. The same decision again changes nothing.
-func (s *Service) Decide(ctx context.Context, actor tenant.Actor, sysID string, approve bool, digest, approver string) (Ticket, error) {
+func (s *Service) Decide(ctx context.Context, actor access.Actor, sysID string, approve bool, digest, approver string) (Ticket, error) {
 	t, err := s.Ticket(ctx, actor, sysID)
 	if err != nil {
 		return t, err
@@ -218,7 +220,7 @@ func (s *Service) Decide(ctx context.Context, actor tenant.Actor, sysID string, 
 	switch run := t.Run; {
 	case run == nil:
 		err = fault.New(fault.WrongStatus, "The ticket %s has no plan to decide on.", t.Number)
-	case run.PlanDigest == digest && (approve && run.ApprovedFor == actor.OnBehalfOf || !approve && run.Status == stack.Rejected):
+	case run.PlanDigest == digest && (approve && run.ApprovedFor == actor.OnBehalfOf || !approve && run.Status == lifecycle.Rejected):
 	case approve:
 		_, err = s.Stacks.Approve(ctx, actor, run.ID, digest)
 	default:

@@ -30,10 +30,10 @@ func (s *Service) Send(ctx context.Context, to outbox.Receiver, p outbox.Parcel)
 	}
 
 	t := s.tables(in)
-	read := func() (record, error) {
+	read := func() (tableRow, error) {
 		return t.get(ctx, ticketTable, p.Lane, slices.Collect(maps.Keys(w.missing))...)
 	}
-	steps := []func() (record, error){read, func() (record, error) { return w.patch(ctx, t, p.Lane) }, read}
+	steps := []func() (tableRow, error){read, func() (tableRow, error) { return w.patch(ctx, t, p.Lane) }, read}
 	if !p.Repeated {
 		steps = steps[1:]
 	}
@@ -64,7 +64,7 @@ type write struct {
 }
 
 // patch writes the notes alone if a rule refuses them together with the state.
-func (w *write) patch(ctx context.Context, t tables, sysID string) (record, error) {
+func (w *write) patch(ctx context.Context, t tables, sysID string) (tableRow, error) {
 	ticket, err := t.patch(ctx, ticketTable, sysID, w.missing)
 	if _, hasState := w.missing["state"]; !hasState || len(w.missing) == 1 || refusedWith(err, http.StatusForbidden, http.StatusBadRequest) == nil {
 		return ticket, err
@@ -74,7 +74,7 @@ func (w *write) patch(ctx context.Context, t tables, sysID string) (record, erro
 	return t.patch(ctx, ticketTable, sysID, notes)
 }
 
-func (w *write) compare(ticket record) {
+func (w *write) compare(ticket tableRow) {
 	w.unreadable = nil
 	for name, value := range w.missing {
 		switch field, readable := ticket[name]; {

@@ -1,88 +1,81 @@
 package stack
 
 import (
-	"cmp"
 	"context"
+	"time"
 
+	"github.com/stackyard/stackyard/internal/access"
 	"github.com/stackyard/stackyard/internal/fault"
-	"github.com/stackyard/stackyard/internal/store"
-	"github.com/stackyard/stackyard/internal/store/db"
-	"github.com/stackyard/stackyard/internal/tenant"
+	"github.com/stackyard/stackyard/internal/lifecycle"
+	"github.com/stackyard/stackyard/internal/stack/coordinator"
+	"github.com/stackyard/stackyard/internal/stack/internal/stacktx"
 )
 
 // Cancel ends a run that no worker holds. Otherwise it asks the worker, which interrupts the engine
 // once, however often it is asked. With force, which is for admins, the worker kills the engine.
-func (s *Service) Cancel(ctx context.Context, actor tenant.Actor, runID string, force bool) (Run, error) {
-	permission, action := tenant.Manage, "run.cancel"
+// Once it has returned, no further component of the run's tree starts.
+func (s *Service) Cancel(ctx context.Context, actor access.Actor, runID string, force bool) (Run, error) {
+	c := runChange{permission: access.Manage, auditedAs: "run.cancel", locks: withTree}
 	if force {
-		permission, action = tenant.Administer, "run.force_cancel"
+		c.permission = access.Administer
+		c.auditedAs = "run.force_cancel"
 	}
-	return s.changeRun(ctx, actor, permission, action, runID, func(l *locked) error {
-		if isDone(l.run.Status) {
-			return fault.New(fault.WrongStatus, "Run %s has already ended: its status is %s.", runID, l.run.Status)
+	c.change = func(tx *stacktx.Tx, stack *lifecycle.Stack, run *lifecycle.Run) error {
+		if run.IsDone() {
+			return fault.New(fault.WrongStatus, "Run %s has already ended: its status is %s.", runID, run.Status)
 		}
-		return l.stop(ctx, actor.Name, force)
-	})
+		if err := checkMayOutlive(ctx, tx, run); err != nil {
+			return err
+		}
+		return stopTree(ctx, tx, stack, run, lifecycle.Stop{Reason: lifecycle.StoppedByPerson, By: actor.Name, Force: force})
+	}
+	return s.changeRun(ctx, actor, runID, c)
+}
+
+// checkMayOutlive is for the destroy of an expired stack, which is not started again once it is cancelled.
+// Where a maximum lifetime holds, only someone who could also reject that destroy may cancel it.
+func checkMayOutlive(ctx context.Context, tx *stacktx.Tx, run *lifecycle.Run) error {
+	if run.IsPreview() || tx.Actor.MayIn(access.Approve, run.WorkspaceID) == nil {
+		return nil
+	}
+	root, err := tx.Run(ctx, run.TenantID, run.TreeID())
+	if err != nil {
+		return err
+	}
+	stack, err := tx.Stack(ctx, root.TenantID, root.StackID)
+	if err != nil {
+		return err
+	}
+	if root.Action != lifecycle.Destroy || !stack.Expiry.HasPassed(time.Now()) {
+		return nil
+	}
+	longest, err := maxLifetime(ctx, tx, stack)
+	if err != nil {
+		return err
+	}
+	if longest == 0 {
+		return nil
+	}
+	return fault.New(fault.Forbidden, "The stack has expired and has a maximum lifetime, so only an approver or an admin "+
+		"may cancel its destroy. Within that maximum, you can extend the stack instead.")
 }
 
 // CancelRestored cancels a run that was open in a restored backup, unless it has ended.
-func CancelRestored(ctx context.Context, tx *store.Tx, actor tenant.Actor, stackID, runID string) error {
-	l, err := lock(ctx, tx, actor, stackID, runID)
-	if err != nil {
-		return err
+func (s *Service) CancelRestored(ctx context.Context, actor access.Actor, runID string) error {
+	cancel := func(tx *stacktx.Tx, stack *lifecycle.Stack, run *lifecycle.Run) error {
+		return stopTree(ctx, tx, stack, run, lifecycle.ForRestore)
 	}
-	if err := actor.MayOn(tenant.Manage, l.stack); err != nil {
-		return err
-	}
-	if isDone(l.run.Status) {
-		return nil
-	}
-	if err := l.stop(ctx, aRestore, false); err != nil {
-		return err
-	}
-	return l.audit(ctx, "run.cancel", tenant.Details{"plan_digest": l.run.PlanDigest})
+	_, err := s.changeRun(ctx, actor, runID, runChange{permission: access.Manage, auditedAs: "run.cancel", locks: withTree, change: cancel})
+	return err
 }
 
-// These stand for the canceller of a run that no person has stopped.
-const (
-	givingWay = "a newer run"                      // it ends superseded
-	aFailure  = "the failure of another component" // applies that are under way go on
-	aRestore  = "the restore of a backup"
-)
-
-// stop ends an active run at once, or asks its worker or its coordinator to.
-func (l *locked) stop(ctx context.Context, by string, force bool) error {
-	if l.run.CancelledBy != "" && (l.run.CancelForced || !force) {
+// stopTree stops a run, and in the same transaction all that must stop with it. The caller has locked the workspace's trees.
+func stopTree(ctx context.Context, tx *stacktx.Tx, stack *lifecycle.Stack, run *lifecycle.Run, stop lifecycle.Stop) error {
+	if err := tx.Stop(ctx, stack, run, stop); err != nil {
+		return err
+	}
+	if !run.InTree() {
 		return nil
 	}
-	l.run.CancelledBy, l.run.CancelForced = by, force
-
-	leased, err := l.IsLeased(ctx, l.run.TenantID, l.run.ID)
-	if err != nil {
-		return err
-	}
-	if !leased && (!l.run.Coordinates || l.run.Status != Waiting) {
-		status, message := stoppedEarly(l.run)
-		return l.move(ctx, status, message)
-	}
-	l.run.Message = "Stopping, at the request of " + by + "."
-	if err := l.save(ctx); err != nil {
-		return err
-	}
-	if err := cmp.Or(l.Announce(ctx, stopSubject(l.run.ID)), l.wake(ctx)); err != nil {
-		return err
-	}
-	return l.record(ctx, "run.cancel_requested")
-}
-
-// stoppedEarly returns the end of a run that was stopped before its apply.
-func stoppedEarly(run db.Run) (RunStatus, string) {
-	if run.CancelledBy == givingWay {
-		return Superseded, "It gave way to a newer run" + nothingApplied(run)
-	}
-	if run.CancelledBy == aRestore {
-		return Cancelled, "Cancelled, because the database was restored from a backup in which this run was open; " +
-			"it may have been applied since, so look for its resources before a retry."
-	}
-	return Cancelled, "Cancelled by " + run.CancelledBy + nothingApplied(run)
+	return coordinator.Round(ctx, tx, run.TreeID())
 }

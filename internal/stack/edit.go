@@ -1,14 +1,17 @@
 package stack
 
 import (
-	"cmp"
 	"context"
+	"fmt"
 	"strconv"
-	"strings"
 	"time"
 
+	"github.com/stackyard/stackyard/internal/access"
+	"github.com/stackyard/stackyard/internal/event"
 	"github.com/stackyard/stackyard/internal/fault"
-	"github.com/stackyard/stackyard/internal/store/db"
+	"github.com/stackyard/stackyard/internal/lifecycle"
+	"github.com/stackyard/stackyard/internal/stack/coordinator"
+	"github.com/stackyard/stackyard/internal/stack/internal/stacktx"
 	"github.com/stackyard/stackyard/internal/tenant"
 )
 
@@ -22,12 +25,15 @@ type Edit struct {
 }
 
 // Edit changes a stack's settings. It needs no run.
-func (s *Service) Edit(ctx context.Context, actor tenant.Actor, stackID string, e Edit) (Stack, error) {
-	err := s.changeStack(ctx, actor, tenant.Manage, stackID, func(l *locked) error {
-		if err := s.edit(ctx, l, e); err != nil || e.Then == nil {
+func (s *Service) Edit(ctx context.Context, actor access.Actor, stackID string, e Edit) (Stack, error) {
+	err := s.changeStack(ctx, actor, access.Manage, stackID, withTree, func(tx *stacktx.Tx, stack *lifecycle.Stack) error {
+		if err := edit(ctx, tx, stack, e); err != nil {
 			return err
 		}
-		return e.Then(l.Tx, stackID, "")
+		if e.Then == nil {
+			return nil
+		}
+		return e.Then(tx.Store, stackID, "")
 	})
 	if err != nil {
 		return Stack{}, err
@@ -35,83 +41,146 @@ func (s *Service) Edit(ctx context.Context, actor tenant.Actor, stackID string, 
 	return s.Get(ctx, actor, stackID)
 }
 
-func (s *Service) edit(ctx context.Context, l *locked, e Edit) error {
-	if l.stack.Status == db.StackStatusDestroyed {
-		return fault.New(fault.WrongStatus, "The stack is destroyed. Order a new one.")
-	}
-	version, versionErr := versionFor(ctx, s.catalog.In(l.Tx), l.stack, "")
-	w, workspaceErr := l.workspace(ctx)
-	path, expiresAt, expiryErr := e.expiry(l.stack)
-	if err := cmp.Or(versionErr, workspaceErr, expiryErr); err != nil {
+func edit(ctx context.Context, tx *stacktx.Tx, stack *lifecycle.Stack, e Edit) error {
+	if err := stack.CheckLive(); err != nil {
 		return err
 	}
-	longest := version.Lifetimes.And(tenant.Lifetimes{Max: w.MaxLifetime}).Max
+	longest, err := maxLifetime(ctx, tx, stack)
+	if err != nil {
+		return err
+	}
+	expiry, err := e.readExpiry(stack, time.Now())
+	if err != nil {
+		return err
+	}
 	if e.Protected != nil {
-		if err := l.protect(*e.Protected, longest > 0); err != nil {
+		if err := setProtection(ctx, tx, stack, *e.Protected, longest > 0); err != nil {
 			return err
 		}
 	}
-	if path != "" && l.stack.Component && l.stack.ParentID+l.stack.SharedKey != "" {
-		return fault.New(fault.Managed, "A component lives as long as the stacks that have it. Change their expiry instead.")
-	}
-	if path != "" {
-		if err := s.moveExpiry(ctx, l, path, expiresAt, longest); err != nil {
+	if expiry.field != "" {
+		if err := moveExpiry(ctx, tx, stack, expiry, longest); err != nil {
 			return err
 		}
 	}
-	details := tenant.Details{"protected": strconv.FormatBool(l.stack.ProtectedBy != ""), "expires_at": "never"}
-	if l.stack.ExpiresAt != nil {
-		details["expires_at"] = l.stack.ExpiresAt.UTC().Format(time.RFC3339)
+	details := tenant.Details{"protected": strconv.FormatBool(stack.ProtectedBy != ""), "expires_at": "never"}
+	if stack.Expiry.At != nil {
+		details["expires_at"] = stack.Expiry.At.UTC().Format(time.RFC3339)
 	}
-	if err := tenant.Audit(ctx, l.Queries, l.actor, "stack.edit", l.stack.ID, details); err != nil {
+	if err := tenant.Audit(ctx, tx.Queries, tx.Actor, "stack.edit", stack.ID, details); err != nil {
 		return err
 	}
-	return cmp.Or(l.tell(ctx, "stack.edited", "", details), l.saveStack(ctx))
+	return tx.Emit(ctx, event.StackEdited, stack, "", details)
 }
 
-// expiry returns the field that changes the expiry, or "", and the new time.
-func (e Edit) expiry(stack db.Stack) (path string, to *time.Time, err error) {
-	var (
-		faults fault.Fields
-		paths  []string
-		by     time.Duration
-	)
+// maxLifetime returns the longest that a stack may live by its item and its workspace, or 0.
+func maxLifetime(ctx context.Context, tx *stacktx.Tx, stack *lifecycle.Stack) (time.Duration, error) {
+	version, err := tx.Version(ctx, stack, "")
+	if err != nil {
+		return 0, err
+	}
+	w, err := tx.Workspace(ctx, stack.WorkspaceID)
+	if err != nil {
+		return 0, err
+	}
+	return version.Lifetimes.And(tenant.Lifetimes{Max: w.MaxLifetime}).Max, nil
+}
+
+func setProtection(ctx context.Context, tx *stacktx.Tx, stack *lifecycle.Stack, isOn, hasMaxLifetime bool) (err error) {
+	isAdmin := tx.Actor.MayIn(access.Administer, stack.WorkspaceID) == nil
+	if isOn {
+		err = stack.Protect(tx.Actor.Person(), isAdmin, hasMaxLifetime)
+	} else {
+		err = stack.Unprotect(tx.Actor.Person(), isAdmin, time.Now())
+	}
+	if err != nil {
+		return err
+	}
+	if err := tx.SaveStack(ctx, stack); err != nil {
+		return err
+	}
+	if !isOn && stack.Kind == lifecycle.OwnedComponent { // it may have held up the expiry of a stack above it
+		if err := tx.Queries.ReviewHeldExpiries(ctx, stack.TenantID, stack.WorkspaceID); err != nil {
+			return fmt.Errorf("review held expiries: %w", err)
+		}
+	}
+	current, err := tx.CurrentRun(ctx, stack)
+	if err != nil {
+		return err
+	}
+	if !isOn || current.IsDone() || !current.InTree() {
+		return nil
+	}
+	return coordinator.Round(ctx, tx, current.TreeID()) // a destroy that is under way starts no further component
+}
+
+// A newExpiry is the change of a stack's expiry that an Edit asks for.
+type newExpiry struct {
+	field string     // of the request; empty if it asks for none
+	at    *time.Time // nil for never
+}
+
+func (e Edit) readExpiry(stack *lifecycle.Stack, now time.Time) (newExpiry, error) {
+	var asked []newExpiry
 	if e.NeverExpires {
-		paths = append(paths, "never_expires")
+		asked = append(asked, newExpiry{field: "never_expires"})
 	}
 	if e.ExpiresAt != nil {
-		paths, to = append(paths, "expires_at"), e.ExpiresAt
+		asked = append(asked, newExpiry{field: "expires_at", at: e.ExpiresAt})
 	}
-	switch faults.ReadDuration("extend_by", e.ExtendBy, &by); {
+	var faults fault.Fields
+	var by time.Duration
+	faults.ReadDuration("extend_by", e.ExtendBy, &by)
+	switch {
 	case e.ExtendBy == "" || faults != nil:
 	case by == 0:
 		faults.Add("extend_by", "must be a length of time; no expiry is a setting of its own")
-	case stack.ExpiresAt == nil:
+	case stack.Expiry.At == nil:
 		faults.Add("extend_by", "has nothing to extend, since the stack does not expire; give it a time to expire at instead")
+	case stack.Expiry.HasPassed(now):
+		asked = append(asked, newExpiry{field: "extend_by", at: new(now.Add(by))})
 	default:
-		paths, to = append(paths, "extend_by"), new(stack.ExpiresAt.Add(max(0, time.Since(*stack.ExpiresAt))+by))
+		asked = append(asked, newExpiry{field: "extend_by", at: new(stack.Expiry.At.Add(by))})
 	}
-	if len(paths) > 1 {
-		faults.Add(paths[1], "cannot go with %s", paths[0])
+	if len(asked) > 1 {
+		faults.Add(asked[1].field, "cannot go with %s", asked[0].field)
 	}
-	return strings.Join(paths, ""), to, faults.Err()
+	if len(asked) == 0 {
+		return newExpiry{}, faults.Err()
+	}
+	return asked[0], faults.Err()
 }
 
-// protect needs an admin to lift another's protection, and to protect a stack that would so outlive its maximum.
-func (l *locked) protect(on, hasMaximum bool) error {
-	isAdmin := l.actor.MayIn(tenant.Administer, l.stack.WorkspaceID) == nil
-	switch by := l.stack.ProtectedBy; {
-	case on == (by != "") && !isAdmin:
-	case on && hasMaximum && !isAdmin:
-		return fault.New(fault.Forbidden, "The stack has a maximum lifetime, which protection would hold off, so only an admin may protect it.")
-	case on:
-		l.stack.ProtectedBy = l.actor.Person()
-	case by != l.actor.Person() && !isAdmin:
-		return fault.New(fault.Forbidden, "%s has protected the stack. Only they or an admin may lift that.", by)
-	default:
-		if l.stack.ProtectedBy = ""; l.stack.ExpiryHeld != "" {
-			l.stack.ExpiryDueAt = new(time.Now())
-		}
+// moveExpiry also ends a destroy that the old expiry has started. It fails if that has begun to apply.
+func moveExpiry(ctx context.Context, tx *stacktx.Tx, stack *lifecycle.Stack, expiry newExpiry, longest time.Duration) error {
+	if stack.Kind == lifecycle.OwnedComponent || stack.Kind == lifecycle.SharedComponent {
+		return fault.New(fault.Managed, "A component lives as long as the stacks that have it. Change their expiry instead.")
+	}
+	var faults fault.Fields
+	if why := stack.CheckExpiry(expiry.at, longest, time.Now()); why != "" {
+		faults.Add(expiry.field, "%s", why)
+	} else {
+		faults.CheckFuture(expiry.field, expiry.at)
+	}
+	if faults != nil {
+		return faults.Err()
+	}
+	stack.ExpireAt(expiry.at, time.Now())
+	if err := tx.SaveStack(ctx, stack); err != nil {
+		return err
+	}
+	destroy, err := tx.CurrentRun(ctx, stack)
+	if err != nil {
+		return err
+	}
+	if destroy.Trigger != lifecycle.ByExpiry || destroy.IsDone() {
+		return nil
+	}
+	if err := stopTree(ctx, tx, stack, destroy, lifecycle.Stop{Reason: lifecycle.StoppedByPerson, By: tx.Actor.Name}); err != nil {
+		return err
+	}
+	if destroy.HasApplied() { // for a tree, only the round has told; the error undoes the stop
+		return fault.New(fault.RunActive, "The stack has expired, and run %s is destroying it.", destroy.ID)
 	}
 	return nil
 }

@@ -7,17 +7,17 @@ import (
 	"maps"
 	"path"
 
+	"github.com/stackyard/stackyard/internal/access"
+	"github.com/stackyard/stackyard/internal/lifecycle"
 	"github.com/stackyard/stackyard/internal/module"
-	"github.com/stackyard/stackyard/internal/seal"
-	"github.com/stackyard/stackyard/internal/store/db"
 	"github.com/stackyard/stackyard/internal/tenant"
 	"github.com/stackyard/stackyard/internal/tree"
 )
 
 // Export returns a stack as a folder that a plain engine runs: the module with its children and
 // lock file, the variables of its last apply, secret ones too, and its state. The workspace's environment is not in it.
-func (s *Service) Export(ctx context.Context, actor tenant.Actor, stackID string) (tree.Tree, error) {
-	stack, err := s.stackRow(ctx, actor, tenant.Export, stackID)
+func (s *Service) Export(ctx context.Context, actor access.Actor, stackID string) (tree.Tree, error) {
+	stack, err := s.db.PermittedStack(ctx, actor, access.Export, stackID)
 	if err != nil {
 		return nil, err
 	}
@@ -25,73 +25,66 @@ func (s *Service) Export(ctx context.Context, actor tenant.Actor, stackID string
 	if err != nil {
 		return nil, err
 	}
-	return files, tenant.Audit(ctx, s.db.Queries, actor, "stack.export", stackID, nil)
+	if err := tenant.Audit(ctx, s.db.Queries, actor, "stack.export", stackID, nil); err != nil {
+		return nil, err
+	}
+	return files, nil
 }
 
-// exportWithComponents puts each component that is the stack's alone into a folder of its own.
-func (s *Service) exportWithComponents(ctx context.Context, stack db.Stack) (tree.Tree, error) {
+// exportWithComponents puts each owned component into a folder of its own.
+func (s *Service) exportWithComponents(ctx context.Context, stack *lifecycle.Stack) (tree.Tree, error) {
 	files, err := s.exportModule(ctx, stack)
 	if err != nil {
 		return nil, err
 	}
-	links, err := s.db.ListLinks(ctx, stack.TenantID, stack.ID)
+	links, err := s.db.Links(ctx, stack.TenantID, stack.ID)
 	if err != nil {
-		return nil, fmt.Errorf("list components: %w", err)
+		return nil, err
 	}
 	for _, link := range links {
-		if link.SharedKey != "" || link.Status == db.StackStatusDestroyed {
-			continue
-		}
-		component, err := s.db.GetStack(ctx, stack.TenantID, link.Component.ComponentID)
+		component, err := s.db.Stack(ctx, stack.TenantID, link.ComponentID)
 		if err != nil {
-			return nil, fmt.Errorf("read a component: %w", err)
+			return nil, err
+		}
+		if component.Kind == lifecycle.SharedComponent || !component.IsLive() {
+			continue
 		}
 		inner, err := s.exportWithComponents(ctx, component)
 		if err != nil {
 			return nil, err
 		}
 		for name, file := range inner {
-			files[path.Join("stackyard-components", link.Component.Name+"-"+component.ID, name)] = file
+			files[path.Join("stackyard-components", link.Name+"-"+component.ID, name)] = file
 		}
 	}
 	return files, nil
 }
 
-func (s *Service) exportModule(ctx context.Context, stack db.Stack) (tree.Tree, error) {
-	service := tenant.Service(stack.TenantID)
-	version, err := s.catalog.Version(ctx, service, stack.Item, stack.Version)
+func (s *Service) exportModule(ctx context.Context, stack *lifecycle.Stack) (tree.Tree, error) {
+	version, err := s.db.Version(ctx, stack, "")
 	if err != nil {
 		return nil, err
 	}
-	m, err := s.catalog.Module(ctx, service, version)
+	m, err := s.items.Module(ctx, access.Service(stack.TenantID), version)
 	if err != nil {
 		return nil, err
 	}
-	snapshot, err := s.states.Current(ctx, s.db.Queries, stack)
+	snapshot, err := s.db.CurrentState(ctx, stack)
 	if err != nil {
 		return nil, err
 	}
-	values, err := s.appliedVariables(ctx, stack, &version.Schema)
+	last, err := s.db.LastApply(ctx, stack)
 	if err != nil {
 		return nil, err
 	}
+	values, _ := version.Schema.Split(stack.Inputs)
+	maps.Copy(values, last.Variables)
 	variables, err := json.MarshalIndent(values.Plain(), "", "  ")
 	if err != nil {
 		return nil, fmt.Errorf("encode the inputs: %w", err)
 	}
 	module.Root{Files: m.Files, Dir: m.Subdir}.SetVariables(variables)
-	m.Workspace = engineWorkspace(stack, version)
+	m.Workspace = version.EngineWorkspace(stack.TerraformWorkspace)
 	m.PlaceState(snapshot.File())
 	return m.Files, nil
-}
-
-func (s *Service) appliedVariables(ctx context.Context, stack db.Stack, schema *module.Schema) (seal.Values, error) {
-	inputs, err := s.stackInputs(stack)
-	if err != nil {
-		return nil, err
-	}
-	values, _ := schema.Split(inputs)
-	last, err := s.lastApply(ctx, s.db.Queries, stack)
-	maps.Copy(values, last.Variables)
-	return values, err
 }

@@ -7,76 +7,93 @@ import (
 	"encoding/json"
 	"fmt"
 
+	"github.com/stackyard/stackyard/internal/access"
+	"github.com/stackyard/stackyard/internal/event"
 	"github.com/stackyard/stackyard/internal/fault"
-	"github.com/stackyard/stackyard/internal/seal"
+	"github.com/stackyard/stackyard/internal/lifecycle"
+	"github.com/stackyard/stackyard/internal/stack/internal/stacktx"
 	"github.com/stackyard/stackyard/internal/store"
-	"github.com/stackyard/stackyard/internal/store/db"
-	"github.com/stackyard/stackyard/internal/tenant"
 )
-
-// A recorder stores a request that has passed its checks, and returns the run that it started.
-type recorder func(tx *store.Tx) (db.Run, error)
 
 // A Hook stores, in a request's own transaction, what its caller keeps about it. A change that takes no run has no runID.
 type Hook func(tx *store.Tx, stackID, runID string) error
 
-func (then Hook) after(record recorder) recorder {
-	return func(tx *store.Tx) (db.Run, error) {
-		run, err := record(tx)
-		if err == nil && then != nil {
-			err = then(tx, run.StackID, run.ID)
-		}
-		return run, err
+// Emit lets a Hook append an event with all that one about a stack has.
+func (s *Service) Emit(ctx context.Context, outer *store.Tx, actor access.Actor, e event.Event) error {
+	tx := s.db.Join(outer, actor)
+	stack, err := tx.Lock(ctx, e.StackID)
+	if err != nil {
+		return err
+	}
+	return tx.Emit(ctx, e.Type, stack, e.RunID, e.Data)
+}
+
+// A request starts a run, and may be sent again with the same idempotency key.
+type request struct {
+	key     string
+	body    any   // its JSON is the request's fingerprint
+	refusal error // of the checks that need no lock
+	record  func(tx *stacktx.Tx) (*lifecycle.Run, error)
+	then    Hook
+}
+
+// once records a request, unless its idempotency key has been used: then it returns the run from the first time,
+// whether or not the request would still pass.
+func (s *Service) once(ctx context.Context, actor access.Actor, r request) (*lifecycle.Run, error) {
+	var faults fault.Fields
+	faults.CheckLabel("Idempotency-Key", r.key, 255)
+	if faults != nil {
+		return nil, faults.Err()
+	}
+	if fault.Is(r.refusal, fault.Forbidden) {
+		return nil, r.refusal
+	}
+	if r.key == "" {
+		return s.record(ctx, actor, r, nil)
+	}
+	sum, err := fingerprint([]any{actor.Person(), r.body})
+	if err != nil {
+		return nil, err
+	}
+	run, refusal := s.record(ctx, actor, r, sum)
+	if refusal == nil {
+		return run, nil
+	}
+
+	// A copy waits for the first one's commit at a lock or at a unique index, the key's at the latest, and then fails.
+	runID, firstSum, err := s.db.FindKey(ctx, actor.TenantID, r.key)
+	switch {
+	case err != nil:
+		return nil, err
+	case runID == "":
+		return nil, refusal
+	case !bytes.Equal(firstSum, sum):
+		return nil, fault.New(fault.KeyReused, "The Idempotency-Key %q was used for another request, or by another requester. Use a new key.", r.key)
+	default:
+		return s.db.Run(ctx, actor.TenantID, runID)
 	}
 }
 
-// once checks and records a request, unless its idempotency key has been used: then it returns
-// the run from the first time, whether or not the request would still pass.
-func (s *Service) once(ctx context.Context, actor tenant.Actor, key string, request any, check func() (recorder, error)) (db.Run, error) {
-	var faults fault.Fields
-	if faults.CheckLabel("Idempotency-Key", key, 255); len(faults) > 0 {
-		return db.Run{}, faults.Err()
+func (s *Service) record(ctx context.Context, actor access.Actor, r request, sum []byte) (run *lifecycle.Run, err error) {
+	if r.refusal != nil {
+		return nil, r.refusal
 	}
-	record, refusal := check()
-	if refusal != nil && (key == "" || fault.Is(refusal, fault.Forbidden)) {
-		return db.Run{}, refusal
-	}
-	sum, err := fingerprint([]any{actor.Person(), request})
-	if err != nil {
-		return db.Run{}, err
-	}
-	var run db.Run
-	if refusal == nil {
-		refusal = s.db.InTx(ctx, func(tx *store.Tx) (err error) {
-			if run, err = record(tx); err != nil || key == "" {
+	err = s.db.InTx(ctx, actor, func(tx *stacktx.Tx) (err error) {
+		run, err = r.record(tx)
+		if err != nil {
+			return err
+		}
+		if r.then != nil {
+			if err := r.then(tx.Store, run.StackID, run.ID); err != nil {
 				return err
 			}
-			return tx.CreateIdempotencyKey(ctx, actor.TenantID, key, run.ID, s.keys.Seal(keyAt(actor.TenantID, key), sum))
-		})
-	}
-	// A copy waits for the first one's commit at a lock or at a unique index, the key's at the latest, and then fails.
-	if refusal != nil && key != "" {
-		if first, err := s.replay(ctx, actor.TenantID, key, sum); !store.IsMissing(err) {
-			return first, err
 		}
-	}
-	return run, refusal
-}
-
-// replay returns the run that a key stands for.
-func (s *Service) replay(ctx context.Context, tenantID, key string, sum []byte) (db.Run, error) {
-	used, err := s.db.FindIdempotencyKey(ctx, tenantID, key)
-	if err != nil {
-		return db.Run{}, err
-	}
-	first, err := s.keys.Open(keyAt(tenantID, key), used.Fingerprint)
-	if err != nil {
-		return db.Run{}, err
-	}
-	if !bytes.Equal(first, sum) {
-		return db.Run{}, fault.New(fault.KeyReused, "The Idempotency-Key %q was used for another request, or by another requester. Use a new key.", key)
-	}
-	return s.db.GetRun(ctx, tenantID, used.RunID)
+		if r.key == "" {
+			return nil
+		}
+		return tx.SaveKey(ctx, r.key, run, sum)
+	})
+	return run, err
 }
 
 // fingerprint is the same for requests that differ only in spacing, escapes or the order of keys.
@@ -94,8 +111,4 @@ func fingerprint(request any) ([]byte, error) {
 	sum := sha256.New()
 	err = json.NewEncoder(sum).Encode(canonical)
 	return sum.Sum(nil), err
-}
-
-func keyAt(tenantID, key string) seal.Place {
-	return seal.At("idempotency_keys.fingerprint", tenantID, key)
 }

@@ -2,22 +2,22 @@ package stack
 
 import (
 	"context"
-	"encoding/json"
-	"fmt"
 	"time"
 
+	"github.com/stackyard/stackyard/internal/access"
+	"github.com/stackyard/stackyard/internal/lifecycle"
 	"github.com/stackyard/stackyard/internal/plan"
-	"github.com/stackyard/stackyard/internal/seal"
+	"github.com/stackyard/stackyard/internal/stack/internal/stacktx"
+	"github.com/stackyard/stackyard/internal/stack/record"
 	"github.com/stackyard/stackyard/internal/store"
-	"github.com/stackyard/stackyard/internal/store/db"
 	"github.com/stackyard/stackyard/internal/tenant"
 )
 
-// A Run is one action on one stack.
+// A Run is a run as people see it.
 type Run struct {
 	ID            string
 	StackID       string
-	Action        Action
+	Action        lifecycle.Action
 	Preview       bool
 	Scheduled     bool
 	Coordinates   bool
@@ -26,12 +26,12 @@ type Run struct {
 	RootID        string // of the topmost run that coordinates it
 	Path          string // its component's address from there
 	Version       string
-	Status        RunStatus
+	Status        lifecycle.RunStatus
 	Message       string
 	WaitingReason string // set by GetRun alone
 	PlanDigest    string
 	Changes       plan.Changes
-	Leftovers     Leftovers
+	Leftovers     record.Leftovers
 	RequestedBy   string
 	RequestedFor  string
 	PreapprovedBy string
@@ -43,74 +43,127 @@ type Run struct {
 }
 
 // Done reports whether the run has ended.
-func (r Run) Done() bool { return isDone(r.Status) }
+func (r Run) Done() bool { return r.Status.IsDone() }
 
 // GetRun returns a run, and for a queued one why it waits.
-func (s *Service) GetRun(ctx context.Context, actor tenant.Actor, id string) (Run, error) {
-	row, err := runRow(ctx, s.db.Queries, actor, id)
+func (s *Service) GetRun(ctx context.Context, actor access.Actor, id string) (Run, error) {
+	run, err := s.db.VisibleRun(ctx, actor, id)
 	if err != nil {
 		return Run{}, err
 	}
-	run, err := s.toRun(row)
-	if err == nil && run.Status == Queued {
-		run.WaitingReason, err = s.explainWait(ctx, row)
-	}
-	return run, err
-}
-
-// ListRuns returns a stack's runs, newest first.
-func (s *Service) ListRuns(ctx context.Context, actor tenant.Actor, stackID string, page store.Page) (store.List[Run], error) {
-	if _, err := s.stackRow(ctx, actor, tenant.View, stackID); err != nil {
-		return store.List[Run]{}, err
-	}
-	rows, err := s.db.ListRuns(ctx, actor.TenantID, stackID, page.Cursor, page.Rows())
-	if err != nil {
-		return store.List[Run]{}, fmt.Errorf("list runs: %w", err)
-	}
-	return store.NewList(page, rows, func(row db.Run) string { return row.ID }, s.toRun)
+	return s.explainRun(ctx, run)
 }
 
 // RunIn returns a run within the caller's transaction.
-func (s *Service) RunIn(ctx context.Context, tx *store.Tx, actor tenant.Actor, id string) (Run, error) {
-	row, err := runRow(ctx, tx.Queries, actor, id)
+func (s *Service) RunIn(ctx context.Context, outer *store.Tx, actor access.Actor, id string) (Run, error) {
+	tx := s.db.Join(outer, actor)
+	run, err := tx.VisibleRun(ctx, actor, id)
 	if err != nil {
 		return Run{}, err
 	}
-	return s.toRun(row)
+	return showRun(ctx, tx.Reader, run)
 }
 
-// runRow returns a run's row if the actor can view it.
-func runRow(ctx context.Context, q *db.Queries, actor tenant.Actor, id string) (db.Run, error) {
-	row, err := q.GetRun(ctx, actor.TenantID, id)
-	return row, seen(actor, row.WorkspaceID, err, "run", id)
-}
-
-func (s *Service) toRun(row db.Run) (run Run, err error) {
-	run = Run{
-		ID: row.ID, StackID: row.StackID, Action: row.Action, Version: row.Version, Status: row.Status, Message: row.Message,
-		PlanDigest: row.PlanDigest, RequestedBy: row.RequestedBy, RequestedFor: row.RequestedFor, ApprovedBy: row.ApprovedBy, ApprovedFor: row.ApprovedFor,
-		Preview: row.Preview, Scheduled: row.Scheduled, PreapprovedBy: row.PreapprovedBy, Coordinates: row.Coordinates, RootID: row.RootID, Path: row.Path,
-		Applied: row.ApplyStartedAt != nil, Denied: row.Denied, CreatedAt: row.CreatedAt, FinishedAt: row.FinishedAt,
+// ListRuns returns a stack's runs, newest first.
+func (s *Service) ListRuns(ctx context.Context, actor access.Actor, stackID string, page store.Page) (list store.List[Run], err error) {
+	stack, err := s.db.PermittedStack(ctx, actor, access.View, stackID)
+	if err != nil {
+		return list, err
 	}
-	if row.Status == AwaitingApproval || row.Status == Queued {
-		run.ExpiresAt = row.ExpiresAt
+	runs, err := s.db.RunsOf(ctx, stack, page)
+	if err != nil {
+		return list, err
 	}
-	if run.Changes, err = changesOf(row); err != nil {
-		return run, err
+	cursorOf := func(run *lifecycle.Run) string { return run.ID }
+	return store.NewList(page, runs, cursorOf, func(run *lifecycle.Run) (Run, error) { return showRun(ctx, s.db.Reader, run) })
+}
+
+// Plan returns a run's plan and its digest.
+func (s *Service) Plan(ctx context.Context, actor access.Actor, runID string) (plan.Review, string, error) {
+	run, err := s.db.VisibleRun(ctx, actor, runID)
+	if err != nil {
+		return plan.Review{}, "", err
 	}
-	leftovers, err := s.leftovers(row)
-	run.Leftovers = leftovers.Shown
-	return run, err
+	return s.db.ShownReview(ctx, run)
 }
 
-func changesOf(row db.Run) (changes plan.Changes, err error) {
-	err = json.Unmarshal(row.Changes, &changes)
-	return changes, err
+// PlanIn is Plan within the caller's transaction.
+func (s *Service) PlanIn(ctx context.Context, outer *store.Tx, actor access.Actor, runID string) (plan.Review, error) {
+	tx := s.db.Join(outer, actor)
+	run, err := tx.VisibleRun(ctx, actor, runID)
+	if err != nil {
+		return plan.Review{}, err
+	}
+	review, _, err := tx.ShownReview(ctx, run)
+	return review, err
 }
 
-func (s *Service) runInputs(row db.Run) (seal.Values, error) {
-	return seal.OpenJSON[seal.Values](s.keys, runAt("runs.inputs", row), row.Inputs)
+func showRun(ctx context.Context, r stacktx.Reader, run *lifecycle.Run) (Run, error) {
+	leftovers, err := r.Leftovers(ctx, run)
+	if err != nil {
+		return Run{}, err
+	}
+	shown := Run{
+		ID:            run.ID,
+		StackID:       run.StackID,
+		Action:        run.Action,
+		Preview:       run.IsPreview(),
+		Scheduled:     run.Trigger == lifecycle.BySchedule,
+		Coordinates:   run.Coordinates,
+		Denied:        run.Plan.Denied,
+		Applied:       run.HasApplied(),
+		RootID:        run.RootID,
+		Path:          run.Path,
+		Version:       run.Version,
+		Status:        run.Status.Shown(),
+		Message:       run.Message,
+		PlanDigest:    run.Plan.Digest,
+		Changes:       run.Plan.Changes,
+		Leftovers:     leftovers.Shown,
+		RequestedBy:   run.RequestedBy,
+		RequestedFor:  run.RequestedFor,
+		PreapprovedBy: run.PreapprovedBy,
+		ApprovedBy:    run.Plan.ApprovedBy,
+		ApprovedFor:   run.Plan.ApprovedFor,
+		CreatedAt:     run.CreatedAt,
+		FinishedAt:    run.FinishedAt,
+	}
+	if run.Status == lifecycle.AwaitingApproval || run.Status == lifecycle.Queued {
+		shown.ExpiresAt = run.Plan.ExpiresAt
+	}
+	return shown, nil
 }
 
-// runAt returns the place of a column in a row that is keyed by a run.
-func runAt(column string, row db.Run) seal.Place { return seal.At(column, row.TenantID, row.ID) }
+// A runChange is a person's action on a run.
+type runChange struct {
+	permission access.Permission
+	auditedAs  string
+	locks      lockScope
+	change     func(tx *stacktx.Tx, stack *lifecycle.Stack, run *lifecycle.Run) error
+}
+
+// changeRun makes a change under the stack's lock, audits it, and returns the run as it is left.
+func (s *Service) changeRun(ctx context.Context, actor access.Actor, id string, c runChange) (shown Run, err error) {
+	unlocked, err := s.db.VisibleRun(ctx, actor, id)
+	if err != nil {
+		return Run{}, err
+	}
+	if !unlocked.InTree() {
+		c.locks = stackAlone
+	}
+	err = s.changeStack(ctx, actor, c.permission, unlocked.StackID, c.locks, func(tx *stacktx.Tx, stack *lifecycle.Stack) error {
+		_, run, err := tx.LockRun(ctx, stack.ID, id)
+		if err != nil {
+			return err
+		}
+		if err := c.change(tx, stack, run); err != nil {
+			return err
+		}
+		if err := tx.Audit(ctx, c.auditedAs, run, tenant.Details{"plan_digest": run.Plan.Digest}); err != nil {
+			return err
+		}
+		shown, err = showRun(ctx, tx.Reader, run)
+		return err
+	})
+	return shown, err
+}

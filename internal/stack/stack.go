@@ -1,7 +1,6 @@
-// Package stack holds stacks and their runs. They are together because one lock, on the stack's
-// row, guards both. lifecycle.go has the life of a run; each verb has a file of its own.
+// Package stack has what people do to stacks and runs. Each call takes an Actor, and each verb has a file of its own.
 //
-// People call with an Actor. Workers call with a Lease.
+// Package lifecycle has the rules, and package runner what workers do.
 package stack
 
 import (
@@ -10,186 +9,185 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/stackyard/stackyard/internal/access"
 	"github.com/stackyard/stackyard/internal/catalog"
-	"github.com/stackyard/stackyard/internal/fault"
+	"github.com/stackyard/stackyard/internal/lifecycle"
 	"github.com/stackyard/stackyard/internal/seal"
-	"github.com/stackyard/stackyard/internal/state"
+	"github.com/stackyard/stackyard/internal/stack/internal/stacktx"
 	"github.com/stackyard/stackyard/internal/store"
 	"github.com/stackyard/stackyard/internal/store/db"
-	"github.com/stackyard/stackyard/internal/tenant"
 	"github.com/stackyard/stackyard/internal/workspace"
 )
 
-// A Service manages stacks and runs.
+// A Service serves people.
 type Service struct {
-	db         *store.Store
-	keys       *seal.Keys
-	states     *state.Vault
-	catalog    *catalog.Service
+	db         *stacktx.DB
+	items      *catalog.Service
 	workspaces *workspace.Service
 }
 
 // NewService returns a Service.
-func NewService(db *store.Store, keys *seal.Keys, items *catalog.Service, workspaces *workspace.Service) *Service {
-	return &Service{db: db, keys: keys, states: state.NewVault(keys), catalog: items, workspaces: workspaces}
+func NewService(s *store.Store, keys *seal.Keys, items *catalog.Service, workspaces *workspace.Service) *Service {
+	return &Service{db: stacktx.New(s, keys, items, workspaces), items: items, workspaces: workspaces}
 }
 
-// A Status is how a stack stands. It follows from the stack's latest run.
-type Status = db.StackStatus
-
-// A Stack is one order of an item into a workspace.
+// A Stack is a stack as people see it.
 type Stack struct {
-	ID               string
-	Name             string
-	Workspace        string
-	Item             string
-	Version          string
-	Inputs           map[string]json.RawMessage // secrets masked
-	ExternalRef      string
-	Owner            string
-	Status           Status
-	Run              Run // the latest, previews and scheduled checks aside
-	ProtectedBy      string
-	ParentID         string // of a component that is not shared
-	Shared, Retained bool
-	OutputsStale     bool // its last apply did not succeed, so its outputs are from before that
-	Drift            DriftState
-	ExpiresAt        *time.Time
-	ExpiryHeld       string // why it is past its time, and not being destroyed
-	CreatedAt        time.Time
-
+	ID                 string
+	Name               string
+	Workspace          string
+	Item               string
+	Version            string
+	Inputs             map[string]json.RawMessage // secrets masked
+	ExternalRef        string
+	Owner              string
+	Status             lifecycle.StackStatus
+	Run                Run // its current one
+	ProtectedBy        string
+	ParentID           string // of an owned component
+	Shared             bool
+	Retained           bool
+	OutputsStale       bool // its last apply did not succeed, so its outputs are from before that
+	Drift              lifecycle.DriftState
+	ExpiresAt          *time.Time
+	ExpiryHeld         string // why it is past its time, and not being destroyed
 	TerraformWorkspace string
+	CreatedAt          time.Time
 
-	workspaceID, orderedBy string
+	IsLive bool
+	IsBusy bool // its current run keeps it from taking another
+
+	ownership access.Ownership
 }
 
 // Permits fails unless the actor has a permission on the stack. With it, a page offers only what can be done.
-func (s Stack) Permits(actor tenant.Actor, p tenant.Permission) error {
-	return actor.MayOn(p, db.Stack{WorkspaceID: s.workspaceID, Owner: s.Owner, OrderedBy: s.orderedBy})
+func (s Stack) Permits(actor access.Actor, p access.Permission) error {
+	return actor.MayOn(p, s.ownership)
 }
 
 // Get returns a stack.
-func (s *Service) Get(ctx context.Context, actor tenant.Actor, id string) (Stack, error) {
-	row, err := s.db.DescribeStack(ctx, actor.TenantID, id)
-	if err := seen(actor, row.Stack.WorkspaceID, err, "stack", id); err != nil {
+func (s *Service) Get(ctx context.Context, actor access.Actor, id string) (Stack, error) {
+	described, err := s.db.Describe(ctx, actor, id)
+	if err != nil {
 		return Stack{}, err
 	}
-	return s.toStack(row)
+	return showStack(ctx, s.db.Reader, described)
 }
 
 // A Filter narrows a list of stacks. What it leaves empty does not count.
 type Filter struct {
-	Workspace   string
-	Item        string
-	Status      *Status
-	Drift       *DriftStatus
-	ExternalRef string
-	Ticket      string // the number of any of its ServiceNow tickets
-	Name        string
-
-	Live, AwaitingApproval bool
+	Workspace        string
+	Item             string
+	Status           *lifecycle.StackStatus
+	Drift            *lifecycle.DriftStatus
+	ExternalRef      string
+	Ticket           string // the number of any of its ServiceNow tickets
+	Name             string
+	Live             bool
+	AwaitingApproval bool
 }
 
 // List returns stacks, newest first.
-func (s *Service) List(ctx context.Context, actor tenant.Actor, f Filter, page store.Page) (list store.List[Stack], err error) {
-	reach, err := actor.Reach(tenant.View)
+func (s *Service) List(ctx context.Context, actor access.Actor, f Filter, page store.Page) (list store.List[Stack], err error) {
+	reach, err := actor.Reach(access.View)
 	if err != nil {
 		return list, err
 	}
-	var within db.Workspace
+	query := db.ListStacksParams{
+		TenantID:         actor.TenantID,
+		WorkspaceIds:     reach,
+		Item:             f.Item,
+		Status:           (*db.StackStatus)(f.Status),
+		Drift:            (*db.DriftStatus)(f.Drift),
+		ExternalRef:      f.ExternalRef,
+		Ticket:           f.Ticket,
+		Name:             f.Name,
+		Live:             f.Live,
+		AwaitingApproval: f.AwaitingApproval,
+		Before:           page.Cursor,
+		MaxRows:          page.Rows(),
+	}
 	if f.Workspace != "" {
-		if within, err = s.db.FindWorkspace(ctx, actor.TenantID, f.Workspace); store.IsMissing(err) {
+		w, err := s.db.Queries.FindWorkspace(ctx, actor.TenantID, f.Workspace)
+		if store.IsMissing(err) {
 			return list, nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return list, fmt.Errorf("read workspace: %w", err)
 		}
+		query.WorkspaceID = w.ID
 	}
-	rows, err := s.db.ListStacks(ctx, db.ListStacksParams{
-		TenantID: actor.TenantID, WorkspaceID: within.ID, Item: f.Item, Status: f.Status, Drift: f.Drift, ExternalRef: f.ExternalRef, Ticket: f.Ticket, Name: f.Name,
-		Live: f.Live, AwaitingApproval: f.AwaitingApproval, WorkspaceIds: reach, Before: page.Cursor, MaxRows: page.Rows(),
-	})
+	described, err := s.db.List(ctx, query)
 	if err != nil {
-		return list, fmt.Errorf("list stacks: %w", err)
+		return list, err
 	}
-	ids := make([]string, len(rows))
-	for i, row := range rows {
-		ids[i] = row.Stack.RunID
-	}
-	latest, err := s.db.GetRuns(ctx, actor.TenantID, ids)
-	if err != nil {
-		return list, fmt.Errorf("read the stacks' runs: %w", err)
-	}
-	runs := make(map[string]db.Run, len(latest))
-	for _, run := range latest {
-		runs[run.StackID] = run
-	}
-	return store.NewList(page, rows, func(row db.ListStacksRow) string { return row.Stack.ID }, func(row db.ListStacksRow) (Stack, error) {
-		return s.toStack(db.DescribeStackRow{Stack: row.Stack, Run: runs[row.Stack.ID], Workspace: row.Workspace})
-	})
+	cursorOf := func(d stacktx.Described) string { return d.Stack.ID }
+	return store.NewList(page, described, cursorOf, func(d stacktx.Described) (Stack, error) { return showStack(ctx, s.db.Reader, d) })
 }
 
-// stackRow returns a stack's row if the actor has the permission.
-func (s *Service) stackRow(ctx context.Context, actor tenant.Actor, p tenant.Permission, id string) (db.Stack, error) {
-	row, err := s.db.GetStack(ctx, actor.TenantID, id)
-	if err := seen(actor, row.WorkspaceID, err, "stack", id); err != nil {
-		return db.Stack{}, err
-	}
-	return row, actor.MayOn(p, row)
-}
-
-// seen is explain for a person: what lies in a workspace that the actor cannot view does not exist.
-func seen(actor tenant.Actor, workspaceID string, queryErr error, kind, id string) error {
-	reach, err := actor.Reach(tenant.View)
-	switch {
-	case err != nil:
-		return err
-	case queryErr == nil && !reach.Has(workspaceID):
-		return errMissing(kind, id)
-	default:
-		return explain(queryErr, kind, id)
-	}
-}
-
-func errMissing(kind, id string) error {
-	return fault.New(fault.NotFound, "There is no %s with the id %.80q.", kind, id)
-}
-
-func (s *Service) toStack(row db.DescribeStackRow) (Stack, error) {
-	inputs, err := s.stackInputs(row.Stack)
+func showStack(ctx context.Context, r stacktx.Reader, d stacktx.Described) (Stack, error) {
+	run, err := showRun(ctx, r, d.Run)
 	if err != nil {
 		return Stack{}, err
 	}
-	shown := inputs.Redacted().Plain()
-	for name, value := range shown {
+	inputs := d.Stack.Inputs.Redacted().Plain()
+	for name, value := range inputs {
 		if value == nil {
-			shown[name] = json.RawMessage(`"` + seal.Hidden + `"`)
+			inputs[name] = json.RawMessage(`"` + seal.Hidden + `"`)
 		}
 	}
-	run, err := s.toRun(row.Run)
+	s := d.Stack
 	return Stack{
-		ID: row.Stack.ID, Name: row.Stack.Name, Workspace: row.Workspace, Item: row.Stack.Item, Version: row.Stack.Version,
-		Inputs: shown, ExternalRef: row.Stack.ExternalRef, Owner: row.Stack.Owner, Status: row.Stack.Status, Run: run, CreatedAt: row.Stack.CreatedAt,
-		TerraformWorkspace: row.Stack.EngineName, ProtectedBy: row.Stack.ProtectedBy, ExpiresAt: row.Stack.ExpiresAt, ExpiryHeld: row.Stack.ExpiryHeld,
-		ParentID: row.Stack.ParentID, Shared: row.Stack.SharedKey != "", Retained: row.Stack.Retained, workspaceID: row.Stack.WorkspaceID, orderedBy: row.Stack.OrderedBy,
-		OutputsStale: row.Stack.OutputsState != nil,
-		Drift:        DriftState{Status: row.Stack.Drift, RunID: row.Stack.DriftRunID, At: row.Stack.DriftAt, DueAt: row.Stack.DriftDueAt},
-	}, err
+		ID:                 s.ID,
+		Name:               s.Name,
+		Workspace:          d.Workspace,
+		Item:               s.Item,
+		Version:            s.Version,
+		Inputs:             inputs,
+		ExternalRef:        s.ExternalRef,
+		Owner:              s.Owner,
+		Status:             s.Status,
+		Run:                run,
+		ProtectedBy:        s.ProtectedBy,
+		ParentID:           s.ParentID,
+		Shared:             s.Kind == lifecycle.SharedComponent,
+		Retained:           s.Retained,
+		OutputsStale:       s.OutputsState != nil,
+		Drift:              s.Drift,
+		ExpiresAt:          s.Expiry.At,
+		ExpiryHeld:         s.Expiry.HeldBecause,
+		TerraformWorkspace: s.TerraformWorkspace,
+		CreatedAt:          s.CreatedAt,
+		IsLive:             s.IsLive(),
+		IsBusy:             d.Run.IsBusy(),
+		ownership:          s.Ownership(),
+	}, nil
 }
 
-func (s *Service) stackInputs(row db.Stack) (seal.Values, error) {
-	return seal.OpenJSON[seal.Values](s.keys, stackInputsAt(row.TenantID, row.ID), row.Inputs)
-}
-
-func stackInputsAt(tenantID, id string) seal.Place { return seal.At("stacks.inputs", tenantID, id) }
-
-// explain turns the error of a query for one stack or run, if there is one, into what the caller sees.
-func explain(err error, kind, id string) error {
-	switch {
-	case err == nil:
-		return nil
-	case store.IsMissing(err):
-		return errMissing(kind, id)
-	default:
-		return fmt.Errorf("read %s: %w", kind, err)
+// changeStack calls change with a stack under its lock. Whatever may lock its components too must say so.
+func (s *Service) changeStack(ctx context.Context, actor access.Actor, p access.Permission, id string, locks lockScope, change func(*stacktx.Tx, *lifecycle.Stack) error) error {
+	unlocked, err := s.db.PermittedStack(ctx, actor, p, id)
+	if err != nil {
+		return err
 	}
+	return s.db.InTx(ctx, actor, func(tx *stacktx.Tx) error {
+		if locks == withTree {
+			if err := tx.LockTrees(ctx, unlocked.WorkspaceID); err != nil {
+				return err
+			}
+		}
+		stack, err := tx.Lock(ctx, id)
+		if err != nil {
+			return err
+		}
+		return change(tx, stack)
+	})
 }
+
+// A lockScope says whether a change may go on to lock the other stacks of a tree.
+type lockScope int
+
+const (
+	stackAlone lockScope = iota
+	withTree
+)

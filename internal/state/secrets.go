@@ -144,3 +144,21 @@ func (g secretGraph) isCopied(text string, dependencies []string) bool {
 	}
 	return copied
 }
+
+// shortestGeneratedSecret leaves out the short random values that modules put into names.
+const shortestGeneratedSecret = 12
+
+// GeneratedIDs returns the ids that are themselves a random value, and long enough for a password or a token.
+// Their provider does not mark them, so only their use shows whether they are secret.
+func (s *Snapshot) GeneratedIDs() (ids []string) {
+	if !bytes.Contains(s.file, []byte(`"random_`)) {
+		return nil
+	}
+	resources, _ := s.Resources() // what does not fit this shape has no ids
+	for _, r := range resources {
+		if strings.HasPrefix(r.Type, "random_") && r.Type != "random_pet" && len(r.ID) >= shortestGeneratedSecret {
+			ids = append(ids, r.ID)
+		}
+	}
+	return ids
+}

@@ -6,24 +6,25 @@ import (
 	"strconv"
 
 	"github.com/stackyard/stackyard/internal/fault"
+	"github.com/stackyard/stackyard/internal/lifecycle"
 	"github.com/stackyard/stackyard/internal/seal"
 	"github.com/stackyard/stackyard/internal/store"
 	"github.com/stackyard/stackyard/internal/store/db"
 )
 
-// A Vault seals states into Postgres. Package stack decides who may, and when.
+// A Vault seals states into Postgres. Its caller decides who may, and when.
 type Vault struct{ keys *seal.Keys }
 
 // NewVault returns a Vault.
 func NewVault(keys *seal.Keys) *Vault { return &Vault{keys: keys} }
 
 // Current returns the state that the stack's next plan starts from.
-func (v *Vault) Current(ctx context.Context, q *db.Queries, stack db.Stack) (*Snapshot, error) {
+func (v *Vault) Current(ctx context.Context, q *db.Queries, stack *lifecycle.Stack) (*Snapshot, error) {
 	return v.Version(ctx, q, stack, stack.StateNumber)
 }
 
 // Version returns the state with this number. Number 0 is the empty state before the first.
-func (v *Vault) Version(ctx context.Context, q *db.Queries, stack db.Stack, number int32) (*Snapshot, error) {
+func (v *Vault) Version(ctx context.Context, q *db.Queries, stack *lifecycle.Stack, number int32) (*Snapshot, error) {
 	if number == 0 {
 		return Empty(stack.Lineage), nil
 	}
@@ -35,7 +36,7 @@ func (v *Vault) Version(ctx context.Context, q *db.Queries, stack db.Stack, numb
 }
 
 // Outputs returns the outputs of the state with this number, without reading the state itself.
-func (v *Vault) Outputs(ctx context.Context, q *db.Queries, stack db.Stack, number int32) (seal.Values, error) {
+func (v *Vault) Outputs(ctx context.Context, q *db.Queries, stack *lifecycle.Stack, number int32) (seal.Values, error) {
 	if number == 0 {
 		return nil, nil
 	}
@@ -46,11 +47,28 @@ func (v *Vault) Outputs(ctx context.Context, q *db.Queries, stack db.Stack, numb
 	return seal.OpenJSON[seal.Values](v.keys, versionAt("outputs", stack, number), sealed)
 }
 
+// ShownOutputs returns, by stack, the outputs that each of these stacks shows of its module.
+func (v *Vault) ShownOutputs(ctx context.Context, q *db.Queries, tenantID string, stackIDs []string) (map[string]seal.Values, error) {
+	rows, err := q.ListShownOutputs(ctx, tenantID, stackIDs)
+	if err != nil {
+		return nil, fmt.Errorf("read outputs: %w", err)
+	}
+	all := make(map[string]seal.Values, len(rows))
+	for _, row := range rows {
+		at := versionAt("outputs", &lifecycle.Stack{TenantID: tenantID, ID: row.StackID}, row.Number)
+		all[row.StackID], err = seal.OpenJSON[seal.Values](v.keys, at, row.Outputs)
+		if err != nil {
+			return nil, err
+		}
+	}
+	return all, nil
+}
+
 // Add stores a new version, with its outputs as they are to be shown, and returns its number. The caller holds the stack's lock, and decides whether it becomes current.
-func (v *Vault) Add(ctx context.Context, tx *store.Tx, stack db.Stack, run db.Run, s *Snapshot, outputs seal.Values) (int32, error) {
-	number, err := tx.NextStateNumber(ctx, stack.TenantID, stack.ID)
+func (v *Vault) Add(ctx context.Context, q *db.Queries, stack *lifecycle.Stack, run *lifecycle.Run, s *Snapshot, outputs seal.Values) (int32, error) {
+	number, err := q.NextStateNumber(ctx, stack.TenantID, stack.ID)
 	if err == nil {
-		err = tx.CreateState(ctx, db.CreateStateParams{
+		err = q.CreateState(ctx, db.CreateStateParams{
 			TenantID: stack.TenantID, StackID: stack.ID, Number: number, RunID: run.ID, Serial: s.Serial(), Late: run.FinishedAt != nil,
 			File:    v.keys.Seal(versionAt("file", stack, number), s.File()),
 			Outputs: v.keys.SealJSON(versionAt("outputs", stack, number), outputs),
@@ -63,13 +81,13 @@ func (v *Vault) Add(ctx context.Context, tx *store.Tx, stack db.Stack, run db.Ru
 }
 
 // Checkpoint replaces a run's checkpoint, unless that is newer.
-func (v *Vault) Checkpoint(ctx context.Context, tx *store.Tx, tenantID, runID string, s *Snapshot) error {
-	return tx.SaveCheckpoint(ctx, tenantID, runID, s.Serial(), v.keys.Seal(checkpointAt(tenantID, runID), s.File()))
+func (v *Vault) Checkpoint(ctx context.Context, q *db.Queries, tenantID, runID string, s *Snapshot) error {
+	return q.SaveCheckpoint(ctx, tenantID, runID, s.Serial(), v.keys.Seal(checkpointAt(tenantID, runID), s.File()))
 }
 
 // TakeCheckpoint removes a run's checkpoint and returns it, or nil if there is none.
-func (v *Vault) TakeCheckpoint(ctx context.Context, tx *store.Tx, run db.Run) (*Snapshot, error) {
-	sealed, err := tx.TakeCheckpoint(ctx, run.TenantID, run.ID)
+func (v *Vault) TakeCheckpoint(ctx context.Context, q *db.Queries, run *lifecycle.Run) (*Snapshot, error) {
+	sealed, err := q.TakeCheckpoint(ctx, run.TenantID, run.ID)
 	if store.IsMissing(err) {
 		return nil, nil
 	}
@@ -87,7 +105,7 @@ func (v *Vault) open(at seal.Place, sealed []byte) (*Snapshot, error) {
 	return Parse(file)
 }
 
-func versionAt(column string, stack db.Stack, number int32) seal.Place {
+func versionAt(column string, stack *lifecycle.Stack, number int32) seal.Place {
 	return seal.At("states."+column, stack.TenantID, stack.ID, strconv.Itoa(int(number)))
 }
 
@@ -96,7 +114,7 @@ func checkpointAt(tenantID, runID string) seal.Place {
 }
 
 // explain never lets a lost state pass for an empty one, which would mean "create everything".
-func explain(err error, stack db.Stack, number int32) error {
+func explain(err error, stack *lifecycle.Stack, number int32) error {
 	switch {
 	case !store.IsMissing(err):
 		return fmt.Errorf("read the state: %w", err)

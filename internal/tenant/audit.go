@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/stackyard/stackyard/internal/access"
 	"github.com/stackyard/stackyard/internal/store"
 	"github.com/stackyard/stackyard/internal/store/db"
 )
@@ -17,7 +18,7 @@ type Details map[string]string
 
 // Audit appends to the actor's tenant's audit trail. A change passes its transaction's queries,
 // so that both happen or neither. A read of secrets calls it first, and fails if it does.
-func Audit(ctx context.Context, q *db.Queries, actor Actor, action, object string, details Details) error {
+func Audit(ctx context.Context, q *db.Queries, actor access.Actor, action, object string, details Details) error {
 	said := Details{}
 	maps.Copy(said, details)
 	maps.DeleteFunc(said, func(_, value string) bool { return value == "" })
@@ -51,8 +52,8 @@ type AuditFilter struct {
 }
 
 // ListAudit returns the trail, newest first.
-func (d *Directory) ListAudit(ctx context.Context, actor Actor, f AuditFilter, page store.Page) (list store.List[AuditEntry], err error) {
-	if err := actor.May(Administer); err != nil {
+func (d *Directory) ListAudit(ctx context.Context, actor access.Actor, f AuditFilter, page store.Page) (list store.List[AuditEntry], err error) {
+	if err := actor.May(access.Administer); err != nil {
 		return list, err
 	}
 	before, err := page.Number()

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/stackyard/stackyard/internal/access"
 	"github.com/stackyard/stackyard/internal/fault"
 	"github.com/stackyard/stackyard/internal/store"
 )
@@ -13,8 +14,8 @@ import (
 const Deletions = "tenant-deleted"
 
 // Delete ends a tenant that manages nothing. At once nobody can sign in to it, and its name is free. Package retention removes its rows.
-func (d *Directory) Delete(ctx context.Context, actor Actor, name string) (t Tenant, err error) {
-	if err := actor.May(ManageTenants); err != nil {
+func (d *Directory) Delete(ctx context.Context, actor access.Actor, name string) (t Tenant, err error) {
+	if err := actor.May(access.ManageTenants); err != nil {
 		return t, err
 	}
 	err = d.db.InTx(ctx, func(tx *store.Tx) error {

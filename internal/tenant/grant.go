@@ -7,17 +7,15 @@ import (
 	"strings"
 	"time"
 
+	"github.com/stackyard/stackyard/internal/access"
 	"github.com/stackyard/stackyard/internal/fault"
 	"github.com/stackyard/stackyard/internal/store"
 	"github.com/stackyard/stackyard/internal/store/db"
 )
 
-// maxName bounds the names of users and groups, which come from elsewhere.
-const maxName = 255
-
 // A ScopedRole is a role, and where it holds.
 type ScopedRole struct {
-	Role      Role
+	Role      access.Role
 	Workspace string // by name; empty for the whole tenant
 	OwnStacks bool
 }
@@ -33,21 +31,21 @@ type Grant struct {
 
 // A scope is a ScopedRole that has been checked.
 type scope struct {
-	role        Role
+	role        access.Role
 	ownStacks   bool
 	workspace   string
 	workspaceID *string
 }
 
 // Grant gives a role. The admin of a workspace may do so within that workspace.
-func (d *Directory) Grant(ctx context.Context, actor Actor, subject string, role ScopedRole) (g Grant, err error) {
+func (d *Directory) Grant(ctx context.Context, actor access.Actor, subject string, role ScopedRole) (g Grant, err error) {
 	var faults fault.Fields
 	s, err := d.resolve(ctx, actor, role, "", &faults)
 	if err != nil {
 		return g, err
 	}
 	kind, name, _ := strings.Cut(subject, ":")
-	faults.CheckLabel("subject", name, maxName)
+	faults.CheckLabel("subject", name, access.MaxName)
 	if name == "" || kind != "user" && kind != "group" && kind != "token" {
 		faults.Add("subject", "must be user:NAME, group:NAME or token:NAME")
 	}
@@ -69,24 +67,24 @@ func (d *Directory) Grant(ctx context.Context, actor Actor, subject string, role
 }
 
 // resolve checks that the actor may give this role.
-func (d *Directory) resolve(ctx context.Context, actor Actor, r ScopedRole, path string, faults *fault.Fields) (scope, error) {
+func (d *Directory) resolve(ctx context.Context, actor access.Actor, r ScopedRole, path string, faults *fault.Fields) (scope, error) {
 	s := scope{role: r.Role, ownStacks: r.OwnStacks, workspace: r.Workspace}
-	if role, known := roles[r.Role]; !known || r.Role == operator {
+	if !r.Role.CanBeGranted() {
 		faults.Add(path+"role", "is not a role")
-	} else if r.OwnStacks && !role.narrows {
-		faults.Add(path+"own_stacks", "is only for %s, %s and %s", StateReader, Exporter, Revealer)
+	} else if r.OwnStacks && !r.Role.CanBeNarrowed() {
+		faults.Add(path+"own_stacks", "is only for %s, %s and %s", access.StateReader, access.Exporter, access.Revealer)
 	}
 	if r.Workspace == "" {
-		return s, actor.May(Administer)
+		return s, actor.May(access.Administer)
 	}
-	w, err := FindWorkspace(ctx, d.db.Queries, actor, Administer, r.Workspace)
+	w, err := FindWorkspace(ctx, d.db.Queries, actor, access.Administer, r.Workspace)
 	s.workspaceID = &w.ID
 	return s, err
 }
 
 // FindWorkspace returns a workspace's row if the actor has the permission there. One that the actor cannot view does not exist.
-func FindWorkspace(ctx context.Context, q *db.Queries, actor Actor, p Permission, name string) (db.Workspace, error) {
-	visible, err := actor.Reach(View)
+func FindWorkspace(ctx context.Context, q *db.Queries, actor access.Actor, p access.Permission, name string) (db.Workspace, error) {
+	visible, err := actor.Reach(access.View)
 	if err != nil {
 		return db.Workspace{}, err
 	}
@@ -100,7 +98,7 @@ func FindWorkspace(ctx context.Context, q *db.Queries, actor Actor, p Permission
 	return row, actor.MayIn(p, row.ID)
 }
 
-func grant(ctx context.Context, tx *store.Tx, actor Actor, subject string, s scope) (Grant, error) {
+func grant(ctx context.Context, tx *store.Tx, actor access.Actor, subject string, s scope) (Grant, error) {
 	row, err := tx.CreateGrant(ctx, db.CreateGrantParams{
 		TenantID: actor.TenantID, ID: store.NewID("gnt"), Subject: subject, Role: string(s.role), WorkspaceID: s.workspaceID, OwnStacks: s.ownStacks,
 	})
@@ -112,8 +110,8 @@ func grant(ctx context.Context, tx *store.Tx, actor Actor, subject string, s sco
 }
 
 // DeleteGrant takes a role away.
-func (d *Directory) DeleteGrant(ctx context.Context, actor Actor, id string) (g Grant, err error) {
-	reach, err := actor.Reach(Administer)
+func (d *Directory) DeleteGrant(ctx context.Context, actor access.Actor, id string) (g Grant, err error) {
+	reach, err := actor.Reach(access.Administer)
 	if err != nil {
 		return g, err
 	}
@@ -136,8 +134,8 @@ func (d *Directory) DeleteGrant(ctx context.Context, actor Actor, id string) (g 
 }
 
 // ListGrants returns the grants that the actor administers, oldest first.
-func (d *Directory) ListGrants(ctx context.Context, actor Actor, page store.Page) (store.List[Grant], error) {
-	reach, err := actor.Reach(Administer)
+func (d *Directory) ListGrants(ctx context.Context, actor access.Actor, page store.Page) (store.List[Grant], error) {
+	reach, err := actor.Reach(access.Administer)
 	if err != nil {
 		return store.List[Grant]{}, err
 	}
@@ -150,7 +148,7 @@ func (d *Directory) ListGrants(ctx context.Context, actor Actor, page store.Page
 }
 
 // keepingAnAdmin makes a change unless it locks the tenant out.
-func (d *Directory) keepingAnAdmin(ctx context.Context, actor Actor, change func(tx *store.Tx) error) error {
+func (d *Directory) keepingAnAdmin(ctx context.Context, actor access.Actor, change func(tx *store.Tx) error) error {
 	return d.db.InTx(ctx, func(tx *store.Tx) error {
 		if err := tx.LockTenant(ctx, actor.TenantID); err != nil {
 			return err
@@ -166,7 +164,7 @@ func (d *Directory) keepingAnAdmin(ctx context.Context, actor Actor, change func
 }
 
 func toGrant(row db.Grant, workspace string) Grant {
-	return Grant{ID: row.ID, Subject: row.Subject, CreatedAt: row.CreatedAt, ScopedRole: ScopedRole{Role(row.Role), workspace, row.OwnStacks}}
+	return Grant{ID: row.ID, Subject: row.Subject, CreatedAt: row.CreatedAt, ScopedRole: ScopedRole{access.Role(row.Role), workspace, row.OwnStacks}}
 }
 
 func (g Grant) details() Details {

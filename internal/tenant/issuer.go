@@ -9,6 +9,7 @@ import (
 
 	"github.com/coreos/go-oidc/v3/oidc"
 
+	"github.com/stackyard/stackyard/internal/access"
 	"github.com/stackyard/stackyard/internal/egress"
 	"github.com/stackyard/stackyard/internal/fault"
 	"github.com/stackyard/stackyard/internal/store"
@@ -55,18 +56,18 @@ func (d *Directory) findIssuer(ctx context.Context, tenantName string, missing e
 	return issuer{config, provider}, nil
 }
 
-func (d *Directory) authenticateUser(ctx context.Context, token, tenantName string) (Actor, error) {
+func (d *Directory) authenticateUser(ctx context.Context, token, tenantName string) (access.Actor, error) {
 	from, err := d.findIssuer(ctx, tenantName, fault.New(fault.Unauthenticated, "With an OIDC token, name in the header Stackyard-Tenant a tenant that has a provider."))
 	if err != nil {
-		return Actor{}, err
+		return access.Actor{}, err
 	}
 	said, err := from.verify(ctx, token)
 	if err != nil {
-		return Actor{}, err
+		return access.Actor{}, err
 	}
 	user, err := from.user(said)
 	if err != nil {
-		return Actor{}, err
+		return access.Actor{}, err
 	}
 	return d.withGrants(ctx, user)
 }
@@ -94,12 +95,12 @@ func (i issuer) verify(ctx context.Context, token string) (said claims, err erro
 	return said, nil
 }
 
-func (i issuer) user(said claims) (Actor, error) {
+func (i issuer) user(said claims) (access.Actor, error) {
 	users, unverified := subjects("user:", said[i.UserClaim]), strings.Trim(string(said["email_verified"]), `"`) == "false"
 	if len(users) != 1 || i.UserClaim == "email" && unverified {
-		return Actor{}, fault.New(fault.Unauthenticated, "The OIDC token has no verified name in its claim %q.", i.UserClaim)
+		return access.Actor{}, fault.New(fault.Unauthenticated, "The OIDC token has no verified name in its claim %q.", i.UserClaim)
 	}
-	return Actor{TenantID: i.TenantID, Name: users[0], groups: subjects("group:", said[i.GroupsClaim])}, nil
+	return access.Actor{TenantID: i.TenantID, Name: users[0], Groups: subjects("group:", said[i.GroupsClaim])}, nil
 }
 
 // subjects reads a claim that is a name or a list of names.
@@ -110,7 +111,7 @@ func subjects(prefix string, claim json.RawMessage) (found []string) {
 	}
 	for _, name := range names {
 		var faults fault.Fields
-		if faults.CheckLabel("", name, maxName); name != "" && faults == nil {
+		if faults.CheckLabel("", name, access.MaxName); name != "" && faults == nil {
 			found = append(found, prefix+name)
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/stackyard/stackyard/internal/access"
 	"github.com/stackyard/stackyard/internal/egress"
 	"github.com/stackyard/stackyard/internal/fault"
 	"github.com/stackyard/stackyard/internal/seal"
@@ -23,16 +24,16 @@ type IdentityProvider struct {
 
 // SetIdentityProvider makes a tenant accept a provider's tokens, in place of any other's. It signs its people out of the portal.
 // A client keeps its secret unless another is given.
-func (d *Directory) SetIdentityProvider(ctx context.Context, actor Actor, p IdentityProvider) (IdentityProvider, error) {
+func (d *Directory) SetIdentityProvider(ctx context.Context, actor access.Actor, p IdentityProvider) (IdentityProvider, error) {
 	given := p.ClientSecret
 	p.ClientSecret = ""
-	if err := actor.May(Administer); err != nil {
+	if err := actor.May(access.Administer); err != nil {
 		return p, err
 	}
 	p.UserClaim, p.GroupsClaim = cmp.Or(p.UserClaim, "sub"), cmp.Or(p.GroupsClaim, "groups")
 	var faults fault.Fields
 	for path, text := range p.details() {
-		faults.CheckLabel(path, text, maxName)
+		faults.CheckLabel(path, text, access.MaxName)
 	}
 	if p.Audience == "" {
 		faults.Add("audience", "must be the client id that tokens for Stackyard are issued to")
@@ -74,16 +75,16 @@ func (p IdentityProvider) details() Details {
 }
 
 // IdentityProvider returns the tenant's provider.
-func (d *Directory) IdentityProvider(ctx context.Context, actor Actor) (IdentityProvider, error) {
-	if err := actor.May(Administer); err != nil {
+func (d *Directory) IdentityProvider(ctx context.Context, actor access.Actor) (IdentityProvider, error) {
+	if err := actor.May(access.Administer); err != nil {
 		return IdentityProvider{}, err
 	}
 	return toProvider(d.db.GetIdentityProvider(ctx, actor.TenantID))
 }
 
 // DeleteIdentityProvider makes a tenant accept no OIDC tokens.
-func (d *Directory) DeleteIdentityProvider(ctx context.Context, actor Actor) (p IdentityProvider, err error) {
-	if err := actor.May(Administer); err != nil {
+func (d *Directory) DeleteIdentityProvider(ctx context.Context, actor access.Actor) (p IdentityProvider, err error) {
+	if err := actor.May(access.Administer); err != nil {
 		return p, err
 	}
 	err = d.keepingAnAdmin(ctx, actor, func(tx *store.Tx) (err error) {

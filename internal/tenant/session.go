@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/stackyard/stackyard/internal/access"
 	"github.com/stackyard/stackyard/internal/fault"
 	"github.com/stackyard/stackyard/internal/store"
 	"github.com/stackyard/stackyard/internal/store/db"
@@ -19,7 +20,7 @@ const (
 
 // A Session is someone who is signed in to the portal. It ends with the token or the provider that let them in.
 type Session struct {
-	Actor
+	access.Actor
 
 	Tenant string // its name
 }
@@ -37,13 +38,13 @@ func (d *Directory) SignIn(ctx context.Context, token string) (string, error) {
 }
 
 // NewLink returns a code that signs the actor in once.
-func (d *Directory) NewLink(ctx context.Context, actor Actor) (string, error) {
+func (d *Directory) NewLink(ctx context.Context, actor access.Actor) (string, error) {
 	return d.startSession(ctx, actor, true)
 }
 
-func (d *Directory) startSession(ctx context.Context, actor Actor, link bool) (string, error) {
+func (d *Directory) startSession(ctx context.Context, actor access.Actor, link bool) (string, error) {
 	if actor.TenantID == "" {
-		return "", actor.refusal(View, "")
+		return "", actor.May(access.View)
 	}
 	secret, term, action := rand.Text(), SessionTerm, "session.start"
 	if link {
@@ -51,7 +52,7 @@ func (d *Directory) startSession(ctx context.Context, actor Actor, link bool) (s
 	}
 	return secret, d.db.InTx(ctx, func(tx *store.Tx) error {
 		err := tx.CreateSession(ctx, db.CreateSessionParams{
-			Hash: hash(secret), TenantID: actor.TenantID, Subject: actor.Name, Groups: actor.groups, TokenID: actor.tokenID, Link: link, ExpiresAt: time.Now().Add(term),
+			Hash: hash(secret), TenantID: actor.TenantID, Subject: actor.Name, Groups: actor.Groups, TokenID: actor.TokenID, Link: link, ExpiresAt: time.Now().Add(term),
 		})
 		if err != nil {
 			return fmt.Errorf("start a session: %w", err)
@@ -81,7 +82,7 @@ func (d *Directory) Resume(ctx context.Context, secret string) (Session, error) 
 	if err != nil {
 		return Session{}, fmt.Errorf("find the session: %w", err)
 	}
-	actor, err := d.withGrants(ctx, Actor{TenantID: row.Session.TenantID, Name: row.Session.Subject, groups: row.Session.Groups})
+	actor, err := d.withGrants(ctx, access.Actor{TenantID: row.Session.TenantID, Name: row.Session.Subject, Groups: row.Session.Groups})
 	return Session{Actor: actor, Tenant: row.Tenant}, err
 }
 

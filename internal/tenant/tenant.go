@@ -1,3 +1,4 @@
+// Package tenant knows the tenants, who is calling, which roles each caller has, and what each has done.
 package tenant
 
 import (
@@ -8,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/stackyard/stackyard/internal/access"
 	"github.com/stackyard/stackyard/internal/egress"
 	"github.com/stackyard/stackyard/internal/fault"
 	"github.com/stackyard/stackyard/internal/seal"
@@ -48,8 +50,8 @@ func errNoTenant(name string) error {
 }
 
 // List returns the tenants, by name.
-func (d *Directory) List(ctx context.Context, actor Actor, page store.Page) (store.List[Tenant], error) {
-	if err := actor.May(ManageTenants); err != nil {
+func (d *Directory) List(ctx context.Context, actor access.Actor, page store.Page) (store.List[Tenant], error) {
+	if err := actor.May(access.ManageTenants); err != nil {
 		return store.List[Tenant]{}, err
 	}
 	rows, err := d.db.ListTenants(ctx, page.Cursor, page.Rows())
@@ -60,8 +62,8 @@ func (d *Directory) List(ctx context.Context, actor Actor, page store.Page) (sto
 }
 
 // Create makes a tenant and returns its first admin token, which cannot be read again.
-func (d *Directory) Create(ctx context.Context, actor Actor, name string) (string, error) {
-	if err := actor.May(ManageTenants); err != nil {
+func (d *Directory) Create(ctx context.Context, actor access.Actor, name string) (string, error) {
+	if err := actor.May(access.ManageTenants); err != nil {
 		return "", err
 	}
 	var faults fault.Fields
@@ -78,7 +80,7 @@ func (d *Directory) Create(ctx context.Context, actor Actor, name string) (strin
 		if err := Audit(ctx, tx.Queries, actor, "tenant.create", name, nil); err != nil {
 			return err
 		}
-		first, err = issue(ctx, tx, actor, TokenRequest{Name: "admin"}, []scope{{role: Admin}})
+		first, err = issue(ctx, tx, actor, TokenRequest{Name: "admin"}, []scope{{role: access.Admin}})
 		return err
 	})
 	if store.Violates(err, "tenant_name_is_unique") {
@@ -107,8 +109,8 @@ func (l Limits) Details() Details {
 }
 
 // Limit changes a tenant's limits, and returns them all.
-func (d *Directory) Limit(ctx context.Context, actor Actor, name string, c LimitChange) (limits Limits, err error) {
-	if err := actor.May(ManageTenants); err != nil {
+func (d *Directory) Limit(ctx context.Context, actor access.Actor, name string, c LimitChange) (limits Limits, err error) {
+	if err := actor.May(access.ManageTenants); err != nil {
 		return limits, err
 	}
 	err = d.db.InTx(ctx, func(tx *store.Tx) error {

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/stackyard/stackyard/internal/access"
 	"github.com/stackyard/stackyard/internal/fault"
 	"github.com/stackyard/stackyard/internal/store"
 	"github.com/stackyard/stackyard/internal/store/db"
@@ -48,8 +49,8 @@ type TokenRequest struct {
 }
 
 // CreateToken makes a token with its roles.
-func (d *Directory) CreateToken(ctx context.Context, actor Actor, r TokenRequest) (token Token, err error) {
-	if err := actor.May(Administer); err != nil {
+func (d *Directory) CreateToken(ctx context.Context, actor access.Actor, r TokenRequest) (token Token, err error) {
+	if err := actor.May(access.Administer); err != nil {
 		return token, err
 	}
 	var faults fault.Fields
@@ -74,7 +75,7 @@ func (d *Directory) CreateToken(ctx context.Context, actor Actor, r TokenRequest
 	return token, err
 }
 
-func issue(ctx context.Context, tx *store.Tx, actor Actor, r TokenRequest, scopes []scope) (Token, error) {
+func issue(ctx context.Context, tx *store.Tx, actor access.Actor, r TokenRequest, scopes []scope) (Token, error) {
 	secret, subject := NewToken(), "token:"+r.Name
 	row, err := tx.CreateToken(ctx, db.CreateTokenParams{
 		TenantID: actor.TenantID, ID: store.NewID("tok"), Name: r.Name, Hash: hash(secret), ActsOnBehalf: r.ActsOnBehalf, Preapproves: r.Preapproves, ExpiresAt: r.ExpiresAt,
@@ -100,7 +101,7 @@ func Recover(ctx context.Context, database *store.Store, tenantName string) (tok
 		}
 		if err == nil {
 			request := TokenRequest{Name: store.NewID("recovery"), ExpiresAt: new(time.Now().Add(24 * time.Hour))}
-			token, err = issue(ctx, tx, Actor{TenantID: row.ID, Name: "operator"}, request, []scope{{role: Admin}})
+			token, err = issue(ctx, tx, access.Actor{TenantID: row.ID, Name: "operator"}, request, []scope{{role: access.Admin}})
 		}
 		return err
 	})
@@ -108,8 +109,8 @@ func Recover(ctx context.Context, database *store.Store, tenantName string) (tok
 }
 
 // RevokeToken ends a token at once, with its grants. A new token of its name takes over its stacks, and none of its roles.
-func (d *Directory) RevokeToken(ctx context.Context, actor Actor, name string) (token Token, err error) {
-	if err := actor.May(Administer); err != nil {
+func (d *Directory) RevokeToken(ctx context.Context, actor access.Actor, name string) (token Token, err error) {
+	if err := actor.May(access.Administer); err != nil {
 		return token, err
 	}
 	err = d.keepingAnAdmin(ctx, actor, func(tx *store.Tx) error {
@@ -133,8 +134,8 @@ func errNoToken(name string) error {
 }
 
 // ListTokens returns the tenant's tokens, oldest first, revoked ones too.
-func (d *Directory) ListTokens(ctx context.Context, actor Actor, page store.Page) (store.List[Token], error) {
-	if err := actor.May(Administer); err != nil {
+func (d *Directory) ListTokens(ctx context.Context, actor access.Actor, page store.Page) (store.List[Token], error) {
+	if err := actor.May(access.Administer); err != nil {
 		return store.List[Token]{}, err
 	}
 	rows, err := d.db.ListTokens(ctx, actor.TenantID, page.Cursor, page.Rows())

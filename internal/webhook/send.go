@@ -13,9 +13,9 @@ import (
 	standard "github.com/standard-webhooks/standard-webhooks/libraries/go"
 
 	"github.com/stackyard/stackyard/api"
+	"github.com/stackyard/stackyard/internal/access"
 	"github.com/stackyard/stackyard/internal/event"
 	"github.com/stackyard/stackyard/internal/outbox"
-	"github.com/stackyard/stackyard/internal/tenant"
 )
 
 // Compose implements outbox.Channel.
@@ -32,9 +32,7 @@ func (*Service) Compose(_ context.Context, to outbox.Receiver, e event.Event) (*
 }
 
 func message(e event.Event) (*outbox.Message, error) {
-	body, err := json.Marshal(api.WebhookPayload{Type: e.Type, Timestamp: e.CreatedAt.UTC(), Data: api.Event{
-		ID: e.ID, Type: e.Type, Actor: e.Actor, OnBehalfOf: e.OnBehalfOf, StackID: e.StackID, RunID: e.RunID, Data: e.Data, CreatedAt: e.CreatedAt.UTC(),
-	}})
+	body, err := json.Marshal(api.WebhookPayload{Type: e.Type, Timestamp: e.CreatedAt.UTC(), Data: e.Public()})
 	return &outbox.Message{Body: body}, err
 }
 
@@ -89,7 +87,7 @@ func (s settings) sign(p outbox.Parcel, now time.Time) (signatures []string, err
 }
 
 // Test posts the event webhook.test once, whatever the webhook's filters, and returns how that went.
-func (s *Service) Test(ctx context.Context, actor tenant.Actor, name string) (outbox.Delivery, error) {
+func (s *Service) Test(ctx context.Context, actor access.Actor, name string) (outbox.Delivery, error) {
 	to, err := s.outbox.Get(ctx, actor, outbox.Webhook, name)
 	if err != nil {
 		return outbox.Delivery{}, err

@@ -13,9 +13,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/stackyard/stackyard/internal/access"
 	"github.com/stackyard/stackyard/internal/fault"
 	"github.com/stackyard/stackyard/internal/outbox"
-	"github.com/stackyard/stackyard/internal/tenant"
 )
 
 // A Webhook is a URL that is told of events.
@@ -55,12 +55,12 @@ type Service struct{ outbox *outbox.Service }
 func NewService(o *outbox.Service) *Service { return &Service{outbox: o} }
 
 // Create makes a webhook, and returns it with its secret.
-func (s *Service) Create(ctx context.Context, actor tenant.Actor, name string, c Change) (Webhook, error) {
+func (s *Service) Create(ctx context.Context, actor access.Actor, name string, c Change) (Webhook, error) {
 	var faults fault.Fields
 	if faults.CheckName("name", name); name == string(outbox.ServiceNow) {
 		faults.Add("name", "is that of the ServiceNow instance's deliveries; choose another")
 	}
-	if err := cmp.Or(actor.May(tenant.Administer), faults.Err()); err != nil {
+	if err := cmp.Or(actor.May(access.Administer), faults.Err()); err != nil {
 		return Webhook{}, err
 	}
 	r, err := s.outbox.Change(ctx, actor, outbox.Webhook, name, "webhook.create", true, func(r *outbox.Receiver) error {
@@ -73,7 +73,7 @@ func (s *Service) Create(ctx context.Context, actor tenant.Actor, name string, c
 }
 
 // Update changes a webhook.
-func (s *Service) Update(ctx context.Context, actor tenant.Actor, name string, c Change) (Webhook, error) {
+func (s *Service) Update(ctx context.Context, actor access.Actor, name string, c Change) (Webhook, error) {
 	r, err := s.outbox.Change(ctx, actor, outbox.Webhook, name, "webhook.update", false, func(r *outbox.Receiver) error {
 		return apply(r, outbox.Settings[settings](*r), c)
 	})
@@ -81,7 +81,7 @@ func (s *Service) Update(ctx context.Context, actor tenant.Actor, name string, c
 }
 
 // Rotate gives a webhook a new secret, and returns it. The old one signs beside it for the grace, by default a day.
-func (s *Service) Rotate(ctx context.Context, actor tenant.Actor, name, grace string) (Webhook, error) {
+func (s *Service) Rotate(ctx context.Context, actor access.Actor, name, grace string) (Webhook, error) {
 	r, err := s.outbox.Change(ctx, actor, outbox.Webhook, name, "webhook.rotate", false, func(r *outbox.Receiver) error {
 		var faults fault.Fields
 		overlap, next := 24*time.Hour, outbox.Settings[settings](*r)
@@ -95,13 +95,13 @@ func (s *Service) Rotate(ctx context.Context, actor tenant.Actor, name, grace st
 }
 
 // Delete removes a webhook with its deliveries.
-func (s *Service) Delete(ctx context.Context, actor tenant.Actor, name string) (Webhook, error) {
+func (s *Service) Delete(ctx context.Context, actor access.Actor, name string) (Webhook, error) {
 	r, err := s.outbox.Delete(ctx, actor, outbox.Webhook, name, "webhook.delete")
 	return describe(r), err
 }
 
 // List returns the webhooks, by name.
-func (s *Service) List(ctx context.Context, actor tenant.Actor) (webhooks []Webhook, err error) {
+func (s *Service) List(ctx context.Context, actor access.Actor) (webhooks []Webhook, err error) {
 	receivers, err := s.outbox.List(ctx, actor)
 	for _, r := range receivers {
 		if r.Kind == outbox.Webhook {

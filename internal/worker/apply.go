@@ -5,7 +5,7 @@ import (
 	"errors"
 
 	"github.com/stackyard/stackyard/internal/engine"
-	"github.com/stackyard/stackyard/internal/stack"
+	"github.com/stackyard/stackyard/internal/lifecycle"
 )
 
 const maxHeldBack = 200
@@ -22,54 +22,69 @@ func (a *attempt) apply(ctx context.Context) error {
 	if ctx.Err() != nil {
 		return &engine.Error{Interrupted: true}
 	}
-	if err := a.persist(func(ctx context.Context) error { return a.Stacks.StartApply(ctx, a.lease, a.secrets) }); err != nil || a.nothingToDestroy() {
+	err = a.retryOnOutage(func(ctx context.Context) error { return a.Runner.StartApply(ctx, a.lease, a.secrets) })
+	if err != nil {
 		return err
 	}
+	if !a.needsEngine() {
+		return nil
+	}
 
-	// An error or a warning may quote a secret that this apply has made, which only its last state can tell.
-	var heldBack []engine.Message
-	var created []engine.Step
-	settings.Emit = func(m engine.Message) {
-		if m.Step != nil && m.Step.Stage == engine.Finished && m.Step.Action == "create" && m.Step.ID != "" {
-			created = append(created, *m.Step)
-		}
-		if m.Level != "info" && len(heldBack) < maxHeldBack {
-			heldBack = append(heldBack, m)
-		} else {
-			a.journal.add(m)
-		}
-	}
+	output := &applyOutput{journal: a.journal}
+	settings.Emit = output.add
 	checkpoints := a.watchState(ctx)
-	err = a.timed("apply", func() error {
-		return within(ctx, a.config.ApplyTimeout, func(ctx context.Context) error { return a.folder.Apply(ctx, settings) })
+	applyErr := a.timed("apply", func() error {
+		return withTimeLimit(ctx, a.config.ApplyTimeout, func(ctx context.Context) error { return a.folder.Apply(ctx, settings) })
 	})
-	final, whole := checkpoints.stop()
-	a.hideStateSecrets(final)
-	for _, m := range heldBack {
-		a.journal.add(m)
-	}
-	if err == nil && whole {
-		a.logIDs(created)
-	}
+	final, isWhole := checkpoints.stop()
+	hasSucceeded := applyErr == nil && isWhole
+	a.hideStateSecrets(final, hasSucceeded)
+	output.finish(hasSucceeded)
+
 	if err := a.saveFinal(final); err != nil {
 		return err
 	}
 	if err := a.learnTargets(final); err != nil {
 		a.log.Warn("targets not recorded", "error", err) // they stay as planned, which refuses too much and never too little
 	}
-	if whole {
-		return err
+	if isWhole {
+		return applyErr
 	}
-	if failure, ok := errors.AsType[*engine.Error](err); ok {
+	if failure, isFromEngine := errors.AsType[*engine.Error](applyErr); isFromEngine {
 		failure.Killed = true
-		return err
+		return applyErr
 	}
-	return verdict{Cause: stack.Broke, Killed: true, Detail: "the engine left no whole state file"}
+	return outcomeError{Cause: lifecycle.Broke, Killed: true, Detail: "the engine left no whole state file"}
 }
 
-// logIDs is for an apply that has succeeded, since its state has every value that the module marks as sensitive.
-func (a *attempt) logIDs(created []engine.Step) {
-	for _, step := range created {
-		a.journal.add(engine.Message{Level: "info", Text: step.Address + ": Created [id=" + step.ID + "]"})
+// An applyOutput holds back what may quote a secret that the apply has made, which only its last state can tell:
+// errors, warnings, and the ids of new resources.
+type applyOutput struct {
+	journal  *journal
+	problems []engine.Message
+	created  []engine.Step
+}
+
+func (o *applyOutput) add(m engine.Message) {
+	if step := m.Step; step != nil && step.Stage == engine.Finished && step.Action == "create" && step.ID != "" {
+		o.created = append(o.created, *step)
+	}
+	if m.Level != "info" && len(o.problems) < maxHeldBack {
+		o.problems = append(o.problems, m)
+		return
+	}
+	o.journal.add(m)
+}
+
+// finish logs the ids only after a success, since only that state has every value that the module marks as sensitive.
+func (o *applyOutput) finish(hasSucceeded bool) {
+	for _, m := range o.problems {
+		o.journal.add(m)
+	}
+	if !hasSucceeded {
+		return
+	}
+	for _, step := range o.created {
+		o.journal.add(engine.Message{Level: "info", Text: step.Address + ": Created [id=" + step.ID + "]"})
 	}
 }

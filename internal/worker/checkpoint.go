@@ -40,8 +40,8 @@ type checkpointer struct {
 // watchState starts a checkpointer for an engine that is interrupted when applying ends.
 func (a *attempt) watchState(applying context.Context) *checkpointer {
 	c := &checkpointer{attempt: a, good: a.task.State, stored: true}
-	var ctx context.Context
-	ctx, c.cancel = context.WithCancel(context.WithoutCancel(a.halt))
+	ctx, cancel := context.WithCancel(context.WithoutCancel(a.halt))
+	c.cancel = cancel
 	c.running.Go(func() {
 		for c.pause(ctx, applying) {
 			c.ship(ctx)
@@ -56,13 +56,13 @@ func (a *attempt) watchState(applying context.Context) *checkpointer {
 // from a goroutine that it does not wait for, so an apply that was just ending can exit with the file emptied.
 func (c *checkpointer) pause(ctx, applying context.Context) bool {
 	turn := time.After(min(max(shortestPause, pausePerCost*c.cost), longestPause))
-	for look := applying.Done(); ; {
+	for {
 		select {
 		case <-ctx.Done():
 			return false
 		case <-turn:
 			return true
-		case <-look:
+		case <-applying.Done():
 			if c.changed() {
 				c.read()
 			}
@@ -83,25 +83,34 @@ func (c *checkpointer) ship(ctx context.Context) {
 	// Terraform empties the file, encodes the state and only then writes it. In a fast apply the
 	// file is whole for moments at a time, so it takes many looks to catch it.
 	start := time.Now()
-	for ; c.changed() && !c.read(); start = time.Now() {
+	for c.changed() {
+		if isWhole := c.read(); isWhole {
+			break
+		}
 		if !sleep(ctx, time.Millisecond) {
 			return
 		}
+		start = time.Now()
 	}
-	if c.cost = 0; c.stored {
+	c.cost = 0
+	if c.stored {
 		return
 	}
 	if err := c.save(c.good); err != nil {
 		c.log.Warn("checkpoint not stored", "error", err)
 		return
 	}
-	c.stored, c.cost = true, time.Since(start)
+	c.stored = true
+	c.cost = time.Since(start)
 }
 
 // changed reports whether the file is other than at the last look that could read it.
 func (c *checkpointer) changed() bool {
 	info, err := c.folder.StatState()
-	if err != nil || c.seen != nil && info.Size() == c.seen.Size() && info.ModTime().Equal(c.seen.ModTime()) {
+	if err != nil {
+		return false
+	}
+	if c.seen != nil && info.Size() == c.seen.Size() && info.ModTime().Equal(c.seen.ModTime()) {
 		return false
 	}
 	c.seen = info
@@ -122,13 +131,14 @@ func (c *checkpointer) read() bool {
 	if err != nil || !snapshot.Follows(c.good) {
 		return false
 	}
-	c.good, c.stored = snapshot, false
+	c.good = snapshot
+	c.stored = false
 	return true
 }
 
 // save makes one try to store a state, and failing that leaves it in the spool.
 func (a *attempt) save(snapshot *state.Snapshot) error {
-	err := a.try(a.halt, func(ctx context.Context) error { return a.Stacks.SaveState(ctx, a.lease, snapshot) })
+	err := callDB(a.halt, func(ctx context.Context) error { return a.Runner.SaveState(ctx, a.lease, snapshot) })
 	if err == nil {
 		a.spool.drop(a.lease, snapshot.Serial()+1)
 		return nil
@@ -144,5 +154,5 @@ func (a *attempt) saveFinal(snapshot *state.Snapshot) error {
 	if snapshot == a.task.State {
 		return nil
 	}
-	return a.insist(func(context.Context) error { return a.save(snapshot) })
+	return a.retryUntilLeaseLost(func(context.Context) error { return a.save(snapshot) })
 }

@@ -11,7 +11,8 @@ import (
 
 	"github.com/stackyard/stackyard/internal/engine"
 	"github.com/stackyard/stackyard/internal/seal"
-	"github.com/stackyard/stackyard/internal/stack"
+	"github.com/stackyard/stackyard/internal/stack/record"
+	"github.com/stackyard/stackyard/internal/stack/runner"
 )
 
 // Of a log, and of each line, the head and the tail are kept.
@@ -27,7 +28,7 @@ const (
 
 // A journal takes what an engine says without ever making it wait, and reports it in the background.
 type journal struct {
-	report  func(lines []stack.Line, steps []engine.Step)
+	report  func(lines []record.Line, steps []engine.Step)
 	wake    chan struct{}
 	closing chan struct{}
 	running sync.WaitGroup
@@ -36,30 +37,30 @@ type journal struct {
 	mu       sync.Mutex
 	mask     seal.Mask
 	last     int32 // the number of the last line handed to report
-	lines    []stack.Line
+	lines    []record.Line
 	steps    []engine.Step
 	headSize int
-	tail     []stack.Line // held back until the end
+	tail     []record.Line // held back until the end
 	tailSize int
 	cut      int
 }
 
 func (a *attempt) openJournal() *journal {
-	return newJournal(a.task.LastLine, func(lines []stack.Line, steps []engine.Step) {
-		err := a.persist(func(ctx context.Context) error { return a.Stacks.Report(ctx, a.lease, a.task, lines, steps) })
-		if err != nil && !errors.Is(err, stack.ErrLeaseGone) {
+	return newJournal(a.task.LastLine, func(lines []record.Line, steps []engine.Step) {
+		err := a.retryOnOutage(func(ctx context.Context) error { return a.Runner.Report(ctx, a.lease, a.task, lines, steps) })
+		if err != nil && !errors.Is(err, runner.ErrLeaseGone) {
 			a.log.Warn("part of the log is lost", "error", err)
 		}
 	})
 }
 
-func newJournal(last int32, report func([]stack.Line, []engine.Step)) *journal {
+func newJournal(last int32, report func([]record.Line, []engine.Step)) *journal {
 	j := &journal{report: report, last: last, wake: make(chan struct{}, 1), closing: make(chan struct{})}
 	j.close = sync.OnceFunc(func() {
 		close(j.closing)
 		j.running.Wait()
 		if j.cut > 0 {
-			j.lines = append(j.lines, stack.Line{Time: j.tail[0].Time, Level: "warn", Text: fmt.Sprintf("[… %d lines cut …]", j.cut)})
+			j.lines = append(j.lines, record.Line{Time: j.tail[0].Time, Level: "warn", Text: fmt.Sprintf("[… %d lines cut …]", j.cut)})
 		}
 		j.lines = append(j.lines, j.tail...)
 		j.flush()
@@ -77,30 +78,40 @@ func (j *journal) use(mask seal.Mask) {
 func (j *journal) add(m engine.Message) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	line := stack.Line{Time: time.Now().UTC(), Level: m.Level, Text: m.Text, Step: m.Step}
+	line := record.Line{Time: time.Now().UTC(), Level: m.Level, Text: m.Text, Step: m.Step}
 	line = withoutNewID(line).Masked(j.mask)
-	if line.Text = shorten(line.Text); line.Step != nil {
+	line.Text = shorten(line.Text)
+	if line.Step != nil {
 		line.Step.ID = shorten(line.Step.ID)
 		j.steps = append(j.steps, *m.Step) // unmasked, to be compared with the state
 	}
-	if j.headSize < logHead {
-		j.lines, j.headSize = append(j.lines, line), j.headSize+sizeOf(line)
-	} else {
-		j.tail, j.tailSize = append(j.tail, line), j.tailSize+sizeOf(line)
-		for j.tailSize > logTail {
-			j.tail, j.tailSize, j.cut = j.tail[1:], j.tailSize-sizeOf(j.tail[0]), j.cut+1
-		}
-	}
+	j.keep(line)
 	select {
 	case j.wake <- struct{}{}:
 	default:
 	}
 }
 
+// keep puts a line into the head while that has room, and otherwise into the tail, which drops its oldest.
+func (j *journal) keep(line record.Line) {
+	if j.headSize < logHead {
+		j.lines = append(j.lines, line)
+		j.headSize += sizeOf(line)
+		return
+	}
+	j.tail = append(j.tail, line)
+	j.tailSize += sizeOf(line)
+	for j.tailSize > logTail {
+		j.tailSize -= sizeOf(j.tail[0])
+		j.tail = j.tail[1:]
+		j.cut++
+	}
+}
+
 var idInText = regexp.MustCompile(`(?s)(complete after \S+) \[\w+=.*`)
 
 // withoutNewID takes out the id that a step has ended with. Only a whole state shows whether that id is a secret.
-func withoutNewID(line stack.Line) stack.Line {
+func withoutNewID(line record.Line) record.Line {
 	if line.Step == nil || line.Step.Stage != engine.Finished {
 		return line
 	}
@@ -129,8 +140,10 @@ func (j *journal) run() {
 
 func (j *journal) flush() {
 	j.mu.Lock()
-	lines, steps := j.lines, j.steps
-	j.lines, j.steps = nil, nil
+	lines := j.lines
+	steps := j.steps
+	j.lines = nil
+	j.steps = nil
 	j.mu.Unlock()
 
 	for i := range lines {
@@ -142,7 +155,7 @@ func (j *journal) flush() {
 	}
 }
 
-func sizeOf(line stack.Line) int { return len(line.Text) + lineOverhead }
+func sizeOf(line record.Line) int { return len(line.Text) + lineOverhead }
 
 // shorten comes after masking, so that no cut leaves half a secret.
 func shorten(text string) string {

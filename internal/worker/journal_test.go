@@ -7,18 +7,18 @@ import (
 
 	"github.com/stackyard/stackyard/internal/engine"
 	"github.com/stackyard/stackyard/internal/seal"
-	"github.com/stackyard/stackyard/internal/stack"
+	"github.com/stackyard/stackyard/internal/stack/record"
 	"github.com/stackyard/stackyard/internal/testenv"
 )
 
 func TestJournalNeverWaitsAndCutsLinesButNoSteps(t *testing.T) {
 	const sent, earlier = 20_000, 5
 	var (
-		lines []stack.Line
+		lines []record.Line
 		steps int
 	)
 	database := make(chan struct{})
-	j := newJournal(earlier, func(batch []stack.Line, stepBatch []engine.Step) {
+	j := newJournal(earlier, func(batch []record.Line, stepBatch []engine.Step) {
 		<-database
 		lines, steps = append(lines, batch...), steps+len(stepBatch)
 	})
@@ -47,7 +47,7 @@ func TestJournalNeverWaitsAndCutsLinesButNoSteps(t *testing.T) {
 
 func TestCutThroughASecretLeavesNoHalfOfIt(t *testing.T) {
 	var text string
-	j := newJournal(0, func(lines []stack.Line, _ []engine.Step) { text = lines[0].Text })
+	j := newJournal(0, func(lines []record.Line, _ []engine.Step) { text = lines[0].Text })
 	j.use(seal.NewMask("SECRETSECRET"))
 	j.add(engine.Message{Text: strings.Repeat("x", lineHead-6) + "SECRETSECRET" + strings.Repeat("x", 200_000) + "end"})
 	j.close()

@@ -38,15 +38,23 @@ func (w *Worker) Metrics() []prometheus.Collector {
 
 // timed measures and logs one phase of a run.
 func (a *attempt) timed(phase string, do func() error) error {
-	start, result := time.Now(), "failed"
+	start := time.Now()
 	err := do()
-	if failure, ok := errors.AsType[*engine.Error](err); ok && (failure.Interrupted || failure.Killed) {
-		result = "interrupted"
-	} else if err == nil {
-		result = "succeeded"
-	}
 	took := time.Since(start)
+	result := resultOf(err)
 	a.metrics.phases.WithLabelValues(phase, result).Observe(took.Seconds())
 	a.log.Info("phase ended", "phase", phase, "result", result, "seconds", took.Round(time.Millisecond).Seconds())
 	return err
+}
+
+func resultOf(err error) string {
+	failure, isFromEngine := errors.AsType[*engine.Error](err)
+	switch {
+	case err == nil:
+		return "succeeded"
+	case isFromEngine && (failure.Interrupted || failure.Killed):
+		return "interrupted"
+	default:
+		return "failed"
+	}
 }

@@ -3,102 +3,117 @@ package worker
 import (
 	"context"
 	"fmt"
-	"slices"
 
-	"github.com/stackyard/stackyard/internal/engine"
+	"github.com/stackyard/stackyard/internal/lifecycle"
 	"github.com/stackyard/stackyard/internal/policy"
-	"github.com/stackyard/stackyard/internal/stack"
+	"github.com/stackyard/stackyard/internal/stack/record"
 	"github.com/stackyard/stackyard/internal/tree"
 )
 
 // plan leaves a plan in the folder, made now or restored, and says how the run goes on.
-func (a *attempt) plan(ctx context.Context) (next stack.Next, err error) {
-	t := a.task
-	a.secrets = t.Secrets
-	a.secrets.Give(t.Inputs)
-	a.hideStateSecrets(t.State)
-	if t.Parked != nil {
-		a.variables = t.Parked.Variables
-		a.effects = t.Parked.Effects
-	}
-	planned := stack.Planned{StateNumber: t.StateNumber, Policies: policy.Digest(t.Policies)}
-	if !a.nothingToDestroy() {
-		if t.Module.Binary, err = a.chooseEngine(); err != nil {
+func (a *attempt) plan(ctx context.Context) (lifecycle.AfterPlan, error) {
+	a.secrets = a.task.Secrets
+	a.secrets.Give(a.task.Run.Inputs)
+	a.hideStateSecrets(a.task.State, a.task.Stack.OutputsState == nil)
+
+	p := record.Plan{StateNumber: a.task.Stack.StateNumber, Policies: policy.Digest(a.task.Policies)}
+	if a.needsEngine() {
+		if err := a.chooseEngine(&p); err != nil {
 			return 0, err
 		}
-		planned.EngineVersion = t.Module.Binary.Version.String()
 	}
-	if t.Version.Schema.UsesFolderPath && !a.nothingToDestroy() {
-		planned.Folder = a.host.FolderPath(a.lease.StackID)
+	if a.task.Parked != nil {
+		return lifecycle.ThenApply, a.restorePlan(ctx, p)
 	}
-	if err := a.checkFit(planned); err != nil {
-		return 0, err
-	}
-	err = within(ctx, a.config.PlanTimeout, func(ctx context.Context) error {
-		if a.nothingToDestroy() {
-			return nil
+	if a.needsEngine() {
+		err := withTimeLimit(ctx, a.config.PlanTimeout, func(ctx context.Context) error {
+			if err := a.loadFolder(ctx); err != nil {
+				return err
+			}
+			return a.timed("plan", func() error { return a.makePlan(ctx, &p) })
+		})
+		if err != nil {
+			return 0, err
 		}
-		if err := a.folder.Load(ctx, t.Module, t.State.File()); err != nil || t.Parked != nil {
-			return err
-		}
-		return a.timed("plan", func() error { return a.makePlan(ctx, &planned) })
-	})
-	if err != nil || t.Parked != nil {
-		return stack.NextApply, err
 	}
+	return a.savePlan(p)
+}
 
-	a.effects = planned.Effects
-	planned.Variables = a.variables
-	planned.Secrets = a.secrets
-	err = a.persist(func(ctx context.Context) (err error) {
-		next, err = a.Stacks.SavePlan(ctx, a.lease, planned)
+// needsEngine is false for the destroy of an empty state, so that a stack whose module cannot even plan can still be destroyed.
+func (a *attempt) needsEngine() bool {
+	return a.task.Run.Action != lifecycle.Destroy || !a.task.State.IsEmpty()
+}
+
+func (a *attempt) loadFolder(ctx context.Context) error {
+	return a.folder.Load(ctx, a.task.Module, a.task.State.File())
+}
+
+// chooseEngine takes the highest version that the module allows, unless a parked plan needs another. It notes in the plan
+// what that depends on, and refuses early what would otherwise fail in mid-apply.
+func (a *attempt) chooseEngine(p *record.Plan) error {
+	t := a.task
+	binaries, err := a.host.Binaries(t.Module.Engine, t.Version.Schema.RequiredVersions)
+	if err != nil {
+		return err
+	}
+	t.Module.Binary = binaries[0]
+	for _, binary := range binaries {
+		if t.Parked != nil && binary.Version.String() == t.Parked.EngineVersion {
+			t.Module.Binary = binary
+		}
+	}
+	p.EngineVersion = t.Module.Binary.Version.String()
+	if !t.Version.Schema.UsesFolderPath {
+		return nil
+	}
+	p.Folder = a.host.FolderPath(a.lease.StackID)
+	if t.Stack.Folder != "" && t.Stack.Folder != p.Folder {
+		return fmt.Errorf("the module uses abspath or path.cwd, so this stack must run in %s, but this worker would use %s; "+
+			"give the pool's workers one and the same data folder path", t.Stack.Folder, p.Folder)
+	}
+	return nil
+}
+
+// restorePlan unpacks a parked plan, if that fits the plan that this worker would make.
+func (a *attempt) restorePlan(ctx context.Context, here record.Plan) error {
+	parked := a.task.Parked
+	if parked.StateNumber != here.StateNumber {
+		return errOutdated("a recovered state has replaced the one that was planned from")
+	}
+	if parked.EngineVersion != here.EngineVersion {
+		return errOutdated(fmt.Sprintf("the plan needs %s %s, which this worker lacks", a.task.Module.Engine, parked.EngineVersion))
+	}
+	a.variables = parked.Variables
+	a.effects = parked.Effects
+	if !a.needsEngine() {
+		return nil
+	}
+	return withTimeLimit(ctx, a.config.PlanTimeout, a.loadFolder)
+}
+
+func (a *attempt) savePlan(p record.Plan) (next lifecycle.AfterPlan, err error) {
+	a.effects = p.Effects
+	p.Variables = a.variables
+	p.Secrets = a.secrets
+	err = a.retryOnOutage(func(ctx context.Context) (err error) {
+		next, err = a.Runner.SavePlan(ctx, a.lease, p)
 		return err
 	})
 	return next, err
 }
 
-// chooseEngine takes the highest version that the module allows, unless a parked plan needs another.
-func (a *attempt) chooseEngine() (engine.Binary, error) {
-	t := a.task
-	binaries, err := a.host.Binaries(t.Module.Engine, t.Version.Schema.RequiredVersions)
-	if err != nil {
-		return engine.Binary{}, err
-	}
-	planner := slices.IndexFunc(binaries, func(b engine.Binary) bool { return t.Parked != nil && b.Version.String() == t.Parked.EngineVersion })
-	return binaries[max(planner, 0)], nil
-}
-
-// nothingToDestroy spares the engine, so that a stack whose module cannot even plan can still be destroyed.
-func (a *attempt) nothingToDestroy() bool {
-	return a.task.Action == stack.Destroy && a.task.State.IsEmpty()
-}
-
-// checkFit refuses early what would otherwise fail in mid-apply.
-func (a *attempt) checkFit(here stack.Planned) error {
-	switch t := a.task; {
-	case here.Folder != "" && t.Folder != "" && here.Folder != t.Folder:
-		return fmt.Errorf("the module uses abspath or path.cwd, so this stack must run in %s, but this worker would use %s; "+
-			"give the pool's workers one and the same data folder path", t.Folder, here.Folder)
-	case t.Parked == nil:
-		return nil
-	case t.Parked.StateNumber != here.StateNumber:
-		return verdict{Cause: stack.Outdated, Detail: "a recovered state has replaced the one that was planned from"}
-	case t.Parked.EngineVersion != here.EngineVersion:
-		return verdict{Cause: stack.Outdated, Detail: fmt.Sprintf("the plan needs %s %s, which this worker lacks", t.Module.Engine, t.Parked.EngineVersion)}
-	}
-	return nil
-}
-
 // park hands the run over with its folder, for any worker to apply.
 func (a *attempt) park() (err error) {
 	var files tree.Tree
-	if !a.nothingToDestroy() {
-		if files, err = a.folder.Pack(); err != nil {
+	if a.needsEngine() {
+		files, err = a.folder.Pack()
+		if err != nil {
 			return err
 		}
 	}
 	a.journal.close() // while the lease lasts
-	if err := a.persist(func(ctx context.Context) error { return a.Stacks.Park(ctx, a.lease, files) }); err != nil {
+	err = a.retryOnOutage(func(ctx context.Context) error { return a.Runner.Park(ctx, a.lease, files) })
+	if err != nil {
 		return err
 	}
 	return errParked

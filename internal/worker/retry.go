@@ -5,38 +5,44 @@ import (
 	"errors"
 	"time"
 
-	"github.com/stackyard/stackyard/internal/stack"
+	"github.com/stackyard/stackyard/internal/stack/runner"
 	"github.com/stackyard/stackyard/internal/store"
 )
 
-// try makes one call to the database. Stopping a run must not cut short the storing of its results,
+// callDB makes one call to the database. Stopping a run must not cut short the storing of its results,
 // so the call outlives ctx; but a silent network must not hang it.
-func (*Worker) try(ctx context.Context, call func(context.Context) error) error {
+func callDB(ctx context.Context, call func(context.Context) error) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Minute)
 	defer cancel()
 	return call(ctx)
 }
 
-// persist repeats a call through a database outage, until the worker halts.
-func (a *attempt) persist(call func(context.Context) error) error {
-	return a.repeat(store.IsOutage, call)
+// retryOnOutage repeats a call through a database outage, until the worker halts.
+func (a *attempt) retryOnOutage(call func(context.Context) error) error {
+	return a.retryWhile(store.IsOutage, call)
 }
 
-// insist repeats a call whatever goes wrong, until the worker halts or the lease is gone.
-func (a *attempt) insist(call func(context.Context) error) error {
-	return a.repeat(func(err error) bool { return !errors.Is(err, stack.ErrLeaseGone) }, call)
+// retryUntilLeaseLost repeats a call whatever goes wrong, until the worker halts or the lease is gone.
+func (a *attempt) retryUntilLeaseLost(call func(context.Context) error) error {
+	hasLease := func(err error) bool { return !errors.Is(err, runner.ErrLeaseGone) }
+	return a.retryWhile(hasLease, call)
 }
 
-func (a *attempt) repeat(again func(error) bool, call func(context.Context) error) error {
-	for pause := 100 * time.Millisecond; ; pause = min(2*pause, a.config.Lease.sweep()) {
-		err := a.try(a.halt, call)
-		if err == nil || !again(err) {
+func (a *attempt) retryWhile(mayPass func(error) bool, call func(context.Context) error) error {
+	pause := 100 * time.Millisecond
+	for {
+		err := callDB(a.halt, call)
+		if err == nil {
+			return nil
+		}
+		if !mayPass(err) {
 			return err
 		}
 		a.log.Warn("database call failed, and will be repeated", "error", err)
 		if !sleep(a.halt, pause) {
 			return err
 		}
+		pause = min(2*pause, a.config.Lease.Sweep())
 	}
 }
 

@@ -6,54 +6,58 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/stackyard/stackyard/internal/access"
 	"github.com/stackyard/stackyard/internal/claim"
 	"github.com/stackyard/stackyard/internal/engine"
-	"github.com/stackyard/stackyard/internal/fault"
+	"github.com/stackyard/stackyard/internal/lifecycle"
 	"github.com/stackyard/stackyard/internal/module"
 	"github.com/stackyard/stackyard/internal/plan"
 	"github.com/stackyard/stackyard/internal/policy"
-	"github.com/stackyard/stackyard/internal/stack"
-	"github.com/stackyard/stackyard/internal/tenant"
+	"github.com/stackyard/stackyard/internal/stack/record"
 )
 
 // makePlan has the engine plan, and turns that into what people and policies make of it.
-func (a *attempt) makePlan(ctx context.Context, planned *stack.Planned) error {
-	t := a.task
+func (a *attempt) makePlan(ctx context.Context, p *record.Plan) error {
 	settings, err := a.settings()
 	if err != nil {
 		return err
 	}
-	judged := len(t.Policies) > 0 && t.Action != stack.Drift && t.Action != stack.Refresh
-	made, err := a.planMarkingOutputs(ctx, a.collectingWarnings(settings), engine.Goal{Destroy: t.Action == stack.Destroy, Replace: t.Replace, KeepJSON: judged})
+	run := a.task.Run
+	isJudged := len(a.task.Policies) > 0 && run.Action.Traits().ChangesResources
+	goal := engine.Goal{Destroy: run.Action == lifecycle.Destroy, Replace: run.Options.Replace, KeepJSON: isJudged}
+	made, err := a.planMarkingOutputs(ctx, a.collectingWarnings(settings), goal)
 	if err != nil {
 		return err
 	}
 	a.hidePlanSecrets(made)
-	planned.Review = plan.New(made.Plan, a.mask)
-	planned.FileHash = made.FileHash
+	p.FileHash = made.FileHash
+	p.Review = plan.New(made.Plan, a.mask)
 	for _, warning := range a.warnings {
-		planned.Review.Warnings = append(planned.Review.Warnings, fault.Sentence(a.mask.Apply(warning)))
+		p.Review.Warnings = append(p.Review.Warnings, a.mask.Column(warning))
 	}
+	p.Effects = a.effectsOf(made, &p.Review)
+	a.blameInputs(p.Review)
+	if isJudged {
+		p.Review.Rulings, err = a.consultPolicies(ctx, made.JSON)
+		return err
+	}
+	if run.Action == lifecycle.Refresh {
+		return a.planRefresh(ctx, settings, p)
+	}
+	return nil
+}
 
-	providers := a.findTargets(made, &planned.Review)
-	planned.Effects.Targets = providers.Targets
-	planned.Effects.Env = a.env
-	if t.Action != stack.Drift {
-		planned.Effects.Stakes = claim.Identities(t.Version.Schema.Identities).Stakes(made.Plan, providers)
+// effectsOf returns what a plan means for other stacks. It notes in the review any provider that points elsewhere.
+func (a *attempt) effectsOf(made *engine.Plan, review *plan.Review) record.Effects {
+	providers := a.findTargets(made, review)
+	effects := record.Effects{Targets: providers.Targets, Env: a.env}
+	if !a.task.Run.Action.Traits().OnlyReads {
+		effects.Claims = claim.Identities(a.task.Version.Schema.Identities).PlannedClaims(made.Plan, providers)
 	}
-	if t.IsCoordinated() {
-		planned.Effects.Outputs = a.secrets.Mark(plan.Outputs(made.Plan), plan.AttributeSecrets(made.Plan))
+	if a.task.Run.Place != lifecycle.Root {
+		effects.Outputs = a.secrets.Mark(plan.Outputs(made.Plan), plan.AttributeSecrets(made.Plan))
 	}
-	if t.Action == stack.Update {
-		a.blameInputs(planned.Review)
-	}
-	switch {
-	case judged:
-		planned.Review.Rulings, err = a.consultPolicies(ctx, made.JSON)
-	case t.Action == stack.Refresh:
-		err = a.planRefresh(ctx, settings, planned)
-	}
-	return err
+	return effects
 }
 
 const maxWarnings = 100
@@ -72,7 +76,7 @@ func (a *attempt) collectingWarnings(settings engine.Settings) engine.Settings {
 // blameInputs notes in a review which of the inputs that differ from the last apply's are behind each change.
 func (a *attempt) blameInputs(review plan.Review) {
 	t := a.task
-	if t.Last.Variables == nil {
+	if !t.Run.Action.Traits().Converges || t.Last.Variables == nil {
 		return
 	}
 	applied, _ := t.Version.Schema.Carry(t.Last.Variables)
@@ -82,21 +86,26 @@ func (a *attempt) blameInputs(review plan.Review) {
 }
 
 // planRefresh puts a refresh-only plan in the place of the full one, which has shown what will still differ.
-func (a *attempt) planRefresh(ctx context.Context, settings engine.Settings, planned *stack.Planned) error {
+func (a *attempt) planRefresh(ctx context.Context, settings engine.Settings, planned *record.Plan) error {
 	made, err := a.planMarkingOutputs(ctx, settings, engine.Goal{RefreshOnly: true})
 	if err != nil {
 		return err
 	}
 	a.secrets.Find(plan.Secrets(made.Plan))
 	a.updateMask()
-	for i := range planned.Effects.Stakes { // it acts on no object
-		planned.Effects.Stakes[i] = planned.Effects.Stakes[i].Idle()
+	for i := range planned.Effects.Claims { // it acts on no object
+		planned.Effects.Claims[i] = planned.Effects.Claims[i].Idle()
 	}
 	full := planned.Review
 	planned.FileHash = made.FileHash
 	planned.Review = plan.Review{
-		Drift: full.Drift, Remaining: full.Resources, Outputs: plan.New(made.Plan, a.mask).Outputs,
-		Checks: full.Checks, Warnings: full.Warnings, Redirects: full.Redirects, Refused: full.Refused,
+		Drift:     full.Drift,
+		Remaining: full.Resources,
+		Outputs:   plan.New(made.Plan, a.mask).Outputs,
+		Checks:    full.Checks,
+		Warnings:  full.Warnings,
+		Redirects: full.Redirects,
+		Refused:   full.Refused,
 	}
 	return nil
 }
@@ -107,7 +116,7 @@ func (a *attempt) consultPolicies(ctx context.Context, planJSON []byte) ([]plan.
 		return nil, &engine.Error{Interrupted: true}
 	}
 	for i, r := range rulings {
-		rulings[i].Message = fault.Sentence(a.mask.Apply(r.Message))
+		rulings[i].Message = a.mask.Column(r.Message)
 		a.journal.add(engine.Message{Level: "warn", Text: fmt.Sprintf("Policy %s (%s): %s", r.Policy, r.Level, rulings[i].Message)})
 	}
 	return rulings, err
@@ -126,7 +135,8 @@ func (a *attempt) moduleConfig() *module.Config {
 
 // planMarkingOutputs plans again for as long as the engine names more outputs that must be sensitive.
 func (a *attempt) planMarkingOutputs(ctx context.Context, settings engine.Settings, goal engine.Goal) (*engine.Plan, error) {
-	version, root := a.task.Version, a.root()
+	version := a.task.Version
+	root := a.root()
 	for {
 		made, err := a.folder.Plan(ctx, settings, goal)
 		failure, failed := errors.AsType[*engine.Error](err)
@@ -135,15 +145,16 @@ func (a *attempt) planMarkingOutputs(ctx context.Context, settings engine.Settin
 		}
 		var more []string
 		for _, at := range failure.Unmarked {
-			if name := root.OutputAt(at.Filename, at.Start.Line, at.Start.Column); name != "" && !slices.Contains(version.Unmarked, name) {
+			name := root.OutputAt(at.Filename, at.Start.Line, at.Start.Column)
+			if name != "" && !slices.Contains(version.Unmarked, name) {
 				more = append(more, name)
 			}
 		}
 		if len(more) == 0 {
 			return nil, err
 		}
-		err = a.persist(func(ctx context.Context) error {
-			return a.Catalog.NoteUnmarked(ctx, tenant.Service(a.lease.TenantID), version, more)
+		err = a.retryOnOutage(func(ctx context.Context) error {
+			return a.Catalog.NoteUnmarked(ctx, access.Service(a.lease.TenantID), version, more)
 		})
 		if err != nil {
 			return nil, err

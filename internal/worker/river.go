@@ -33,7 +33,7 @@ func (w *Worker) riverConfig(halt context.Context) *river.Config {
 func whenReady[Job river.JobArgs](w *Worker, work func(Job) error) river.Worker[Job] {
 	return river.WorkFunc(func(_ context.Context, job *river.Job[Job]) error {
 		if w.status() != pool.Ready {
-			return river.JobSnooze(w.config.Lease.heartbeat())
+			return river.JobSnooze(w.config.Lease.Heartbeat())
 		}
 		return work(job.Args)
 	})

@@ -15,8 +15,13 @@ func (a *attempt) updateMask() {
 }
 
 // hideStateSecrets masks what a state marks as sensitive, but not within the state's own addresses.
-func (a *attempt) hideStateSecrets(snapshot *state.Snapshot) {
-	if len(a.secrets.Read(snapshot)) > 0 {
+// A state is whole if the apply that wrote it has succeeded.
+func (a *attempt) hideStateSecrets(snapshot *state.Snapshot, isWhole bool) {
+	attributes := a.secrets.Read(snapshot)
+	if !isWhole {
+		a.secrets.ReadPartial(snapshot)
+	}
+	if len(attributes) > 0 {
 		found := seal.NewMask(a.secrets.Found...)
 		addresses := snapshot.AddressParts()
 		a.secrets.Spare(slices.DeleteFunc(addresses, func(part string) bool { return !found.Hides(part) }))

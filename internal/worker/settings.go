@@ -5,15 +5,15 @@ import (
 	"strings"
 
 	"github.com/stackyard/stackyard/internal/engine"
-	"github.com/stackyard/stackyard/internal/stack"
+	"github.com/stackyard/stackyard/internal/stack/runner"
 )
 
 // settings returns what the next engine command gets. Variables stay as they were for the plan.
 // Credentials, which are the environment and ephemeral variables, are the workspace's current ones.
 func (a *attempt) settings() (engine.Settings, error) {
-	var current stack.Settings
-	err := a.persist(func(ctx context.Context) (err error) {
-		current, err = a.Stacks.Settings(ctx, a.task)
+	var current runner.Settings
+	err := a.retryOnOutage(func(ctx context.Context) (err error) {
+		current, err = a.Runner.Settings(ctx, a.task)
 		return err
 	})
 	if err != nil {

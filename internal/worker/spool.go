@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/stackyard/stackyard/internal/seal"
-	"github.com/stackyard/stackyard/internal/stack"
+	"github.com/stackyard/stackyard/internal/stack/runner"
 	"github.com/stackyard/stackyard/internal/state"
 )
 
@@ -22,7 +22,7 @@ type spool struct {
 
 type spooled struct {
 	name   string
-	lease  stack.Lease
+	lease  runner.Lease
 	serial int64
 }
 
@@ -41,18 +41,21 @@ func openSpool(dir string, keys *seal.Keys) (spool, error) {
 }
 
 // put returns once the state would survive a power cut, and then drops the lease's older ones.
-func (s spool) put(lease stack.Lease, snapshot *state.Snapshot) error {
+func (s spool) put(lease runner.Lease, snapshot *state.Snapshot) error {
 	name := fmt.Sprintf("%s.%s.%s.%d.%d", lease.TenantID, lease.StackID, lease.RunID, lease.Fence, snapshot.Serial())
 	file, err := os.CreateTemp(s.dir, ".new-")
 	if err != nil {
 		return fmt.Errorf("spool the state: %w", err)
 	}
 	defer os.Remove(file.Name())
-	_, err = file.Write(s.keys.Seal(seal.At("spool", name), snapshot.File()))
-	if err = errors.Join(err, file.Sync(), file.Close()); err == nil {
-		err = errors.Join(os.Rename(file.Name(), filepath.Join(s.dir, name)), syncFolder(s.dir))
+	_, writeErr := file.Write(s.keys.Seal(seal.At("spool", name), snapshot.File()))
+	if err := errors.Join(writeErr, file.Sync(), file.Close()); err != nil {
+		return fmt.Errorf("spool the state: %w", err)
 	}
-	if err != nil {
+	if err := os.Rename(file.Name(), filepath.Join(s.dir, name)); err != nil {
+		return fmt.Errorf("spool the state: %w", err)
+	}
+	if err := syncFolder(s.dir); err != nil {
 		return fmt.Errorf("spool the state: %w", err)
 	}
 	s.drop(lease, snapshot.Serial())
@@ -81,7 +84,7 @@ func (s spool) list() []spooled {
 }
 
 // drop removes a lease's states with a serial below the given one. One that stays is stored again, to no effect.
-func (s spool) drop(lease stack.Lease, below int64) {
+func (s spool) drop(lease runner.Lease, below int64) {
 	for _, e := range s.list() {
 		if e.lease == lease && e.serial < below {
 			_ = os.Remove(filepath.Join(s.dir, e.name))

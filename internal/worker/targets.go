@@ -13,7 +13,6 @@ import (
 	"github.com/stackyard/stackyard/internal/module"
 	"github.com/stackyard/stackyard/internal/plan"
 	"github.com/stackyard/stackyard/internal/seal"
-	"github.com/stackyard/stackyard/internal/stack"
 	"github.com/stackyard/stackyard/internal/state"
 	"github.com/stackyard/stackyard/internal/workspace"
 )
@@ -27,14 +26,15 @@ func (a *attempt) findTargets(made *engine.Plan, review *plan.Review) *claim.Pro
 	}
 	read := func(variables seal.Values) *claim.Providers {
 		objects := func() []module.Object { return plannedObjects(made.Plan, a.task.State) }
-		return claim.ReadProviders(made.Plan, stored, sync.OnceValue(func() claim.Settings { return a.providerSettings(variables, objects) }))
+		settings := sync.OnceValue(func() claim.Settings { return a.providerSettings(variables, objects) })
+		return claim.ReadProviders(made.Plan, stored, settings)
 	}
 	providers := read(a.variables)
 
 	last := a.task.Last.Targets
 	if last == nil && a.task.Last.Variables != nil { // an apply under schema 7 recorded none
 		applied, _ := a.task.Version.Schema.Carry(a.task.Last.Variables)
-		last = read(applied).Recall(a.task.Last.Stakes)
+		last = read(applied).Recall(a.task.Last.Claims)
 	}
 	for _, redirect := range providers.FindRedirects(made.Plan, last) {
 		message := a.mask.Apply(redirect.Message)
@@ -66,19 +66,20 @@ func (a *attempt) providerEnv(env seal.Values) map[string]string {
 // checkTargets fails if the environment has changed since the plan so that the apply would go to another place.
 func (a *attempt) checkTargets() error {
 	if a.effects.Targets.MovedBy(a.providerEnv(a.effects.Env), a.providerEnv(a.env)) {
-		return verdict{Cause: stack.Outdated, Detail: "the workspace's environment now points a provider elsewhere than in the plan"}
+		return errOutdated("the workspace's environment now points a provider elsewhere than in the plan")
 	}
 	return nil
 }
 
 // learnTargets records what the apply has added to the plan's targets: places that it has made, and credentials that were newer.
 func (a *attempt) learnTargets(final *state.Snapshot) error {
-	if a.effects.Targets == nil || !a.effects.Targets.IsPending() && maps.Equal(a.providerEnv(a.effects.Env), a.providerEnv(a.env)) {
+	hasSameEnv := maps.Equal(a.providerEnv(a.effects.Env), a.providerEnv(a.env))
+	if a.effects.Targets == nil || hasSameEnv && !a.effects.Targets.IsPending() {
 		return nil
 	}
 	objects := func() []module.Object { return slices.Collect(maps.Values(storedObjects(final))) }
 	targets := a.effects.Targets.Completed(a.providerSettings(a.variables, objects))
-	return a.persist(func(ctx context.Context) error { return a.Stacks.SaveTargets(ctx, a.lease, targets, a.env) })
+	return a.retryOnOutage(func(ctx context.Context) error { return a.Runner.SaveTargets(ctx, a.lease, targets, a.env) })
 }
 
 // storedObjects returns a state's resources and data sources, by address.

@@ -18,11 +18,9 @@ import (
 	"github.com/stackyard/stackyard/internal/catalog"
 	"github.com/stackyard/stackyard/internal/engine"
 	"github.com/stackyard/stackyard/internal/pool"
-	"github.com/stackyard/stackyard/internal/rollout"
 	"github.com/stackyard/stackyard/internal/seal"
-	"github.com/stackyard/stackyard/internal/stack"
+	"github.com/stackyard/stackyard/internal/stack/runner"
 	"github.com/stackyard/stackyard/internal/store"
-	"github.com/stackyard/stackyard/internal/workspace"
 )
 
 // Config says how a worker works.
@@ -30,35 +28,34 @@ type Config struct {
 	Engine        engine.Config
 	Pool          string
 	Slots         int32 // runs at once
-	Lease         Term
+	Lease         runner.Term
 	PlanTimeout   time.Duration
 	ApplyTimeout  time.Duration
 	PolicyTimeout time.Duration
 	MinFreeDisk   uint64 // bytes
 }
 
-// Services are what a worker and a reaper work through.
+// Services are what a worker works through.
 type Services struct {
-	DB         *store.Store
-	Keys       *seal.Keys
-	Catalog    *catalog.Service
-	Workspaces *workspace.Service
-	Stacks     *stack.Service
-	Rollouts   *rollout.Service
-	Register   *pool.Register
-	Log        *slog.Logger
+	DB       *store.Store
+	Keys     *seal.Keys
+	Catalog  *catalog.Service
+	Runner   *runner.Service
+	Register *pool.Register
+	Log      *slog.Logger
 }
 
 // A Worker is this process's share of the work.
 type Worker struct {
 	Services
 
-	config            Config
-	self              pool.Worker
-	host              *engine.Host
-	spool             spool
-	metrics           metrics
-	started, draining atomic.Bool
+	config   Config
+	self     pool.Worker
+	host     *engine.Host
+	spool    spool
+	metrics  metrics
+	started  atomic.Bool
+	draining atomic.Bool
 }
 
 // New checks that this machine can do runs.
@@ -78,10 +75,10 @@ func New(ctx context.Context, config Config, services Services) (*Worker, error)
 
 // Run works until drain ends, and then waits for the runs in hand. When halt ends, it interrupts them.
 func (w *Worker) Run(drain, halt context.Context) error {
-	alive, die := context.WithCancel(context.WithoutCancel(drain))
+	alive, exit := context.WithCancel(context.WithoutCancel(drain))
 	var chores sync.WaitGroup
 	defer chores.Wait()
-	defer die()
+	defer exit()
 
 	// What an earlier process left may be a stack's newest state, so it is stored before any run plans.
 	w.salvage(alive)
@@ -89,17 +86,17 @@ func (w *Worker) Run(drain, halt context.Context) error {
 		return fmt.Errorf("register the worker: %w", err)
 	}
 	jobs, err := river.NewClient(riverpgxv5.New(w.DB.Pool), w.riverConfig(halt))
-	if err == nil {
-		err = jobs.Start(alive) // not drain: to River, the end of this context is a hard stop
-	}
 	if err != nil {
+		return fmt.Errorf("set up River: %w", err)
+	}
+	if err := jobs.Start(alive); err != nil { // not drain: to River, the end of this context is a hard stop
 		return fmt.Errorf("start River: %w", err)
 	}
-	announcing, silence := context.WithCancel(alive)
-	defer silence()
-	chores.Go(func() { every(alive, w.config.Lease.sweep(), w.salvage) })
+	announcing, stopAnnouncing := context.WithCancel(alive)
+	defer stopAnnouncing()
+	chores.Go(func() { every(alive, w.config.Lease.Sweep(), w.salvage) })
 	chores.Go(func() {
-		every(announcing, w.config.Lease.heartbeat(), func(ctx context.Context) { _ = w.announce(ctx) }) // the reaper reports outages
+		every(announcing, w.config.Lease.Heartbeat(), func(ctx context.Context) { _ = w.announce(ctx) }) // the reaper reports outages
 	})
 	w.started.Store(true)
 	w.Log.Info("worker started", "worker", w.self.ID, "pool", w.self.Pool, "slots", w.self.Slots)
@@ -108,32 +105,33 @@ func (w *Worker) Run(drain, halt context.Context) error {
 	w.draining.Store(true)
 	_ = w.announce(alive)
 	err = jobs.Stop(alive)
-	silence()
-	_ = w.try(alive, func(ctx context.Context) error { return w.Register.Withdraw(ctx, w.self.ID) }) // or it expires
+	stopAnnouncing()
+	_ = callDB(alive, func(ctx context.Context) error { return w.Register.Withdraw(ctx, w.self.ID) }) // or it expires
 	return err
 }
 
 // takeRun does the pool's next run, if there is one.
 func (w *Worker) takeRun(halt context.Context) error {
-	var lease stack.Lease
+	var lease runner.Lease
 	askedAt := time.Now()
-	err := w.try(halt, func(ctx context.Context) (err error) {
-		lease, err = w.Stacks.Take(ctx, w.self, time.Duration(w.config.Lease))
+	err := callDB(halt, func(ctx context.Context) (err error) {
+		lease, err = w.Runner.Take(ctx, w.self, time.Duration(w.config.Lease))
 		return err
 	})
-	if errors.Is(err, stack.ErrNothingToRun) {
+	if errors.Is(err, runner.ErrNothingToRun) {
 		return nil
 	}
-	if err == nil {
-		w.attempt(halt, lease, askedAt)
+	if err != nil {
+		return err
 	}
-	return err
+	w.attempt(halt, lease, askedAt)
+	return nil
 }
 
 func (w *Worker) announce(ctx context.Context) error {
 	self := w.self
 	self.Status = w.status()
-	return w.try(ctx, func(ctx context.Context) error { return w.Register.Announce(ctx, self, time.Duration(w.config.Lease)) })
+	return callDB(ctx, func(ctx context.Context) error { return w.Register.Announce(ctx, self, time.Duration(w.config.Lease)) })
 }
 
 // Ready says why the worker takes no runs, or returns nil.
@@ -141,7 +139,7 @@ func (w *Worker) Ready() error {
 	switch {
 	case !w.started.Load():
 		return errors.New("the worker is starting")
-	case w.lowOnDisk():
+	case w.isLowOnDisk():
 		return errors.New("the worker is low on disk space")
 	default:
 		return nil
@@ -152,14 +150,14 @@ func (w *Worker) status() pool.Status {
 	switch {
 	case w.draining.Load():
 		return pool.Draining
-	case w.lowOnDisk():
+	case w.isLowOnDisk():
 		return pool.LowDisk
 	default:
 		return pool.Ready
 	}
 }
 
-func (w *Worker) lowOnDisk() bool {
+func (w *Worker) isLowOnDisk() bool {
 	free, err := w.host.FreeDisk()
 	return err != nil || free < w.config.MinFreeDisk
 }

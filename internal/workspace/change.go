@@ -7,6 +7,7 @@ import (
 	"maps"
 	"strings"
 
+	"github.com/stackyard/stackyard/internal/access"
 	"github.com/stackyard/stackyard/internal/event"
 	"github.com/stackyard/stackyard/internal/fault"
 	"github.com/stackyard/stackyard/internal/store"
@@ -24,8 +25,8 @@ type Change struct {
 }
 
 // Create makes a workspace.
-func (s *Service) Create(ctx context.Context, actor tenant.Actor, name string, change Change) (*Workspace, error) {
-	if err := actor.May(tenant.Administer); err != nil {
+func (s *Service) Create(ctx context.Context, actor access.Actor, name string, change Change) (*Workspace, error) {
+	if err := actor.May(access.Administer); err != nil {
 		return nil, err
 	}
 	w := &Workspace{
@@ -50,13 +51,13 @@ func (s *Service) Create(ctx context.Context, actor tenant.Actor, name string, c
 }
 
 // Update changes a workspace. No stack changes until its next run.
-func (s *Service) Update(ctx context.Context, actor tenant.Actor, name string, change Change) (*Workspace, error) {
+func (s *Service) Update(ctx context.Context, actor access.Actor, name string, change Change) (*Workspace, error) {
 	return s.locked(ctx, actor, name, func(tx *store.Tx, w *Workspace) error {
 		was := w.Rules
 		if faults := w.apply(change); len(faults) > 0 {
 			return faults.Err()
 		}
-		if err := actor.May(tenant.Administer); err != nil && w.ClaimScope != was.ClaimScope { // it reaches into other workspaces
+		if err := actor.May(access.Administer); err != nil && w.ClaimScope != was.ClaimScope { // it reaches into other workspaces
 			return err
 		}
 		if err := s.save(ctx, tx, actor, w, change); err != nil {
@@ -74,9 +75,9 @@ func (s *Service) Update(ctx context.Context, actor tenant.Actor, name string, c
 }
 
 // Delete deletes a workspace that has no live stack, with its settings, grants and policies. Its name becomes free.
-func (s *Service) Delete(ctx context.Context, actor tenant.Actor, name string) (*Workspace, error) {
+func (s *Service) Delete(ctx context.Context, actor access.Actor, name string) (*Workspace, error) {
 	return s.locked(ctx, actor, name, func(tx *store.Tx, w *Workspace) error {
-		if err := actor.May(tenant.Administer); err != nil {
+		if err := actor.May(access.Administer); err != nil {
 			return err
 		}
 		if err := tx.SeizeWorkspace(ctx, actor.TenantID, w.ID); err != nil {
@@ -100,13 +101,13 @@ func (s *Service) Delete(ctx context.Context, actor tenant.Actor, name string) (
 }
 
 // locked calls change with a workspace that the actor administers, under its lock.
-func (s *Service) locked(ctx context.Context, actor tenant.Actor, name string, change func(*store.Tx, *Workspace) error) (w *Workspace, err error) {
+func (s *Service) locked(ctx context.Context, actor access.Actor, name string, change func(*store.Tx, *Workspace) error) (w *Workspace, err error) {
 	err = s.db.InTx(ctx, func(tx *store.Tx) error {
 		// A workspace that is missing, or is not the actor's, is for FindWorkspace to refuse.
 		if _, err := tx.LockWorkspace(ctx, actor.TenantID, name); err != nil && !store.IsMissing(err) {
 			return fmt.Errorf("lock workspace: %w", err)
 		}
-		row, err := tenant.FindWorkspace(ctx, tx.Queries, actor, tenant.Administer, name)
+		row, err := tenant.FindWorkspace(ctx, tx.Queries, actor, access.Administer, name)
 		if err != nil {
 			return err
 		}
@@ -118,7 +119,7 @@ func (s *Service) locked(ctx context.Context, actor tenant.Actor, name string, c
 	return w, err
 }
 
-func (s *Service) save(ctx context.Context, tx *store.Tx, actor tenant.Actor, w *Workspace, c Change) (err error) {
+func (s *Service) save(ctx context.Context, tx *store.Tx, actor access.Actor, w *Workspace, c Change) (err error) {
 	if c.Pool != "" {
 		if admitted, err := tx.PoolAdmits(ctx, c.Pool, actor.TenantID); err != nil {
 			return fmt.Errorf("read the pool's tenants: %w", err)
@@ -140,7 +141,7 @@ func (s *Service) save(ctx context.Context, tx *store.Tx, actor tenant.Actor, w 
 }
 
 // record audits a change.
-func (w *Workspace) record(ctx context.Context, tx *store.Tx, actor tenant.Actor, action string, c Change) error {
+func (w *Workspace) record(ctx context.Context, tx *store.Tx, actor access.Actor, action string, c Change) error {
 	details := w.Limits.Details()
 	details["pool"], details["variable_sets"] = w.Pool, strings.Join(w.VariableSets, ",")
 	maps.Copy(details, w.details())
@@ -151,7 +152,7 @@ func (w *Workspace) record(ctx context.Context, tx *store.Tx, actor tenant.Actor
 	return w.announce(ctx, tx, actor, action)
 }
 
-func (w *Workspace) announce(ctx context.Context, tx *store.Tx, actor tenant.Actor, action string) error {
+func (w *Workspace) announce(ctx context.Context, tx *store.Tx, actor access.Actor, action string) error {
 	return event.Append(ctx, tx, actor, event.Event{Type: action + "d", Data: map[string]string{"workspace": w.Name}})
 }
 

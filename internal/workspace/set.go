@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/stackyard/stackyard/internal/access"
 	"github.com/stackyard/stackyard/internal/fault"
 	"github.com/stackyard/stackyard/internal/seal"
 	"github.com/stackyard/stackyard/internal/store"
@@ -24,7 +25,7 @@ type VariableSet struct {
 const setsLock = "variable sets"
 
 // UpdateSet changes a variable set, creating it if need be. No stack changes until its next run.
-func (s *Service) UpdateSet(ctx context.Context, actor tenant.Actor, name string, e Edit) (set VariableSet, err error) {
+func (s *Service) UpdateSet(ctx context.Context, actor access.Actor, name string, e Edit) (set VariableSet, err error) {
 	err = s.changeSets(ctx, actor, func(tx *store.Tx) error {
 		settings, err := s.readSet(ctx, tx.Queries, actor.TenantID, name)
 		if fault.Is(err, fault.NotFound) {
@@ -47,7 +48,7 @@ func (s *Service) UpdateSet(ctx context.Context, actor tenant.Actor, name string
 }
 
 // DeleteSet deletes a variable set that no workspace uses.
-func (s *Service) DeleteSet(ctx context.Context, actor tenant.Actor, name string) (set VariableSet, err error) {
+func (s *Service) DeleteSet(ctx context.Context, actor access.Actor, name string) (set VariableSet, err error) {
 	err = s.changeSets(ctx, actor, func(tx *store.Tx) error {
 		settings, err := s.readSet(ctx, tx.Queries, actor.TenantID, name)
 		if err != nil {
@@ -70,8 +71,8 @@ func (s *Service) DeleteSet(ctx context.Context, actor tenant.Actor, name string
 }
 
 // ListSets returns the variable sets, by name.
-func (s *Service) ListSets(ctx context.Context, actor tenant.Actor, page store.Page) (store.List[VariableSet], error) {
-	if err := actor.May(tenant.Administer); err != nil {
+func (s *Service) ListSets(ctx context.Context, actor access.Actor, page store.Page) (store.List[VariableSet], error) {
+	if err := actor.May(access.Administer); err != nil {
 		return store.List[VariableSet]{}, err
 	}
 	rows, err := s.db.ListVariableSets(ctx, actor.TenantID, page.Cursor, page.Rows())
@@ -84,7 +85,7 @@ func (s *Service) ListSets(ctx context.Context, actor tenant.Actor, page store.P
 	})
 }
 
-func (s *Service) changeSets(ctx context.Context, actor tenant.Actor, change func(tx *store.Tx) error) error {
+func (s *Service) changeSets(ctx context.Context, actor access.Actor, change func(tx *store.Tx) error) error {
 	return s.db.InTx(ctx, func(tx *store.Tx) error {
 		if err := lockSets(ctx, tx, actor); err != nil {
 			return err
@@ -93,15 +94,15 @@ func (s *Service) changeSets(ctx context.Context, actor tenant.Actor, change fun
 	})
 }
 
-func lockSets(ctx context.Context, tx *store.Tx, actor tenant.Actor) error {
-	if err := actor.May(tenant.Administer); err != nil {
+func lockSets(ctx context.Context, tx *store.Tx, actor access.Actor) error {
+	if err := actor.May(access.Administer); err != nil {
 		return err
 	}
 	return tx.LockName(ctx, actor.TenantID, setsLock)
 }
 
 // attach replaces a workspace's sets, if the change names any.
-func (s *Service) attach(ctx context.Context, tx *store.Tx, actor tenant.Actor, w *Workspace, names *[]string) error {
+func (s *Service) attach(ctx context.Context, tx *store.Tx, actor access.Actor, w *Workspace, names *[]string) error {
 	if names == nil {
 		return nil
 	}

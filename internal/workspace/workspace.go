@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/stackyard/stackyard/internal/access"
 	"github.com/stackyard/stackyard/internal/seal"
 	"github.com/stackyard/stackyard/internal/store"
 	"github.com/stackyard/stackyard/internal/store/db"
@@ -55,7 +56,7 @@ type Service struct {
 func NewService(db *store.Store, keys *seal.Keys) *Service { return &Service{db: db, keys: keys} }
 
 // Get returns the workspace with this name, if the actor has the permission there.
-func (s *Service) Get(ctx context.Context, actor tenant.Actor, p tenant.Permission, name string) (*Workspace, error) {
+func (s *Service) Get(ctx context.Context, actor access.Actor, p access.Permission, name string) (*Workspace, error) {
 	row, err := tenant.FindWorkspace(ctx, s.db.Queries, actor, p, name)
 	if err != nil {
 		return nil, err
@@ -64,8 +65,8 @@ func (s *Service) Get(ctx context.Context, actor tenant.Actor, p tenant.Permissi
 }
 
 // ByID returns the workspace that a stack belongs to.
-func (s *Service) ByID(ctx context.Context, q *db.Queries, actor tenant.Actor, id string) (*Workspace, error) {
-	if err := actor.MayIn(tenant.View, id); err != nil {
+func (s *Service) ByID(ctx context.Context, q *db.Queries, actor access.Actor, id string) (*Workspace, error) {
+	if err := actor.MayIn(access.View, id); err != nil {
 		return nil, err
 	}
 	row, err := q.GetWorkspace(ctx, actor.TenantID, id)
@@ -76,8 +77,8 @@ func (s *Service) ByID(ctx context.Context, q *db.Queries, actor tenant.Actor, i
 }
 
 // List returns the workspaces that the actor can view, by name.
-func (s *Service) List(ctx context.Context, actor tenant.Actor, page store.Page) (store.List[*Workspace], error) {
-	reach, err := actor.Reach(tenant.View)
+func (s *Service) List(ctx context.Context, actor access.Actor, page store.Page) (store.List[*Workspace], error) {
+	reach, err := actor.Reach(access.View)
 	if err != nil {
 		return store.List[*Workspace]{}, err
 	}

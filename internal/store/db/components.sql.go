@@ -7,13 +7,15 @@ import (
 	"context"
 )
 
-const confirmLinks = `-- name: ConfirmLinks :exec
-UPDATE components SET added_by = '' WHERE tenant_id = $1 AND stack_id = $2 AND added_by <> ''
+const countUsers = `-- name: CountUsers :one
+SELECT count(*) FROM (SELECT FROM components WHERE tenant_id = $1 AND component_id = $2 LIMIT $3) users
 `
 
-func (q *Queries) ConfirmLinks(ctx context.Context, tenantID string, stackID string) error {
-	_, err := q.db.Exec(ctx, confirmLinks, tenantID, stackID)
-	return err
+func (q *Queries) CountUsers(ctx context.Context, tenantID string, componentID string, upTo int32) (int64, error) {
+	row := q.db.QueryRow(ctx, countUsers, tenantID, componentID, upTo)
+	var count int64
+	err := row.Scan(&count)
+	return count, err
 }
 
 const deleteLink = `-- name: DeleteLink :exec
@@ -30,48 +32,33 @@ func (q *Queries) DeleteLink(ctx context.Context, tenantID string, stackID strin
 	return err
 }
 
-const disownComponents = `-- name: DisownComponents :execrows
-WITH disowned AS (
-    UPDATE stacks s SET parent_id = '' FROM components c
-    WHERE c.tenant_id = $1 AND c.stack_id = $2 AND s.tenant_id = c.tenant_id AND s.id = c.component_id AND s.parent_id = c.stack_id
+const findProtectedComponent = `-- name: FindProtectedComponent :one
+WITH RECURSIVE owned AS (
+    SELECT c.component_id, c.address::text AS address FROM components c WHERE c.tenant_id = $1 AND c.stack_id = $2
+    UNION ALL
+    SELECT c.component_id, (owned.address || '.' || c.address)::text COLLATE "C"
+    FROM owned
+    JOIN stacks p ON p.tenant_id = $1 AND p.id = owned.component_id AND p.shared_key = '' AND NOT p.retained
+    JOIN components c ON c.tenant_id = $1 AND c.stack_id = p.id
 )
-DELETE FROM components c WHERE c.tenant_id = $1 AND c.stack_id = $2
+SELECT owned.address::text AS address, s.id, s.protected_by
+FROM owned JOIN stacks s ON s.tenant_id = $1 AND s.id = owned.component_id
+WHERE s.protected_by <> '' AND s.shared_key = '' AND NOT s.retained AND s.status <> 'destroyed'
+ORDER BY owned.address LIMIT 1
 `
 
-func (q *Queries) DisownComponents(ctx context.Context, tenantID string, stackID string) (int64, error) {
-	result, err := q.db.Exec(ctx, disownComponents, tenantID, stackID)
-	if err != nil {
-		return 0, err
-	}
-	return result.RowsAffected(), nil
-}
-
-const findOtherUser = `-- name: FindOtherUser :one
-SELECT stack_id FROM components
-WHERE tenant_id = $1 AND component_id = $2 AND NOT (stack_id = $3 AND address = $4)
-  AND stack_id <> ALL(coalesce($5::text[], '{}'))
-LIMIT 1
-`
-
-type FindOtherUserParams struct {
-	TenantID    string
-	ComponentID string
-	StackID     string
+type FindProtectedComponentRow struct {
 	Address     string
-	But         []string
+	ID          string
+	ProtectedBy string
 }
 
-func (q *Queries) FindOtherUser(ctx context.Context, arg FindOtherUserParams) (string, error) {
-	row := q.db.QueryRow(ctx, findOtherUser,
-		arg.TenantID,
-		arg.ComponentID,
-		arg.StackID,
-		arg.Address,
-		arg.But,
-	)
-	var stack_id string
-	err := row.Scan(&stack_id)
-	return stack_id, err
+// A protected stack that would be destroyed with this one, at any depth.
+func (q *Queries) FindProtectedComponent(ctx context.Context, tenantID string, stackID string) (FindProtectedComponentRow, error) {
+	row := q.db.QueryRow(ctx, findProtectedComponent, tenantID, stackID)
+	var i FindProtectedComponentRow
+	err := row.Scan(&i.Address, &i.ID, &i.ProtectedBy)
+	return i, err
 }
 
 const findShared = `-- name: FindShared :one
@@ -83,6 +70,17 @@ func (q *Queries) FindShared(ctx context.Context, tenantID string, sharedKey str
 	var id string
 	err := row.Scan(&id)
 	return id, err
+}
+
+const findUser = `-- name: FindUser :one
+SELECT stack_id FROM components WHERE tenant_id = $1 AND component_id = $2 LIMIT 1
+`
+
+func (q *Queries) FindUser(ctx context.Context, tenantID string, componentID string) (string, error) {
+	row := q.db.QueryRow(ctx, findUser, tenantID, componentID)
+	var stack_id string
+	err := row.Scan(&stack_id)
+	return stack_id, err
 }
 
 const hasApplied = `-- name: HasApplied :one
@@ -119,6 +117,17 @@ SELECT EXISTS (SELECT FROM stacks s WHERE s.tenant_id = $1 AND s.id = ANY(ARRAY(
 // Whether a protected stack has this one as a component, at any depth.
 func (q *Queries) HasProtectedUser(ctx context.Context, tenantID string, componentID string) (bool, error) {
 	row := q.db.QueryRow(ctx, hasProtectedUser, tenantID, componentID)
+	var exists bool
+	err := row.Scan(&exists)
+	return exists, err
+}
+
+const hasQueuedRunUnder = `-- name: HasQueuedRunUnder :one
+SELECT EXISTS (SELECT FROM runs WHERE tenant_id = $1 AND root_id = $2 AND root_id <> '' AND status = 'queued')
+`
+
+func (q *Queries) HasQueuedRunUnder(ctx context.Context, tenantID string, rootID string) (bool, error) {
+	row := q.db.QueryRow(ctx, hasQueuedRunUnder, tenantID, rootID)
 	var exists bool
 	err := row.Scan(&exists)
 	return exists, err
@@ -217,39 +226,51 @@ func (q *Queries) ListComponents(ctx context.Context, arg ListComponentsParams) 
 	return items, nil
 }
 
-const listLinks = `-- name: ListLinks :many
-SELECT c.tenant_id, c.stack_id, c.address, c.component_id, c.name, c.after, c.added_by, s.item, s.shared_key, s.status
-FROM components c JOIN stacks s ON s.tenant_id = c.tenant_id AND s.id = c.component_id
-WHERE c.tenant_id = $1 AND c.stack_id = $2 ORDER BY c.address, c.component_id
+const listLeasedRuns = `-- name: ListLeasedRuns :many
+SELECT run_id FROM leases WHERE tenant_id = $1 AND run_id = ANY($2::text[])
 `
 
-type ListLinksRow struct {
-	Component Component
-	Item      string
-	SharedKey string
-	Status    StackStatus
+func (q *Queries) ListLeasedRuns(ctx context.Context, tenantID string, runIds []string) ([]string, error) {
+	rows, err := q.db.Query(ctx, listLeasedRuns, tenantID, runIds)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []string
+	for rows.Next() {
+		var run_id string
+		if err := rows.Scan(&run_id); err != nil {
+			return nil, err
+		}
+		items = append(items, run_id)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
 }
 
-func (q *Queries) ListLinks(ctx context.Context, tenantID string, stackID string) ([]ListLinksRow, error) {
+const listLinks = `-- name: ListLinks :many
+SELECT tenant_id, stack_id, address, component_id, name, after, added_by FROM components WHERE tenant_id = $1 AND stack_id = $2 ORDER BY address, component_id
+`
+
+func (q *Queries) ListLinks(ctx context.Context, tenantID string, stackID string) ([]Component, error) {
 	rows, err := q.db.Query(ctx, listLinks, tenantID, stackID)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
-	var items []ListLinksRow
+	var items []Component
 	for rows.Next() {
-		var i ListLinksRow
+		var i Component
 		if err := rows.Scan(
-			&i.Component.TenantID,
-			&i.Component.StackID,
-			&i.Component.Address,
-			&i.Component.ComponentID,
-			&i.Component.Name,
-			&i.Component.After,
-			&i.Component.AddedBy,
-			&i.Item,
-			&i.SharedKey,
-			&i.Status,
+			&i.TenantID,
+			&i.StackID,
+			&i.Address,
+			&i.ComponentID,
+			&i.Name,
+			&i.After,
+			&i.AddedBy,
 		); err != nil {
 			return nil, err
 		}
@@ -262,7 +283,7 @@ func (q *Queries) ListLinks(ctx context.Context, tenantID string, stackID string
 }
 
 const listRunsUnder = `-- name: ListRunsUnder :many
-SELECT tenant_id, id, stack_id, workspace_id, parent_id, root_id, path, coordinates, action, preview, aside, scheduled, status, message, version, inputs, options, stack_was, fence, lost_leases, plan_digest, former_digests, planned_state, changes, needs_approval, released, failure, expires_at, leftovers, requested_by, requested_for, preapproved_by, approved_by, approved_for, cancelled_by, cancel_forced, created_at, queued_at, apply_started_at, finished_at, denied FROM runs WHERE tenant_id = $1 AND root_id = $2 AND root_id <> '' ORDER BY id
+SELECT tenant_id, id, stack_id, workspace_id, parent_id, root_id, path, coordinates, action, preview, aside, scheduled, status, message, version, inputs, options, stack_was, fence, lost_leases, plan_digest, former_digests, planned_state, changes, needs_approval, released, failure, expires_at, leftovers, requested_by, requested_for, preapproved_by, approved_by, approved_for, cancelled_by, cancel_forced, created_at, queued_at, apply_started_at, finished_at, denied, stop_reason, needed FROM runs WHERE tenant_id = $1 AND root_id = $2 AND root_id <> '' ORDER BY id
 `
 
 func (q *Queries) ListRunsUnder(ctx context.Context, tenantID string, rootID string) ([]Run, error) {
@@ -316,6 +337,8 @@ func (q *Queries) ListRunsUnder(ctx context.Context, tenantID string, rootID str
 			&i.ApplyStartedAt,
 			&i.FinishedAt,
 			&i.Denied,
+			&i.StopReason,
+			&i.Needed,
 		); err != nil {
 			return nil, err
 		}
@@ -327,30 +350,59 @@ func (q *Queries) ListRunsUnder(ctx context.Context, tenantID string, rootID str
 	return items, nil
 }
 
-const listWakeups = `-- name: ListWakeups :many
-SELECT tenant_id, workspace_id, run_id FROM (SELECT id, tenant_id, workspace_id, run_id FROM wakeups ORDER BY id LIMIT $1) oldest
-GROUP BY tenant_id, workspace_id, run_id ORDER BY min(id)
+const listTreePlans = `-- name: ListTreePlans :many
+SELECT run_id, review, secrets, effects FROM plans WHERE tenant_id = $1 AND run_id = ANY($2::text[])
 `
 
-type ListWakeupsRow struct {
-	TenantID    string
-	WorkspaceID string
-	RunID       string
+type ListTreePlansRow struct {
+	RunID   string
+	Review  []byte
+	Secrets []byte
+	Effects []byte
 }
 
-func (q *Queries) ListWakeups(ctx context.Context, maxRows int32) ([]ListWakeupsRow, error) {
-	rows, err := q.db.Query(ctx, listWakeups, maxRows)
+func (q *Queries) ListTreePlans(ctx context.Context, tenantID string, runIds []string) ([]ListTreePlansRow, error) {
+	rows, err := q.db.Query(ctx, listTreePlans, tenantID, runIds)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
-	var items []ListWakeupsRow
+	var items []ListTreePlansRow
 	for rows.Next() {
-		var i ListWakeupsRow
-		if err := rows.Scan(&i.TenantID, &i.WorkspaceID, &i.RunID); err != nil {
+		var i ListTreePlansRow
+		if err := rows.Scan(
+			&i.RunID,
+			&i.Review,
+			&i.Secrets,
+			&i.Effects,
+		); err != nil {
 			return nil, err
 		}
 		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const listTreeStacks = `-- name: ListTreeStacks :many
+SELECT DISTINCT stack_id FROM runs WHERE tenant_id = $1 AND root_id = $2 AND root_id <> ''
+`
+
+func (q *Queries) ListTreeStacks(ctx context.Context, tenantID string, rootID string) ([]string, error) {
+	rows, err := q.db.Query(ctx, listTreeStacks, tenantID, rootID)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []string
+	for rows.Next() {
+		var stack_id string
+		if err := rows.Scan(&stack_id); err != nil {
+			return nil, err
+		}
+		items = append(items, stack_id)
 	}
 	if err := rows.Err(); err != nil {
 		return nil, err
@@ -362,9 +414,7 @@ const putLink = `-- name: PutLink :exec
 INSERT INTO components (tenant_id, stack_id, address, component_id, name, after, added_by)
 VALUES ($1, $2, $3, $4, $5, coalesce($6::text[], '{}'), $7)
 ON CONFLICT (tenant_id, stack_id, address, component_id) DO UPDATE
-SET after = excluded.after, added_by = CASE WHEN components.added_by = '' OR EXISTS (
-    SELECT FROM runs r WHERE r.tenant_id = components.tenant_id AND r.id = components.added_by AND r.id <> excluded.added_by AND r.apply_started_at IS NOT NULL
-) THEN '' ELSE excluded.added_by END
+SET after = excluded.after, added_by = excluded.added_by
 `
 
 type PutLinkParams struct {
@@ -387,55 +437,5 @@ func (q *Queries) PutLink(ctx context.Context, arg PutLinkParams) error {
 		arg.After,
 		arg.AddedBy,
 	)
-	return err
-}
-
-const retainComponents = `-- name: RetainComponents :exec
-UPDATE stacks s SET retained = c.name || '/' || s.item = ANY(coalesce($1::text[], '{}')) OR s.shared_key <> '' AND s.retained
-FROM components c
-WHERE c.tenant_id = $2 AND c.stack_id = $3 AND s.tenant_id = c.tenant_id AND s.id = c.component_id AND c.name || '/' || s.item = ANY($4::text[])
-`
-
-func (q *Queries) RetainComponents(ctx context.Context, retained []string, tenantID string, stackID string, declared []string) error {
-	_, err := q.db.Exec(ctx, retainComponents,
-		retained,
-		tenantID,
-		stackID,
-		declared,
-	)
-	return err
-}
-
-const takeWakeups = `-- name: TakeWakeups :execrows
-DELETE FROM wakeups WHERE tenant_id = $1 AND run_id = $2
-`
-
-func (q *Queries) TakeWakeups(ctx context.Context, tenantID string, runID string) (int64, error) {
-	result, err := q.db.Exec(ctx, takeWakeups, tenantID, runID)
-	if err != nil {
-		return 0, err
-	}
-	return result.RowsAffected(), nil
-}
-
-const wake = `-- name: Wake :exec
-INSERT INTO wakeups (tenant_id, workspace_id, run_id) VALUES ($1, $2, $3)
-`
-
-func (q *Queries) Wake(ctx context.Context, tenantID string, workspaceID string, runID string) error {
-	_, err := q.db.Exec(ctx, wake, tenantID, workspaceID, runID)
-	return err
-}
-
-const wakeUsers = `-- name: WakeUsers :exec
-INSERT INTO wakeups (tenant_id, workspace_id, run_id)
-SELECT DISTINCT r.tenant_id, r.workspace_id, CASE WHEN r.root_id = '' THEN r.id ELSE r.root_id END
-FROM components c
-JOIN runs r ON r.tenant_id = c.tenant_id AND r.stack_id = c.stack_id AND r.finished_at IS NULL AND NOT r.aside
-WHERE c.tenant_id = $1 AND c.component_id = $2
-`
-
-func (q *Queries) WakeUsers(ctx context.Context, tenantID string, componentID string) error {
-	_, err := q.db.Exec(ctx, wakeUsers, tenantID, componentID)
 	return err
 }

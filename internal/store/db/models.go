@@ -968,6 +968,8 @@ type Run struct {
 	ApplyStartedAt *time.Time
 	FinishedAt     *time.Time
 	Denied         bool
+	StopReason     string
+	Needed         bool
 }
 
 type Session struct {

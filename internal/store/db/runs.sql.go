@@ -30,7 +30,7 @@ INSERT INTO runs (
     $1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12,
     $13, $14, $15, $16, $17, $18, $19, $20, $21
 )
-RETURNING tenant_id, id, stack_id, workspace_id, parent_id, root_id, path, coordinates, action, preview, aside, scheduled, status, message, version, inputs, options, stack_was, fence, lost_leases, plan_digest, former_digests, planned_state, changes, needs_approval, released, failure, expires_at, leftovers, requested_by, requested_for, preapproved_by, approved_by, approved_for, cancelled_by, cancel_forced, created_at, queued_at, apply_started_at, finished_at, denied
+RETURNING created_at
 `
 
 type CreateRunParams struct {
@@ -57,7 +57,7 @@ type CreateRunParams struct {
 	PreapprovedBy string
 }
 
-func (q *Queries) CreateRun(ctx context.Context, arg CreateRunParams) (Run, error) {
+func (q *Queries) CreateRun(ctx context.Context, arg CreateRunParams) (time.Time, error) {
 	row := q.db.QueryRow(ctx, createRun,
 		arg.TenantID,
 		arg.ID,
@@ -81,51 +81,9 @@ func (q *Queries) CreateRun(ctx context.Context, arg CreateRunParams) (Run, erro
 		arg.RequestedFor,
 		arg.PreapprovedBy,
 	)
-	var i Run
-	err := row.Scan(
-		&i.TenantID,
-		&i.ID,
-		&i.StackID,
-		&i.WorkspaceID,
-		&i.ParentID,
-		&i.RootID,
-		&i.Path,
-		&i.Coordinates,
-		&i.Action,
-		&i.Preview,
-		&i.Aside,
-		&i.Scheduled,
-		&i.Status,
-		&i.Message,
-		&i.Version,
-		&i.Inputs,
-		&i.Options,
-		&i.StackWas,
-		&i.Fence,
-		&i.LostLeases,
-		&i.PlanDigest,
-		&i.FormerDigests,
-		&i.PlannedState,
-		&i.Changes,
-		&i.NeedsApproval,
-		&i.Released,
-		&i.Failure,
-		&i.ExpiresAt,
-		&i.Leftovers,
-		&i.RequestedBy,
-		&i.RequestedFor,
-		&i.PreapprovedBy,
-		&i.ApprovedBy,
-		&i.ApprovedFor,
-		&i.CancelledBy,
-		&i.CancelForced,
-		&i.CreatedAt,
-		&i.QueuedAt,
-		&i.ApplyStartedAt,
-		&i.FinishedAt,
-		&i.Denied,
-	)
-	return i, err
+	var created_at time.Time
+	err := row.Scan(&created_at)
+	return created_at, err
 }
 
 const findIdempotencyKey = `-- name: FindIdempotencyKey :one
@@ -145,7 +103,7 @@ func (q *Queries) FindIdempotencyKey(ctx context.Context, tenantID string, key s
 }
 
 const findRunByDigest = `-- name: FindRunByDigest :one
-SELECT tenant_id, id, stack_id, workspace_id, parent_id, root_id, path, coordinates, action, preview, aside, scheduled, status, message, version, inputs, options, stack_was, fence, lost_leases, plan_digest, former_digests, planned_state, changes, needs_approval, released, failure, expires_at, leftovers, requested_by, requested_for, preapproved_by, approved_by, approved_for, cancelled_by, cancel_forced, created_at, queued_at, apply_started_at, finished_at, denied FROM runs
+SELECT tenant_id, id, stack_id, workspace_id, parent_id, root_id, path, coordinates, action, preview, aside, scheduled, status, message, version, inputs, options, stack_was, fence, lost_leases, plan_digest, former_digests, planned_state, changes, needs_approval, released, failure, expires_at, leftovers, requested_by, requested_for, preapproved_by, approved_by, approved_for, cancelled_by, cancel_forced, created_at, queued_at, apply_started_at, finished_at, denied, stop_reason, needed FROM runs
 WHERE tenant_id = $1 AND stack_id = $2 AND (plan_digest = $3 OR former_digests ? $3)
 ORDER BY id DESC LIMIT 1
 `
@@ -195,12 +153,25 @@ func (q *Queries) FindRunByDigest(ctx context.Context, tenantID string, stackID 
 		&i.ApplyStartedAt,
 		&i.FinishedAt,
 		&i.Denied,
+		&i.StopReason,
+		&i.Needed,
 	)
 	return i, err
 }
 
+const getLeftovers = `-- name: GetLeftovers :one
+SELECT leftovers FROM runs WHERE tenant_id = $1 AND id = $2
+`
+
+func (q *Queries) GetLeftovers(ctx context.Context, tenantID string, iD string) ([]byte, error) {
+	row := q.db.QueryRow(ctx, getLeftovers, tenantID, iD)
+	var leftovers []byte
+	err := row.Scan(&leftovers)
+	return leftovers, err
+}
+
 const getRun = `-- name: GetRun :one
-SELECT tenant_id, id, stack_id, workspace_id, parent_id, root_id, path, coordinates, action, preview, aside, scheduled, status, message, version, inputs, options, stack_was, fence, lost_leases, plan_digest, former_digests, planned_state, changes, needs_approval, released, failure, expires_at, leftovers, requested_by, requested_for, preapproved_by, approved_by, approved_for, cancelled_by, cancel_forced, created_at, queued_at, apply_started_at, finished_at, denied FROM runs WHERE tenant_id = $1 AND id = $2
+SELECT tenant_id, id, stack_id, workspace_id, parent_id, root_id, path, coordinates, action, preview, aside, scheduled, status, message, version, inputs, options, stack_was, fence, lost_leases, plan_digest, former_digests, planned_state, changes, needs_approval, released, failure, expires_at, leftovers, requested_by, requested_for, preapproved_by, approved_by, approved_for, cancelled_by, cancel_forced, created_at, queued_at, apply_started_at, finished_at, denied, stop_reason, needed FROM runs WHERE tenant_id = $1 AND id = $2
 `
 
 func (q *Queries) GetRun(ctx context.Context, tenantID string, iD string) (Run, error) {
@@ -248,12 +219,14 @@ func (q *Queries) GetRun(ctx context.Context, tenantID string, iD string) (Run, 
 		&i.ApplyStartedAt,
 		&i.FinishedAt,
 		&i.Denied,
+		&i.StopReason,
+		&i.Needed,
 	)
 	return i, err
 }
 
 const getRuns = `-- name: GetRuns :many
-SELECT tenant_id, id, stack_id, workspace_id, parent_id, root_id, path, coordinates, action, preview, aside, scheduled, status, message, version, inputs, options, stack_was, fence, lost_leases, plan_digest, former_digests, planned_state, changes, needs_approval, released, failure, expires_at, leftovers, requested_by, requested_for, preapproved_by, approved_by, approved_for, cancelled_by, cancel_forced, created_at, queued_at, apply_started_at, finished_at, denied FROM runs WHERE tenant_id = $1 AND id = ANY($2::text[])
+SELECT tenant_id, id, stack_id, workspace_id, parent_id, root_id, path, coordinates, action, preview, aside, scheduled, status, message, version, inputs, options, stack_was, fence, lost_leases, plan_digest, former_digests, planned_state, changes, needs_approval, released, failure, expires_at, leftovers, requested_by, requested_for, preapproved_by, approved_by, approved_for, cancelled_by, cancel_forced, created_at, queued_at, apply_started_at, finished_at, denied, stop_reason, needed FROM runs WHERE tenant_id = $1 AND id = ANY($2::text[])
 `
 
 func (q *Queries) GetRuns(ctx context.Context, tenantID string, ids []string) ([]Run, error) {
@@ -307,6 +280,8 @@ func (q *Queries) GetRuns(ctx context.Context, tenantID string, ids []string) ([
 			&i.ApplyStartedAt,
 			&i.FinishedAt,
 			&i.Denied,
+			&i.StopReason,
+			&i.Needed,
 		); err != nil {
 			return nil, err
 		}
@@ -348,7 +323,7 @@ func (q *Queries) IsOvertaken(ctx context.Context, tenantID string, stackID stri
 }
 
 const lastChange = `-- name: LastChange :one
-SELECT tenant_id, id, stack_id, workspace_id, parent_id, root_id, path, coordinates, action, preview, aside, scheduled, status, message, version, inputs, options, stack_was, fence, lost_leases, plan_digest, former_digests, planned_state, changes, needs_approval, released, failure, expires_at, leftovers, requested_by, requested_for, preapproved_by, approved_by, approved_for, cancelled_by, cancel_forced, created_at, queued_at, apply_started_at, finished_at, denied FROM runs
+SELECT tenant_id, id, stack_id, workspace_id, parent_id, root_id, path, coordinates, action, preview, aside, scheduled, status, message, version, inputs, options, stack_was, fence, lost_leases, plan_digest, former_digests, planned_state, changes, needs_approval, released, failure, expires_at, leftovers, requested_by, requested_for, preapproved_by, approved_by, approved_for, cancelled_by, cancel_forced, created_at, queued_at, apply_started_at, finished_at, denied, stop_reason, needed FROM runs
 WHERE tenant_id = $1 AND stack_id = $2 AND action IN ('create', 'update') AND NOT aside
 ORDER BY id DESC LIMIT 1
 `
@@ -398,14 +373,16 @@ func (q *Queries) LastChange(ctx context.Context, tenantID string, stackID strin
 		&i.ApplyStartedAt,
 		&i.FinishedAt,
 		&i.Denied,
+		&i.StopReason,
+		&i.Needed,
 	)
 	return i, err
 }
 
 const listOpenRuns = `-- name: ListOpenRuns :many
-SELECT r.tenant_id, r.id, r.stack_id, r.workspace_id, r.parent_id, r.root_id, r.path, r.coordinates, r.action, r.preview, r.aside, r.scheduled, r.status, r.message, r.version, r.inputs, r.options, r.stack_was, r.fence, r.lost_leases, r.plan_digest, r.former_digests, r.planned_state, r.changes, r.needs_approval, r.released, r.failure, r.expires_at, r.leftovers, r.requested_by, r.requested_for, r.preapproved_by, r.approved_by, r.approved_for, r.cancelled_by, r.cancel_forced, r.created_at, r.queued_at, r.apply_started_at, r.finished_at, r.denied FROM runs r WHERE r.tenant_id = $1 AND r.stack_id = $2 AND r.finished_at IS NULL AND r.aside
+SELECT r.tenant_id, r.id, r.stack_id, r.workspace_id, r.parent_id, r.root_id, r.path, r.coordinates, r.action, r.preview, r.aside, r.scheduled, r.status, r.message, r.version, r.inputs, r.options, r.stack_was, r.fence, r.lost_leases, r.plan_digest, r.former_digests, r.planned_state, r.changes, r.needs_approval, r.released, r.failure, r.expires_at, r.leftovers, r.requested_by, r.requested_for, r.preapproved_by, r.approved_by, r.approved_for, r.cancelled_by, r.cancel_forced, r.created_at, r.queued_at, r.apply_started_at, r.finished_at, r.denied, r.stop_reason, r.needed FROM runs r WHERE r.tenant_id = $1 AND r.stack_id = $2 AND r.finished_at IS NULL AND r.aside
 UNION ALL
-SELECT r.tenant_id, r.id, r.stack_id, r.workspace_id, r.parent_id, r.root_id, r.path, r.coordinates, r.action, r.preview, r.aside, r.scheduled, r.status, r.message, r.version, r.inputs, r.options, r.stack_was, r.fence, r.lost_leases, r.plan_digest, r.former_digests, r.planned_state, r.changes, r.needs_approval, r.released, r.failure, r.expires_at, r.leftovers, r.requested_by, r.requested_for, r.preapproved_by, r.approved_by, r.approved_for, r.cancelled_by, r.cancel_forced, r.created_at, r.queued_at, r.apply_started_at, r.finished_at, r.denied FROM runs r WHERE r.tenant_id = $1 AND r.stack_id = $2 AND r.finished_at IS NULL AND NOT r.aside
+SELECT r.tenant_id, r.id, r.stack_id, r.workspace_id, r.parent_id, r.root_id, r.path, r.coordinates, r.action, r.preview, r.aside, r.scheduled, r.status, r.message, r.version, r.inputs, r.options, r.stack_was, r.fence, r.lost_leases, r.plan_digest, r.former_digests, r.planned_state, r.changes, r.needs_approval, r.released, r.failure, r.expires_at, r.leftovers, r.requested_by, r.requested_for, r.preapproved_by, r.approved_by, r.approved_for, r.cancelled_by, r.cancel_forced, r.created_at, r.queued_at, r.apply_started_at, r.finished_at, r.denied, r.stop_reason, r.needed FROM runs r WHERE r.tenant_id = $1 AND r.stack_id = $2 AND r.finished_at IS NULL AND NOT r.aside
 `
 
 func (q *Queries) ListOpenRuns(ctx context.Context, tenantID string, stackID string) ([]Run, error) {
@@ -459,6 +436,8 @@ func (q *Queries) ListOpenRuns(ctx context.Context, tenantID string, stackID str
 			&i.ApplyStartedAt,
 			&i.FinishedAt,
 			&i.Denied,
+			&i.StopReason,
+			&i.Needed,
 		); err != nil {
 			return nil, err
 		}
@@ -471,7 +450,7 @@ func (q *Queries) ListOpenRuns(ctx context.Context, tenantID string, stackID str
 }
 
 const listRuns = `-- name: ListRuns :many
-SELECT tenant_id, id, stack_id, workspace_id, parent_id, root_id, path, coordinates, action, preview, aside, scheduled, status, message, version, inputs, options, stack_was, fence, lost_leases, plan_digest, former_digests, planned_state, changes, needs_approval, released, failure, expires_at, leftovers, requested_by, requested_for, preapproved_by, approved_by, approved_for, cancelled_by, cancel_forced, created_at, queued_at, apply_started_at, finished_at, denied FROM runs
+SELECT tenant_id, id, stack_id, workspace_id, parent_id, root_id, path, coordinates, action, preview, aside, scheduled, status, message, version, inputs, options, stack_was, fence, lost_leases, plan_digest, former_digests, planned_state, changes, needs_approval, released, failure, expires_at, leftovers, requested_by, requested_for, preapproved_by, approved_by, approved_for, cancelled_by, cancel_forced, created_at, queued_at, apply_started_at, finished_at, denied, stop_reason, needed FROM runs
 WHERE tenant_id = $1 AND stack_id = $2 AND ($3::text = '' OR id < $3)
 ORDER BY id DESC LIMIT $4
 `
@@ -532,6 +511,8 @@ func (q *Queries) ListRuns(ctx context.Context, tenantID string, stackID string,
 			&i.ApplyStartedAt,
 			&i.FinishedAt,
 			&i.Denied,
+			&i.StopReason,
+			&i.Needed,
 		); err != nil {
 			return nil, err
 		}
@@ -548,10 +529,10 @@ UPDATE runs
 SET status = $1, message = $2, fence = $3, lost_leases = $4,
     plan_digest = $5, planned_state = $6, changes = $7, needs_approval = $8,
     released = $9, failure = $10, denied = $11,
-    former_digests = $12, expires_at = $13, leftovers = $14, approved_by = $15, approved_for = $16,
-    cancelled_by = $17, cancel_forced = $18,
-    queued_at = $19, apply_started_at = $20, finished_at = $21
-WHERE tenant_id = $22 AND id = $23
+    former_digests = $12, expires_at = $13, approved_by = $14, approved_for = $15,
+    stop_reason = $16, cancelled_by = $17, cancel_forced = $18, needed = $19,
+    queued_at = $20, apply_started_at = $21, finished_at = $22
+WHERE tenant_id = $23 AND id = $24
 `
 
 type SaveRunParams struct {
@@ -568,11 +549,12 @@ type SaveRunParams struct {
 	Denied         bool
 	FormerDigests  []byte
 	ExpiresAt      *time.Time
-	Leftovers      []byte
 	ApprovedBy     string
 	ApprovedFor    string
+	StopReason     string
 	CancelledBy    string
 	CancelForced   bool
+	Needed         bool
 	QueuedAt       time.Time
 	ApplyStartedAt *time.Time
 	FinishedAt     *time.Time
@@ -595,16 +577,26 @@ func (q *Queries) SaveRun(ctx context.Context, arg SaveRunParams) error {
 		arg.Denied,
 		arg.FormerDigests,
 		arg.ExpiresAt,
-		arg.Leftovers,
 		arg.ApprovedBy,
 		arg.ApprovedFor,
+		arg.StopReason,
 		arg.CancelledBy,
 		arg.CancelForced,
+		arg.Needed,
 		arg.QueuedAt,
 		arg.ApplyStartedAt,
 		arg.FinishedAt,
 		arg.TenantID,
 		arg.ID,
 	)
+	return err
+}
+
+const setLeftovers = `-- name: SetLeftovers :exec
+UPDATE runs SET leftovers = $1 WHERE tenant_id = $2 AND id = $3
+`
+
+func (q *Queries) SetLeftovers(ctx context.Context, leftovers []byte, tenantID string, iD string) error {
+	_, err := q.db.Exec(ctx, setLeftovers, leftovers, tenantID, iD)
 	return err
 }

@@ -34,7 +34,7 @@ INSERT INTO stacks (
     $1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14,
     $15, $16, $17, $18, $19, $20, $21, $22, $23
 )
-RETURNING tenant_id, id, workspace_id, name, item, version, external_ref, owner, ordered_by, status, inputs, lineage, engine_name, state_number, folder, run_id, created_at, preview, adopting, protected_by, outputs, component, parent_id, shared_key, retained, leaving, drift, drift_run_id, drift_at, drift_due_at, expires_at, expiry_due_at, expiry_held, outputs_state, expiry_stopped
+RETURNING created_at
 `
 
 type CreateStackParams struct {
@@ -63,7 +63,7 @@ type CreateStackParams struct {
 	ExpiryDueAt *time.Time
 }
 
-func (q *Queries) CreateStack(ctx context.Context, arg CreateStackParams) (Stack, error) {
+func (q *Queries) CreateStack(ctx context.Context, arg CreateStackParams) (time.Time, error) {
 	row := q.db.QueryRow(ctx, createStack,
 		arg.TenantID,
 		arg.ID,
@@ -89,49 +89,13 @@ func (q *Queries) CreateStack(ctx context.Context, arg CreateStackParams) (Stack
 		arg.ExpiresAt,
 		arg.ExpiryDueAt,
 	)
-	var i Stack
-	err := row.Scan(
-		&i.TenantID,
-		&i.ID,
-		&i.WorkspaceID,
-		&i.Name,
-		&i.Item,
-		&i.Version,
-		&i.ExternalRef,
-		&i.Owner,
-		&i.OrderedBy,
-		&i.Status,
-		&i.Inputs,
-		&i.Lineage,
-		&i.EngineName,
-		&i.StateNumber,
-		&i.Folder,
-		&i.RunID,
-		&i.CreatedAt,
-		&i.Preview,
-		&i.Adopting,
-		&i.ProtectedBy,
-		&i.Outputs,
-		&i.Component,
-		&i.ParentID,
-		&i.SharedKey,
-		&i.Retained,
-		&i.Leaving,
-		&i.Drift,
-		&i.DriftRunID,
-		&i.DriftAt,
-		&i.DriftDueAt,
-		&i.ExpiresAt,
-		&i.ExpiryDueAt,
-		&i.ExpiryHeld,
-		&i.OutputsState,
-		&i.ExpiryStopped,
-	)
-	return i, err
+	var created_at time.Time
+	err := row.Scan(&created_at)
+	return created_at, err
 }
 
 const describeStack = `-- name: DescribeStack :one
-SELECT s.tenant_id, s.id, s.workspace_id, s.name, s.item, s.version, s.external_ref, s.owner, s.ordered_by, s.status, s.inputs, s.lineage, s.engine_name, s.state_number, s.folder, s.run_id, s.created_at, s.preview, s.adopting, s.protected_by, s.outputs, s.component, s.parent_id, s.shared_key, s.retained, s.leaving, s.drift, s.drift_run_id, s.drift_at, s.drift_due_at, s.expires_at, s.expiry_due_at, s.expiry_held, s.outputs_state, s.expiry_stopped, r.tenant_id, r.id, r.stack_id, r.workspace_id, r.parent_id, r.root_id, r.path, r.coordinates, r.action, r.preview, r.aside, r.scheduled, r.status, r.message, r.version, r.inputs, r.options, r.stack_was, r.fence, r.lost_leases, r.plan_digest, r.former_digests, r.planned_state, r.changes, r.needs_approval, r.released, r.failure, r.expires_at, r.leftovers, r.requested_by, r.requested_for, r.preapproved_by, r.approved_by, r.approved_for, r.cancelled_by, r.cancel_forced, r.created_at, r.queued_at, r.apply_started_at, r.finished_at, r.denied, (SELECT w.name FROM workspaces w WHERE w.tenant_id = s.tenant_id AND w.id = s.workspace_id)::text AS workspace
+SELECT s.tenant_id, s.id, s.workspace_id, s.name, s.item, s.version, s.external_ref, s.owner, s.ordered_by, s.status, s.inputs, s.lineage, s.engine_name, s.state_number, s.folder, s.run_id, s.created_at, s.preview, s.adopting, s.protected_by, s.outputs, s.component, s.parent_id, s.shared_key, s.retained, s.leaving, s.drift, s.drift_run_id, s.drift_at, s.drift_due_at, s.expires_at, s.expiry_due_at, s.expiry_held, s.outputs_state, s.expiry_stopped, r.tenant_id, r.id, r.stack_id, r.workspace_id, r.parent_id, r.root_id, r.path, r.coordinates, r.action, r.preview, r.aside, r.scheduled, r.status, r.message, r.version, r.inputs, r.options, r.stack_was, r.fence, r.lost_leases, r.plan_digest, r.former_digests, r.planned_state, r.changes, r.needs_approval, r.released, r.failure, r.expires_at, r.leftovers, r.requested_by, r.requested_for, r.preapproved_by, r.approved_by, r.approved_for, r.cancelled_by, r.cancel_forced, r.created_at, r.queued_at, r.apply_started_at, r.finished_at, r.denied, r.stop_reason, r.needed, (SELECT w.name FROM workspaces w WHERE w.tenant_id = s.tenant_id AND w.id = s.workspace_id)::text AS workspace
 FROM stacks s, runs r
 WHERE s.tenant_id = $1 AND s.id = $2
   AND r.tenant_id = $1 AND r.id = (SELECT own.run_id FROM stacks own WHERE own.tenant_id = $1 AND own.id = $2)
@@ -224,6 +188,8 @@ func (q *Queries) DescribeStack(ctx context.Context, tenantID string, iD string)
 		&i.Run.ApplyStartedAt,
 		&i.Run.FinishedAt,
 		&i.Run.Denied,
+		&i.Run.StopReason,
+		&i.Run.Needed,
 		&i.Workspace,
 	)
 	return i, err
@@ -491,6 +457,66 @@ func (q *Queries) LockStack(ctx context.Context, tenantID string, iD string) (St
 		&i.ExpiryStopped,
 	)
 	return i, err
+}
+
+const lockStacks = `-- name: LockStacks :many
+SELECT tenant_id, id, workspace_id, name, item, version, external_ref, owner, ordered_by, status, inputs, lineage, engine_name, state_number, folder, run_id, created_at, preview, adopting, protected_by, outputs, component, parent_id, shared_key, retained, leaving, drift, drift_run_id, drift_at, drift_due_at, expires_at, expiry_due_at, expiry_held, outputs_state, expiry_stopped FROM stacks WHERE tenant_id = $1 AND id = ANY($2::text[]) ORDER BY id FOR NO KEY UPDATE
+`
+
+func (q *Queries) LockStacks(ctx context.Context, tenantID string, ids []string) ([]Stack, error) {
+	rows, err := q.db.Query(ctx, lockStacks, tenantID, ids)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []Stack
+	for rows.Next() {
+		var i Stack
+		if err := rows.Scan(
+			&i.TenantID,
+			&i.ID,
+			&i.WorkspaceID,
+			&i.Name,
+			&i.Item,
+			&i.Version,
+			&i.ExternalRef,
+			&i.Owner,
+			&i.OrderedBy,
+			&i.Status,
+			&i.Inputs,
+			&i.Lineage,
+			&i.EngineName,
+			&i.StateNumber,
+			&i.Folder,
+			&i.RunID,
+			&i.CreatedAt,
+			&i.Preview,
+			&i.Adopting,
+			&i.ProtectedBy,
+			&i.Outputs,
+			&i.Component,
+			&i.ParentID,
+			&i.SharedKey,
+			&i.Retained,
+			&i.Leaving,
+			&i.Drift,
+			&i.DriftRunID,
+			&i.DriftAt,
+			&i.DriftDueAt,
+			&i.ExpiresAt,
+			&i.ExpiryDueAt,
+			&i.ExpiryHeld,
+			&i.OutputsState,
+			&i.ExpiryStopped,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
 }
 
 const saveStack = `-- name: SaveStack :exec

@@ -107,6 +107,38 @@ func (q *Queries) LastWholeState(ctx context.Context, tenantID string, stackID s
 	return column_1, err
 }
 
+const listShownOutputs = `-- name: ListShownOutputs :many
+SELECT v.stack_id, v.number, v.outputs FROM stacks s
+JOIN states v ON v.tenant_id = s.tenant_id AND v.stack_id = s.id AND v.number = coalesce(s.outputs_state, s.state_number)
+WHERE s.tenant_id = $1 AND s.id = ANY($2::text[])
+`
+
+type ListShownOutputsRow struct {
+	StackID string
+	Number  int32
+	Outputs []byte
+}
+
+func (q *Queries) ListShownOutputs(ctx context.Context, tenantID string, stackIds []string) ([]ListShownOutputsRow, error) {
+	rows, err := q.db.Query(ctx, listShownOutputs, tenantID, stackIds)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []ListShownOutputsRow
+	for rows.Next() {
+		var i ListShownOutputsRow
+		if err := rows.Scan(&i.StackID, &i.Number, &i.Outputs); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const listStates = `-- name: ListStates :many
 SELECT number, run_id, serial, late, created_at FROM states
 WHERE tenant_id = $1 AND stack_id = $2 AND ($3::bigint = 0 OR number < $3)

@@ -1,7 +1,5 @@
 -- name: ListLinks :many
-SELECT sqlc.embed(c), s.item, s.shared_key, s.status
-FROM components c JOIN stacks s ON s.tenant_id = c.tenant_id AND s.id = c.component_id
-WHERE c.tenant_id = @tenant_id AND c.stack_id = @stack_id ORDER BY c.address, c.component_id;
+SELECT * FROM components WHERE tenant_id = @tenant_id AND stack_id = @stack_id ORDER BY address, component_id;
 
 -- name: HasLinks :one
 SELECT EXISTS (SELECT FROM components WHERE tenant_id = @tenant_id AND stack_id = @stack_id);
@@ -10,33 +8,31 @@ SELECT EXISTS (SELECT FROM components WHERE tenant_id = @tenant_id AND stack_id 
 INSERT INTO components (tenant_id, stack_id, address, component_id, name, after, added_by)
 VALUES (@tenant_id, @stack_id, @address, @component_id, @name, coalesce(@after::text[], '{}'), @added_by)
 ON CONFLICT (tenant_id, stack_id, address, component_id) DO UPDATE
-SET after = excluded.after, added_by = CASE WHEN components.added_by = '' OR EXISTS (
-    SELECT FROM runs r WHERE r.tenant_id = components.tenant_id AND r.id = components.added_by AND r.id <> excluded.added_by AND r.apply_started_at IS NOT NULL
-) THEN '' ELSE excluded.added_by END;
-
--- name: RetainComponents :exec
-UPDATE stacks s SET retained = c.name || '/' || s.item = ANY(coalesce(@retained::text[], '{}')) OR s.shared_key <> '' AND s.retained
-FROM components c
-WHERE c.tenant_id = @tenant_id AND c.stack_id = @stack_id AND s.tenant_id = c.tenant_id AND s.id = c.component_id AND c.name || '/' || s.item = ANY(@declared::text[]);
-
--- name: ConfirmLinks :exec
-UPDATE components SET added_by = '' WHERE tenant_id = @tenant_id AND stack_id = @stack_id AND added_by <> '';
+SET after = excluded.after, added_by = excluded.added_by;
 
 -- name: DeleteLink :exec
 DELETE FROM components WHERE tenant_id = @tenant_id AND stack_id = @stack_id AND address = @address AND component_id = @component_id;
 
--- name: DisownComponents :execrows
-WITH disowned AS (
-    UPDATE stacks s SET parent_id = '' FROM components c
-    WHERE c.tenant_id = @tenant_id AND c.stack_id = @stack_id AND s.tenant_id = c.tenant_id AND s.id = c.component_id AND s.parent_id = c.stack_id
-)
-DELETE FROM components c WHERE c.tenant_id = @tenant_id AND c.stack_id = @stack_id;
+-- name: FindUser :one
+SELECT stack_id FROM components WHERE tenant_id = @tenant_id AND component_id = @component_id LIMIT 1;
 
--- name: FindOtherUser :one
-SELECT stack_id FROM components
-WHERE tenant_id = @tenant_id AND component_id = @component_id AND NOT (stack_id = @stack_id AND address = @address)
-  AND stack_id <> ALL(coalesce(@but::text[], '{}'))
-LIMIT 1;
+-- name: CountUsers :one
+SELECT count(*) FROM (SELECT FROM components WHERE tenant_id = @tenant_id AND component_id = @component_id LIMIT @up_to) users;
+
+-- name: FindProtectedComponent :one
+-- A protected stack that would be destroyed with this one, at any depth.
+WITH RECURSIVE owned AS (
+    SELECT c.component_id, c.address::text AS address FROM components c WHERE c.tenant_id = @tenant_id AND c.stack_id = @stack_id
+    UNION ALL
+    SELECT c.component_id, (owned.address || '.' || c.address)::text COLLATE "C"
+    FROM owned
+    JOIN stacks p ON p.tenant_id = @tenant_id AND p.id = owned.component_id AND p.shared_key = '' AND NOT p.retained
+    JOIN components c ON c.tenant_id = @tenant_id AND c.stack_id = p.id
+)
+SELECT owned.address::text AS address, s.id, s.protected_by
+FROM owned JOIN stacks s ON s.tenant_id = @tenant_id AND s.id = owned.component_id
+WHERE s.protected_by <> '' AND s.shared_key = '' AND NOT s.retained AND s.status <> 'destroyed'
+ORDER BY owned.address LIMIT 1;
 
 -- name: HaveUserInCommon :one
 SELECT EXISTS (
@@ -53,22 +49,17 @@ SELECT EXISTS (SELECT FROM runs WHERE tenant_id = @tenant_id AND stack_id = @sta
 -- name: ListRunsUnder :many
 SELECT * FROM runs WHERE tenant_id = @tenant_id AND root_id = @root_id AND root_id <> '' ORDER BY id;
 
--- name: Wake :exec
-INSERT INTO wakeups (tenant_id, workspace_id, run_id) VALUES (@tenant_id, @workspace_id, @run_id);
+-- name: ListTreeStacks :many
+SELECT DISTINCT stack_id FROM runs WHERE tenant_id = @tenant_id AND root_id = @root_id AND root_id <> '';
 
--- name: WakeUsers :exec
-INSERT INTO wakeups (tenant_id, workspace_id, run_id)
-SELECT DISTINCT r.tenant_id, r.workspace_id, CASE WHEN r.root_id = '' THEN r.id ELSE r.root_id END
-FROM components c
-JOIN runs r ON r.tenant_id = c.tenant_id AND r.stack_id = c.stack_id AND r.finished_at IS NULL AND NOT r.aside
-WHERE c.tenant_id = @tenant_id AND c.component_id = @component_id;
+-- name: ListTreePlans :many
+SELECT run_id, review, secrets, effects FROM plans WHERE tenant_id = @tenant_id AND run_id = ANY(@run_ids::text[]);
 
--- name: ListWakeups :many
-SELECT tenant_id, workspace_id, run_id FROM (SELECT * FROM wakeups ORDER BY id LIMIT @max_rows) oldest
-GROUP BY tenant_id, workspace_id, run_id ORDER BY min(id);
+-- name: ListLeasedRuns :many
+SELECT run_id FROM leases WHERE tenant_id = @tenant_id AND run_id = ANY(@run_ids::text[]);
 
--- name: TakeWakeups :execrows
-DELETE FROM wakeups WHERE tenant_id = @tenant_id AND run_id = @run_id;
+-- name: HasQueuedRunUnder :one
+SELECT EXISTS (SELECT FROM runs WHERE tenant_id = @tenant_id AND root_id = @root_id AND root_id <> '' AND status = 'queued');
 
 -- name: ListComponents :many
 SELECT c.stack_id, p.name AS stack_name, c.address, c.component_id, s.name, s.item, s.version, s.status, (s.shared_key <> '')::boolean AS shared

@@ -6,7 +6,13 @@ INSERT INTO runs (
     @tenant_id, @id, @stack_id, @workspace_id, @parent_id, @root_id, @path, @coordinates, @action, @preview, @aside, @scheduled,
     @status, @message, @version, @inputs, @options, @stack_was, @requested_by, @requested_for, @preapproved_by
 )
-RETURNING *;
+RETURNING created_at;
+
+-- name: SetLeftovers :exec
+UPDATE runs SET leftovers = @leftovers WHERE tenant_id = @tenant_id AND id = @id;
+
+-- name: GetLeftovers :one
+SELECT leftovers FROM runs WHERE tenant_id = @tenant_id AND id = @id;
 
 -- name: FindRunByDigest :one
 SELECT * FROM runs
@@ -34,8 +40,8 @@ UPDATE runs
 SET status = @status, message = @message, fence = @fence, lost_leases = @lost_leases,
     plan_digest = @plan_digest, planned_state = @planned_state, changes = @changes, needs_approval = @needs_approval,
     released = @released, failure = @failure, denied = @denied,
-    former_digests = @former_digests, expires_at = @expires_at, leftovers = @leftovers, approved_by = @approved_by, approved_for = @approved_for,
-    cancelled_by = @cancelled_by, cancel_forced = @cancel_forced,
+    former_digests = @former_digests, expires_at = @expires_at, approved_by = @approved_by, approved_for = @approved_for,
+    stop_reason = @stop_reason, cancelled_by = @cancelled_by, cancel_forced = @cancel_forced, needed = @needed,
     queued_at = @queued_at, apply_started_at = @apply_started_at, finished_at = @finished_at
 WHERE tenant_id = @tenant_id AND id = @id;
 

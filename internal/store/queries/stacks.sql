@@ -6,13 +6,16 @@ INSERT INTO stacks (
     @tenant_id, @id, @workspace_id, @name, @item, @version, @external_ref, @owner, @ordered_by, @status, @inputs, @lineage, @engine_name, @run_id,
     @preview, @adopting, @component, @parent_id, @shared_key, @retained, @drift_due_at, @expires_at, @expiry_due_at
 )
-RETURNING *;
+RETURNING created_at;
 
 -- name: GetStack :one
 SELECT * FROM stacks WHERE tenant_id = @tenant_id AND id = @id;
 
 -- name: LockStack :one
 SELECT * FROM stacks WHERE tenant_id = @tenant_id AND id = @id FOR NO KEY UPDATE;
+
+-- name: LockStacks :many
+SELECT * FROM stacks WHERE tenant_id = @tenant_id AND id = ANY(@ids::text[]) ORDER BY id FOR NO KEY UPDATE;
 
 -- name: TryLockStack :one
 SELECT * FROM stacks WHERE tenant_id = @tenant_id AND id = @id FOR NO KEY UPDATE SKIP LOCKED;

@@ -11,6 +11,11 @@ SELECT file FROM states WHERE tenant_id = @tenant_id AND stack_id = @stack_id AN
 -- name: GetStateOutputs :one
 SELECT outputs FROM states WHERE tenant_id = @tenant_id AND stack_id = @stack_id AND number = @number;
 
+-- name: ListShownOutputs :many
+SELECT v.stack_id, v.number, v.outputs FROM stacks s
+JOIN states v ON v.tenant_id = s.tenant_id AND v.stack_id = s.id AND v.number = coalesce(s.outputs_state, s.state_number)
+WHERE s.tenant_id = @tenant_id AND s.id = ANY(@stack_ids::text[]);
+
 -- name: HighestSerial :one
 -- Among the states that a run stored and the one that it started from.
 SELECT coalesce(max(serial), 0)::bigint FROM states

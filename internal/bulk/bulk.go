@@ -1,0 +1,154 @@
+// Package bulk orders one stack for each row of a spreadsheet.
+package bulk
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/stackyard/stackyard/internal/access"
+	"github.com/stackyard/stackyard/internal/fault"
+	"github.com/stackyard/stackyard/internal/stack"
+	"github.com/stackyard/stackyard/internal/store"
+	"github.com/stackyard/stackyard/internal/store/db"
+)
+
+// A Service takes bulk orders.
+type Service struct {
+	db     *store.Store
+	stacks *stack.Service
+}
+
+// NewService returns a Service.
+func NewService(db *store.Store, stacks *stack.Service) *Service {
+	return &Service{db: db, stacks: stacks}
+}
+
+// An Order asks for one stack for each row of a CSV file.
+type Order struct {
+	Workspace string
+	Item      string
+	Version   string
+	Key       string   // the heading of the column that tells the rows apart; by default the first
+	Ignore    []string // headings of columns that are no inputs
+	DryRun    bool
+	File      io.Reader
+}
+
+// Order checks every row, and then orders the new ones in one transaction: all, or none.
+// A row's stack is named ITEM-KEY, which is how the row is known when it comes again.
+func (s *Service) Order(ctx context.Context, actor access.Actor, o Order) (Report, error) {
+	check, err := s.stacks.NewOrderCheck(ctx, actor, o.Workspace, o.Item, o.Version)
+	if err != nil {
+		return Report{}, err
+	}
+	file, err := io.ReadAll(o.File)
+	if err != nil {
+		return Report{}, err
+	}
+	l, err := readLayout(file, o, &check.Version.Schema)
+	if err != nil {
+		return Report{}, err
+	}
+	rows, err := checkRows(ctx, l, check)
+	if err != nil {
+		return Report{}, err
+	}
+	report := Report{Workspace: check.Workspace.Name, Item: o.Item, Version: check.Version.Name, Key: l.Headings[l.key]}
+	err = s.db.InTx(ctx, func(tx *store.Tx) (err error) {
+		if err := tx.LockName(ctx, actor.TenantID, "bulk/"+check.Workspace.ID+"/"+o.Item); err != nil {
+			return fmt.Errorf("lock the item's bulk orders: %w", err)
+		}
+		report.Rows, err = s.compareRows(ctx, tx, actor, o.Item, rows)
+		if err != nil {
+			return err
+		}
+		if o.DryRun {
+			return nil
+		}
+		report.ID = store.NewID("blk")
+		return s.orderRows(ctx, tx, actor, check.Workspace.ID, rows, report)
+	})
+	if err != nil {
+		return Report{}, err
+	}
+	if o.DryRun {
+		return report, nil
+	}
+	return s.Get(ctx, actor, report.ID)
+}
+
+// compareRows holds each row against the live stack that has its name, if there is one.
+func (s *Service) compareRows(ctx context.Context, tx *store.Tx, actor access.Actor, item string, rows []checkedRow) ([]Row, error) {
+	orders := make([]stack.CheckedOrder, len(rows))
+	for i, row := range rows {
+		orders[i] = row.order
+	}
+	namesakes, err := s.stacks.FindNamesakes(ctx, tx, actor, orders)
+	if err != nil {
+		return nil, err
+	}
+	var faults fault.Fields
+	results := make([]Row, len(rows))
+	for i, row := range rows {
+		results[i] = Row{Number: row.number, Key: row.key, Outcome: New}
+		existing := namesakes[i]
+		if existing == nil {
+			continue
+		}
+		path := fmt.Sprintf("row %d", row.number)
+		switch {
+		case existing.Item != item:
+			faults.Add(path, "would be named %q, as a stack of the item %s is", row.name, existing.Item)
+		case existing.Name != row.name:
+			faults.Add(path, "has a key that differs only in letter case from that of the stack %q", existing.Name)
+		}
+		results[i].StackID = existing.ID
+		results[i].StackStatus = existing.Status
+		results[i].Changed = existing.Changed
+		results[i].Outcome = Unchanged
+		if len(existing.Changed) > 0 {
+			results[i].Outcome = Changed
+		}
+	}
+	return results, faults.Err()
+}
+
+// orderRows fills in the report's new rows, and stores it.
+func (s *Service) orderRows(ctx context.Context, tx *store.Tx, actor access.Actor, workspaceID string, rows []checkedRow, report Report) (err error) {
+	var runIDs []string
+	for i, row := range rows {
+		result := &report.Rows[i]
+		if result.Outcome != New {
+			continue
+		}
+		result.StackID, result.RunID, err = s.stacks.Create(ctx, tx, actor, row.order)
+		if err != nil {
+			return explainFailure(err, row)
+		}
+		runIDs = append(runIDs, result.RunID)
+	}
+	encoded, err := json.Marshal(report)
+	if err != nil {
+		return fmt.Errorf("encode the report: %w", err)
+	}
+	return tx.CreateBulkOrder(ctx, db.CreateBulkOrderParams{
+		TenantID:    actor.TenantID,
+		ID:          report.ID,
+		WorkspaceID: workspaceID,
+		Report:      encoded,
+		RunIds:      runIDs,
+	})
+}
+
+func explainFailure(err error, row checkedRow) error {
+	if refusal, isRefused := errors.AsType[*fault.Error](err); isRefused {
+		return fault.New(refusal.Code, "No row was ordered, because of row %d: %s", row.number, refusal.Message)
+	}
+	if stack.IsNameTaken(err) {
+		return fault.New(fault.NameTaken, "No row was ordered, because a stack named %q has just been. Send the file again.", row.name)
+	}
+	return err
+}

@@ -1,0 +1,160 @@
+package start
+
+import (
+	"context"
+	"encoding/json"
+
+	"github.com/stackyard/stackyard/internal/access"
+	"github.com/stackyard/stackyard/internal/catalog"
+	"github.com/stackyard/stackyard/internal/fault"
+	"github.com/stackyard/stackyard/internal/lifecycle"
+	"github.com/stackyard/stackyard/internal/module"
+	"github.com/stackyard/stackyard/internal/seal"
+	"github.com/stackyard/stackyard/internal/stack/internal/stacktx"
+	"github.com/stackyard/stackyard/internal/workspace"
+)
+
+// A Request asks for a run on a stack that exists.
+type Request struct {
+	Action  lifecycle.Action
+	Mode    lifecycle.Mode
+	Trigger lifecycle.Trigger
+	Version string // by default the stack's
+
+	Inputs map[string]json.RawMessage // merged over the stack's
+	Form   bool                       // the inputs are text, and a blank keeps the stack's
+	Unset  []string
+
+	Replace  []string
+	Imports  []module.Import // if nil, those of an order that has not made anything yet
+	Harmless bool            // a destructive plan is refused
+}
+
+// A drafter checks one request against a locked stack.
+type drafter struct {
+	tx        *stacktx.Tx
+	stack     *lifecycle.Stack
+	request   Request
+	current   *catalog.Version // the stack's
+	version   *catalog.Version // the run's
+	workspace *workspace.Workspace
+
+	given  seal.Values // by the request
+	draft  lifecycle.RunDraft
+	faults fault.Fields
+}
+
+// Draft checks a request against a locked stack, and changes nothing. After a refusal, the transaction can go on.
+func Draft(ctx context.Context, tx *stacktx.Tx, stack *lifecycle.Stack, r Request) (lifecycle.RunDraft, error) {
+	if err := Admit(ctx, tx, stack, r); err != nil {
+		return lifecycle.RunDraft{}, err
+	}
+	d := drafter{tx: tx, stack: stack, request: r}
+	if err := d.begin(ctx); err != nil {
+		return lifecycle.RunDraft{}, err
+	}
+	if !r.Action.Traits().ChangesResources { // with nothing given, there is nothing for the caller to mend
+		return d.draft, nil
+	}
+	if err := d.check(ctx); err != nil {
+		return lifecycle.RunDraft{}, err
+	}
+	return d.draft, d.faults.Err()
+}
+
+// begin drafts the run with the stack's inputs and version, and over those the request's.
+func (d *drafter) begin(ctx context.Context) (err error) {
+	d.current, err = d.tx.Version(ctx, d.stack, "")
+	if err != nil {
+		return err
+	}
+	d.version = d.current
+	if name := d.request.Version; name != "" && name != d.stack.Version {
+		d.version, err = d.tx.Version(ctx, d.stack, name)
+		if err != nil {
+			return err
+		}
+	}
+	d.workspace, err = d.tx.WorkspaceSettings(ctx, d.stack)
+	if err != nil {
+		return err
+	}
+	currentRun, err := d.tx.CurrentRun(ctx, d.stack)
+	if err != nil {
+		return err
+	}
+	hasLinks, err := d.tx.HasLinks(ctx, d.stack)
+	if err != nil {
+		return err
+	}
+	d.given, d.faults = ReadInputs(&d.version.Schema, d.workspace, d.request.Inputs, d.request.Form)
+	d.draft = lifecycle.RunDraft{
+		Action:         d.request.Action,
+		Mode:           d.request.Mode,
+		Trigger:        d.request.Trigger,
+		Version:        d.version.Name,
+		Inputs:         mergeInputs(&d.current.Schema, &d.version.Schema, d.stack.Inputs, d.given, d.request, &d.faults),
+		HasComponents:  hasLinks || d.version.Schema.Coordinates() || d.stack.ManifestOutputs != nil,
+		BesideApproval: currentRun.Status == lifecycle.AwaitingApproval,
+	}
+	return nil
+}
+
+func (d *drafter) check(ctx context.Context) (err error) {
+	if d.request.Action.Traits().Converges {
+		err = d.checkUpdate(ctx)
+	} else {
+		err = d.checkDestroy(ctx)
+	}
+	if err != nil {
+		return err
+	}
+	guard := NewAddressGuard(d.workspace, d.version)
+	trusted := trustedInputs(d.tx.Actor, d.stack, d.current, d.version, d.given)
+	d.faults = Besides(d.faults, guard.CheckInputs(d.draft.Inputs, stacktx.Surroundings(d.stack, d.workspace), trusted))
+	return nil
+}
+
+// checkUpdate also gives the draft its options.
+func (d *drafter) checkUpdate(ctx context.Context) error {
+	around := stacktx.Surroundings(d.stack, d.workspace)
+	faults, err := NewInspection(d.tx.Catalog, d.stack.TenantID).Check(ctx, &d.version.Schema, d.draft.Inputs, around)
+	if err != nil {
+		return err
+	}
+	if d.version != d.current {
+		checkSilentRenames(&d.current.Schema, &d.version.Schema, d.stack.Inputs, d.draft.Inputs, around, d.request.Unset, &faults)
+	}
+	d.draft.Options, err = d.options(ctx, &faults)
+	d.draft.Options.Harmless = d.request.Harmless
+	d.faults = Besides(d.faults, faults)
+	return err
+}
+
+func (d *drafter) options(ctx context.Context, faults *fault.Fields) (lifecycle.Options, error) {
+	r := d.request
+	if r.Imports == nil && len(r.Replace) == 0 {
+		return d.tx.LastImports(ctx, d.stack)
+	}
+	objects, err := d.tx.Objects(ctx, d.stack, d.stack.StateNumber)
+	if err != nil {
+		return lifecycle.Options{}, err
+	}
+	options := CheckOptions(r.Replace, r.Imports, objects, faults)
+	options.ByApprover = d.tx.Actor.MayIn(access.Approve, d.stack.WorkspaceID) == nil
+	return options, nil
+}
+
+// checkDestroy leaves out the validation blocks: a stack with nothing in it can be destroyed whatever they say.
+func (d *drafter) checkDestroy(ctx context.Context) error {
+	last, err := d.tx.LastApply(ctx, d.stack)
+	if err != nil {
+		return err
+	}
+	schema := &d.version.Schema
+	inputs := d.draft.Inputs
+	around := stacktx.Surroundings(d.stack, d.workspace)
+	last.Restore(schema, inputs, around.WorkspaceVariables, d.workspace.RevealFor(schema.Env(inputs)).Env)
+	d.faults = Besides(d.faults, schema.Check(inputs, schema.Resolve(inputs, around)))
+	return nil
+}

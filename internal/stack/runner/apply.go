@@ -1,0 +1,104 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/stackyard/stackyard/internal/claim"
+	"github.com/stackyard/stackyard/internal/lifecycle"
+	"github.com/stackyard/stackyard/internal/seal"
+	"github.com/stackyard/stackyard/internal/stack/claims"
+	"github.com/stackyard/stackyard/internal/stack/record"
+)
+
+// StartApply is the point of no return: once it has succeeded, this run is never planned or applied
+// again, and the stack has the run's inputs and version. The worker must not apply unless it returns nil.
+// It returns ErrLeaseGone also if it finds that the plan may no longer be applied.
+func (s *Service) StartApply(ctx context.Context, lease Lease, secrets record.Secrets) error {
+	var hasStarted bool
+	err := s.withRun(ctx, lease, func(l lockedRun) error {
+		if l.run.Status != lifecycle.Applying { // otherwise the answer to an earlier call was lost
+			if err := l.startApply(ctx, secrets); err != nil {
+				return err
+			}
+		}
+		hasStarted = l.run.Status == lifecycle.Applying
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	if !hasStarted {
+		return ErrLeaseGone
+	}
+	return nil
+}
+
+// startApply ends the lease instead if anything has happened since the plan that speaks against applying it.
+func (l lockedRun) startApply(ctx context.Context, secrets record.Secrets) error {
+	if !l.run.HasPlan() {
+		return errors.New("start apply: the run has no plan")
+	}
+	mask := secrets.Mask()
+	since, err := l.sincePlan(ctx, mask)
+	if err != nil {
+		return fmt.Errorf("check the plan: %w", err)
+	}
+	if ending, isHeld := lifecycle.HoldBack(l.stack, l.run, since, time.Now()); isHeld {
+		return l.endLease(ctx, ending)
+	}
+	conflict, err := claims.Reserve(ctx, l.tx, l.stack, l.run, mask)
+	if err != nil {
+		return err
+	}
+	if conflict != "" {
+		return l.endLease(ctx, lifecycle.Refused(conflict))
+	}
+	if err := l.tx.SetSecrets(ctx, l.run, secrets); err != nil { // credentials may have changed since the plan
+		return err
+	}
+	if err := lifecycle.StartApply(l.stack, l.run, time.Now()); err != nil {
+		return err
+	}
+	return l.tx.Save(ctx, l.stack, l.run)
+}
+
+func (l lockedRun) sincePlan(ctx context.Context, mask seal.Mask) (since lifecycle.SincePlan, err error) {
+	gate, err := l.gate(ctx)
+	if err != nil {
+		return since, err
+	}
+	since.Workspace = gate.Workspace
+	since.PoliciesChanged, err = l.tx.Queries.PoliciesHaveChanged(ctx, l.stack.WorkspaceID, l.run.TenantID, l.run.ID)
+	if err != nil {
+		return since, err
+	}
+	since.Paused, err = l.tx.Queries.IsPaused(ctx)
+	if err != nil {
+		return since, err
+	}
+	if l.run.Plan.NeedsApproval {
+		return since, nil
+	}
+	review, _, err := l.tx.Review(ctx, l.run)
+	if err != nil {
+		return since, err
+	}
+	since.WouldWait = gate.WhyWait(review.Masked(mask)) != ""
+	return since, nil
+}
+
+// SaveTargets replaces, for a run that has applied, where its providers point and the environment that they had.
+func (s *Service) SaveTargets(ctx context.Context, lease Lease, targets claim.Targets, env seal.Values) error {
+	return s.withRun(ctx, lease, func(l lockedRun) error {
+		effects, err := l.tx.Effects(ctx, l.run)
+		if err != nil {
+			return err
+		}
+		effects.Targets = targets
+		effects.Env = env
+		return l.tx.SetEffects(ctx, l.run, effects)
+	})
+}

@@ -1,0 +1,175 @@
+package runner
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/stackyard/stackyard/internal/access"
+	"github.com/stackyard/stackyard/internal/catalog"
+	"github.com/stackyard/stackyard/internal/engine"
+	"github.com/stackyard/stackyard/internal/lifecycle"
+	"github.com/stackyard/stackyard/internal/module"
+	"github.com/stackyard/stackyard/internal/policy"
+	"github.com/stackyard/stackyard/internal/seal"
+	"github.com/stackyard/stackyard/internal/stack/internal/stacktx"
+	"github.com/stackyard/stackyard/internal/stack/record"
+	"github.com/stackyard/stackyard/internal/state"
+	"github.com/stackyard/stackyard/internal/workspace"
+)
+
+// A Task is all that a worker needs for a run. It is full of secrets.
+type Task struct {
+	Stack *lifecycle.Stack
+	Run   *lifecycle.Run
+
+	Version  *catalog.Version
+	Module   engine.Module // for a parked run, with its plan
+	State    *state.Snapshot
+	Last     record.LastApply
+	Secrets  record.Secrets // of earlier runs
+	LastLine int32          // the number of the log's last line so far
+
+	// Parked is set if the run was planned under an earlier lease. Otherwise the next two are.
+	Parked   *record.ParkedPlan
+	Policies []policy.Policy
+	Facts    policy.Facts
+}
+
+// Task loads a leased run.
+func (s *Service) Task(ctx context.Context, lease Lease) (*Task, error) {
+	t, err := s.loadRun(ctx, lease)
+	if err != nil {
+		return nil, err
+	}
+	if t.Run.HasPlan() {
+		err = s.loadParked(ctx, t)
+	} else {
+		err = s.loadFresh(ctx, t)
+	}
+	if err != nil {
+		return nil, err
+	}
+	t.Module.Workspace = t.Version.EngineWorkspace(t.Stack.TerraformWorkspace)
+	return t, nil
+}
+
+func (s *Service) loadRun(ctx context.Context, lease Lease) (t *Task, err error) {
+	t = &Task{}
+	t.Stack, err = s.db.Stack(ctx, lease.TenantID, lease.StackID)
+	if err != nil {
+		return nil, err
+	}
+	t.Run, err = s.db.Run(ctx, lease.TenantID, lease.RunID)
+	if err != nil {
+		return nil, err
+	}
+	t.Version, err = s.db.Catalog.Version(ctx, access.Service(lease.TenantID), t.Stack.Item, t.Run.Version)
+	if err != nil {
+		return nil, err
+	}
+	t.State, err = s.db.CurrentState(ctx, t.Stack)
+	if err != nil {
+		return nil, err
+	}
+	t.LastLine, err = s.db.Queries.LastLogLine(ctx, lease.TenantID, lease.RunID)
+	if err != nil {
+		return nil, fmt.Errorf("read the log: %w", err)
+	}
+	if t.Run.Action != lifecycle.Create {
+		t.Last, err = s.db.LastApply(ctx, t.Stack)
+	}
+	return t, err
+}
+
+func (s *Service) loadParked(ctx context.Context, t *Task) (err error) {
+	t.Secrets, err = s.db.Secrets(ctx, t.Run)
+	if err != nil {
+		return err
+	}
+	t.Parked, err = s.db.ParkedPlan(ctx, t.Run)
+	if err != nil {
+		return err
+	}
+	t.Module = engine.Module{Engine: t.Version.Engine, Subdir: t.Version.Subdir, Files: t.Parked.Files}
+	return nil
+}
+
+// loadFresh adds what it takes to make a plan.
+func (s *Service) loadFresh(ctx context.Context, t *Task) (err error) {
+	t.Secrets, err = s.db.InheritedSecrets(ctx, t.Stack)
+	if err != nil {
+		return err
+	}
+	t.Module, err = s.items.Module(ctx, access.Service(t.Stack.TenantID), t.Version)
+	if err != nil {
+		return err
+	}
+	if err := s.borrowProviders(ctx, t); err != nil {
+		return err
+	}
+	root := module.Root{Files: t.Module.Files, Dir: t.Module.Subdir}
+	if err := root.AddImports(t.Run.Options.Imports); err != nil {
+		return err
+	}
+	return s.loadPolicies(ctx, t)
+}
+
+// borrowProviders lets a version that has dropped a provider destroy that provider's resources.
+// It looks in the stack's version first, and after an upgrade that failed part-way, in the item's others.
+func (s *Service) borrowProviders(ctx context.Context, t *Task) error {
+	missing, err := t.Module.Lacks(t.State.Providers())
+	if err != nil {
+		return err
+	}
+	if len(missing) == 0 {
+		return nil
+	}
+	service := access.Service(t.Stack.TenantID)
+	item, err := s.items.Item(ctx, service, t.Version.Item)
+	if err != nil {
+		return err
+	}
+	first := slices.IndexFunc(item.Versions, func(v *catalog.Version) bool { return v.Name == t.Stack.Version })
+	for _, version := range slices.Concat(item.Versions[first:], item.Versions[:first]) {
+		if len(missing) == 0 || version.Status != catalog.Ready {
+			continue
+		}
+		lender, err := s.items.Module(ctx, service, version)
+		if err != nil {
+			return err
+		}
+		missing, err = t.Module.Borrow(lender, missing)
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Settings are what a run's next engine command gets.
+type Settings struct {
+	Variables seal.Values
+	Shared    workspace.Settings // the workspace's, with the stack's own environment variables
+	Restored  []string           // of a destroy: the names of the values that come from the last apply
+}
+
+// Settings returns a task's settings as they are at this moment.
+func (s *Service) Settings(ctx context.Context, t *Task) (Settings, error) {
+	w, err := s.db.WorkspaceSettings(ctx, t.Stack)
+	if err != nil {
+		return Settings{}, err
+	}
+	schema := &t.Version.Schema
+	inputs := t.Run.Inputs
+	around := stacktx.Surroundings(t.Stack, w)
+	settings := Settings{Shared: w.RevealFor(schema.Env(inputs))}
+	if t.Run.Action == lifecycle.Destroy {
+		settings.Restored = t.Last.Restore(schema, inputs, around.WorkspaceVariables, settings.Shared.Env)
+	}
+	resolved := schema.Resolve(inputs, around)
+	maps.Copy(resolved.Values, t.Run.Options.Wired)
+	settings.Variables = resolved.Values
+	return settings, resolved.Faults.Err()
+}

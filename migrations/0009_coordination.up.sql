@@ -13,6 +13,9 @@ WHERE r.cancelled_by <> '' OR r.status = 'cancelled' AND r.message LIKE 'The pla
 -- On a shared component's run: the turn has come of a user that waits for it.
 ALTER TABLE runs ADD COLUMN needed boolean NOT NULL DEFAULT false;
 
+-- On a run that coordinates: what had been applied beneath it when it last asked for approval, in sentences.
+ALTER TABLE runs ADD COLUMN done_so_far text NOT NULL DEFAULT '';
+
 CREATE INDEX queued_runs_by_root ON runs (root_id, tenant_id) WHERE status = 'queued' AND root_id <> '';
 
 -- A routine wakeup only tells of progress. After a round that fails, a wakeup is due later with each try.

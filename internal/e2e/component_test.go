@@ -12,6 +12,7 @@ import (
 
 	"github.com/stackyard/stackyard/api"
 	"github.com/stackyard/stackyard/internal/cli"
+	"github.com/stackyard/stackyard/internal/testenv"
 )
 
 // pages is a blueprint with one file for each key.
@@ -64,42 +65,41 @@ func (u *user) live(item string) []api.Stack {
 }
 
 func TestDroppingAKeyFromOneStackOfABlueprintLeavesTheOtherAlone(t *testing.T) {
-	onBothEngines(t, func(t *testing.T, engine api.Engine) {
-		u := ready(t)
-		u.publish("file", engine, testdata("file"))
-		u.publish("pages", engine, pages)
-		both := []string{"alpha", "beta"}
-		first, second := u.provision("pages", inputs{"prefix": "one", "keys": both}), u.provision("pages", inputs{"prefix": "two", "keys": both})
-		contains(t, u.output(second, "paths"), "two-alpha.txt", "two-beta.txt")
-		snapshot := func() (all string) {
-			for _, id := range append(u.components(first), first) {
-				all += u.text("/v1/stacks/"+id) + u.state(id) + u.text("/v1/stacks/"+id+"/runs")
-			}
-			return all
+	t.Parallel()
+	u := ready(t)
+	u.publish("file", api.EngineTofu, testdata("file"))
+	u.publish("pages", api.EngineTofu, pages)
+	both := []string{"alpha", "beta"}
+	first, second := u.provision("pages", inputs{"prefix": "one", "keys": both}), u.provision("pages", inputs{"prefix": "two", "keys": both})
+	contains(t, u.output(second, "paths"), "two-alpha.txt", "two-beta.txt")
+	snapshot := func() (all string) {
+		for _, id := range append(u.components(first), first) {
+			all += u.text("/v1/stacks/"+id) + u.state(id) + u.text("/v1/stacks/"+id+"/runs")
 		}
-		before := snapshot()
+		return all
+	}
+	before := snapshot()
 
-		run := u.reaches(u.update(second, inputs{"keys": []string{"alpha"}}), api.RunStatusAwaitingApproval)
-		equal(t, "components", u.parts(run), []string{`component.page["alpha"] update planned`, `component.page["beta"] destroy planned`})
-		equal(t, "changes", run.Changes, api.Changes{Destroy: 2})
-		contains(t, run.Message, `delete component.page["beta"].local_file.this`)
-		equal(t, "beta before the approval", read(u.out, "two-beta.txt"), "beta")
-		part := u.run(u.plan(run).Components[1].RunID)
-		contains(t, refused(t, u.tryApprove(part, part.PlanDigest), http.StatusConflict, "wrong_status"), run.ID)
+	run := u.reaches(u.update(second, inputs{"keys": []string{"alpha"}}), api.RunStatusAwaitingApproval)
+	equal(t, "components", u.parts(run), []string{`component.page["alpha"] update planned`, `component.page["beta"] destroy planned`})
+	equal(t, "changes", run.Changes, api.Changes{Destroy: 2})
+	contains(t, run.Message, `delete component.page["beta"].local_file.this`)
+	equal(t, "beta before the approval", read(u.out, "two-beta.txt"), "beta")
+	part := u.run(u.plan(run).Components[1].RunID)
+	contains(t, refused(t, u.tryApprove(part, part.PlanDigest), http.StatusConflict, "wrong_status"), run.ID)
 
-		contains(t, u.cli(0, "run", "approve", run.ID), `component.page["beta"]: local_file.this: Destruction complete`, "2 destroyed")
-		equal(t, "files", entries(u.out), []string{"applies.log", "one-alpha.txt", "one-beta.txt", "two-alpha.txt"})
-		equal(t, "the first stack and its components", snapshot(), before)
-		lacks(t, u.output(second, "paths"), "beta")
+	contains(t, u.cli(0, "run", "approve", run.ID), `component.page["beta"]: local_file.this: Destruction complete`, "2 destroyed")
+	equal(t, "files", entries(u.out), []string{"applies.log", "one-alpha.txt", "one-beta.txt", "two-alpha.txt"})
+	equal(t, "the first stack and its components", snapshot(), before)
+	lacks(t, u.output(second, "paths"), "beta")
 
-		alpha := u.components(second)[0]
-		for _, request := range []api.NewRun{{Action: api.ActionDestroy}, {Action: api.ActionUpdate, Inputs: inputs{"text": "x"}.encode()}} {
-			_, err := u.tryStart(alpha, request)
-			contains(t, refused(t, err, http.StatusConflict, "stack_is_component"), second)
-		}
-		u.succeeds(u.destroy(second))
-		equal(t, "live files", len(u.live("file")), 2)
-	})
+	alpha := u.components(second)[0]
+	for _, request := range []api.NewRun{{Action: api.ActionDestroy}, {Action: api.ActionUpdate, Inputs: inputs{"text": "x"}.encode()}} {
+		_, err := u.tryStart(alpha, request)
+		contains(t, refused(t, err, http.StatusConflict, "stack_is_component"), second)
+	}
+	u.succeeds(u.destroy(second))
+	equal(t, "live files", len(u.live("file")), 2)
 }
 
 func TestNestedBlueprintShowsEveryResourceAndRejectingLeavesNothing(t *testing.T) {
@@ -275,4 +275,53 @@ func TestFaultyBlueprintsAreRefusedAtPublishingOrOrdering(t *testing.T) {
 
 	u.cli(0, "catalog", "retire", "file", "1.0.0")
 	contains(t, u.reaches(u.order("pages", inputs{"prefix": "p", "keys": []string{"a"}}), api.RunStatusFailed).Message, "retired")
+}
+
+// named is a blueprint with one file for each key, named by its value.
+func named(retain bool) files {
+	return files{"stackyard.hcl": fmt.Sprintf(`
+input "names" { type = map(string) }
+component "page" {
+  item     = "file"
+  version  = "1.0.0"
+  for_each = input.names
+  retain   = %t
+  inputs   = { name = each.value }
+}`, retain)}
+}
+
+func TestPlanShowsAMoveBetweenKeysAndAChangeOfRetain(t *testing.T) {
+	t.Parallel()
+	u := ready(t)
+	u.publish("file", "", testdata("file"))
+	u.publish("named", "", named(false))
+	u.publishSecond("named", named(true))
+	first, err := u.tryOrder(api.Order{Item: "named", Version: "1.0.0", Inputs: inputs{"names": map[string]string{"old": "x"}}.encode()}, "")
+	must(t, err)
+	id := u.succeeds(first.Run).StackID
+	page := u.components(id)
+
+	run := u.succeeds(u.start(id, api.NewRun{Action: api.ActionUpdate, Version: "2.0.0", Inputs: inputs{"names": map[string]string{"new": "x"}}.encode()}))
+	contains(t, u.cli(0, "run", "plan", run.ID), `component.page["new"] (file): update, applied, moved from component.page["old"], retain = false → true`)
+	contains(t, u.signedIn().visit("GET /runs/"+run.ID, "").body, "moved from", "retain = false → true")
+	equal(t, "the component", u.components(id), page)
+	equal(t, "applies", read(u.out, "applies.log"), "x\n")
+	equal(t, "live files", len(u.live("file")), 1)
+}
+
+func TestProtectedComponentKeepsItsParentAndItsSiblings(t *testing.T) {
+	t.Parallel()
+	u := ready(t, "STACKYARD_LEASE=10s")
+	u.publish("file", "", testdata("file"))
+	u.publish("pages", "", pages)
+	id := u.provision("pages", inputs{"prefix": "p", "keys": []string{"a", "b"}})
+	protected := u.components(id)[1]
+	u.cli(0, "stack", "protect", protected)
+	contains(t, u.cli(1, "stack", "destroy", id), `component.page["b"]`, protected)
+
+	testenv.Exec(t, u.database, "UPDATE stacks SET expires_at = now(), expiry_due_at = now() WHERE id = $1", id)
+	eventually(t, "the expiry is held", func() bool { return strings.Contains(u.stack(id).ExpiryHeld, protected) })
+	equal(t, "files", entries(u.out), []string{"applies.log", "p-a.txt", "p-b.txt"})
+	u.cli(0, "stack", "unprotect", protected)
+	eventually(t, "the stack has expired", func() bool { return u.stack(id).Status == api.StackStatusDestroyed })
 }

@@ -110,3 +110,16 @@ func TestExpiryThatWasRejectedOrCancelledStaysSo(t *testing.T) {
 	u.cli(0, "stack", "extend", cancelled, "--by", "1s")
 	eventually(t, "a new expiry counts", func() bool { return u.stack(cancelled).Status == api.StackStatusDestroyed })
 }
+
+func TestRequesterDoesNotOutliveAMaximumLifetimeByCancelling(t *testing.T) {
+	u, _ := withFile(t)
+	requester := u.with("requester", "requester")
+	u.changeWorkspace(api.WorkspaceChange{MaxLifetime: "1h"})
+	id := requester.provision("file", inputs{"name": "b"})
+	u.changeWorkspace(api.WorkspaceChange{Approval: api.ApprovalRuleAlways})
+	testenv.Exec(t, u.database, "UPDATE stacks SET expires_at = now(), expiry_due_at = now() WHERE id = $1", id)
+	eventually(t, "the destroy waits", func() bool { return u.stack(id).Run.Status == api.RunStatusAwaitingApproval })
+	contains(t, requester.cli(1, "run", "cancel", u.stack(id).Run.ID), "only an approver or an admin")
+	requester.cli(0, "stack", "extend", id, "--by", "10m")
+	equal(t, "the destroy", u.stack(id).Run.Status, api.RunStatusCancelled)
+}

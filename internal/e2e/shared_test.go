@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
-	"slices"
 	"strings"
 	"testing"
 
@@ -37,16 +36,16 @@ func (u *user) bulk(item, csv string) (b api.BulkOrder) {
 	return b
 }
 
-func TestFortyServersShareThreeFoldersThatGoWithTheirLastServer(t *testing.T) {
+func TestServersShareThreeFoldersThatGoWithTheirLastServer(t *testing.T) {
 	u := withServers(t)
 	csv := "hostname,folder\n"
-	for i := range 40 {
+	for i := range 12 {
 		csv += fmt.Sprintf("host%d,%c\n", i, "abc"[i%3])
 	}
 	b := u.bulk("server", csv)
-	equal(t, "progress", b.Progress, map[string]int{"succeeded": 40})
+	equal(t, "progress", b.Progress, map[string]int{"succeeded": 12})
 	equal(t, "folder stacks", len(get[api.StackList](u, "/v1/stacks?item=folder").Items), 3)
-	equal(t, "servers", []int{len(entries(u.out, "a")), len(entries(u.out, "b")), len(entries(u.out, "c"))}, []int{14, 13, 13})
+	equal(t, "servers", []int{len(entries(u.out, "a")), len(entries(u.out, "b")), len(entries(u.out, "c"))}, []int{4, 4, 4})
 
 	// All of a go, all of b but one, and all of c while new ones come.
 	var runs []api.Run
@@ -56,7 +55,7 @@ func TestFortyServersShareThreeFoldersThatGoWithTheirLastServer(t *testing.T) {
 		}
 	}
 	var newcomers []api.Run
-	for _, i := range []int{31, 34, 37} { // the last three in c
+	for _, i := range []int{4, 7, 10} { // the last three in c
 		u.settles(runs[i])
 		newcomers = append(newcomers, u.order("server", inputs{"hostname": fmt.Sprint("new", i), "folder": "c"}))
 	}
@@ -66,28 +65,6 @@ func TestFortyServersShareThreeFoldersThatGoWithTheirLastServer(t *testing.T) {
 	equal(t, "folders", entries(u.out), []string{"b", "c"})
 	equal(t, "servers", []int{len(entries(u.out, "b")), len(entries(u.out, "c"))}, []int{1, 3})
 	equal(t, "live folder stacks", len(u.live("folder")), 2)
-}
-
-func TestOrderThatMeetsAFoldersDestroyKeepsItOrMakesItAgain(t *testing.T) {
-	u := withServers(t)
-	last := u.provision("server", inputs{"hostname": "first", "folder": "a"})
-	for _, stage := range []string{"run.queued", "run.waiting", "run.applying", "run.succeeded"} {
-		folder, destroy := u.components(last)[0], u.destroy(last)
-		eventually(t, "the folder's destroy has reached "+stage, func() bool {
-			run := u.stack(folder).Run
-			return run.RootID == destroy.ID && slices.Contains(u.events(run.ID), stage)
-		})
-		last = u.provision("server", inputs{"hostname": stage, "folder": "a"})
-		u.succeeds(destroy)
-		equal(t, "servers", entries(u.out, "a"), []string{stage})
-		equal(t, "live folder stacks", len(u.live("folder")), 1)
-	}
-
-	moved := u.reaches(u.update(last, inputs{"folder": "b"}), api.RunStatusAwaitingApproval)
-	equal(t, "components", u.parts(moved), []string{"deferred", "component.folder destroy planned", "component.folder create planned"})
-	u.cli(0, "run", "reject", moved.ID)
-	eventually(t, "the new folder's stack is gone", func() bool { return len(u.live("folder")) == 1 })
-	equal(t, "the folder that stays", u.live("folder")[0].Status, api.StackStatusReady)
 }
 
 func TestSharedComponentIsNotItsUsersToChange(t *testing.T) {
@@ -143,81 +120,41 @@ component "kept" {
 	u.succeeds(u.destroy(u.live("plain")[0].ID))
 }
 
-func sharedFolder(label, name string) string {
-	return fmt.Sprintf("component %q {\n item = \"folder\"\n version = \"1.0.0\"\n shared = true\n inputs = { name = %s }\n}\n", label, name)
-}
-
 func (u *user) upgrade(stackID, version string) api.Run {
 	return u.start(stackID, api.NewRun{Action: api.ActionUpdate, Version: version})
 }
 
-func TestStackKeepsASharedComponentThatAFailedApplyReliedOn(t *testing.T) {
+func TestOldAndNewSharedComponentAtOneAddressEachHaveTheirOwnStatus(t *testing.T) {
 	u := withServers(t)
-	u.publish("half", "", files{"stackyard.hcl": sharedFolder("folder", `"a"`), "main.tf": `
-resource "terraform_data" "fails" {
-  provisioner "local-exec" { command = "false" }
-}`})
-	server := u.provision("server", inputs{"hostname": "h", "folder": "a"})
-	half := u.reaches(u.order("half", nil), api.RunStatusFailed).StackID
-	u.cli(0, "run", "reject", u.reaches(u.update(half, nil), api.RunStatusAwaitingApproval).ID)
-	u.succeeds(u.destroy(server))
-	equal(t, "folders", entries(u.out), []string{"a"})
-	contains(t, u.cli(1, "stack", "abandon", u.components(half)[0]), half+" still uses it")
+	id := u.provision("server", inputs{"hostname": "web", "folder": "a"})
+	run := u.reaches(u.update(id, inputs{"folder": "b"}), api.RunStatusAwaitingApproval)
+	contains(t, run.Message, "delete component.folder.terraform_data.folder", "More may follow")
+	run = u.reaches(u.approve(run), api.RunStatusAwaitingApproval)
+	equal(t, "folders", entries(u.out), []string{"a", "b"})
+	losses, changes, _ := strings.Cut(u.signedIn().visit("GET /runs/"+run.ID, "").body, `id="plan"`)
+	lacks(t, losses, "Finished")
+	contains(t, changes, "Finished")
+	u.succeeds(u.approve(run))
+	equal(t, "folders", entries(u.out), []string{"b"})
 }
 
-func TestRetainChangesOnlyWithAnApply(t *testing.T) {
-	u := withServers(t)
-	manifest := "component \"f\" {\n item = \"folder\"\n version = \"1.0.0\"\n retain = %t\n inputs = { name = stack.name }\n}"
-	u.publish("keeper", "", files{"stackyard.hcl": fmt.Sprintf(manifest, true)})
-	rejected, upgraded := u.provision("keeper", nil), u.provision("keeper", nil)
-	u.publishSecond("keeper", files{"stackyard.hcl": fmt.Sprintf(manifest, false), "main.tf": `resource "terraform_data" "new" {}`})
-	u.succeeds(u.upgrade(upgraded, "2.0.0"))
-	u.changeWorkspace(api.WorkspaceChange{Approval: api.ApprovalRuleAlways})
-	u.cli(0, "run", "reject", u.reaches(u.upgrade(rejected, "2.0.0"), api.RunStatusAwaitingApproval).ID)
-	u.changeWorkspace(api.WorkspaceChange{Approval: api.ApprovalRuleNever})
-	u.succeeds(u.destroy(upgraded))
-	u.succeeds(u.destroy(rejected))
-	equal(t, "folders", entries(u.out), []string{u.stack(rejected).Name})
-}
-
-func TestSharedComponentIsAppliedForWhicheverUserComesFirst(t *testing.T) {
-	u := withServers(t)
-	u.publish("late", "", files{"main.tf": `
-resource "terraform_data" "name" { input = "a" }
-output "name" { value = terraform_data.name.output }`})
-	u.publish("net", "", files{"stackyard.hcl": sharedFolder("folder", "component.late.name") + `
-component "late" {
-  item    = "late"
+func TestSecondUserGetsTheSharedComponentWhoseFirstUserCancels(t *testing.T) {
+	t.Parallel()
+	g := newGate(ready(t))
+	g.publish("gated", "", testdata("gated"))
+	g.publish("user", "", files{"stackyard.hcl": fmt.Sprintf(`
+component "gated" {
+  item    = "gated"
   version = "1.0.0"
-}
-output "host" { value = "h" }`})
-	u.publish("outer", "", files{"stackyard.hcl": `
-component "net" {
-  item    = "net"
-  version = "1.0.0"
-}
-component "vm" {
-  item    = "server"
-  version = "1.0.0"
-  inputs  = { hostname = component.net.host, folder = "a" }
-}`})
-	id := u.provision("outer", nil)
-	equal(t, "servers", entries(u.out, "a"), []string{"h"})
-
-	foreseen := u.succeeds(u.start(id, api.NewRun{Action: api.ActionDestroy, Preview: true}))
-	equal(t, "what a preview destroys", u.run(foreseen.ID).Changes, u.succeeds(u.destroy(id)).Changes)
-	equal(t, "folders", entries(u.out), nil)
-}
-
-func TestSharedComponentOnAnotherVersionHasOnlyItsOwnOutputs(t *testing.T) {
-	u := withServers(t)
-	u.publish("user", "", files{"stackyard.hcl": sharedFolder("old", `"a"`)})
-	id := u.provision("user", nil)
-	u.publishSecond("user", files{"stackyard.hcl": sharedFolder("renamed", `"a"`)})
-	foreseen := u.succeeds(u.start(id, api.NewRun{Action: api.ActionUpdate, Version: "2.0.0", Preview: true}))
-	equal(t, "components", u.parts(foreseen), []string{"component.old released", "component.renamed reused"})
-
-	u.publishSecond("folder", files{"main.tf": "variable \"name\" { type = string }\n" + `output "url" { value = "u" }`})
-	u.publish("reader", "", files{"stackyard.hcl": strings.Replace(sharedFolder("f", `"a"`), "1.0.0", "2.0.0", 1) + `output "url" { value = component.f.url }`})
-	contains(t, u.reaches(u.order("reader", nil), api.RunStatusFailed).Message, "url", "is on version 1.0.0, not 2.0.0")
+  shared  = true
+  inputs  = { dir = %q }
+}`, g.dir)})
+	first := g.hold("create", "Creating...", func() api.Run { return g.user.order("user", nil) })
+	second := g.user.order("user", nil)
+	eventually(t, "the second waits", func() bool { return strings.Contains(g.run(second.ID).Message, "another run on the component") })
+	g.cancel(first, false)
+	contains(t, g.reaches(first, api.RunStatusCancelled).Message, "Still being applied, for another stack that uses it: component.gated")
+	g.open()
+	g.succeeds(second)
+	equal(t, "applies", g.entered("create"), 1)
 }

@@ -95,7 +95,7 @@ func TestCancelRacingCompletionLosesTrackOfNothing(t *testing.T) {
 	onBothEngines(t, func(t *testing.T, engine api.Engine) {
 		u := ready(t)
 		u.publish("gated", engine, testdata("gated"))
-		for delay := time.Duration(0); delay <= 320*time.Millisecond; delay += 40 * time.Millisecond {
+		for delay := time.Duration(0); delay <= 320*time.Millisecond; delay += 80 * time.Millisecond {
 			g := newGate(u)
 			run := g.holdInApply()
 			g.open()

@@ -7,6 +7,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stackyard/stackyard/api"
@@ -18,12 +20,15 @@ const schema7 = "9553a15"
 
 // buildRelease builds a released commit from this repository's history, and returns its binary.
 // It also compiles that release's command line against today's package api, as a user's program would be.
+// Both are built in folders that stay, beside the provider mirror, so that Go's cache serves the next time.
 func buildRelease(t *testing.T, commit string) string {
-	dir := t.TempDir()
+	dir := filepath.Join(filepath.Dir(testenv.Mirror(t)), "releases", commit)
+	must(t, os.MkdirAll(dir, 0o755))
 	build := exec.Command("sh", "-ec", `
-		git -C "$1" archive -o "$PWD/source.tar" "$2" && tar -xf source.tar
-		go build -buildvcs=false -o stackyard ./cmd/stackyard
-		rm -r api && cp -R "$1/api" "$1/go.mod" "$1/go.sum" . && go build ./internal/cli`, "-", repositoryRoot(t), commit)
+		git -C "$1" archive -o "$PWD/source.tar" "$2"
+		mkdir -p whole client && tar -xf source.tar -C whole && tar -xf source.tar -C client
+		go build -C whole -buildvcs=false -o ../stackyard ./cmd/stackyard
+		rm -r client/api && cp -R "$1/api" "$1/go.mod" "$1/go.sum" client && go build -C client ./internal/cli`, "-", repositoryRoot(t), commit)
 	build.Dir = dir
 	if output, err := build.CombinedOutput(); err != nil {
 		t.Fatalf("build %s, which needs a clone with its history: %v\n%s", commit, err, output)
@@ -41,7 +46,7 @@ func repositoryRoot(t *testing.T) string {
 type oldSite struct {
 	twoServers
 
-	waiting                                      []api.Run
+	waiting, trees                               []api.Run
 	failed, denied                               api.Run
 	onA, container, member, blueprint, withInput string
 }
@@ -109,6 +114,23 @@ output "path" { value = component.file.path }`})
 		o.rename(o.provision("tofu-file", inputs{"name": "b"}), "b2"),
 		o.rename(o.blueprint, "part2"),
 	}
+	o.leaveTreesUnfinished(t)
+}
+
+// leaveTreesUnfinished leaves trees with components that are applied, held and queued, and one that waits for another's shared component.
+func (o *oldSite) leaveTreesUnfinished(t *testing.T) {
+	o.workspace(api.NewWorkspace{Name: "trees", Approval: api.ApprovalRuleAlways, Variables: api.Values{"dir": value(o.out)}})
+	order := func(hostname, folder string) api.Run {
+		return o.orderInto("trees", "server", inputs{"hostname": hostname, "folder": folder})
+	}
+	halfDone := o.reaches(o.approve(o.reaches(order("half", "half"), api.RunStatusAwaitingApproval)), api.RunStatusAwaitingApproval)
+	first := o.reaches(order("first", "both"), api.RunStatusAwaitingApproval)
+	second := order("second", "both")
+	eventually(t, "the second waits", func() bool { return strings.Contains(o.run(second.ID).Message, "another run on the component") })
+	o.cli(0, "workspace", "update", "trees", "--pool", "nobody", "--approval", "destructive")
+	o.approve(first)
+	eventually(t, "the first is queued", func() bool { return o.run(first.ID).Message == "Applying the components." })
+	o.trees = []api.Run{halfDone, first, second}
 }
 
 // record returns, by path, what the API answers about each stack and run.
@@ -187,7 +209,13 @@ func TestWhatSchema7StoredOpensAndGoesOn(t *testing.T) {
 	equal(t, "files", read(o.out, "a2.txt")+read(o.out, "b2.txt")+read(o.out, "part2.txt")+read(o.out, "a.txt"), "hellohellohello")
 	contains(t, oldCLI(1, "order", "file", "-w", "main", "--set", "name=keyed"), "belongs to", repeated.ID)
 	oldCLI(0, "order", "server", "-w", "main", "--set", "hostname=db", "--set", "folder=front")
-	equal(t, "shared folders", len(o.live("folder")), 1)
+	o.approve(o.trees[0])
+	o.cli(0, "workspace", "update", "trees", "--pool", "default")
+	for _, run := range o.trees {
+		o.succeeds(run)
+	}
+	equal(t, "servers", slices.Concat(entries(o.out, "half"), entries(o.out, "both")), []string{"half", "first", "second"})
+	equal(t, "shared folders", len(o.live("folder")), 3)
 	contains(t, oldCLI(0, "stack", "list"), o.blueprint)
 	for _, stack := range o.stacks() {
 		if stack.Status == api.StackStatusReady {

@@ -74,6 +74,8 @@ func NewRun(stack *Stack, id string, d RunDraft, now time.Time) *Run {
 	}
 	if d.Action == Create {
 		run.StackWas = StackFailed // if the first run never applies, what is left is a stack that failed
+	}
+	if stack.RunID == "" { // the stack of a preview has no other
 		stack.RunID = id
 	}
 	if run.Secondary {

@@ -41,6 +41,9 @@ type Run struct {
 	Stop     Stop
 	Failure  string // why it has failed; for a run that coordinates, also why it is winding down
 
+	// DoneSoFar says, for a run that coordinates, what had been applied beneath it when it last asked for approval.
+	DoneSoFar string
+
 	// Needed is set, on a shared component's run, once a user's turn has come that waits for it.
 	Needed bool
 

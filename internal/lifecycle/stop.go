@@ -103,7 +103,7 @@ func (r *Run) StoppedEarly() Ending {
 // whatStays ends the message of a run that ends while no plan is being applied.
 func (r *Run) whatStays() string {
 	if r.HasApplied() {
-		return "; the components that were done stay as they are, so retry or destroy the stack."
+		return ". " + r.DoneSoFar + " What was applied stays as it is, so retry or destroy the stack."
 	}
 	return "; nothing was applied."
 }

@@ -5,7 +5,6 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -51,7 +50,7 @@ func (w *walk) aggregate(run *lifecycle.Run) Plan {
 			p.Review.Components = append(p.Review.Components, note)
 		}
 	}
-	w.showRetains(run, p.Review.Components)
+	w.addRemarks(run, p.Review.Components)
 	slices.SortStableFunc(p.Review.Components, func(a, b plan.Component) int { return strings.Compare(a.Address, b.Address) })
 	return p
 }
@@ -176,16 +175,22 @@ func (w *walk) storedNotes(run *lifecycle.Run) (notes []plan.Component) {
 	return notes
 }
 
-// showRetains marks the components whose retain the run changes. What an earlier plan of the run has shown, it keeps.
-func (w *walk) showRetains(run *lifecycle.Run, components []plan.Component) {
-	retains := maps.Clone(w.newRetains)
+// addRemarks marks the components whose retain or key the run changes. What an earlier plan of the run has shown stays,
+// since by the run's end the change has been made.
+func (w *walk) addRemarks(run *lifecycle.Run, components []plan.Component) {
+	shown := map[string]plan.Component{}
 	for _, c := range w.Plans[run.ID].Review.Components {
-		if c.Retain != nil {
-			retains[c.StackID] = *c.Retain
+		if c.Remarks() != nil {
+			shown[c.StackID] = c
 		}
 	}
 	for i, c := range components {
-		if retained, changes := retains[c.StackID]; changes && c.Status != plan.Released {
+		if c.Status == plan.Released {
+			continue
+		}
+		components[i].MovedFrom = cmp.Or(c.MovedFrom, shown[c.StackID].MovedFrom)
+		components[i].Retain = shown[c.StackID].Retain
+		if retained, changes := w.newRetains[c.StackID]; changes {
 			components[i].Retain = &retained
 		}
 	}

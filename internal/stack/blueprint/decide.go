@@ -3,6 +3,7 @@ package blueprint
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/stackyard/stackyard/internal/fault"
@@ -85,6 +86,8 @@ func (w *walk) askForApproval(firstReason string) Change {
 		p := w.aggregate(root)
 		p.Review.Waits = fault.Sentence(w.approvalMessage(firstReason, p.Review))
 		w.setPlan(root, p)
+		done, _ := w.summarize(root, p.Review)
+		root.DoneSoFar = fault.Sentence(strings.Join(done, " "))
 		err := lifecycle.End(w.Stacks[root.StackID], root, root.AwaitApproval(w.Workspace, p.Review.Waits, now), now)
 		return Written{Run: root, HasPlan: true}, err
 	}}

@@ -2,6 +2,7 @@ package blueprint
 
 import (
 	"errors"
+	"fmt"
 
 	"github.com/stackyard/stackyard/internal/lifecycle"
 	"github.com/stackyard/stackyard/internal/module"
@@ -30,6 +31,9 @@ func (w *walk) coordinate(run *lifecycle.Run, mayApply bool) progress {
 		return progress{}
 	}
 	p, err := c.advance(mayApply)
+	if err == nil {
+		err = w.checkProgress(run)
+	}
 	if err != nil {
 		w.failures = append(w.failures, err.Error())
 		w.do(w.fail(run, err.Error()))
@@ -43,6 +47,19 @@ func (w *walk) coordinate(run *lifecycle.Run, mayApply bool) progress {
 	return p
 }
 
+// maxTries bounds the runs that one component gets beneath one parent.
+const maxTries = 50
+
+// checkProgress fails if a component is planned again and again, as it would be if what it reads differed in each plan.
+func (w *walk) checkProgress(parent *lifecycle.Run) error {
+	for _, run := range w.children[parent.ID] {
+		if len(w.atAddress[place{parent.ID, run.Path}]) > maxTries {
+			return fmt.Errorf("%s, because it was planned %d times and each plan was outdated.", couldNot(run), maxTries)
+		}
+	}
+	return nil
+}
+
 // stopUnwanted stops the runs beneath a parent that the walk has not come to, and reports whether there were none.
 // Such a run was planned from outputs that are no longer known, and must not keep another tree waiting.
 func (w *walk) stopUnwanted(parent *lifecycle.Run) (isIdle bool) {
@@ -52,33 +69,34 @@ func (w *walk) stopUnwanted(parent *lifecycle.Run) (isIdle bool) {
 			continue
 		}
 		isIdle = false
-		w.planning++
-		switch {
-		case run.Status == lifecycle.Applying:
-		case !run.Stop.IsAsked():
-			w.whenIdle = append(w.whenIdle, w.stopRun(run, lifecycle.ForNewerRun))
-		case run.Coordinates:
-			w.coordinate(run, false)
-		}
+		steps := w.giveWay(run)
+		w.whenIdle = append(w.whenIdle, steps...)
 	}
 	return isIdle
 }
 
-// supersede ends a run that is no longer wanted as it is, and reports whether it has ended. An apply is left to finish.
+// supersede ends a run that is no longer wanted as it is, and reports whether it has ended.
 func (w *walk) supersede(run *lifecycle.Run) (hasEnded bool) {
 	if run.IsDone() {
 		return true
 	}
 	w.visited[run.ID] = true
+	steps := w.giveWay(run)
+	w.changes = append(w.changes, steps...)
+	return false
+}
+
+// giveWay returns the step that stops an unfinished run, if it still needs one. An apply is left to finish.
+func (w *walk) giveWay(run *lifecycle.Run) []Step {
 	w.planning++
 	switch {
 	case run.Status == lifecycle.Applying:
 	case !run.Stop.IsAsked():
-		w.do(w.stopRun(run, lifecycle.ForNewerRun))
+		return []Step{w.stopRun(run, lifecycle.ForNewerRun)}
 	case run.Coordinates:
 		w.coordinate(run, false)
 	}
-	return false
+	return nil
 }
 
 // drive moves one run beneath the root on, and says how it stands. It fails if the run has, or is about to.

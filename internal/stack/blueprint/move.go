@@ -65,10 +65,8 @@ func (c *coordination) takeOver(d desired, refused *lifecycle.Run, owner Link) (
 // rekey gives a new key the stack of a dropped one, in place of a new stack. So the object stays as it is.
 func (c *coordination) rekey(d desired, refused *lifecycle.Run, dropped Link) error {
 	c.claim(dropped.is)
-	isIdle := true
-	if !refused.IsDone() {
-		isIdle = c.supersede(refused)
-	}
+	c.visited[refused.ID] = true
+	isIdle := refused.IsPreview() || c.supersede(refused) // a preview's is stopped once it is no longer the latest
 	if destroy := c.latest(c.run, dropped.Address, onStack(dropped.ComponentID)); destroy != nil {
 		isIdle = c.supersede(destroy) && isIdle
 	}

@@ -80,10 +80,21 @@ func (c *coordination) removeShared(link Link, destroy *lifecycle.Run, mayApply 
 	if !c.isLastUser(link, destroy) {
 		return c.letLive(link, destroy), nil
 	}
-	if destroy != nil && !destroy.IsPreview() && !destroy.IsWindingDown() && !c.usage.inUse[stack.ID] {
+	if destroy != nil && !destroy.IsPreview() && !destroy.IsWindingDown() && !c.isStillUsed(stack) {
 		c.do(markLeaving(stack))
 	}
 	return c.driveAsItIs(link, destroy, lifecycle.Destroy, false)
+}
+
+// isStillUsed reports whether a user in this tree is not done with a shared component. One whose run may yet fail with nothing applied
+// would be left ready without it. So each must have let go, but for this stack and those above it, which the destroy itself changes.
+func (c *coordination) isStillUsed(stack *lifecycle.Stack) bool {
+	isAbove := map[string]bool{}
+	for run := c.run; run != nil; run = c.Runs[run.ParentID] {
+		isAbove[run.StackID] = true
+	}
+	isElsewhere := func(link Link) bool { return !isAbove[link.StackID] }
+	return c.usage.inUse[stack.ID] || slices.ContainsFunc(c.usage.dropped[stack.ID], isElsewhere)
 }
 
 // isLastUser reports whether a shared component is to be destroyed for this link: all its users let go of it, and this one last.

@@ -13,11 +13,8 @@ import (
 // That changes the stack even if nothing was applied, so in that case it waits until nothing of the tree is still to be approved.
 func (c *coordination) succeed() {
 	var changes []Change
-	if !c.run.OnlyReads() {
-		changes = c.settleLinks(c.run, c.schema)
-	}
-	if c.run.Action.Traits().ChangesResources && !c.run.IsPreview() {
-		changes = append(changes, c.letGo()...)
+	if changesLinks(c.run) {
+		changes = append(c.settleLinks(c.run, c.schema), c.letGo()...)
 	}
 	changes = append(changes, c.endWell())
 	for _, change := range changes {
@@ -27,6 +24,10 @@ func (c *coordination) succeed() {
 			c.commits = append(c.commits, change)
 		}
 	}
+}
+
+func changesLinks(run *lifecycle.Run) bool {
+	return run.Action.Traits().ChangesResources && !run.IsPreview()
 }
 
 // letGo ends the links that nothing has claimed. Their components live on, or they would not be among those.

@@ -61,7 +61,7 @@ func (w *walk) goesOnForOthers(run *lifecycle.Run, stop lifecycle.Stop) bool {
 
 // tidyLinks undoes what a run that did not succeed has only prepared, and keeps what it has applied. It reports whether that is done.
 func (w *walk) tidyLinks(run *lifecycle.Run) (isTidy bool) {
-	if run.OnlyReads() {
+	if !changesLinks(run) {
 		return true
 	}
 	stack := w.Stacks[run.StackID]

@@ -81,10 +81,7 @@ func (s *Service) endTurn(tenantID string) {
 	delete(s.busy, tenantID)
 }
 
-// answer takes all of a tree's wakeups, and does its round.
-//
-// It leaves the round out while all goes well and the tree still has a run in the queue, since the workers have enough of it
-// to do, and that run will wake it again. So the rounds of a tree do not grow in number with its components.
+// answer takes all of a tree's wakeups, and does its round unless they are all [blueprint.Routine] and it can be left out.
 func answer(ctx context.Context, tx *stacktx.Tx, wakeup db.NextWakeupRow) error {
 	if err := tx.LockTrees(ctx, wakeup.WorkspaceID); err != nil {
 		return err

@@ -970,6 +970,7 @@ type Run struct {
 	Denied         bool
 	StopReason     string
 	Needed         bool
+	DoneSoFar      string
 }
 
 type Session struct {

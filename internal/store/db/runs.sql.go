@@ -103,7 +103,7 @@ func (q *Queries) FindIdempotencyKey(ctx context.Context, tenantID string, key s
 }
 
 const findRunByDigest = `-- name: FindRunByDigest :one
-SELECT tenant_id, id, stack_id, workspace_id, parent_id, root_id, path, coordinates, action, preview, aside, scheduled, status, message, version, inputs, options, stack_was, fence, lost_leases, plan_digest, former_digests, planned_state, changes, needs_approval, released, failure, expires_at, leftovers, requested_by, requested_for, preapproved_by, approved_by, approved_for, cancelled_by, cancel_forced, created_at, queued_at, apply_started_at, finished_at, denied, stop_reason, needed FROM runs
+SELECT tenant_id, id, stack_id, workspace_id, parent_id, root_id, path, coordinates, action, preview, aside, scheduled, status, message, version, inputs, options, stack_was, fence, lost_leases, plan_digest, former_digests, planned_state, changes, needs_approval, released, failure, expires_at, leftovers, requested_by, requested_for, preapproved_by, approved_by, approved_for, cancelled_by, cancel_forced, created_at, queued_at, apply_started_at, finished_at, denied, stop_reason, needed, done_so_far FROM runs
 WHERE tenant_id = $1 AND stack_id = $2 AND (plan_digest = $3 OR former_digests ? $3)
 ORDER BY id DESC LIMIT 1
 `
@@ -155,6 +155,7 @@ func (q *Queries) FindRunByDigest(ctx context.Context, tenantID string, stackID 
 		&i.Denied,
 		&i.StopReason,
 		&i.Needed,
+		&i.DoneSoFar,
 	)
 	return i, err
 }
@@ -171,7 +172,7 @@ func (q *Queries) GetLeftovers(ctx context.Context, tenantID string, iD string) 
 }
 
 const getRun = `-- name: GetRun :one
-SELECT tenant_id, id, stack_id, workspace_id, parent_id, root_id, path, coordinates, action, preview, aside, scheduled, status, message, version, inputs, options, stack_was, fence, lost_leases, plan_digest, former_digests, planned_state, changes, needs_approval, released, failure, expires_at, leftovers, requested_by, requested_for, preapproved_by, approved_by, approved_for, cancelled_by, cancel_forced, created_at, queued_at, apply_started_at, finished_at, denied, stop_reason, needed FROM runs WHERE tenant_id = $1 AND id = $2
+SELECT tenant_id, id, stack_id, workspace_id, parent_id, root_id, path, coordinates, action, preview, aside, scheduled, status, message, version, inputs, options, stack_was, fence, lost_leases, plan_digest, former_digests, planned_state, changes, needs_approval, released, failure, expires_at, leftovers, requested_by, requested_for, preapproved_by, approved_by, approved_for, cancelled_by, cancel_forced, created_at, queued_at, apply_started_at, finished_at, denied, stop_reason, needed, done_so_far FROM runs WHERE tenant_id = $1 AND id = $2
 `
 
 func (q *Queries) GetRun(ctx context.Context, tenantID string, iD string) (Run, error) {
@@ -221,12 +222,13 @@ func (q *Queries) GetRun(ctx context.Context, tenantID string, iD string) (Run, 
 		&i.Denied,
 		&i.StopReason,
 		&i.Needed,
+		&i.DoneSoFar,
 	)
 	return i, err
 }
 
 const getRuns = `-- name: GetRuns :many
-SELECT tenant_id, id, stack_id, workspace_id, parent_id, root_id, path, coordinates, action, preview, aside, scheduled, status, message, version, inputs, options, stack_was, fence, lost_leases, plan_digest, former_digests, planned_state, changes, needs_approval, released, failure, expires_at, leftovers, requested_by, requested_for, preapproved_by, approved_by, approved_for, cancelled_by, cancel_forced, created_at, queued_at, apply_started_at, finished_at, denied, stop_reason, needed FROM runs WHERE tenant_id = $1 AND id = ANY($2::text[])
+SELECT tenant_id, id, stack_id, workspace_id, parent_id, root_id, path, coordinates, action, preview, aside, scheduled, status, message, version, inputs, options, stack_was, fence, lost_leases, plan_digest, former_digests, planned_state, changes, needs_approval, released, failure, expires_at, leftovers, requested_by, requested_for, preapproved_by, approved_by, approved_for, cancelled_by, cancel_forced, created_at, queued_at, apply_started_at, finished_at, denied, stop_reason, needed, done_so_far FROM runs WHERE tenant_id = $1 AND id = ANY($2::text[])
 `
 
 func (q *Queries) GetRuns(ctx context.Context, tenantID string, ids []string) ([]Run, error) {
@@ -282,6 +284,7 @@ func (q *Queries) GetRuns(ctx context.Context, tenantID string, ids []string) ([
 			&i.Denied,
 			&i.StopReason,
 			&i.Needed,
+			&i.DoneSoFar,
 		); err != nil {
 			return nil, err
 		}
@@ -323,7 +326,7 @@ func (q *Queries) IsOvertaken(ctx context.Context, tenantID string, stackID stri
 }
 
 const lastChange = `-- name: LastChange :one
-SELECT tenant_id, id, stack_id, workspace_id, parent_id, root_id, path, coordinates, action, preview, aside, scheduled, status, message, version, inputs, options, stack_was, fence, lost_leases, plan_digest, former_digests, planned_state, changes, needs_approval, released, failure, expires_at, leftovers, requested_by, requested_for, preapproved_by, approved_by, approved_for, cancelled_by, cancel_forced, created_at, queued_at, apply_started_at, finished_at, denied, stop_reason, needed FROM runs
+SELECT tenant_id, id, stack_id, workspace_id, parent_id, root_id, path, coordinates, action, preview, aside, scheduled, status, message, version, inputs, options, stack_was, fence, lost_leases, plan_digest, former_digests, planned_state, changes, needs_approval, released, failure, expires_at, leftovers, requested_by, requested_for, preapproved_by, approved_by, approved_for, cancelled_by, cancel_forced, created_at, queued_at, apply_started_at, finished_at, denied, stop_reason, needed, done_so_far FROM runs
 WHERE tenant_id = $1 AND stack_id = $2 AND action IN ('create', 'update') AND NOT aside
 ORDER BY id DESC LIMIT 1
 `
@@ -375,14 +378,15 @@ func (q *Queries) LastChange(ctx context.Context, tenantID string, stackID strin
 		&i.Denied,
 		&i.StopReason,
 		&i.Needed,
+		&i.DoneSoFar,
 	)
 	return i, err
 }
 
 const listOpenRuns = `-- name: ListOpenRuns :many
-SELECT r.tenant_id, r.id, r.stack_id, r.workspace_id, r.parent_id, r.root_id, r.path, r.coordinates, r.action, r.preview, r.aside, r.scheduled, r.status, r.message, r.version, r.inputs, r.options, r.stack_was, r.fence, r.lost_leases, r.plan_digest, r.former_digests, r.planned_state, r.changes, r.needs_approval, r.released, r.failure, r.expires_at, r.leftovers, r.requested_by, r.requested_for, r.preapproved_by, r.approved_by, r.approved_for, r.cancelled_by, r.cancel_forced, r.created_at, r.queued_at, r.apply_started_at, r.finished_at, r.denied, r.stop_reason, r.needed FROM runs r WHERE r.tenant_id = $1 AND r.stack_id = $2 AND r.finished_at IS NULL AND r.aside
+SELECT r.tenant_id, r.id, r.stack_id, r.workspace_id, r.parent_id, r.root_id, r.path, r.coordinates, r.action, r.preview, r.aside, r.scheduled, r.status, r.message, r.version, r.inputs, r.options, r.stack_was, r.fence, r.lost_leases, r.plan_digest, r.former_digests, r.planned_state, r.changes, r.needs_approval, r.released, r.failure, r.expires_at, r.leftovers, r.requested_by, r.requested_for, r.preapproved_by, r.approved_by, r.approved_for, r.cancelled_by, r.cancel_forced, r.created_at, r.queued_at, r.apply_started_at, r.finished_at, r.denied, r.stop_reason, r.needed, r.done_so_far FROM runs r WHERE r.tenant_id = $1 AND r.stack_id = $2 AND r.finished_at IS NULL AND r.aside
 UNION ALL
-SELECT r.tenant_id, r.id, r.stack_id, r.workspace_id, r.parent_id, r.root_id, r.path, r.coordinates, r.action, r.preview, r.aside, r.scheduled, r.status, r.message, r.version, r.inputs, r.options, r.stack_was, r.fence, r.lost_leases, r.plan_digest, r.former_digests, r.planned_state, r.changes, r.needs_approval, r.released, r.failure, r.expires_at, r.leftovers, r.requested_by, r.requested_for, r.preapproved_by, r.approved_by, r.approved_for, r.cancelled_by, r.cancel_forced, r.created_at, r.queued_at, r.apply_started_at, r.finished_at, r.denied, r.stop_reason, r.needed FROM runs r WHERE r.tenant_id = $1 AND r.stack_id = $2 AND r.finished_at IS NULL AND NOT r.aside
+SELECT r.tenant_id, r.id, r.stack_id, r.workspace_id, r.parent_id, r.root_id, r.path, r.coordinates, r.action, r.preview, r.aside, r.scheduled, r.status, r.message, r.version, r.inputs, r.options, r.stack_was, r.fence, r.lost_leases, r.plan_digest, r.former_digests, r.planned_state, r.changes, r.needs_approval, r.released, r.failure, r.expires_at, r.leftovers, r.requested_by, r.requested_for, r.preapproved_by, r.approved_by, r.approved_for, r.cancelled_by, r.cancel_forced, r.created_at, r.queued_at, r.apply_started_at, r.finished_at, r.denied, r.stop_reason, r.needed, r.done_so_far FROM runs r WHERE r.tenant_id = $1 AND r.stack_id = $2 AND r.finished_at IS NULL AND NOT r.aside
 `
 
 func (q *Queries) ListOpenRuns(ctx context.Context, tenantID string, stackID string) ([]Run, error) {
@@ -438,6 +442,7 @@ func (q *Queries) ListOpenRuns(ctx context.Context, tenantID string, stackID str
 			&i.Denied,
 			&i.StopReason,
 			&i.Needed,
+			&i.DoneSoFar,
 		); err != nil {
 			return nil, err
 		}
@@ -450,7 +455,7 @@ func (q *Queries) ListOpenRuns(ctx context.Context, tenantID string, stackID str
 }
 
 const listRuns = `-- name: ListRuns :many
-SELECT tenant_id, id, stack_id, workspace_id, parent_id, root_id, path, coordinates, action, preview, aside, scheduled, status, message, version, inputs, options, stack_was, fence, lost_leases, plan_digest, former_digests, planned_state, changes, needs_approval, released, failure, expires_at, leftovers, requested_by, requested_for, preapproved_by, approved_by, approved_for, cancelled_by, cancel_forced, created_at, queued_at, apply_started_at, finished_at, denied, stop_reason, needed FROM runs
+SELECT tenant_id, id, stack_id, workspace_id, parent_id, root_id, path, coordinates, action, preview, aside, scheduled, status, message, version, inputs, options, stack_was, fence, lost_leases, plan_digest, former_digests, planned_state, changes, needs_approval, released, failure, expires_at, leftovers, requested_by, requested_for, preapproved_by, approved_by, approved_for, cancelled_by, cancel_forced, created_at, queued_at, apply_started_at, finished_at, denied, stop_reason, needed, done_so_far FROM runs
 WHERE tenant_id = $1 AND stack_id = $2 AND ($3::text = '' OR id < $3)
 ORDER BY id DESC LIMIT $4
 `
@@ -513,6 +518,7 @@ func (q *Queries) ListRuns(ctx context.Context, tenantID string, stackID string,
 			&i.Denied,
 			&i.StopReason,
 			&i.Needed,
+			&i.DoneSoFar,
 		); err != nil {
 			return nil, err
 		}
@@ -530,9 +536,9 @@ SET status = $1, message = $2, fence = $3, lost_leases = $4,
     plan_digest = $5, planned_state = $6, changes = $7, needs_approval = $8,
     released = $9, failure = $10, denied = $11,
     former_digests = $12, expires_at = $13, approved_by = $14, approved_for = $15,
-    stop_reason = $16, cancelled_by = $17, cancel_forced = $18, needed = $19,
-    queued_at = $20, apply_started_at = $21, finished_at = $22
-WHERE tenant_id = $23 AND id = $24
+    stop_reason = $16, cancelled_by = $17, cancel_forced = $18, needed = $19, done_so_far = $20,
+    queued_at = $21, apply_started_at = $22, finished_at = $23
+WHERE tenant_id = $24 AND id = $25
 `
 
 type SaveRunParams struct {
@@ -555,6 +561,7 @@ type SaveRunParams struct {
 	CancelledBy    string
 	CancelForced   bool
 	Needed         bool
+	DoneSoFar      string
 	QueuedAt       time.Time
 	ApplyStartedAt *time.Time
 	FinishedAt     *time.Time
@@ -583,6 +590,7 @@ func (q *Queries) SaveRun(ctx context.Context, arg SaveRunParams) error {
 		arg.CancelledBy,
 		arg.CancelForced,
 		arg.Needed,
+		arg.DoneSoFar,
 		arg.QueuedAt,
 		arg.ApplyStartedAt,
 		arg.FinishedAt,

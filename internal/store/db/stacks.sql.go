@@ -95,7 +95,7 @@ func (q *Queries) CreateStack(ctx context.Context, arg CreateStackParams) (time.
 }
 
 const describeStack = `-- name: DescribeStack :one
-SELECT s.tenant_id, s.id, s.workspace_id, s.name, s.item, s.version, s.external_ref, s.owner, s.ordered_by, s.status, s.inputs, s.lineage, s.engine_name, s.state_number, s.folder, s.run_id, s.created_at, s.preview, s.adopting, s.protected_by, s.outputs, s.component, s.parent_id, s.shared_key, s.retained, s.leaving, s.drift, s.drift_run_id, s.drift_at, s.drift_due_at, s.expires_at, s.expiry_due_at, s.expiry_held, s.outputs_state, s.expiry_stopped, r.tenant_id, r.id, r.stack_id, r.workspace_id, r.parent_id, r.root_id, r.path, r.coordinates, r.action, r.preview, r.aside, r.scheduled, r.status, r.message, r.version, r.inputs, r.options, r.stack_was, r.fence, r.lost_leases, r.plan_digest, r.former_digests, r.planned_state, r.changes, r.needs_approval, r.released, r.failure, r.expires_at, r.leftovers, r.requested_by, r.requested_for, r.preapproved_by, r.approved_by, r.approved_for, r.cancelled_by, r.cancel_forced, r.created_at, r.queued_at, r.apply_started_at, r.finished_at, r.denied, r.stop_reason, r.needed, (SELECT w.name FROM workspaces w WHERE w.tenant_id = s.tenant_id AND w.id = s.workspace_id)::text AS workspace
+SELECT s.tenant_id, s.id, s.workspace_id, s.name, s.item, s.version, s.external_ref, s.owner, s.ordered_by, s.status, s.inputs, s.lineage, s.engine_name, s.state_number, s.folder, s.run_id, s.created_at, s.preview, s.adopting, s.protected_by, s.outputs, s.component, s.parent_id, s.shared_key, s.retained, s.leaving, s.drift, s.drift_run_id, s.drift_at, s.drift_due_at, s.expires_at, s.expiry_due_at, s.expiry_held, s.outputs_state, s.expiry_stopped, r.tenant_id, r.id, r.stack_id, r.workspace_id, r.parent_id, r.root_id, r.path, r.coordinates, r.action, r.preview, r.aside, r.scheduled, r.status, r.message, r.version, r.inputs, r.options, r.stack_was, r.fence, r.lost_leases, r.plan_digest, r.former_digests, r.planned_state, r.changes, r.needs_approval, r.released, r.failure, r.expires_at, r.leftovers, r.requested_by, r.requested_for, r.preapproved_by, r.approved_by, r.approved_for, r.cancelled_by, r.cancel_forced, r.created_at, r.queued_at, r.apply_started_at, r.finished_at, r.denied, r.stop_reason, r.needed, r.done_so_far, (SELECT w.name FROM workspaces w WHERE w.tenant_id = s.tenant_id AND w.id = s.workspace_id)::text AS workspace
 FROM stacks s, runs r
 WHERE s.tenant_id = $1 AND s.id = $2
   AND r.tenant_id = $1 AND r.id = (SELECT own.run_id FROM stacks own WHERE own.tenant_id = $1 AND own.id = $2)
@@ -190,6 +190,7 @@ func (q *Queries) DescribeStack(ctx context.Context, tenantID string, iD string)
 		&i.Run.Denied,
 		&i.Run.StopReason,
 		&i.Run.Needed,
+		&i.Run.DoneSoFar,
 		&i.Workspace,
 	)
 	return i, err

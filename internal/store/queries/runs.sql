@@ -41,7 +41,7 @@ SET status = @status, message = @message, fence = @fence, lost_leases = @lost_le
     plan_digest = @plan_digest, planned_state = @planned_state, changes = @changes, needs_approval = @needs_approval,
     released = @released, failure = @failure, denied = @denied,
     former_digests = @former_digests, expires_at = @expires_at, approved_by = @approved_by, approved_for = @approved_for,
-    stop_reason = @stop_reason, cancelled_by = @cancelled_by, cancel_forced = @cancel_forced, needed = @needed,
+    stop_reason = @stop_reason, cancelled_by = @cancelled_by, cancel_forced = @cancel_forced, needed = @needed, done_so_far = @done_so_far,
     queued_at = @queued_at, apply_started_at = @apply_started_at, finished_at = @finished_at
 WHERE tenant_id = @tenant_id AND id = @id;
 

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/stackyard/stackyard/internal/lifecycle"
+	"github.com/stackyard/stackyard/internal/stack/blueprint"
 	"github.com/stackyard/stackyard/internal/store"
 )
 
@@ -27,12 +28,14 @@ func (tx *Tx) notify(ctx context.Context, c change) error {
 		}
 	}
 	if c.isQueued() && c.run.Action.Traits().NeedsEngine {
-		return tx.CallWorker(ctx, c.run)
+		if err := tx.CallWorker(ctx, c.run); err != nil {
+			return err
+		}
 	}
-	if err := tx.wakeTree(ctx, c); err != nil {
+	if err := tx.wakeTree(ctx, c.run, blueprint.WakeupFor(&c.was, c.run)); err != nil {
 		return err
 	}
-	if c.hasEnded() && c.stack.IsComponent() && !c.run.Secondary {
+	if blueprint.WakesUsers(c.stack, &c.was, c.run) {
 		return tx.wakeUsers(ctx, c.stack, c.run)
 	}
 	return nil
@@ -47,16 +50,12 @@ func (tx *Tx) CallWorker(ctx context.Context, run *lifecycle.Run) error {
 	return tx.Store.Enqueue(ctx, store.PoolQueue(w.Pool), store.RunJob{RunID: run.ID})
 }
 
-// wakeTree asks for a round if the change may give the run's tree a next step.
-func (tx *Tx) wakeTree(ctx context.Context, c change) error {
-	run := c.run
-	matters := c.hasMoved() && run.Status != lifecycle.Planning || c.isAskedToStop() || run.Needed != c.was.Needed
-	if !run.InTree() || run.TreeID() == tx.roundOf || !matters {
+// wakeTree asks for a round of a run's tree, unless this is one.
+func (tx *Tx) wakeTree(ctx context.Context, run *lifecycle.Run, wakeup blueprint.Wakeup) error {
+	if wakeup == blueprint.NoWakeup || run.TreeID() == tx.roundOf {
 		return nil
 	}
-	goesWell := run.Status == lifecycle.Held || run.Status == lifecycle.Applying || run.Status == lifecycle.Succeeded
-	isRoutine := goesWell && !run.Stop.IsAsked() && !run.Needed
-	if err := tx.Queries.Wake(ctx, run.TenantID, run.WorkspaceID, run.TreeID(), isRoutine); err != nil {
+	if err := tx.Queries.Wake(ctx, run.TenantID, run.WorkspaceID, run.TreeID(), wakeup == blueprint.Routine); err != nil {
 		return fmt.Errorf("wake run %s: %w", run.TreeID(), err)
 	}
 	return tx.Store.Announce(ctx, WakeupSubject)

@@ -41,6 +41,7 @@ func (r Reader) openRun(row db.Run) (*lifecycle.Run, error) {
 		Stop:        lifecycle.Stop{Reason: lifecycle.StopReason(row.StopReason), By: row.CancelledBy, Force: row.CancelForced},
 		Failure:     row.Failure,
 		Needed:      row.Needed,
+		DoneSoFar:   row.DoneSoFar,
 		Plan: lifecycle.PlanSummary{
 			Digest:        row.PlanDigest,
 			StateNumber:   row.PlannedState,
@@ -156,6 +157,7 @@ func (tx *Tx) updateRun(ctx context.Context, run *lifecycle.Run) error {
 		Message:        run.Message,
 		Failure:        run.Failure,
 		Needed:         run.Needed,
+		DoneSoFar:      run.DoneSoFar,
 		Fence:          run.Fence,
 		LostLeases:     run.LostLeases,
 		PlanDigest:     run.Plan.Digest,

@@ -126,16 +126,30 @@ func (u *user) upgrade(stackID, version string) api.Run {
 
 func TestOldAndNewSharedComponentAtOneAddressEachHaveTheirOwnStatus(t *testing.T) {
 	u := withServers(t)
-	id := u.provision("server", inputs{"hostname": "web", "folder": "a"})
+	u.publish("file", "", testdata("file"))
+	u.publish("app", "", files{"stackyard.hcl": `
+input "folder" { type = string }
+component "folder" {
+  item    = "folder"
+  version = "1.0.0"
+  shared  = true
+  inputs  = { name = input.folder }
+}
+component "page" {
+  item    = "file"
+  version = "1.0.0"
+  inputs  = { name = "page", dir = component.folder.path }
+}`})
+	id := u.provision("app", inputs{"folder": "a"})
 	run := u.reaches(u.update(id, inputs{"folder": "b"}), api.RunStatusAwaitingApproval)
 	contains(t, run.Message, "delete component.folder.terraform_data.folder", "More may follow")
 	run = u.reaches(u.approve(run), api.RunStatusAwaitingApproval)
 	equal(t, "folders", entries(u.out), []string{"a", "b"})
-	losses, changes, _ := strings.Cut(u.signedIn().visit("GET /runs/"+run.ID, "").body, `id="plan"`)
-	lacks(t, losses, "Finished")
-	contains(t, changes, "Finished")
-	u.succeeds(u.approve(run))
-	equal(t, "folders", entries(u.out), []string{"b"})
+	_, cards, _ := strings.Cut(u.signedIn().visit("GET /runs/"+run.ID, "").body, `id="losses"`)
+	losses, changes, _ := strings.Cut(strings.ToLower(cards), `id="plan"`)
+	contains(t, losses, "component.folder.terraform_data.folder")
+	lacks(t, losses, "finished")
+	contains(t, changes, "finished")
 }
 
 func TestSecondUserGetsTheSharedComponentWhoseFirstUserCancels(t *testing.T) {

@@ -111,15 +111,36 @@ var planFields = []string{
 type jsonSchema struct {
 	Type       string                `json:"type,omitempty"`
 	Properties map[string]jsonSchema `json:"properties,omitempty"`
+	Items      *jsonSchema           `json:"items,omitempty"`
+}
+
+func objectSchema(fields ...string) jsonSchema {
+	schema := jsonSchema{Type: "object", Properties: map[string]jsonSchema{}}
+	for _, field := range fields {
+		schema.Properties[field] = jsonSchema{}
+	}
+	return schema
+}
+
+// changesSchema is that of the lists of resources, which nearly every policy reads.
+func changesSchema() jsonSchema {
+	resource := objectSchema("address", "previous_address", "module_address", "mode", "type", "name", "index", "index_unknown",
+		"provider_name", "deposed", "action_reason")
+	resource.Properties["change"] = objectSchema("actions", "before", "after", "after_unknown", "before_sensitive", "after_sensitive",
+		"replace_paths", "importing", "generated_config", "before_identity", "after_identity")
+	return jsonSchema{Type: "array", Items: &resource}
 }
 
 // inputSchema has the compiler refuse a path that no input has. A rule over such a path would be undefined, and pass every plan.
 func inputSchema() *ast.SchemaSet {
 	input := schemaOf(util.MustUnmarshalJSON(util.MustMarshalJSON(Facts{})))
-	plan := jsonSchema{Type: "object", Properties: map[string]jsonSchema{}}
+	plan := objectSchema(planFields...)
 	for _, field := range planFields {
-		plan.Properties[field] = jsonSchema{}
 		input.Properties[field] = jsonSchema{}
+	}
+	for _, field := range []string{"resource_changes", "resource_drift"} {
+		plan.Properties[field] = changesSchema()
+		input.Properties[field] = changesSchema()
 	}
 	input.Properties["plan"] = plan
 	schemas := ast.NewSchemaSet()

@@ -144,16 +144,20 @@ func (w *walk) userCount(stackID string) (int, bool) {
 	if isLoaded {
 		return count, true
 	}
-	known := 0
+	w.load(CountUsers{StackID: stackID, UpTo: w.loadedUsers(stackID) + 1})
+	return 0, false
+}
+
+// loadedUsers counts the links to a component from the stacks whose links are loaded, which are those of this tree.
+func (w *walk) loadedUsers(stackID string) (count int) {
 	for _, links := range w.Links {
 		for _, link := range links {
 			if link.ComponentID == stackID {
-				known++
+				count++
 			}
 		}
 	}
-	w.load(CountUsers{StackID: stackID, UpTo: known + 1})
-	return 0, false
+	return count
 }
 
 // note shows a component that has no run in the plan.

@@ -301,6 +301,7 @@ func TestSecondUserTakesOverWhenTheFirstCancelsDuringTheSharedApply(t *testing.T
 		w.succeeds(second)
 		testenv.Equal(t, "the first order", first.Status, lifecycle.Cancelled)
 		testenv.Equal(t, "objects", w.names(), []string{"net"})
+		testenv.Equal(t, "the apply went on", w.runAt(first, path).Status == lifecycle.Succeeded, item == "thing")
 	}
 }
 

@@ -46,17 +46,11 @@ func (w *walk) goesOnForOthers(run *lifecycle.Run, stop lifecycle.Stop) bool {
 	if !isShared || !isBeingMade || stop.Reason != lifecycle.StoppedWithParent || stop.Force {
 		return false
 	}
-	users, isLoaded := w.userCount(run.StackID)
-	ownLinks := 0
-	for _, links := range w.Links {
-		for _, link := range links {
-			addedBy := w.Runs[link.AddedBy]
-			if link.ComponentID == run.StackID && (link.StackID == w.Runs[run.ParentID].StackID || addedBy != nil && addedBy.TreeID() == w.Root.ID) {
-				ownLinks++
-			}
-		}
+	if _, isLoaded := w.links(w.Runs[run.ParentID].StackID); !isLoaded {
+		return false
 	}
-	return isLoaded && users > max(1, ownLinks)
+	users, _ := w.userCount(run.StackID)
+	return users > w.loadedUsers(run.StackID)
 }
 
 // tidyLinks undoes what a run that did not succeed has only prepared, and keeps what it has applied. It reports whether that is done.

@@ -28,22 +28,22 @@ linters:
     nolintlint:
       require-explanation: true
       require-specific: true
-    # A package imports only from the tiers above its own: see docs/architecture.md.
+    # A package imports only from earlier tiers: see docs/architecture.md.
     depguard:
       rules:
         tier-0:
           list-mode: lax
-          files: ["**/internal/fault/*", "**/internal/seal/*", "**/internal/launch/*", "**/internal/tree/*", "**/internal/egress/*", "!$test"]
+          files: ["**/internal/{fault,access,seal,launch,tree,egress}/*", "!$test"]
           deny: &ours
-            - { pkg: github.com/stackyard/stackyard, desc: it is not of a higher tier }
-          allow:
-            - github.com/stackyard/stackyard/internal/fault
-        tier-1:
-          list-mode: lax
-          files: ["**/internal/module/*", "**/internal/plan/*", "**/internal/claim/*", "**/internal/sheet/*", "**/internal/engine/*", "**/internal/git/*", "!$test"]
-          deny: *ours
+            - { pkg: github.com/stackyard/stackyard, desc: it is not of an earlier tier }
           allow:
             - &fault github.com/stackyard/stackyard/internal/fault
+        tier-1:
+          list-mode: lax
+          files: ["**/internal/{module,plan,claim,sheet,engine,git}/*", "!$test"]
+          deny: *ours
+          allow:
+            - *fault
             - &seal github.com/stackyard/stackyard/internal/seal
             - &launch github.com/stackyard/stackyard/internal/launch
             - &tree github.com/stackyard/stackyard/internal/tree
@@ -53,39 +53,65 @@ linters:
           files: ["**/internal/store/*", "!$test"]
           deny: *ours
           allow: [*fault, github.com/stackyard/stackyard/internal/store/db, github.com/stackyard/stackyard/migrations]
+        rules-without-io:
+          list-mode: strict
+          files: ["**/internal/lifecycle/*", "**/internal/stack/blueprint/*", "!$test"]
+          deny:
+            - { pkg: context, desc: these packages do no I/O }
+            - { pkg: os, desc: these packages do no I/O }
+          allow:
+            - $gostd
+            - *fault
+            - *seal
+            - &access github.com/stackyard/stackyard/internal/access
+            - &module github.com/stackyard/stackyard/internal/module
+            - &plan github.com/stackyard/stackyard/internal/plan
+            - &claim github.com/stackyard/stackyard/internal/claim
+            - &lifecycle github.com/stackyard/stackyard/internal/lifecycle
         tier-2:
           list-mode: lax
-          files: ["**/internal/tenant/*", "**/internal/rekey/*", "**/internal/edge/*", "**/internal/form/*", "!$test"]
+          files: ["**/internal/{tenant,rekey,edge,form}/*", "!$test"]
           deny: *ours
-          allow: [*fault, *seal, &store github.com/stackyard/stackyard/internal/store, *egress, github.com/stackyard/stackyard/internal/module]
+          allow: [*fault, *access, *seal, *egress, *module, &store github.com/stackyard/stackyard/internal/store]
         tier-3:
           list-mode: lax
-          files: ["**/internal/retention/*", "**/internal/event/*", "**/internal/pool/*", "**/internal/state/*", "!$test"]
+          files: ["**/internal/{retention,event,pool,state}/*", "!$test"]
           deny: *ours
-          allow: [*fault, *seal, *store, &tenant github.com/stackyard/stackyard/internal/tenant]
+          allow: [*fault, *access, *seal, *store, *lifecycle, &tenant github.com/stackyard/stackyard/internal/tenant, github.com/stackyard/stackyard/api]
         tier-4:
           list-mode: lax
-          files: ["**/internal/catalog/*", "**/internal/workspace/*", "**/internal/policy/*", "**/internal/outbox/*", "!$test"]
+          files: ["**/internal/{catalog,workspace,policy,outbox}/*", "!$test"]
           deny: *ours
           allow:
             - *fault
+            - *access
             - *seal
             - *tree
+            - *egress
             - *store
             - *tenant
-            - github.com/stackyard/stackyard/internal/module
-            - github.com/stackyard/stackyard/internal/plan
-            - github.com/stackyard/stackyard/internal/claim
+            - *module
+            - *plan
+            - *claim
             - github.com/stackyard/stackyard/internal/engine
             - github.com/stackyard/stackyard/internal/event
             - github.com/stackyard/stackyard/internal/pool
             - github.com/stackyard/stackyard/internal/git
-            - *egress
-        tiers-5-and-6:
+        tier-5:
           list-mode: lax
-          files: ["**/internal/stack/*", "**/internal/rollout/*", "**/internal/restore/*", "**/internal/webhook/*", "**/internal/servicenow/*", "**/internal/worker/*", "**/internal/httpapi/*", "**/internal/portal/*", "!$test"]
+          files: ["**/internal/stack/**", "!$test"]
+          deny:
+            - { pkg: github.com/stackyard/stackyard/internal/bulk, desc: it is of a later tier }
+            - { pkg: github.com/stackyard/stackyard/internal/rollout, desc: it is of a later tier }
+            - { pkg: github.com/stackyard/stackyard/internal/restore, desc: it is of a later tier }
+            - { pkg: github.com/stackyard/stackyard/internal/webhook, desc: it is of a later tier }
+            - { pkg: github.com/stackyard/stackyard/internal/servicenow, desc: it is of a later tier }
+        last-tier:
+          list-mode: lax
+          files: ["**/internal/**", "!$test"]
           deny:
             - { pkg: github.com/stackyard/stackyard/internal/worker, desc: it is of the last tier }
+            - { pkg: github.com/stackyard/stackyard/internal/upkeep, desc: it is of the last tier }
             - { pkg: github.com/stackyard/stackyard/internal/httpapi, desc: it is of the last tier }
             - { pkg: github.com/stackyard/stackyard/internal/cli, desc: it is of the last tier }
             - { pkg: github.com/stackyard/stackyard/internal/portal, desc: it is of the last tier }

@@ -120,10 +120,6 @@ component "kept" {
 	u.succeeds(u.destroy(u.live("plain")[0].ID))
 }
 
-func (u *user) upgrade(stackID, version string) api.Run {
-	return u.start(stackID, api.NewRun{Action: api.ActionUpdate, Version: version})
-}
-
 func TestOldAndNewSharedComponentAtOneAddressEachHaveTheirOwnStatus(t *testing.T) {
 	u := withServers(t)
 	u.publish("file", "", testdata("file"))

@@ -126,7 +126,8 @@ variable "b" { default = "" }
 			"p.tf":          "module \"child\" {\nh = var.a\nn = var.b\n}\nprovider \"p\" { host = module.child.h }",
 			"child/main.tf": "output \"h\" { value = var.h }\noutput \"n\" { value = var.n }",
 		}, "a"},
-		"not with options": {map[string]string{"p.tf": `provider "p" { host = var.a }`, ManifestName: `input "a" { options = ["x"] }`}, ""},
+		"from the workspace's name": {map[string]string{"p.tf": `provider "p" { host = "${terraform.workspace}.example" }`}, TerraformWorkspace},
+		"not with options":          {map[string]string{"p.tf": `provider "p" { host = var.a }`, ManifestName: `input "a" { options = ["x"] }`}, ""},
 		"through a fixed value": {map[string]string{
 			"p.tf": `provider "p" { host = var.a }`, ManifestName: `input "a" { value = "${input.b}.${stack.name}" }`,
 		}, "b stack.name"},

@@ -77,12 +77,13 @@ func TestUploadNamesEachFault(t *testing.T) {
 
 func TestPathThatNoInputHasIsRefused(t *testing.T) {
 	for condition, want := range map[string]string{
-		`input.tfplan.resource_changes[_]`:              "input.tfplan",
-		`some r in input.resource_change; r`:            "resource_changes",
-		`input.plan.resources[_]`:                       "input.plan.resources",
-		`run := input.run; run.cost_estimate.delta > 1`: "cost_estimate",
-		`input.stackyard.stack == "a"`:                  "stack_name",
-		`input["run"].workspace.owner == "a"`:           "owner",
+		`input.tfplan.resource_changes[_]`:                "input.tfplan",
+		`some r in input.resource_change; r`:              "resource_changes",
+		`input.plan.resources[_]`:                         "input.plan.resources",
+		`run := input.run; run.cost_estimate.delta > 1`:   "cost_estimate",
+		`input.stackyard.stack == "a"`:                    "stack_name",
+		`input["run"].workspace.owner == "a"`:             "owner",
+		`input.plan.resource_changes[_].change.action[_]`: "actions",
 
 		`input.plan.resource_changes[_].change.after.anything == 1`:       "",
 		`some i in input.action_invocations; i.type == "local_command"`:   "",

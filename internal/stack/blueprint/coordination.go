@@ -2,11 +2,10 @@ package blueprint
 
 import (
 	"cmp"
-	"errors"
-	"fmt"
 	"maps"
 	"slices"
 
+	"github.com/stackyard/stackyard/internal/fault"
 	"github.com/stackyard/stackyard/internal/lifecycle"
 	"github.com/stackyard/stackyard/internal/module"
 	"github.com/stackyard/stackyard/internal/plan"
@@ -54,7 +53,7 @@ func (c *coordination) advance(mayApply bool) (progress, error) {
 	case action.Converges:
 		p, err := c.converge(mayApply)
 		if err != nil {
-			return p, errors.New(err.Error() + c.mismatch)
+			return p, fault.New(fault.Invalid, "%v%s", err, c.mismatch)
 		}
 		return p, nil
 	case action.EndsStack:
@@ -86,7 +85,7 @@ func (c *coordination) converge(mayApply bool) (progress, error) {
 	}
 	c.manifestOutputs, err = c.scope.Outputs()
 	if err != nil {
-		return progress{}, fmt.Errorf("The manifest is at fault in %w.", err)
+		return progress{}, fault.New(fault.Invalid, "The manifest is at fault in %v.", err)
 	}
 	outputs := maps.Clone(own.outputs)
 	if outputs != nil {

@@ -1,8 +1,7 @@
 package blueprint
 
 import (
-	"errors"
-
+	"github.com/stackyard/stackyard/internal/fault"
 	"github.com/stackyard/stackyard/internal/lifecycle"
 	"github.com/stackyard/stackyard/internal/plan"
 	"github.com/stackyard/stackyard/internal/seal"
@@ -12,14 +11,14 @@ import (
 func (c *coordination) convergeOwnModule(componentsDone, mayApply bool) (progress, error) {
 	resolved := c.scope.Resolve()
 	if faults := c.schema.Check(c.run.Inputs, resolved); faults != nil {
-		return progress{}, errors.New("The stack's inputs are not valid: " + faults.Err().Error())
+		return progress{}, fault.New(fault.Invalid, "The stack's inputs are not valid: %v", faults.Err())
 	}
 	wired, isKnown := c.schema.Wired(resolved)
 	if isKnown {
 		return c.driveOwnModule(wired, !componentsDone, mayApply && componentsDone)
 	}
 	if componentsDone && !c.run.IsPreview() {
-		return progress{}, errors.New("An input of the stack's own module cannot be computed from its components' outputs.")
+		return progress{}, fault.New(fault.Invalid, "An input of the stack's own module cannot be computed from its components' outputs.")
 	}
 	return c.deferOwnModule(!componentsDone), nil
 }

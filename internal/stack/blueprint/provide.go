@@ -3,12 +3,12 @@ package blueprint
 import (
 	"cmp"
 	"encoding/json"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
 	"github.com/stackyard/stackyard/internal/access"
+	"github.com/stackyard/stackyard/internal/fault"
 	"github.com/stackyard/stackyard/internal/lifecycle"
 	"github.com/stackyard/stackyard/internal/module"
 	"github.com/stackyard/stackyard/internal/plan"
@@ -46,7 +46,7 @@ func (c *coordination) provide(block module.Component, mayApply bool) error {
 	isEarly := slices.ContainsFunc(block.After, func(name string) bool { return !c.done[name] })
 	instances, areKnown, err := c.scope.Expand(block)
 	if err != nil {
-		return fmt.Errorf("The manifest is at fault: %w.", err)
+		return fault.New(fault.Invalid, "The manifest is at fault: %v.", err)
 	}
 	if !areKnown {
 		c.claim(func(link Link) bool { return link.Name == block.Name })
@@ -56,7 +56,8 @@ func (c *coordination) provide(block module.Component, mayApply bool) error {
 	}
 	c.desired += len(instances)
 	if c.desired > MaxComponents {
-		return fmt.Errorf("Could not create %s, because that makes more than %d components in all.", c.fullAddress(block.Address()), MaxComponents)
+		return fault.New(fault.Invalid, "Could not create %s, because that makes more than %d components in all.",
+			c.fullAddress(block.Address()), MaxComponents)
 	}
 
 	outputs := map[string]seal.Values{}
@@ -135,7 +136,7 @@ func withNulls(outputs seal.Values, schema *module.Schema) seal.Values {
 // deferUnknown defers a component whose inputs are not known. That is a failure once all that it reads has been applied.
 func (c *coordination) deferUnknown(block module.Component, address string, isEarly bool) (progress, error) {
 	if !isEarly && !c.run.IsPreview() {
-		return progress{}, fmt.Errorf("The inputs of %s cannot be computed: "+
+		return progress{}, fault.New(fault.Invalid, "The inputs of %s cannot be computed: "+
 			"one of them is too large, or is a secret that only the module's default gives.", c.fullAddress(address))
 	}
 	return c.deferComponent(block, address, isEarly), nil
@@ -222,7 +223,7 @@ func (c *coordination) checkInputs(d desired, stack *lifecycle.Stack) string {
 }
 
 func (c *coordination) cannotOrder(d desired, refusal string) error {
-	return fmt.Errorf("Could not order %s: %s", c.fullAddress(d.address()), refusal)
+	return fault.New(fault.Invalid, "Could not order %s: %s", c.fullAddress(d.address()), refusal)
 }
 
 // link records that the stack has a component, unless it already says so. A preview makes no links.

@@ -2,10 +2,10 @@ package blueprint
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 
+	"github.com/stackyard/stackyard/internal/fault"
 	"github.com/stackyard/stackyard/internal/lifecycle"
 	"github.com/stackyard/stackyard/internal/plan"
 )
@@ -123,5 +123,5 @@ func (c *coordination) letLive(link Link, destroy *lifecycle.Run) (gone bool) {
 }
 
 func protectedFailure(name string, stack *lifecycle.Stack) error {
-	return fmt.Errorf("Could not destroy %s, because %s has protected it.", name, stack.ProtectedBy)
+	return fault.New(fault.Invalid, "Could not destroy %s, because %s has protected it.", name, stack.ProtectedBy)
 }

@@ -3,6 +3,7 @@ package blueprint
 import (
 	"fmt"
 
+	"github.com/stackyard/stackyard/internal/fault"
 	"github.com/stackyard/stackyard/internal/lifecycle"
 	"github.com/stackyard/stackyard/internal/module"
 	"github.com/stackyard/stackyard/internal/plan"
@@ -63,7 +64,8 @@ func (c *coordination) join(d desired, stack *lifecycle.Stack) (progress, error)
 	case !current.IsDone():
 		return c.awaitShared(d, stack, current), nil
 	case c.failedMeanwhile(current):
-		return progress{}, fmt.Errorf("Could not use the shared component %s (%s), which is %s: %s", stack.Name, stack.ID, stack.Status, current.Message)
+		return progress{}, fault.New(fault.Invalid, "Could not use the shared component %s (%s), which is %s: %s",
+			stack.Name, stack.ID, stack.Status, current.Message)
 	default:
 		c.repair(d, stack)
 		return progress{}, nil

@@ -2,8 +2,8 @@ package blueprint
 
 import (
 	"errors"
-	"fmt"
 
+	"github.com/stackyard/stackyard/internal/fault"
 	"github.com/stackyard/stackyard/internal/lifecycle"
 	"github.com/stackyard/stackyard/internal/module"
 	"github.com/stackyard/stackyard/internal/seal"
@@ -54,7 +54,7 @@ const maxTries = 50
 func (w *walk) checkProgress(parent *lifecycle.Run) error {
 	for _, run := range w.children[parent.ID] {
 		if len(w.atAddress[place{parent.ID, run.Path}]) > maxTries {
-			return fmt.Errorf("%s, because it was planned %d times and each plan was outdated.", couldNot(run), maxTries)
+			return fault.New(fault.Invalid, "%s, because it was planned %d times and each plan was outdated.", couldNot(run), maxTries)
 		}
 	}
 	return nil

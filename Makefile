@@ -36,9 +36,11 @@ test-systems:
 	PATH="$(TOOLS)/systems:$$PATH" STACKYARD_TEST_MIRROR="$(TOOLS)/providers-systems" go test -count=1 -tags systems \
 		-exec "$(CURDIR)/deploy/offline.sh" -timeout 20m -parallel 3 -run '^TestOn$(or $(ARGS),[A-Z])' ./internal/e2e
 
-# SEED chooses the faults: make chaos SEED=7
+# SEED chooses the faults: make chaos SEED=7 RUNS=200
 chaos: test-tools
-	$(test) -tags chaos -timeout 60m -v -run Chaos ./internal/e2e -args -chaos.seed=$(or $(SEED),1)
+	@$(need) ip
+	$(test) -tags chaos -exec "$(CURDIR)/deploy/offline.sh" -timeout 90m -v -run Chaos ./internal/e2e \
+		-args -chaos.seed=$(or $(SEED),1) -chaos.runs=$(or $(RUNS),1000)
 
 # Writes a picture of every page to bin/screenshots, has axe-core check each, and renews the README's.
 screenshots: test-tools

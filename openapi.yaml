@@ -1422,6 +1422,21 @@ paths:
             application/json:
               schema: { $ref: "#/components/schemas/SignInLink" }
         default: { $ref: "#/components/responses/ProblemAnswer" }
+  /v1/logins:
+    post:
+      operationId: startLogin
+      summary: Begin to sign a person in, for a program that has no browser
+      description: >-
+        The person opens `url`, signs in to the portal and confirms `code`. From then on, `token` works for 12 hours, as that person.
+        Until then, and for at most 15 minutes, a request with it is answered with 401 and the code `login_pending`.
+      security: []
+      responses:
+        "201":
+          description: The login.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Login" }
+        default: { $ref: "#/components/responses/ProblemAnswer" }
   /v1/oidc:
     put:
       operationId: setIdentityProvider
@@ -2801,7 +2816,7 @@ components:
       enum: [ready, draining, low_disk]
     Worker:
       type: object
-      required: [id, host, pool, status, slots, busy, runs, started_at, seen_at]
+      required: [id, host, pool, status, slots, busy, runs, engines, sandbox, started_at, seen_at]
       properties:
         id: { type: string }
         host: { type: string }
@@ -2812,6 +2827,14 @@ components:
         runs:
           type: array
           description: The caller's own tenant's runs on this worker.
+          items: { type: string }
+        engines:
+          type: array
+          items: { type: string, example: tofu 1.11.5 }
+        sandbox:
+          type: array
+          description: >-
+            What the worker's sandbox enforces, of `files`, `file_modes`, `processes`, `unix_sockets`, `resources`, `database` and `metadata`.
           items: { type: string }
         started_at: { type: string, format: date-time }
         seen_at: { type: string, format: date-time }
@@ -2928,6 +2951,31 @@ components:
         client_secret: { type: string, description: "For the portal's sign-in, unless it is a public client. It is never returned. Left out, it stays for the same issuer and audience." }
         user_claim: { type: string, description: "`sub` by default." }
         groups_claim: { type: string, description: "`groups` by default." }
+        api_issuers:
+          type: array
+          maxItems: 10
+          description: Further issuers whose tokens the API accepts. They must name people as `issuer` does.
+          items: { type: string }
+        api_audiences:
+          type: array
+          maxItems: 10
+          description: Further audiences that a token for the API may have.
+          items: { type: string }
+        required_claims:
+          type: object
+          maxProperties: 10
+          description: Claims that every token must have, with these values.
+          additionalProperties: { type: string }
+          example: { hd: example.com }
+        redirect_uri: { type: string, description: The address to register with the provider for the portal. A request cannot set it. }
+    Login:
+      type: object
+      required: [token, code, url, expires_at]
+      properties:
+        token: { type: string }
+        code: { type: string, example: BCDF-GHJK }
+        url: { type: string, description: The page that asks for the code. }
+        expires_at: { type: string, format: date-time }
     SignInLink:
       type: object
       required: [url]

@@ -994,6 +994,12 @@ type Health struct {
 
 // IdentityProvider defines model for IdentityProvider.
 type IdentityProvider struct {
+	// APIAudiences Further audiences that a token for the API may have.
+	APIAudiences []string `json:"api_audiences,omitempty"`
+
+	// APIIssuers Further issuers whose tokens the API accepts. They must name people as `issuer` does.
+	APIIssuers []string `json:"api_issuers,omitempty"`
+
 	// Audience The client id.
 	Audience string `json:"audience"`
 
@@ -1003,6 +1009,14 @@ type IdentityProvider struct {
 	// GroupsClaim `groups` by default.
 	GroupsClaim string `json:"groups_claim,omitempty"`
 	Issuer      string `json:"issuer"`
+
+	// RedirectURI The address to register with the provider for the portal. A request cannot set it.
+	RedirectURI string `json:"redirect_uri,omitempty"`
+
+	// RequiredClaims Claims that every token must have, with these values.
+	//
+	// Example: {"hd":"example.com"}
+	RequiredClaims map[string]string `json:"required_claims,omitempty"`
 
 	// UserClaim `sub` by default.
 	UserClaim string `json:"user_claim,omitempty"`
@@ -1098,6 +1112,17 @@ type LogLine struct {
 	Step *Step     `json:"step,omitempty"`
 	Text string    `json:"text"`
 	Time time.Time `json:"time"`
+}
+
+// Login defines model for Login.
+type Login struct {
+	// Code Example: BCDF-GHJK
+	Code      string    `json:"code"`
+	ExpiresAt time.Time `json:"expires_at"`
+	Token     string    `json:"token"`
+
+	// URL The page that asks for the code.
+	URL string `json:"url"`
 }
 
 // NewGrant defines model for NewGrant.
@@ -2030,13 +2055,17 @@ type WebhookPayload struct {
 // Worker defines model for Worker.
 type Worker struct {
 	// Busy Slots in use by any tenant.
-	Busy int32  `json:"busy"`
-	Host string `json:"host"`
-	ID   string `json:"id"`
-	Pool string `json:"pool"`
+	Busy    int32    `json:"busy"`
+	Engines []string `json:"engines"`
+	Host    string   `json:"host"`
+	ID      string   `json:"id"`
+	Pool    string   `json:"pool"`
 
 	// Runs The caller's own tenant's runs on this worker.
-	Runs      []string     `json:"runs"`
+	Runs []string `json:"runs"`
+
+	// Sandbox What the worker's sandbox enforces, of `files`, `file_modes`, `processes`, `unix_sockets`, `resources`, `database` and `metadata`.
+	Sandbox   []string     `json:"sandbox"`
 	SeenAt    time.Time    `json:"seen_at"`
 	Slots     int32        `json:"slots"`
 	StartedAt time.Time    `json:"started_at"`
@@ -2900,6 +2929,13 @@ type ClientInterface interface {
 	//
 	// Corresponds with DELETE /v1/grants/{id} (the `DeleteGrant` operationId).
 	DeleteGrant(ctx context.Context, id ID, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// StartLogin Begin to sign a person in, for a program that has no browser
+	//
+	// The person opens `url`, signs in to the portal and confirms `code`. From then on, `token` works for 12 hours, as that person. Until then, and for at most 15 minutes, a request with it is answered with 401 and the code `login_pending`.
+	//
+	// Corresponds with POST /v1/logins (the `StartLogin` operationId).
+	StartLogin(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// DeleteIdentityProvider Stop accepting OIDC tokens
 	//
@@ -4001,6 +4037,23 @@ func (c *Client) CreateGrant(ctx context.Context, body CreateGrantJSONRequestBod
 // Corresponds with DELETE /v1/grants/{id} (the `DeleteGrant` operationId).
 func (c *Client) DeleteGrant(ctx context.Context, id ID, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewDeleteGrantRequest(c.Server, id)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// StartLogin Begin to sign a person in, for a program that has no browser
+//
+// The person opens `url`, signs in to the portal and confirms `code`. From then on, `token` works for 12 hours, as that person. Until then, and for at most 15 minutes, a request with it is answered with 401 and the code `login_pending`.
+//
+// Corresponds with POST /v1/logins (the `StartLogin` operationId).
+func (c *Client) StartLogin(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewStartLoginRequest(c.Server)
 	if err != nil {
 		return nil, err
 	}
@@ -6958,6 +7011,33 @@ func NewDeleteGrantRequest(server string, id ID) (*http.Request, error) {
 	}
 
 	req, err := http.NewRequest(http.MethodDelete, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewStartLoginRequest constructs an http.Request for the StartLogin method
+func NewStartLoginRequest(server string) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/logins"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), nil)
 	if err != nil {
 		return nil, err
 	}
@@ -10817,6 +10897,15 @@ type ClientWithResponsesInterface interface {
 	// Corresponds with DELETE /v1/grants/{id} (the `DeleteGrant` operationId).
 	DeleteGrantWithResponse(ctx context.Context, id ID, reqEditors ...RequestEditorFn) (*DeleteGrantResult, error)
 
+	// StartLoginWithResponse Begin to sign a person in, for a program that has no browser
+	//
+	// The person opens `url`, signs in to the portal and confirms `code`. From then on, `token` works for 12 hours, as that person. Until then, and for at most 15 minutes, a request with it is answered with 401 and the code `login_pending`.
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /v1/logins (the `StartLogin` operationId).
+	StartLoginWithResponse(ctx context.Context, reqEditors ...RequestEditorFn) (*StartLoginResult, error)
+
 	// DeleteIdentityProviderWithResponse Stop accepting OIDC tokens
 	//
 	// Returns a wrapper object for the known response body format(s).
@@ -12577,6 +12666,54 @@ func (r DeleteGrantResult) StatusCode() int {
 
 // ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
 func (r DeleteGrantResult) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type StartLoginResult struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON201 the response for an HTTP 201 `application/json` response
+	JSON201 *Login
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemAnswer
+}
+
+// GetJSON201 returns the response for an HTTP 201 `application/json` response
+func (r StartLoginResult) GetJSON201() *Login {
+	return r.JSON201
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r StartLoginResult) GetApplicationProblemJSONDefault() *ProblemAnswer {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r StartLoginResult) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r StartLoginResult) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r StartLoginResult) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r StartLoginResult) ContentType() string {
 	if r.HTTPResponse != nil {
 		return r.HTTPResponse.Header.Get("Content-Type")
 	}
@@ -16345,6 +16482,21 @@ func (c *ClientWithResponses) DeleteGrantWithResponse(ctx context.Context, id ID
 	return ParseDeleteGrantResult(rsp)
 }
 
+// StartLoginWithResponse Begin to sign a person in, for a program that has no browser
+//
+// The person opens `url`, signs in to the portal and confirms `code`. From then on, `token` works for 12 hours, as that person. Until then, and for at most 15 minutes, a request with it is answered with 401 and the code `login_pending`.
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /v1/logins (the `StartLogin` operationId).
+func (c *ClientWithResponses) StartLoginWithResponse(ctx context.Context, reqEditors ...RequestEditorFn) (*StartLoginResult, error) {
+	rsp, err := c.StartLogin(ctx, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseStartLoginResult(rsp)
+}
+
 // DeleteIdentityProviderWithResponse Stop accepting OIDC tokens
 //
 // Returns a wrapper object for the known response body format(s).
@@ -18364,6 +18516,39 @@ func ParseDeleteGrantResult(rsp *http.Response) (*DeleteGrantResult, error) {
 			return nil, err
 		}
 		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemAnswer
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseStartLoginResult parses an HTTP response from a StartLoginWithResponse call
+func ParseStartLoginResult(rsp *http.Response) (*StartLoginResult, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &StartLoginResult{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 201:
+		var dest Login
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON201 = &dest
 
 	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
 		var dest ProblemAnswer
@@ -20771,6 +20956,9 @@ type ServerInterface interface {
 	// DeleteGrant Take a role away
 	// (DELETE /v1/grants/{id})
 	DeleteGrant(w http.ResponseWriter, r *http.Request, id ID)
+	// StartLogin Begin to sign a person in, for a program that has no browser
+	// (POST /v1/logins)
+	StartLogin(w http.ResponseWriter, r *http.Request)
 	// DeleteIdentityProvider Stop accepting OIDC tokens
 	// (DELETE /v1/oidc)
 	DeleteIdentityProvider(w http.ResponseWriter, r *http.Request)
@@ -21112,6 +21300,12 @@ func (_ Unimplemented) CreateGrant(w http.ResponseWriter, r *http.Request) {
 // DeleteGrant Take a role away
 // (DELETE /v1/grants/{id})
 func (_ Unimplemented) DeleteGrant(w http.ResponseWriter, r *http.Request, id ID) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// StartLogin Begin to sign a person in, for a program that has no browser
+// (POST /v1/logins)
+func (_ Unimplemented) StartLogin(w http.ResponseWriter, r *http.Request) {
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
@@ -22565,6 +22759,20 @@ func (siw *ServerInterfaceWrapper) DeleteGrant(w http.ResponseWriter, r *http.Re
 
 	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		siw.Handler.DeleteGrant(w, r, id)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// StartLogin operation middleware
+func (siw *ServerInterfaceWrapper) StartLogin(w http.ResponseWriter, r *http.Request) {
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.StartLogin(w, r)
 	}))
 
 	for _, middleware := range siw.HandlerMiddlewares {
@@ -25423,6 +25631,9 @@ func HandlerWithOptions(si ServerInterface, options ChiServerOptions) http.Handl
 		r.Post(options.BaseURL+"/v1/sign-in-links", wrapper.CreateSignInLink)
 	})
 	r.Group(func(r chi.Router) {
+		r.Post(options.BaseURL+"/v1/logins", wrapper.StartLogin)
+	})
+	r.Group(func(r chi.Router) {
 		r.Delete(options.BaseURL+"/v1/oidc", wrapper.DeleteIdentityProvider)
 	})
 	r.Group(func(r chi.Router) {
@@ -26267,6 +26478,44 @@ type DeleteGrantdefaultApplicationProblemPlusJSONResponse struct {
 }
 
 func (response DeleteGrantdefaultApplicationProblemPlusJSONResponse) VisitDeleteGrantResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type StartLoginRequestObject struct {
+}
+
+type StartLoginResponseObject interface {
+	VisitStartLoginResponse(w http.ResponseWriter) error
+}
+
+type StartLogin201JSONResponse Login
+
+func (response StartLogin201JSONResponse) VisitStartLoginResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(201)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type StartLogindefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response StartLogindefaultApplicationProblemPlusJSONResponse) VisitStartLoginResponse(w http.ResponseWriter) error {
 
 	var buf bytes.Buffer
 	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
@@ -29184,6 +29433,9 @@ type StrictServerInterface interface {
 	// DeleteGrant Take a role away
 	// (DELETE /v1/grants/{id})
 	DeleteGrant(ctx context.Context, request DeleteGrantRequestObject) (DeleteGrantResponseObject, error)
+	// StartLogin Begin to sign a person in, for a program that has no browser
+	// (POST /v1/logins)
+	StartLogin(ctx context.Context, request StartLoginRequestObject) (StartLoginResponseObject, error)
 	// DeleteIdentityProvider Stop accepting OIDC tokens
 	// (DELETE /v1/oidc)
 	DeleteIdentityProvider(ctx context.Context, request DeleteIdentityProviderRequestObject) (DeleteIdentityProviderResponseObject, error)
@@ -30022,6 +30274,30 @@ func (sh *strictHandler) DeleteGrant(w http.ResponseWriter, r *http.Request, id 
 		sh.options.ResponseErrorHandlerFunc(w, r, err)
 	} else if validResponse, ok := response.(DeleteGrantResponseObject); ok {
 		if err := validResponse.VisitDeleteGrantResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// StartLogin operation middleware
+func (sh *strictHandler) StartLogin(w http.ResponseWriter, r *http.Request) {
+	var request StartLoginRequestObject
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.StartLogin(ctx, request.(StartLoginRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "StartLogin")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(StartLoginResponseObject); ok {
+		if err := validResponse.VisitStartLoginResponse(w); err != nil {
 			sh.options.ResponseErrorHandlerFunc(w, r, err)
 		}
 	} else if response != nil {
@@ -32045,268 +32321,276 @@ func (sh *strictHandler) UpdateWorkspace(w http.ResponseWriter, r *http.Request,
 // const string: with thousands of chunks the chained `+` fold is several
 // times slower for the Go compiler than parsing a slice literal.
 var swaggerSpec = []string{
-	"7L3dkhu3sib6KgieE6G9z6G6Za+fiaV9M21JtnuWLGnUsn1hO0iwKklidxHgAlBN0Q5FzNPMg82TTCAT",
-	"qEKRAFnsLupn7XVjU81iAUgkEvn75R+jQq3WSoK0ZvT0j9Gaa74CCxr/9azWRmn3qQRTaLG2QsnR09G7",
-	"JbCphPd2UuATU6bmzC6BrfkC2AzmSsPFaDwS7uF/1KC3o/FI8hWMno7oF6PxyBRLWHH3crtdu2+M1UIu",
-	"Rh/Go/ePF+qx++tjcyvWjxWOy6vHayWkBT16OueVgQ/j0fVz93scZs3tsh1FlKPxSMM/aqGhHD21uoYD",
-	"I7o3lbBaKwuy2P4dtuklG74CdgtbxmXJZqrcMg221hKXjl+q2X9CYS9Y5+mNsEvGpbJL0PQzYdifn/yt",
-	"odASeAm6nXw0l8duMvHMV/z9S5ALuxw9/fovfxk/hHYWVq9wwDQFLaxOpOFLsRI2TTpkDCN+hzH76skT",
-	"NtuyEua8rmyOTSp8VzzeXOkVt25m0v7p69HYkUKs6tXo6VdPnjwZj1ZC+n82VHErXoA+iSyv5Tew5NX8",
-	"9Ty9ktqAZpulWjEuGQ6gufua8cIaNlf6gl1bt8MaCqVLKMfILgtxB4ZJxdagV8IYoeQFey2rrfsJs+oW",
-	"pCFOmboXTZSczHAe0yybvJaPaaqPX88HOk9vVCWK7c9K35o1L2CfAt80G4dMv1mqCpgFyWV2JzfN2zp8",
-	"LGTg46/uz8UfHIOatZIGUGB9D7yyyytpNoBiq1DSgkSe5Ot1JQrcqsv/NG4xf0TT+X81zEdPR//PZSsO",
-	"L+lbc0kvHX1wo3WpcVVVbqc3UFUXbtZvtJpVsDo6/pqe+/9Pm4d/e2oiPy+5ZRuQlm20kgtiuY37o1Ws",
-	"VMzJapzh21oOTJ23tUzNyB0VXUsc9Mby4nbgYfGduYGN+xKH/gm0O2oDD+7fmhv+jr7GCTRnaeAptGc0",
-	"M4nm2F2gbPa/c6+9KuixP0Ygnbz8ZVRo4Nadz3pd0ocSjNXKneJSi7nFi2CuwbgLQquqmjnqj0d8xmWp",
-	"5Oi3xBG+KtU6DMTLUtAJfqPVGrQV7rziGR6P1tGf/hg5mamPrf41PuSWZd1807e1+4rNRQVjxg2bWtCa",
-	"u0vEf7Ouq2rK1lpIa5hA8eXXQLf4KJJCo6cjtz0Xb/nmBzCGL2BEsidcjr/4eYcZ/bb7MkeQ9VqrO16d",
-	"SJB1xeWkFAswNn3txrOIHz40h7d1lSDbz0tRLJl7h2EbLuwFmyIj1IUVdzBlS1WVxt17xCfMothRdVWy",
-	"EiqwMGYa1hUvgCntLrYFIF0Dn0Uvc8xTbfjWuIsC7kCneaguhX0hrUaNrEsX3rLxe75aV/RLd/DDVuy9",
-	"jheW1Nm9b+gElBNuO6qGW+VjK1aQelsJlovK5LczMc7ehohyV7f5659HKQXG/yT10kZXmKj5cRZB1Zgo",
-	"MQ5EHLc8H1bVoUmSldzevBTEld2tcbpj98OhwxxtckshrjXHf0dmRo+14XjJ2d5xUfGZqITdxqKP098r",
-	"EnprDYVbM8o7i29NseU3dXX7Osip7tJLJSGa50ypCrhsd3pHgZgZd2k7FZCzUm/pykyMiNp4au9vc8aK",
-	"szwKVdUr+cgwpzoKuUi+eq3VQoPpw8cRO+4PKGHDtNqYMStULS2UTsu3SxDareqRQbFbm3056/ZQbfrz",
-	"i6P+W7VJMYu/eZOU2sRa7WE2ilVWbweFNxPF/Ywj4o1p51OsF+a7xyvFkssFlOn9E3JdW0MithTzOWg2",
-	"12rFhDWk3zxCUjYUy4mahjaeU/aeW/kLLSlZalsoMhEP6oBq89o/SZuZ4HTDODNrDbw0SwDLZL2agd65",
-	"eSMG07Wc0JHZmxUu//CXxGu9lMgbetQrE8d/9LaW4Sc7bOMWHvgjUC7FEM9AVG62e0T6Xm3YiksUA4at",
-	"+BbvYneXOkVxy7hlShYwdn9ZhmdxwfT0DFgl7uCCPXFmiVQMrWhH333jOVjLT/aIf4K9+Aw52CS2OygC",
-	"KyffUCAYVssSNJv6b6aMV0qin2jnYi/LtMyh85KVR6iwJr8kTST9nVitlc59J+/UbUq9bFRJuj9NhoVp",
-	"oel31/JWqo3cf/lbMKrWBZjgOPKDkChAlt1yXbJSoUPBMvee1AR2uNORtaFhO7lY1/e0aAjWUCDJxRUX",
-	"q4RaVpbhNtnXsipulmAmbmEJnvEuMmRoWm3hxnAyglmlkrfXvRQ3Vc/cb2aZq1PXkvG5RT+PU4jtMnj2",
-	"8JTBe2EsU7U1ogTy/TmdPzm9rNa2vzn+GmkUsSPqF5J/CPWL9jFxYag70FqU0P9Vr/0v9t+W1NPiIbJL",
-	"vGmE8o6tgr6yilvQ0zFTskJlwwvKjagqZqGq/A763ROWCRMbJMhfqO7hi5wFLNu/FUrOK1HYpA74LCz/",
-	"xCMQfpa7v9oHpHfO9lcGzZJrKNPqZ49LMzvgvW7TvC62wwzNzDrzGEdnokO0PRIldDQ/4YYiSe4Kbxnk",
-	"EDXccD4TphmjPRKBj52aIJFn0aOEn0qYg9belqmN/1ABp49zLqqMefOMJM87dOvuUybLJujFPr5Cv2n0",
-	"dGqhz6EQZsdFxdFxQRcXPpea+HMoKrffr2u7rhMz70iQxALyBwCkEei2SJyt9PLan6SX6BS1pFvDWlit",
-	"rUlfTRU3ln39pKP5H+LLMM4VvTXFnfe5QeGulWA9fBf0OP09Jc8yJtAGZkulbh+LklHsI3nF4unyVOu/",
-	"iBOUXA0FOCI+QDSGbWiloxXFLdiJ2ZpJavmvKZ5KT5EuhJcX22hhLUhmU+pQytPTzL6zDZGIbBjuqMqx",
-	"y0wJ3j2BhbRWx0i6zxLfv3v3xjsSmJozzjTMa8OrPvrv4UUNcQs0p/p8l8AOJ8V3AMiSOLukZ46J+efC",
-	"FCothJrN2fUPk5Jl+YJtuCHiQ5k8lpYvkrsbqQXZyIlneMNmIOSCrTWsnVg/zvFu0CTVwlIH2eWGbv3U",
-	"3OSEMKqS8AhBcXuKLD5BjBEDugHOIyUbf83+tuKorRsDd9fwrWFGXbAr+vqRIWfHkhv0cc0FsrNJMldP",
-	"qeuInPHV+Ddk9+ZbGv405Z5bq8WstpCUXspA7M57yqaUKTN1nN6YkRS7naL92Xzj80r63vpvSB28CtNJ",
-	"ugOFLHsR8O/uwSN+Qg0rKLdHHf0UbMjbvjindqTmvR3KZrfs735FQSAuuV5V9GJnD0403AF6N/y/Wv9H",
-	"BTYnIyMWil4dnDfjUYE6oA+T5l5SU4pIyk1WYRIE5k+JFYyZqYslhiv/9mQ1HbPpn/66xP89KafuAE2/",
-	"2nxdTv8DP2LYbJo8Hy/mc8Aw27VMKsIH9dnxiBxQx7YT331DjzrBzqv66G/+x83rV/tnsZlNM3Rqk1/I",
-	"haDgStiGJqSL5sS8TlL/xV3aSB82FsgtHyIQ2GWPZ+Q3Rb//V+gOFJRs1mbc9IkcHg4P3t/VHhT6Nv6q",
-	"a3lh6qIAKFH76KGfenU0BCSRkEc1UdzTIe5yYo5h1LXuj1LT/lZAVb4IulV33ofEK2bmdQhN0aELCRZj",
-	"Vb88+e1CwmYyE6jHH8kRoDy/MGBqot8J+0xDCdIKfijC7RMWulz7d1hbBrLQ27WFkrzYjmkdleh2c0oj",
-	"4wsuJGW/hWzJH9++3A8HLJWxk2yY8+bme2ZA34F2CkQ9q0TBbmFrMOfDmOVj94+Cy5DoYZewSodBuTEb",
-	"pVO2mCYnfAHGUKZeWicxy/Q0r9zYd9xiTBbn9ebFD2Oii1TMDbxeam7SHuTagM74JT6kMlbUStjfQStK",
-	"2KS9fIN04ffIxllQQuehI/SdaC6BHUZzP85w101zw5wwmaLLkkcmFTMwTmye2hrLF2PG2UxzWSxRRWXz",
-	"uqpYoVYrZ3GXF2wn5zF8pp+kWaGelSJ9udS62p/GdGnt2jy9vPw//+t/u9vemKX/B170jgX+uzsGT93R",
-	"nR43g9wgScLrpEPvPhde5kpQGzmhgGRas9Cq6hFNrsBTMZvyckIwnxzLdTghOIPORI/eNki2IW4bov/5",
-	"nAM+U3Vf3WsU2KOe+JxRdI1nyW7faHUnfObLCUeX16UAWWRS9YpKgMTDlgzx4bcTA4WGRHr5t/4GWStt",
-	"efXIMCMW8rGQY1ZLp/57xxkPtwO9LmRpoxLt8/ihvGAvYY6xvbH7mbHOSO1cUcKYGjTeYmFNyUkvtKrX",
-	"ZlKEIOnOgaevpzuJ8PunDEdLCxIDOvt6U8+OvHuXp2igcbtRSSZoYuUnqANXMoTf0PjF6KkZM6vYDNhM",
-	"q3qxtD41gDPtg9+hoGSlyrpK5whkrfCcF4Jm8cgwUeItLKxha8/OzPJbQFZxu01x8HTCVNZ4FekwE1pJ",
-	"z9HiDwdgZylmDUXK3/96zqbu5nc3gnut+38Y2n32m4sXRrCg3D/IR2Pcx7l4D+WUPAp3vBIl6gDTMbOt",
-	"N8JnIZ2WTDTTwG+TOSzXUd7SBjQwLdwGk6sD4+dSbdzW7zsPo3uiTfXY4WxelrR6DSt1B94q9mtIG8N5",
-	"7SkRtmnyI5oV9tjUIe6GXT65v28R3/Stv8XTYXN3x0/HjEhhGNfACiXvQPu0PeDFkjLQHhnmBiC9nbNZ",
-	"xeUtWwGXlHuyEHekDgeTHLPYySxNWuOx0yCy5FdcijkY9M5EyXchk5fEQP6FB5MXj/sjdkXWT7yqwThC",
-	"IA2Y440LRsmaYzaVmDmOh+rX0a+jKdLPLjWAd+25y8zZ6gtzLKt8xde/0Fp+20swpxKthLrGLSyU3g6Y",
-	"yIyCZFKJOeAzx9yCwZ/1gfImjJ1kvfpYmYI5bE7KOptH1ZbxxtO/AJt28a74+3tNKBvD1cDLVUKk/MD1",
-	"bak28oK9UpYJySp3QaVjGsJWcCiqkZDir2ADxrK50MaOGwJQXqyf//7IvSRGU4WyL56bM5SY0PXca0SY",
-	"HAilu4kd0cq2ZMR0Lgh3Dxe8qkAzZ0gbgAMTPnJzZITuYf3bHYNnzYVwgtb5EMa+L/91Sd+TLqcUvCXJ",
-	"M8gN5KTN+YwTFLWJpL8tc98wdB+P2S2sLSlnGGH04W7HYk7qYqK+r0Q9VJzTg57hJcodgtXabhuHyUu1",
-	"eOkdzV1yVnAHKetdyLlyKsmGa0n6CMZPM9oI5j0nC1r3XbfGwvp42hWscdvgfdpWDhzc5zLYPZ80Wf+O",
-	"saeAHyu1ya9g0zgZTin6Oo/bYGefnMn09NXVDy/cZqEFRv/CLUPHHv07uW+bexfFHix13bXAu36KDInf",
-	"qqpS9alEzqYNZi/vnYXRXf8JqYMryNGklicaps4m9KnVwrAp1bSRYYUJ0fhRi7klBvEFkNMLdhUK4Jwt",
-	"SebOCvQCmLoDHSK5xe0j86ucbZlV68d4bvCW9Yp0U0LnvcCoLVIJDVgtwLghNay50ObiV7lv/zbFb30C",
-	"riGzO60NcK/XtpPCzJooDXvJsZqA6ia3YN3MgJM33RvLmI7jLGpU9HrrMN6jkLoPI8Hsty/h3EbyT+aN",
-	"sXPUwvJ2UfhpP7PMUJ0U3AlIlLZgFf+64pJwH3QtnZ7krKMZ5SOLAALQsAb+C6mFGe9Y7mEs37qbzy5h",
-	"6yyKtGEc1RTsXKTkiADHknE2AflZ/M/cFFS9aDlurrDSwO3yaQ6AWpqUMy62/tvV+mIUJRfufCi25Hdw",
-	"wV44I3POq8qwGbKaIgERRMkjQ0oB8/63GDGi9zyzsu0HdQfRFHFwYRq7xHOzGyg68ITrgH4LJuad+let",
-	"1kzJxnHlJYCXD40vcop0m6Io2Kl9yjmY6AxnpF6bo3vCRXCCQyQ3LOYlnihvX9yB3votFYY5HaLrVhCx",
-	"TwHP0h3Xwul85KLgjSdRzRmW39A7kD+4DV9ywzjplLSyiwPSc0dDQOE1Zf8Wsdu/j+OrAd5bkN7pFK6J",
-	"5IXo85XTRSY/LxXK1PBQlOt5wV4BlG4FqJB4SJC1Bv+sSQ9H8/KD9S8YiA2c/tnQrQq7H/9ZgzxQWRPA",
-	"Uxg3t2bcHCFhAj7OBbtCNUOH1NclSkRh3Nl6ZMiZmDbOHe+CcWbkPIdZFIY3jWDCgpAkyRMoLOnsiHRE",
-	"gneWMe7KhDKINKIk3rdyG2QO/SST+NbkC+9rceGs9PV5DVQs66fUsEVOZITigFOiRp09SJ0jwPtTUGGW",
-	"AVmyGBUnfYXC+7XQYM6TZJk7M9EJProObgxoHy7h4SBsYnnhveneSHbqW0ZbUNUJ5Vs3hVpDGeyo446b",
-	"zE7/TGn7J+41Jqen8ia3azBtWlwnw2iKsn/OV6ISuw/9f9ML9jMp19Jp3VV1guIwxI77SP8pphJqkkQI",
-	"2n33chJ/EZzLvdkz7XzLJQu4nYynesq5jZBODtonMRpJc2nyauKOoTdw+/rdMBQ6MY6FEwesccq16UgY",
-	"zsXnGVaJeZ8slZxesBfO9MBooNfqUF3fyIuHiIeHOCTRFJ3gC3uQNv4lyLujvmSMeGCttFa/Q0I3euUt",
-	"BuFNPGfT+LCbO4ReGUrG804g0Iq/nxRKFrXWIO3EGUZHS+98Nf0DfLbud6376YTB6EeTNehJUD/0Ca/I",
-	"yg6k8MTv274eA/JOaCWxtr5VkW0n1EIXoqVIN1ll5OWf2rl786RxdQ0vE9dKVZmSLqVvQTP3gM+FV0CR",
-	"eLfVUVD7WGaEgTXX3MLE34nJahXlkzu8Ysg4GucUg7bhNu1aYffg2bADEwPH/Qk3YF852+8kjS2czr6X",
-	"cINNc8r9+96ClryaJBPlMH/CvfURsRGDysBmCTpKWW9UFVIE0wktrR/qIf6hj+v56WU+nRqf7NL3Ryn+",
-	"UQPjKyUXe16QStx548FcsB94CaxeHz0fTSl4wjYpV0Iaj1KKdtAMCrUC8udpsFxIKOlWLFmzHkqN8U4R",
-	"8mBRFnJS9Wxy8ycHFJ6fg5+IAvzMgDP1Y7C2i+bX004mZk0E8z4jD/g3vr9v263Jkbqni/tE/KDkIcUi",
-	"ZbMfZlLtF/2ubGN5lQfBQ5MT64ap+qoUJYo/r0WPmUEaGkAfC9YaePOCLhT3o9QW7+Lf+VknlxpwIU5U",
-	"I9skr0R1rGhwkJqssUz6IOI5ZH0SEegI2uan5HxF706t+03FZSLhK2i5GrhJ50xsnWknySvhn/4P8sp7",
-	"L/SYbegh9D6m191i8xxUR/xj+AvwKlACEwVMXZGXvz2vjwyb4o+mbFYpJ55OrFB75n6cLErvoFLveLqt",
-	"s5G0O79ruzx5yENIDVmYxYCD2btGNK4hTN5ed4oS8jP03oMYan3qEcSJh4s7Zf3XzchJzJdW9iROCn0Z",
-	"pw0OWpKooRQ6nQuJsYI2WdNNAPUw0yoi7q+SxXGHjtzzBRebEM+6V9qjrzbPV0ZjCWtQMOPwz8Yro8EJ",
-	"lPb9Y8UjFzKZWfna17trMMsxLSSKI2IUwljHFaXy8EXi5JLRAD6VXrwHpspMDU8IFfNmpleqQedTOzuq",
-	"vy75tq4y27rhWoZXZRQUwOLDJooXWNEw91um5g9IgvJCp5XYMalz10rnLO1fMfMehmjwA9Nt3/fpCLRw",
-	"X+mjcOIkwn5LP9cPaGUfbFtptubakjuGmaXakLr4b83v/n2aVkezcGs7rw2F19G78Yf+RKEoSY9xKJ+4",
-	"PLSPdAmeVGjuAcRPSTE7AKwxXXND6eJcVBjlwvSlMRUfEeGmrJZWVO0FdIqadKCuJNAgDSZ3SHe7loyz",
-	"ANE1jkO5EXJct3j+NOzLfPVRP/iBGL7shEqbPT3lAPJxv+SPrB7d+jjjO9NxO+l3ToyLCpogXYCUStLy",
-	"gO6UNaAxhX/ibI60xuFnHgBwvMaP9/eSlw1LCpMFziVrNsE91mC6zZQemPpgpE/fIEHcpEXc3zd0qLT6",
-	"AWBtfbhvBy3sQOEKoacdZ8lIdRwQFsPZnYt6hUEPIXGXp+5Yi4W3KsZUjuBkMQnnQZXOIj5naaCr/Vnf",
-	"1PGEJj4/IJ0zrsViATojxK4a2/WRCdx+imQ9gouxq0UdECVcbl/PR09/OaJD+Tc1wmWPZr8l6r96AJj6",
-	"QH9QtLwYoow5pX2+zAzsBkBicS5HOsVJwHtzO8yU5Z0ooAe/Dsdp4Y7rY6UGUM4Oe+YFpDfLW19dk7cn",
-	"bGP5iGIZolhsBgshzQEfbU40tc7TFM4PxYNi7Gqugc1gKTDhDaMRc659nhujc+69o6RznWaQdS+QVM2H",
-	"6QNBGR2oAIgfMUHYuuQJw445CajB/G04FxU8sGtAPuiMkui08p8D/tkOPv0alxpYbTePt1d1HS193Jo8",
-	"0Xzz1L1X7cfpVN6FYV4oRgJlzGZbbCRChWD7APY7i6Wh8+sZoljD8939qwTf+BhdX2xP3OiTDI4M7Kd/",
-	"UW5O99rsh8/u2LSG2TNVnbHAJvSH2reiVJk42zeWz5yK7w43tjHgKx8Tcs9TxmUlMG4qJCtVYS75Wlys",
-	"Mto/tg1J61DOmuxPpQgk56ANu18tkyvP291qfCxCwET6NEtIkfaAAnW0ED2bV7lvkDR3ji/8RgPcSRP8",
-	"Vz4F8Z6wzllA1hNCXe3N2eKKJtGc23ceIvBVLjOXEOknXJYTqhacshWW7HM04+hNlE5cAb/zsUxVlZi+",
-	"wzGEmoRsz/fA2kWISwLkrwiUeG96yVrlsMohhMkhz+hAAuWtr7oKJLoTsMFqsDbXpUl0dh8RYMMs6c/l",
-	"SgQkbpjo0LoQ3qNuSS+5A15lGj+9DT3GTsxsbzKTk3C6VMDStGc71Bbjq6N4sgfSXaP6rO78ZtwWy4kR",
-	"v0PPAsABoXmELKq6hEnchCut4We9Ncc7xZzYRWiPcj1bsBB9O1jzpSjsg3oYXQf3UreDkX91sm3RQBnU",
-	"KCzzGPYtHGazzIjeR6unPbEGkTmer88qctwIr9u+Q/vwxrqWkj7FUIMe6Hg8Mrdivc4gcfrXvzk9pbV7",
-	"cruc89VuQ9uHtarteVA/5Ml3E+oSdkwirVaTQzw7SCuozga2dXOTA67Qh/V6yuo3/rj0nPJP/ukTqx+O",
-	"qjvjLt3baR1uEhVv5YBn1/dNPfcBTsCTExvQwfX/oJ4U7XG2Ck/uXi+1vQP8U7uz+/KhliHo5s7SpNPm",
-	"qGk+KSTiIfUXHJtIJiWy9nnofxclSMfqpYTNztT2I4PRcHW6QRihqQRPDEJoU1ZQxeV+mVuDV3A8Kv4S",
-	"Hz0iAtaNr+sIwCg918IFHIIajcePtrMEuW21yxHF6DO0kgOEyLrlevlyvnkONPj0bKu8Z9epIs3XbWCA",
-	"kvPQq9p0VMykPd4PBkiKVMroVeA3fMDjpmG581VIR/OJJyBLw6ZteU46FJ9vkdmtzNqrkZKe031tTCc9",
-	"DsOTGuVHBPxnfLLUkiOxtKVDOWzN11xIZ/WcB7U/c/NVMLcTcqsfSFqhaKkXq2zFJV8IuUB3JnVW8P2b",
-	"qYRDq6pyOq/nqQdboQdFycGmxnG5XL6CtqmGa4smx23qKmigmrlGOKYGCRX9qUL7UE6aEQlH6k1fS19p",
-	"SsWL6eC0UjbX/oVqFXxNB+WoFkrpUkhuCaAJmFXrlTKWXPLKwAV75yP16PyQmB/tyZT2HhVLKOsqfeqj",
-	"fC5/4tRMlVvGzS2UbK50+ngPELuOWmzinankXOhVcpaUlSPjzhJu14sa04O0TwzhDThCi0tIwAheUKLj",
-	"SM19kEwqtlG6ZAXivr2WhFu45HduNxe1DBALmF24Uhi7PhU+QUPh1IT7r6nJEYvWRLNTmgWZRPX1GjDO",
-	"2gBDKA1l6wHrddB/bCZ86MgfNIi5sEIuDmY9c/aPGmookfcJdcQ2gpuhoiUkm3734h27vPvqUtfSXF4/",
-	"n/ZshRTp6k2YL2Fv4/0Um91xXl4kFI5b3rUcRHOv5TkV9uasRdoX7cKI5LTXznnYwKa6k7rNbelr/23O",
-	"KqeubaT4cllA5XXueg3a+Ifx6tP1OtdHI6pPfgi81E5dI9dabZzaEnkqCeqBXJUB/Ye8ldOm5KQOcLJq",
-	"I0N1TrYIuy941cfBUcpiS92AvhMFvFKbZ9zySi3SCJT59M08PEGuHLpTBHfP4F0LQdCWNMdvPrLUe3c6",
-	"uCJEibnS7BtuRDFmPGBZu7+9vqrt8pEJf4rg69lCc0nIJTNll01lVWhCQN/vW3QeCjvXOnQXKPtgk4Ph",
-	"Ow20JL2WxvKq6tdxIJXVshLOvokp5i4xxN2hDtjuXqPLQXlLezcutxLyeDFmigcwDVnfgZ4kwfp/9sUG",
-	"wIRbpSzcVcyLJZg2t6lTqoYbS9jjvsFFvnNmTpHHPxqE4YwyqDbCLns0Rcs22tzZMHnOjgx5Wju5+5BM",
-	"jSuv/JNBbMGZN8byBTxlUyEnoUW/k+l7dxglOXNvT8+F5JVvLxgQAKJoIr296Vq+R860iOvZm6Glz+v5",
-	"/HR8/V7+DoJtivPjHnJIKPcxxnrY92J4LBs8vZhKhI2a3RFm7Xv3sJBWGVBwupNStor/yrEA3gVpp0gE",
-	"nJx4AX53+A3Z0Ngp0R4K9ByOh7fEeYtqt+mjRJ52aeZVwqZGfY9OP/krlRmwZsw2wG8bcGPKHYnrllEx",
-	"AmsRY3wGJMtWjXuGuy8R5M2/VBgGEktIyvPgEtyIhbyWL4VMBEcednjTAZd7eeFCneHR8sJzYxnhu7eT",
-	"JVRltkZVoM5ivQtmFV3M5GBKwYJ0UctizIH+oeyBCvjzABxU6jjJlFY70XakpBoTbX3BJKHLKHNKeTW2",
-	"qIEMkJkzmpo2qeQd8DEHp0rinQaVQSOh+SJTcLjmulUpE16onZRiQmJrakV2L8NOiZIliy/pXmu+zrvX",
-	"CIYgIaxNPC1s1KJqW4k775vGjXHKbMYcq2VPizuHoXDtG8rsAiRk/WGnN8/PoCf0ayd1jZbEAoLDhzrj",
-	"HINHeHAGQyLyuZfU4E/uztEPvB45YdwupckQzLtIuMbcFiRoVkz3TDDdqzknTythQU1buduiQk5mW98V",
-	"ApsKTfwz033j5LxSO0KC7A1KEk/4yIFNnocW8LaR+LtIxyg+KmUwZ6/p8+MUcmqxFBTJhxRcfcht+hB+",
-	"uHOHzmMR0Amcqzvhjo/PfgGOHXGRqqHfN5Kc/tF43GJvWvNMzrNmfaAmDIqO5FEb2zrcSdxNGn5qRcnD",
-	"tSAPAJZmxYrb5J3MuNbCmRCh+t14P3LJQJa5VkMnAfIfylQBLcgMOtqTNYey79/evKulg1/0UZdzvBMD",
-	"8Xy7s+dkfepzcKA4LpjxrKw1hi5lqzvlbOFE0ddpbcOcBpRqX8Z4hefwgl21oRZjYe2DFhLGzAhn5VJe",
-	"iCgxgjQDNHoKDTaXzL2AHluygD4VTPS23w40IDp2l7To0ju9ah+M0vcZoe2ly1RSS+xM/cCUUhxOpLxX",
-	"ccuXSO0PWRIMIZU8X55PHrX45jvoaRUP5ZQEQTQXUJVsrYFaKDg95ttKbdhzMGIhyQQZwlOXz5k5lGVx",
-	"CKj7ENBPsO48yzmtN6rmREsXhdg4wlr3QlJIbB2hMc8E/XyhqB5zcEJoMG0yHkkKaS/fHIwBlwz135Df",
-	"P2g6KX19L3PuHmkPJ4fSjsBydy+GZM5qZ4GxNpKNjMc71vJUHlO4w9aRuhn6/DW1N2TFtHprUu2ktz2H",
-	"QpjTO1vHuKEHY6duDu0IBy2q8Nw+L58SnW2G26VvM+UkaUMI6RiEesKvfg8F/ZwmbMWNndTmTBl1fSHa",
-	"Uylhd+r2TLPKRABRGpPCSOkvmyVI73j129a7+HqHFY7aEshRg1zXuLbz3daJ3KQh6jQH0cYzSviH8ein",
-	"ph9vgr4Pamr6Yj4HzHNHD3iyzirv99tZyZ7rLrOU+lSP2rVkXJoNaDNGo8jjd7X9YSrfiTtq473hhvlE",
-	"nETIP8SOMo7sTmRK78SenrrXz7CnVUDQDs17Ml7dGKgs4a7a7V6FmS6eSsdh1j7kiHxvnqAtSr+XSHAD",
-	"iYN+EnR8vhBnCKDr+DWEaf/b4dXcy9g6acHYzCnAtJ/YO2tyr8Sn+9HyEJWGEPAxC51PzGcdjPyOi4rP",
-	"RCXsUa/3VfzsfQslGrUuWWUcyqBLxAxJY+wQytFRQU5PBQyFPOxo6FpGPtrkiAthJ4VarUTatnJf51L0",
-	"8uFTZXMYSpF92Q8wF4qKaygJFTsNP0pMMsn3Wt6FEw9d9oqlqEoNknFzG/BrGpypqBz8BChFnPb+DNAU",
-	"vsEvw0B7IOnJRuCJ7t/9jEZ/KiLDsZ6VQh9r9NkrRyWRHN05axGQzxFd0s/yXiL5Ice75dAEpzRuLR+h",
-	"V1Uf8O94hANLTVZArrnuRnEOBFWiNkoPj6e03ZX683jeUOLOOMsgFzbJp4kiych4WfESqOjIZoyYTHD7",
-	"Z99BndJl7RIP+T9q0Nuxr97wnvYDfvYTItudjGJPxYYCR9ne7+H9NJFTt+yUBi3NDu5nDpRQiTvAHrQb",
-	"/tDeKPdoghV586rqYd2ucvsxhM4Tjuf90+z8G97wbaV4mYCQ45Yf1RDuApK9WIGxfLXuLxMy8D+72cME",
-	"69O+f0wTS64Iu/skYE9qk0i6vKkUQX7WBnN2udxG9Qw9grFLlcObLTP1y6rKOZZziIa8qtAUVBvpJ/eI",
-	"ehUxzL/yndl2Oh4fVx8A5Eny2zha9W4aj/VSp72/l65B+5sBlEVXMW6Jp3SkNdD0x8QInt6dibYkyfPV",
-	"IKeWOPR8RkqHRNHlHy78Unt4//GoUptJKcxt+vaPBeRn111voHrzL6gZXiLw9q9WdXut6vpLwKwsTjZ2",
-	"26f+p2261h6mVtg9JGNgdz37vq6dfMe9s5wiXMO/e+clcfh2WLJ75ONtzkk9lFb3M/D+1S70X+1C/9Uu",
-	"9Ogr/km6gn7OvTw/pUf/o1xledE9lHpNWuu5NGxyMdVa2C26WQM6nxFFIoFUbqlCm/oINLKc+vx7DPpQ",
-	"E+0YB9eBrIMvbEZfWrumVklcp9jzKirKxZf/B6NspNfXz5/RX+Lhgx2JnVR9kcYSgQfa9zx+15jC7axo",
-	"+J1pfcCKqLlKON3wzLet5Mgt7nGkeCiavGDYXY0EROgEyj14EE6a+9LX6Fr7Vf4qrzwhZ1ApuTDMKsKc",
-	"wYmH9H+CrmmW7NPEfOiX/fnJny8Ygj2TD/btt8/Y3/78l//2qwwtjqIZzCpg00KVML1grzCriTqGkBxD",
-	"BBdfcHULsA5NAsVC2ItfnRSoRAHSQItgMLpa82IJj7++eBLhR4+aPYhc4E9HX6EIXoPkazF6OvrTxZOL",
-	"P6Er0C6RBy+XwCu7/N19XpAL1B0kvDWuy9HT0Xdgv8dHqMHXWklD3Pv1kye5g9U8d0k/vUK6RdbT8R96",
-	"WPDwy+gAjZ7+8tt4ZOrViuutWzdHFy1tGDU5KzDybli9xl9eohl7cIlvgZdCUvLDF7XKgksq5EceL7nl",
-	"M24otePy7qtLXtKtQZW4KhX/2+2ti2WxhFi2X+YSpTWEdkNStZ1M8QUIt9RAD/31z+yHb5w86NL8yk0M",
-	"8/SRGzVfgQVtsq1c2kcuX8tvMBfo9Rw7uRx5+rqE1VpZkMX277DFTi/+Ov5GlVsCmpfWV21g40NqFnT5",
-	"nx7vpw2aHdTyPaFJsLV3ggeZ2OGpr4+zBh7nYViqYaIf+G3I7Sc56UVqK2tJYs5FFbFQXVL0NXl23P17",
-	"hU/sbaNw3IUxjlBm93TEC6v0KI5E7ikafbWe9ABNpthEzc85TpuWeraVhIDr2UbAWo/OAP1cYA8bFduf",
-	"nXXUIxLhpVgJ20d0PCOtj0TG/p0wjNxwZweVWBQcexiWfIEKDEirBZiLwUSBu/Cw0LoUJbY9HTux0MAi",
-	"NKd/Vle3j1HJOnCFXFUVQzgqpwwh9B6mkWjj9SmLKJhVRU0PpG/TEUq8lcbao/07AhXBa/lNXd0+9JJI",
-	"MWJcnNsV2AfOXO5lPvfgwe+JkheGOPb79vYSNZ1F23urqle+Jt9CVRm/kWuubQcPyAbVAM3sxMxvYXue",
-	"WX9PM0bQYJpup6wjSlVJbsxCKt2Vcv2N3PtO+S2sEfEQtXu0UCR5lnKzLPV2QsXjewSM3Mc9p9NbxVGF",
-	"BfvYWA181RVZjUieCclxorv8+yEFgeUUhzGrZYlQkFvmx2Xuxxfs2rZq4Vd/ZT98g/T5y/jJkyfIdRej",
-	"nprTIJLXiRWUMKnFYKbNDApn6jrx6xRsrTbDyV8ycoO96lRsHCPAcSM+9rObn7qqWCSML/8Q5YdDFk27",
-	"vFNF5/Xz8155xwm/5Mab9Och/ndgGWeOmk3SdCjUbWgdwTZlFd9rFCR79N1zy5deYK1qY2k5s8aD4oSR",
-	"d6qMGdry4wbWyV2Nb19cPf/hRU5uGOC6WJ5H7mKu+5ZVYC1oVnADuVk0EFUDzeNLUuAcDxzX3/DKGY6B",
-	"3YAN93jmKrh0bNXELWZbZKpdhr78w/3moOi4Jl3mRKlhYfUKxzs3tXOXj1vXwDJC4kvJmSdsk3VrKJ/Q",
-	"Fst0ph9WdBIOnyCg60bXNIj8090rJqRVmDfG2nY+CIW0QdRG9zRB1c/abqXu6uzEo7rb+CPWJA6xk8P7",
-	"StwAPuTay1vyJbIPyiiG+0dqoLvil2rDKiUX44azuoyQOauXpZjPswf2uZjPfwp8ef+9ztgj2KR2ALvG",
-	"qpPeclYZ4uwFRzXQIH0EKccTUUvgEn8xHIfcOG7w7Y1pGBqh6RdtNyoSODnOMEWIPaZt82vLLLYcxHCN",
-	"WCydjf/1E2b5wi8s3CMeBaQty1A6Cv80kIg+nIJ4Zb5oxNmT6EpcUCRzl0FpjgMw6W9ntAfCNLc5hkjZ",
-	"BJYvhuOIN0RNJDf6aGF1B5p2Ss2DzHhkmIa1MsI6jSvDF4FvLv/wnw5e+D81TofTYx/+twN7qklDD5zY",
-	"3L94UJjfzw8PF3ZrjnGtPd/LSYIqowhcMQ3WvaRZBp1D6cENTee2v/8d/1Nn1kPf1d0SmP7X9adgmuew",
-	"1lBgyFd74rdMhPCSCgWssIwvuCDEgzrXo14XS3EHwX/po9A+pxpL5DreTm4RN+SCXfnUanJ6zsEixjbW",
-	"cv0qQyjbvRQR0hwfPGVrVVWdijj0kfuakylGL31XXSy8mV6wG+ob1uR4/SqDqwVXFgXn0O3kPVG+Hws9",
-	"KAz785O/Nbi2iYI8DD93Wc6LqJbnDpq+jo5aKdsSb66qEjQeaG//ejpnDVyqCzuLgXtFhw+hz5dFNXYm",
-	"OfZdI2m7Zf2muOJSzKme7AyTjFywTZgOefn1GuQ7Na9JyYwLCN09fmHdV8SnKs6mEMZ3VUGse49ZnFiV",
-	"r/Uc95QTbdHn0E7K0+TVd8IijxY+740SLs/j8bxiluuLxe+OwL+Ldc7xyWa1RbShRwYTbLDakloT8ZXH",
-	"lQz3eW8X6KeQr0E/aS9mih/LcEKQL4Mi2KomzTgHnWnP2seOiBWsyqPgRfgJhTNE1FwuKUwiCKHhT2oz",
-	"rdqAbmfUAdpNes/CAwPO7Fi867+cm67hruO+ukrIWzP2/RgcMw3qtSOLz2t9GAqhv0SnJByctqbx4MF5",
-	"3j525OBcsQ1V7zUOZ6dUGELtl2ozzbGohgIEJeefLxuhKbvqZ67RqrdtCfk/J+OGdR7n25ZdBmbZqLbW",
-	"qsBCpMRaFXXEyKQQtD/HoNWlBv+X2GnRZeu3zSOfW/AqbEfOY+TnvR1uC753MoI3L2ZWC2dvODV/vFPo",
-	"IVoPYluHvUgVtr+iNqRMq6qJRHV6c7F3qFUKw3i14Vv37DRKhZ5esKvg40b+WwGXkT+JGpKhJlrwerG0",
-	"rF7vG7COu17cpa/8L+mM4hp6JPHcUcvFoTjjW1VVakMZw1S3Yil6ul6DNGjOUPKBO6nIKVKxBV+3Nww2",
-	"7Dp8u3xHj3zR+4NrOL4/RI2BhSe9dMyc4duKxnEuk6oD+IVpuegawre0ZjO37XP7x+oZ1tzhos/kFXoF",
-	"G3p9L4fQV8NuZE70+u5zg7kg0ftDEtIqxlGtH7OFVvXa6U2Efdg9SU1WRgkVENz7ji8c/x625vO62o4T",
-	"t+nqOhyV31FKMlKZb3jr0FaiLI5T8hpbe9ntG+9MG50zbrQ7VoZUwbF3BmrdWLVmvChgbZ24b+t0UAHO",
-	"xvM/YyING7Dv1CkhddbNPBpfb5c+Nxn6nCHsnSTNRwx+f7KtuUKObSrLwgCPTMO8/tBjy/5j9u6b8NCp",
-	"AhR/uI2q/c4pTWmwQ8HlsNgzpAU1ZyCMEedhxyrGHuUv/3DmeI87jNaXqfroxtU8+MBJOQSf31Ye3Mbt",
-	"GYQ90ZlxP0JWgr2p7ee4GcMLUBrn02QO9eGB4bb+mVqtRdXuPR1f7BqMUcGdOJVPyeik+62Vqo7Z/05U",
-	"EC8FfTZto7/Bd33RJqBbwnELEIl2BnmM722LFmaqJt8ZyWnT3bTLP9z/UAQno9PZvWM/exvfv3bcjE0i",
-	"P4an627yN0KWbwgQ5rgE8cgxJyZznUMcqOpTCQNV5UWBqgZU+LHsVxTLsKcoEuINbXlHw52AzcFKX/QX",
-	"+dYmJFM0cEKbXVdcYolG2xQPCZRKPHlDQ92vvCCuzDoTZ0TVBQMEU9/WgwdSKy5bdJONxwZd8VtsEUbB",
-	"oWZfQ3H1YaX4bfPUsZwMeG+bxAYC/B8zQVV4GBISvdP+hy0+SGaNEozjv0Ki55BigWWOX4sNC54jKnqD",
-	"XOSjBn4cVGyqyodJ26PgBFh9xGH9Njz0ResrfhU99sYvd2CtJbx2N6Y37oEiEaFohUxGSmjDPaYXM8rV",
-	"0DZ1v5AD25PgfC7sMED/i2LIrc0pEJ5AA6YV020dpe0oqsbu5BRnjtrROsN2lz4vb/bHpjJlLAfubjKW",
-	"C1XHCn6HrJctHNsxaXYTwBhPJ/L4ixR8bf/jg9KPKDiw7Gu2sTkWTZxdaHeISlEc2lNt85kNN+7rB5+Z",
-	"4cWhn9Ib9N98XGvqY5/UH9cLzUvKmPXbKySbcczUxpSohUIRif2YnTqu1tnNVutDe63W/xKPIXLFtWVS",
-	"sZXSaH5G56eWPa6ZWg5Jw49t8fnboZb7q770KJB5PiIEWbgPCU7EyjqffAkouIOVkAy/R57M5DRzFroN",
-	"WASYx+ubxuzvX8FlAdUBdBzE/KSEbxWqQ5aqKg0DWZq2dOS1XYLeCAOoOVACvtOTo574TRwH34k/x/Yk",
-	"zVSdRFondWqc5cfhob3U6L8LX+BCi4p7nlTA7zqWX22NaKWzhQsW2RYZTwS20BsQPOXTMyNtV1ZmdJEp",
-	"usR+U3EhmYX31lnrfjbeOTylUOxT/JqSBH01xBQpXik02+boKezabbX8VbpjoCQ8ZdNKLaY+oY0VXOst",
-	"4+ylWrzE3UUMTTbVtfTP4CPCF6G+rSUyLULjCmt+lZT6G4qWyG2N9aVWrIB0r6kbd5oqSfoO7Eu1uK9q",
-	"jNxEKKYtOxGRzlMl8BZMvQKvXKBgqYRsXWy7U3nJjX2M+YWPr5+nUdNCT42VkGJVr0ZPn6T6azyM/aM7",
-	"YI9zupfAPkAu/mDtmPLwk0lFpFKLgUHPlPbsTYfrkXFjJI6YuwIOaSRvKi4/O7UOJ5WLTFRcXgyv0Tyi",
-	"2IHPRab+VYatuLmNAA1asmpAWMMDqd/u+4+o63x6WU9LZjzSOjhBr/JWayI6trUaBzM0hCmUlFDYNjn/",
-	"nElf7SjXTpbLYEOmABXo+zOkS3yr9MKngIlmFvmkuM+VMuMmHuQYwB+n4bPkYhJla6ALDZgzxivfaxBL",
-	"DwgFkF0jgOAWv2i6Hs+VbssRfnz7ckzPGMu3Hrkcf5BQT5P8OrwdktuQj+fu+OxY4maHJXwVhyhuwZpH",
-	"DTKa0ws3WljrzA2VkEiXvqY4L9uv6YGWAje4YvNx9rqqeH+E5nPs91vs926yPhf62otG0BDIPSTCiG2x",
-	"+h8ZRlNo8Ah8BwVqEhfLiP29RiQFk9/q1+77a/kRzzOO+Ok29xkBsBxCmPIYLQMjTVGwzKm1NeKBtC0S",
-	"CNVnZzPHTdF2CPx4NJX9PfYiIO/ZeNd0GNqaifBFaWzlYU4oCChhM0YjkPRDwqDApvJm/xa4qWcrYd/h",
-	"uOeL+/n3f+SwXzzqPhmJ1tjgxjKpEKBdlmZgwNGx55Exg/cWZNzUqINFykPLGmSSA7xx1G/b7OXnZSd9",
-	"4s0g48kPM9vSvY5n6BitL0soRNNQPil6n0MhSngo4Yc/eTSj52H+H1lSf+IdD85lRCby5h4N2tjPQjoT",
-	"ELRR8tFOMq8RC/lYyMcITXAQ643yAlWjNQrJvvoLWwlZ25TApcvjRizktXwp5O3ojMV70Sg5Z4+Qt0Mf",
-	"MvdOUqkcEckDSf1xMQtO+RxZbWMr+3hcPheQT0KCKAMxYrntgnqlHNqVuBvInz0+MKcN/lfXctffkJsW",
-	"PibkYhI1khxmjh8lO+8AcP/nAmuBfHUfTIs0qryY2/6IGu7p+wyd4C8fVw8YOG4+F+yq5XtsuXULsDah",
-	"N9eYGcV4WbKp4/1p40nA3lwhukXCOcedvrTlTI0TJPbuikoumvyBRyYCwQiGc26SNtzLZ+M4p9ppyauJ",
-	"2+v/gnmtnzJ1iF6aT5pMNDjB6f5zNMEaNu/+HB2wfNsFj75MuNttPSQ2GI36Y+0oBEeNnftt5b0jEecg",
-	"EClNURdFwvq1jpsxFB3hnXbX/6IUDyDA+HOoG8HpDwx1eo5NeqOVJRMCNwpz1ih4TtkgwjJ4vxYaTIqD",
-	"L/mMy7JrQR5uCeg0RB/6D9kqFOSvhLEG20e57zEKMIOlkIn8kysa9CMfkeGDdS8wt6E9IKpu1HnMebem",
-	"TWZJUp96b3fDdznyj5HWFDa5lVi75QGWfEdSYdgCW3drtuGGUU7FipeJCMtbqIAbeOaGf1C2xK5NQEVE",
-	"nw28Oy7wUN09bUBrkDm2HTLHAMnMOI1Dw2ASFytVPbPZmCRiYBJvfG7esr4kRZDhO9BalGeBNdDAK8/5",
-	"Yf/8SVQbmT5t8N7Z9tlL+wV+PbhQylB98btYD4c622C/RRDLTjw7EWTVGm8FLy184ccjwwhPeUCQArWR",
-	"leKtTEQNysM84xZh5k8EQKxrJ9dCnoiQRVWXUaZIvHm+MfIhleu1f+SeAm234xFOhkiGIQo0FEAaYcUd",
-	"hEbNeZTMOxjKJXLO4xxoljnMoR116BBYaw3S+mTMcyiaj0wYM80FQaIcSnn5WdhlqfnmtX/4U99wmVeh",
-	"oIRyMtt+cfflmYR72Dishw6bd7jMUHpgPDVnM2WXjSW/1z/Uv+7+Ks+57ORmnR83BvKJt/qGb8OtHVRk",
-	"gqOXHsmEgsONTKCLPikT+hXF471+oDL+n7B67vSa7rPoaSGbH2NaYUPxBklvp6qqmdPBepmkr1SHf6yq",
-	"i+VuacSOuZowh1RVfeN97fC5VeLNyPn0uVbK+D7yhVpvfRExcF0JOrsWOmqDkpktr+WRytdafuk1/LXs",
-	"cQ5rOXz9ajhxpGvvOaPvw+r5DCDsWVtLZuo1aAMlJpBBMo+56TZDrW0486A1F+wK85CcCVMyDFtRZx22",
-	"EHdg2MbdHIoJe8G+ASwPwhgMXhe8QN0cD33oapPILMK62/NnlX8cR/sr2Lyt5WeMcPOjTzPynrGx303M",
-	"fphrwCYiWRf7JV0Uhx3tFoax+a68zGpNZAr07TU/jwRaNgCJv+xZpfPVWat0DvOWH5g0rFE07OjpyD19",
-	"8ZZvfgBj+CKbnExUo4bfs637qDR+OJ9v4ZGJ3Ag4fk8/Aj57VFW0/zVURFypbxDUK0raHo7zXVTdYTKN",
-	"JAJa3jCghu/8275oFYMWcXwbPenOBjVron7TOV0hj1v4Loasxb8hPNBSbSTlj6RVeEpeIxKcMVuY3v+R",
-	"ke5pbWU8eCJrkXp1DJ1Kzv2L0aBy6hseQ+906cLe+92//IM+fDgU1srv/1UYEF3anFVOofOOffL3RDoe",
-	"KXihd6b13RRRy6xLYZnVXFRsoZhVKtGMFifX8MxxtEsbs9en99b1YQifxnoeMOLOTlUVEr7klh9oid5f",
-	"LpPa+BF25wzZzTiTT4NH+pGlBGUa8FZkV+5KbB11HtT9kLr1jh75su9et4YeVy8udeibF1/at6sM9rPF",
-	"d3k4E/B687jH9Yry/ny3q79OPurlGg2aOC4kmoa/U1GvaXKqtKpg98j0AN9/C3fqttmUM8C9n/3EfCS6",
-	"E6EC3cdtDyxBEXLf+ipswB2vRIlrOgSg7KZlAnqu79rPdThcUGL02+P6PjJso+qqZDO4YP+zVpabxkMd",
-	"zB63O2wG1D8foKkP8F2l98/kTzRNCNDLnziLczjW+Kmhf74aGsndZED5hAei8QIGveCguI330Q8d0r3w",
-	"zwHdhJhHCz6r4LGBI+C0P/knb+BLtzyjlfTwIsDgtmegOb47sj5TW9K7qUm0qNHHoV3WvQb2nC1FYup1",
-	"oMkwD5rVbtEfznW/ZBKISfnf3YLh5Vs0wqdR1/tt/xkU9njXx6xwmgnlrDIxZxLA3VXNCQp9Xg/Ks5/D",
-	"Q2cklx/jUN5CmOvQvZr9a3s4t17wYkkhLT/dN3xbKV6OsewQylBpeGO5LLkuw2OGmTUUYu5Jk9PC/dPn",
-	"08PDAB9ZE+8Mm93Xcas2k90Smy2D9tn1iHZuj2nPOPvx7cu9M9H7Qmn37QtT1fttzDmvqDBEs/VRO/QP",
-	"Ry6R85N9+EPo5/xprqR+2z30lTRma14bXxRPsIhhqNyRu9QqBIcz+HH4vV/PDUqLs/VF6xLqe7VhlcIu",
-	"zMBUVQZZ5evOlcIKWL6NUTkzgeSF3q16Pli4W2tvOX0W6cWfkUz3PXyDKPGlfcQUOQazYA7AE76DRun5",
-	"8oT6oeb134fqog0M6Sx+o3yckHBggyDBekKqI5Nq0+4FgiPnI7xtFmDjSgkhBWxITyEqAx5pNmq71oYq",
-	"EXW4NpCOCv/sZ/BF2+a0iONmuSf3GaLCGMELuxnvLtqXR2yK9rEvfhdwHf02gpY8tAXTvDhpwyRNjQh1",
-	"41zGRtsqtLe5cZgQzRuHhuEO3vtNNOVdbr78o/l8MACOIWuwzuY2Y++AJug933yXLVS4FSnA3eJleEAN",
-	"BNJU0mMF5sLb3S08NV/4XLRsNfvGz9QAe0gVBf0PwbZ+nkujYqaIR/qoBpudg3a6/6zLXj/7SlOpLB50",
-	"ZJqt8dkAghLnKavCI617eHfsHQvvscA/F5M/t1Ro3j9w+f3ZBEPwqW26ssxAUWtht7jpM+Da6dy//Oau",
-	"pBk3osB//Pbh/wYAAP//",
+	"7L3rkhs3si76KgieE6G1zqG6JY9nTozWn9OWZLvXyJK22pcfYwcJViVJrC4CNQCqKdqhiP00+8H2k+xA",
+	"JlAXEigWu4u6zJo/UnezWAASiURev/xjkqlNqSRIaybP/piUXPMNWND42/NKG6XdTzmYTIvSCiUnzyY/",
+	"roHNJby3swyfmDO1ZHYNrOQrYAtYKg0Xk+lEuIf/UYHeTaYTyTcweTahb0ymE5OtYcPdy+2udJ8Yq4Vc",
+	"TT5MJ+8fr9Rj99fH5laUjxWOy4vHpRLSgp48W/LCwIfp5PqF+z4OU3K7bkYR+WQ60fCPSmjIJ8+srqBn",
+	"RPemHDalsiCz3d9gF1+y4Rtgt7BjXOZsofId02ArLXHp+KFa/Bdk9oJ1nt4Ku2ZcKrsGTV8Thn395K81",
+	"hdbAc9DN5Ftzeewm0575hr9/BXJl15NnX/35z9OH0M7C5jUOGKeghc2JNHwlNsLGSYeMYcTvMGVPnzxh",
+	"ix3LYcmrwqbYpMB3tcdbKr3h1s1M2j99NZk6UohNtZk8e/rkyZPpZCOk/7WmilvxCvRJZHkjv4E1L5Zv",
+	"lvGVVAY0267VhnHJcADN3ceMZ9awpdIX7Nq6HdaQKZ1DPkV2WYk7MEwqVoLeCGOEkhfsjSx27ivMqluQ",
+	"hjhl7l40U3K2wHnMk2zyRj6mqT5+sxzpPL1Vhch2vyh9a0qewSEFvqk3Dpl+u1YFMAuSy+RObuu3dfhY",
+	"yMDHT+/PxR8cg5pSSQMosL4HXtj1lTRbQLGVKWlBIk/ysixEhlt1+V/GLeaP1nT+bw3LybPJ/3XZiMNL",
+	"+tRc0ksnH9xoXWpcFYXb6S0UxYWb9VutFgVsjo5f0nP/72nz8G+PTeSXNbdsC9KyrVZyRSy3dX+0iuWK",
+	"OVmNM3xXyZGp866SsRm5o6IriYPeWJ7djjwsvjM1sHEf4tA/g3ZHbeTB/VtTw9/RxziB+iyNPIXmjCYm",
+	"UR+7C5TN/nvutVcZPfbHBKSTl3+fZBq4deezKnP6IQdjtXKnONdiafEiWGow7oLQqigWjvrTCV9wmSs5",
+	"+S1yhK9yVYaBeJ4LOsFvtSpBW+HOK57h6aRs/emPiZOZ+tjq3+BDblnWzTd+W7uP2FIUMGXcsLkFrbm7",
+	"RPwnZVUUc1ZqIa1hAsWXXwPd4pOWFJo8m7jtuXjHtz+AMXwFE5I94XL8u593mNFv+y9zBClLre54cSJB",
+	"yoLLWS5WYGz82m3Pov1w3xzeVUWEbL+sRbZm7h2GbbmwF2yOjFBlVtzBnK1VkRt37xGfMItiR1VFznIo",
+	"wMKUaSgLngFT2l1sK0C6Bj5rvcwxT7HlO+MuCrgDHeehKhf2pbQaNbIuXXjDxu/5pizom+7gh604eB3P",
+	"LKmzB5/QCchn3HZUDbfKx1ZsIPa2HCwXhUlvZ2Scgw0R+b5u85evJzEFxn8l9tJaV5ip5XEWQdWYKDEN",
+	"RJw2PB9W1aFJlJXc3rwSxJXdrXG6Y/eHvsPc2uSGQlxrjr+3zIwBa8PxorO946LgC1EIu2uLPk5/L0jo",
+	"lRoyt2aUdxbfGmPLb6ri9k2QU92l50pCa54LpQrgstnpPQViYdyl7VRAznK9oyszMiJq47G9v00ZK87y",
+	"yFRRbeQjw5zqKOQq+upSq5UGM4SPW+x4OKCELdNqa6YsU5W0kDst365BaLeqRwbFbmUO5azbQ7Udzi+O",
+	"+u/UNsYs/uaNUmrb1mr72aitsno7KLyZKO5n3CLelHY+xnphvge8kq25XEEe3z8hy8oaErG5WC5Bs6VW",
+	"GyasIf3mEZKyplhK1NS08Zxy8NzGX2hRyVLZTJGJ2KsDqu0b/yRtZoTTDePMlBp4btYAlslqswC9d/O2",
+	"GExXckZH5mBWuPz+D4nXBimRN/SoVyaOf+ldJcNX9tjGLTzwR6BcjCGegyjcbA+I9L3asg2XKAYM2/Ad",
+	"3sXuLnWK4o5xy5TMYOr+sg7P4oLp6QWwQtzBBXvizBKpGFrRjr6HxnOwlp8cEP8Ee/E5crCJbHdQBDZO",
+	"vqFAMKySOWg295/MGS+URD/R3sWe53GZQ+clKY9QYY1+SJpI/DOxKZVOfSbv1G1MvaxVSbo/TYKFaaHx",
+	"d1fyVqqtPHz5OzCq0hmY4Djyg5AoQJbdcZ2zXKFDwTL3ntgE9rjTkbWmYTO5tq7vaVETrKZAlIsLLjYR",
+	"tSzPw21yqGUV3KzBzNzCIjzjXWTI0LTazI3hZASzSkVvr3spbqpauO8sElenriTjS4t+HqcQ23Xw7OEp",
+	"g/fCWKYqa0QO5PtzOn90ekmt7XBz/DVSK2JH1C8k/xjqF+1j5MJQd6C1yGH4q974bxy+LaqntYdILvGm",
+	"Fsp7tgr6ygpuQc+nTMkClQ0vKLeiKJiFovA76HdPWCZM2yBB/kJ1D1/kLGDZ/C1TclmIzEZ1wOdh+Sce",
+	"gfC11P3VPCC9c3a4MmjWXEMeVz8HXJrJAe91m6Z1sT1mqGfWmce0dSY6RDsgUURH8xOuKRLlrvCWUQ5R",
+	"zQ3nM2HqMZojEfjYqQkSeRY9SvhTDkvQ2tsylfE/FMDpxyUXRcK8eU6S50d06x5SJskm6MU+vkK/afR0",
+	"bKEvIBNmz0XF0XFBFxc+F5v4C8gKt99vKltWkZl3JEhkAekDANIIdFtEzlZ8ec1X4kt0ilrUrWEtbEpr",
+	"4ldTwY1lXz3paP59fBnGuaK3xrjzPjco3DUSbIDvgh6nv8fkWcIE2sJirdTtY5Ezin1Er1g8XZ5qwxdx",
+	"gpKrIQNHxAeIxrANjXS0IrsFOzM7M4st/w3FU+kp0oXw8mJbLawFyWxMHYp5eurZd7ahJSJrhjuqcuwz",
+	"U4R3T2AhrdUxkh6yxPc//vjWOxKYWjLONCwrw4sh+m//osa4BepTfb5LYI+T2ncAyJw4O6dnjon5F8Jk",
+	"Ki6E6s3Z9w+TkmX5im25IeJDHj2Wlq+iu9tSC5KRE8/whi1AyBUrNZROrB/neDdolGphqaPsck23YWpu",
+	"dEIYVYl4hCC7PUUWnyDGiAHdAOeRkrW/5nBbcdTGjYG7a/jOMKMu2BV9/MiQs2PNDfq4lgLZ2USZa6DU",
+	"dURO+Gr8G5J78y0Nf5pyz63VYlFZiEovZaDtznvG5pQpM3ecXpuRFLudo/1Zf+LzSobe+m9JHbwK04m6",
+	"A4XMBxHwb+7BI35CDRvId0cd/RRsSNu+OKdmpPq9Hcomt+xvfkVBIK653hT0YmcPzjTcAXo3/G+N/6MA",
+	"m5KRLRZqvTo4b6aTDHVAHyZNvaSiFJGYm6zAJAjMnxIbmDJTZWsMV/71yWY+ZfM//WWN/z3J5+4AzZ9u",
+	"v8rn/4E/YthsHj0fL5dLwDDbtYwqwr367HRCDqhj24nvvqFHnWDnRXX0O/958+b14VmsZ1MPHdvkl3Il",
+	"KLgStqEO6aI5sayi1H95FzfSx40FcsvHCAR22eM5+U3R7/8U3YGCks2ajJshkcP+8OD9Xe1BoW/ir7qS",
+	"F6bKMoActY8B+qlXR0NAEgl5VBPFPR3jLifmGEdd634pNu1vBRT5y6BbdefdJ14xM69DaIoOXUiwGKv6",
+	"+5PfLiRsZwuBevyRHAHK8wsDxib6nbDPNeQgreB9EW6fsNDl2r9BaRnITO9KCzl5sR3TOirR7eaURsZX",
+	"XEjKfgvZkj+9e3UYDlgrY2fJMOfNzffMgL4D7RSIalGIjN3CzmDOhzHrx+6XjMuQ6GHXsImHQbkxW6Vj",
+	"tpgmJ3wGxlCmXlwnMev4NK/c2HfcYkwW5/X25Q9TootUzA1crjU3cQ9yZUAn/BIfYhkraiPs76AVJWzS",
+	"Xr5FuvB7ZOOsKKGz7wh9J+pLYI/R3JcT3HVT3zAnTCbrsuSRSbUZGCe2jG2N5asp42yhuczWqKKyZVUU",
+	"LFObjbO48wu2l/MYfqavxFmhWuQifrlUujicxnxtbWmeXV7+7//5v9xtb8za/4IXvWOB/98dg2fu6M6P",
+	"m0FukCjhddShd58LL3ElqK2cUUAyrlloVQyIJhfgqZhMeTkhmE+O5SqcEJxBZ6JHbxsk2xi3DdH/fM4B",
+	"n6l6qO7VCuxRT3zKKLrGs2R3b7W6Ez7z5YSjy0sx41UuQGYx4+jbSmPor36EDCVO4ra+JK7eXmMEbs3v",
+	"oD/5YcPfX9OHT58cktvNRhhT+TKH+Fz8A2xLhhtlaIdZuNugtAYz/XdsUxnLnJBmJaiyAFTg6ftzjNM+",
+	"aLKeJgnTuhAgUU5Fo6P46cxApiGSmf+tp2uptOXFI8OMWMnHQk5ZJZ3l5H2OPFys9LqQ4I72hy+BgPyC",
+	"vYIlhkWn7mvGOvu+c7sTQVABCGuKTnqlVVWaWRbiy3uykj6e79UQHAooHC1hreZCQ2ZnlRZxqnqTlFnF",
+	"NKyEwVhw0GNKfwTq1RH5LtgVc4cJjGUZl1JZZsB281vac6BjR8s8LYlwz0igGDkeGLcjO39okCndSZnW",
+	"UzfA0EqjGGhQJv+YrPPJs/D7RaY2ninb02hxZiMU3MWU3CdTLY5s0r5cox1rcXxUENX5GieopFcyhICJ",
+	"TO+FsWbqtncBbKFVtVpbn57CmfYJGKGoaaPyqojnqSQ9QSlPGM3ikWEiR01QWNPwk+W3gGfOMRblYsST",
+	"9pIOFBEPdaKl/gK9TkGS7C3FlJDFYk5vlmzuBJvTStxr3f9haPez31xUWoIV734hP6FxPy7Fe8jn5NW6",
+	"44XIUQ+dT5ltPGI+E+60hLaFBn4bzaO6buXObUED08JtMLnb8AaRauu2/tCB3dJVmnSjPc7meU6r17BR",
+	"d+A9M34NcYdMWoOPhA7rHJ16hQM2dQz9ZJ9P7u/fxjd96zXJeOqG0zPnU0akMIxrYJmSd6B96ijwbE1Z",
+	"kI8McwOQ7cjZouDylm2AS8p/Wok7MsmCWwgrKcg1EvUItR1XLW/ShkuxBIMewlYCaMgmJzGQfmGvDD/u",
+	"E9sXWT+joHaEQBqgenHBKGF4yuYSqxfwUP06+XUyR/rZtQbw7mWnFdj1ngc9Wtmw4eXfaS2/HRQ5UJlg",
+	"xGTgFlZK70ZMpkdBMivEEvCZY67p4FP9QLk7xs6SkSWsjsI8ytzf46pyymWINq3AxsMMG/7+XhNK5hFo",
+	"4PkmIlJ+4Po2V1t5wV4ry4Rkhbug4nE1YQvoi6xFpPhr2DqtZCm0sdOaAJSb7ed/OPIgiVFXQh2K5/oM",
+	"RSZ0vfSqJSaoQu5uYke0vClbMp0Lwt3DGS8K0E63YgagZ8JHbo6E0O23Ad0xeF5fCCdYPg9h7PvyX5f0",
+	"A+lyStFllDyj3EBO2pzPQEZRG0k83TH3CSnHU3YLpSXlDKPcPuXCsZiTulgs4quh+wrEBtAzvES5Q7Ap",
+	"7a522r1Sq1c+2NElZwF3EPMgCblUTiXZci1JH8EYfkIbwdz7aFH1YfjAWCiPp/5BidsG7+P+msDBQy6D",
+	"/fNJk/XvmHoK+LFim/xKrYSMXFkq34tWfPP8xbePv/v+P/8WzU95XwoN5qRLLJUAl3D71YXx5Owwt43B",
+	"7CY7IN0Bx5vS0miQzsRj1HkN29oNeEpZ5nkce3tc7AzKZ6+vfnjpWBkNffoNGRpXS79HuXp777L13mL0",
+	"fR9Z15OYIPE7VRSqOpXIycTepGqztzDShD4hdXAFKZpU8kSzHV0xVPwgDJtT1SmZnViygD9qsbTEIL5E",
+	"eX7BrkKJqrO0yRjcgF4BU3egQ65FdvvI/CoXO2ZV+RilCuog3syoi1x9nAZ1aSpyA6sFGDekhpILbS5+",
+	"lYfegbo8dUhKRKi9iOtK3Gv9zaQw961VKLHmWO9Dlc07sG5mwCne5V0JmDAn3H/ap1IOu5HJ3xLTFlrX",
+	"lt++SPgJyT9b1qbgUfvTW43hq8OMVkOVjHAnIFJ8hjgbZcElIbPoSgYP3YIqBkSA6ahZA39DaqEzGAuy",
+	"jOU7pxfYNeycvRV3G7SqfvbUDHLTgGPJdr4PeaH819wUVLVqOG6pdPCHn+YeqaSJ+XzbvpFmtb5cTMmV",
+	"Ox+KPOzspTPBl7woDFsgqykSEEGUPDKkMjF/a7UxXQbPMynbflB30JoiDi5MbbV5bnYDtQ48Ia+gV4eJ",
+	"ZadCXauSKVm79bwE8PKhdnnPkW5zFAUm7r3dd7/RGU5IvSaL/oSL4AR3UWpYzBw+Ud6+RPcxbakwzGlY",
+	"XaeLaHtc8CzdcS2cRkwOHF77WdWSYYEcvQP5g9vwITeMk8ZNK7vokZ57GgIKrzn7txa7/fu0fTXAewvS",
+	"u+TCNRG9EH1FQbwM7Je1QpkaHmplY1+w1wC5qYNTBNpTavDPmvhwNC8/2PCSnrb5N7xeoVHwDyO0Jcie",
+	"2rcAb4Tq6LQ+QsIEBKsLdoVqhg7J6WuUiMK4s/XIkKvVJGMeYJyRvUyhioXhTS2YsGQrSvIITlI8fyke",
+	"+OKdZUy7MiEPIo0oifet3AWZQ19JpKbWGf2HWlw4K0M9giOVs/sp1WyREhnBejklrtvZg9g5AgqmUumk",
+	"AZmzNm5V/Ao92fY6JQ06dWZaJ/joOrgxoG0dpKaDsG3LCx9r8C4Ep74ltAVVnFBgeZOpEvJgRx13ayV2",
+	"+hcqrDlxr7F8JJbZvCvBNImrnRzAOcr+Jd+IQuw/9P/ML9gvpFxLp3UXxQmKwxg77o3yU0wl1CSJELT7",
+	"GPVH8dcCXLo3e8Zdk6l0HreT7amelI/RYBH12idtvKD60uTFzB1Db+AO9UpioHhmHAtHDljtsmwC7Zg1",
+	"gM8zrOP0HmuKmF+wl870QI+J1+pQXd/Ki4eIh4e4a9EUneELB5C2/U2Qd0c97RgPQjQDrX6HiG702lsM",
+	"wpt4zqbxQUl3CL0yFI12nkCgDX8/y5TMKq1B2pkzjI4Wx3q8iwd4tN33GvfTCYPRl2Yl6FlQP/QJr0jK",
+	"DqTwzO/boR4D8k5oJRH9olGRbScQRReipTwAssooBjK3S/fmWe3qGl8mlkolHJJOjIFm7gFfraKA8hTc",
+	"VrdC/scScAyUXHMLM38nRuvJlM8h8ooh42icU4Tehtu0a4Xdg2fDDswMHPcn3IB97Wy/kzS2cDqHXsI1",
+	"etQp9+97C1ryYhZNZcXsEvfWR8RGDAoD2zXoVlFJraqQIhjPm2r8UA/xD31cz88g8+nU6G2Xvj9J8Y8K",
+	"GN8ouTrwghTizhsP5oL9wHNgVXn0fNRgDRHbJN8IaTyOMNpBC8jUBsifp8FyISGnWzFn9Xooccg7RciD",
+	"RXUCUdWzrp6Z9Sg8vwQ/EaU/MAPO1G/DKV7U3553cqUrIpj3GXlIzun9fdtuTY7UA13cJyJ8RQ8pwgiY",
+	"w1CSaj4YdmUby4s0TCWanFjZT/WRuchR/HktesqM8tl7TgnCaiBvXtCF4r4U2+J9hEo/6+hSA3LLiWpk",
+	"kwIXqV8XNVJZnVOXyFJFxJWkT6IFC4S2+SkZca13x9b9tuCRUGGt5WrgJp5RsnOmnSSvhH/6P8gr773Q",
+	"U7alh9D7GF93g57Vq474x/Ab4FWgCGoRmKogL39zXh8ZNscvzdmiUE48nVhD+tx9OQob0cGN3/N0h0zU",
+	"HEq7PnnIPiyVJBBqQKodXMXdrvKN3l53ikpmEvQ+AAFrfOotECIP6HjK+q/rkaOoTI3siZwU+rCdVDlq",
+	"0XDInI4Mj7GCJpXVTQD1MNMoIu6vkrXjDh255/OUtyGeda+kUI8HkcYuwCLzoGC2wz9br4wGJ1A6c3vD",
+	"hYzmnb7xiBQazHpKC2nFETEKYazjilx5gDFxclF3gIeLL95DxyWmhieEyu0T08vVqPOpnB01XJd8VxWJ",
+	"bd1yLcOrEgoKYHlwHcULrGiY+y5TywekiHmh00jsNqlT10rnLB1eMcsBhmjwA9NtP/TpFqzoodJH4cRZ",
+	"C50x/twwKKRDOHylWcm1JXcMM2u1JXXx3+rv/fs8ro4mARH3XhugEVrvxi/6E4WiJD5GX7Z13rePdAme",
+	"BAXhIf5PScDrgb6Zl9xQMj0XBUa5MLlrSuWBRLg5q6QVRXMBnaIm9VR+BRrE4R77dLdryTgLIHrTdii3",
+	"he3Yhbc4DZ02XR84DCCkDTB4Qi3cgZ7Sg00+LPkjqUc3Ps72nem4nfQ7J8ZFAXWQLoC+RWnZozslDWgs",
+	"cJg5m+NIpRRBVHmNH+/vNc9rlhQmCW1N1myEe6zBdJs5PTD3wUifvkGCuE6LuL9vqA/84AFwikO4bw/P",
+	"r6esh/ANj7NkS3UcEbjG2Z2raoNBDyFxl+fuWIuVtyqmVKzhZDEJ51GVzqx9zuJQdIezvqnaE5r5/IB4",
+	"Rr0WqxXohBC7qm3XRyZw+ymS9Qhyzb4W1SNKuNy9WU6e/f2IDuXfVAuXA5r9FqmOGwAx7AP9QdHyYogy",
+	"5pT2+TILsFsAieXzHOnUTpE+mFs/U+Z3IoMB/Doep4U7boiVGmBzO+yZFpDeLG98dXXenrC15SOydYhi",
+	"sQWshDQ9PtqUaGqcpzEkLooHtdHluQa2gLXAhDeMRiy59nlujM65946SznWaQda9QGIVMWYISGzrQIWW",
+	"FS0mCFsXPWHY0yoCBpq+DZeigAf29UgHnVESnVYc1eOf7XSQKHGpgdX283gH1R7S0qeNydOab5q696qM",
+	"OZ3K+0DpK8VIoEzZYoetfqhM7rDFxN5iaej0esYoZfF8d/8ayrc+RjcUfRc3+iSDIwHM61+UmtO9Nvvh",
+	"szs2rXH2TBVnLD8KHdyStSl7OozlC6fiu8ONjUb4xseE3POUcVkIjJsKyXKVmUteiotNQvvHxj5xHcpZ",
+	"k8Op1IKx6rVhD2uJUsWL+1uNj7Uwan2Bi19CjLQ9CtTRMv1kXuWhQVLfOb4sHg1wJ03wt3QK4j2B15OQ",
+	"ySeEupqbs0H+jeKtN+/sI/BVKjOXekbMuMxnVEs5ZxsENOBoxtGbKJ24AH7nY5mqyDF9h2MINdpUId2l",
+	"bh/DMdrCYkOw4QfTi1Zyh1WOIUz6PKMjCZR3vuoqkOhOwBZr5ZpclzrR2f2IOC5mTX/ONyJg5cNMh+ai",
+	"8B51S3rJHfAi0ZrtXegCeGJme52ZHAW8pgKWuoFiX+Oap0cRn3vSXVv1Wd35LbjN1jMjfoeB5ZEjgmcJ",
+	"mRVVDrN2m7y4hp/01hzv5XRin68Dyg1skkT07XSDyEVmH9Rl7Dq4l7o9xvyro43FRsqgRmGZ7jLRANbW",
+	"y2zR+2htuSfWKDLH8/VZRY4b4U3TGewQgFxXUtJPbTBQD0U+nZhbUZYJrFz/+renp7R2T26Xc57ut5x+",
+	"WDPpgQf1Q5p8N6EuYc8k0moz6+PZUZq1dTawqZub9bhCH9aNLanf+OMycMo/+6dPrH44qu5Mu3RvptXf",
+	"xq29lSOeXd/Z+NwHONJAgNiADq7/hbrGNMfZKjy5B90ODw7wz83OHsqHSoagmztLs04jsro9rJCIFjVc",
+	"cGxbMimStc9Dh8pWgnRbvZSw3ZvaYWSwNVwVb+FHWDPBE4Mg95QVVHB5WOZWozkcj4q/wkePiICy9nUd",
+	"gQCm5xowhT4w4Pb4re3MQe4a7XJCMfoEreQIIbJuuV66nG+ZgvU+Pdsq7dl1qkj9cRMYoOQ89KrWPU8T",
+	"aY/3A0mSIpYyehX4DR/wqHJY7nwV0tF84gnI3LB5U54TD8Wnm9h2K7MOaqSk53RfG9NJj8PwpEb50cKX",
+	"ND5Zas2RWNrSoRy35msppLN6ztNXI3HzFbC0M3Kr9yStULTUi1W24ZKvhFyhO5N6n/gO61TCoVVROJ3X",
+	"89SDrdBeUdLbdrxdLpeuoK2r4ZqiyWmTugoaqGauFo6xQUJFf6zQPpSTJkTCkXrTN9JXmlLxYjw4rZRN",
+	"NWiiWgVf00E5qplSOheSW4KvAmZVuVHGkkteGbhgP/pIPTo/JOZHezLFvUfZGvKqiJ/6Vj6XP3FqofId",
+	"4+YWcrZUOn68R4hdt5rg4p2p5FLoTXSWlJUj271f3K5nFaYHaZ8YwmtwhAa1kYARvKBEx5Fa+iCZVGyr",
+	"dM4yRMV7I6HGBWYLWFUyQCxgduFGYez6VPgEDZlTE+6/pjpHrLUmmp3SLMgkqq/XgHHWGhhCacgbD9ig",
+	"g/5TPeG+I99rEHNhhVz1Zj1z9o8KKsiR9wl1xNaCm6GiJSSbf/fyR3Z59/RSV9JcXr+YD2xW1tLV6zBf",
+	"xN7G+6ltdrfz8lpC4bjlXclRNPdKnlNhr89aS/uiXZiQnPbaOQ8bWFd3Uj/IHX3sP01Z5dRXkRRfLjMo",
+	"vM5dlaCNfxivPl2VqU43rfrkh8BL7dU1cq3V1qktLU8lQT2QqzKg/5C3cl6XnFQBbFdtZajOSRZhDwWv",
+	"+jg4SklsqRvQdyKD12r7nFteqFUcnzOdvpmGJ0iVQ3eK4O4ZvGsgCJqS5vabjyz13r1IrghRYqk0+4Yb",
+	"kU0ZD5Dp7m9vriq7fmTCn1oNJthKc0nIJQtl13VlVWgTQp8fWnQecT3V3Hcfj723Dcn4vUAakl5LY3lR",
+	"DOsJEstq2Qhn37Qp5i4xxN2hHvXuXqPLQXlLez8utxHyeDFmjAcwDVnfgZ5FcfV+8cUGwIRbpczcVcyz",
+	"NZgmt6lTqoYbSxD3vgVNGtovpcjjHw2ClLYyqLbCrofi+PWfgWu/lPP1TEnT2sndh2RqXHnlnwxiC868",
+	"MZav4BmbCznD2DZQgvPBHUZJztzb00sheeEbgAYEgFY0kd7OCyUhGg6Ii7iB3VMa+rxZLk/vgDHI30Gw",
+	"Te38uIccEsp9bGM9HHoxPJYNnl5MJcJW6u4Is+a9B1hImwRkOt1JMVvFf+RYAO+CuFOkBSsdeQF+1v+G",
+	"ZGjslGgPBXr64+ENcd6h2m2GKJGnXZpplbCuUT+g08/+SmUGrJmyLfDbGvqZckfadcuoGIG1iMC+AJJl",
+	"m9o9w92HCPLmXyoMA4klJPl5cAluxEpey1dCRoIjDzu88YDLvbxwoc7waHnhubGM8N272RqKPFmjKlBn",
+	"sd4Fs2ldzORgisGCdFHL2pgDw0PZIxXwpwE4qNRxliitdqLtSEk1Jtr6gklCl1HmlPJqbCIFCSAzZzTV",
+	"jYzJO+BjDk6VxDsNCoNGQv1BouCw5LpRKSNeqL2UYkJiq2tF9i/DTomSJYsv6l6rP0671wiGICKsTXta",
+	"2A9IVbYQd943jRvjlNmEOVbJgRZ3CkPh2vct2gdISPrDBri8UIK0GrjH0ROGIT9foyWxguDw8R2EjsAj",
+	"PDiDIRL5PEhq8Cd37+gHXm85YdwuxckQzLuWcG1zW5CgSTE9MMH0oOacPK2EBTVv5G6DCjlb7HzPDOxd",
+	"NfPPzA+Nk/NK7RYS5GBQkvaEjxzY6HloAG9rib+PdIzio1AGc/bqLkhOISdg8qBIPqTg6kNq08fww507",
+	"dN4WAZ3AuboT7vj47Bfg2LMaqRo68iPJ6Zfa49b2ptXPpDxr1gdqwqDoSJ40sa3+Xv9u0vBzI0oergV5",
+	"ALA4KxbcRu9kxrUWzoQI1e/G+5FzBjJPNWI6qV1BX6YKaEFm0NGuyakeBP7t9bsaOvhFH3U5t3diJJ5v",
+	"dvacrE9dIHqK44IZz/JKY+hSNrpTyhaOFH2d1lTNaUCx5m6MF3gOL9hVE2oxFkoftJAwZUY4K5fyQkSO",
+	"EaQFoNGTabCpZO4VDNiSFQypYKK3/dbTnunYXdKgS+91k34wSt9nhLYXL1OJLbEz9Z4pxTicSHmv4pYv",
+	"kdofkiQYQyp5vjyfPGrwzffQ0woeyikJgmgpoMhZqYFaKDg95ttCbdkLMGIlyQQZw1OXzpnpy7LoA+ru",
+	"A/oJ1p1nOaf1tqo5qfeoE2LTFta6F5JCYusIjXkm6OcLRfWYgxNCg3GT8UhSSHP5pmAMuGSo/4b8/lHT",
+	"Senje5lz90h7ODmUdgSWu3sxRHNWOwtsayPJyHh7xxqeSmMKd9i6pW6GLoh17Q1ZMY3eGlU76W0vIBPm",
+	"9N7zbdzQ3tipm0MzQq9FFZ475OVTorP1cPv0raccJW0IIR2DUI/41e+hoJ/ThC24sbPKnCmjbihEeywl",
+	"7E7dnmlWiQggSmNSGCn9ZbsG6R2vftsGF1/vscJRWwI5apTrGtd2vts6kps0Rp3mKNp4Qgn/MJ38XHcr",
+	"jtD3QS1fXy6XgHnu6AGP1lml/X57Kzlw3SWWUp3qUbuWjEuzBW2maBR5/K6mP0zhG763usVvuWE+EScS",
+	"8g+xo4QjuxOZ0nuxp2fu9QvsaRUQtEPznoRXtw1UFnFX7XevwkwXT6XjMGsfUkS+N0/QFsXfSyS4gchB",
+	"Pwk6Pl2IMwbQdfs1hGn/W/9q7mVsnbRgbOYUYNpP7J01u1fi0/1o2UelMQR8m4XOJ+aTDkZ+x0XBF6IQ",
+	"9qjX+6r97H0LJWq1LlplHMqgc8QMiWPsEMrRUUFOTwUMhTTsaOhaRj7a6IgrYWeZ2mxE3LZyH6dS9NLh",
+	"U2VTGEot+3IYYC5kBdeQEyp2HH6UmGSW7kS9Dyceuuxla1HkGiTj5jbg19Q4U61y8BOgFHHahzNAU/gG",
+	"PwwDHYCkR9ukR3qjDzMa/aloGY7VIhf6WKPPQTkqkeTozllrAfkc0SX9LO8lkh9yvBsOjXBK7dbyEXpV",
+	"DAH/bo/Qs9RoBWTJdTeK0xNUabVReng8pemuNJzH04YSd8ZZArmwTj6NFEm2jJcNz4GKjmzCiEkEt3/x",
+	"/eUpXdau8ZD/owK9m/rqDe9p7/GznxDZ7mQUeyrWFDjK9n4P76eJnLplpzRoqXfwMHMgh0LcAfag3fKH",
+	"9ka5RxOsljevKB7W7Sq1H2PoPOF43j/Nzr/hLd8ViucRCDlu+VEN4S4g2YsNGMs35Qn9xOPwP/vZwwTr",
+	"07x/ShOLrgi7+0RgTyoTSbq8KRRBflYGc3a53LXqGQYEY+kK725Z03/dqmXFnl48fXrx5/TqG2m3Vinw",
+	"2jxRDK2KlJc6BY/IiwLtSrWVfqWPqPERw2Qu3+Ztr33ycV2Ey3yh3veoQ/TWR4b5R0OapZliMguqqYj/",
+	"LAqYbVROv5VaZVg0536ppHg/Mwqzed3vdfUZdsnmli+4AZ/+sgHL3Z/mJ64DQJ50qRnHQAMD976I7LT3",
+	"D1LAiOkTKLvoP0fW8hzTUqVo+lM6HZ5vGqZu9rUz+YZM6QM4inijo3w+a65DtpaWFDSjXPs+CNNJobaz",
+	"XJjbuJrUvkk+uzaEIxXmf0FdAyMRyn/19Dvo6TdcKibvmWgHvEPqf9rudM1hagTgQ1Ir9tdz6BTcSww9",
+	"OMsxwtX8e3BeIodvjyW7R769zSmph9Lqfpbwv/qq/quv6r/6qh59xT9J+9TPuenppwx9fJSrLC26x1Kv",
+	"SWs9l4ZNvrhKC7tDf3SAMTQii2Tayh2VslPDhVqWY1ZCAOsPxeOOcXAdyDr4wnr0tbUl9ZTiOsaeV63q",
+	"ZXz5fzBK23pz/eI5/aU9fLCRseWsr2ZZI0JD857HP9Y+g2ZWNPzetD5g6dhSRbyTeOabnnsUP/CAWzxU",
+	"l14wbENHAiK0TOUeZQknzX2NcOta+1X+Kq88IRdQKLkyzCoC58GJhzoJwvipl+zz6XyMnH395OsLhqjY",
+	"5Kx+9+1z9tev//z//SpDL6jWDBYFsHmmcphfsNeY/kWtVUiOIdSNr0y7BShDN0WxEvbiVycFCpGBNNBA",
+	"PUyuSp6t4fFXF09aQNuTeg9asYJnk6cogkuQvBSTZ5M/XTy5+BP6TO0aefByDbyw69/dzyvyFbuDhLfG",
+	"dT55NvkO7Pf4CHVCK5U0xL1fPXmSOlj1c5f01SukW8t6Ov5Fj58evtk6QJNnf/9tOjHVZsP1zq2boy+b",
+	"Noy6wWWYomBYVeI3L9GM7V3iO+C5s/TNl7bKjEtCPEAeD74fWvbd00ue061BJcsqFijdb0KM9cME7XZY",
+	"D9TK/wh9maRqWr7iCxCXqsZo+svX7IdvnDzo0vzKTQwLGpAbNd+ABW2SPW+aRy7fyG8waerNElveHHn6",
+	"OodNqSzIbPc32GFLHH8df6PyHSHyS+vLW7BDJHVVuvwvD4zURBd7tXxPaBJszZ3g0Tj2eOqr46yBx3kc",
+	"lqqZ6Ad+G4ogSE56kdrIWpKYS1G0WKjKKUwdPTvu/r3CJw62UTjuwmBQqEd8NuGZVXrSDtkeKBpDtZ74",
+	"AHVK3UwtzzlOk797tpWEyPTZRsCimM4Aw1xgDxsV+8SdddQjEuGV2Ag7RHQ8J62PRMbhnTCO3HBnB5VY",
+	"FBwHYJ98hQoMSKsFmIvRRIG78LAiPRc59oedOrFQ40fUp39RFbePUcnquUKuioIhbpdThhCjEPNttPH6",
+	"lEW40KKg7hDS9zMJtfBKY5HW4R2BiuC1/KYqbh96ScQYsV3F3BXYPWcu9TKfpPHg97SyPMY49of29ho1",
+	"nVXTpKyoNh68wEJRGL+RJde2A5xkg2qAZnZk5rewO8+sv6cZI7oyTbdT/9LK6YluzEoq3ZVyw43c+075",
+	"HZQIDYnaPVookjxLqVnmejejKvsDArbcxwOnM1jFUZkF+9hYDXzTFVm1SF4IyXGi+/z7IYYV5hSHKatk",
+	"jpiZO+bHZe7LF+zaNmrh07+wH75B+vx5+uTJE+S6i8lAzWkUyevECkqY2GIwWruAzJm6Tvw6BVur7Xjy",
+	"l4zcYK86FRvHCLjlCCT+/ObnrirWEsaXf4j8Q59F0yzvVNF5/eK8V95xwq+58Sb9eYj/HVjGmaNmnV0e",
+	"KpprWrfwrZKK7zUKkgP6Hrjlcy+wNpWxtJxF7UFxwsg7VaYMbflpjX/lrsZ3L69e/PAyJTcMcJ2tzyN3",
+	"sShgxwqwFjTLuIHULGosr5Hm8SUpcI4HjutveOWMx8BuwJp7PHNlXDq2quMWix0y1T5DX/7hvtMrOq5J",
+	"lzlRaljYvMbxzk3t1OXj1jWyjJD4UnLmCVunJxtKvLTZOp4SiaWvBFgoCBG81jUNQiR194oJaRUm2LGm",
+	"7xFiRm0R3tI9TZj+i6atq7s6O/Go7jb+hMWbY+zk+L4SN4APuQ7ylnyJ7IMyiuH+kRrorvi12rJCydW0",
+	"5qwuIyTO6mUulsvkgX0hlsufA1/ef68T9gh28x3BrrHqpLecVYY4e8FRDTRIH0FK8USrd3KO3xiPQ24c",
+	"N/g+0DQMjVA31rZb1RI4Kc4wWYg9xm3za8ss9mbEcI1YrZ2N/9UTZvnKLyzcIx4upalfUboV/qmxI304",
+	"BYHdfHWNsyfRlbiiSOY+g9IcR2DS385oD4Rp7lIMEbMJLF+NxxFviZpIbvTRwuYONO2UWgaZ8cgwDaUy",
+	"wjqNK8EXgW8u//A/9V74P9dOh9NjH/67I3uqSUMPnFjfv3hQmN/PDw8XdiXHuNaB7+UkQZVQBK6YBute",
+	"Ui+DzqH0KJCmc9vf/47/uTPrse/qbq3Q8Ov6UzDNCyg1ZBjy1Z74DRMhDqdCASss4ysuCBqiSjXz19la",
+	"3EHwX/ootM8XxyTtjreTWwRYuWBXPsGbnJ5LsAhGjkVvv8oQynYvRSg5xwfPWKmKolM6iD5yX5wzx+il",
+	"bz+MFUrzC3ZDDdbqHK9fZXC14MpawTl0O3lPlG9cQw8Kw75+8tcaADhSuYjh5y7LeRHV8Fyv6evoqJWy",
+	"DfGWqshB44H29q+nc9LApQK6sxi4V3T4ECN+nRVTZ5JjgzqStjs2bIobLsWSCu/OMMmWC7YO0yEvvylB",
+	"/qiWFSmZ7UpLd49fYMUF8alqZ1MI49vPYFMAD+4cWZUvip0OlBNNdezYTsrT5NV3wiKPZj7vjRIuz+Px",
+	"vGKW64vV747Av4sy5fhki8oiLNMjgwk2WJZKPZz4xgNwhvt8sAv0U8jXoJ80FzPFj2U4IciXQRFsVJN6",
+	"nF5n2vPmsSNiBcsXKXgRvkLhDNHqwhcVJi2spfFPaj2tyoBuZtRBJI56z8IDI87sWLzrv52bruau4766",
+	"QshbM/WNKxwzjeq1I4vPa30YCqG/tE5JODhN8WfvwXnRPHbk4FyxLZU51g5np1QYam8g1XaeYlENGQhK",
+	"zj9fNkJdijXMXKNV75pa+39Oxg3rPM63DbuMzLKtImSrAguREmtVq3VIIoWg+ToGrS41+L+0nRZdtn5X",
+	"P/K5Ba/CdqQ8Rn7eu/G24HsnI3j9Yma1cPaGU/One4UeovEgNgXrqxgCwGvq18q0KupIVKeJGfsRtUph",
+	"GC+2fOeenbdSoecX7Cr4uJH/NsBly59EndtQE814tVpbVpWHBqzjrpd38Sv/SzqjuIYBSTx31JtyLM74",
+	"VhWF2lLGMNWtWIqeliVIg+YMJR+4k4qcIhVb8bK5YbCzWf/t8h098kXvD67h+P4QNUYWnvTSKXOGbyMa",
+	"p6lMqg4yGqblomsI39KYzdw2zx0eq+dYc4eLPpNX6DVs6fWDHEJPx93IlOj1bfpGc0Gi94ckpFWMo1o/",
+	"ZSutqtLpTQQS2T1JdVZGDgUQLv6eLxz/Hrbm87rajhO3bn87HpV/pJRkpDLf8sahXaiV6Etbb3XeUU7c",
+	"sXmli/mUGbGSWGDhW4NSvxUUgb51sanLMb6lFu4gmZJTNscdndPJwnjd06/YWlUIiujvNhrxgv2EDjr3",
+	"1Sa6x31bkqd/ZhshK2wMzUPtV/Bh442KhAAvk79+8rR2Mrp5sTkufVaSi29+eL5vLNf2lXtocsazRgMk",
+	"2AGneHGmWodvYEX75/aS8bDNTt9BOlOyDt+E6w596guttsa/2PGPEnl2/CReYw89u3vrnbGTc8Yd98dK",
+	"0DY4hs9w2m6sKhnPMiitUxeaOi80oJL5IJ8xkcZN+OjUuSF1ynoedaxg7zAm6HOGtIkoaT5i8sQn25or",
+	"5Ni6MjEM8MjUzOsPfakKkR3zl7wND516AeMXd61q0XPexjRYX3JCWOwZ0srqMxDGaOfxt1XUA8pf/iH5",
+	"BgboQLS+RNVQNy7rwStOykH5/Laydxt3ZxD2RGd3XfrxExLsbWU/x80YX4DSOJ8m82wID4y39c/VphRF",
+	"s/d0fLE9N+qge3FOn9LTSRctlSqO+Y+cqCBeCvZQ3MfzFt/1RbsQ3BKOexCQaGeQx/jepuhloSryvZKc",
+	"Nt1Nu/zD/YciOJrdkNw79ov3EfnXTuuxWzaRx4HsbvI3QuZvCVDouATxyEMnJgOeQxyo4lMJA1WkRYEq",
+	"RlT4sWxcZOuwpygS2hva8I6GOwHb3kpx9Df6HkIkUzRwgnUuCy6xxKfpPokEiiUuvaWh7lee0q7sOxNn",
+	"tKpTRgjGv6tGD8QXXDboOFsPwrvht9iLj4KL9b7W4JC9SvG7+qljOT3w3taJMdRZY8oEVXFiSFEMLhsZ",
+	"t3glmnVMeKn/CqmfQ4oFljl+LdYseI6o+g1ykY86+XFQsSkKH2ZvjoITYNWRgMe78NAXra/4VQzYG7/c",
+	"kbWW8Nr9mPB0AApJC4UtZMJWwd8aXswo10fb2P1CARBPgvOFQMIAwy+KMbc2pUB4Ao2Ylk63dSvtS1E1",
+	"fycnPXHUjtapNrv0eUVDPjaVKeM9cHed8Z6pqq3gd8h62cD5HZNmNwHM83QiT79Iwdc0Gu+VfkTBkWVf",
+	"vY31sajzNIR2hygXWd+eapvOjMHYz4PPzPji0E/pLfpvPq419bFP6k/lSvOcMq799grJFhwz/TGlbqVQ",
+	"RGLjc6eOqzK52ars22tV/ks8hsgV15ZJxTZKo/nZOj+VHHDNVHJMGn5si8/fDpU8XPWlRxFN8xEhEMN9",
+	"SHAi1tr55EtAUR6tBGn8PfJkJqeZs9Dr8DTmgfvuTIf7l3GZQdGDroSYsVQwoEJ10VoVuWEgc9OUHr2x",
+	"a9BbYQA1ByrgcHoyGpm6Ki3kdRwH34lfxz5A9VSdRCqjOjXO8uPw0EFq/d+EL5CiRbWbCxXA7zqWX2WN",
+	"aKSzhQvWsi0SnghswDEi+M6nZ0barqTM6CKbdIn9tuBCMgvvrbPW/Wy8c3hOodhn+DElmfpqmjlSvFBo",
+	"ti3RU9i12yr5q3THQEl4hjkuc58QyTKu9Y5x9kqtXuHuIgYrm+tK+mfwEeGLmN9VEpkWoZWFNb9KSh0P",
+	"RW/ktsb6ZCs2QLrX3I07j5W0fQf2lVrdVzVGbiIU3IadiEjnqTJ5B6bagFcuULAUQjYutv2pvOLGPsb8",
+	"1MfXL+Koe6FPy0ZIsak2k2dPYj1bHsb+rTvggHO6l8AhwDJ+oXRM2f9kKlFpZNA8pT170+F6ZNwYkSPm",
+	"roA+jeRtweVnp9bhpFKRiYLLi/E1mkcUO/C57NQozrANN7ctQIyGrBoQFrOndMB9/hF1nU8v62nJjLe0",
+	"Dk7QvbzRmoiOTa1Pb4aGMJmSEjLbFHecM+mrGeXayXIZbMgYIAd9foZ0iW+VXvkUMFHPIp0U97lSZlrH",
+	"gxwD+OM0fpZcm0TJGvpMA+aM8cI39cTSFUKRZNcIQLnDD+r24kulm3KWn969mtIzxvKdR77HL0TU0yi/",
+	"jm+HpDbk47k7PjuWuNljCV8FJLA93aMaWc/phVstrHXmhopIpEtfk56W7df0QEOBG1yx+Th7XRR8OML3",
+	"Ofb7HWRK5ybpc6GPvWgEDYHcYyLU2KbXwyPDaAo1noXvwEENFNsy4nCvEYnDpLf6jfv8Wn7E84wjfrrN",
+	"fU4APn0IZR7jZ2SkMgqWObW2QjyZpsUGoULtbea0LvoPgR+PxnO4x14E9NdwUIeqnZkJX9TINh4mh4KA",
+	"ErZTNAJJPyQMkztsDROpjKgWG2F/xHHPF/fz7//IYb/2qIdkJFpjgyTLpEKAf5mbkQFrp55HpgzeW5Dt",
+	"plgdLNum7EUQP6d446jftt7Lz8tO+sSbQcaTH2axo3sdz9AxWl/mkInQdz4uel9AJnJ4KOHHP3k0oxdh",
+	"/h9ZUn/iHQ/OZUS28uYeDVrbz6KplXq0l8xrxEo+FvIxQlv0YgVSXqCqtUYhW/VsqUyLG7GS1/KVkLfn",
+	"LEhrjZJy9gh5O/Yhc+8klYoqC23dO/qgyLAh9/G4fCogH4WUUQbaiPe2CwoXc2gX4m4kf/a0Z05b/FdX",
+	"ct/fkJoWPibkatZqRDrOHD9Kdl5P44fPBRYF+eo+mCjxrgRiaYcjsrin7zN0hL98XD1gKLn5XLCrhu+x",
+	"ZdstQGlCb7cpM4rxPGdzx/vz2pOAvd1CdIuEc4o7fWnLmRpvSOz91iq5qPMHHpkWiEownFOTtOFePhvH",
+	"OdVOS17M3F7/N8xr/ZSpQ/TSdNJkpEEOTvefo4nauHn35+ig5tt2ePRuwm1v6iERJ6DVX21PIThq7Nxv",
+	"K+8diTgHgUhpanXhJKxo67gZQ9EtvNzu+l/m4gEEmH4OdSM4/ZGhcs+xSW+1smRC4EZhzhoFzykbRFgG",
+	"70uhwcQ4+JIvuMy7FmR/S0mnIfrQf8hWoSB/IYw12H7MfY5RgAWshYzkn1zRoB/5iIwfrHuJuQ3NAVFV",
+	"rc5jzrs1TTJLlPrUu70bvkuRf4q0prDJrcTaLQ/Q5TvaCsNW2Ppdsy03jHIqNjyPRFjeQQHcwHM3/IOy",
+	"JfZtAioi+mzaA+AC++ruaQMag8yx7Zg5BkhmxmkcGgaTuFiuqoVNxiQRQ5V443Pzlg0lKYJU34HWIj8L",
+	"rIEGXnjOD/vnT6Layvhpg/fOtk9e2i/x49GFUoLqq99FOR5qcY0d2ILoduLZiSCrSrwVvLTwhR+PDCM8",
+	"7hFBCtRWFoo3MhE1KA8TTpBLmI7WAFjrysm1kCciZFZUeStTpL15vrF2n8r1xj9yT4G23zELJ0MkwxAF",
+	"GgogjbDiDkKj7zTK6h2M5RI553EONEsc5tDOPHSYrLQGaX0y5jkUzUcmjBnngiBR+lJefhF2nWu+feMf",
+	"/tQ3XOJVKCghny12X9x9eSbhHjYO66HD5vWXGUoPrKiWbKHsurbkD/rP+tfdX+U5l51cr/PjxkA+8Vbf",
+	"8F24tYOKTO0MpEcyoeBwLRPooo/KhGFF8Xiv91TG/xNWz51e030WPS1k82NMK2wo3iDx7VRFsXA62CCT",
+	"9LXq8I9VVbbeL43YM1cj5pAqim+8rx0+t0q8BTmfPtdKmR8I9DNT5c4XEQPXhaCza6GjNiiZ2PJKHql8",
+	"reSXXsNfyQHnsJLj16+GE0e69oEz+j6sns4Awp7HlWSmKkEbyDGBDKJ5zHW3Ig+kyjxozQW7wjwkZ8Lk",
+	"DMNW1JmJrcQdGLZ1N4diwl6wbwDLgzAGg9cFz1A3x0MfuiIlMFc/Qlb5x3G0v4btu0p+xgg3P/k0I+8Z",
+	"m/rdxOyHpQZsQpN0sV/SRdHvaLcwjs135WVWYyJToO+geX5LoCUDkPjNgVU6T89apdPPW35g0rAmrWEn",
+	"zybu6Yt3fPsDGMNXyeRkoho1jF/s3I9K4w/n8y08Mi03Ao4/0I+Azx5VFe1/DxURV+obTA2KkjaH43wX",
+	"VXeYRCOSgJY3Dqjhj/5tX7SKQYs4vo2edGeDmjWtfuUpXSGNW/hjG7IW/4bwQGu1lZQ/ElfhKXmNSHDG",
+	"bGF6/0fulEBry9uDR7IWqdfL2Knk3L8YDSqnvuEx9E6XbtsEv/uXf9APH/rCWun9vwoDokubs8IpdN6x",
+	"T/6elo5HCl7ovWp9N07UMqtcWGY1FwVbKWaVijQzxsnVPHMc7dK22evTe+uGMIRPYz0PGHFnp4oCCZ9z",
+	"y3ta6g+Xy6Q2foTdOUN2M87k0+CRfmQpQZkGvBHZhbsSG0edB3XvU7d+pEe+7LvXrWHA1YtLHfvmxZcO",
+	"7UqE/ZDxXR7OBLzePB1wvaK8P9/t6q+Tj3q5tgaNHBcSTePfqajX1DlVWhWwf2QGgO+/gzt1W2/KGeDe",
+	"z35iPhLdiVCB7tOmh5qgCLlvnRY24I4XIsc19QEou2mZgJ6LzeypMLruCMRNjev7yLCtqoqcLeCC/Y9K",
+	"WW5qD3Uwe9zusAUIuWJLDVDXB/iu5Idn8meaJgTo5U+cxTkea/xc0z9dDY3krjOgfMID0XgFo15wkN22",
+	"99EPHdK98M8B3YSYRwu+KOCxgSPgtD/7J2/gS7c8WysZ4EWA0W3PQHN8d8v6jG3J4KYmrUVNPg7tku41",
+	"sOdsKdKmXgeaDPOgWeUW/eFc90sigZiU//0tGF++tUb4NOr6sO0/g8Le3vUpy5xmQjmrTCyZBHB3VX2C",
+	"Qp/gXnn2S3jojOTyY/TlLYS5jt3r2792gHPrJc/WFNLy033Ld4XiOTU0hDxUGt5YLnOu8/CYYaaETCw9",
+	"aVJauH/6fHp4GOAja+KdYZP7Om3UZrJb2mbLqH2aPaKd22PaM85+evfq4EwMvlCaffvCVPVhG3POKyoM",
+	"UW99q53+hyOXyPnJPv4h9HP+NFfSsO0e+0qaspJXxhfFEyxiGCp15C61CsHhBH4cfu7Xc4PS4mx90bqE",
+	"+l5tWaGwizcwVeRBVvm6c6WwApbv2qiciUDySu9XPfcW7lbaW06fRXrxZyTTfQ/oIEp8aR8xRYrBLJge",
+	"eMIfoVZ6vjyh/oIkaLSN3fehumgLYzqL3yofJyQc2CBIsJ6Q6sik2jZ7geDI6QhvkwVYu1JCSOGCXYW8",
+	"YAMeabbVdq0JVSLqcGUgHhX+xc/gi7bNaRHHzXJP7jNEhTGCF3azvbtoXx6xKZrHvvhdwHUM2wha8tgW",
+	"TP3iqA0TNTVaqBvnMjaaVqGDzY1+QtRvHBuGO3jvt60p73Pz5R/1z70BcAxZg3U2t5l6BzRB7/nmu2yl",
+	"wq1IAe4GL8MDaiCQppIeKzAV3u5u4an5wueiZaPZ136mdgP4JujfB9v6eS6NiplaPDJENdjuHbTT/Wdd",
+	"9vrFV5pKZfGgI9PsjM8GEJQ4T1kVHmndw7tj71h4jwX+qZj8uaVC/f6Ry+/PJhiCT23blWUGskoLu8NN",
+	"XwDXTuf++2/uSlpwIzL85bcP/ycAAP//",
 }
 
 // decodeSpec returns the embedded OpenAPI spec as raw JSON bytes,

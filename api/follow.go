@@ -3,6 +3,7 @@ package api
 import (
 	"bufio"
 	"context"
+	"crypto/tls"
 	"encoding/json"
 	"errors"
 	"io"
@@ -18,11 +19,15 @@ type Update struct {
 	Run  *Run
 }
 
+// followPatience is how long Follow goes on trying without a word from the server.
+const followPatience = 2 * time.Minute
+
 // Follow yields a run's log after the numbered line, and its changes, until the run is done.
-// It resumes where it was if the connection breaks, and gives up after two minutes without the server.
+// It tries again if the server is out of reach or asks it to slow down, and resumes where it was. It gives up after two minutes of that.
 func (c *ClientWithResponses) Follow(ctx context.Context, runID string, after int32) iter.Seq2[Update, error] {
 	return func(yield func(Update, error) bool) {
-		for lastHeard := (time.Time{}); ; {
+		lastHeard := time.Now()
+		for {
 			response, err := c.GetLog(ctx, runID, &GetLogParams{Accept: new("text/event-stream"), LastEventID: &after})
 			if err == nil {
 				more := true
@@ -39,14 +44,30 @@ func (c *ClientWithResponses) Follow(ctx context.Context, runID string, after in
 				}
 				lastHeard = time.Now()
 			}
-			problem, answered := errors.AsType[*Problem](err)
-			if ctx.Err() != nil || answered && problem.Status < http.StatusBadGateway || time.Since(lastHeard) > 2*time.Minute {
+			pause, mayPass := retryAfter(err)
+			if ctx.Err() != nil || !mayPass || time.Since(lastHeard) > followPatience {
 				yield(Update{}, errors.Join(err, context.Cause(ctx)))
 				return
 			}
-			time.Sleep(250 * time.Millisecond)
+			select {
+			case <-ctx.Done():
+			case <-time.After(pause):
+			}
 		}
 	}
+}
+
+// retryAfter says whether a request may go better another time, and how long to wait for that.
+func retryAfter(err error) (pause time.Duration, mayPass bool) {
+	const briefly = 250 * time.Millisecond
+	if _, isUntrusted := errors.AsType[*tls.CertificateVerificationError](err); isUntrusted {
+		return 0, false
+	}
+	problem, isAnswered := errors.AsType[*Problem](err)
+	if isAnswered && problem.Status == http.StatusTooManyRequests {
+		return time.Second, true
+	}
+	return briefly, !isAnswered || problem.Status >= http.StatusBadGateway
 }
 
 // readEvents reads server-sent events until the stream ends or breaks, or yield returns false.

@@ -85,7 +85,7 @@ func (d *demo) createTenant(ctx context.Context, operatorToken string) error {
 	return d.secrets.save()
 }
 
-// createWorkspace points the workspace at the private Postgres, whose port may have changed since the last start.
+// createWorkspace points the workspace at the demo's Postgres, whose port may have changed since the last start.
 func (d *demo) createWorkspace(ctx context.Context) error {
 	_, err := d.client.CreateWorkspaceWithResponse(ctx, api.NewWorkspace{Name: "demo"})
 	if problem, ok := errors.AsType[*api.Problem](err); err != nil && (!ok || problem.Code != "name_taken") {
@@ -94,7 +94,7 @@ func (d *demo) createWorkspace(ctx context.Context) error {
 	_, err = d.client.UpdateWorkspaceWithResponse(ctx, "demo", api.WorkspaceChange{
 		Variables: api.Values{
 			"host":        {Value: text("127.0.0.1")},
-			"port":        {Value: text(strconv.Itoa(d.secrets.PostgresPort))},
+			"port":        {Value: text(strconv.Itoa(d.secrets.DemoPort))},
 			"sslmode":     {Value: text("disable")},
 			"site_folder": {Value: text(d.sites)},
 		},

@@ -19,6 +19,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/spf13/cobra"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/stackyard/stackyard/internal/launch"
 	"github.com/stackyard/stackyard/internal/localpg"
@@ -42,6 +43,7 @@ type devSecrets struct {
 	PostgresPassword string `json:"postgres_password"`
 	PostgresPort     int    `json:"postgres_port"`
 	DemoPassword     string `json:"demo_password"` // of the role that the database example works as
+	DemoPort         int    `json:"demo_port"`     // of the server that it works on
 	DemoToken        string `json:"demo_token"`
 
 	path string
@@ -73,16 +75,14 @@ func dev(s settings) error {
 	}
 
 	p := newProcess(s)
-	postgres := &localpg.Server{Dir: filepath.Join(dir, "postgres"), Port: secrets.PostgresPort, Password: secrets.PostgresPassword}
-	if err := postgres.Start(p.drain); err != nil {
+	own, stop, err := startServers(p.drain, dir, secrets)
+	if err != nil {
 		return err
 	}
-	defer postgres.Stop()
-	secrets.PostgresPort = postgres.Port
-	if err := errors.Join(secrets.save(), createDatabase(p.drain, postgres, secrets.DemoPassword)); err != nil {
-		return err
-	}
-	p.databaseURL, p.keys, p.operatorToken = postgres.URL("stackyard"), secrets.Keys, cmp.Or(s.operatorToken, secrets.OperatorToken)
+	defer stop()
+	p.databaseURL = own.URL("stackyard")
+	p.keys = secrets.Keys
+	p.operatorToken = cmp.Or(s.operatorToken, secrets.OperatorToken)
 	go func() {
 		if err := d.setUp(p.drain, p.operatorToken, s.worker.Slots > 0); err != nil {
 			p.stop(fmt.Errorf("set up the demo: %w", err))
@@ -133,24 +133,47 @@ func (s *devSecrets) save() error {
 	return os.Rename(s.path+".new", s.path)
 }
 
-// createDatabase makes the service's database, and beside it the role that the database example works as.
-func createDatabase(ctx context.Context, postgres *localpg.Server, demoPassword string) error {
+// startServers starts the service's Postgres, and another for the database example, since no run reaches the first.
+func startServers(ctx context.Context, dir string, secrets *devSecrets) (own *localpg.Server, stop func(), err error) {
+	own = &localpg.Server{Dir: filepath.Join(dir, "postgres"), Port: secrets.PostgresPort, Password: secrets.PostgresPassword}
+	demo := &localpg.Server{Dir: filepath.Join(dir, "demo-postgres"), Port: secrets.DemoPort, Password: secrets.DemoPassword}
+	stop = func() {
+		own.Stop()
+		demo.Stop()
+	}
+	var starts errgroup.Group
+	starts.Go(func() error { return startWith(ctx, own, "CREATE DATABASE stackyard") })
+	starts.Go(func() error {
+		return startWith(ctx, demo, "CREATE ROLE demo LOGIN SUPERUSER PASSWORD '"+secrets.DemoPassword+"'") // letters and digits only
+	})
+	err = starts.Wait()
+	if err == nil {
+		secrets.PostgresPort = own.Port
+		secrets.DemoPort = demo.Port
+		err = secrets.save()
+	}
+	if err != nil {
+		stop()
+	}
+	return own, stop, err
+}
+
+// startWith starts a server, and creates something in it unless that is there.
+func startWith(ctx context.Context, postgres *localpg.Server, create string) error {
+	if err := postgres.Start(ctx); err != nil {
+		return err
+	}
 	conn, err := pgx.Connect(ctx, postgres.URL("postgres"))
 	if err != nil {
 		return err
 	}
 	defer conn.Close(ctx)
-	for _, statement := range []string{
-		"CREATE DATABASE stackyard",
-		"CREATE ROLE demo LOGIN SUPERUSER PASSWORD '" + demoPassword + "'", // letters and digits only
-	} {
-		_, err := conn.Exec(ctx, statement)
-		if e, ok := errors.AsType[*pgconn.PgError](err); ok && (e.Code == pgerrcode.DuplicateDatabase || e.Code == pgerrcode.DuplicateObject) {
-			continue
-		}
-		if err != nil {
-			return fmt.Errorf("create the database: %w", err)
-		}
+	_, err = conn.Exec(ctx, create)
+	if e, ok := errors.AsType[*pgconn.PgError](err); ok && (e.Code == pgerrcode.DuplicateDatabase || e.Code == pgerrcode.DuplicateObject) {
+		return nil
+	}
+	if err != nil {
+		return fmt.Errorf("set up the private Postgres: %w", err)
 	}
 	return nil
 }

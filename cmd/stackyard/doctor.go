@@ -140,7 +140,7 @@ func (d *doctor) checkMachine(ctx context.Context) {
 	if err != nil {
 		d.fail("engines", err.Error(), "Install OpenTofu or Terraform, and check that the data folder is this user's.")
 		d.checkMirror(nil)
-		d.checkSandbox()
+		d.checkSandbox(nil)
 		return
 	}
 	for _, b := range host.Installed() {
@@ -154,7 +154,8 @@ func (d *doctor) checkMachine(ctx context.Context) {
 		d.warn("engines", "git is not on PATH", "Install it, if modules have children in git.")
 	}
 	d.checkMirror(host.Installed())
-	d.checkSandbox()
+	_, gaps := host.Guards()
+	d.checkSandbox(gaps)
 	d.checkDisk(host)
 }
 
@@ -179,7 +180,7 @@ func (d *doctor) checkMirror(engines []engine.Binary) {
 	}
 }
 
-func (d *doctor) checkSandbox() {
+func (d *doctor) checkSandbox(gaps []engine.Gap) {
 	for _, path := range slices.Concat(d.worker.Engine.Readable, d.worker.Engine.Writable) {
 		if _, err := os.Stat(path); err != nil {
 			d.warn("sandbox", err.Error(), "Make it, or take it off the sandbox's list.")
@@ -190,12 +191,12 @@ func (d *doctor) checkSandbox() {
 		d.fail("sandbox", "this system has no Landlock", "Use Linux 5.13 or later with Landlock on, and in a container allow its system calls. Or accept the risk with STACKYARD_SANDBOX=off.")
 	case exposure != "":
 		d.warn("sandbox", exposure, "Turn the sandbox on, and keep the data folder out of the folders that it includes.")
-	case os.Geteuid() == 0:
-		d.warn("sandbox", "under root, a run can change the permissions of any file", "Run Stackyard as a user of its own.")
-	case !launch.GuardsSockets():
-		d.warn("sandbox", "this kernel lets runs use the unix sockets that this user can", "Keep sockets such as Docker's from this user, or use a kernel with Landlock ABI 9.")
+	case len(gaps) == 0:
+		d.pass("sandbox", "it has all its guards")
 	default:
-		d.pass("sandbox", "Landlock is on")
+		for _, gap := range gaps {
+			d.warn("sandbox", "a run can "+gap.Risk, gap.Remedy)
+		}
 	}
 }
 
@@ -204,8 +205,8 @@ func (d *doctor) checkDisk(host *engine.Host) {
 	switch free, err := host.FreeDisk(); {
 	case err != nil:
 		d.fail("disk", err.Error(), "Check the data folder's file system.")
-	case free < d.worker.MinFreeDisk:
-		d.fail("disk", fmt.Sprintf("%d MB are free, and runs need %d", free>>20, d.minFreeDiskMB), "Make room in "+d.worker.Engine.DataDir+".")
+	case free < d.worker.Engine.Limits.MinFreeDisk:
+		d.fail("disk", fmt.Sprintf("%d MB are free, and runs need %d", free>>20, d.worker.Engine.Limits.MinFreeDisk>>20), "Make room in "+d.worker.Engine.DataDir+".")
 	case len(os.TempDir()) > 60:
 		d.fail("disk", "TMPDIR is too long for providers' sockets", "Set it to a path of at most 60 characters.")
 	case unsaved > 0:

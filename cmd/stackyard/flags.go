@@ -3,7 +3,9 @@ package main
 import (
 	"errors"
 	"fmt"
+	"net/netip"
 	"os"
+	"strconv"
 	"strings"
 	"time"
 
@@ -68,6 +70,49 @@ func (p *period) Set(text string) error {
 	var faults fault.Fields
 	if faults.ReadDuration("", text, (*time.Duration)(p)); *p == 0 { // "never" could be read either way
 		return errors.New("write one such as 36h or 30d, or forever")
+	}
+	return nil
+}
+
+// megabytes are given as a number, and kept in bytes.
+type megabytes uint64
+
+func megabytesFlag(flags *pflag.FlagSet, into *uint64, name string, value uint64, usage string) {
+	*into = value << 20
+	flags.Var((*megabytes)(into), name, usage)
+}
+
+func (*megabytes) Type() string { return "megabytes" }
+
+func (m *megabytes) String() string { return strconv.FormatUint(uint64(*m)>>20, 10) }
+
+func (m *megabytes) Set(text string) error {
+	const bits = 64 - 20
+	value, err := strconv.ParseUint(text, 0, bits)
+	if err != nil {
+		return errors.New("write a whole number, without a unit")
+	}
+	*m = megabytes(value << 20)
+	return nil
+}
+
+// ranges are addresses, or ranges of them, between commas.
+type ranges []netip.Prefix
+
+func (*ranges) Type() string { return "ranges" }
+
+func (r *ranges) String() string { return strings.Trim(fmt.Sprint(*r), "[]") }
+
+func (r *ranges) Set(list string) error {
+	for _, text := range strings.FieldsFunc(list, func(r rune) bool { return r == ',' || r == ' ' }) {
+		if address, err := netip.ParseAddr(text); err == nil {
+			text = fmt.Sprint(text, "/", address.BitLen())
+		}
+		addresses, err := netip.ParsePrefix(text)
+		if err != nil {
+			return fmt.Errorf("write ranges such as 127.0.0.1/32, and not %q", text)
+		}
+		*r = append(*r, addresses)
 	}
 	return nil
 }

@@ -34,10 +34,7 @@ func newProcess(s settings) *process {
 	p.drain, p.stop = context.WithCancelCause(p.halt)
 
 	signals := make(chan os.Signal, 2)
-	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM)
-	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
-		signal.Notify(signals, syscall.SIGHUP)
-	}
+	signal.Notify(signals, stopSignals()...)
 	go func() {
 		defer haltNow()
 		select {
@@ -52,6 +49,13 @@ func newProcess(s settings) *process {
 		}
 	}()
 	return p
+}
+
+func stopSignals() []os.Signal {
+	if signal.Ignored(syscall.SIGHUP) { // as it is under nohup
+		return []os.Signal{syscall.SIGINT, syscall.SIGTERM}
+	}
+	return []os.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP}
 }
 
 // run serves the API on listener, if there is one, and works until the drain is over.

@@ -32,6 +32,7 @@ func serveCommand() *cobra.Command {
 		return newProcess(s).run(listener)
 	})
 	s.serveFlags(command.Flags())
+	s.parentFlag(command.Flags())
 	return command
 }
 
@@ -57,6 +58,7 @@ func workerCommand() *cobra.Command {
 	s.databaseFlags(command.Flags())
 	s.workerFlags(command.Flags(), "stackyard", 15*time.Minute)
 	s.observerFlags(command.Flags(), slog.LevelInfo)
+	s.parentFlag(command.Flags())
 	return command
 }
 
@@ -70,7 +72,7 @@ func (p *process) serve(alive context.Context, listener net.Listener, s services
 		DB: s.DB, Catalog: s.Catalog, Workspaces: s.Workspaces, Stacks: s.Stacks, Bulk: s.Bulk, Rollouts: s.Rollouts, Workers: s.Register,
 		Tenants: tenant.NewDirectory(s.DB, s.Keys, p.operatorToken, p.guard), Events: event.NewFeed(s.DB), Policies: policy.NewService(s.DB),
 		Outbox: i.outbox, Webhooks: i.webhooks, ServiceNow: i.serviceNow,
-		RateLimit: p.rateLimit, Patience: p.clientTimeout,
+		RateLimit: p.rateLimit, Patience: p.clientTimeout, Proxies: p.proxies,
 		PublicURL: strings.TrimSuffix(cmp.Or(p.publicURL, address), "/"), Draining: p.drain, Closing: alive,
 	}
 	handler, err := api.Handler()

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"net/netip"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -14,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/stackyard/stackyard/internal/edge"
 	"github.com/stackyard/stackyard/internal/egress"
 	"github.com/stackyard/stackyard/internal/engine"
 	"github.com/stackyard/stackyard/internal/outbox"
@@ -34,15 +34,16 @@ type settings struct {
 	tlsCert, tlsKey string
 	rateLimit       int
 	clientTimeout   time.Duration
-	allowAddresses  []string
+	proxies         edge.Proxies
 	guard           egress.Guard
 	delivery        outbox.Config
 
-	worker                                worker.Config
-	terraform, tofu                       []string
-	sandbox                               string
-	minFreeDiskMB, maxFileMB, maxMemoryMB uint64
-	drainTimeout                          time.Duration
+	worker          worker.Config
+	terraform, tofu []string
+	sandbox         string
+	sandboxAllow    []string
+	asParent        bool
+	drainTimeout    time.Duration
 }
 
 func (s *settings) serveFlags(flags *pflag.FlagSet) {
@@ -66,10 +67,12 @@ func (s *settings) apiFlags(flags *pflag.FlagSet) {
 	flags.DurationVar(&s.clientTimeout, "client-timeout", 30*time.Second, "how long a client may take to send a request; for an archive, 20 times that")
 	flags.DurationVar(&s.delivery.Timeout, "delivery-timeout", 20*time.Second, "the time limit for one try at a webhook or a ticket")
 	flags.DurationVar(&s.delivery.Backoff, "delivery-backoff", 5*time.Second, "the wait after a first failed try; each later one is three times the last, up to an hour")
-	flags.StringSliceVar(&s.allowAddresses, "allow-addresses", nil, "loopback or link-local ranges that tenants may have the service call, such as 127.0.0.1/32")
+	flags.Var((*ranges)(&s.guard.Allowed), "allow-addresses", "loopback or link-local ranges that tenants may have the service call, such as 127.0.0.1/32")
+	flags.Var((*ranges)(&s.proxies), "trusted-proxies", "the ranges of the proxies in front of this server, whose X-Forwarded-For is believed")
 	const quarter = 90 * 24 * time.Hour
 	periodFlag(flags, &s.keep.Logs, "keep-logs", quarter, "how long runs' logs are kept")
 	periodFlag(flags, &s.keep.Plans, "keep-plans", quarter, "how long runs' plans are kept")
+	periodFlag(flags, &s.keep.Runs, "keep-runs", quarter, "how long runs that applied nothing are kept, such as drift checks and previews")
 	periodFlag(flags, &s.keep.Events, "keep-events", quarter, "how long events and their deliveries are kept")
 	periodFlag(flags, &s.keep.States, "keep-states", 0, "how long a state is kept after another has taken its place")
 }
@@ -94,20 +97,36 @@ func (s *settings) workerFlags(flags *pflag.FlagSet, dataDir string, drain time.
 	flags.StringSliceVar(&s.terraform, "terraform", nil, "Terraform's binary, or several versions' (default: found on PATH)")
 	flags.StringSliceVar(&s.tofu, "tofu", nil, "OpenTofu's binary, or several versions' (default: found on PATH)")
 	flags.StringVar(&e.Mirror, "provider-mirror", "", "a filesystem mirror; when set, providers come from nowhere else")
-	flags.StringVar(&s.sandbox, "sandbox", "on", "on or off; when off, a module's code can read all that this process can")
-	flags.StringSliceVar(&e.Writable, "sandbox-writable", nil, "extra folders that runs may read and write")
-	flags.StringSliceVar(&e.Readable, "sandbox-readable", nil, "extra files and folders that runs may read and execute")
-	flags.StringSliceVar(&e.PassEnv, "sandbox-env", nil, "names of this process's environment variables that runs get too")
-	flags.Uint64Var(&e.Limits.Processes, "sandbox-max-processes", 16384, "the processes and threads of this user at which runs can start no more; 0 for no limit")
-	flags.Uint64Var(&s.maxFileMB, "sandbox-max-file", 4096, "the megabytes of any one file that a run writes; 0 for no limit")
-	flags.Uint64Var(&s.maxMemoryMB, "sandbox-max-memory", 8192, "the megabytes of memory of each of a run's processes; 0 for no limit")
+	s.sandboxFlags(flags)
 	flags.DurationVar((*time.Duration)(&w.Lease), "lease", 40*time.Second, "how long a silent worker keeps a run")
 	flags.DurationVar(&w.PlanTimeout, "plan-timeout", 30*time.Minute, "the time limit for a plan, and for preparing a version")
 	flags.DurationVar(&w.ApplyTimeout, "apply-timeout", 6*time.Hour, "the time limit for an apply")
 	flags.DurationVar(&w.PolicyTimeout, "policy-timeout", 30*time.Second, "the time limit for one policy to judge a plan")
 	flags.DurationVar(&e.StopGrace, "stop-grace", min(drain, 5*time.Minute), "how long an interrupted engine has before it is killed")
 	flags.DurationVar(&s.drainTimeout, "drain-timeout", drain, "how long runs may go on after SIGTERM, before they are interrupted")
-	flags.Uint64Var(&s.minFreeDiskMB, "min-free-disk", 256, "the megabytes that must be free in the data folder for a run to start or apply")
+	megabytesFlag(flags, &e.Limits.MinFreeDisk, "min-free-disk", 256, "what must be free in the data folder for a run to start or apply")
+}
+
+func (s *settings) sandboxFlags(flags *pflag.FlagSet) {
+	e := &s.worker.Engine
+	flags.StringVar(&s.sandbox, "sandbox", "on", "on or off; when off, a module's code can read all that this process can")
+	flags.StringSliceVar(&e.Writable, "sandbox-writable", nil, "extra folders that runs may read and write")
+	flags.StringSliceVar(&e.Readable, "sandbox-readable", nil, "extra files and folders that runs may read and execute")
+	flags.StringSliceVar(&e.PassEnv, "sandbox-env", nil, "names of this process's environment variables that runs get too")
+	flags.StringSliceVar(&s.sandboxAllow, "sandbox-allow", nil, "what runs may reach after all: metadata, a cloud's service with this machine's identity; database, Stackyard's own server")
+	flags.Var((*ranges)(&s.worker.Reach.MetadataAddresses), "metadata-addresses", "the ranges of metadata services (default: those of the common clouds)")
+	flags.Uint64Var(&e.Limits.Processes, "sandbox-max-processes", 16384, "the processes and threads of a run; 0 for no limit")
+	megabytesFlag(flags, &e.Limits.FileSize, "sandbox-max-file", 4096, "any one file that a run writes; 0 for no limit")
+	megabytesFlag(flags, &e.Limits.Disk, "sandbox-max-disk", 10240, "all that a run has on disk; 0 for no limit")
+	megabytesFlag(flags, &e.Limits.Memory, "sandbox-max-memory", 8192, "the memory of all of a run's processes; 0 for no limit")
+	megabytesFlag(flags, &e.Limits.TotalMemory, "sandbox-total-memory", machineMemory()>>20*4/5,
+		"the memory of this process and all its runs, past which the largest is stopped; 0 for no limit")
+}
+
+// parentFlag is for the commands that a container or systemd starts.
+func (s *settings) parentFlag(flags *pflag.FlagSet) {
+	flags.BoolVar(&s.asParent, "init", isMainProcess(),
+		"work in a child process, and after a crash wait for its engines; on by itself as a container's first process, or systemd's main one")
 }
 
 // serverCommand returns a command that reads its settings before it runs.
@@ -121,6 +140,9 @@ func (s *settings) serverCommand(use, short string, run func() error) *cobra.Com
 			}
 			if err := s.settle(); err != nil {
 				return err
+			}
+			if s.asParent && s.worker.Slots > 0 && os.Getenv(childVar) == "" {
+				return actAsParent()
 			}
 			return run()
 		},
@@ -152,15 +174,10 @@ func (s *settings) settle() error {
 	case (s.tlsCert == "") != (s.tlsKey == ""):
 		return errors.New("--tls-cert and --tls-key go together")
 	}
-	for _, text := range s.allowAddresses {
-		allowed, err := netip.ParsePrefix(strings.TrimSpace(text))
-		if err != nil {
-			return fmt.Errorf("--allow-addresses takes ranges such as 127.0.0.1/32, and not %q", text)
-		}
-		s.guard.Allowed = append(s.guard.Allowed, allowed)
+	if err := s.settleReach(); err != nil {
+		return err
 	}
-	e.Limits.FileSize, e.Limits.Memory = s.maxFileMB<<20, s.maxMemoryMB<<20
-	w.MinFreeDisk, e.Sandbox = s.minFreeDiskMB<<20, s.sandbox == "on"
+	e.Sandbox = s.sandbox == "on"
 	e.Binaries = map[engine.Name][]string{engine.Terraform: s.terraform, engine.Tofu: s.tofu}
 
 	// Engines start in other folders, so every path is made absolute.
@@ -179,4 +196,22 @@ func (s *settings) settle() error {
 		}
 	}
 	return store.CheckPool(w.Pool)
+}
+
+func (s *settings) settleReach() error {
+	reach := &s.worker.Reach
+	if reach.MetadataAddresses == nil {
+		reach.MetadataAddresses = egress.Metadata
+	}
+	for _, what := range s.sandboxAllow {
+		switch strings.TrimSpace(what) {
+		case "metadata":
+			reach.Metadata = true
+		case "database":
+			reach.Database = true
+		default:
+			return fmt.Errorf("--sandbox-allow takes metadata and database, and not %q", what)
+		}
+	}
+	return nil
 }

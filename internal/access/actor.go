@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/stackyard/stackyard/internal/fault"
 )
@@ -19,9 +20,12 @@ type Actor struct {
 
 	Grants       []Grant
 	Groups       []string // of a user
-	TokenID      *string  // of a token, like the next two
-	ActsOnBehalf bool
+	TokenID      *string  // of a token, or of a session that one has let in
+	ActsOnBehalf bool     // of a token, like the next
 	Preapproves  bool
+
+	// SignedInUntil is set for a session that another session has let in. No chain of them outlasts it.
+	SignedInUntil *time.Time
 }
 
 // MaxName bounds the names of users and groups, which come from elsewhere.

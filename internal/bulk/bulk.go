@@ -2,6 +2,7 @@
 package bulk
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -9,6 +10,7 @@ import (
 	"io"
 
 	"github.com/stackyard/stackyard/internal/access"
+	"github.com/stackyard/stackyard/internal/budget"
 	"github.com/stackyard/stackyard/internal/fault"
 	"github.com/stackyard/stackyard/internal/stack"
 	"github.com/stackyard/stackyard/internal/store"
@@ -19,11 +21,12 @@ import (
 type Service struct {
 	db     *store.Store
 	stacks *stack.Service
+	turns  *budget.Budget // of long sheets, each of which keeps a connection and a processor for many seconds
 }
 
 // NewService returns a Service.
 func NewService(db *store.Store, stacks *stack.Service) *Service {
-	return &Service{db: db, stacks: stacks}
+	return &Service{db: db, stacks: stacks, turns: budget.New(max(1, db.Connections()/4), 1, 0)}
 }
 
 // An Order asks for one stack for each row of a CSV file.
@@ -48,6 +51,13 @@ func (s *Service) Order(ctx context.Context, actor access.Actor, o Order) (Repor
 	if err != nil {
 		return Report{}, err
 	}
+	turn := s.turns.For(actor.TenantID)
+	defer turn.Release()
+	if isLong(file) {
+		if err := turn.Need(ctx, 1); err != nil {
+			return Report{}, err
+		}
+	}
 	l, err := readLayout(file, o, &check.Version.Schema)
 	if err != nil {
 		return Report{}, err
@@ -57,7 +67,7 @@ func (s *Service) Order(ctx context.Context, actor access.Actor, o Order) (Repor
 		return Report{}, err
 	}
 	report := Report{Workspace: check.Workspace.Name, Item: o.Item, Version: check.Version.Name, Key: l.Headings[l.key]}
-	err = s.db.InTx(ctx, func(tx *store.Tx) (err error) {
+	err = s.db.InTxFor(ctx, actor.TenantID, func(tx *store.Tx) (err error) {
 		if err := tx.LockName(ctx, actor.TenantID, "bulk/"+check.Workspace.ID+"/"+o.Item); err != nil {
 			return fmt.Errorf("lock the item's bulk orders: %w", err)
 		}
@@ -78,6 +88,11 @@ func (s *Service) Order(ctx context.Context, actor access.Actor, o Order) (Repor
 		return report, nil
 	}
 	return s.Get(ctx, actor, report.ID)
+}
+
+func isLong(file []byte) bool {
+	const lines, size = 100, 64 << 10
+	return len(file) > size || bytes.Count(file, []byte("\n")) > lines || bytes.Count(file, []byte("\r")) > lines
 }
 
 // compareRows holds each row against the live stack that has its name, if there is one.
@@ -117,18 +132,24 @@ func (s *Service) compareRows(ctx context.Context, tx *store.Tx, actor access.Ac
 }
 
 // orderRows fills in the report's new rows, and stores it.
-func (s *Service) orderRows(ctx context.Context, tx *store.Tx, actor access.Actor, workspaceID string, rows []checkedRow, report Report) (err error) {
-	var runIDs []string
+func (s *Service) orderRows(ctx context.Context, tx *store.Tx, actor access.Actor, workspaceID string, rows []checkedRow, report Report) error {
+	var newRows []int
+	var orders []stack.CheckedOrder
 	for i, row := range rows {
-		result := &report.Rows[i]
-		if result.Outcome != New {
-			continue
+		if report.Rows[i].Outcome == New {
+			newRows = append(newRows, i)
+			orders = append(orders, row.order)
 		}
-		result.StackID, result.RunID, err = s.stacks.Create(ctx, tx, actor, row.order)
-		if err != nil {
-			return explainFailure(err, row)
-		}
-		runIDs = append(runIDs, result.RunID)
+	}
+	created, err := s.stacks.CreateAll(ctx, tx, actor, orders)
+	if err != nil {
+		return explainFailure(err, rows[newRows[len(created)]])
+	}
+	var runIDs []string
+	for i, made := range created {
+		report.Rows[newRows[i]].StackID = made.StackID
+		report.Rows[newRows[i]].RunID = made.RunID
+		runIDs = append(runIDs, made.RunID)
 	}
 	encoded, err := json.Marshal(report)
 	if err != nil {

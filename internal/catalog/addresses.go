@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/stackyard/stackyard/internal/access"
+	"github.com/stackyard/stackyard/internal/budget"
 	"github.com/stackyard/stackyard/internal/claim"
 	"github.com/stackyard/stackyard/internal/engine"
 	"github.com/stackyard/stackyard/internal/module"
@@ -46,7 +47,9 @@ func (s *Service) traceAddresses(ctx context.Context, row db.Version) error {
 	if err != nil {
 		return err
 	}
-	m, err := s.Module(ctx, actor, v)
+	memory := budget.Files.For(row.TenantID)
+	defer memory.Release()
+	m, err := s.Module(ctx, actor, v, memory)
 	if err != nil {
 		return err
 	}

@@ -39,7 +39,7 @@ func (s *Service) SetAvailability(ctx context.Context, actor access.Actor, item,
 		return nil, faults.Err()
 	}
 	v.Availability, v.Notice = to, notice
-	return v, s.db.InTx(ctx, func(tx *store.Tx) error {
+	return v, s.db.InTxFor(ctx, actor.TenantID, func(tx *store.Tx) error {
 		locked, err := tx.LockItem(ctx, actor.TenantID, item, nil)
 		if err == nil {
 			err = checkPublisher(locked, reach)

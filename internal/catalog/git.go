@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"regexp"
 	"slices"
 	"strings"
@@ -11,12 +12,14 @@ import (
 	semver "github.com/hashicorp/go-version"
 
 	"github.com/stackyard/stackyard/internal/access"
+	"github.com/stackyard/stackyard/internal/budget"
 	"github.com/stackyard/stackyard/internal/engine"
 	"github.com/stackyard/stackyard/internal/fault"
 	"github.com/stackyard/stackyard/internal/git"
 	"github.com/stackyard/stackyard/internal/seal"
 	"github.com/stackyard/stackyard/internal/store"
 	"github.com/stackyard/stackyard/internal/store/db"
+	"github.com/stackyard/stackyard/internal/tree"
 )
 
 // An origin is how an item was last published from git, and so how its later tags are.
@@ -53,7 +56,12 @@ func (s *Service) fetch(ctx context.Context, actor access.Actor, reach access.Re
 	if p.Git.Credentials == (git.Credentials{}) && p.Git.URL == last.Remote.URL {
 		p.Git = &last.Remote
 	}
-	p.files, p.commit, err = p.Git.Fetch(ctx, s.guard, p.Ref)
+	ctx, endTransit := context.WithCancel(ctx)
+	defer endTransit()
+	p.files, p.commit, err = p.Git.Fetch(ctx, s.guard, p.Ref, git.Room{
+		Pack:  func(pack io.Reader) io.Reader { return budget.Meter(ctx, actor.TenantID, pack, tree.MaxPacked) },
+		Files: p.beforeGrowing,
+	})
 	return err
 }
 

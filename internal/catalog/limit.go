@@ -27,7 +27,7 @@ func (s *Service) Limit(ctx context.Context, actor access.Actor, item string, c 
 	if err := actor.May(access.Publish); err != nil {
 		return err
 	}
-	return s.db.InTx(ctx, func(tx *store.Tx) error {
+	return s.db.InTxFor(ctx, actor.TenantID, func(tx *store.Tx) error {
 		row, err := tx.LockItem(ctx, actor.TenantID, item, nil)
 		if err != nil {
 			return fmt.Errorf("lock item: %w", err)

@@ -49,13 +49,10 @@ func (s *Service) Take(ctx context.Context, actor access.Actor, id string, worke
 	return version, err
 }
 
-// Freeze makes a version ready, with the files that its init produced.
-func (s *Service) Freeze(ctx context.Context, actor access.Actor, v Version, m engine.Module) error {
-	files, err := s.sealFiles(actor.TenantID, v.ID, m.Files)
-	if err != nil {
-		return err
-	}
-	v.Status, v.Engine = Ready, m.Engine
+// Freeze makes a version ready, with the files that its init produced. Of those, the module needs only the configuration.
+func (s *Service) Freeze(ctx context.Context, actor access.Actor, v Version, m engine.Module, files SealedFiles) error {
+	v.Status = Ready
+	v.Engine = m.Engine
 	v.Schema.NoteNeeds(module.Root{Files: m.Files, Dir: m.Subdir}, m.Engine == engine.Tofu)
 	addressInputs, err := s.addressInputs(ctx, actor, &v, m)
 	if err != nil {
@@ -68,7 +65,7 @@ func (s *Service) Freeze(ctx context.Context, actor access.Actor, v Version, m e
 		if err := chooseLatest(ctx, tx, actor.TenantID, v.Item); err != nil {
 			return err
 		}
-		return tx.SaveVersionFiles(ctx, actor.TenantID, v.ID, files)
+		return tx.SaveVersionFiles(ctx, actor.TenantID, v.ID, files.sealed, files.size)
 	})
 }
 
@@ -92,6 +89,7 @@ func (s *Service) settle(ctx context.Context, actor access.Actor, v Version, als
 		}
 		changed, err := tx.SettleVersion(ctx, db.SettleVersionParams{
 			TenantID: actor.TenantID, ID: v.ID, Status: v.Status, Error: v.Error, Engine: string(v.Engine), Schema: schema,
+			Needs: string(engine.NeedsOf(v.Engine, v.Schema.RequiredVersions)),
 		})
 		if err != nil || changed == 0 {
 			return err

@@ -9,6 +9,7 @@ import (
 	"path"
 
 	"github.com/stackyard/stackyard/internal/access"
+	"github.com/stackyard/stackyard/internal/budget"
 	"github.com/stackyard/stackyard/internal/engine"
 	"github.com/stackyard/stackyard/internal/event"
 	"github.com/stackyard/stackyard/internal/fault"
@@ -35,6 +36,8 @@ type Publication struct {
 
 	files  tree.Tree
 	commit string
+
+	beforeGrowing func(size int64) error // waits for room in memory; may be nil
 }
 
 // Publish checks a module and records it, for a worker to prepare. A module with a fault in its own
@@ -55,6 +58,9 @@ func (s *Service) Publish(ctx context.Context, actor access.Actor, p Publication
 	if err := faults.Err(); err != nil {
 		return nil, err
 	}
+	memory := budget.Files.For(actor.TenantID)
+	defer memory.Release()
+	p.beforeGrowing = memory.Growing(ctx)
 	var from *origin
 	if p.Git != nil {
 		if err := s.fetch(ctx, actor, reach, &p); err != nil {
@@ -82,12 +88,13 @@ func (s *Service) Publish(ctx context.Context, actor access.Actor, p Publication
 	}
 	root.Detach()
 	root.AddProviders()
-	files, err := s.sealFiles(actor.TenantID, row.ID, root.Files)
+	files, err := s.Seal(actor, row.ID, root.Files)
 	if err != nil {
 		return nil, err
 	}
+	clear(root.Files) // so that they are not in memory beside the driver's copies of what is sealed
 	var recorded db.Version
-	err = s.db.InTx(ctx, func(tx *store.Tx) (err error) {
+	err = s.db.InTxFor(ctx, actor.TenantID, func(tx *store.Tx) (err error) {
 		if recorded, err = record(ctx, tx, actor, reach, row, files); err != nil || from == nil {
 			return err
 		}
@@ -122,7 +129,7 @@ func (p *Publication) read() (module.Root, error) {
 		if err != nil {
 			return root, fmt.Errorf("receive the archive: %w", err)
 		}
-		if root.Files, err = tree.FromUpload(archive); err != nil {
+		if root.Files, err = tree.FromUpload(archive, p.beforeGrowing); err != nil {
 			return root, err
 		}
 	}
@@ -139,7 +146,7 @@ func (p *Publication) read() (module.Root, error) {
 	return root, root.Files.CheckLinks()
 }
 
-func record(ctx context.Context, tx *store.Tx, actor access.Actor, reach access.Reach, v db.CreateVersionParams, files []byte) (db.Version, error) {
+func record(ctx context.Context, tx *store.Tx, actor access.Actor, reach access.Reach, v db.CreateVersionParams, files SealedFiles) (db.Version, error) {
 	item, err := tx.LockItem(ctx, v.TenantID, v.Item, reach)
 	if err == nil {
 		err = checkPublisher(item, reach)
@@ -165,7 +172,7 @@ func record(ctx context.Context, tx *store.Tx, actor access.Actor, reach access.
 	if err != nil {
 		return row, err
 	}
-	if err := tx.SaveVersionFiles(ctx, v.TenantID, v.ID, files); err != nil {
+	if err := tx.SaveVersionFiles(ctx, v.TenantID, v.ID, files.sealed, files.size); err != nil {
 		return row, err
 	}
 	if err := event.Append(ctx, tx, actor, versionEvent(v.Item, v.Name, Preparing)); err != nil {

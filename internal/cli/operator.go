@@ -79,14 +79,17 @@ func (s *session) poolCommand() *cobra.Command {
 
 func (s *session) workersCommand() *cobra.Command {
 	return s.command("workers", "List the live workers", 0, func(ctx context.Context, _ []string) error {
-		return list(s, "No workers. Start one with `stackyard worker`.", "ID HOST POOL STATUS BUSY RUNS", func(cursor *string) ([]api.Worker, string, error) {
+		return list(s, "No workers. Start one with `stackyard worker`.", "ID HOST POOL STATUS BUSY ENGINES SANDBOX RUNS", func(cursor *string) ([]api.Worker, string, error) {
 			page, err := s.ListWorkersWithResponse(ctx, &api.ListWorkersParams{Cursor: cursor})
 			if err != nil {
 				return nil, "", err
 			}
 			return page.JSON200.Items, page.JSON200.NextCursor, nil
 		}, func(w api.Worker) []string {
-			return []string{w.ID, w.Host, w.Pool, string(w.Status), fmt.Sprintf("%d/%d", w.Busy, w.Slots), strings.Join(w.Runs, " ")}
+			return []string{
+				w.ID, w.Host, w.Pool, string(w.Status), fmt.Sprintf("%d/%d", w.Busy, w.Slots),
+				strings.Join(w.Engines, ", "), cmp.Or(strings.Join(w.Sandbox, ","), "off"), strings.Join(w.Runs, " "),
+			}
 		})
 	})
 }

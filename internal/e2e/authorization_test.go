@@ -43,6 +43,7 @@ var roleNames = []string{"viewer", "requester", "approver", "publisher", "state_
 var expectations = map[string][]expectation{
 	"GetHealth":    {{"/healthz", "", 200, "", public}},
 	"GetReadiness": {{"/readyz", "", 200, "", public}},
+	"StartLogin":   {{"/v1/logins", "", 201, "", public}},
 	"CreateTenant": {{"/v1/tenants", `{"name": "NAME"}`, 201, "", operatorOnly}},
 	"UpdateTenant": {{"/v1/tenants/acme", `{}`, 200, "", operatorOnly}},
 	"ListTenants":  {{"/v1/tenants", "", 200, "", operatorOnly}},

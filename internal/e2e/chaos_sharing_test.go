@@ -62,9 +62,9 @@ func (c *storm) checkPairs() {
 		switch {
 		case run.Status == api.RunStatusFailed && strings.Contains(run.Message, "belongs to the stack"):
 			outcome = "refused by a claim"
-		case run.Status == api.RunStatusFailed && strings.Contains(run.Message, "The shared component"):
+		case run.Status == api.RunStatusFailed && strings.Contains(run.Message, "Could not use the shared component"):
 			outcome = "stopped by an interrupted shared component"
-		case run.Status != api.RunStatusSucceeded && run.Status != api.RunStatusInterrupted:
+		case !isAccountedFor(run):
 			c.t.Errorf("run %s is %s: %s", run.ID, run.Status, run.Message)
 		}
 		c.counts["pair's run: "+outcome]++

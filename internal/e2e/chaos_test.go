@@ -19,7 +19,10 @@ import (
 	"github.com/stackyard/stackyard/internal/localpg"
 )
 
-var seed = flag.Uint64("chaos.seed", 1, "chooses the runs and the faults, though not their timing against the engines")
+var (
+	seed      = flag.Uint64("chaos.seed", 1, "chooses the runs and the faults, though not their timing against the engines")
+	totalRuns = flag.Int("chaos.runs", 1000, "how many runs to make, beside the blueprints' and the neighbour's")
+)
 
 // A storm is a site with three workers, to which things happen.
 type storm struct {
@@ -28,17 +31,27 @@ type storm struct {
 	postgres *localpg.Server
 	workers  []*process
 	thawAt   map[*process]time.Time
+	ballast  map[string]time.Time // the files that fill disks, and until when
 	runs     []api.Run
 	folders  map[string]string // by stack
 	counts   map[string]int
 	pairs    []api.Run // of the lanes with components
+
+	neighbour *user
+	greedy    []api.Run // the neighbour's
 }
 
 func TestChaos(t *testing.T) {
-	const totalRuns, lanes = 200, 6
+	const lanes = 6
 	c := &storm{postgres: newPostgres(t), thawAt: map[*process]time.Time{}, folders: map[string]string{}, counts: map[string]int{}}
-	s := newSiteOn(t, c.postgres, quick...)
-	c.user, c.workers = s.serve("--workers=0").tenant("acme"), []*process{s.worker(), s.worker(), s.worker()}
+	c.ballast = map[string]time.Time{}
+	s := newSiteOn(t, c.postgres, append(quick, "STACKYARD_MIN_FREE_DISK=64", "STACKYARD_SANDBOX_TOTAL_MEMORY=1500")...)
+	c.user = s.serve("--workers=0").tenant("acme")
+	for range 3 {
+		c.workers = append(c.workers, s.workerIn(onSmallDisk(t)))
+	}
+	c.neighbour = c.tenant("neighbour")
+	c.neighbour.publish("probe", api.EngineTofu, probe)
 	c.publish("terraform", api.EngineTerraform, testdata("chaos"))
 	c.publish("tofu", api.EngineTofu, testdata("chaos"))
 	c.publish("file", api.EngineTerraform, testdata("file"))
@@ -56,11 +69,11 @@ func TestChaos(t *testing.T) {
 	for busy := true; busy; time.Sleep(50 * time.Millisecond) {
 		busy = false
 		for i, run := range current {
-			current[i] = c.drive(run, choices, len(c.runs) < totalRuns)
+			current[i] = c.drive(run, choices, len(c.runs) < *totalRuns)
 			busy = busy || !current[i].Done
 		}
 		for i, run := range paired {
-			paired[i] = c.drivePair(run, choices, len(c.runs) < totalRuns)
+			paired[i] = c.drivePair(run, choices, len(c.runs) < *totalRuns)
 			busy = busy || !paired[i].Done
 		}
 		if time.Now().After(nextFault) {
@@ -68,8 +81,11 @@ func TestChaos(t *testing.T) {
 			nextFault = time.Now().Add(time.Duration(1000+faults.IntN(4000)) * time.Millisecond)
 		}
 		c.thaw(time.Now())
+		c.makeRoom(time.Now())
 	}
 	c.thaw(time.Now().Add(time.Hour))
+	c.makeRoom(time.Now().Add(time.Hour))
+	c.checkNeighbour()
 	for _, worker := range c.workers {
 		worker.awaitClean()
 	}
@@ -126,14 +142,23 @@ func (c *storm) approveIfItWaits(run api.Run) api.Run {
 }
 
 func (c *storm) strike(r *rand.Rand) {
-	i, fault := r.IntN(len(c.workers)), []string{"kill", "kill", "power cut", "power cut", "freeze", "database restart"}[r.IntN(6)]
+	faults := []string{"kill", "kill", "power cut", "power cut", "freeze", "database restart", "failover", "full disk", "greedy neighbour"}
+	i := r.IntN(len(c.workers))
+	fault := faults[r.IntN(len(faults))]
 	worker := c.workers[i]
 	switch _, frozen := c.thawAt[worker]; {
 	case fault == "database restart":
 		c.postgres.Crash()
 		must(c.t, c.postgres.Start(c.t.Context()))
-	case frozen:
+	case fault == "failover":
+		c.failOver()
+	case fault == "greedy neighbour":
+		c.beGreedy(r)
+	case frozen, !c.ballast[ballastOf(worker)].IsZero(): // a worker that is restarted on a full disk does not start
 		return
+	case fault == "full disk":
+		fill(c.t, ballastOf(worker))
+		c.ballast[ballastOf(worker)] = time.Now().Add(4 * time.Second)
 	case fault == "freeze":
 		worker.signal(syscall.SIGSTOP)
 		c.thawAt[worker] = time.Now().Add(9 * time.Second)
@@ -146,6 +171,12 @@ func (c *storm) strike(r *rand.Rand) {
 		c.workers[i] = c.workerIn(worker.dataDir)
 	}
 	c.counts["fault: "+fault]++
+}
+
+// isAccountedFor accepts no failure but that of an apply on a full disk.
+func isAccountedFor(run api.Run) bool {
+	hadNoRoom := run.Status == api.RunStatusFailed && strings.Contains(run.Message, "no space left") && strings.Contains(run.Message, "apply failed")
+	return run.Status == api.RunStatusSucceeded || run.Status == api.RunStatusInterrupted || hadNoRoom
 }
 
 // isAccepted fails the test on any refusal but an outage's.
@@ -179,7 +210,7 @@ func (c *storm) checkRuns() {
 	for i, run := range c.runs {
 		c.runs[i] = c.run(run.ID)
 		c.counts["run: "+string(c.runs[i].Status)]++
-		if c.runs[i].Status != api.RunStatusSucceeded && c.runs[i].Status != api.RunStatusInterrupted {
+		if !isAccountedFor(c.runs[i]) {
 			c.t.Errorf("run %s is %s: %s", run.ID, c.runs[i].Status, c.runs[i].Message)
 		}
 		equal(c.t, "applies of "+run.ID, applies[run.ID], 1)

@@ -299,3 +299,22 @@ func TestVersionOfADeadWorkerIsPreparedElsewhere(t *testing.T) {
 	s.worker()
 	u.publish("file", "", testdata("file"))
 }
+
+func TestEngineOutlivesAWorkerThatIsAContainersFirstProcess(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	u := s.serve("--workers=0").tenant("acme")
+	contained := *s
+	contained.through = []string{"unshare", "--map-current-user", "--pid", "--fork", "--mount-proc"}
+	container := contained.worker()
+	u.publish("gated", api.EngineTofu, testdata("gated"))
+	g := newGate(u)
+	run := g.holdInApply()
+
+	first := childrenOf(container.command.Process.Pid)[0]
+	must(t, syscall.Kill(childrenOf(first)[0], syscall.SIGKILL))
+	equal(t, "the container's exit code", container.exitCode(), 137)
+	s.workerIn(container.dataDir)
+	g.reaches(run, api.RunStatusInterrupted)
+	equal(t, "state", addresses(t, g.state(run.StackID)), []string{"local_file.first", "terraform_data.middle"})
+}

@@ -12,7 +12,11 @@ import (
 	"testing"
 	"time"
 
+	"github.com/golang-jwt/jwt/v5"
+	"github.com/jackc/pgx/v5"
+
 	"github.com/stackyard/stackyard/api"
+	"github.com/stackyard/stackyard/internal/testenv"
 )
 
 func TestQuotasHoldUnderConcurrentOrders(t *testing.T) {
@@ -162,4 +166,50 @@ func TestQuotaCountsThePersonThatATicketIsFor(t *testing.T) {
 	refused(t, err, http.StatusConflict, "quota_reached")
 	_, answer := ann.tryBulk("network", "env\nb\n")
 	contains(t, answer, "quota_reached")
+}
+
+func TestFailuresBehindAProxyCountAgainstTheirOwnClient(t *testing.T) {
+	t.Parallel()
+	issuer := newIssuer(t)
+	admin := ready(t, allowLoopback, "STACKYARD_WORKERS=0", "STACKYARD_TRUSTED_PROXIES=127.0.0.1")
+	admin.cli(0, "oidc", "set", issuer.Issuer(), "--audience", "portal", "--api-audience", "api", "--require", "hd=example.com")
+	admin.cli(0, "grant", "create", "user:ann", "viewer")
+	token, err := issuer.Keypair.SignJWT(jwt.MapClaims{"iss": issuer.Issuer(), "aud": "api", "sub": "ann", "hd": "example.com", "exp": time.Now().Add(time.Hour).Unix()})
+	must(t, err)
+	from := func(address, token string) *user {
+		return admin.as(token, "X-Forwarded-For", address, "Stackyard-Tenant", "acme")
+	}
+	untilThrottled(from("192.0.2.1", "a guess"), http.StatusUnauthorized)
+	equal(t, "a new OIDC token from that client", from("192.0.2.1", token).status("GET /v1/stacks", ""), http.StatusOK)
+	equal(t, "another client's mistake", from("192.0.2.2", "a guess").status("GET /v1/stacks", ""), http.StatusUnauthorized)
+	equal(t, "guesses under a made-up address", untilThrottled(from("192.0.2.3, 192.0.2.1", "a guess"), http.StatusUnauthorized) < 30, true)
+}
+
+func TestSheetAndOrdersShareAQuotaExactly(t *testing.T) {
+	t.Parallel()
+	u := ready(t)
+	u.publish("network", "", example("network-plan"))
+	u.cli(0, "workspace", "update", "main", "--max-stacks", "3", "--pool", "nobody")
+	const sheet = "env\na\nb\nc\n"
+
+	// The sheet waits at its last row, behind a stack of that name that is not committed.
+	conn, err := pgx.Connect(t.Context(), u.database)
+	must(t, err)
+	defer conn.Close(t.Context())
+	taken := u.previewOrder("network", "network-c", inputs{"env": "c"})
+	_, err = conn.Exec(t.Context(), "BEGIN; UPDATE stacks SET status = 'ready' WHERE id = '"+taken.StackID+"'")
+	must(t, err)
+	answered := make(chan string)
+	go func() {
+		_, answer := u.send(http.MethodPost, "/v1/bulk-orders?workspace=main&item=network", sheet)
+		answered <- answer
+	}()
+	eventually(t, "the sheet waits", func() bool {
+		return testenv.Query[bool](t, u.database, "SELECT EXISTS (SELECT FROM pg_stat_activity WHERE datname = current_database() AND wait_event = 'transactionid')")
+	})
+	u.order("network", inputs{"env": "colleague"})
+	_, err = conn.Exec(t.Context(), "ROLLBACK")
+	must(t, err)
+	contains(t, <-answered, "quota_reached", "because of row 4")
+	equal(t, "stacks", len(u.stacks()), 1)
 }

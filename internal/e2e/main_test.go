@@ -2,6 +2,7 @@
 package e2e
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"os/exec"
@@ -10,10 +11,14 @@ import (
 	"testing"
 
 	"github.com/stackyard/stackyard/api"
+	"github.com/stackyard/stackyard/internal/localpg"
 	"github.com/stackyard/stackyard/internal/testenv"
 )
 
 var binary string
+
+// sitesPostgres holds the sites' own databases. No run reaches it, so modules work on testenv.Postgres.
+var sitesPostgres *localpg.Server
 
 func TestMain(m *testing.M) {
 	if len(os.Args) > 2 && os.Args[1] == "hide-landlock" {
@@ -31,6 +36,12 @@ func TestMain(m *testing.M) {
 			fmt.Printf("build: %v\n%s", err, output)
 			return 1
 		}
+		sitesPostgres = testenv.NewServer(filepath.Join(dir, "postgres"))
+		if err := sitesPostgres.Start(context.Background()); err != nil {
+			fmt.Println(err)
+			return 1
+		}
+		defer sitesPostgres.Stop()
 		return m.Run()
 	}))
 }

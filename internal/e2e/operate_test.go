@@ -84,7 +84,7 @@ func TestDoctorNamesEachFaultWithItsRemedy(t *testing.T) {
 	contains(t, run(0, "doctor --data-dir="+crashed), "1 states are not in Postgres")
 	contains(t, run(1, "doctor --keys="+seal.NewKey(), "STACKYARD_MIN_FREE_DISK=999999999", "STACKYARD_PROVIDER_MIRROR=/none", "STACKYARD_SANDBOX=off", "STACKYARD_TLS_CERT=/none", "STACKYARD_TLS_KEY=/none"),
 		"FAIL  keys      wrong key", "FAIL  disk", "Make room", "FAIL  mirror", "FAIL  listener", "warn  sandbox   the sandbox is off")
-	broken := run(1, "doctor --database-url="+strings.Replace(s.database, testenv.Postgres.Password, "hush-hush", 1), "PATH=/none")
+	broken := run(1, "doctor --database-url="+strings.Replace(s.database, sitesPostgres.Password, "hush-hush", 1), "PATH=/none")
 	contains(t, broken, "FAIL  database", "FAIL  engines", "Install OpenTofu")
 	lacks(t, broken, "hush-hush")
 	contains(t, run(1, "doctor", "STACKYARD_KEYS=hush-hush"), "STACKYARD_KEYS and STACKYARD_KEYS_FILE are both set")

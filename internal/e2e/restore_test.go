@@ -27,7 +27,7 @@ func postgresProgram(t *testing.T, name string, args ...string) {
 // restoredCopy returns a site whose database is a dump of this one's, restored as the manual says.
 func (s *site) restoredCopy(t *testing.T) *site {
 	restored, dump := *s, filepath.Join(t.TempDir(), "dump")
-	restored.database = testenv.NewDatabase(t, testenv.Postgres)
+	restored.database = testenv.NewDatabase(t, sitesPostgres)
 	postgresProgram(t, "pg_dump", "--format=custom", "--file", dump, s.database)
 	postgresProgram(t, "pg_restore", "--no-owner", "--exit-on-error", "--dbname", restored.database, dump)
 	return &restored

@@ -36,6 +36,7 @@ func TestRetentionLeavesWhatALiveStackNeeds(t *testing.T) {
 	equal(t, "logs and plans", kept(), []string{"false 404", "false 200", "false 404", "true 200", "1 states"})
 	contains(t, u.cli(0, "run", "log", first.ID), "too old to keep")
 	equal(t, "events", len(u.feed()), 0)
+	equal(t, "the preview, which is younger than runs are kept", u.run(preview.ID).ID, preview.ID)
 	equal(t, "the export", u.text("/v1/stacks/"+id+"/export"), export)
 
 	equal(t, "changes in an update with nothing new", u.succeeds(u.update(id, nil)).Changes, api.Changes{})
@@ -80,4 +81,28 @@ func TestRetentionKeepsTheStateThatAnInterruptedRunStartedFrom(t *testing.T) {
 	testenv.Exec(t, u.database, "UPDATE states SET created_at = now() - interval '2 days'")
 	u.site.serve("--workers=0", "--keep-states=1d").awaitLog("msg=pruned")
 	equal(t, "states", testenv.Query[[]int](t, u.database, "SELECT array_agg(number ORDER BY number) FROM states"), []int{1, 3})
+}
+
+func TestRetentionRemovesRunsThatAppliedNothingAndKeepsWhatAnAuditNeeds(t *testing.T) {
+	u := withServers(t)
+	u.publish("file", "", testdata("file"))
+	order := u.succeeds(u.order("file", inputs{"name": "a"}))
+	id := order.StackID
+	check := func() api.Run { return u.succeeds(u.start(id, api.NewRun{Action: api.ActionDrift})) }
+	oldCheck := check()
+	rejected := u.rename(id, "b")
+	u.cli(0, "run", "reject", rejected.ID)
+	superseded := u.rename(id, "c")
+	update := u.succeeds(u.update(id, inputs{"note": "a"}))
+	u.succeeds(u.previewOrder("server", "", inputs{"hostname": "web", "folder": "front"}))
+	lastCheck := check()
+	audit := u.text("/v1/audit")
+	eventually(t, "all is a second old", func() bool { return time.Since(*lastCheck.FinishedAt) > time.Second })
+
+	u.site.serve("--workers=0", "--keep-logs=1s", "--keep-plans=1s", "--keep-runs=1s").awaitLog("msg=pruned")
+	equal(t, "runs", testenv.Query[[]string](t, u.database, "SELECT array_agg(id ORDER BY id) FROM runs"), []string{order.ID, rejected.ID, update.ID, lastCheck.ID})
+	equal(t, "stacks", testenv.Query[[]string](t, u.database, "SELECT array_agg(id) FROM stacks"), []string{id})
+	equal(t, "status of a run that is gone", u.status("GET /v1/runs/"+oldCheck.ID, ""), http.StatusNotFound)
+	equal(t, "the audit trail", u.text("/v1/audit"), audit)
+	contains(t, audit, superseded.ID)
 }

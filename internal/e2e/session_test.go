@@ -1,10 +1,12 @@
 package e2e
 
 import (
+	"bufio"
 	"io"
 	"net/http"
 	"net/http/cookiejar"
 	"net/url"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -14,6 +16,7 @@ import (
 	"github.com/golang-jwt/jwt/v5"
 	"github.com/oauth2-proxy/mockoidc"
 
+	"github.com/stackyard/stackyard/api"
 	"github.com/stackyard/stackyard/internal/testenv"
 )
 
@@ -172,4 +175,86 @@ func TestCodeFlowTakesWhatTheIDTokenLacksFromUserInfo(t *testing.T) {
 	}
 	equal(t, "who is let in", []bool{seesWorkspace("1", true), seesWorkspace("1", false), seesWorkspace("2", true)}, []bool{true, false, false})
 	contains(t, admin.guest().visit("GET /sign-in/callback?error=invalid_scope", "").body, "invalid_scope")
+}
+
+// atProvider begins a sign-in, and returns where the guest is sent.
+func (g *guest) atProvider(tenant string) string {
+	return g.visit("POST /sign-in/oidc", "tenant="+tenant).header.Get("Location")
+}
+
+func (u *user) useIssuer(issuer *mockoidc.MockOIDC) api.IdentityProvider {
+	set, err := u.api.SetIdentityProviderWithResponse(u.t.Context(), api.IdentityProvider{Issuer: issuer.Issuer(), Audience: issuer.ClientID, ClientSecret: issuer.ClientSecret})
+	must(u.t, err)
+	return *set.JSON200
+}
+
+func TestOneTenantsProviderIsNotHandedAnothersCode(t *testing.T) {
+	t.Parallel()
+	first := ready(t, allowLoopback, "STACKYARD_WORKERS=0")
+	equal(t, "the first issuer's address", first.useIssuer(newIssuer(t)).RedirectURI, first.url+"/sign-in/callback")
+	contains(t, first.tenant("second").useIssuer(newIssuer(t)).RedirectURI, first.url+"/sign-in/callback/ten_")
+	state := regexp.MustCompile(`state=[^&]+`)
+	for _, tenants := range [][2]string{{"acme", "second"}, {"second", "acme"}} {
+		// The provider that the sign-in began at sends the person on to the other, with the same state.
+		g := first.guest()
+		honest := first.guest().atProvider(tenants[1])
+		honest = state.ReplaceAllLiteralString(honest, state.FindString(g.atProvider(tenants[0])))
+		contains(t, g.visit("GET "+g.visit("GET "+honest, "").header.Get("Location"), "").body, "came from another provider")
+
+		g.visit("GET "+g.visit("GET "+g.atProvider(tenants[0]), "").header.Get("Location"), "")
+		equal(t, "signed in to "+tenants[0]+" the ordinary way", g.isIn(), true)
+	}
+}
+
+// A groupsOnlyInUserInfo has a whole ID token but for the groups, and a UserInfo that fails.
+type groupsOnlyInUserInfo struct{ thinUser }
+
+func (*groupsOnlyInUserInfo) Userinfo([]string) ([]byte, error) { return nil, io.ErrUnexpectedEOF }
+
+func TestNobodyIsSignedInWithoutTheirGroups(t *testing.T) {
+	t.Parallel()
+	issuer := newIssuer(t)
+	admin := ready(t, allowLoopback, "STACKYARD_WORKERS=0")
+	admin.useIssuer(issuer)
+	issuer.QueueUser(&groupsOnlyInUserInfo{thinUser{mockoidc.MockUser{Subject: "1"}}})
+	g := admin.guest()
+	contains(t, g.visit("GET "+g.visit("GET "+g.atProvider("acme"), "").header.Get("Location"), "").body, "UserInfo")
+	equal(t, "signed in", g.isIn(), false)
+}
+
+func TestPersonSignsTheCommandLineInWithoutAToken(t *testing.T) {
+	t.Parallel()
+	admin := ready(t, allowLoopback, "STACKYARD_WORKERS=0")
+	admin.useIssuer(newIssuer(t))
+	admin.cli(0, "grant", "create", "user:1234567890", "viewer")
+	home := []string{"HOME=" + t.TempDir()}
+	login := exec.Command(binary, "login", admin.url, "--device-code")
+	login.Env = home
+	printed, err := login.StdoutPipe()
+	must(t, err)
+	must(t, login.Start())
+	line, err := bufio.NewReader(printed).ReadString('\n')
+	must(t, err)
+	code := regexp.MustCompile(`[A-Z]{5}-[A-Z]{5}`).FindString(line)
+	contains(t, line, admin.url+"/login")
+
+	g := admin.guest()
+	contains(t, g.visit("POST /login", "code="+code).header.Get("Location"), "/sign-in")
+	g.visit("GET "+g.visit("GET "+g.atProvider("acme"), "").header.Get("Location"), "")
+	contains(t, g.visit("GET /login?code="+strings.ToLower(code), "").body, code, "user:1234567890", "127.0.0.1")
+	equal(t, "status from another site", g.visit("POST /login", "code="+code, "Sec-Fetch-Site", "cross-site").status, http.StatusForbidden)
+	contains(t, g.visit("POST /login", "code="+code).body, "is signed in")
+	must(t, login.Wait())
+	listed, _ := stackyard(t, home, 0, "workspace", "list")
+	contains(t, listed, "main")
+	contains(t, g.visit("POST /login", "code="+code).body, "No sign-in has this code")
+
+	// What the login lets in ends with it, so that a chain of them cannot outlast the person's account.
+	link, _ := stackyard(t, home, 0, "portal")
+	admin.guest().visit("GET "+strings.TrimSpace(link), "")
+	equal(t, "sessions that end together", testenv.Query[[]int](t, admin.database,
+		"SELECT ARRAY[count(*), count(DISTINCT expires_at)] FROM sessions WHERE ends_at IS NOT NULL"), []int{2, 1})
+	admin.cli(0, "oidc", "delete")
+	_, refusal := stackyard(t, home, 1, "workspace", "list")
+	contains(t, refusal, "stackyard login")
 }

@@ -31,7 +31,7 @@ type site struct {
 	release  string   // the binary of an earlier release, to run in place of today's
 }
 
-func newSite(t testing.TB, env ...string) *site { return newSiteOn(t, testenv.Postgres, env...) }
+func newSite(t testing.TB, env ...string) *site { return newSiteOn(t, sitesPostgres, env...) }
 
 func newSiteOn(t testing.TB, postgres *localpg.Server, env ...string) *site {
 	t.Helper()
@@ -164,9 +164,7 @@ func (p *process) killTree() {
 	tree := []int{p.command.Process.Pid}
 	for i := 0; i < len(tree); i++ {
 		_ = syscall.Kill(tree[i], syscall.SIGSTOP)
-		tree = append(tree, processes(func(proc string) bool {
-			return strings.Contains(read(proc, "status"), "\nPPid:\t"+strconv.Itoa(tree[i])+"\n")
-		})...)
+		tree = append(tree, childrenOf(tree[i])...)
 	}
 	for _, pid := range tree {
 		_ = syscall.Kill(pid, syscall.SIGKILL)
@@ -185,6 +183,12 @@ func (p *process) awaitClean() {
 	p.t.Helper()
 	eventually(p.t, "no process, run folder or spooled state is left", func() bool {
 		return len(p.runners())+len(entries(p.dataDir, "runs"))+len(entries(p.dataDir, "spool")) == 0
+	})
+}
+
+func childrenOf(parent int) []int {
+	return processes(func(proc string) bool {
+		return strings.Contains(read(proc, "status"), "\nPPid:\t"+strconv.Itoa(parent)+"\n")
 	})
 }
 

@@ -4,7 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -162,4 +164,39 @@ func TestBacklogOfOneTenantDelaysAnotherByOneRun(t *testing.T) {
 	other.succeeds(run)
 	equal(t, "runs that applied before it", testenv.Query[int](t, busy.database,
 		"SELECT count(*) FROM runs WHERE apply_started_at < (SELECT apply_started_at FROM runs WHERE id = $1)", run.ID), 1)
+}
+
+func TestRunWaitsForAWorkerWithItsEngine(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, quick...)
+	u := s.serve("--workers=0").tenant("acme")
+	terraform, err := exec.LookPath("terraform")
+	must(t, err)
+	withoutTofu := *s
+	withoutTofu.env = append(slices.Clone(s.env), "PATH=/none", "STACKYARD_TERRAFORM="+terraform)
+	withoutTofu.worker()
+	withTofu := s.worker()
+	for _, item := range []string{"a", "b", "c"} { // any of which the other worker may be offered
+		u.publish(item, api.EngineTofu, files{"main.tf": `resource "terraform_data" "a" {}`})
+	}
+	withTofu.signal(syscall.SIGTERM)
+	withTofu.exitCode()
+
+	run := u.order("a", nil)
+	contains(t, u.run(run.ID).WaitingReason, "waits for a worker with tofu", "only terraform 1.")
+	contains(t, u.cli(0, "workers"), "terraform 1.", "files,file_modes,processes", "resources,database,metadata")
+	s.worker()
+	u.succeeds(run)
+}
+
+func TestPreviewsEndWithTheirWorkspace(t *testing.T) {
+	u := withServers(t)
+	u.publish("network", "", example("network-plan"))
+	u.changeWorkspace(api.WorkspaceChange{Pool: "nobody"})
+	u.previewOrder("network", "", inputs{"env": "a"})
+	u.previewOrder("server", "", inputs{"hostname": "web", "folder": "front"})
+	eventually(t, "the blueprint has runs beneath it", func() bool { return testenv.Query[int](t, u.database, "SELECT count(*) FROM runs") > 2 })
+	u.cli(0, "workspace", "delete", "main")
+	equal(t, "statuses", testenv.Query[[]string](t, u.database, "SELECT array_agg(DISTINCT status::text) FROM runs"), []string{"cancelled"})
+	contains(t, testenv.Query[string](t, u.database, "SELECT min(message) FROM runs WHERE parent_id IS NULL"), "the deletion of its workspace")
 }

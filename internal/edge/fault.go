@@ -15,6 +15,7 @@ import (
 var statuses = map[fault.Code]int{
 	fault.Malformed:       http.StatusBadRequest,
 	fault.Unauthenticated: http.StatusUnauthorized,
+	fault.LoginPending:    http.StatusUnauthorized,
 	fault.Forbidden:       http.StatusForbidden,
 	fault.NotFound:        http.StatusNotFound,
 	fault.WrongMethod:     http.StatusMethodNotAllowed,

@@ -16,14 +16,22 @@ import (
 // ErrRefused means that an address is one that tenants may not have the service call.
 var ErrRefused = errors.New("the address is loopback, link-local or a cloud's metadata service, and the operator has not allowed it")
 
-// metadata lists the clouds' metadata services that are not link-local, and "this network", which Linux takes for loopback.
-var metadata = []netip.Prefix{
-	netip.MustParsePrefix("0.0.0.0/8"),
-	netip.MustParsePrefix("100.100.100.200/32"),
-	netip.MustParsePrefix("168.63.129.16/32"),
-	netip.MustParsePrefix("fd00:ec2::/32"),
-	netip.MustParsePrefix("fd20:ce::254/128"),
+// Metadata are the addresses of the clouds' metadata services, which hand out a machine's identity.
+var Metadata = []netip.Prefix{
+	netip.MustParsePrefix("169.254.169.254/32"),  // most clouds
+	netip.MustParsePrefix("169.254.170.0/24"),    // AWS, for containers and pods
+	netip.MustParsePrefix("fd00:ec2::/32"),       // AWS
+	netip.MustParsePrefix("168.63.129.16/32"),    // Azure
+	netip.MustParsePrefix("169.254.169.252/32"),  // Google, for pods
+	netip.MustParsePrefix("fd20:ce::254/128"),    // Google
+	netip.MustParsePrefix("100.100.100.200/32"),  // Alibaba
+	netip.MustParsePrefix("fd00:c1::/32"),        // Oracle
+	netip.MustParsePrefix("169.254.0.23/32"),     // Tencent
+	netip.MustParsePrefix("fe80::a9fe:a9fe/128"), // OpenStack
 }
+
+// thisNetwork is what Linux takes for loopback.
+var thisNetwork = netip.MustParsePrefix("0.0.0.0/8")
 
 var nat64 = netip.MustParsePrefix("64:ff9b::/96")
 
@@ -38,7 +46,8 @@ func (g Guard) Check(addr netip.Addr) error {
 		addr = netip.AddrFrom4([4]byte(addr.AsSlice()[12:]))
 	}
 	has := func(p netip.Prefix) bool { return p.Contains(addr) }
-	if slices.ContainsFunc(g.Allowed, has) || addr.IsGlobalUnicast() && !slices.ContainsFunc(metadata, has) {
+	isOrdinary := addr.IsGlobalUnicast() && !has(thisNetwork) && !slices.ContainsFunc(Metadata, has)
+	if isOrdinary || slices.ContainsFunc(g.Allowed, has) {
 		return nil
 	}
 	return fmt.Errorf("%s: %w", addr, ErrRefused)

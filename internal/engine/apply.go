@@ -7,7 +7,7 @@ import (
 	"github.com/hashicorp/terraform-exec/tfexec"
 )
 
-// Apply applies the plan in the folder. Whether or not it succeeds, ReadState has what it did.
+// Apply applies the plan in the folder. Whether or not it succeeds, ReadState or RescuedState has what it did.
 func (f *Folder) Apply(ctx context.Context, s Settings) error {
 	options := []tfexec.ApplyOption{tfexec.DirOrPlan(planFile), tfexec.Lock(false)}
 	if !f.module.Binary.rereadsVariables() {
@@ -20,6 +20,8 @@ func (f *Folder) Apply(ctx context.Context, s Settings) error {
 		}
 		options = append(options, vars)
 	}
+	f.reserveRoom()
+	defer f.releaseRoom()
 	return f.run(ctx, command{dir: f.rootPath("."), env: s.Env, emit: s.Emit, call: func(ctx context.Context, tf *tfexec.Terraform, stdout io.Writer) error {
 		return tf.ApplyJSON(ctx, stdout, options...)
 	}})

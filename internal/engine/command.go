@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
@@ -24,11 +23,14 @@ type Error struct {
 	Problems    []string       // the engine's own words, which may hold secrets
 	Unmarked    []tfjson.Range // where outputs are declared that hold a secret, and do not say so
 	Interrupted bool           // it was told to stop
+	Exceeded    string         // the limit that it was stopped for, in words
 	Killed      bool           // it or a provider did not end in good order, so its state may be incomplete
 }
 
 func (e *Error) Error() string {
 	switch {
+	case e.Exceeded != "":
+		return e.Exceeded
 	case len(e.Problems) > 1:
 		return fmt.Sprintf("%s (and %d more)", e.Problems[0], len(e.Problems)-1)
 	case len(e.Problems) == 1:
@@ -66,14 +68,27 @@ func (f *Folder) run(ctx context.Context, c command) error {
 		stop()
 	}
 	defer context.AfterFunc(ctx, stop)()
+	stopMetering := f.host.meter.watch(f)
 	err = c.call(context.WithoutCancel(ctx), tf, &out.stdout)
+	stopMetering()
 	out.close()
+	f.dumpedState = out.state
 
 	report, reportErr := f.control.Finish()
+	for _, what := range report.Refused {
+		out.warn("The sandbox has refused a connection to " + what + ".")
+	}
 	if err == nil {
 		return nil
 	}
 	failure := &Error{Problems: out.problems, Unmarked: out.unmarked, Interrupted: report.Interrupted, Killed: report.Killed}
+	failure.Exceeded = f.exceeded
+	if out.ranOutOfMemory && failure.Exceeded == "" && f.host.config.Sandbox {
+		failure.Exceeded = f.host.config.Limits.overMemory()
+	}
+	if len(report.Refused) > 0 && len(failure.Problems) > 0 {
+		failure.Problems[0] += " (the sandbox keeps runs from " + report.Refused[0] + ")"
+	}
 	switch {
 	case report.ExitCode > 1: // an engine that fails in good order exits with 1
 		failure.Problems, failure.Killed = []string{"the engine crashed, as the log shows"}, true
@@ -97,14 +112,7 @@ func (f *Folder) terraform(c command) (*tfexec.Terraform, error) {
 	config := f.host.config
 	spec := launch.Spec{Engine: f.module.Binary.path, Dir: f.abs(c.dir), Version: f.module.Binary.Version.String()}
 	if config.Sandbox {
-		spec.Sandbox = &launch.Sandbox{
-			Readable: slices.Concat(config.Readable, []string{f.host.providersDir()}),
-			Writable: slices.Concat(config.Writable, []string{f.abs(), f.label.Temp}),
-			Limits:   config.Limits,
-		}
-		if c.fetching && config.Mirror != "" {
-			spec.Sandbox.Readable = append(spec.Sandbox.Readable, withLinks(config.Mirror)...)
-		}
+		spec.Sandbox = f.sandbox(c)
 	}
 	if err := f.control.Set(spec, f.environment(c.env)); err != nil {
 		return nil, fmt.Errorf("set up the launcher: %w", err)
@@ -158,18 +166,6 @@ func (h *Host) ProviderEnv(workspace map[string]string) map[string]string {
 // abs returns the absolute path of something in the work folder.
 func (f *Folder) abs(within ...string) string {
 	return filepath.Join(append([]string{f.path, workDir}, within...)...)
-}
-
-// withLinks returns dir and the links within it, whose targets the sandbox would not otherwise include.
-func withLinks(dir string) []string {
-	paths := []string{dir}
-	_ = filepath.WalkDir(dir+"/", func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.Type() == fs.ModeSymlink {
-			paths = append(paths, path)
-		}
-		return nil // the engine reports what it cannot read
-	})
-	return paths
 }
 
 // plainProblems picks the errors out of what an engine prints without -json.

@@ -34,13 +34,18 @@ type Folder struct {
 	work    *os.Root
 	control *launch.Control
 	label   label
-	module  Module // once loaded
+	module  Module // once loaded, without its files
+	lock    []byte // its lock file, with the hashes
+
+	exceeded    string // the limit that the meter has stopped it for
+	dumpedState []byte // what the last command printed because it could not write it
 }
 
 // A label lets a later process clean up after a worker that died.
 type label struct {
 	Owner   json.RawMessage `json:"owner"`
 	State   string          `json:"state"`   // within workDir
+	Root    string          `json:"root"`    // the root module's folder, likewise
 	Control string          `json:"control"` // named at random, so that a late launcher finds nothing at this path
 	Temp    string          `json:"temp"`    // apart, because a provider's socket needs a short path
 }

@@ -33,8 +33,11 @@ type Config struct {
 	Sandbox  bool
 	Readable []string // beyond the system's programs
 	Writable []string
-	Limits   launch.Limits
+	Limits   Limits
 	PassEnv  []string // names of this process's variables that runs get too
+
+	// Fence returns what runs may not reach at this moment. It may be nil.
+	Fence func() Fence
 
 	// StopGrace is how long an interrupted engine has before it is killed.
 	StopGrace time.Duration
@@ -44,7 +47,9 @@ type Config struct {
 type Host struct {
 	config     Config
 	launcher   string
-	binaries   []Binary      // highest version first
+	binaries   []Binary // highest version first
+	means      launch.Means
+	meter      meter
 	installing chan struct{} // held while providers are fetched, so that each is fetched once
 }
 
@@ -64,6 +69,10 @@ func NewHost(ctx context.Context, config Config) (*Host, error) {
 		return nil, fmt.Errorf("find this program: %w", err)
 	}
 	h := &Host{config: config, launcher: self, installing: make(chan struct{}, 1)}
+	h.meter.host = h
+	if config.Sandbox {
+		h.means = launch.FindMeans()
+	}
 	for _, dir := range []string{h.runsDir(), h.providersDir()} {
 		if err := os.MkdirAll(dir, 0o700); err != nil {
 			return nil, fmt.Errorf("set up the data folder: %w", err)

@@ -1,7 +1,7 @@
 package engine
 
 import (
-	"context"
+	"bytes"
 	"fmt"
 	"io/fs"
 	"path"
@@ -11,6 +11,7 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/stackyard/stackyard/internal/tree"
+	"github.com/stackyard/stackyard/internal/usage"
 )
 
 const (
@@ -43,18 +44,25 @@ func (m Module) PlaceState(state []byte) string {
 
 func (m Module) lock() []byte { return m.Files[path.Join(m.Subdir, lockFile)].Data }
 
-// Load fills the folder with a prepared module and a stack's state, ready to plan or apply.
-// It runs no init, unless this is the machine's first use of one of the providers.
-func (f *Folder) Load(ctx context.Context, m Module, state []byte) error {
+// Load fills the folder with a prepared module and a stack's state. After LinkProviders, it is ready to plan or apply.
+func (f *Folder) Load(m Module, state []byte) error {
 	f.label.State = path.Join(moduleDir, m.PlaceState(state))
+	f.label.Root = path.Join(moduleDir, m.Subdir)
+	return f.Unpack(m)
+}
+
+// Unpack fills the folder with a module. It keeps none of the files in memory, but for the lock file.
+func (f *Folder) Unpack(m Module) error {
 	if err := f.unpack(m); err != nil {
 		return fmt.Errorf("write the module: %w", err)
 	}
-	return f.linkProviders(ctx)
+	return nil
 }
 
 func (f *Folder) unpack(m Module) error {
+	f.lock = bytes.Clone(m.lock())
 	f.module = m
+	f.module.Files = nil
 	if err := f.writeLabel(); err != nil {
 		return err
 	}
@@ -86,6 +94,9 @@ func (f *Folder) Add(files tree.Tree) error {
 	return files.WriteTo(dir)
 }
 
+// Size returns the disk space of the module's files as they are now.
+func (f *Folder) Size() int64 { return int64(usage.FolderSize(f.abs(moduleDir))) }
+
 // Pack returns the module's files as they are now, for Load to take on any machine.
 // After a Plan that includes the plan and any files it made.
 func (f *Folder) Pack() (tree.Tree, error) {
@@ -101,8 +112,8 @@ func (f *Folder) Pack() (tree.Tree, error) {
 	if err != nil {
 		return nil, fmt.Errorf("pack the module: %w", err)
 	}
-	if lock := f.module.lock(); lock != nil { // the one on disk has no hashes
-		files[within(lockFile)] = tree.File{Mode: tree.Regular, Data: lock}
+	if f.lock != nil { // the one on disk has no hashes
+		files[within(lockFile)] = tree.File{Mode: tree.Regular, Data: f.lock}
 	}
 	return files, nil
 }

@@ -52,7 +52,13 @@ type output struct {
 	emit     func(Message)
 	problems []string
 	unmarked []tfjson.Range
+
+	state          []byte // what an engine prints when it can write its state nowhere
+	ranOutOfMemory bool
 }
+
+// stateDump begins the line with such a state, which is full of secrets and may be long.
+var stateDump = []byte(`{"@level":"info","@message":"Emergency state dump"`)
 
 func newOutput(emit func(Message)) *output {
 	o := &output{emit: emit}
@@ -100,10 +106,19 @@ func (o *output) read(line []byte) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 
+	if bytes.HasPrefix(line, stateDump) {
+		var dump struct{ State json.RawMessage }
+		_ = json.Unmarshal(line, &dump) // one that was cut leaves no state
+		o.state = dump.State
+		return
+	}
 	var e event
 	_ = json.Unmarshal(line, &e) // a field of a shape that a later engine brings is skipped, and the others are read
 	if e.Level == "" {
 		e = event{Level: "warn", Message: string(line)} // a crash, or a provider that writes past the engine
+	}
+	if isOutOfMemory(e) {
+		o.ranOutOfMemory = true
 	}
 	message := Message{Level: e.Level, Text: strings.TrimRight(e.Message, " \n"), Step: e.step()}
 	if d := e.Diagnostic; d != nil {
@@ -123,6 +138,18 @@ func (o *output) read(line []byte) {
 	if o.emit != nil && strings.TrimSpace(message.Text) != "" {
 		o.emit(message)
 	}
+}
+
+// warn adds a message of the worker's own.
+func (o *output) warn(text string) {
+	if o.emit != nil {
+		o.emit(Message{Level: "warn", Text: text})
+	}
+}
+
+// isOutOfMemory knows the last words of an engine or a provider that the kernel has refused more memory.
+func isOutOfMemory(e event) bool {
+	return e.Type == "" && strings.HasPrefix(e.Message, "fatal error: ") && strings.Contains(e.Message, " memory")
 }
 
 // isUnmarkedOutput reports whether a diagnostic is about a root output that holds a secret and does not say so.
@@ -161,8 +188,13 @@ const maxLine = 4 << 20
 
 func (l *lines) Write(p []byte) (int, error) {
 	for part := range bytes.Lines(p) {
-		kept := min(len(part), maxLine-len(l.partial))
-		l.partial, l.dropped = append(l.partial, part[:kept]...), l.dropped+len(part)-kept
+		limit := maxLine
+		if bytes.HasPrefix(l.partial, stateDump) || len(l.partial) == 0 && bytes.HasPrefix(part, stateDump) {
+			limit = maxState
+		}
+		kept := min(len(part), limit-len(l.partial))
+		l.partial = append(l.partial, part[:kept]...)
+		l.dropped += len(part) - kept
 		if part[len(part)-1] == '\n' {
 			l.flush()
 		}

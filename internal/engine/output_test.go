@@ -75,3 +75,14 @@ func TestActionsAndLaterShapesAreReadAsMessages(t *testing.T) {
 		{Level: "warn", Text: "Warning: Old: Why.", Warning: "Old: Why."},
 	})
 }
+
+func TestDumpedStateIsKeptWholeAndNeverLogged(t *testing.T) {
+	state := `{"secret":"` + strings.Repeat("s", 2*maxLine) + `"}`
+	out := newOutput(func(m Message) { t.Errorf("logged %.80s", m.Text) })
+	for part := range slices.Chunk([]byte(string(stateDump)+`,"state":`+state+`,"type":"log"}`+"\n"), 32<<10) {
+		_, _ = out.stdout.Write(part)
+	}
+	if string(out.state) != state {
+		t.Fatalf("kept %d bytes of %d", len(out.state), len(state))
+	}
+}

@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"bytes"
 	"context"
 	"crypto/sha256"
 	"encoding/json"
@@ -33,6 +32,9 @@ type Goal struct {
 	RefreshOnly bool
 	Replace     []string // addresses
 	KeepJSON    bool
+
+	// BeforeParsing is told the size of the plan's JSON, once the engine is done, and may wait for room in memory.
+	BeforeParsing func(size int)
 }
 
 // A Plan is a plan that was saved in the folder.
@@ -59,7 +61,7 @@ func (f *Folder) Plan(ctx context.Context, s Settings, goal Goal) (*Plan, error)
 	}
 	var (
 		plan  Plan
-		shown bytes.Buffer
+		shown = shownPlan{goal: goal}
 	)
 	err = f.run(ctx, command{dir: f.rootPath("."), env: s.Env, emit: s.Emit, call: func(ctx context.Context, tf *tfexec.Terraform, stdout io.Writer) (err error) {
 		if _, err := tf.PlanJSON(ctx, stdout, options...); err != nil {
@@ -68,10 +70,7 @@ func (f *Folder) Plan(ctx context.Context, s Settings, goal Goal) (*Plan, error)
 		if _, err := f.work.Lstat(f.rootPath(planFile)); err != nil {
 			return err
 		}
-		tf.SetStdout(nil) // or the plan, secrets and all, would go to the log
-		if goal.KeepJSON {
-			tf.SetStdout(&shown)
-		}
+		tf.SetStdout(&shown) // or the plan, secrets and all, would go to the log
 		plan.Plan, err = tf.ShowPlanFile(ctx, planFile, tfexec.JSONNumber(true))
 		return err
 	}})
@@ -82,8 +81,25 @@ func (f *Folder) Plan(ctx context.Context, s Settings, goal Goal) (*Plan, error)
 	if err != nil {
 		return nil, fmt.Errorf("read the plan: %w", err)
 	}
-	plan.JSON, plan.FileHash = shown.Bytes(), sha256.Sum256(file)
+	plan.JSON = shown.json
+	plan.FileHash = sha256.Sum256(file)
 	return &plan, nil
+}
+
+// A shownPlan gets the plan's one line before terraform-exec parses it.
+type shownPlan struct {
+	goal Goal
+	json []byte
+}
+
+func (s *shownPlan) Write(line []byte) (int, error) {
+	if s.goal.BeforeParsing != nil {
+		s.goal.BeforeParsing(len(line))
+	}
+	if s.goal.KeepJSON {
+		s.json = append(s.json, line...)
+	}
+	return len(line), nil
 }
 
 // writeVariables keeps values off the command line. In a JSON file, a string is never a template.

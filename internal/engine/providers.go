@@ -24,15 +24,14 @@ import (
 // folder for each lock file entry that the package was checked against. Both appear in one step
 // and never change, so any number of runs and processes share them without a lock.
 
-// linkProviders points the root module at the store, fetching what the store lacks.
-func (f *Folder) linkProviders(ctx context.Context) error {
-	lock := f.module.lock()
-	providers, err := parseLock(lock)
+// LinkProviders points the root module at the store. It runs no init, unless this is the machine's first use of one of the providers.
+func (f *Folder) LinkProviders(ctx context.Context) error {
+	providers, err := parseLock(f.lock)
 	if err != nil || len(providers) == 0 {
 		return err
 	}
 	if !f.host.hasAll(providers) {
-		if err := f.fetchProviders(ctx, lock, providers); err != nil {
+		if err := f.fetchProviders(ctx, f.lock, providers); err != nil {
 			return err
 		}
 	}

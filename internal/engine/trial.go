@@ -19,9 +19,20 @@ func (h *Host) Try(ctx context.Context, b Binary) error {
 	if err != nil {
 		return err
 	}
+	return errors.Join(folder.try(ctx, b), folder.Remove())
+}
+
+func (f *Folder) try(ctx context.Context, b Binary) error {
 	deadline := time.Now().Add(time.Minute)
-	if err = folder.Renew(deadline, deadline); err == nil {
-		_, err = folder.Prepare(ctx, Module{Engine: b.Name, Binary: b, Subdir: ".", Files: tree.Tree{"main.tf": {Mode: tree.Regular, Data: []byte("terraform {}\n")}}})
+	if err := f.Renew(deadline, deadline); err != nil {
+		return err
 	}
-	return errors.Join(err, folder.Remove())
+	files := tree.Tree{"main.tf": {Mode: tree.Regular, Data: []byte("terraform {}\n")}}
+	if err := f.Unpack(Module{Engine: b.Name, Binary: b, Subdir: ".", Files: files}); err != nil {
+		return err
+	}
+	if err := f.Init(ctx); err != nil {
+		return err
+	}
+	return f.Validate(ctx)
 }

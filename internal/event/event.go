@@ -86,7 +86,7 @@ func (f *Feed) number(ctx context.Context, tenantID string, most int32) error {
 	if waiting, err := f.db.HasUnnumberedEvents(ctx, tenantID); err != nil || !waiting {
 		return err
 	}
-	return f.db.InTx(ctx, func(tx *store.Tx) error {
+	return f.db.InTxFor(ctx, tenantID, func(tx *store.Tx) error {
 		if err := tx.LockFeed(ctx, tenantID); err != nil {
 			return err
 		}

@@ -16,6 +16,7 @@ type Code string
 const (
 	Malformed       Code = "malformed"
 	Unauthenticated Code = "unauthenticated"
+	LoginPending    Code = "login_pending"
 	Forbidden       Code = "forbidden"
 	NotFound        Code = "not_found"
 	WrongMethod     Code = "method_not_allowed"

@@ -3,7 +3,6 @@
 package git
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -61,8 +60,14 @@ func (r Remote) Tags(ctx context.Context, guard egress.Guard) (tags []string, er
 	return tags, err
 }
 
+// Room lets a fetch wait until there is memory for it.
+type Room struct {
+	Pack  func(io.Reader) io.Reader // wraps what the repository sends
+	Files func(size int64) error    // is told the size of that, unpacked
+}
+
 // Fetch returns the files of a tag, a branch, a full commit id, or for "" the default branch; and the commit.
-func (r Remote) Fetch(ctx context.Context, guard egress.Guard, ref string) (files tree.Tree, commit string, err error) {
+func (r Remote) Fetch(ctx context.Context, guard egress.Guard, ref string, room Room) (files tree.Tree, commit string, err error) {
 	err = r.talk(ctx, guard, func(ctx context.Context, s session, refs *packp.AdvRefs) error {
 		request, want, err := requestFor(refs, ref)
 		if err != nil {
@@ -73,11 +78,11 @@ func (r Remote) Fetch(ctx context.Context, guard egress.Guard, ref string) (file
 			return err
 		}
 		defer response.Close()
-		var pack bytes.Buffer
-		if _, err := pack.ReadFrom(io.LimitReader(response, tree.MaxPacked+1)); err != nil {
+		pack, err := io.ReadAll(room.Pack(io.LimitReader(response, tree.MaxPacked+1)))
+		if err != nil {
 			return err
 		}
-		files, commit, err = unpack(pack.Bytes(), want)
+		files, commit, err = unpack(pack, want, room.Files)
 		return err
 	})
 	return files, commit, err

@@ -20,9 +20,13 @@ var errTooLarge = fault.New(fault.TooLarge, "The repository sent more than %d MB
 	tree.MaxPacked>>20, tree.MaxUnpacked>>20)
 
 // unpack returns the files and the id of the commit that want is, or is a tag of.
-func unpack(pack []byte, want plumbing.Hash) (tree.Tree, string, error) {
+func unpack(pack []byte, want plumbing.Hash, beforeGrowing func(size int64) error) (tree.Tree, string, error) {
 	objects := memory.NewStorage()
-	if err := measure(pack); err != nil {
+	size, err := measure(pack)
+	if err != nil {
+		return nil, "", err
+	}
+	if err := beforeGrowing(size); err != nil {
 		return nil, "", err
 	}
 	if err := packfile.UpdateObjectStorage(objects, bytes.NewReader(pack)); err != nil {
@@ -39,7 +43,7 @@ func unpack(pack []byte, want plumbing.Hash) (tree.Tree, string, error) {
 	if err != nil {
 		return nil, "", err
 	}
-	var files tree.Builder
+	files := tree.Builder{BeforeGrowing: beforeGrowing}
 	walker := object.NewTreeWalker(top, true, nil)
 	defer walker.Close()
 	for {
@@ -77,8 +81,8 @@ func add(files *tree.Builder, objects *memory.Storage, name string, entry object
 	return files.Add(name, mode, blob.Size, content)
 }
 
-// measure refuses a pack that would fill the memory, before any of it is kept.
-func measure(pack []byte) error {
+// measure returns a pack's size when unpacked, before any of it is kept, and refuses one that would fill the memory.
+func measure(pack []byte) (int64, error) {
 	const perObject = 256
 	scanner := packfile.NewScanner(bytes.NewReader(pack))
 	_, count, err := scanner.Header()
@@ -89,18 +93,18 @@ func measure(pack []byte) error {
 			break
 		}
 		if room -= header.Length; header.Length < 0 || room < 0 || len(pack) > tree.MaxPacked {
-			return errTooLarge
+			return 0, errTooLarge
 		}
 		var content start
 		if _, _, err = scanner.NextObject(&content); header.Type.IsDelta() { // it begins with the sizes of its base and of its result
 			_, n := binary.Uvarint(content)
 			size, _ := binary.Uvarint(content[max(n, 0):])
 			if room -= int64(min(size, tree.MaxUnpacked+1)); room < 0 {
-				return errTooLarge
+				return 0, errTooLarge
 			}
 		}
 	}
-	return err
+	return tree.MaxUnpacked - room, err
 }
 
 // start keeps the first bytes that are written to it.

@@ -5,6 +5,7 @@ import (
 
 	"github.com/stackyard/stackyard/api"
 	"github.com/stackyard/stackyard/internal/access"
+	"github.com/stackyard/stackyard/internal/edge"
 	"github.com/stackyard/stackyard/internal/tenant"
 )
 
@@ -56,20 +57,29 @@ func (s *Server) CreateSignInLink(ctx context.Context, _ api.CreateSignInLinkReq
 
 // SetIdentityProvider implements PUT /v1/oidc.
 func (s *Server) SetIdentityProvider(ctx context.Context, r api.SetIdentityProviderRequestObject) (api.SetIdentityProviderResponseObject, error) {
-	provider, err := s.Tenants.SetIdentityProvider(ctx, actorOf(ctx), tenant.IdentityProvider(*r.Body))
-	return api.SetIdentityProvider200JSONResponse(provider), err
+	provider, err := s.Tenants.SetIdentityProvider(ctx, actorOf(ctx), tenant.IdentityProvider{
+		Issuer:         r.Body.Issuer,
+		Audience:       r.Body.Audience,
+		ClientSecret:   r.Body.ClientSecret,
+		UserClaim:      r.Body.UserClaim,
+		GroupsClaim:    r.Body.GroupsClaim,
+		APIIssuers:     r.Body.APIIssuers,
+		APIAudiences:   r.Body.APIAudiences,
+		RequiredClaims: r.Body.RequiredClaims,
+	})
+	return api.SetIdentityProvider200JSONResponse(s.toProvider(provider)), err
 }
 
 // GetIdentityProvider implements GET /v1/oidc.
 func (s *Server) GetIdentityProvider(ctx context.Context, _ api.GetIdentityProviderRequestObject) (api.GetIdentityProviderResponseObject, error) {
 	provider, err := s.Tenants.IdentityProvider(ctx, actorOf(ctx))
-	return api.GetIdentityProvider200JSONResponse(provider), err
+	return api.GetIdentityProvider200JSONResponse(s.toProvider(provider)), err
 }
 
 // DeleteIdentityProvider implements DELETE /v1/oidc.
 func (s *Server) DeleteIdentityProvider(ctx context.Context, _ api.DeleteIdentityProviderRequestObject) (api.DeleteIdentityProviderResponseObject, error) {
 	provider, err := s.Tenants.DeleteIdentityProvider(ctx, actorOf(ctx))
-	return api.DeleteIdentityProvider200JSONResponse(provider), err
+	return api.DeleteIdentityProvider200JSONResponse(s.toProvider(provider)), err
 }
 
 // ListAudit implements GET /v1/audit.
@@ -95,4 +105,27 @@ func toToken(t tenant.Token) api.Token {
 
 func toGrant(g tenant.Grant) api.Grant {
 	return api.Grant{ID: g.ID, Subject: g.Subject, Role: api.Role(g.Role), Workspace: g.Workspace, OwnStacks: g.OwnStacks, CreatedAt: g.CreatedAt}
+}
+
+func (s *Server) toProvider(p tenant.IdentityProvider) api.IdentityProvider {
+	return api.IdentityProvider{
+		Issuer:         p.Issuer,
+		Audience:       p.Audience,
+		UserClaim:      p.UserClaim,
+		GroupsClaim:    p.GroupsClaim,
+		APIIssuers:     p.APIIssuers,
+		APIAudiences:   p.APIAudiences,
+		RequiredClaims: p.RequiredClaims,
+		RedirectURI:    s.PublicURL + p.CallbackPath,
+	}
+}
+
+// StartLogin implements POST /v1/logins.
+func (s *Server) StartLogin(ctx context.Context, _ api.StartLoginRequestObject) (api.StartLoginResponseObject, error) {
+	client := clientOf(ctx)
+	if wait := s.logins.Take(networkOf(client)); wait > 0 {
+		return nil, edge.TooFast(wait, "logins from this address")
+	}
+	login, err := s.Tenants.StartLogin(ctx, client.String())
+	return api.StartLogin201JSONResponse{Token: login.Token, Code: login.Code, URL: s.PublicURL + "/login", ExpiresAt: login.ExpiresAt}, err
 }

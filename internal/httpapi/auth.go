@@ -13,7 +13,16 @@ import (
 	"github.com/stackyard/stackyard/internal/tenant"
 )
 
-type actorKey struct{}
+type (
+	actorKey  struct{}
+	clientKey struct{}
+)
+
+// clientOf returns the address that the request came from.
+func clientOf(ctx context.Context) netip.Addr {
+	client, _ := ctx.Value(clientKey{}).(netip.Addr)
+	return client
+}
 
 // actorOf returns who made the request. Without a token that is the zero Actor, who may do nothing.
 func actorOf(ctx context.Context) access.Actor {
@@ -26,7 +35,8 @@ func (s *Server) authenticate(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("X-Content-Type-Options", "nosniff")
 		w.Header().Set("Cache-Control", "no-store")
-		if !strings.HasPrefix(r.URL.Path, "/v1/") {
+		r = r.WithContext(context.WithValue(r.Context(), clientKey{}, s.Proxies.Client(r)))
+		if !strings.HasPrefix(r.URL.Path, "/v1/") || r.URL.Path == "/v1/logins" {
 			next.ServeHTTP(w, r)
 			return
 		}
@@ -49,19 +59,24 @@ func (s *Server) authenticate(next http.Handler) http.Handler {
 }
 
 // signIn authenticates within the rate limits. An address that has failed too often gets no more guesses.
-// But many clients may share it, behind a proxy, so tokens that are no guess are still tried:
-// those that Stackyard issues, and those that have worked of late.
+// But many clients may share it, so tokens that are no guess are still tried:
+// those that Stackyard issues, those that a provider signs, and those that have worked of late.
 func (s *Server) signIn(r *http.Request) (access.Actor, error) {
-	token, from := tokenOf(r), networkOf(r)
+	token := tokenOf(r)
 	id := sha256.Sum256([]byte(token))
-	wait, worked := s.requests.Peek(id)
+	wait, hasWorked := s.requests.Peek(id)
 	if wait > 0 {
 		return access.Actor{}, edge.TooFast(wait, "requests with this token")
 	}
-	if wait, _ := s.failures.Peek(from); wait > 0 && !worked && !tenant.IsIssued(token) {
-		return access.Actor{}, edge.TooFast(wait, "failed sign-ins from this address")
+	from := networkOf(clientOf(r.Context()))
+	authenticate := s.Tenants.Authenticate
+	if wait, _ := s.failures.Peek(from); wait > 0 && !hasWorked && !tenant.IsIssued(token) {
+		if !tenant.IsOIDCToken(token) {
+			return access.Actor{}, edge.TooFast(wait, "failed sign-ins from this address")
+		}
+		authenticate = s.Tenants.AuthenticateUser // which does not try it as the operator's
 	}
-	actor, err := s.Tenants.Authenticate(r.Context(), token, r.Header.Get("Stackyard-Tenant"))
+	actor, err := authenticate(r.Context(), token, r.Header.Get("Stackyard-Tenant"))
 	if err == nil {
 		if wait := s.requests.Take(id); wait > 0 {
 			err = edge.TooFast(wait, "requests with this token")
@@ -74,11 +89,9 @@ func (s *Server) signIn(r *http.Request) (access.Actor, error) {
 	return actor, err
 }
 
-// networkOf returns the client's address, or for IPv6 its /64, since one client has all of that.
-func networkOf(r *http.Request) netip.Prefix {
-	from, _ := netip.ParseAddrPort(r.RemoteAddr)
-	addr := from.Addr().Unmap()
-	network, _ := addr.Prefix(min(addr.BitLen(), 64))
+// networkOf returns a client's address, or for IPv6 its /64, since one client has all of that.
+func networkOf(client netip.Addr) netip.Prefix {
+	network, _ := client.Prefix(min(client.BitLen(), 64))
 	return network
 }
 

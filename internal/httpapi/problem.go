@@ -16,7 +16,7 @@ import (
 func fail(w http.ResponseWriter, r *http.Request, err error) {
 	f := edge.Explain(r, err)
 	problem := ToProblem(f)
-	if f.Code == fault.Unauthenticated {
+	if problem.Status == http.StatusUnauthorized {
 		w.Header().Set("WWW-Authenticate", "Bearer")
 	}
 	if f.RetryAfter > 0 {

@@ -11,6 +11,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/stackyard/stackyard/internal/access"
+	"github.com/stackyard/stackyard/internal/budget"
 	"github.com/stackyard/stackyard/internal/edge"
 	"github.com/stackyard/stackyard/internal/fault"
 	"github.com/stackyard/stackyard/internal/sheet"
@@ -78,12 +79,16 @@ func (s *Server) limitBody(w http.ResponseWriter, r *http.Request) error {
 		return nil
 	}
 	_ = control.SetReadDeadline(time.Now().Add(patience))
-	r.Body = clientBody{http.MaxBytesReader(w, r.Body, limit), patience}
+	tenantID := actorOf(r.Context()).TenantID
+	r.Body = edge.Metered(r, tenantID, clientBody{http.MaxBytesReader(w, r.Body, limit), patience}, limit)
 	if isUpload(r) {
 		return nil
 	}
 	body, err := io.ReadAll(r.Body)
 	if err != nil {
+		return err
+	}
+	if err := budget.Parsing.Until(r.Context(), tenantID, budget.Parsed(len(body))); err != nil {
 		return err
 	}
 	// No route takes anything else, and curl labels JSON as a form unless told otherwise.

@@ -59,8 +59,11 @@ type Server struct {
 	// Patience is how long a client may take to send a request or to read an answer.
 	Patience time.Duration
 
+	Proxies edge.Proxies
+
 	requests edge.Throttle[[sha256.Size]byte] // by token
 	failures edge.Throttle[netip.Prefix]
+	logins   edge.Throttle[netip.Prefix]
 }
 
 // Handler returns the API's routes.
@@ -71,6 +74,8 @@ func (s *Server) Handler() (http.Handler, error) {
 	}
 	s.requests.Rate, s.requests.Burst = rate.Limit(s.RateLimit), 10*s.RateLimit
 	s.failures.Rate, s.failures.Burst = rate.Every(2*time.Second), 60
+	s.logins.Rate = rate.Every(time.Second)
+	s.logins.Burst = 60
 	router := chi.NewRouter()
 	router.Use(recoverPanics, s.authenticate, s.checkRequest, validator(spec))
 	malformed := func(w http.ResponseWriter, r *http.Request, err error) {

@@ -33,11 +33,7 @@ func (f stateFile) VisitGetStateResponse(w http.ResponseWriter) error {
 
 // ExportStack implements GET /v1/stacks/{id}/export.
 func (s *Server) ExportStack(ctx context.Context, r api.ExportStackRequestObject) (api.ExportStackResponseObject, error) {
-	files, err := s.Stacks.Export(ctx, actorOf(ctx), r.ID)
-	if err != nil {
-		return nil, err
-	}
-	archive, err := files.TarGz()
+	archive, err := s.Stacks.Export(ctx, actorOf(ctx), r.ID)
 	return api.ExportStack200ApplicationGzipResponse{Body: bytes.NewReader(archive), ContentLength: int64(len(archive))}, err
 }
 

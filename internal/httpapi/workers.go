@@ -27,7 +27,7 @@ func (s *Server) ListPools(ctx context.Context, r api.ListPoolsRequestObject) (a
 
 func toWorker(w pool.Worker) api.Worker {
 	return api.Worker{
-		ID: w.ID, Host: w.Host, Pool: w.Pool, Status: api.WorkerStatus(w.Status),
+		ID: w.ID, Host: w.Host, Pool: w.Pool, Status: api.WorkerStatus(w.Status), Engines: w.Engines, Sandbox: w.Guards,
 		Slots: w.Slots, Busy: w.Busy, Runs: w.Runs, StartedAt: w.StartedAt, SeenAt: w.SeenAt,
 	}
 }

@@ -41,7 +41,7 @@ func (s *Server) UpdateWorkspace(ctx context.Context, r api.UpdateWorkspaceReque
 
 // DeleteWorkspace implements DELETE /v1/workspaces/{workspace}.
 func (s *Server) DeleteWorkspace(ctx context.Context, r api.DeleteWorkspaceRequestObject) (api.DeleteWorkspaceResponseObject, error) {
-	answer, err := workspaceAnswer(s.Workspaces.Delete(ctx, actorOf(ctx), r.Workspace))
+	answer, err := workspaceAnswer(s.Stacks.DeleteWorkspace(ctx, actorOf(ctx), r.Workspace))
 	return api.DeleteWorkspace200JSONResponse{WorkspaceAnswerJSONResponse: answer}, err
 }
 

@@ -2,7 +2,6 @@ package launch
 
 import (
 	"errors"
-	"io/fs"
 	"math"
 	"os"
 	"sync"
@@ -23,7 +22,8 @@ type Control struct {
 
 // NewControl takes charge of an empty folder. Nothing can be launched before the first Renew.
 func NewControl(dir *os.Root) (*Control, error) {
-	if err := dir.WriteFile(lockFile, nil, 0o600); err != nil {
+	err := errors.Join(dir.WriteFile(lockFile, nil, 0o600), overwrite(dir, deadlinesFile, deadlines{}), overwrite(dir, reportFile, Report{}))
+	if err != nil {
 		return nil, err
 	}
 	lock, err := holdLock(dir, unix.LOCK_SH)
@@ -63,7 +63,7 @@ func Env(path string) map[string]string { return map[string]string{controlVar: p
 
 // Set says what the next launches start. The launcher never reads env, so nothing in it acts outside the sandbox.
 func (c *Control) Set(spec Spec, env []string) error {
-	return errors.Join(write(c.dir, specFile, spec), write(c.dir, envFile, env))
+	return errors.Join(overwrite(c.dir, specFile, spec), overwrite(c.dir, envFile, env))
 }
 
 // Renew puts off the times at which the engine is interrupted and killed.
@@ -85,24 +85,28 @@ func (c *Control) Stop(grace time.Duration) error {
 }
 
 func (c *Control) publish() error {
-	return write(c.dir, deadlinesFile, deadlines{min(c.lease.Interrupt, c.stop.Interrupt), min(c.lease.Kill, c.stop.Kill)})
+	return overwrite(c.dir, deadlinesFile, deadlines{min(c.lease.Interrupt, c.stop.Interrupt), min(c.lease.Kill, c.stop.Kill)})
 }
 
-// Finish returns the report of the launcher that has just exited.
+// Launcher returns the process id of the launcher that is at work, or 0.
+func (c *Control) Launcher() int {
+	report, _ := read[Report](c.dir, reportFile) // one that is being written names none
+	if report.Ended {
+		return 0
+	}
+	return report.Launcher
+}
+
+// Finish returns the report of the launcher that has just exited. It is empty if that has started no engine.
 // If that launcher was itself killed, Finish kills what it left behind.
 func (c *Control) Finish() (Report, error) {
 	report, err := read[Report](c.dir, reportFile)
-	if errors.Is(err, fs.ErrNotExist) {
-		return Report{}, nil // it started no engine
-	}
 	if err != nil {
 		return Report{}, err
 	}
-	if !report.Ended {
+	if report.Launcher > 1 && !report.Ended {
 		report.Killed = true
-		if report.Group > 1 {
-			_ = unix.Kill(-report.Group, unix.SIGKILL) // the group may be empty
-		}
+		_ = unix.Kill(-report.Launcher, unix.SIGKILL) // its process group, which may be empty
 	}
-	return report, c.dir.Remove(reportFile)
+	return report, overwrite(c.dir, reportFile, Report{})
 }

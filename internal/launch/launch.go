@@ -1,11 +1,12 @@
 // Package launch stands between a worker and an engine.
 //
 // terraform-exec starts this same binary in the engine's place. That process, the launcher, starts
-// the binary once more, and the second process confines itself and becomes the engine:
+// the binary once more, as the keeper, which builds the sandbox and starts the engine in it:
 //
-//	worker ── launcher ── engine ── providers, provisioners
-//	           │           └ sandboxed, with the run's environment
-//	           └ holds the deadlines, relays output, and outlives the worker
+//	worker ── launcher ── keeper ── engine ── providers, provisioners
+//	           │           │         └ sandboxed, with the run's environment
+//	           │           └ the first process of the run's namespaces, so that nothing outlives it
+//	           └ holds the deadlines, relays output, makes the run's sockets, and outlives the worker
 //
 // Fencing protects a stack's state from a worker that has died or frozen, but not the cloud.
 // So the launcher holds deadlines that the worker must keep putting off. When they pass, it interrupts
@@ -15,7 +16,6 @@
 package launch
 
 import (
-	"encoding/json"
 	"fmt"
 	"os"
 	"time"
@@ -25,12 +25,13 @@ import (
 
 const (
 	controlVar = "STACKYARD_LAUNCH"
-	confineVar = "STACKYARD_CONFINE"
+	keeperVar  = "STACKYARD_KEEP"
+	probeVar   = "STACKYARD_PROBE"
 
 	// The files of a control folder.
 	specFile      = "spec"      // read by the launcher
-	envFile       = "env"       // read by the confined process alone
-	deadlinesFile = "deadlines" // replaced by the worker while the launcher runs
+	envFile       = "env"       // read by the keeper alone
+	deadlinesFile = "deadlines" // rewritten by the worker while the launcher runs
 	reportFile    = "report"    // written by the launcher
 	lockFile      = "lock"      // share-locked by worker and launcher, for as long as they live
 )
@@ -47,27 +48,15 @@ type Spec struct {
 	Sandbox *Sandbox `json:"sandbox"`
 }
 
-// A Sandbox lists what an engine may reach besides the system's programs and libraries.
-type Sandbox struct {
-	Readable []string `json:"readable"`
-	Writable []string `json:"writable"`
-	Limits   Limits   `json:"limits"`
-}
-
-// Limits are what the kernel can bound without privileges. 0 is no limit.
-type Limits struct {
-	Processes uint64 `json:"processes"` // and threads, of the worker's user as a whole; root has no such limit
-	FileSize  uint64 `json:"file_size"` // in bytes
-	Memory    uint64 `json:"memory"`    // in bytes, for each process
-}
-
 // A Report says how the last launch ended.
 type Report struct {
-	Group       int  `json:"group"`       // the launcher's process group
+	Launcher    int  `json:"launcher"`    // its process id
 	Ended       bool `json:"ended"`       // the engine and all its descendants are gone
 	Interrupted bool `json:"interrupted"` // the engine was told to stop
 	Killed      bool `json:"killed"`      // a signal ended the engine, so its state may be incomplete
 	ExitCode    int  `json:"exit_code"`
+
+	Refused []string `json:"refused"` // what is at the forbidden addresses that it tried
 }
 
 // deadlines are readings of the machine's monotonic clock, which unlike Go's means the same in every process.
@@ -84,14 +73,17 @@ func now() time.Duration {
 
 // init takes the process over if it was started as a launcher. Here it has the main thread, and it comes
 // before the costlier packages' own set-up, which a run would otherwise pay for six times.
+// Importing os/exec, net/netip or path/filepath would put it behind those.
 func init() {
 	var (
 		code int
 		err  error
 	)
 	switch {
-	case os.Getenv(confineVar) != "":
-		err = confine(os.Getenv(confineVar))
+	case os.Getenv(probeVar) != "":
+		err = answerProbe(os.Getenv(probeVar))
+	case os.Getenv(keeperVar) != "":
+		code, err = keep(os.Getenv(keeperVar))
 	case os.Getenv(controlVar) != "":
 		code, err = supervise(os.Getenv(controlVar))
 	default:
@@ -102,26 +94,4 @@ func init() {
 		code = 1
 	}
 	os.Exit(code)
-}
-
-// write replaces a control file in one step.
-func write(dir *os.Root, name string, v any) error {
-	data, err := json.Marshal(v)
-	if err != nil {
-		return err
-	}
-	if err := dir.WriteFile(name+".new", data, 0o600); err != nil {
-		return err
-	}
-	return dir.Rename(name+".new", name)
-}
-
-func read[T any](dir *os.Root, name string) (T, error) {
-	var v T
-	data, err := dir.ReadFile(name)
-	if err != nil {
-		return v, err
-	}
-	err = json.Unmarshal(data, &v)
-	return v, err
 }

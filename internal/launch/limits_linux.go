@@ -6,17 +6,30 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// impose lowers the process's limits for good. Its children inherit them.
+// niceness leaves the worker nine tenths of a processor that it shares with a run.
+const niceness = 10
+
+// impose lowers the process's limits, and the calling thread's priority, for good. Its children inherit them.
 func (l Limits) impose() error {
-	errs := []error{unix.Setrlimit(unix.RLIMIT_CORE, &unix.Rlimit{})} // a core file would hold secrets
+	// No core file, which would hold secrets, and no way back to a higher priority.
+	limits := map[int]uint64{unix.RLIMIT_CORE: 0, unix.RLIMIT_NICE: 0, unix.RLIMIT_RTPRIO: 0}
 	// Not RLIMIT_AS for memory: Go programs reserve far more addresses than they use.
 	for resource, limit := range map[int]uint64{unix.RLIMIT_NPROC: l.Processes, unix.RLIMIT_FSIZE: l.FileSize, unix.RLIMIT_DATA: l.Memory} {
-		var current unix.Rlimit
-		if errs = append(errs, unix.Getrlimit(resource, &current)); limit > 0 {
-			errs = append(errs, unix.Setrlimit(resource, &unix.Rlimit{Cur: min(limit, current.Cur), Max: min(limit, current.Max)}))
+		if limit > 0 {
+			limits[resource] = limit
 		}
 	}
-	return errors.Join(errs...)
+	for resource, limit := range limits {
+		var current unix.Rlimit
+		if err := unix.Getrlimit(resource, &current); err != nil {
+			return err
+		}
+		if err := unix.Setrlimit(resource, &unix.Rlimit{Cur: min(limit, current.Cur), Max: min(limit, current.Max)}); err != nil {
+			return err
+		}
+	}
+	_ = unix.Setpriority(unix.PRIO_PROCESS, 0, niceness) // it fails if the worker is nicer still
+	return nil
 }
 
 // dropPrivileges takes all capabilities from the calling thread, and any way to gain some.

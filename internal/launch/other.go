@@ -4,6 +4,7 @@ package launch
 
 import (
 	"errors"
+	"os"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -17,12 +18,28 @@ func CanConfine() bool { return false }
 // GuardsSockets reports whether a confined engine is kept from the unix sockets of other processes.
 func GuardsSockets() bool { return false }
 
-func (*Sandbox) enter(string) error { return errors.New("Landlock needs Linux") }
+var errNeedsLinux = errors.New("the sandbox needs Linux")
+
+func (*Sandbox) prepare() error { return errNeedsLinux }
+
+func (*Sandbox) enter(string, *os.File) error { return errNeedsLinux }
+
+func answerProbe(string) error { return errNeedsLinux }
+
+func guardSockets(*os.File, *Sandbox) (refused func() []string) {
+	return func() []string { return nil }
+}
 
 // outliveParent leaves the worker's process group, and so the reach of Ctrl-C.
 func outliveParent() error { return unix.Setpgid(0, 0) }
 
-func engineAttributes() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setpgid: true} }
+// AdoptOrphans does nothing on this system.
+func AdoptOrphans() error { return nil }
 
-// killDescendants reaches only those that stayed in the engine's process group.
-func killDescendants(engine int) { _ = unix.Kill(-engine, unix.SIGKILL) }
+func keeperAttributes(Means) *syscall.SysProcAttr { return &syscall.SysProcAttr{Setpgid: true} }
+
+// killDescendants reaches only those that stayed in the keeper's process group.
+func killDescendants(keeper int) { _ = unix.Kill(-keeper, unix.SIGKILL) }
+
+// ChildAttributes are for a child that gets a terminal's signals only from its parent.
+func ChildAttributes() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setpgid: true} }

@@ -14,20 +14,19 @@ import (
 // clock goes on while the machine is suspended, as the lease does.
 const clock = unix.CLOCK_BOOTTIME
 
-// outliveParent undoes terraform-exec's order to be killed with the worker, which is the main
-// thread's own. It also makes orphaned descendants children of the launcher, so that none gets away.
+// outliveParent undoes terraform-exec's order to be killed with the worker, which is the main thread's own.
 func outliveParent() error {
-	return errors.Join(unix.Prctl(unix.PR_SET_PDEATHSIG, 0, 0, 0, 0), unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0))
+	return errors.Join(unix.Prctl(unix.PR_SET_PDEATHSIG, 0, 0, 0, 0), AdoptOrphans())
 }
 
-func engineAttributes() *syscall.SysProcAttr {
-	return &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
-}
+// AdoptOrphans makes orphaned descendants children of this process, so that none gets away.
+func AdoptOrphans() error { return unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) }
 
-// killDescendants kills generation after generation: as each dies, its children become the launcher's.
+// killDescendants kills generation after generation: as each dies, its children become this process's.
 func killDescendants(int) {
 	for {
-		switch reaped, err := unix.Wait4(-1, nil, unix.WNOHANG, nil); {
+		reaped, err := unix.Wait4(-1, nil, unix.WNOHANG, nil)
+		switch {
 		case errors.Is(err, unix.ECHILD):
 			return
 		case reaped == 0:
@@ -55,4 +54,9 @@ func children() []int {
 		}
 	}
 	return pids
+}
+
+// ChildAttributes are for a child that dies with its parent, and gets a terminal's signals only from that.
+func ChildAttributes() *syscall.SysProcAttr {
+	return &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL}
 }

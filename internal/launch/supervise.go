@@ -2,7 +2,6 @@ package launch
 
 import (
 	"fmt"
-	"io"
 	"os"
 	"os/signal"
 	"slices"
@@ -54,65 +53,59 @@ func supervise(path string) (int, error) {
 		return 0, err
 	}
 	defer lock.Close()
-	return l.launch(path)
+	return l.launch(path, spec.Sandbox)
 }
 
-func (l *launcher) launch(path string) (int, error) {
+func (l *launcher) launch(path string, sandbox *Sandbox) (int, error) {
 	if interrupt, _ := l.due(); interrupt {
-		return 1, write(l.dir, reportFile, Report{Ended: true, Interrupted: true})
+		return 1, overwrite(l.dir, reportFile, Report{Ended: true, Interrupted: true})
 	}
-	if os.Getpid() == syscall.Getpgrp() {
-		l.report.Group = os.Getpid()
-	}
-	if err := write(l.dir, reportFile, l.report); err != nil {
+	l.report.Launcher = os.Getpid()
+	if err := overwrite(l.dir, reportFile, l.report); err != nil {
 		return 0, err
 	}
-	self, err := os.Executable()
-	if err != nil {
-		return 0, err
-	}
-
 	var relays sync.WaitGroup
-	stdout, err := l.relay(&relays, os.Stdout)
+	stdout, err := l.relay(&relays, &lineLimit{to: os.Stdout, limit: maxLine})
 	if err != nil {
 		return 0, err
 	}
-	stderr, err := l.relay(&relays, os.Stderr)
+	stderr, err := l.relay(&relays, &totalLimit{to: os.Stderr, room: maxStderr})
 	if err != nil {
 		return 0, err
 	}
-	nothing, err := os.Open(os.DevNull)
-	if err != nil {
-		return 0, err
-	}
-	// Importing os/exec would put this package's init behind those of some fifty more.
-	engine, err := os.StartProcess(self, append([]string{self}, os.Args[1:]...), &os.ProcAttr{
-		Env: append(os.Environ(), confineVar+"="+path), Files: []*os.File{nothing, stdout, stderr}, Sys: engineAttributes(),
-	})
+	keeper, err := startKeeper(path, sandbox, stdout, stderr)
 	if err != nil {
 		return 0, err
 	}
 	stdout.Close()
 	stderr.Close()
+	refused := guardSockets(keeper.line, sandbox)
 
 	var end *os.ProcessState
-	if l.watch(func() { end, err = engine.Wait() }, engine); err != nil {
+	l.watch(func() { end, err = keeper.Wait() }, keeper)
+	if err != nil {
 		return 0, err
 	}
-	killDescendants(engine.Pid)
-	l.report.Ended, l.report.Killed, l.report.ExitCode = true, !end.Exited(), end.ExitCode()
-	err = write(l.dir, reportFile, l.report)
-	l.watch(relays.Wait, nil)
-	if l.report.Killed {
-		return 1, err
+	killDescendants(keeper.Pid)
+	l.report.Ended = true
+	l.report.ExitCode = end.ExitCode()
+	l.report.Refused = refused()
+	if !end.Exited() || end.ExitCode() == exitKilled {
+		l.report.Killed = true
+		l.report.ExitCode = 1
 	}
+	err = overwrite(l.dir, reportFile, l.report)
+	l.watch(relays.Wait, nil)
 	return l.report.ExitCode, err
 }
 
-// watch runs wait, and meanwhile keeps the deadlines for engine, if there still is one.
-func (l *launcher) watch(wait func(), engine *os.Process) {
+// watch runs wait, and meanwhile keeps the deadlines for the keeper's engine, if there still is one.
+func (l *launcher) watch(wait func(), keeper *keeperProcess) {
 	done := make(chan struct{})
-	go func() { wait(); close(done) }()
+	go func() {
+		wait()
+		close(done)
+	}()
 	for tick := time.Tick(patience); ; {
 		var signalled bool
 		select {
@@ -122,17 +115,17 @@ func (l *launcher) watch(wait func(), engine *os.Process) {
 			signalled = true
 		case <-tick:
 		}
-		// Signalling fails only if the engine has just ended.
-		switch interrupt, kill := l.due(); {
-		case engine == nil && kill:
+		interrupt, kill := l.due()
+		switch {
+		case keeper == nil && kill:
 			return
-		case engine == nil:
+		case keeper == nil:
 		case kill:
 			l.report.Interrupted = true
-			_ = engine.Kill()
+			_ = keeper.Kill() // it may have just ended
 		case (interrupt || signalled) && !l.report.Interrupted:
 			l.report.Interrupted = true
-			_ = engine.Signal(os.Interrupt) // once: at a second, the engine gives up its state
+			keeper.interruptEngine() // once: at a second, the engine gives up its state
 		}
 	}
 }
@@ -140,47 +133,12 @@ func (l *launcher) watch(wait func(), engine *os.Process) {
 // due reports which deadlines have passed. A worker's death counts as the first.
 func (l *launcher) due() (interrupt, kill bool) {
 	if latest, err := read[deadlines](l.dir, deadlinesFile); err == nil {
-		l.deadlines = latest // if the folder is gone, the last ones hold
+		l.deadlines = latest // if the file is gone or torn, the last ones hold
 	}
-	t, orphaned := now(), os.Getppid() != l.worker
-	if orphaned || t >= l.deadlines.Interrupt {
+	t := now()
+	interrupt = os.Getppid() != l.worker || t >= l.deadlines.Interrupt
+	if interrupt {
 		l.desert()
 	}
-	return orphaned || t >= l.deadlines.Interrupt, t >= l.deadlines.Kill
-}
-
-// relay returns a pipe whose content is copied to the worker. An engine that cannot write its output
-// cannot write its state either: a closed pipe kills it and a full one stalls it. So once the engine
-// is to stop, what the worker does not take in good time is dropped.
-func (l *launcher) relay(relays *sync.WaitGroup, worker io.Writer) (*os.File, error) {
-	r, w, err := os.Pipe()
-	if err != nil {
-		return nil, err
-	}
-	chunks := make(chan []byte, 256)
-	relays.Go(func() {
-		for chunk := range chunks {
-			_, _ = worker.Write(chunk) // the worker may be dead
-		}
-	})
-	go func() {
-		defer close(chunks)
-		for buffer := make([]byte, 32<<10); ; {
-			n, err := r.Read(buffer)
-			if err != nil {
-				return
-			}
-			chunk := slices.Clone(buffer[:n])
-			select {
-			case chunks <- chunk:
-				continue
-			default:
-			}
-			select {
-			case chunks <- chunk:
-			case <-l.deserted:
-			}
-		}
-	}()
-	return w, nil
+	return interrupt, t >= l.deadlines.Kill
 }

@@ -14,19 +14,21 @@ type StopReason string
 
 // The reasons for a stop.
 const (
-	StoppedByPerson   StopReason = "person"
-	StoppedWithParent StopReason = "parent"
-	StoppedByNewerRun StopReason = "newer_run" // the run ends as superseded
-	StoppedByFailure  StopReason = "failure"   // of another component
-	StoppedByRestore  StopReason = "restore"
-	StoppedByTimeout  StopReason = "plan_expired"
+	StoppedByPerson      StopReason = "person"
+	StoppedWithParent    StopReason = "parent"
+	StoppedByNewerRun    StopReason = "newer_run" // the run ends as superseded
+	StoppedByFailure     StopReason = "failure"   // of another component
+	StoppedByRestore     StopReason = "restore"
+	StoppedWithWorkspace StopReason = "workspace"
+	StoppedByTimeout     StopReason = "plan_expired"
 )
 
 // The stops that no person asks for.
 var (
-	ForNewerRun = Stop{Reason: StoppedByNewerRun, By: "a newer run"}
-	ForFailure  = Stop{Reason: StoppedByFailure, By: "the failure of another component"}
-	ForRestore  = Stop{Reason: StoppedByRestore, By: "the restore of a backup"}
+	ForNewerRun  = Stop{Reason: StoppedByNewerRun, By: "a newer run"}
+	ForFailure   = Stop{Reason: StoppedByFailure, By: "the failure of another component"}
+	ForRestore   = Stop{Reason: StoppedByRestore, By: "the restore of a backup"}
+	ForWorkspace = Stop{Reason: StoppedWithWorkspace, By: "the deletion of its workspace"}
 )
 
 // IsAsked reports whether there is a stop.

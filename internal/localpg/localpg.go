@@ -21,7 +21,7 @@ import (
 // User is the superuser's name.
 const User = "postgres"
 
-// A Server listens on loopback only, and asks everyone for the password: a sandboxed run can reach it too.
+// A Server listens on loopback only, and asks everyone for the password.
 type Server struct {
 	Dir      string // made if need be
 	Port     int    // chosen by Start if it is 0 or taken

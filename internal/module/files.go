@@ -116,3 +116,24 @@ func isOverride(name string) bool {
 	stem := configName.FindStringSubmatch(name)[1]
 	return stem == "override" || strings.HasSuffix(stem, "_override")
 }
+
+// Configuration returns what is read of a module once it is on disk: the files that an engine parses, and the links to them.
+// It shares no memory with the rest, which can be large.
+func Configuration(files tree.Tree) tree.Tree {
+	kept := tree.Tree{}
+	for name, file := range files {
+		base := path.Base(name)
+		isRead := configName.MatchString(base) || base == ".terraform.lock.hcl" || base == "modules.json"
+		if isRead || file.Mode == tree.Link {
+			kept[name] = tree.File{Mode: file.Mode, Data: bytes.Clone(file.Data)}
+		}
+		if !isRead || file.Mode != tree.Link {
+			continue
+		}
+		target, _ := files.Resolve(name) // a broken link leads to no file
+		if linked, exists := files[target]; exists {
+			kept[target] = tree.File{Mode: linked.Mode, Data: bytes.Clone(linked.Data)}
+		}
+	}
+	return kept
+}

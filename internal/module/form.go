@@ -69,15 +69,11 @@ func (s *Schema) readFormName(field string) (name string, want cty.Type, sensiti
 			return envPrefix + name, cty.String, sensitive, false
 		}
 	}
-	declared := s.InputNames()
-	if found := Match(name, declared); found != "" {
-		name = found
-	} else if i := slices.IndexFunc(s.Inputs, func(in Input) bool { return in.Label != "" && fold(in.Label) == fold(name) }); i >= 0 {
-		name = s.Inputs[i].Name
-	} else {
+	in := s.called(name)
+	if in == nil {
 		return name, cty.DynamicPseudoType, sensitive, literal
 	}
-	return name, s.Input(name).FormType(), sensitive, literal
+	return in.Name, in.FormType(), sensitive, literal
 }
 
 // IsNumber reports whether a form's text for the input is read as a number.

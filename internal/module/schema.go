@@ -31,6 +31,8 @@ type Schema struct {
 
 	// UsesWorkspaceName is set if the module or a child uses terraform.workspace.
 	UsesWorkspaceName bool `json:"uses_workspace_name,omitempty"`
+
+	index *inputIndex
 }
 
 // An Input is a variable of the root module.
@@ -81,23 +83,6 @@ type Output struct {
 // Coordinates reports whether a run of this version takes more than planning and applying its module.
 func (s *Schema) Coordinates() bool {
 	return len(s.Components) > 0 || slices.ContainsFunc(s.Outputs, func(out Output) bool { return out.Value != "" })
-}
-
-// Input returns the input with this name, or nil.
-func (s *Schema) Input(name string) *Input {
-	if i := slices.IndexFunc(s.Inputs, func(in Input) bool { return in.Name == name }); i >= 0 {
-		return &s.Inputs[i]
-	}
-	return nil
-}
-
-// successor returns the input that has this name or was renamed from it, or nil.
-func (s *Schema) successor(name string) *Input {
-	renamed := slices.IndexFunc(s.Inputs, func(in Input) bool { return in.RenamedFrom == name && name != "" })
-	if renamed >= 0 {
-		return &s.Inputs[renamed]
-	}
-	return s.Input(name)
 }
 
 func (s *Schema) output(name string) *Output {

@@ -69,7 +69,7 @@ func (s *Service) Redeliver(ctx context.Context, actor access.Actor, id string) 
 	if err := actor.May(access.Administer); err != nil {
 		return Delivery{}, err
 	}
-	err := s.db.InTx(ctx, func(tx *store.Tx) error {
+	err := s.db.InTxFor(ctx, actor.TenantID, func(tx *store.Tx) error {
 		if _, err := tx.Redeliver(ctx, actor.TenantID, id); store.IsMissing(err) {
 			return errNoDelivery(id)
 		} else if err != nil {

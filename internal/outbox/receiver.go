@@ -38,7 +38,7 @@ func (s *Service) Change(ctx context.Context, actor access.Actor, kind Kind, nam
 	if err := actor.May(access.Administer); err != nil {
 		return r, err
 	}
-	err = s.db.InTx(ctx, func(tx *store.Tx) error {
+	err = s.db.InTxFor(ctx, actor.TenantID, func(tx *store.Tx) error {
 		if err := tx.LockName(ctx, actor.TenantID, "receivers"); err != nil {
 			return err
 		}
@@ -81,7 +81,7 @@ func (s *Service) Delete(ctx context.Context, actor access.Actor, kind Kind, nam
 	if err != nil {
 		return r, err
 	}
-	return r, s.db.InTx(ctx, func(tx *store.Tx) error {
+	return r, s.db.InTxFor(ctx, actor.TenantID, func(tx *store.Tx) error {
 		return cmp.Or(tx.DeleteReceiver(ctx, r.TenantID, r.ID), tenant.Audit(ctx, tx.Queries, actor, action, name, nil))
 	})
 }

@@ -82,7 +82,7 @@ func (s *Service) Delete(ctx context.Context, actor access.Actor, workspace, nam
 }
 
 func (s *Service) change(ctx context.Context, actor access.Actor, action, workspace string, do func(*store.Tx) (db.Policy, error)) (p Policy, err error) {
-	err = s.db.InTx(ctx, func(tx *store.Tx) error {
+	err = s.db.InTxFor(ctx, actor.TenantID, func(tx *store.Tx) error {
 		row, err := do(tx)
 		if err != nil {
 			return err

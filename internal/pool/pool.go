@@ -29,6 +29,9 @@ type Worker struct {
 	Slots  int32
 	Status Status
 
+	Engines []string // each as "tofu 1.11.5"
+	Guards  []string // what its sandbox enforces
+
 	// Set when listed.
 	Busy      int32
 	Runs      []string // of the actor's tenant
@@ -44,7 +47,29 @@ func NewRegister(db *store.Store) *Register { return &Register{db: db} }
 
 // Announce says that a worker lives, and is to be believed for term.
 func (r *Register) Announce(ctx context.Context, w Worker, term time.Duration) error {
-	return r.db.AnnounceWorker(ctx, db.AnnounceWorkerParams{ID: w.ID, Host: w.Host, Pool: w.Pool, Slots: w.Slots, Status: w.Status, Term: term})
+	return r.db.Vital.AnnounceWorker(ctx, db.AnnounceWorkerParams{
+		ID: w.ID, Host: w.Host, Pool: w.Pool, Slots: w.Slots, Status: w.Status, Engines: w.Engines, Guards: w.Guards, Term: term,
+	})
+}
+
+// A Peer is a worker that takes runs.
+type Peer struct {
+	Engines []string
+	IsFree  bool
+}
+
+// Peers returns the other ready workers of a worker's pool.
+func (r *Register) Peers(ctx context.Context, w Worker) (peers []Peer, err error) {
+	rows, err := r.db.ListReadyWorkers(ctx, w.Pool)
+	if err != nil {
+		return nil, fmt.Errorf("list the pool's workers: %w", err)
+	}
+	for _, row := range rows {
+		if row.ID != w.ID {
+			peers = append(peers, Peer{Engines: row.Engines, IsFree: row.IsFree})
+		}
+	}
+	return peers, nil
 }
 
 // Withdraw removes a worker that is about to exit.
@@ -66,7 +91,7 @@ func (r *Register) List(ctx context.Context, actor access.Actor, page store.Page
 		func(row db.ListWorkersRow) (Worker, error) {
 			w := row.Worker
 			return Worker{
-				ID: w.ID, Host: w.Host, Pool: w.Pool, Slots: w.Slots, Status: w.Status,
+				ID: w.ID, Host: w.Host, Pool: w.Pool, Slots: w.Slots, Status: w.Status, Engines: w.Engines, Guards: w.Guards,
 				Busy: row.Busy, Runs: row.Runs, StartedAt: w.StartedAt, SeenAt: w.SeenAt,
 			}, nil
 		})

@@ -132,7 +132,7 @@ func (s *Server) upload(need access.Permission, limit int64, show page) page {
 			return nil, err
 		}
 		s.bePatient(v)
-		v.Body = http.MaxBytesReader(v.w, v.Body, limit)
+		v.Body = edge.Metered(v.Request, v.actor.TenantID, http.MaxBytesReader(v.w, v.Body, limit), limit)
 		if err := v.checkForm(v.ParseMultipartForm(limit)); err != nil {
 			return nil, err
 		}

@@ -52,13 +52,16 @@ func (s *Server) Routes() chi.Router {
 	r.Get("/sign-in", open(s.signInPage))
 	r.Post("/sign-in", open(act(s.signIn, s.signInPage)))
 	r.Post("/sign-in/oidc", open(act(s.beginCodeFlow, s.signInPage)))
-	r.Get("/sign-in/callback", open(act(s.finishCodeFlow, s.signInPage)))
+	r.Get(tenant.CallbackPath, open(act(s.finishCodeFlow, s.signInPage)))
+	r.Get(tenant.CallbackPath+"/{tenant}", open(act(s.finishCodeFlow, s.signInPage)))
 	r.Get("/sign-in/link", open(s.followLink))
 	r.Post("/sign-in/link", open(act(s.redeemLink, s.signInPage)))
 	r.Post("/sign-out", open(act(s.signOut, s.signInPage)))
 
 	get := func(pattern string, show page) { r.Get(pattern, s.private(show)) }
 	post := func(pattern string, do action, again page) { r.Post(pattern, s.private(act(do, again))) }
+	get("/login", s.loginPage)
+	r.Post("/login", s.private(s.confirmLogin))
 	get("/", s.catalogPage)
 	get("/catalog/{item}", s.itemPage)
 	get("/catalog/{item}/versions/{version}", s.itemPage)

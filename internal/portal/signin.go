@@ -48,12 +48,13 @@ func (s *Server) redeemLink(v *visit) (string, error) {
 	return s.begin(v, secret, "/", err)
 }
 
-func (s *Server) callback() string { return s.PublicURL + "/sign-in/callback" }
-
 func (s *Server) beginCodeFlow(v *visit) (string, error) {
-	flow, provider, err := s.Tenants.BeginCodeFlow(v.Context(), v.text("tenant"), s.callback())
+	flow, provider, err := s.Tenants.BeginCodeFlow(v.Context(), v.text("tenant"), s.PublicURL)
 	if err == nil {
-		kept := url.Values{"tenant": {flow.Tenant}, "state": {flow.State}, "nonce": {flow.Nonce}, "verifier": {flow.Verifier}, "next": {safeNext(v.text("next"))}}
+		kept := url.Values{
+			"tenant": {flow.Tenant}, "issuer": {flow.Issuer}, "state": {flow.State}, "nonce": {flow.Nonce}, "verifier": {flow.Verifier},
+			"next": {safeNext(v.text("next"))},
+		}
 		s.setCookie(v, flowCookie, kept.Encode(), 10*time.Minute)
 		s.setCookie(v, tenantCookie, url.QueryEscape(flow.Tenant), 365*24*time.Hour)
 	}
@@ -69,8 +70,11 @@ func (s *Server) finishCodeFlow(v *visit) (string, error) {
 	if v.text("code") == "" {
 		return "", fault.New(fault.Unauthenticated, "The provider did not sign you in. Try again, or ask its admin for access.")
 	}
-	flow := tenant.CodeFlow{Tenant: kept.Get("tenant"), State: kept.Get("state"), Nonce: kept.Get("nonce"), Verifier: kept.Get("verifier")}
-	secret, err := s.Tenants.FinishCodeFlow(v.Context(), flow, s.callback(), v.text("state"), v.text("code"))
+	flow := tenant.CodeFlow{
+		Tenant: kept.Get("tenant"), Issuer: kept.Get("issuer"), State: kept.Get("state"), Nonce: kept.Get("nonce"), Verifier: kept.Get("verifier"),
+	}
+	answer := tenant.Callback{Path: v.URL.Path, Issuer: v.text("iss"), State: v.text("state"), Code: v.text("code")}
+	secret, err := s.Tenants.FinishCodeFlow(v.Context(), flow, s.PublicURL, answer)
 	return s.begin(v, secret, kept.Get("next"), err)
 }
 

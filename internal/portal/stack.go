@@ -108,11 +108,7 @@ func (s *Server) downloadState(v *visit) (view, error) {
 }
 
 func (s *Server) downloadExport(v *visit) (view, error) {
-	files, err := s.Stacks.Export(v.Context(), v.actor, v.param("id"))
-	if err != nil {
-		return nil, err
-	}
-	archive, err := files.TarGz()
+	archive, err := s.Stacks.Export(v.Context(), v.actor, v.param("id"))
 	if err != nil {
 		return nil, err
 	}

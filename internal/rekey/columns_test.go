@@ -13,7 +13,7 @@ func TestMain(m *testing.M) { os.Exit(testenv.Main(m.Run)) }
 
 // A column that rotation passed over would be lost with the old key.
 func TestEveryBinaryColumnIsRotatedByItsPrimaryKey(t *testing.T) {
-	want := []string{"tokens.hash by id", "sessions.hash by hash"} // not sealed
+	want := []string{"tokens.hash by id", "sessions.hash by hash", "logins.hash by hash"} // not sealed
 	for _, c := range columns {
 		want = append(want, c.table+"."+c.name+" by "+strings.Join(c.key, ","))
 	}

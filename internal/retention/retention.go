@@ -14,7 +14,7 @@ import (
 )
 
 // Periods say how long each thing is kept. 0 is for ever.
-type Periods struct{ Logs, Plans, Events, States time.Duration }
+type Periods struct{ Logs, Plans, Runs, Events, States time.Duration }
 
 // Run prunes now, every hour, and when a tenant is deleted, until ctx ends.
 func (p Periods) Run(ctx context.Context, db *store.Store, log *slog.Logger) {
@@ -51,7 +51,7 @@ func (p Periods) prune(ctx context.Context, db *store.Store) error {
 	return errors.Join(errs...)
 }
 
-// pruneTenant takes logs before plans, since a plan stays as long as its log.
+// pruneTenant takes logs before plans, since a plan stays as long as its log, and a run as long as either.
 func (p Periods) pruneTenant(ctx context.Context, db *store.Store, id string) error {
 	return errors.Join(
 		walk(p.Logs, func(after string, cutoff time.Time) (string, error) {
@@ -59,6 +59,9 @@ func (p Periods) pruneTenant(ctx context.Context, db *store.Store, id string) er
 		}),
 		walk(p.Plans, func(after string, cutoff time.Time) (string, error) {
 			return db.PrunePlans(ctx, id, after, store.IDAt("run", cutoff), cutoff)
+		}),
+		walk(p.Runs, func(after string, cutoff time.Time) (string, error) {
+			return db.PruneRuns(ctx, id, after, store.IDAt("run", cutoff), cutoff)
 		}),
 		walk(p.States, func(after string, cutoff time.Time) (string, error) { return db.PruneStates(ctx, id, after, cutoff) }),
 		drain(p.Events, func(cutoff time.Time) (int64, error) { return db.PruneEvents(ctx, cutoff, id) }),

@@ -81,7 +81,7 @@ func (s *Service) Create(ctx context.Context, actor access.Actor, item, version,
 		return Rollout{}, err
 	}
 	row.Version = to.Name
-	err = s.db.InTx(ctx, func(tx *store.Tx) error {
+	err = s.db.InTxFor(ctx, actor.TenantID, func(tx *store.Tx) error {
 		created, err := tx.CreateRollout(ctx, row)
 		if err == nil {
 			err = tx.FillRollout(ctx, actor.TenantID, row.ID)
@@ -119,7 +119,7 @@ func (s *Service) Stop(ctx context.Context, actor access.Actor, id string) (Roll
 }
 
 func (s *Service) change(ctx context.Context, actor access.Actor, id, action string, do func(*store.Tx, db.Rollout) error) (Rollout, error) {
-	err := s.db.InTx(ctx, func(tx *store.Tx) error {
+	err := s.db.InTxFor(ctx, actor.TenantID, func(tx *store.Tx) error {
 		r, err := tx.LockRollout(ctx, actor.TenantID, id)
 		if err := check(actor, access.Administer, r, id, err); err != nil {
 			return err

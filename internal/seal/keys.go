@@ -2,6 +2,7 @@
 package seal
 
 import (
+	"bufio"
 	"bytes"
 	"crypto/aes"
 	"crypto/cipher"
@@ -9,11 +10,14 @@ import (
 	"crypto/rand"
 	"crypto/sha256"
 	"encoding/base64"
+	"encoding/binary"
 	"encoding/hex"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/klauspost/compress/s2"
@@ -85,6 +89,43 @@ func (k *Keys) Seal(at Place, plain []byte) []byte {
 	aead := first.cipher(at)
 	sealed := append(make([]byte, 0, headerSize+s2.MaxEncodedLen(len(plain))+aead.Overhead()), first.header...)
 	return aead.Seal(sealed, nil, s2.Encode(sealed[headerSize:cap(sealed)], plain), first.header) // in place, since it may be a large state
+}
+
+// SealStream is Seal for what write writes, which is never all in memory before it is compressed.
+func (k *Keys) SealStream(at Place, write func(io.Writer) error) ([]byte, error) {
+	var blocks blockWriter
+	buffered := bufio.NewWriterSize(&blocks, blockSize)
+	if err := write(buffered); err != nil {
+		return nil, err
+	}
+	_ = buffered.Flush() // a blockWriter never fails
+
+	first := k.keys[0]
+	aead := first.cipher(at)
+	sealed := append(make([]byte, 0, headerSize+binary.MaxVarintLen64+blocks.size+aead.Overhead()), first.header...)
+	block, err := s2.ConcatBlocks(sealed[headerSize:], blocks.list...)
+	if err != nil {
+		return nil, fmt.Errorf("seal %s: %w", at, err)
+	}
+	return aead.Seal(sealed, nil, block, first.header), nil
+}
+
+const blockSize = 256 << 10
+
+// A blockWriter compresses what it is given into S2 blocks.
+type blockWriter struct {
+	list    [][]byte
+	size    int
+	scratch []byte
+}
+
+func (w *blockWriter) Write(p []byte) (int, error) {
+	for chunk := range slices.Chunk(p, 16*blockSize) {
+		w.scratch = s2.Encode(w.scratch[:cap(w.scratch)], chunk)
+		w.list = append(w.list, bytes.Clone(w.scratch))
+		w.size += len(w.scratch)
+	}
+	return len(p), nil
 }
 
 // Open reverses Seal.

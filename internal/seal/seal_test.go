@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"io"
+	"math/rand/v2"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -84,4 +86,24 @@ func TestOnlyTheKeysOfAnAddressAreMasked(t *testing.T) {
 func TestSparedTextDoesNotShieldALongerSecret(t *testing.T) {
 	mask := NewMaskSparing([]string{"shop-db"}, []string{"shop", "shop-db-password"})
 	testenv.Equal(t, "text", mask.Apply("shop-db shop shop-db-password"), "shop-db "+Hidden+" "+Hidden)
+}
+
+func TestStreamOpensAsOneValue(t *testing.T) {
+	keys, err := ParseKeys(NewKey())
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, size := range []int{0, 1, blockSize, 20*blockSize + 1} {
+		plain := make([]byte, size)
+		_, _ = rand.NewChaCha8([32]byte{}).Read(plain[size/2:])
+		sealed, err := keys.SealStream("a", func(w io.Writer) error {
+			_, first := w.Write(plain[:size/20])
+			_, second := w.Write(plain[size/20:])
+			return errors.Join(first, second)
+		})
+		opened, openErr := keys.Open("a", sealed)
+		if err != nil || openErr != nil || !bytes.Equal(opened, plain) {
+			t.Errorf("%d bytes open as %d: %v, %v", size, len(opened), err, openErr)
+		}
+	}
 }

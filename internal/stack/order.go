@@ -67,21 +67,44 @@ func (s *Service) Order(ctx context.Context, actor access.Actor, o Order, key st
 	}
 }
 
-// Create records a checked order within the caller's transaction.
-func (s *Service) Create(ctx context.Context, outer *store.Tx, actor access.Actor, c CheckedOrder) (stackID, runID string, err error) {
-	run, err := create(ctx, s.db.Join(outer, actor), c)
-	if err != nil {
-		return "", "", err
-	}
-	return run.StackID, run.ID, nil
-}
-
-// IsNameTaken reports whether Create has failed because a live stack has the order's name.
+// IsNameTaken reports whether an order has failed because a live stack has the order's name.
 func IsNameTaken(err error) bool { return store.Violates(err, "live_stack_name_is_unique") }
 
 func create(ctx context.Context, tx *stacktx.Tx, c CheckedOrder) (*lifecycle.Run, error) {
-	if err := admitOrder(ctx, tx, c); err != nil {
+	quotas, err := admitOrder(ctx, tx, c)
+	if err != nil {
 		return nil, err
+	}
+	run, err := startStack(ctx, tx, c)
+	if err != nil {
+		return nil, err
+	}
+	return run, settleQuotas(ctx, tx, quotas)
+}
+
+// admitOrder makes the checks that hold only under the workspace's lock, and returns the quotas that the order counts against.
+func admitOrder(ctx context.Context, tx *stacktx.Tx, c CheckedOrder) ([]quota, error) {
+	w, owningTenant, err := tx.HoldWorkspace(ctx, c.workspace.ID)
+	if err != nil {
+		return nil, err
+	}
+	if c.stack.Preview {
+		return nil, nil
+	}
+	if err := w.CheckNotFrozen(); err != nil {
+		return nil, err
+	}
+	if c.stack.IsComponent() {
+		return nil, nil
+	}
+	return quotasOf(owningTenant, c.workspace, c.stack.Owner), nil
+}
+
+func startStack(ctx context.Context, tx *stacktx.Tx, c CheckedOrder) (*lifecycle.Run, error) {
+	if c.adopted != nil {
+		if err := checkNotAdopted(ctx, tx, c.adopted); err != nil {
+			return nil, err
+		}
 	}
 	if c.lifetime > 0 {
 		now := time.Now()
@@ -95,27 +118,4 @@ func create(ctx context.Context, tx *stacktx.Tx, c CheckedOrder) (*lifecycle.Run
 		return run, nil
 	}
 	return run, adopt(ctx, tx, c, run)
-}
-
-// admitOrder makes the checks that hold only under locks.
-func admitOrder(ctx context.Context, tx *stacktx.Tx, c CheckedOrder) error {
-	w, owningTenant, err := tx.HoldWorkspace(ctx, c.workspace.ID)
-	if err != nil {
-		return err
-	}
-	makesStack := !c.stack.Preview
-	if makesStack {
-		if err := w.CheckNotFrozen(); err != nil {
-			return err
-		}
-	}
-	if makesStack && !c.stack.IsComponent() {
-		if err := checkQuotas(ctx, tx, owningTenant, c.workspace, c.stack.Owner); err != nil {
-			return err
-		}
-	}
-	if c.adopted == nil {
-		return nil
-	}
-	return checkNotAdopted(ctx, tx, c.adopted)
 }

@@ -7,12 +7,14 @@ import (
 	"time"
 
 	"github.com/stackyard/stackyard/internal/access"
+	"github.com/stackyard/stackyard/internal/budget"
+	"github.com/stackyard/stackyard/internal/lifecycle"
 	"github.com/stackyard/stackyard/internal/store"
 	"github.com/stackyard/stackyard/internal/store/db"
 	"github.com/stackyard/stackyard/internal/tenant"
 )
 
-// State returns a stack's state file: the version with this number, or for 0 the current one.
+// State returns a stack's state file: the version with this number, or for 0 the current one. Its memory counts as in use until ctx ends.
 func (s *Service) State(ctx context.Context, actor access.Actor, stackID string, number int32) ([]byte, error) {
 	stack, err := s.db.PermittedStack(ctx, actor, access.ReadState, stackID)
 	if err != nil {
@@ -20,6 +22,9 @@ func (s *Service) State(ctx context.Context, actor access.Actor, stackID string,
 	}
 	if number == 0 {
 		number = stack.StateNumber
+	}
+	if err := s.makeRoomToSend(ctx, stack, number); err != nil {
+		return nil, err
 	}
 	snapshot, err := s.db.State(ctx, stack, number)
 	if err != nil {
@@ -30,6 +35,14 @@ func (s *Service) State(ctx context.Context, actor access.Actor, stackID string,
 		return nil, err
 	}
 	return snapshot.File(), nil
+}
+
+func (s *Service) makeRoomToSend(ctx context.Context, stack *lifecycle.Stack, stateNumber int32) error {
+	size, err := s.db.Queries.GetStateSize(ctx, stack.TenantID, stack.ID, stateNumber)
+	if err != nil {
+		return fmt.Errorf("read the state's size: %w", err)
+	}
+	return budget.Transit.Until(ctx, stack.TenantID, size)
 }
 
 // A StateVersion describes one stored state.

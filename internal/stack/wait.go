@@ -4,7 +4,9 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
+	"github.com/stackyard/stackyard/internal/engine"
 	"github.com/stackyard/stackyard/internal/lifecycle"
 	"github.com/stackyard/stackyard/internal/pool"
 	"github.com/stackyard/stackyard/internal/store/db"
@@ -19,7 +21,7 @@ func (s *Service) explainRun(ctx context.Context, run *lifecycle.Run) (Run, erro
 	if run.Status != lifecycle.Queued {
 		return shown, nil
 	}
-	facts, err := s.db.Queries.ExplainWait(ctx, run.StackID, run.TenantID, run.WorkspaceID)
+	facts, err := s.db.Queries.ExplainWait(ctx, run.StackID, run.Version, run.TenantID, run.WorkspaceID)
 	if err != nil {
 		return Run{}, fmt.Errorf("explain the wait: %w", err)
 	}
@@ -44,6 +46,9 @@ func waitingReason(run *lifecycle.Run, w db.ExplainWaitRow) string {
 		return fmt.Sprintf("The workspace %q is at its limit of concurrent runs, %d.", w.Workspace, w.WorkspaceLimit)
 	case w.TenantFull:
 		return fmt.Sprintf("The tenant is at its limit of concurrent runs, %d.", w.TenantLimit)
+	case len(w.Engines) > 0 && !engine.Needs(w.Needs).AreMetBy(w.Engines):
+		return fmt.Sprintf("It waits for a worker with %s. Those of the pool %q have only %s.",
+			engine.Needs(w.Needs).InWords(), w.Pool, strings.Join(w.Engines, ", "))
 	case hasWorker(pool.Ready):
 		return fmt.Sprintf("It is in line for a worker of the pool %q.", w.Pool)
 	case hasWorker(pool.LowDisk):

@@ -71,6 +71,7 @@ func (v *Vault) Add(ctx context.Context, q *db.Queries, stack *lifecycle.Stack, 
 		err = q.CreateState(ctx, db.CreateStateParams{
 			TenantID: stack.TenantID, StackID: stack.ID, Number: number, RunID: run.ID, Serial: s.Serial(), Late: run.FinishedAt != nil,
 			File:    v.keys.Seal(versionAt("file", stack, number), s.File()),
+			Size:    int64(len(s.File())),
 			Outputs: v.keys.SealJSON(versionAt("outputs", stack, number), outputs),
 		})
 	}

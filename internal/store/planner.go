@@ -47,6 +47,7 @@ var plannedAfresh = map[string]bool{
 	"ListWorkspaces":         true,
 	"NextRun":                true,
 	"PruneLogs":              true,
+	"PruneRuns":              true,
 	"PrunePlans":             true,
 	"RunsFreedByLimit":       true,
 	"TakeDeliveries":         true,

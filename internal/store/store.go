@@ -18,6 +18,7 @@ import (
 	"github.com/riverqueue/river"
 	"github.com/riverqueue/river/riverdriver/riverpgxv5"
 
+	"github.com/stackyard/stackyard/internal/budget"
 	"github.com/stackyard/stackyard/internal/store/db"
 )
 
@@ -26,8 +27,14 @@ type Store struct {
 	*db.Queries
 	Pool *pgxpool.Pool
 
+	// Vital has connections of its own, for the quick queries by which workers keep their leases.
+	Vital     *db.Queries
+	vitalPool *pgxpool.Pool
+
 	jobs     *river.Client[pgx.Tx]
 	watchers watchers
+	links    links
+	shares   *budget.Budget // of the pool, among tenants' transactions
 }
 
 // Open connects to Postgres. The pool has conns connections unless the URL sets pool_max_conns.
@@ -42,23 +49,56 @@ func Open(ctx context.Context, url, processName string, conns int32, log *slog.L
 	}
 	config.ConnConfig.RuntimeParams["application_name"] = processName
 
-	pool, err := pgxpool.NewWithConfig(ctx, config)
-	if err != nil {
+	// A third of the pool is always left to the other tenants, and to the service itself.
+	s := &Store{shares: budget.New(int64(config.MaxConns), max(1, int64(config.MaxConns)*2/3), 0)}
+	s.links.attach(config)
+	if err := s.open(ctx, config, log); err != nil {
+		s.Close()
 		return nil, fmt.Errorf("connect to the database: %w", err)
 	}
-	jobs, err := river.NewClient(riverpgxv5.New(pool), &river.Config{FetchCooldown: FetchCooldown, Logger: log})
-	if err == nil {
-		err = pool.Ping(ctx)
-	}
+	return s, nil
+}
+
+func (s *Store) open(ctx context.Context, config *pgxpool.Config, log *slog.Logger) (err error) {
+	s.Pool, err = pgxpool.NewWithConfig(ctx, config)
 	if err != nil {
-		pool.Close()
-		return nil, fmt.Errorf("connect to the database: %w", err)
+		return err
 	}
-	return &Store{Queries: db.New(planner{pool}), Pool: pool, jobs: jobs}, nil
+	s.Queries = db.New(planner{s.Pool})
+
+	vital := config.Copy()
+	vital.MinConns = 0
+	vital.MinIdleConns = 0
+	vital.MaxConns = 2
+	s.vitalPool, err = pgxpool.NewWithConfig(ctx, vital)
+	if err != nil {
+		return err
+	}
+	s.Vital = db.New(planner{s.vitalPool})
+
+	s.jobs, err = river.NewClient(riverpgxv5.New(s.Pool), &river.Config{FetchCooldown: FetchCooldown, Logger: log})
+	if err != nil {
+		return err
+	}
+	err = s.Pool.Ping(ctx)
+	if errors.Is(err, pgconn.ErrReadOnlyConnection) {
+		s.links.hasNoWriter.Store(true)
+		return s.Pool.Ping(ctx)
+	}
+	return err
 }
 
 // Close waits for the connections in use, and closes all.
-func (s *Store) Close() { s.Pool.Close() }
+func (s *Store) Close() {
+	for _, pool := range []*pgxpool.Pool{s.Pool, s.vitalPool} {
+		if pool != nil {
+			pool.Close()
+		}
+	}
+}
+
+// Connections returns the size of the pool.
+func (s *Store) Connections() int64 { return int64(s.Pool.Config().MaxConns) }
 
 // A Tx is an open transaction.
 type Tx struct {
@@ -73,9 +113,25 @@ type Tx struct {
 func (s *Store) InTx(ctx context.Context, do func(tx *Tx) error) error {
 	// What is read after a lock must be current, whatever the database's default. A process that freezes must not keep its locks.
 	options := pgx.TxOptions{BeginQuery: "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = '10s'"}
-	return pgx.BeginTxFunc(ctx, s.Pool, options, func(tx pgx.Tx) error {
+	err := pgx.BeginTxFunc(ctx, s.Pool, options, func(tx pgx.Tx) error {
 		return do(&Tx{Queries: db.New(planner{tx}), tx: tx, jobs: s.jobs})
 	})
+	failure, isFromPostgres := errors.AsType[*pgconn.PgError](err)
+	if isFromPostgres && failure.Code == pgerrcode.ReadOnlySQLTransaction && !s.links.hasNoWriter.Load() {
+		s.Pool.Reset() // a proxy may hide from links that the server has changed
+		s.vitalPool.Reset()
+	}
+	return err
+}
+
+// InTxFor is InTx for what a tenant asks. A transaction may wait long for a lock, so a tenant's have only a share of the pool.
+func (s *Store) InTxFor(ctx context.Context, tenantID string, do func(tx *Tx) error) error {
+	share := s.shares.For(tenantID)
+	defer share.Release()
+	if err := share.Need(ctx, 1); err != nil {
+		return err
+	}
+	return s.InTx(ctx, do)
 }
 
 // IsMissing reports whether a query for one row found none. Text that Postgres cannot hold, such as a NUL, names no row either.

@@ -3,7 +3,6 @@ package store
 import (
 	"context"
 	"sync"
-	"time"
 )
 
 const watchChannel = "stackyard_watch"
@@ -20,35 +19,6 @@ func (s *Store) Watch(ctx context.Context, subject string) <-chan struct{} {
 	s.watchers.add(subject, signal)
 	context.AfterFunc(ctx, func() { s.watchers.remove(subject, signal) })
 	return signal
-}
-
-// Listen passes announcements to this process's watchers until ctx ends.
-func (s *Store) Listen(ctx context.Context) {
-	for ctx.Err() == nil {
-		_ = s.listenOnce(ctx) // watchers poll meanwhile, and report an outage themselves
-		select {
-		case <-ctx.Done():
-		case <-time.After(time.Second):
-		}
-	}
-}
-
-func (s *Store) listenOnce(ctx context.Context) error {
-	conn, err := s.connect(ctx)
-	if err != nil {
-		return err
-	}
-	defer conn.Close(ctx)
-	if _, err := conn.Exec(ctx, "LISTEN "+watchChannel); err != nil {
-		return err
-	}
-	for {
-		notification, err := conn.WaitForNotification(ctx)
-		if err != nil {
-			return err
-		}
-		s.watchers.signal(notification.Payload)
-	}
 }
 
 type watchers struct {

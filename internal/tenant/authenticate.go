@@ -2,6 +2,7 @@ package tenant
 
 import (
 	"context"
+	"crypto/rand"
 	"crypto/subtle"
 	"encoding/json"
 	"fmt"
@@ -15,7 +16,15 @@ import (
 
 // IsIssued reports whether a token has the form of those that Stackyard issues, which cannot be guessed.
 func IsIssued(token string) bool {
+	return isTenantToken(token) || isLoginToken(token)
+}
+
+func isTenantToken(token string) bool {
 	return strings.HasPrefix(token, tokenPrefix) && len(token) == len(NewToken())
+}
+
+func isLoginToken(token string) bool {
+	return strings.HasPrefix(token, loginPrefix) && len(token) == len(loginPrefix+rand.Text())
 }
 
 // Authenticate returns the actor that a token stands for. An OIDC token needs its tenant's name,
@@ -27,8 +36,10 @@ func (d *Directory) Authenticate(ctx context.Context, token, tenantName string) 
 		return access.Actor{}, fault.New(fault.Unauthenticated, "Send a token, as `Authorization: Bearer TOKEN`.")
 	case subtle.ConstantTimeCompare(sum, d.operatorHash) == 1:
 		return access.Actor{Name: "operator", Grants: []access.Grant{{Role: access.Operator}}}, nil
-	case strings.Count(token, ".") == 2:
-		return d.authenticateUser(ctx, token, tenantName)
+	case IsOIDCToken(token):
+		return d.AuthenticateUser(ctx, token, tenantName)
+	case isLoginToken(token):
+		return d.authenticateLogin(ctx, token)
 	}
 	found, err := d.db.FindToken(ctx, sum)
 	row := found.Token

@@ -52,7 +52,7 @@ func (d *Directory) Grant(ctx context.Context, actor access.Actor, subject strin
 	if err := faults.Err(); err != nil {
 		return g, err
 	}
-	err = d.db.InTx(ctx, func(tx *store.Tx) (err error) {
+	err = d.db.InTxFor(ctx, actor.TenantID, func(tx *store.Tx) (err error) {
 		if kind == "token" { // or the role would wait for whoever next gets that name
 			if exists, err := tx.HasToken(ctx, actor.TenantID, name); err != nil {
 				return fmt.Errorf("find token: %w", err)
@@ -149,7 +149,7 @@ func (d *Directory) ListGrants(ctx context.Context, actor access.Actor, page sto
 
 // keepingAnAdmin makes a change unless it locks the tenant out.
 func (d *Directory) keepingAnAdmin(ctx context.Context, actor access.Actor, change func(tx *store.Tx) error) error {
-	return d.db.InTx(ctx, func(tx *store.Tx) error {
+	return d.db.InTxFor(ctx, actor.TenantID, func(tx *store.Tx) error {
 		if err := tx.LockTenant(ctx, actor.TenantID); err != nil {
 			return err
 		}

@@ -27,7 +27,7 @@ type Session struct {
 
 // SignIn trades one of a tenant's tokens for a session's secret. It tries no token that could be guessed, so it needs no throttle.
 func (d *Directory) SignIn(ctx context.Context, token string) (string, error) {
-	if !IsIssued(token) {
+	if !isTenantToken(token) {
 		return "", fault.New(fault.Unauthenticated, "That is not one of a tenant's tokens. They begin with %s; check that it was copied whole.", tokenPrefix)
 	}
 	actor, err := d.Authenticate(ctx, token, "")
@@ -46,19 +46,38 @@ func (d *Directory) startSession(ctx context.Context, actor access.Actor, link b
 	if actor.TenantID == "" {
 		return "", actor.May(access.View)
 	}
-	secret, term, action := rand.Text(), SessionTerm, "session.start"
+	secret := rand.Text()
+	action := "session.start"
 	if link {
-		term, action = LinkTerm, "session.link"
+		action = "session.link"
 	}
-	return secret, d.db.InTx(ctx, func(tx *store.Tx) error {
-		err := tx.CreateSession(ctx, db.CreateSessionParams{
-			Hash: hash(secret), TenantID: actor.TenantID, Subject: actor.Name, Groups: actor.Groups, TokenID: actor.TokenID, Link: link, ExpiresAt: time.Now().Add(term),
-		})
-		if err != nil {
-			return fmt.Errorf("start a session: %w", err)
+	return secret, d.db.InTxFor(ctx, actor.TenantID, func(tx *store.Tx) error {
+		if err := createSession(ctx, tx, actor, hash(secret), link); err != nil {
+			return err
 		}
 		return Audit(ctx, tx.Queries, actor, action, actor.Name, nil)
 	})
+}
+
+func createSession(ctx context.Context, tx *store.Tx, actor access.Actor, sum []byte, link bool) error {
+	term := SessionTerm
+	if link {
+		term = LinkTerm
+	}
+	err := tx.CreateSession(ctx, db.CreateSessionParams{
+		Hash:      sum,
+		TenantID:  actor.TenantID,
+		Subject:   actor.Name,
+		Groups:    actor.Groups,
+		TokenID:   actor.TokenID,
+		Link:      link,
+		ExpiresAt: time.Now().Add(term),
+		EndsAt:    actor.SignedInUntil,
+	})
+	if err != nil {
+		return fmt.Errorf("start a session: %w", err)
+	}
+	return nil
 }
 
 // Redeem trades a link's code for a session's secret.
@@ -82,7 +101,8 @@ func (d *Directory) Resume(ctx context.Context, secret string) (Session, error) 
 	if err != nil {
 		return Session{}, fmt.Errorf("find the session: %w", err)
 	}
-	actor, err := d.withGrants(ctx, access.Actor{TenantID: row.Session.TenantID, Name: row.Session.Subject, Groups: row.Session.Groups})
+	s := row.Session
+	actor, err := d.withGrants(ctx, access.Actor{TenantID: s.TenantID, Name: s.Subject, Groups: s.Groups, TokenID: s.TokenID, SignedInUntil: s.EndsAt})
 	return Session{Actor: actor, Tenant: row.Tenant}, err
 }
 

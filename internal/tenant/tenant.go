@@ -4,9 +4,7 @@ package tenant
 import (
 	"context"
 	"fmt"
-	"net/http"
 	"strconv"
-	"sync"
 	"time"
 
 	"github.com/stackyard/stackyard/internal/access"
@@ -22,13 +20,12 @@ type Directory struct {
 	db           *store.Store
 	keys         *seal.Keys
 	operatorHash []byte
-	outside      *http.Client // for addresses that tenants supply
-	issuers      sync.Map     // of *oidc.Provider, by URL
+	issuers      issuers
 }
 
 // NewDirectory returns a Directory. With no operator token, nobody can manage tenants.
 func NewDirectory(db *store.Store, keys *seal.Keys, operatorToken string, guard egress.Guard) *Directory {
-	d := &Directory{db: db, keys: keys, outside: guard.Client(10*time.Second, 1<<20)}
+	d := &Directory{db: db, keys: keys, issuers: issuers{client: guard.Client(10*time.Second, 1<<20)}}
 	if operatorToken != "" {
 		d.operatorHash = hash(operatorToken)
 	}

@@ -65,7 +65,7 @@ func (d *Directory) CreateToken(ctx context.Context, actor access.Actor, r Token
 	if err := faults.Err(); err != nil {
 		return token, err
 	}
-	err = d.db.InTx(ctx, func(tx *store.Tx) (err error) {
+	err = d.db.InTxFor(ctx, actor.TenantID, func(tx *store.Tx) (err error) {
 		token, err = issue(ctx, tx, actor, r, scopes)
 		return err
 	})

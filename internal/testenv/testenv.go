@@ -31,13 +31,18 @@ func Main(run func() int) int {
 		return 1
 	}
 	defer os.RemoveAll(dir)
-	Postgres = &localpg.Server{Dir: dir, Password: rand.Text(), Settings: []string{"fsync=off", "max_connections=400"}}
+	Postgres = NewServer(dir)
 	if err := Postgres.Start(context.Background()); err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		return 1
 	}
 	defer Postgres.Stop()
 	return run()
+}
+
+// NewServer returns a Postgres for many tests at once, which is not started yet.
+func NewServer(dir string) *localpg.Server {
+	return &localpg.Server{Dir: dir, Password: rand.Text(), Settings: []string{"fsync=off", "max_connections=400"}}
 }
 
 // NewDatabase makes an empty database, and returns its URL.

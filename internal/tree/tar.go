@@ -7,12 +7,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 )
 
-// Tar returns the tree in the form in which it is stored.
-func (t Tree) Tar() ([]byte, error) {
-	var archive bytes.Buffer
-	w := tar.NewWriter(&archive)
+// WriteTar writes the tree in the form in which it is stored.
+func (t Tree) WriteTar(archive io.Writer) error {
+	w := tar.NewWriter(archive)
 	for _, name := range t.Paths() {
 		file := t[name]
 		header := tar.Header{Name: name, Mode: int64(file.Mode.Perm()), Format: tar.FormatGNU}
@@ -25,33 +25,31 @@ func (t Tree) Tar() ([]byte, error) {
 			header.Size = int64(len(file.Data))
 		}
 		if err := w.WriteHeader(&header); err != nil {
-			return nil, fmt.Errorf("pack %q: %w", name, err)
+			return fmt.Errorf("pack %q: %w", name, err)
 		}
 		if _, err := w.Write(file.Data[:header.Size]); err != nil {
-			return nil, fmt.Errorf("pack %q: %w", name, err)
+			return fmt.Errorf("pack %q: %w", name, err)
 		}
 	}
-	err := w.Close()
-	return archive.Bytes(), err
+	return w.Close()
 }
 
 // TarGz returns the tree for a person to unpack.
 func (t Tree) TarGz() ([]byte, error) {
-	archive, err := t.Tar()
-	if err != nil {
-		return nil, err
-	}
 	var zipped bytes.Buffer
 	w := gzip.NewWriter(&zipped)
-	_, err = w.Write(archive)
-	err = errors.Join(err, w.Close())
+	if err := t.WriteTar(w); err != nil {
+		return nil, err
+	}
+	err := w.Close()
 	return zipped.Bytes(), err
 }
 
-// FromTar reverses Tar.
+// FromTar reverses WriteTar. The files' content stays where it is in the archive.
 func FromTar(archive []byte) (Tree, error) {
 	t := Tree{}
-	r := tar.NewReader(bytes.NewReader(archive))
+	rest := bytes.NewReader(archive)
+	r := tar.NewReader(rest)
 	for {
 		header, err := r.Next()
 		if errors.Is(err, io.EOF) {
@@ -62,10 +60,10 @@ func FromTar(archive []byte) (Tree, error) {
 		}
 		file := File{Mode: header.FileInfo().Mode(), Data: []byte(header.Linkname)}
 		if file.Mode.IsRegular() {
-			file.Data = make([]byte, header.Size)
-			if _, err := io.ReadFull(r, file.Data); err != nil {
-				return nil, fmt.Errorf("unpack %q: %w", header.Name, err)
+			if header.Size > int64(rest.Len()) {
+				return nil, fmt.Errorf("unpack %q: %w", header.Name, io.ErrUnexpectedEOF)
 			}
+			file.Data = slices.Clip(archive[len(archive)-rest.Len():][:header.Size])
 		}
 		t[header.Name] = file
 	}

@@ -41,6 +41,14 @@ type Tree map[string]File
 // Paths returns every path, sorted.
 func (t Tree) Paths() []string { return slices.Sorted(maps.Keys(t)) }
 
+// Size returns the bytes of all the files' content.
+func (t Tree) Size() (size int64) {
+	for _, file := range t {
+		size += int64(len(file.Data))
+	}
+	return size
+}
+
 // Digest identifies the tree's content.
 func (t Tree) Digest() string {
 	sum := sha256.New()

@@ -59,7 +59,7 @@ func TestUploadThatLeavesItsFolderOrPassesALimitIsRefused(t *testing.T) {
 		{[]tar.Header{{Name: "huge", Size: MaxUnpacked + 1}}, fault.TooLarge, "500 MB"},
 		{crowd, fault.TooLarge, "20000 files"},
 	} {
-		files, err := FromUpload(tarGz(c.headers...))
+		files, err := FromUpload(tarGz(c.headers...), nil)
 		if err == nil {
 			err = files.CheckLinks()
 		}
@@ -78,9 +78,9 @@ func TestZipFromWindowsReadsLikeATar(t *testing.T) {
 		testenv.Must(t, err)
 	}
 	testenv.Must(t, files.Close())
-	fromZip, err := FromUpload(archive.Bytes())
+	fromZip, err := FromUpload(archive.Bytes(), nil)
 	testenv.Must(t, err)
-	fromTar, err := FromUpload(tarGz(tar.Header{Name: "./", Typeflag: tar.TypeDir}, tar.Header{Name: "./modules/a.tf", Mode: 0o600}))
+	fromTar, err := FromUpload(tarGz(tar.Header{Name: "./", Typeflag: tar.TypeDir}, tar.Header{Name: "./modules/a.tf", Mode: 0o600}), nil)
 	testenv.Must(t, err)
 	testenv.Equal(t, "paths", fromZip.Paths(), []string{"modules/a.tf"})
 	testenv.Equal(t, "digest", fromZip.Digest(), fromTar.Digest())
@@ -88,12 +88,12 @@ func TestZipFromWindowsReadsLikeATar(t *testing.T) {
 
 func TestDamagedUploadIsRefusedOrReadsTheSame(t *testing.T) {
 	whole := tarGz(tar.Header{Name: "a/main.tf"}, link("b", "a"))
-	want, err := FromUpload(whole)
+	want, err := FromUpload(whole, nil)
 	testenv.Must(t, err)
 	testenv.Property(t, func(t *rapid.T) {
 		damaged := bytes.Clone(whole[:rapid.IntRange(1, len(whole)).Draw(t, "length")])
 		damaged[rapid.IntRange(0, len(damaged)-1).Draw(t, "index")] ^= rapid.Byte().Draw(t, "bits")
-		if got, err := FromUpload(damaged); !fault.Is(err, fault.Invalid) {
+		if got, err := FromUpload(damaged, nil); !fault.Is(err, fault.Invalid) {
 			testenv.Equal(t, "digest", got.Digest(), want.Digest())
 		}
 	})
@@ -109,7 +109,7 @@ func TestTreeSurvivesTarAndDisk(t *testing.T) {
 			}
 			return file
 		})).Draw(t, "tree"))
-		archive, err := want.Tar()
+		archive, err := tarOf(want)
 		testenv.Must(t, err)
 		unpacked, err := FromTar(archive)
 		testenv.Must(t, err)
@@ -148,7 +148,7 @@ func TestReadingBackFollowsNoLinkOutAndWaitsOnNoPipe(t *testing.T) {
 
 func FuzzUpload(f *testing.F) {
 	files := Tree{"a/main.tf": {Mode: Regular, Data: []byte("x")}, "link": {Mode: Link, Data: []byte("a/main.tf")}}
-	plain, err := files.Tar()
+	plain, err := tarOf(files)
 	testenv.Must(f, err)
 	var zipped bytes.Buffer
 	archive := zip.NewWriter(&zipped)
@@ -164,17 +164,23 @@ func FuzzUpload(f *testing.F) {
 			testenv.Must(t, errors.Join(err, w.Close()))
 			upload = packed.Bytes()
 		}
-		read, err := FromUpload(upload)
+		read, err := FromUpload(upload, nil)
 		if err != nil || read.CheckLinks() != nil {
 			return
 		}
 		for name := range read {
 			testenv.Equal(t, name+" stays within its folder", fs.ValidPath(name), true)
 		}
-		stored, err := read.Tar()
+		stored, err := tarOf(read)
 		testenv.Must(t, err)
 		again, err := FromTar(stored)
 		testenv.Must(t, err)
 		testenv.Equal(t, "digest", again.Digest(), read.Digest())
 	})
+}
+
+func tarOf(files Tree) ([]byte, error) {
+	var archive bytes.Buffer
+	err := files.WriteTar(&archive)
+	return archive.Bytes(), err
 }

@@ -16,9 +16,9 @@ import (
 )
 
 // FromUpload reads a tar.gz or zip that nobody has vouched for.
-// No path in the result leaves the tree. Once its top is settled, call CheckLinks.
-func FromUpload(archive []byte) (Tree, error) {
-	var b Builder
+// No path in the result leaves the tree. Once its top is settled, call CheckLinks. BeforeGrowing is the Builder's.
+func FromUpload(archive []byte, beforeGrowing func(size int64) error) (Tree, error) {
+	b := Builder{BeforeGrowing: beforeGrowing}
 	var err error
 	switch {
 	case bytes.HasPrefix(archive, []byte("\x1f\x8b")):
@@ -39,6 +39,9 @@ func FromUpload(archive []byte) (Tree, error) {
 
 // A Builder gathers files that nobody has vouched for, within the limits.
 type Builder struct {
+	// BeforeGrowing, if set, is told the size that the tree is about to have, and may wait for room.
+	BeforeGrowing func(size int64) error
+
 	tree    Tree
 	entries int
 	size    int64
@@ -117,12 +120,21 @@ func (b *Builder) Add(name string, mode fs.FileMode, size int64, content io.Read
 	case mode == Folder:
 		return nil
 	}
-	// Both readers fail on content that is longer than its header says.
-	data, err := io.ReadAll(content)
+	if b.BeforeGrowing != nil {
+		if err := b.BeforeGrowing(b.size); err != nil {
+			return err
+		}
+	}
+	data := make([]byte, size)
+	if _, err := io.ReadFull(content, data); err != nil {
+		return err
+	}
 	if b.tree == nil {
 		b.tree = Tree{}
 	}
 	b.tree[name] = File{Mode: mode, Data: data}
+	// At its end a reader checks the checksum, and that the content is no longer than its header says.
+	_, err := io.Copy(io.Discard, content)
 	return err
 }
 

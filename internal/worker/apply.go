@@ -26,6 +26,7 @@ func (a *attempt) apply(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	a.isApplying = true
 	if !a.needsEngine() {
 		return nil
 	}
@@ -37,6 +38,7 @@ func (a *attempt) apply(ctx context.Context) error {
 		return withTimeLimit(ctx, a.config.ApplyTimeout, func(ctx context.Context) error { return a.folder.Apply(ctx, settings) })
 	})
 	final, isWhole := checkpoints.stop()
+	a.makeRoomToParse(len(final.File())) // for the rest of the attempt
 	hasSucceeded := applyErr == nil && isWhole
 	a.hideStateSecrets(final, hasSucceeded)
 	output.finish(hasSucceeded)

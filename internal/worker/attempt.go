@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/stackyard/stackyard/internal/budget"
 	"github.com/stackyard/stackyard/internal/engine"
 	"github.com/stackyard/stackyard/internal/lifecycle"
 	"github.com/stackyard/stackyard/internal/module"
@@ -23,6 +24,7 @@ type attempt struct {
 	lease   runner.Lease
 	log     *slog.Logger
 	folder  *engine.Folder
+	parsing *budget.Hold // never while an engine or a policy runs
 	task    *runner.Task
 	journal *journal
 	secrets record.Secrets
@@ -33,6 +35,8 @@ type attempt struct {
 	effects   record.Effects // of the plan
 	warnings  []string       // of the plan, with secrets in clear
 	parsed    *module.Config // once read
+
+	isApplying bool
 }
 
 // errParked means that the run has been handed over, and needs no End.
@@ -40,10 +44,11 @@ var errParked = errors.New("the run is parked")
 
 // attempt does a leased run. The lease was asked for at the given time.
 func (w *Worker) attempt(halt context.Context, lease runner.Lease, askedAt time.Time) {
-	a := &attempt{Worker: w, halt: halt, lease: lease}
+	a := &attempt{Worker: w, halt: halt, lease: lease, parsing: budget.Parsing.For(lease.TenantID)}
+	defer a.parsing.Release()
 	a.log = w.Log.With("tenant", lease.TenantID, "stack", lease.StackID, "run", lease.RunID)
 	if err := a.openFolder(); err != nil {
-		a.end(lifecycle.Outcome{Cause: lifecycle.Broke, Detail: err.Error()})
+		a.end(a.outcomeOf(halt, err))
 		return
 	}
 	a.extendDeadlines(askedAt)
@@ -103,6 +108,11 @@ func (a *attempt) work(ctx context.Context) error {
 	default:
 		return a.apply(ctx)
 	}
+}
+
+// makeRoomToParse waits until a state or plan of this size can be worked on. Stopping a run must not cut short the storing of its results.
+func (a *attempt) makeRoomToParse(size int) {
+	_ = a.parsing.Need(context.WithoutCancel(a.halt), budget.Parsed(size)) // it fails only when its context ends
 }
 
 func (a *attempt) end(outcome lifecycle.Outcome) {

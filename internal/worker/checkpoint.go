@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/stackyard/stackyard/internal/engine"
 	"github.com/stackyard/stackyard/internal/state"
 )
 
@@ -75,8 +76,23 @@ func (c *checkpointer) pause(ctx, applying context.Context) bool {
 func (c *checkpointer) stop() (*state.Snapshot, bool) {
 	c.cancel()
 	c.running.Wait()
-	whole := c.read()
-	return c.good, whole
+	isWhole := c.read()
+	if rescued := rescuedState(c.folder, c.good); rescued != nil {
+		c.journal.add(engine.Message{Level: "warn", Text: "The engine could not write its state file. The state has been rescued, and is stored."})
+		return rescued, true
+	}
+	return c.good, isWhole
+}
+
+// rescuedState returns the state that an engine could not write to its file, if that is newer than last.
+// OpenTofu leaves the serial as it was, so the state gets the next.
+func rescuedState(folder *engine.Folder, last *state.Snapshot) *state.Snapshot {
+	rescued, _ := state.Parse(folder.RescuedState())
+	if rescued == nil || last != nil && !rescued.Follows(last) {
+		return nil
+	}
+	rescued, _ = rescued.WithSerial(rescued.Serial() + 1) // it has just been parsed
+	return rescued
 }
 
 func (c *checkpointer) ship(ctx context.Context) {

@@ -22,7 +22,7 @@ const (
 	lineHead = 12 << 10
 	lineTail = 4 << 10
 
-	lineOverhead = 100 // so that a flood of short lines counts too
+	shortestLine = 8 // what a shorter one counts as, since each line is stored with its time and level
 	reportEvery  = 50 * time.Millisecond
 )
 
@@ -155,7 +155,7 @@ func (j *journal) flush() {
 	}
 }
 
-func sizeOf(line record.Line) int { return len(line.Text) + lineOverhead }
+func sizeOf(line record.Line) int { return max(len(line.Text)+1, shortestLine) }
 
 // shorten comes after masking, so that no cut leaves half a secret.
 func shorten(text string) string {

@@ -54,3 +54,15 @@ func TestCutThroughASecretLeavesNoHalfOfIt(t *testing.T) {
 	testenv.Contains(t, text, "bytes cut", "xend")
 	testenv.Equal(t, "a half is left", strings.Contains(text, "SECRET"), false)
 }
+
+func TestLogUnderItsLimitIsKeptWholeHoweverManyItsLines(t *testing.T) {
+	kept := 0
+	j := newJournal(0, func(lines []record.Line, _ []engine.Step) { kept += len(lines) })
+	for range 100_000 {
+		j.add(engine.Message{Text: strings.Repeat("a", 39)})
+	}
+	j.close()
+	if kept != 100_000 {
+		t.Fatalf("kept %d lines", kept)
+	}
+}

@@ -29,14 +29,19 @@ func (a *attempt) outcomeOf(ctx context.Context, err error) lifecycle.Outcome {
 	}
 	outcome := lifecycle.Outcome{Cause: lifecycle.Broke, Detail: a.mask.Apply(err.Error())}
 	wasStopped := store.IsOutage(err)
+	wasGreedy := false
 	if failure, isFromEngine := errors.AsType[*engine.Error](err); isFromEngine {
 		outcome.Interrupted = failure.Interrupted
 		outcome.Killed = failure.Killed
-		wasStopped = failure.Interrupted
+		wasGreedy = failure.Exceeded != ""
+		wasStopped = failure.Interrupted && !wasGreedy
 	}
 	if limit, isOverdue := errors.AsType[timeLimit](err); isOverdue {
 		outcome.Detail = limit.Error()
 		return outcome
+	}
+	if !a.isApplying && !wasGreedy && a.isLowOnDisk() { // even without this run's folder, which is gone by now
+		return lifecycle.Outcome{Cause: lifecycle.Stopped, Detail: "its worker's disk was full"}
 	}
 	if wasStopped {
 		outcome.Cause = lifecycle.Stopped

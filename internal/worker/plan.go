@@ -4,7 +4,10 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/stackyard/stackyard/internal/budget"
+	"github.com/stackyard/stackyard/internal/engine"
 	"github.com/stackyard/stackyard/internal/lifecycle"
+	"github.com/stackyard/stackyard/internal/module"
 	"github.com/stackyard/stackyard/internal/policy"
 	"github.com/stackyard/stackyard/internal/stack/record"
 	"github.com/stackyard/stackyard/internal/tree"
@@ -14,7 +17,9 @@ import (
 func (a *attempt) plan(ctx context.Context) (lifecycle.AfterPlan, error) {
 	a.secrets = a.task.Secrets
 	a.secrets.Give(a.task.Run.Inputs)
+	a.makeRoomToParse(len(a.task.State.File()))
 	a.hideStateSecrets(a.task.State, a.task.Stack.OutputsState == nil)
+	a.parsing.Release()
 
 	p := record.Plan{StateNumber: a.task.Stack.StateNumber, Policies: policy.Digest(a.task.Policies)}
 	if a.needsEngine() {
@@ -45,7 +50,30 @@ func (a *attempt) needsEngine() bool {
 }
 
 func (a *attempt) loadFolder(ctx context.Context) error {
-	return a.folder.Load(ctx, a.task.Module, a.task.State.File())
+	if err := a.writeFiles(ctx); err != nil {
+		return err
+	}
+	return a.folder.LinkProviders(ctx)
+}
+
+// writeFiles leaves only the module's configuration in memory, since a run may last for hours.
+func (a *attempt) writeFiles(ctx context.Context) error {
+	memory := budget.Files.For(a.lease.TenantID)
+	defer memory.Release()
+	m := &a.task.Module
+	err := a.retryOnOutage(func(ctx context.Context) (err error) {
+		m.Files, err = a.Runner.Files(ctx, a.task, memory)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	if ctx.Err() != nil {
+		return &engine.Error{Interrupted: true}
+	}
+	err = a.folder.Load(*m, a.task.State.File())
+	m.Files = module.Configuration(m.Files)
+	return err
 }
 
 // chooseEngine takes the highest version that the module allows, unless a parked plan needs another. It notes in the plan
@@ -104,6 +132,9 @@ func (a *attempt) savePlan(p record.Plan) (next lifecycle.AfterPlan, err error) 
 
 // park hands the run over with its folder, for any worker to apply.
 func (a *attempt) park() (err error) {
+	memory := budget.Files.For(a.lease.TenantID)
+	defer memory.Release()
+	_ = memory.Need(context.WithoutCancel(a.halt), 2*a.folder.Size()) // it fails only when its context ends
 	var files tree.Tree
 	if a.needsEngine() {
 		files, err = a.folder.Pack()

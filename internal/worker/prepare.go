@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/json"
@@ -10,10 +11,12 @@ import (
 	"time"
 
 	"github.com/stackyard/stackyard/internal/access"
+	"github.com/stackyard/stackyard/internal/budget"
 	"github.com/stackyard/stackyard/internal/catalog"
 	"github.com/stackyard/stackyard/internal/engine"
+	"github.com/stackyard/stackyard/internal/module"
+	"github.com/stackyard/stackyard/internal/pool"
 	"github.com/stackyard/stackyard/internal/store"
-	"github.com/stackyard/stackyard/internal/tree"
 )
 
 // prepare runs a version's one init. An error makes River deliver the job again.
@@ -27,10 +30,13 @@ func (w *Worker) prepare(halt context.Context, job store.PrepareJob) error {
 	if version == nil { // it needs no preparing any more, or could not be taken
 		return err
 	}
-	var module engine.Module
+	p := preparation{Worker: w, actor: actor, version: version}
 	prepareErr := err // such as that the pool no longer works for the tenant
 	if prepareErr == nil {
-		module, prepareErr = w.prepareModule(halt, actor, version)
+		if err := p.leaveToBetterPeer(halt); err != nil {
+			return err
+		}
+		prepareErr = p.withBestEngine(halt)
 	}
 	wasHalted := prepareErr != nil && halt.Err() != nil
 	if wasHalted || errors.Is(prepareErr, errUnread) {
@@ -40,75 +46,115 @@ func (w *Worker) prepare(halt context.Context, job store.PrepareJob) error {
 		if prepareErr != nil {
 			return w.Catalog.Fail(ctx, actor, *version, allProblems(prepareErr))
 		}
-		return w.Catalog.Freeze(ctx, actor, *version, module)
+		return w.Catalog.Freeze(ctx, actor, *version, p.module, p.sealed)
 	})
 }
 
-var errUnread = errors.New("the version's files could not be read")
+// A preparation is a worker's work on one version.
+type preparation struct {
+	*Worker
 
-func (w *Worker) prepareModule(ctx context.Context, actor access.Actor, version *catalog.Version) (module engine.Module, err error) {
-	err = callDB(ctx, func(ctx context.Context) (err error) {
-		module, err = w.Catalog.Module(ctx, actor, version)
-		return err
-	})
-	if store.IsOutage(err) {
-		return module, errors.Join(errUnread, err)
+	actor   access.Actor
+	version *catalog.Version
+
+	// The result.
+	module engine.Module // with its configuration alone
+	sealed catalog.SealedFiles
+}
+
+func (p *preparation) engine() engine.Name { return cmp.Or(p.version.Engine, p.host.Default()) }
+
+// leaveToBetterPeer returns nil if this worker has the version's engine, and also if no other has: the publisher is then told.
+func (p *preparation) leaveToBetterPeer(halt context.Context) error {
+	needs := engine.NeedsOf(p.engine(), p.version.Schema.RequiredVersions)
+	if needs.AreMetBy(p.self.Engines) {
+		return nil
 	}
-	if err != nil {
-		return module, err
-	}
-	if module.Engine == "" {
-		module.Engine = w.host.Default()
-	}
-	module.Files, err = w.initWithBestEngine(ctx, version, module)
-	return module, err
+	return p.leaveToPeer(halt, func(peer pool.Peer) bool { return needs.AreMetBy(peer.Engines) })
 }
 
 // wrongEngine has the engines' words for a version constraint that they do not meet. OpenTofu changes its own in 1.12.
 var wrongEngine = regexp.MustCompile(` Core version|Incompatible module`)
 
-// initWithBestEngine goes on to a lower version of the engine if a child module, which only init finds, refuses a higher.
-func (w *Worker) initWithBestEngine(ctx context.Context, version *catalog.Version, module engine.Module) (files tree.Tree, err error) {
-	binaries, err := w.host.Binaries(module.Engine, version.Schema.RequiredVersions)
-	if err != nil {
-		return nil, err
-	}
+// withBestEngine goes on to a lower version of the engine if a child module, which only init finds, refuses a higher.
+func (p *preparation) withBestEngine(ctx context.Context) error {
+	binaries, err := p.host.Binaries(p.engine(), p.version.Schema.RequiredVersions)
 	for _, binary := range binaries {
-		module.Binary = binary
-		files, err = w.initModule(ctx, version.ID, module)
+		err = p.inNewFolder(ctx, binary)
 		if err == nil || !wrongEngine.MatchString(allProblems(err)) {
 			break
 		}
 	}
-	return files, err
+	return err
 }
 
-func (w *Worker) initModule(ctx context.Context, versionID string, module engine.Module) (files tree.Tree, err error) {
-	folder, err := w.host.Open(versionID+"-"+rand.Text(), json.RawMessage("{}")) // a version may be prepared twice at once
+func (p *preparation) inNewFolder(ctx context.Context, binary engine.Binary) error {
+	folder, err := p.host.Open(p.version.ID+"-"+rand.Text(), json.RawMessage("{}")) // a version may be prepared twice at once
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer func() {
 		if err := folder.Remove(); err != nil {
-			w.Log.Warn("folder not removed", "version", versionID, "error", err)
+			p.Log.Warn("folder not removed", "version", p.version.ID, "error", err)
 		}
 	}()
-	deadline := time.Now().Add(w.config.PlanTimeout + w.config.Engine.StopGrace)
+	deadline := time.Now().Add(p.config.PlanTimeout + p.config.Engine.StopGrace)
 	if err := folder.Renew(deadline, deadline); err != nil {
-		return nil, err
-	}
-	err = withTimeLimit(ctx, w.config.PlanTimeout, func(ctx context.Context) (err error) {
-		files, err = folder.Prepare(ctx, module)
 		return err
+	}
+	return withTimeLimit(ctx, p.config.PlanTimeout, func(ctx context.Context) error {
+		if err := p.unpack(ctx, folder, binary); err != nil {
+			return err
+		}
+		if err := folder.Init(ctx); err != nil {
+			return err
+		}
+		if err := p.pack(ctx, folder); err != nil { // before any provider's code has run
+			return err
+		}
+		return folder.Validate(ctx)
 	})
-	return files, err
+}
+
+var errUnread = errors.New("the version's files could not be read")
+
+func (p *preparation) unpack(ctx context.Context, folder *engine.Folder, binary engine.Binary) (err error) {
+	memory := budget.Files.For(p.actor.TenantID)
+	defer memory.Release()
+	p.module, err = p.Catalog.Module(ctx, p.actor, p.version, memory)
+	if store.IsOutage(err) {
+		return errors.Join(errUnread, err)
+	}
+	if err != nil {
+		return err
+	}
+	p.module.Engine = binary.Name
+	p.module.Binary = binary
+	err = folder.Unpack(p.module)
+	p.module.Files = nil
+	return err
+}
+
+func (p *preparation) pack(ctx context.Context, folder *engine.Folder) error {
+	memory := budget.Files.For(p.actor.TenantID)
+	defer memory.Release()
+	if err := memory.Need(ctx, 2*folder.Size()); err != nil {
+		return err
+	}
+	files, err := folder.Pack()
+	if err != nil {
+		return err
+	}
+	p.module.Files = module.Configuration(files)
+	p.sealed, err = p.Catalog.Seal(p.actor, p.version.ID, files)
+	return err
 }
 
 func allProblems(err error) string {
 	if limit, overdue := errors.AsType[timeLimit](err); overdue {
 		return "Preparing was stopped: " + limit.Error() + "."
 	}
-	if failure, ok := errors.AsType[*engine.Error](err); ok && len(failure.Problems) > 0 {
+	if failure, ok := errors.AsType[*engine.Error](err); ok && len(failure.Problems) > 0 && failure.Exceeded == "" {
 		text := strings.Join(failure.Problems, " | ")
 		if strings.Contains(text, "Unreadable module directory") {
 			text += " | For a module that uses ../, publish a folder that holds it all, and name the root module's with subdir."

@@ -22,6 +22,7 @@ func (a *attempt) makePlan(ctx context.Context, p *record.Plan) error {
 	if err != nil {
 		return err
 	}
+	defer a.parsing.Release()
 	run := a.task.Run
 	isJudged := len(a.task.Policies) > 0 && run.Action.Traits().ChangesResources
 	goal := engine.Goal{Destroy: run.Action == lifecycle.Destroy, Replace: run.Options.Replace, KeepJSON: isJudged}
@@ -37,6 +38,8 @@ func (a *attempt) makePlan(ctx context.Context, p *record.Plan) error {
 	}
 	p.Effects = a.effectsOf(made, &p.Review)
 	a.blameInputs(p.Review)
+	made.Plan = nil
+	a.parsing.Release()
 	if isJudged {
 		p.Review.Rulings, err = a.consultPolicies(ctx, made.JSON)
 		return err
@@ -137,6 +140,7 @@ func (a *attempt) moduleConfig() *module.Config {
 func (a *attempt) planMarkingOutputs(ctx context.Context, settings engine.Settings, goal engine.Goal) (*engine.Plan, error) {
 	version := a.task.Version
 	root := a.root()
+	goal.BeforeParsing = a.makeRoomToParse
 	for {
 		made, err := a.folder.Plan(ctx, settings, goal)
 		failure, failed := errors.AsType[*engine.Error](err)

@@ -3,6 +3,8 @@ package worker
 import (
 	"context"
 	"log/slog"
+	"math/rand/v2"
+	"slices"
 	"time"
 
 	"github.com/riverqueue/river"
@@ -44,4 +46,15 @@ type warnings struct{ slog.Handler }
 
 func (h warnings) Enabled(ctx context.Context, level slog.Level) bool {
 	return level >= slog.LevelWarn && h.Handler.Enabled(ctx, level)
+}
+
+// leaveToPeer puts the job in hand back for a moment if another worker of the pool fits, and otherwise returns nil.
+func (w *Worker) leaveToPeer(halt context.Context, fits func(pool.Peer) bool) error {
+	return callDB(halt, func(ctx context.Context) error {
+		peers, err := w.Register.Peers(ctx, w.self)
+		if slices.ContainsFunc(peers, fits) {
+			return river.JobSnooze(rand.N(250 * time.Millisecond))
+		}
+		return err
+	})
 }

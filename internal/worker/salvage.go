@@ -58,6 +58,9 @@ func (w *Worker) spoolOrphan(folder *engine.Folder) (lease runner.Lease, err err
 	}
 	file, _ := folder.ReadState()
 	snapshot, _ := state.Parse(file)
+	if rescued := rescuedState(folder, snapshot); rescued != nil {
+		snapshot = rescued
+	}
 	if snapshot == nil { // a file that is missing or torn leaves the last checkpoint to stand
 		return lease, nil
 	}

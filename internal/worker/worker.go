@@ -8,6 +8,8 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -32,7 +34,7 @@ type Config struct {
 	PlanTimeout   time.Duration
 	ApplyTimeout  time.Duration
 	PolicyTimeout time.Duration
-	MinFreeDisk   uint64 // bytes
+	Reach         Reach
 }
 
 // Services are what a worker works through.
@@ -54,23 +56,32 @@ type Worker struct {
 	host     *engine.Host
 	spool    spool
 	metrics  metrics
+	fence    atomic.Pointer[engine.Fence]
 	started  atomic.Bool
 	draining atomic.Bool
 }
 
 // New checks that this machine can do runs.
 func New(ctx context.Context, config Config, services Services) (*Worker, error) {
-	host, err := engine.NewHost(ctx, config.Engine)
+	w := &Worker{Services: services, config: config, metrics: newMetrics(config.Pool)}
+	w.renewFence(ctx)
+	config.Engine.Fence = func() engine.Fence { return *w.fence.Load() }
+	var err error
+	w.host, err = engine.NewHost(ctx, config.Engine)
 	if err != nil {
 		return nil, err
 	}
-	spool, err := openSpool(filepath.Join(config.Engine.DataDir, spoolFolder), services.Keys)
+	w.spool, err = openSpool(filepath.Join(config.Engine.DataDir, spoolFolder), services.Keys)
 	if err != nil {
 		return nil, err
 	}
 	hostname, _ := os.Hostname() // only for show
-	self := pool.Worker{ID: store.NewID("wrk"), Host: hostname, Pool: config.Pool, Slots: config.Slots}
-	return &Worker{Services: services, config: config, self: self, host: host, spool: spool, metrics: newMetrics(config.Pool)}, nil
+	w.self = pool.Worker{ID: store.NewID("wrk"), Host: hostname, Pool: config.Pool, Slots: config.Slots, Guards: w.guards()}
+	for _, binary := range w.host.Installed() {
+		w.self.Engines = append(w.self.Engines, binary.String())
+	}
+	w.warnOfGaps()
+	return w, nil
 }
 
 // Run works until drain ends, and then waits for the runs in hand. When halt ends, it interrupts them.
@@ -98,8 +109,9 @@ func (w *Worker) Run(drain, halt context.Context) error {
 	chores.Go(func() {
 		every(announcing, w.config.Lease.Heartbeat(), func(ctx context.Context) { _ = w.announce(ctx) }) // the reaper reports outages
 	})
+	chores.Go(func() { every(alive, w.config.Lease.Heartbeat(), w.renewFence) })
 	w.started.Store(true)
-	w.Log.Info("worker started", "worker", w.self.ID, "pool", w.self.Pool, "slots", w.self.Slots)
+	w.Log.Info("worker started", "worker", w.self.ID, "pool", w.self.Pool, "slots", w.self.Slots, "sandbox", strings.Join(w.self.Guards, ","))
 
 	<-drain.Done()
 	w.draining.Store(true)
@@ -118,6 +130,12 @@ func (w *Worker) takeRun(halt context.Context) error {
 		lease, err = w.Runner.Take(ctx, w.self, time.Duration(w.config.Lease))
 		return err
 	})
+	if unmet, lacksEngine := errors.AsType[runner.Unmet](err); lacksEngine {
+		// If no peer can take the run now, the job ends here, and a later sweep makes another.
+		return w.leaveToPeer(halt, func(peer pool.Peer) bool {
+			return peer.IsFree && slices.ContainsFunc(unmet, func(needs engine.Needs) bool { return needs.AreMetBy(peer.Engines) })
+		})
+	}
 	if errors.Is(err, runner.ErrNothingToRun) {
 		return nil
 	}
@@ -159,5 +177,5 @@ func (w *Worker) status() pool.Status {
 
 func (w *Worker) isLowOnDisk() bool {
 	free, err := w.host.FreeDisk()
-	return err != nil || free < w.config.MinFreeDisk
+	return err != nil || free < w.config.Engine.Limits.MinFreeDisk
 }

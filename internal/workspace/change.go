@@ -38,7 +38,7 @@ func (s *Service) Create(ctx context.Context, actor access.Actor, name string, c
 	if err := faults.Err(); err != nil {
 		return nil, err
 	}
-	err := s.db.InTx(ctx, func(tx *store.Tx) error {
+	err := s.db.InTxFor(ctx, actor.TenantID, func(tx *store.Tx) error {
 		if err := s.save(ctx, tx, actor, w, change); err != nil {
 			return err
 		}
@@ -75,8 +75,9 @@ func (s *Service) Update(ctx context.Context, actor access.Actor, name string, c
 }
 
 // Delete deletes a workspace that has no live stack, with its settings, grants and policies. Its name becomes free.
-func (s *Service) Delete(ctx context.Context, actor access.Actor, name string) (*Workspace, error) {
-	return s.locked(ctx, actor, name, func(tx *store.Tx, w *Workspace) error {
+// The caller ends its previews in the same transaction.
+func (s *Service) Delete(ctx context.Context, tx *store.Tx, actor access.Actor, name string) (*Workspace, error) {
+	return s.lockedIn(ctx, tx, actor, name, func(tx *store.Tx, w *Workspace) error {
 		if err := actor.May(access.Administer); err != nil {
 			return err
 		}
@@ -102,21 +103,27 @@ func (s *Service) Delete(ctx context.Context, actor access.Actor, name string) (
 
 // locked calls change with a workspace that the actor administers, under its lock.
 func (s *Service) locked(ctx context.Context, actor access.Actor, name string, change func(*store.Tx, *Workspace) error) (w *Workspace, err error) {
-	err = s.db.InTx(ctx, func(tx *store.Tx) error {
-		// A workspace that is missing, or is not the actor's, is for FindWorkspace to refuse.
-		if _, err := tx.LockWorkspace(ctx, actor.TenantID, name); err != nil && !store.IsMissing(err) {
-			return fmt.Errorf("lock workspace: %w", err)
-		}
-		row, err := tenant.FindWorkspace(ctx, tx.Queries, actor, access.Administer, name)
-		if err != nil {
-			return err
-		}
-		if w, err = s.open(ctx, tx.Queries, row); err != nil {
-			return err
-		}
-		return change(tx, w)
+	err = s.db.InTxFor(ctx, actor.TenantID, func(tx *store.Tx) error {
+		w, err = s.lockedIn(ctx, tx, actor, name, change)
+		return err
 	})
 	return w, err
+}
+
+func (s *Service) lockedIn(ctx context.Context, tx *store.Tx, actor access.Actor, name string, change func(*store.Tx, *Workspace) error) (*Workspace, error) {
+	// A workspace that is missing, or is not the actor's, is for FindWorkspace to refuse.
+	if _, err := tx.LockWorkspace(ctx, actor.TenantID, name); err != nil && !store.IsMissing(err) {
+		return nil, fmt.Errorf("lock workspace: %w", err)
+	}
+	row, err := tenant.FindWorkspace(ctx, tx.Queries, actor, access.Administer, name)
+	if err != nil {
+		return nil, err
+	}
+	w, err := s.open(ctx, tx.Queries, row)
+	if err != nil {
+		return nil, err
+	}
+	return w, change(tx, w)
 }
 
 func (s *Service) save(ctx context.Context, tx *store.Tx, actor access.Actor, w *Workspace, c Change) (err error) {

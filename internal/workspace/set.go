@@ -86,7 +86,7 @@ func (s *Service) ListSets(ctx context.Context, actor access.Actor, page store.P
 }
 
 func (s *Service) changeSets(ctx context.Context, actor access.Actor, change func(tx *store.Tx) error) error {
-	return s.db.InTx(ctx, func(tx *store.Tx) error {
+	return s.db.InTxFor(ctx, actor.TenantID, func(tx *store.Tx) error {
 		if err := lockSets(ctx, tx, actor); err != nil {
 			return err
 		}

@@ -7,7 +7,6 @@ import (
 	"github.com/stackyard/stackyard/internal/claim"
 	"github.com/stackyard/stackyard/internal/plan"
 	"github.com/stackyard/stackyard/internal/seal"
-	"github.com/stackyard/stackyard/internal/tree"
 )
 
 // A Plan is a plan as a worker has made it.
@@ -36,11 +35,10 @@ type Effects struct {
 	Covers map[string]string `json:"covers,omitempty"`
 }
 
-// A ParkedPlan is a plan that has waited in Postgres, with the folder that it was made in.
+// A ParkedPlan is a plan that has waited in Postgres.
 type ParkedPlan struct {
 	EngineVersion string
 	StateNumber   int32
 	Variables     seal.Values
 	Effects       Effects
-	Files         tree.Tree
 }

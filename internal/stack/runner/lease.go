@@ -45,7 +45,7 @@ type StopRequest struct{ Cancel, Force bool }
 
 // Renew makes a lease last for term from now. A term of 0 hands the run to the reaper.
 func (s *Service) Renew(ctx context.Context, lease Lease, term time.Duration) (StopRequest, error) {
-	row, err := s.db.Queries.RenewLease(ctx, term, lease.TenantID, lease.RunID, lease.Fence)
+	row, err := s.db.Store.Vital.RenewLease(ctx, term, lease.TenantID, lease.RunID, lease.Fence)
 	return StopRequest{Cancel: row.CancelledBy != "", Force: row.CancelForced}, leaseError(err)
 }
 

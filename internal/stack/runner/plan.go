@@ -70,12 +70,12 @@ func (l lockedRun) gate(ctx context.Context) (gate lifecycle.Gate, err error) {
 // Park stores the folder of a planned run and ends the lease, so that any worker can apply the plan:
 // after approval if it needs that, and otherwise as soon as nothing holds it back.
 func (s *Service) Park(ctx context.Context, lease Lease, folder tree.Tree) error {
-	archive, err := folder.Tar()
+	sealed, err := s.db.SealFolder(lease.TenantID, lease.RunID, folder)
 	if err != nil {
 		return err
 	}
 	return s.withRun(ctx, lease, func(l lockedRun) error {
-		if err := l.tx.SetPlanFolder(ctx, l.run, archive); err != nil {
+		if err := l.tx.SetPlanFolder(ctx, l.run, sealed); err != nil {
 			return err
 		}
 		w, err := l.tx.Workspace(ctx, l.stack.WorkspaceID)

@@ -71,9 +71,11 @@ func (s *site) publish(t rapid.TB, actor access.Actor, item, file, text string) 
 	testenv.Must(t, err)
 	version, err := s.catalog.Publish(ctx, actor, catalog.Publication{Item: item, Version: "1", Engine: engine.Terraform, Archive: bytes.NewReader(archive)})
 	testenv.Must(t, err)
-	module, err := s.catalog.Module(ctx, actor, version)
+	module, err := s.catalog.Module(ctx, actor, version, nil)
 	testenv.Must(t, err)
-	testenv.Must(t, s.catalog.Freeze(ctx, actor, *version, module))
+	sealed, err := s.catalog.Seal(actor, version.ID, module.Files)
+	testenv.Must(t, err)
+	testenv.Must(t, s.catalog.Freeze(ctx, actor, *version, module, sealed))
 }
 
 func (s *site) order(t rapid.TB, actor access.Actor) stack.Stack {
@@ -83,5 +85,5 @@ func (s *site) order(t rapid.TB, actor access.Actor) stack.Stack {
 }
 
 func (s *site) takeFrom(poolName string) (runner.Lease, error) {
-	return s.runner.Take(context.Background(), pool.Worker{ID: "wrk_test", Pool: poolName}, time.Hour)
+	return s.runner.Take(context.Background(), pool.Worker{ID: "wrk_test", Pool: poolName, Engines: []string{"terraform 1.11.4"}}, time.Hour)
 }

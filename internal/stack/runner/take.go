@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/stackyard/stackyard/internal/access"
+	"github.com/stackyard/stackyard/internal/engine"
 	"github.com/stackyard/stackyard/internal/lifecycle"
 	"github.com/stackyard/stackyard/internal/pool"
 	"github.com/stackyard/stackyard/internal/stack/internal/stacktx"
@@ -17,6 +18,13 @@ import (
 // ErrNothingToRun means that a pool has no run that may start now.
 var ErrNothingToRun = errors.New("no run can start")
 
+// Unmet is ErrNothingToRun for a worker that lacks the engines of the runs that could start. It lists what those need.
+type Unmet []engine.Needs
+
+func (Unmet) Error() string { return "the runs that can start need other engines" }
+
+func (Unmet) Unwrap() error { return ErrNothingToRun }
+
 // Take leases a pool's next run to a worker. Tenants take turns, so one tenant's backlog
 // delays another's order only until a worker is free. Within a tenant, the oldest run goes first.
 func (s *Service) Take(ctx context.Context, worker pool.Worker, term time.Duration) (Lease, error) {
@@ -24,24 +32,28 @@ func (s *Service) Take(ctx context.Context, worker pool.Worker, term time.Durati
 	if err != nil {
 		return Lease{}, fmt.Errorf("find a run: %w", err)
 	}
+	var unmet Unmet
 	for _, tenantID := range tenants {
 		var lease Lease
 		err := s.db.InTx(ctx, access.Service(tenantID), func(tx *stacktx.Tx) (err error) {
-			lease, err = take(ctx, tx, worker, term)
+			lease, err = take(ctx, tx, worker, term, &unmet)
 			return err
 		})
 		if !errors.Is(err, ErrNothingToRun) {
 			return lease, err
 		}
 	}
+	if len(unmet) > 0 {
+		return Lease{}, unmet
+	}
 	return Lease{}, ErrNothingToRun
 }
 
-func take(ctx context.Context, tx *stacktx.Tx, worker pool.Worker, term time.Duration) (Lease, error) {
+func take(ctx context.Context, tx *stacktx.Tx, worker pool.Worker, term time.Duration, unmet *Unmet) (Lease, error) {
 	if err := tx.Queries.TakeTurn(ctx, tx.Actor.TenantID); err != nil {
 		return Lease{}, fmt.Errorf("take the tenant's turn: %w", err)
 	}
-	stack, run, err := lockNext(ctx, tx, worker)
+	stack, run, err := lockNext(ctx, tx, worker, unmet)
 	if err != nil {
 		return Lease{}, err
 	}
@@ -68,14 +80,23 @@ func take(ctx context.Context, tx *stacktx.Tx, worker pool.Worker, term time.Dur
 }
 
 // lockNext gives drift checks at most half of a worker's slots, so that an order does not wait behind them.
-func lockNext(ctx context.Context, tx *stacktx.Tx, worker pool.Worker) (*lifecycle.Stack, *lifecycle.Run, error) {
+// It passes over the runs whose engine the worker lacks, and adds their needs to unmet.
+func lockNext(ctx context.Context, tx *stacktx.Tx, worker pool.Worker, unmet *Unmet) (*lifecycle.Stack, *lifecycle.Run, error) {
 	for {
-		next, err := tx.Queries.NextRun(ctx, tx.Actor.TenantID, worker.Pool, max(1, worker.Slots/2), worker.ID)
+		wanted := db.NextRunParams{TenantID: tx.Actor.TenantID, Pool: worker.Pool, MaxBackground: max(1, worker.Slots/2), WorkerID: worker.ID}
+		for _, needs := range *unmet {
+			wanted.Unmet = append(wanted.Unmet, string(needs))
+		}
+		next, err := tx.Queries.NextRun(ctx, wanted)
 		if store.IsMissing(err) {
 			return nil, nil, ErrNothingToRun
 		}
 		if err != nil {
 			return nil, nil, fmt.Errorf("find a run: %w", err)
+		}
+		if needs := engine.Needs(next.Needs); !needs.AreMetBy(worker.Engines) {
+			*unmet = append(*unmet, needs)
+			continue
 		}
 		stack, run, err := tx.LockRun(ctx, next.StackID, next.ID)
 		if err != nil {

@@ -84,10 +84,35 @@ func TestDriftChecksLeaveHalfOfAWorkerForOrders(t *testing.T) {
 		s.checked(t, actor)
 	}
 	take := func() error {
-		_, err := s.runner.Take(t.Context(), pool.Worker{ID: "wrk_test", Pool: "p", Slots: 4}, time.Hour)
+		_, err := s.runner.Take(t.Context(), pool.Worker{ID: "wrk_test", Pool: "p", Slots: 4, Engines: []string{"terraform 1.11.4"}}, time.Hour)
 		return err
 	}
 	testenv.Equal(t, "checks taken", []error{take(), take(), take()}, []error{nil, nil, runner.ErrNothingToRun})
 	s.order(t, actor)
 	testenv.Must(t, take())
+}
+
+func TestRunIsLeftToAWorkerWithItsEngine(t *testing.T) {
+	s := newSite(t)
+	actor := s.newTenant(t, "engines")
+	s.publish(t, actor, "newer", "main.tf", `terraform { required_version = ">= 1.15" }`)
+	first, err := s.Order(t.Context(), actor, stack.Order{Workspace: "main", Item: "newer"}, "")
+	testenv.Must(t, err)
+	second := s.order(t, actor)
+	take := func(engines ...string) (string, error) {
+		worker := pool.Worker{ID: "wrk_" + engines[0], Pool: "engines", Status: pool.Ready, Engines: engines}
+		testenv.Must(t, pool.NewRegister(s.db).Announce(t.Context(), worker, time.Hour))
+		lease, err := s.runner.Take(t.Context(), worker, time.Hour)
+		return lease.StackID, err
+	}
+
+	_, err = take("tofu 1.15.0")
+	testenv.Equal[error](t, "with the other engine", err, runner.Unmet{"terraform;>= 1.15", "terraform"})
+	taken, _ := take("terraform 1.11.4")
+	testenv.Equal(t, "what an older version takes", taken, second.ID)
+	waiting, err := s.GetRun(t.Context(), actor, first.Run.ID)
+	testenv.Must(t, err)
+	testenv.Contains(t, waiting.WaitingReason, "a worker with terraform >= 1.15", "only terraform 1.11.4, tofu 1.15.0")
+	taken, _ = take("terraform 1.15.5", "terraform 1.11.4")
+	testenv.Equal(t, "what a newer version takes", taken, first.ID)
 }

@@ -4,13 +4,11 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"slices"
 
 	"github.com/stackyard/stackyard/internal/access"
 	"github.com/stackyard/stackyard/internal/catalog"
 	"github.com/stackyard/stackyard/internal/engine"
 	"github.com/stackyard/stackyard/internal/lifecycle"
-	"github.com/stackyard/stackyard/internal/module"
 	"github.com/stackyard/stackyard/internal/policy"
 	"github.com/stackyard/stackyard/internal/seal"
 	"github.com/stackyard/stackyard/internal/stack/internal/stacktx"
@@ -25,7 +23,7 @@ type Task struct {
 	Run   *lifecycle.Run
 
 	Version  *catalog.Version
-	Module   engine.Module // for a parked run, with its plan
+	Module   engine.Module // without its files
 	State    *state.Snapshot
 	Last     record.LastApply
 	Secrets  record.Secrets // of earlier runs
@@ -51,7 +49,7 @@ func (s *Service) Task(ctx context.Context, lease Lease) (*Task, error) {
 	if err != nil {
 		return nil, err
 	}
-	t.Module.Workspace = t.Version.EngineWorkspace(t.Stack.TerraformWorkspace)
+	t.Module = engine.Module{Engine: t.Version.Engine, Subdir: t.Version.Subdir, Workspace: t.Version.EngineWorkspace(t.Stack.TerraformWorkspace)}
 	return t, nil
 }
 
@@ -89,11 +87,7 @@ func (s *Service) loadParked(ctx context.Context, t *Task) (err error) {
 		return err
 	}
 	t.Parked, err = s.db.ParkedPlan(ctx, t.Run)
-	if err != nil {
-		return err
-	}
-	t.Module = engine.Module{Engine: t.Version.Engine, Subdir: t.Version.Subdir, Files: t.Parked.Files}
-	return nil
+	return err
 }
 
 // loadFresh adds what it takes to make a plan.
@@ -102,50 +96,7 @@ func (s *Service) loadFresh(ctx context.Context, t *Task) (err error) {
 	if err != nil {
 		return err
 	}
-	t.Module, err = s.items.Module(ctx, access.Service(t.Stack.TenantID), t.Version)
-	if err != nil {
-		return err
-	}
-	if err := s.borrowProviders(ctx, t); err != nil {
-		return err
-	}
-	root := module.Root{Files: t.Module.Files, Dir: t.Module.Subdir}
-	if err := root.AddImports(t.Run.Options.Imports); err != nil {
-		return err
-	}
 	return s.loadPolicies(ctx, t)
-}
-
-// borrowProviders lets a version that has dropped a provider destroy that provider's resources.
-// It looks in the stack's version first, and after an upgrade that failed part-way, in the item's others.
-func (s *Service) borrowProviders(ctx context.Context, t *Task) error {
-	missing, err := t.Module.Lacks(t.State.Providers())
-	if err != nil {
-		return err
-	}
-	if len(missing) == 0 {
-		return nil
-	}
-	service := access.Service(t.Stack.TenantID)
-	item, err := s.items.Item(ctx, service, t.Version.Item)
-	if err != nil {
-		return err
-	}
-	first := slices.IndexFunc(item.Versions, func(v *catalog.Version) bool { return v.Name == t.Stack.Version })
-	for _, version := range slices.Concat(item.Versions[first:], item.Versions[:first]) {
-		if len(missing) == 0 || version.Status != catalog.Ready {
-			continue
-		}
-		lender, err := s.items.Module(ctx, service, version)
-		if err != nil {
-			return err
-		}
-		missing, err = t.Module.Borrow(lender, missing)
-		if err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 // Settings are what a run's next engine command gets.

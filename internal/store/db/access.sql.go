@@ -144,7 +144,7 @@ func (q *Queries) DeleteGrantsOf(ctx context.Context, tenantID string, subject s
 }
 
 const deleteIdentityProvider = `-- name: DeleteIdentityProvider :one
-DELETE FROM identity_providers WHERE tenant_id = $1 RETURNING tenant_id, issuer, audience, user_claim, groups_claim, secret
+DELETE FROM identity_providers WHERE tenant_id = $1 RETURNING tenant_id, issuer, audience, user_claim, groups_claim, secret, api_issuers, api_audiences, required_claims, own_callback
 `
 
 func (q *Queries) DeleteIdentityProvider(ctx context.Context, tenantID string) (IdentityProvider, error) {
@@ -157,12 +157,16 @@ func (q *Queries) DeleteIdentityProvider(ctx context.Context, tenantID string) (
 		&i.UserClaim,
 		&i.GroupsClaim,
 		&i.Secret,
+		&i.ApiIssuers,
+		&i.ApiAudiences,
+		&i.RequiredClaims,
+		&i.OwnCallback,
 	)
 	return i, err
 }
 
 const findIdentityProvider = `-- name: FindIdentityProvider :one
-SELECT p.tenant_id, p.issuer, p.audience, p.user_claim, p.groups_claim, p.secret FROM identity_providers p JOIN tenants t ON t.id = p.tenant_id WHERE t.name = $1
+SELECT p.tenant_id, p.issuer, p.audience, p.user_claim, p.groups_claim, p.secret, p.api_issuers, p.api_audiences, p.required_claims, p.own_callback FROM identity_providers p JOIN tenants t ON t.id = p.tenant_id WHERE t.name = $1
 `
 
 func (q *Queries) FindIdentityProvider(ctx context.Context, tenantName string) (IdentityProvider, error) {
@@ -175,6 +179,10 @@ func (q *Queries) FindIdentityProvider(ctx context.Context, tenantName string) (
 		&i.UserClaim,
 		&i.GroupsClaim,
 		&i.Secret,
+		&i.ApiIssuers,
+		&i.ApiAudiences,
+		&i.RequiredClaims,
+		&i.OwnCallback,
 	)
 	return i, err
 }
@@ -211,7 +219,7 @@ func (q *Queries) FindToken(ctx context.Context, hash []byte) (FindTokenRow, err
 }
 
 const getIdentityProvider = `-- name: GetIdentityProvider :one
-SELECT tenant_id, issuer, audience, user_claim, groups_claim, secret FROM identity_providers WHERE tenant_id = $1
+SELECT tenant_id, issuer, audience, user_claim, groups_claim, secret, api_issuers, api_audiences, required_claims, own_callback FROM identity_providers WHERE tenant_id = $1
 `
 
 func (q *Queries) GetIdentityProvider(ctx context.Context, tenantID string) (IdentityProvider, error) {
@@ -224,6 +232,10 @@ func (q *Queries) GetIdentityProvider(ctx context.Context, tenantID string) (Ide
 		&i.UserClaim,
 		&i.GroupsClaim,
 		&i.Secret,
+		&i.ApiIssuers,
+		&i.ApiAudiences,
+		&i.RequiredClaims,
+		&i.OwnCallback,
 	)
 	return i, err
 }
@@ -285,6 +297,17 @@ SELECT EXISTS (SELECT FROM tokens WHERE tenant_id = $1 AND name = $2 AND revoked
 
 func (q *Queries) HasToken(ctx context.Context, tenantID string, name string) (bool, error) {
 	row := q.db.QueryRow(ctx, hasToken, tenantID, name)
+	var exists bool
+	err := row.Scan(&exists)
+	return exists, err
+}
+
+const isPlainCallbackTaken = `-- name: IsPlainCallbackTaken :one
+SELECT EXISTS (SELECT FROM identity_providers WHERE NOT own_callback AND tenant_id <> $1 AND issuer <> $2)
+`
+
+func (q *Queries) IsPlainCallbackTaken(ctx context.Context, tenantID string, issuer string) (bool, error) {
+	row := q.db.QueryRow(ctx, isPlainCallbackTaken, tenantID, issuer)
 	var exists bool
 	err := row.Scan(&exists)
 	return exists, err
@@ -459,19 +482,25 @@ func (q *Queries) RevokeToken(ctx context.Context, tenantID string, name string)
 }
 
 const saveIdentityProvider = `-- name: SaveIdentityProvider :exec
-INSERT INTO identity_providers (tenant_id, issuer, audience, user_claim, groups_claim, secret)
-VALUES ($1, $2, $3, $4, $5, $6)
+INSERT INTO identity_providers (tenant_id, issuer, audience, user_claim, groups_claim, secret, api_issuers, api_audiences, required_claims, own_callback)
+VALUES ($1, $2, $3, $4, $5, $6,
+        coalesce($7::text[], '{}'), coalesce($8::text[], '{}'), $9, $10)
 ON CONFLICT (tenant_id) DO UPDATE
-SET issuer = excluded.issuer, audience = excluded.audience, user_claim = excluded.user_claim, groups_claim = excluded.groups_claim, secret = excluded.secret
+SET issuer = excluded.issuer, audience = excluded.audience, user_claim = excluded.user_claim, groups_claim = excluded.groups_claim, secret = excluded.secret,
+    api_issuers = excluded.api_issuers, api_audiences = excluded.api_audiences, required_claims = excluded.required_claims, own_callback = excluded.own_callback
 `
 
 type SaveIdentityProviderParams struct {
-	TenantID    string
-	Issuer      string
-	Audience    string
-	UserClaim   string
-	GroupsClaim string
-	Secret      []byte
+	TenantID       string
+	Issuer         string
+	Audience       string
+	UserClaim      string
+	GroupsClaim    string
+	Secret         []byte
+	ApiIssuers     []string
+	ApiAudiences   []string
+	RequiredClaims []byte
+	OwnCallback    bool
 }
 
 func (q *Queries) SaveIdentityProvider(ctx context.Context, arg SaveIdentityProviderParams) error {
@@ -482,6 +511,10 @@ func (q *Queries) SaveIdentityProvider(ctx context.Context, arg SaveIdentityProv
 		arg.UserClaim,
 		arg.GroupsClaim,
 		arg.Secret,
+		arg.ApiIssuers,
+		arg.ApiAudiences,
+		arg.RequiredClaims,
+		arg.OwnCallback,
 	)
 	return err
 }

@@ -12,7 +12,7 @@ import (
 const createVersion = `-- name: CreateVersion :one
 INSERT INTO versions (tenant_id, id, item, name, engine, title, category, subdir, digest, schema, readme, git_url, git_commit)
 VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13)
-RETURNING tenant_id, id, item, name, status, error, engine, title, category, subdir, digest, schema, git_url, git_commit, readme, availability, notice, unmarked, worker_id, created_at, address_inputs
+RETURNING tenant_id, id, item, name, status, error, engine, title, category, subdir, digest, schema, git_url, git_commit, readme, availability, notice, unmarked, worker_id, created_at, address_inputs, needs
 `
 
 type CreateVersionParams struct {
@@ -70,6 +70,7 @@ func (q *Queries) CreateVersion(ctx context.Context, arg CreateVersionParams) (V
 		&i.WorkerID,
 		&i.CreatedAt,
 		&i.AddressInputs,
+		&i.Needs,
 	)
 	return i, err
 }
@@ -84,7 +85,7 @@ func (q *Queries) DeleteVersion(ctx context.Context, tenantID string, iD string)
 }
 
 const findVersion = `-- name: FindVersion :one
-SELECT tenant_id, id, item, name, status, error, engine, title, category, subdir, digest, schema, git_url, git_commit, readme, availability, notice, unmarked, worker_id, created_at, address_inputs FROM versions WHERE tenant_id = $1 AND item = $2 AND name = $3
+SELECT tenant_id, id, item, name, status, error, engine, title, category, subdir, digest, schema, git_url, git_commit, readme, availability, notice, unmarked, worker_id, created_at, address_inputs, needs FROM versions WHERE tenant_id = $1 AND item = $2 AND name = $3
 `
 
 func (q *Queries) FindVersion(ctx context.Context, tenantID string, item string, name string) (Version, error) {
@@ -112,6 +113,7 @@ func (q *Queries) FindVersion(ctx context.Context, tenantID string, item string,
 		&i.WorkerID,
 		&i.CreatedAt,
 		&i.AddressInputs,
+		&i.Needs,
 	)
 	return i, err
 }
@@ -145,6 +147,17 @@ func (q *Queries) GetVersionFiles(ctx context.Context, tenantID string, versionI
 	var files []byte
 	err := row.Scan(&files)
 	return files, err
+}
+
+const getVersionSize = `-- name: GetVersionSize :one
+SELECT coalesce(nullif(size, 0), 4 * octet_length(files)::bigint)::bigint FROM version_files WHERE tenant_id = $1 AND version_id = $2
+`
+
+func (q *Queries) GetVersionSize(ctx context.Context, tenantID string, versionID string) (int64, error) {
+	row := q.db.QueryRow(ctx, getVersionSize, tenantID, versionID)
+	var column_1 int64
+	err := row.Scan(&column_1)
+	return column_1, err
 }
 
 const listCategories = `-- name: ListCategories :many
@@ -273,7 +286,7 @@ func (q *Queries) ListOfferedVersions(ctx context.Context, tenantID string, item
 }
 
 const listUntracedVersions = `-- name: ListUntracedVersions :many
-SELECT tenant_id, id, item, name, status, error, engine, title, category, subdir, digest, schema, git_url, git_commit, readme, availability, notice, unmarked, worker_id, created_at, address_inputs FROM versions WHERE address_inputs IS NULL AND status = 'ready' AND tenant_id IN (SELECT id FROM tenants WHERE NOT deleted) ORDER BY created_at
+SELECT tenant_id, id, item, name, status, error, engine, title, category, subdir, digest, schema, git_url, git_commit, readme, availability, notice, unmarked, worker_id, created_at, address_inputs, needs FROM versions WHERE address_inputs IS NULL AND status = 'ready' AND tenant_id IN (SELECT id FROM tenants WHERE NOT deleted) ORDER BY created_at
 `
 
 // Oldest first, so that a version comes after its components.
@@ -308,6 +321,7 @@ func (q *Queries) ListUntracedVersions(ctx context.Context) ([]Version, error) {
 			&i.WorkerID,
 			&i.CreatedAt,
 			&i.AddressInputs,
+			&i.Needs,
 		); err != nil {
 			return nil, err
 		}
@@ -320,7 +334,7 @@ func (q *Queries) ListUntracedVersions(ctx context.Context) ([]Version, error) {
 }
 
 const listVersions = `-- name: ListVersions :many
-SELECT tenant_id, id, item, name, status, error, engine, title, category, subdir, digest, schema, git_url, git_commit, readme, availability, notice, unmarked, worker_id, created_at, address_inputs FROM versions WHERE tenant_id = $1 AND item = $2 ORDER BY id DESC
+SELECT tenant_id, id, item, name, status, error, engine, title, category, subdir, digest, schema, git_url, git_commit, readme, availability, notice, unmarked, worker_id, created_at, address_inputs, needs FROM versions WHERE tenant_id = $1 AND item = $2 ORDER BY id DESC
 `
 
 func (q *Queries) ListVersions(ctx context.Context, tenantID string, item string) ([]Version, error) {
@@ -354,6 +368,7 @@ func (q *Queries) ListVersions(ctx context.Context, tenantID string, item string
 			&i.WorkerID,
 			&i.CreatedAt,
 			&i.AddressInputs,
+			&i.Needs,
 		); err != nil {
 			return nil, err
 		}
@@ -455,12 +470,17 @@ func (q *Queries) SaveItem(ctx context.Context, arg SaveItemParams) error {
 }
 
 const saveVersionFiles = `-- name: SaveVersionFiles :exec
-INSERT INTO version_files (tenant_id, version_id, files) VALUES ($1, $2, $3)
-ON CONFLICT (tenant_id, version_id) DO UPDATE SET files = excluded.files
+INSERT INTO version_files (tenant_id, version_id, files, size) VALUES ($1, $2, $3, $4)
+ON CONFLICT (tenant_id, version_id) DO UPDATE SET files = excluded.files, size = excluded.size
 `
 
-func (q *Queries) SaveVersionFiles(ctx context.Context, tenantID string, versionID string, files []byte) error {
-	_, err := q.db.Exec(ctx, saveVersionFiles, tenantID, versionID, files)
+func (q *Queries) SaveVersionFiles(ctx context.Context, tenantID string, versionID string, files []byte, size int64) error {
+	_, err := q.db.Exec(ctx, saveVersionFiles,
+		tenantID,
+		versionID,
+		files,
+		size,
+	)
 	return err
 }
 
@@ -506,14 +526,15 @@ func (q *Queries) SetLatestVersion(ctx context.Context, latestVersion string, te
 }
 
 const settleVersion = `-- name: SettleVersion :execrows
-UPDATE versions SET status = $1, error = $2, engine = $3, schema = $4, worker_id = NULL
-WHERE tenant_id = $5 AND id = $6 AND status = 'preparing'
+UPDATE versions SET status = $1, error = $2, engine = $3, needs = $4, schema = $5, worker_id = NULL
+WHERE tenant_id = $6 AND id = $7 AND status = 'preparing'
 `
 
 type SettleVersionParams struct {
 	Status   VersionStatus
 	Error    string
 	Engine   string
+	Needs    string
 	Schema   []byte
 	TenantID string
 	ID       string
@@ -524,6 +545,7 @@ func (q *Queries) SettleVersion(ctx context.Context, arg SettleVersionParams) (i
 		arg.Status,
 		arg.Error,
 		arg.Engine,
+		arg.Needs,
 		arg.Schema,
 		arg.TenantID,
 		arg.ID,
@@ -537,7 +559,7 @@ func (q *Queries) SettleVersion(ctx context.Context, arg SettleVersionParams) (i
 const takeVersion = `-- name: TakeVersion :one
 UPDATE versions SET worker_id = $1::text
 WHERE tenant_id = $2 AND id = $3 AND status = 'preparing'
-RETURNING tenant_id, id, item, name, status, error, engine, title, category, subdir, digest, schema, git_url, git_commit, readme, availability, notice, unmarked, worker_id, created_at, address_inputs
+RETURNING tenant_id, id, item, name, status, error, engine, title, category, subdir, digest, schema, git_url, git_commit, readme, availability, notice, unmarked, worker_id, created_at, address_inputs, needs
 `
 
 func (q *Queries) TakeVersion(ctx context.Context, workerID string, tenantID string, iD string) (Version, error) {
@@ -565,6 +587,7 @@ func (q *Queries) TakeVersion(ctx context.Context, workerID string, tenantID str
 		&i.WorkerID,
 		&i.CreatedAt,
 		&i.AddressInputs,
+		&i.Needs,
 	)
 	return i, err
 }

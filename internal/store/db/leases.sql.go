@@ -55,9 +55,12 @@ SELECT w.name AS workspace, w.pool, w.frozen, is_paused()::boolean AS paused,
        pool_admits(w.pool, w.tenant_id)::boolean AS admitted,
        EXISTS (SELECT FROM full_tenants f WHERE f.id = t.id) AS tenant_full,
        EXISTS (SELECT FROM full_workspaces f WHERE f.id = w.id) AS workspace_full,
+       coalesce((SELECT v.needs FROM stacks s JOIN versions v ON v.tenant_id = s.tenant_id AND v.item = s.item
+                 WHERE s.tenant_id = w.tenant_id AND s.id = $1 AND v.name = $2), '')::text AS needs,
+       ARRAY(SELECT DISTINCT unnest(k.engines) FROM workers k WHERE k.pool = w.pool AND k.expires_at > now() ORDER BY 1)::text[] AS engines,
        ARRAY(SELECT DISTINCT k.status::text FROM workers k WHERE k.pool = w.pool AND k.expires_at > now())::text[] AS worker_statuses
 FROM workspaces w JOIN tenants t ON t.id = w.tenant_id
-WHERE w.tenant_id = $2 AND w.id = $3
+WHERE w.tenant_id = $3 AND w.id = $4
 `
 
 type ExplainWaitRow struct {
@@ -71,11 +74,18 @@ type ExplainWaitRow struct {
 	Admitted       bool
 	TenantFull     bool
 	WorkspaceFull  bool
+	Needs          string
+	Engines        []string
 	WorkerStatuses []string
 }
 
-func (q *Queries) ExplainWait(ctx context.Context, stackID string, tenantID string, workspaceID string) (ExplainWaitRow, error) {
-	row := q.db.QueryRow(ctx, explainWait, stackID, tenantID, workspaceID)
+func (q *Queries) ExplainWait(ctx context.Context, stackID string, version string, tenantID string, workspaceID string) (ExplainWaitRow, error) {
+	row := q.db.QueryRow(ctx, explainWait,
+		stackID,
+		version,
+		tenantID,
+		workspaceID,
+	)
 	var i ExplainWaitRow
 	err := row.Scan(
 		&i.Workspace,
@@ -88,6 +98,8 @@ func (q *Queries) ExplainWait(ctx context.Context, stackID string, tenantID stri
 		&i.Admitted,
 		&i.TenantFull,
 		&i.WorkspaceFull,
+		&i.Needs,
+		&i.Engines,
 		&i.WorkerStatuses,
 	)
 	return i, err
@@ -189,26 +201,43 @@ func (q *Queries) LockExpiredLease(ctx context.Context, tenantID string, runID s
 }
 
 const nextRun = `-- name: NextRun :one
-SELECT s.id, s.stack_id FROM startable_runs s
-WHERE s.tenant_id = $1 AND s.pool = $2
-  AND (NOT s.background OR $3::integer > (SELECT count(*) FROM leases l WHERE l.worker_id = $4 AND l.background))
+SELECT s.id, s.stack_id, n.needs FROM startable_runs s, LATERAL (
+    SELECT coalesce(max(v.needs), '')::text AS needs
+    FROM runs r
+    JOIN stacks k ON k.tenant_id = r.tenant_id AND k.id = r.stack_id
+    JOIN versions v ON v.tenant_id = k.tenant_id AND v.item = k.item AND v.name = r.version
+    WHERE r.tenant_id = s.tenant_id AND r.id = s.id AND NOT (r.action = 'destroy' AND k.state_number = 0)
+) n
+WHERE s.tenant_id = $1 AND s.pool = $2 AND n.needs <> ALL(coalesce($3::text[], '{}'))
+  AND (NOT s.background OR $4::integer > (SELECT count(*) FROM leases l WHERE l.worker_id = $5 AND l.background))
 ORDER BY s.background, s.id LIMIT 1
 `
+
+type NextRunParams struct {
+	TenantID      string
+	Pool          string
+	Unmet         []string
+	MaxBackground int32
+	WorkerID      string
+}
 
 type NextRunRow struct {
 	ID      string
 	StackID string
+	Needs   string
 }
 
-func (q *Queries) NextRun(ctx context.Context, tenantID string, pool string, maxBackground int32, workerID string) (NextRunRow, error) {
+// The destroy of a stack that never had a state needs no engine.
+func (q *Queries) NextRun(ctx context.Context, arg NextRunParams) (NextRunRow, error) {
 	row := q.db.QueryRow(ctx, nextRun,
-		tenantID,
-		pool,
-		maxBackground,
-		workerID,
+		arg.TenantID,
+		arg.Pool,
+		arg.Unmet,
+		arg.MaxBackground,
+		arg.WorkerID,
 	)
 	var i NextRunRow
-	err := row.Scan(&i.ID, &i.StackID)
+	err := row.Scan(&i.ID, &i.StackID, &i.Needs)
 	return i, err
 }
 

@@ -821,12 +821,16 @@ type IdempotencyKey struct {
 }
 
 type IdentityProvider struct {
-	TenantID    string
-	Issuer      string
-	Audience    string
-	UserClaim   string
-	GroupsClaim string
-	Secret      []byte
+	TenantID       string
+	Issuer         string
+	Audience       string
+	UserClaim      string
+	GroupsClaim    string
+	Secret         []byte
+	ApiIssuers     []string
+	ApiAudiences   []string
+	RequiredClaims []byte
+	OwnCallback    bool
 }
 
 type Item struct {
@@ -851,21 +855,16 @@ type Lease struct {
 	ExpiresAt   time.Time
 }
 
+type Login struct {
+	Hash      []byte
+	Code      string
+	Origin    string
+	ExpiresAt time.Time
+}
+
 type OutdatedClaim struct {
 	TenantID string
 	StackID  string
-}
-
-type Plan struct {
-	TenantID      string
-	RunID         string
-	EngineVersion string
-	Policies      string
-	Review        []byte
-	Variables     []byte
-	Secrets       []byte
-	Effects       []byte
-	Folder        []byte
 }
 
 type Policy struct {
@@ -981,6 +980,7 @@ type Session struct {
 	TokenID   *string
 	Link      bool
 	ExpiresAt time.Time
+	EndsAt    *time.Time
 }
 
 type Stack struct {
@@ -1082,6 +1082,7 @@ type Version struct {
 	WorkerID      *string
 	CreatedAt     time.Time
 	AddressInputs []string
+	Needs         string
 }
 
 type Worker struct {
@@ -1093,6 +1094,8 @@ type Worker struct {
 	StartedAt time.Time
 	SeenAt    time.Time
 	ExpiresAt time.Time
+	Engines   []string
+	Guards    []string
 }
 
 type Workspace struct {

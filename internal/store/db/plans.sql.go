@@ -17,23 +17,19 @@ func (q *Queries) DeletePlan(ctx context.Context, tenantID string, runID string)
 }
 
 const getPlan = `-- name: GetPlan :one
-SELECT tenant_id, run_id, engine_version, policies, review, variables, secrets, effects, folder FROM plans WHERE tenant_id = $1 AND run_id = $2
+SELECT engine_version, variables, effects FROM plans WHERE tenant_id = $1 AND run_id = $2
 `
 
-func (q *Queries) GetPlan(ctx context.Context, tenantID string, runID string) (Plan, error) {
+type GetPlanRow struct {
+	EngineVersion string
+	Variables     []byte
+	Effects       []byte
+}
+
+func (q *Queries) GetPlan(ctx context.Context, tenantID string, runID string) (GetPlanRow, error) {
 	row := q.db.QueryRow(ctx, getPlan, tenantID, runID)
-	var i Plan
-	err := row.Scan(
-		&i.TenantID,
-		&i.RunID,
-		&i.EngineVersion,
-		&i.Policies,
-		&i.Review,
-		&i.Variables,
-		&i.Secrets,
-		&i.Effects,
-		&i.Folder,
-	)
+	var i GetPlanRow
+	err := row.Scan(&i.EngineVersion, &i.Variables, &i.Effects)
 	return i, err
 }
 
@@ -46,6 +42,17 @@ func (q *Queries) GetPlanEffects(ctx context.Context, tenantID string, runID str
 	var effects []byte
 	err := row.Scan(&effects)
 	return effects, err
+}
+
+const getPlanFolder = `-- name: GetPlanFolder :one
+SELECT folder FROM plans WHERE tenant_id = $1 AND run_id = $2
+`
+
+func (q *Queries) GetPlanFolder(ctx context.Context, tenantID string, runID string) ([]byte, error) {
+	row := q.db.QueryRow(ctx, getPlanFolder, tenantID, runID)
+	var folder []byte
+	err := row.Scan(&folder)
+	return folder, err
 }
 
 const getPlanReview = `-- name: GetPlanReview :one

@@ -383,6 +383,36 @@ func (q *Queries) LastChange(ctx context.Context, tenantID string, stackID strin
 	return i, err
 }
 
+const listOpenPreviews = `-- name: ListOpenPreviews :many
+SELECT id, stack_id FROM runs
+WHERE tenant_id = $1 AND workspace_id = $2 AND finished_at IS NULL AND aside AND parent_id IS NULL ORDER BY id
+`
+
+type ListOpenPreviewsRow struct {
+	ID      string
+	StackID string
+}
+
+func (q *Queries) ListOpenPreviews(ctx context.Context, tenantID string, workspaceID string) ([]ListOpenPreviewsRow, error) {
+	rows, err := q.db.Query(ctx, listOpenPreviews, tenantID, workspaceID)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []ListOpenPreviewsRow
+	for rows.Next() {
+		var i ListOpenPreviewsRow
+		if err := rows.Scan(&i.ID, &i.StackID); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const listOpenRuns = `-- name: ListOpenRuns :many
 SELECT r.tenant_id, r.id, r.stack_id, r.workspace_id, r.parent_id, r.root_id, r.path, r.coordinates, r.action, r.preview, r.aside, r.scheduled, r.status, r.message, r.version, r.inputs, r.options, r.stack_was, r.fence, r.lost_leases, r.plan_digest, r.former_digests, r.planned_state, r.changes, r.needs_approval, r.released, r.failure, r.expires_at, r.leftovers, r.requested_by, r.requested_for, r.preapproved_by, r.approved_by, r.approved_for, r.cancelled_by, r.cancel_forced, r.created_at, r.queued_at, r.apply_started_at, r.finished_at, r.denied, r.stop_reason, r.needed, r.done_so_far FROM runs r WHERE r.tenant_id = $1 AND r.stack_id = $2 AND r.finished_at IS NULL AND r.aside
 UNION ALL

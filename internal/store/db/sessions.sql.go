@@ -8,10 +8,25 @@ import (
 	"time"
 )
 
+const createLogin = `-- name: CreateLogin :exec
+WITH expired AS (DELETE FROM logins WHERE hash IN (SELECT hash FROM logins WHERE expires_at < now() FOR UPDATE SKIP LOCKED))
+INSERT INTO logins (hash, code, origin, expires_at) VALUES ($1, $2, $3, $4)
+`
+
+func (q *Queries) CreateLogin(ctx context.Context, hash []byte, code string, origin string, expiresAt time.Time) error {
+	_, err := q.db.Exec(ctx, createLogin,
+		hash,
+		code,
+		origin,
+		expiresAt,
+	)
+	return err
+}
+
 const createSession = `-- name: CreateSession :exec
 WITH expired AS (DELETE FROM sessions WHERE hash IN (SELECT hash FROM sessions WHERE expires_at < now() FOR UPDATE SKIP LOCKED))
-INSERT INTO sessions (hash, tenant_id, subject, groups, token_id, link, expires_at)
-VALUES ($1, $2, $3, coalesce($4::text[], '{}'), $5, $6, $7)
+INSERT INTO sessions (hash, tenant_id, subject, groups, token_id, link, expires_at, ends_at)
+VALUES ($1, $2, $3, coalesce($4::text[], '{}'), $5, $6, least($7::timestamptz, $8::timestamptz), $8)
 `
 
 type CreateSessionParams struct {
@@ -22,6 +37,7 @@ type CreateSessionParams struct {
 	TokenID   *string
 	Link      bool
 	ExpiresAt time.Time
+	EndsAt    *time.Time
 }
 
 func (q *Queries) CreateSession(ctx context.Context, arg CreateSessionParams) error {
@@ -33,6 +49,7 @@ func (q *Queries) CreateSession(ctx context.Context, arg CreateSessionParams) er
 		arg.TokenID,
 		arg.Link,
 		arg.ExpiresAt,
+		arg.EndsAt,
 	)
 	return err
 }
@@ -55,8 +72,24 @@ func (q *Queries) DeleteUserSessions(ctx context.Context, tenantID string) error
 	return err
 }
 
+const findLogin = `-- name: FindLogin :one
+SELECT hash, code, origin, expires_at FROM logins WHERE code = $1 AND expires_at > now()
+`
+
+func (q *Queries) FindLogin(ctx context.Context, code string) (Login, error) {
+	row := q.db.QueryRow(ctx, findLogin, code)
+	var i Login
+	err := row.Scan(
+		&i.Hash,
+		&i.Code,
+		&i.Origin,
+		&i.ExpiresAt,
+	)
+	return i, err
+}
+
 const findSession = `-- name: FindSession :one
-SELECT s.hash, s.tenant_id, s.subject, s.groups, s.token_id, s.link, s.expires_at, t.name AS tenant
+SELECT s.hash, s.tenant_id, s.subject, s.groups, s.token_id, s.link, s.expires_at, s.ends_at, t.name AS tenant
 FROM sessions s JOIN tenants t ON t.id = s.tenant_id LEFT JOIN tokens k ON k.id = s.token_id
 WHERE s.hash = $1 AND NOT s.link AND s.expires_at > now() AND k.revoked_at IS NULL AND coalesce(k.expires_at > now(), true)
 `
@@ -77,13 +110,25 @@ func (q *Queries) FindSession(ctx context.Context, hash []byte) (FindSessionRow,
 		&i.Session.TokenID,
 		&i.Session.Link,
 		&i.Session.ExpiresAt,
+		&i.Session.EndsAt,
 		&i.Tenant,
 	)
 	return i, err
 }
 
+const isLoginPending = `-- name: IsLoginPending :one
+SELECT EXISTS (SELECT FROM logins WHERE hash = $1 AND expires_at > now())
+`
+
+func (q *Queries) IsLoginPending(ctx context.Context, hash []byte) (bool, error) {
+	row := q.db.QueryRow(ctx, isLoginPending, hash)
+	var exists bool
+	err := row.Scan(&exists)
+	return exists, err
+}
+
 const redeemLink = `-- name: RedeemLink :execrows
-UPDATE sessions SET hash = $1, link = false, expires_at = $2 WHERE hash = $3 AND link AND expires_at > now()
+UPDATE sessions SET hash = $1, link = false, expires_at = least($2::timestamptz, ends_at) WHERE hash = $3 AND link AND expires_at > now()
 `
 
 func (q *Queries) RedeemLink(ctx context.Context, newHash []byte, expiresAt time.Time, hash []byte) (int64, error) {
@@ -92,4 +137,15 @@ func (q *Queries) RedeemLink(ctx context.Context, newHash []byte, expiresAt time
 		return 0, err
 	}
 	return result.RowsAffected(), nil
+}
+
+const takeLogin = `-- name: TakeLogin :one
+DELETE FROM logins WHERE code = $1 AND expires_at > now() RETURNING hash
+`
+
+func (q *Queries) TakeLogin(ctx context.Context, code string) ([]byte, error) {
+	row := q.db.QueryRow(ctx, takeLogin, code)
+	var hash []byte
+	err := row.Scan(&hash)
+	return hash, err
 }

@@ -9,8 +9,8 @@ import (
 )
 
 const createState = `-- name: CreateState :exec
-INSERT INTO states (tenant_id, stack_id, number, run_id, serial, late, file, outputs)
-VALUES ($1, $2, $3, $4, $5, $6, $7, $8)
+INSERT INTO states (tenant_id, stack_id, number, run_id, serial, late, file, size, outputs)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)
 `
 
 type CreateStateParams struct {
@@ -21,6 +21,7 @@ type CreateStateParams struct {
 	Serial   int64
 	Late     bool
 	File     []byte
+	Size     int64
 	Outputs  []byte
 }
 
@@ -33,6 +34,7 @@ func (q *Queries) CreateState(ctx context.Context, arg CreateStateParams) error 
 		arg.Serial,
 		arg.Late,
 		arg.File,
+		arg.Size,
 		arg.Outputs,
 	)
 	return err
@@ -58,6 +60,18 @@ func (q *Queries) GetStateOutputs(ctx context.Context, tenantID string, stackID 
 	var outputs []byte
 	err := row.Scan(&outputs)
 	return outputs, err
+}
+
+const getStateSize = `-- name: GetStateSize :one
+SELECT coalesce(max(coalesce(nullif(size, 0), 8 * octet_length(file)::bigint)), 0)::bigint FROM states
+WHERE tenant_id = $1 AND stack_id = $2 AND number = $3
+`
+
+func (q *Queries) GetStateSize(ctx context.Context, tenantID string, stackID string, number int32) (int64, error) {
+	row := q.db.QueryRow(ctx, getStateSize, tenantID, stackID, number)
+	var column_1 int64
+	err := row.Scan(&column_1)
+	return column_1, err
 }
 
 const highestSerial = `-- name: HighestSerial :one

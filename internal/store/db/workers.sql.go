@@ -10,18 +10,20 @@ import (
 )
 
 const announceWorker = `-- name: AnnounceWorker :exec
-INSERT INTO workers (id, host, pool, slots, status, expires_at)
-VALUES ($1, $2, $3, $4, $5, now() + $6::interval)
+INSERT INTO workers (id, host, pool, slots, status, engines, guards, expires_at)
+VALUES ($1, $2, $3, $4, $5, coalesce($6::text[], '{}'), coalesce($7::text[], '{}'), now() + $8::interval)
 ON CONFLICT (id) DO UPDATE SET status = excluded.status, seen_at = now(), expires_at = excluded.expires_at
 `
 
 type AnnounceWorkerParams struct {
-	ID     string
-	Host   string
-	Pool   string
-	Slots  int32
-	Status WorkerStatus
-	Term   time.Duration
+	ID      string
+	Host    string
+	Pool    string
+	Slots   int32
+	Status  WorkerStatus
+	Engines []string
+	Guards  []string
+	Term    time.Duration
 }
 
 func (q *Queries) AnnounceWorker(ctx context.Context, arg AnnounceWorkerParams) error {
@@ -31,6 +33,8 @@ func (q *Queries) AnnounceWorker(ctx context.Context, arg AnnounceWorkerParams) 
 		arg.Pool,
 		arg.Slots,
 		arg.Status,
+		arg.Engines,
+		arg.Guards,
 		arg.Term,
 	)
 	return err
@@ -129,8 +133,39 @@ func (q *Queries) ListPools(ctx context.Context) ([]string, error) {
 	return items, nil
 }
 
+const listReadyWorkers = `-- name: ListReadyWorkers :many
+SELECT w.id, w.engines, (w.slots > (SELECT count(*) FROM leases l WHERE l.worker_id = w.id))::boolean AS is_free
+FROM workers w WHERE w.pool = $1 AND w.status = 'ready' AND w.expires_at > now()
+`
+
+type ListReadyWorkersRow struct {
+	ID      string
+	Engines []string
+	IsFree  bool
+}
+
+func (q *Queries) ListReadyWorkers(ctx context.Context, pool string) ([]ListReadyWorkersRow, error) {
+	rows, err := q.db.Query(ctx, listReadyWorkers, pool)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []ListReadyWorkersRow
+	for rows.Next() {
+		var i ListReadyWorkersRow
+		if err := rows.Scan(&i.ID, &i.Engines, &i.IsFree); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const listWorkers = `-- name: ListWorkers :many
-SELECT w.id, w.host, w.pool, w.slots, w.status, w.started_at, w.seen_at, w.expires_at,
+SELECT w.id, w.host, w.pool, w.slots, w.status, w.started_at, w.seen_at, w.expires_at, w.engines, w.guards,
        (SELECT count(*) FROM leases l WHERE l.worker_id = w.id)::integer AS busy,
        ARRAY(SELECT l.run_id FROM leases l WHERE l.worker_id = w.id AND l.tenant_id = $1 ORDER BY l.run_id)::text[] AS runs
 FROM workers w
@@ -162,6 +197,8 @@ func (q *Queries) ListWorkers(ctx context.Context, tenantID string, after string
 			&i.Worker.StartedAt,
 			&i.Worker.SeenAt,
 			&i.Worker.ExpiresAt,
+			&i.Worker.Engines,
+			&i.Worker.Guards,
 			&i.Busy,
 			&i.Runs,
 		); err != nil {

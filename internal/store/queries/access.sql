@@ -56,10 +56,15 @@ SELECT EXISTS (
 );
 
 -- name: SaveIdentityProvider :exec
-INSERT INTO identity_providers (tenant_id, issuer, audience, user_claim, groups_claim, secret)
-VALUES (@tenant_id, @issuer, @audience, @user_claim, @groups_claim, @secret)
+INSERT INTO identity_providers (tenant_id, issuer, audience, user_claim, groups_claim, secret, api_issuers, api_audiences, required_claims, own_callback)
+VALUES (@tenant_id, @issuer, @audience, @user_claim, @groups_claim, @secret,
+        coalesce(@api_issuers::text[], '{}'), coalesce(@api_audiences::text[], '{}'), @required_claims, @own_callback)
 ON CONFLICT (tenant_id) DO UPDATE
-SET issuer = excluded.issuer, audience = excluded.audience, user_claim = excluded.user_claim, groups_claim = excluded.groups_claim, secret = excluded.secret;
+SET issuer = excluded.issuer, audience = excluded.audience, user_claim = excluded.user_claim, groups_claim = excluded.groups_claim, secret = excluded.secret,
+    api_issuers = excluded.api_issuers, api_audiences = excluded.api_audiences, required_claims = excluded.required_claims, own_callback = excluded.own_callback;
+
+-- name: IsPlainCallbackTaken :one
+SELECT EXISTS (SELECT FROM identity_providers WHERE NOT own_callback AND tenant_id <> @tenant_id AND issuer <> @issuer);
 
 -- name: GetIdentityProvider :one
 SELECT * FROM identity_providers WHERE tenant_id = @tenant_id;

@@ -62,7 +62,7 @@ WHERE tenant_id = @tenant_id AND id = @id AND status = 'preparing'
 RETURNING *;
 
 -- name: SettleVersion :execrows
-UPDATE versions SET status = @status, error = @error, engine = @engine, schema = @schema, worker_id = NULL
+UPDATE versions SET status = @status, error = @error, engine = @engine, needs = @needs, schema = @schema, worker_id = NULL
 WHERE tenant_id = @tenant_id AND id = @id AND status = 'preparing';
 
 -- name: NoteUnmarkedOutputs :exec
@@ -76,8 +76,11 @@ WHERE status = 'preparing' AND worker_id IS NOT NULL
 RETURNING tenant_id, id;
 
 -- name: SaveVersionFiles :exec
-INSERT INTO version_files (tenant_id, version_id, files) VALUES (@tenant_id, @version_id, @files)
-ON CONFLICT (tenant_id, version_id) DO UPDATE SET files = excluded.files;
+INSERT INTO version_files (tenant_id, version_id, files, size) VALUES (@tenant_id, @version_id, @files, @size)
+ON CONFLICT (tenant_id, version_id) DO UPDATE SET files = excluded.files, size = excluded.size;
+
+-- name: GetVersionSize :one
+SELECT coalesce(nullif(size, 0), 4 * octet_length(files)::bigint)::bigint FROM version_files WHERE tenant_id = @tenant_id AND version_id = @version_id;
 
 -- name: GetVersionFiles :one
 SELECT files FROM version_files WHERE tenant_id = @tenant_id AND version_id = @version_id;

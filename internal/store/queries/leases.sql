@@ -14,8 +14,15 @@ INSERT INTO turns (tenant_id, taken_at) VALUES (@tenant_id, now())
 ON CONFLICT (tenant_id) DO UPDATE SET taken_at = excluded.taken_at;
 
 -- name: NextRun :one
-SELECT s.id, s.stack_id FROM startable_runs s
-WHERE s.tenant_id = @tenant_id AND s.pool = @pool
+-- The destroy of a stack that never had a state needs no engine.
+SELECT s.id, s.stack_id, n.needs FROM startable_runs s, LATERAL (
+    SELECT coalesce(max(v.needs), '')::text AS needs
+    FROM runs r
+    JOIN stacks k ON k.tenant_id = r.tenant_id AND k.id = r.stack_id
+    JOIN versions v ON v.tenant_id = k.tenant_id AND v.item = k.item AND v.name = r.version
+    WHERE r.tenant_id = s.tenant_id AND r.id = s.id AND NOT (r.action = 'destroy' AND k.state_number = 0)
+) n
+WHERE s.tenant_id = @tenant_id AND s.pool = @pool AND n.needs <> ALL(coalesce(@unmet::text[], '{}'))
   AND (NOT s.background OR sqlc.arg(max_background)::integer > (SELECT count(*) FROM leases l WHERE l.worker_id = @worker_id AND l.background))
 ORDER BY s.background, s.id LIMIT 1;
 
@@ -70,6 +77,9 @@ SELECT w.name AS workspace, w.pool, w.frozen, is_paused()::boolean AS paused,
        pool_admits(w.pool, w.tenant_id)::boolean AS admitted,
        EXISTS (SELECT FROM full_tenants f WHERE f.id = t.id) AS tenant_full,
        EXISTS (SELECT FROM full_workspaces f WHERE f.id = w.id) AS workspace_full,
+       coalesce((SELECT v.needs FROM stacks s JOIN versions v ON v.tenant_id = s.tenant_id AND v.item = s.item
+                 WHERE s.tenant_id = w.tenant_id AND s.id = @stack_id AND v.name = @version), '')::text AS needs,
+       ARRAY(SELECT DISTINCT unnest(k.engines) FROM workers k WHERE k.pool = w.pool AND k.expires_at > now() ORDER BY 1)::text[] AS engines,
        ARRAY(SELECT DISTINCT k.status::text FROM workers k WHERE k.pool = w.pool AND k.expires_at > now())::text[] AS worker_statuses
 FROM workspaces w JOIN tenants t ON t.id = w.tenant_id
 WHERE w.tenant_id = @tenant_id AND w.id = @workspace_id;

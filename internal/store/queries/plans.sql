@@ -9,7 +9,10 @@ SET engine_version = excluded.engine_version, policies = excluded.policies, revi
 UPDATE plans SET folder = @folder WHERE tenant_id = @tenant_id AND run_id = @run_id;
 
 -- name: GetPlan :one
-SELECT * FROM plans WHERE tenant_id = @tenant_id AND run_id = @run_id;
+SELECT engine_version, variables, effects FROM plans WHERE tenant_id = @tenant_id AND run_id = @run_id;
+
+-- name: GetPlanFolder :one
+SELECT folder FROM plans WHERE tenant_id = @tenant_id AND run_id = @run_id;
 
 -- name: GetPlanReview :one
 SELECT p.review, r.plan_digest

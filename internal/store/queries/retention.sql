@@ -33,6 +33,49 @@ WITH batch AS (
 )
 SELECT coalesce(max(run_id), '')::text FROM batch;
 
+-- name: PruneRuns :one
+-- A tree of runs goes whole, once its logs and plans have. An audit needs each order, and whatever was applied, approved, rejected or denied.
+-- The stack that only carried a preview goes with it.
+WITH batch AS (
+    SELECT r.id, r.finished_at FROM runs r
+    WHERE r.tenant_id = @tenant_id AND r.id > @after AND r.id < @begun_before
+      AND r.parent_id IS NULL AND r.apply_started_at IS NULL AND r.finished_at IS NOT NULL
+    ORDER BY r.id LIMIT 200
+), members AS (
+    SELECT b.id AS root, b.id FROM batch b WHERE b.finished_at < @cutoff::timestamptz
+    UNION ALL
+    SELECT b.id, r.id FROM batch b JOIN runs r ON r.tenant_id = @tenant_id AND r.root_id = b.id AND r.root_id <> ''
+    WHERE b.finished_at < @cutoff::timestamptz
+), needed AS (
+    SELECT m.root FROM members m
+    JOIN runs r ON r.tenant_id = @tenant_id AND r.id = m.id
+    JOIN stacks s ON s.tenant_id = r.tenant_id AND s.id = r.stack_id
+    WHERE r.finished_at IS NULL OR r.apply_started_at IS NOT NULL OR r.approved_by <> '' OR r.status = 'rejected'
+       OR NOT r.preview AND (r.denied OR r.action IN ('create', 'rollback', 'abandon'))
+       OR NOT s.preview AND r.id IN (s.run_id, s.drift_run_id)
+       OR EXISTS (SELECT FROM logs l WHERE l.tenant_id = r.tenant_id AND l.run_id = r.id)
+       OR EXISTS (SELECT FROM plans p WHERE p.tenant_id = r.tenant_id AND p.run_id = r.id)
+       OR EXISTS (SELECT FROM states v WHERE v.run_id = r.id)
+       OR EXISTS (SELECT FROM tickets t WHERE t.run_id = r.id AND t.run_id <> '')
+       OR EXISTS (SELECT FROM rollout_stacks o WHERE o.stack_id = r.stack_id AND o.tenant_id = r.tenant_id AND r.id IN (o.preview_id, o.run_id))
+), old AS (
+    SELECT m.id FROM members m WHERE m.root NOT IN (SELECT root FROM needed)
+), keys AS (
+    DELETE FROM idempotency_keys k WHERE k.tenant_id = @tenant_id AND k.run_id = ANY(ARRAY(SELECT id FROM old))
+), progress AS (
+    DELETE FROM steps p WHERE p.tenant_id = @tenant_id AND p.run_id = ANY(ARRAY(SELECT id FROM old))
+), pruned AS (
+    DELETE FROM runs r WHERE r.tenant_id = @tenant_id AND r.id = ANY(ARRAY(SELECT id FROM old)) RETURNING r.stack_id
+), carriers AS (
+    DELETE FROM stacks s WHERE s.tenant_id = @tenant_id AND s.preview AND s.id = ANY(ARRAY(SELECT stack_id FROM pruned))
+      AND NOT EXISTS (SELECT FROM runs r WHERE r.tenant_id = s.tenant_id AND r.stack_id = s.id AND r.id NOT IN (SELECT id FROM old))
+    RETURNING s.id
+), links AS (
+    DELETE FROM components c WHERE c.tenant_id = @tenant_id
+      AND (c.stack_id = ANY(ARRAY(SELECT id FROM carriers)) OR c.component_id = ANY(ARRAY(SELECT id FROM carriers)))
+)
+SELECT coalesce(max(id), '')::text FROM batch;
+
 -- name: PruneStates :one
 -- A state's age counts from when another took its place. A late one may name resources that no other does.
 -- After a failed apply, a stack shows an earlier state's outputs. What an apply leaves outside the state is found against the state that it was planned from.

@@ -76,3 +76,7 @@ SELECT * FROM idempotency_keys WHERE tenant_id = @tenant_id AND key = @key;
 
 -- name: CreateIdempotencyKey :exec
 INSERT INTO idempotency_keys (tenant_id, key, run_id, fingerprint) VALUES (@tenant_id, @key, @run_id, @fingerprint);
+
+-- name: ListOpenPreviews :many
+SELECT id, stack_id FROM runs
+WHERE tenant_id = @tenant_id AND workspace_id = @workspace_id AND finished_at IS NULL AND aside AND parent_id IS NULL ORDER BY id;

@@ -2,8 +2,12 @@
 SELECT (coalesce(max(number), 0) + 1)::integer FROM states WHERE tenant_id = @tenant_id AND stack_id = @stack_id;
 
 -- name: CreateState :exec
-INSERT INTO states (tenant_id, stack_id, number, run_id, serial, late, file, outputs)
-VALUES (@tenant_id, @stack_id, @number, @run_id, @serial, @late, @file, @outputs);
+INSERT INTO states (tenant_id, stack_id, number, run_id, serial, late, file, size, outputs)
+VALUES (@tenant_id, @stack_id, @number, @run_id, @serial, @late, @file, @size, @outputs);
+
+-- name: GetStateSize :one
+SELECT coalesce(max(coalesce(nullif(size, 0), 8 * octet_length(file)::bigint)), 0)::bigint FROM states
+WHERE tenant_id = @tenant_id AND stack_id = @stack_id AND number = @number;
 
 -- name: GetStateFile :one
 SELECT file FROM states WHERE tenant_id = @tenant_id AND stack_id = @stack_id AND number = @number;

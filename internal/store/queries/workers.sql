@@ -1,6 +1,6 @@
 -- name: AnnounceWorker :exec
-INSERT INTO workers (id, host, pool, slots, status, expires_at)
-VALUES (@id, @host, @pool, @slots, @status, now() + @term::interval)
+INSERT INTO workers (id, host, pool, slots, status, engines, guards, expires_at)
+VALUES (@id, @host, @pool, @slots, @status, coalesce(@engines::text[], '{}'), coalesce(@guards::text[], '{}'), now() + @term::interval)
 ON CONFLICT (id) DO UPDATE SET status = excluded.status, seen_at = now(), expires_at = excluded.expires_at;
 
 -- name: DeleteWorker :exec
@@ -36,3 +36,7 @@ INSERT INTO pool_tenants (pool, tenant_id) VALUES (@pool, @tenant_id) ON CONFLIC
 SELECT p.pool, array_agg(t.name::text ORDER BY t.name)::text[] AS tenants
 FROM pool_tenants p JOIN tenants t ON t.id = p.tenant_id
 WHERE p.pool > @after GROUP BY p.pool ORDER BY p.pool LIMIT @max_rows;
+
+-- name: ListReadyWorkers :many
+SELECT w.id, w.engines, (w.slots > (SELECT count(*) FROM leases l WHERE l.worker_id = w.id))::boolean AS is_free
+FROM workers w WHERE w.pool = @pool AND w.status = 'ready' AND w.expires_at > now();

@@ -4,10 +4,11 @@
 //
 //  1. a rollout's row, or a bulk order's name
 //  2. the workspace's trees ([Tx.LockTrees]), which anything takes that goes on to lock several stacks of a tree
-//  3. the workspace's row for sharing, then quotas, then a state's lineage
+//  3. the workspace's row for sharing, then a state's lineage
 //  4. stacks' rows; a stack's lock guards all of its runs
 //  5. a lease
 //  6. the claims of a scope, or the log of a root run
+//  7. quotas, which are held for as short a time as can be
 //
 // A rollout, and a change of a workspace that sets its stacks' due times, lock several stacks without the trees. Should one of those
 // deadlock with a round, Postgres ends one of the two, and both rounds and rollouts are tried again.
@@ -52,7 +53,11 @@ type Reader struct {
 
 // InTx runs do in a transaction, which commits if do returns nil.
 func (d *DB) InTx(ctx context.Context, actor access.Actor, do func(tx *Tx) error) error {
-	return d.Store.InTx(ctx, func(tx *store.Tx) error { return do(d.Join(tx, actor)) })
+	joined := func(tx *store.Tx) error { return do(d.Join(tx, actor)) }
+	if actor.Name == access.ServiceName { // its workers and loops are few, and work for other tenants next
+		return d.Store.InTx(ctx, joined)
+	}
+	return d.Store.InTxFor(ctx, actor.TenantID, joined)
 }
 
 // Join returns a Tx within a transaction that its caller has opened.

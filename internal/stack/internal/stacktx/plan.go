@@ -41,12 +41,16 @@ func (tx *Tx) DeletePlan(ctx context.Context, run *lifecycle.Run) error {
 	return nil
 }
 
-// SetPlanFolder stores the archive of the folder that a run was planned in, or for nil drops it.
-func (tx *Tx) SetPlanFolder(ctx context.Context, run *lifecycle.Run, archive []byte) error {
-	var sealed []byte
-	if archive != nil {
-		sealed = tx.keys.Seal(runAt("plans.folder", run), archive)
-	}
+// A SealedFolder is the folder that a run was planned in, as it is stored.
+type SealedFolder []byte
+
+// SealFolder takes a while for a large folder, so it comes before the transaction.
+func (r Reader) SealFolder(tenantID, runID string, folder tree.Tree) (SealedFolder, error) {
+	return r.keys.SealStream(runAt("plans.folder", &lifecycle.Run{TenantID: tenantID, ID: runID}), folder.WriteTar)
+}
+
+// SetPlanFolder stores the folder that a run was planned in, or for nil drops it.
+func (tx *Tx) SetPlanFolder(ctx context.Context, run *lifecycle.Run, sealed SealedFolder) error {
 	if err := tx.Queries.SetPlanFolder(ctx, sealed, run.TenantID, run.ID); err != nil {
 		return fmt.Errorf("store the plan's folder: %w", err)
 	}
@@ -157,15 +161,21 @@ func (r Reader) ParkedPlan(ctx context.Context, run *lifecycle.Run) (*record.Par
 	}
 	variables, variablesErr := seal.OpenJSON[seal.Values](r.keys, runAt("plans.variables", run), row.Variables)
 	effects, effectsErr := seal.OpenJSON[record.Effects](r.keys, runAt("plans.effects", run), row.Effects)
-	archive, folderErr := r.keys.Open(runAt("plans.folder", run), row.Folder)
-	if err := errors.Join(variablesErr, effectsErr, folderErr); err != nil {
+	parked := &record.ParkedPlan{EngineVersion: row.EngineVersion, StateNumber: run.Plan.StateNumber, Variables: variables, Effects: effects}
+	return parked, errors.Join(variablesErr, effectsErr)
+}
+
+// PlanFolder returns the folder that a parked plan was made in.
+func (r Reader) PlanFolder(ctx context.Context, run *lifecycle.Run) (tree.Tree, error) {
+	sealed, err := r.Queries.GetPlanFolder(ctx, run.TenantID, run.ID)
+	if err != nil {
+		return nil, fmt.Errorf("read the plan's folder: %w", err)
+	}
+	archive, err := r.keys.Open(runAt("plans.folder", run), sealed)
+	if err != nil {
 		return nil, err
 	}
-	files, err := tree.FromTar(archive)
-	if err != nil {
-		return nil, fmt.Errorf("unpack the plan's folder: %w", err)
-	}
-	return &record.ParkedPlan{EngineVersion: row.EngineVersion, StateNumber: run.Plan.StateNumber, Variables: variables, Effects: effects, Files: files}, nil
+	return tree.FromTar(archive)
 }
 
 // LastApply returns what a stack's resources were last applied with.

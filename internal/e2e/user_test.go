@@ -148,7 +148,7 @@ func (u *user) tryOrder(o api.Order, key string) (api.Stack, error) {
 // order orders into "main", and returns the first run.
 func (u *user) previewOrder(item, name string, in inputs) api.Run {
 	u.t.Helper()
-	started, err := u.api.PreviewOrderWithResponse(u.t.Context(), api.Order{Workspace: "main", Item: item, Name: name, Inputs: in.encode()})
+	started, err := u.api.PreviewOrderWithResponse(u.t.Context(), nil, api.Order{Workspace: "main", Item: item, Name: name, Inputs: in.encode()})
 	must(u.t, err)
 	return *started.JSON202
 }

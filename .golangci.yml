@@ -33,7 +33,7 @@ linters:
       rules:
         tier-0:
           list-mode: lax
-          files: ["**/internal/{fault,access,seal,launch,tree,egress}/*", "!$test"]
+          files: ["**/internal/{fault,access,seal,launch,tree,egress,budget,usage}/*", "!$test"]
           deny: &ours
             - { pkg: github.com/stackyard/stackyard, desc: it is not of an earlier tier }
           allow:
@@ -48,11 +48,12 @@ linters:
             - &launch github.com/stackyard/stackyard/internal/launch
             - &tree github.com/stackyard/stackyard/internal/tree
             - &egress github.com/stackyard/stackyard/internal/egress
+            - github.com/stackyard/stackyard/internal/usage
         store:
           list-mode: lax
           files: ["**/internal/store/*", "!$test"]
           deny: *ours
-          allow: [*fault, github.com/stackyard/stackyard/internal/store/db, github.com/stackyard/stackyard/migrations]
+          allow: [*fault, &budget github.com/stackyard/stackyard/internal/budget, github.com/stackyard/stackyard/internal/store/db, github.com/stackyard/stackyard/migrations]
         rules-without-io:
           list-mode: strict
           files: ["**/internal/lifecycle/*", "**/internal/stack/blueprint/*", "!$test"]
@@ -72,7 +73,7 @@ linters:
           list-mode: lax
           files: ["**/internal/{tenant,rekey,edge,form}/*", "!$test"]
           deny: *ours
-          allow: [*fault, *access, *seal, *egress, *module, &store github.com/stackyard/stackyard/internal/store]
+          allow: [*fault, *access, *seal, *egress, *budget, *module, &store github.com/stackyard/stackyard/internal/store]
         tier-3:
           list-mode: lax
           files: ["**/internal/{retention,event,pool,state}/*", "!$test"]
@@ -88,6 +89,7 @@ linters:
             - *seal
             - *tree
             - *egress
+            - *budget
             - *store
             - *tenant
             - *module

@@ -14,7 +14,7 @@ RUN CGO_ENABLED=0 go build -trimpath -ldflags "-s -w -X main.release=${VERSION}"
 
 FROM ${BASE_IMAGE}
 RUN apt-get update \
-    && apt-get install --yes --no-install-recommends ca-certificates curl git openssh-client tini \
+    && apt-get install --yes --no-install-recommends ca-certificates curl git openssh-client \
     && rm -rf /var/lib/apt/lists/* \
     && useradd --uid 10001 --user-group --home-dir /var/lib/stackyard --shell /usr/sbin/nologin stackyard \
     && install --directory --owner 10001 --group 10001 --mode 0700 /var/lib/stackyard
@@ -24,6 +24,7 @@ ENV STACKYARD_DATA_DIR=/var/lib/stackyard STACKYARD_LISTEN=:8080 STACKYARD_METRI
 VOLUME /var/lib/stackyard
 EXPOSE 8080 9090
 HEALTHCHECK --interval=10s --timeout=5s CMD ["curl", "--fail", "--silent", "http://127.0.0.1:9090/readyz"]
-# tini reaps orphans, and passes a signal to Stackyard alone, which then drains.
-ENTRYPOINT ["tini", "--", "stackyard"]
+# The first process outlives a worker that crashes, until its engines have written their states.
+ENV STACKYARD_INIT=true
+ENTRYPOINT ["stackyard"]
 CMD ["serve"]

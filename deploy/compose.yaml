@@ -39,6 +39,8 @@ services:
       STACKYARD_WORKERS: "0"
       STACKYARD_OPERATOR_TOKEN_FILE: /run/secrets/operator-token
       STACKYARD_PUBLIC_URL: ${STACKYARD_PUBLIC_URL:-http://127.0.0.1:8080}
+      # A proxy on the host reaches the published port from the network's gateway.
+      STACKYARD_TRUSTED_PROXIES: ${STACKYARD_TRUSTED_PROXIES:-172.30.80.1}
     secrets: [database-url, keys, operator-token]
     ports: [127.0.0.1:8080:8080]
     stop_grace_period: 30s
@@ -51,6 +53,11 @@ services:
     volumes: [workers:/var/lib/stackyard]
     deploy: { replicas: 2 }
     stop_grace_period: 21m # the drain timeout, the stop grace, and a minute
+
+networks:
+  default:
+    ipam:
+      config: [{ subnet: 172.30.80.0/24, gateway: 172.30.80.1 }]
 
 secrets:
   postgres-password: { file: secrets/postgres-password }

@@ -13,9 +13,11 @@ env: {}
 
 server:
   replicas: 2
+  # Where the ingress controller or load balancer calls from. Narrow this to your pods' range.
+  trustedProxies: [10.0.0.0/8, 172.16.0.0/12, 192.168.0.0/16, 100.64.0.0/10, "fc00::/7"]
   resources:
     requests: { cpu: 100m, memory: 256Mi }
-    limits: { memory: 1Gi }
+    limits: { memory: 1536Mi }
 
 # Workers, by pool. Each pool takes what it leaves out from workerDefaults.
 pools:
@@ -29,7 +31,8 @@ workerDefaults:
   storage: 20Gi
   storageClassName: ""
   # Its rights are open to every run of the pool. For a cloud's workload identity, name its variables in
-  # STACKYARD_SANDBOX_ENV and its token's folder in STACKYARD_SANDBOX_READABLE.
+  # STACKYARD_SANDBOX_ENV and its token's folder in STACKYARD_SANDBOX_READABLE. One that comes from a metadata service,
+  # as on GKE or with EKS Pod Identity, needs STACKYARD_SANDBOX_ALLOW: metadata.
   serviceAccountName: ""
   nodeSelector: {}
   env: {}

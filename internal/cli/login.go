@@ -45,7 +45,10 @@ func (s *session) login(ctx context.Context, serverURL string, l login) error {
 	}
 	server := Context{URL: strings.TrimRight(serverURL, "/"), Token: s.token, Tenant: cmp.Or(s.tenant, os.Getenv("STACKYARD_TENANT"))}
 	if server.Token == "" && !l.browser && !l.deviceCode {
-		server.Token, err = s.ask("Token, or Enter to sign in with your browser", true)
+		if s.terminal() != nil {
+			s.say(faint, "Paste a token, or just press Enter to sign in with your browser.")
+		}
+		server.Token, err = s.ask("Token", true)
 		if err != nil {
 			return fmt.Errorf("%w: give a token on standard input, or use --browser or --device-code", err)
 		}

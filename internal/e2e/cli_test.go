@@ -81,7 +81,7 @@ func TestCommandLineFailsWhenTheRunOrRequestDoes(t *testing.T) {
 	t.Parallel()
 	u := ready(t)
 	u.publish("file", "", testdata("file"))
-	contains(t, u.cli(1, "order", "file", "-w", "main", "--set", "name=a", "--set", "dir="+t.TempDir()), "permission denied")
+	contains(t, u.cli(1, "order", "file", "-w", "main", "--set", "name=a", "--set", "dir="+t.TempDir()), "read-only file system")
 	contains(t, u.cli(1, "order", "file", "-w", "main", "--set", "nam=a"), `did you mean "name"`, "inputs.name: is required")
 	contains(t, u.cli(1, "order", "fil", "-w", "main", "--json"), `"code": "not_found"`)
 	contains(t, u.cli(1, "stack", "lsit"), "unknown command")

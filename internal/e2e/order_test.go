@@ -64,7 +64,7 @@ func TestChangingOneDatabaseLeavesTheOthersAlone(t *testing.T) {
 
 		u.succeeds(u.destroy(ids[1]))
 		equal(t, "status", u.stack(ids[1]).Status, api.StackStatusDestroyed)
-		equal(t, "databases left", testenv.Query[[]string](t, u.database,
+		equal(t, "databases left", inPostgres[[]string](t,
 			"SELECT array_agg(datname::text ORDER BY datname) FROM pg_database WHERE starts_with(datname, $1)", prefix), []string{prefix + "0", prefix + "2"})
 		othersUntouched()
 		u.awaitClean()

@@ -39,6 +39,7 @@ type reading struct {
 	run    usage.Tree
 
 	folderSize uint64
+	inMemory   uint64 // of that, on a tmpfs
 	nextWalk   time.Time
 	wasFull    bool // the disk, at the last look
 	strikes    int  // looks in a row that found too much memory
@@ -158,8 +159,21 @@ func (l Limits) judgeDisk(own, free uint64, hasMost bool) string {
 func (r *reading) measure(isUrgent bool) {
 	r.run = usage.Below(r.folder.control.Launcher())
 	if start := time.Now(); isUrgent || start.After(r.nextWalk) {
-		r.folderSize = usage.FolderSize(r.folder.abs()) + usage.FolderSize(r.folder.label.Temp)
+		r.walk()
 		r.nextWalk = start.Add(20 * time.Since(start))
+	}
+	r.run.Memory += r.inMemory
+}
+
+func (r *reading) walk() {
+	r.folderSize = 0
+	r.inMemory = 0
+	for _, dir := range []string{r.folder.abs(), r.folder.label.Temp} {
+		size := usage.FolderSize(dir)
+		r.folderSize += size
+		if usage.IsInMemory(dir) {
+			r.inMemory += size
+		}
 	}
 }
 

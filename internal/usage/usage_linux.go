@@ -27,3 +27,9 @@ func (t Tree) Demote() {
 
 // Allocate gives an empty file disk space, without writing to it.
 func Allocate(file *os.File, size int64) error { return unix.Fallocate(int(file.Fd()), 0, 0, size) }
+
+// IsInMemory reports whether a folder is on a tmpfs, as a container's /tmp often is.
+func IsInMemory(path string) bool {
+	var fs unix.Statfs_t
+	return unix.Statfs(path, &fs) == nil && fs.Type == unix.TMPFS_MAGIC
+}

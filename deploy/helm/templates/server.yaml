@@ -1,4 +1,5 @@
-{{- $self := dict "root" . "component" "server" "env" dict -}}
+{{- $env := dict "STACKYARD_TRUSTED_PROXIES" (join "," .Values.server.trustedProxies) -}}
+{{- $self := dict "root" . "component" "server" "env" (merge (dict) .Values.env $env) -}}
 {{- $url := required "Set publicURL to where people reach the server." .Values.publicURL -}}
 apiVersion: apps/v1
 kind: Deployment

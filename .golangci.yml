@@ -33,7 +33,7 @@ linters:
       rules:
         tier-0:
           list-mode: lax
-          files: ["**/internal/{fault,access,seal,launch,tree,egress,budget,usage}/*", "!$test"]
+          files: ["**/internal/{fault,access,seal,launch,tree,egress,budget,usage,providerproxy}/*", "!$test"]
           deny: &ours
             - { pkg: github.com/stackyard/stackyard, desc: it is not of an earlier tier }
           allow:
@@ -49,6 +49,7 @@ linters:
             - &tree github.com/stackyard/stackyard/internal/tree
             - &egress github.com/stackyard/stackyard/internal/egress
             - github.com/stackyard/stackyard/internal/usage
+            - github.com/stackyard/stackyard/internal/providerproxy
         store:
           list-mode: lax
           files: ["**/internal/store/*", "!$test"]

@@ -41,6 +41,7 @@ type settings struct {
 	worker          worker.Config
 	terraform, tofu []string
 	sandbox         string
+	providerCache   string
 	sandboxAllow    []string
 	asParent        bool
 	drainTimeout    time.Duration
@@ -97,6 +98,8 @@ func (s *settings) workerFlags(flags *pflag.FlagSet, dataDir string, drain time.
 	flags.StringSliceVar(&s.terraform, "terraform", nil, "Terraform's binary, or several versions' (default: found on PATH)")
 	flags.StringSliceVar(&s.tofu, "tofu", nil, "OpenTofu's binary, or several versions' (default: found on PATH)")
 	flags.StringVar(&e.Mirror, "provider-mirror", "", "a filesystem mirror; when set, providers come from nowhere else")
+	flags.StringVar(&s.providerCache, "provider-cache", "on", "on or off; when on, providers' schemas come from a cache, and providers start only when needed")
+	megabytesFlag(flags, &e.ProviderStoreSize, "provider-store-size", 10240, "the providers in the data folder, past which those used longest ago go; 0 for no limit")
 	s.sandboxFlags(flags)
 	flags.DurationVar((*time.Duration)(&w.Lease), "lease", 40*time.Second, "how long a silent worker keeps a run")
 	flags.DurationVar(&w.PlanTimeout, "plan-timeout", 30*time.Minute, "the time limit for a plan, and for preparing a version")
@@ -159,6 +162,8 @@ func (s *settings) settle() error {
 		return errors.New("--operator-token must have at least 16 characters: make one with `openssl rand -hex 32`")
 	case s.sandbox != "on" && s.sandbox != "off":
 		return fmt.Errorf("--sandbox is %q, and must be on or off", s.sandbox)
+	case s.providerCache != "on" && s.providerCache != "off":
+		return fmt.Errorf("--provider-cache is %q, and must be on or off", s.providerCache)
 	case s.logFormat != "text" && s.logFormat != "json":
 		return fmt.Errorf("--log-format is %q, and must be text or json", s.logFormat)
 	case w.Slots < 0 || w.Slots > 1000:
@@ -178,6 +183,7 @@ func (s *settings) settle() error {
 		return err
 	}
 	e.Sandbox = s.sandbox == "on"
+	e.ProviderCache = s.providerCache == "on"
 	e.Binaries = map[engine.Name][]string{engine.Terraform: s.terraform, engine.Tofu: s.tofu}
 
 	// Engines start in other folders, so every path is made absolute.

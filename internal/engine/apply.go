@@ -20,11 +20,15 @@ func (f *Folder) Apply(ctx context.Context, s Settings) error {
 		}
 		options = append(options, vars)
 	}
+	if f.cache != nil && f.cache.names["local-exec"] {
+		f.giveUpCache(FallbackProvisioner)
+	}
 	f.reserveRoom()
 	defer f.releaseRoom()
-	return f.run(ctx, command{dir: f.rootPath("."), env: s.Env, emit: s.Emit, call: func(ctx context.Context, tf *tfexec.Terraform, stdout io.Writer) error {
+	apply := f.viaTerraformExec(func(ctx context.Context, tf *tfexec.Terraform, stdout io.Writer) error {
 		return tf.ApplyJSON(ctx, stdout, options...)
-	}})
+	})
+	return f.runCached(ctx, command{dir: f.rootPath("."), env: s.Env, emit: s.Emit, start: apply})
 }
 
 // rereadsVariables reports whether an apply reads the module's own variable files again, and fails

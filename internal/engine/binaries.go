@@ -25,6 +25,16 @@ type Binary struct {
 	idle chan *tfexec.Terraform
 }
 
+// terraform returns a value that has been kept, or else a new one.
+func (b Binary) terraform(launcher string) (*tfexec.Terraform, error) {
+	select {
+	case tf := <-b.idle:
+		return tf, nil
+	default:
+		return tfexec.NewTerraform("/", launcher)
+	}
+}
+
 // keep saves a value for another command, since a new one costs a launch to ask for the version.
 func (b Binary) keep(tf *tfexec.Terraform) {
 	tf.SetStdout(nil)

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"os"
 	"path/filepath"
@@ -12,10 +11,10 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/hashicorp/terraform-exec/tfexec"
 	tfjson "github.com/hashicorp/terraform-json"
 
 	"github.com/stackyard/stackyard/internal/launch"
+	"github.com/stackyard/stackyard/internal/providerproxy"
 )
 
 // An Error is an engine command that did not succeed.
@@ -42,24 +41,34 @@ func (e *Error) Error() string {
 	}
 }
 
-// A command is one call of terraform-exec.
+// A command is one start of the engine.
 type command struct {
 	dir      string // within the work folder
 	env      map[string]string
 	fetching bool          // it may read the mirror
+	hasProxy bool          // the provider proxy runs beside it
 	emit     func(Message) // may be nil
-	call     func(ctx context.Context, tf *tfexec.Terraform, stdout io.Writer) error
+	start    starter
 }
+
+var errNoProxy = errors.New("the provider proxy did not come up")
 
 // run runs a command through the launcher. When ctx ends, the engine is interrupted.
 func (f *Folder) run(ctx context.Context, c command) error {
-	tf, err := f.terraform(c)
-	if err != nil {
-		return err
+	binary := f.module.Binary
+	spec := launch.Spec{Engine: binary.path, Dir: f.abs(c.dir), Version: binary.Version.String(), Sandbox: f.sandbox(c)}
+	if c.hasProxy {
+		spec.Companion = providerproxy.ServeEnv(filepath.Join(f.path, proxyFile))
 	}
-	defer f.module.Binary.keep(tf)
-	out := newOutput(c.emit)
-	tf.SetStderr(&out.stderr)
+	env := append(f.host.environment(c.env), "HOME="+f.abs(homeDir), "TMPDIR="+f.label.Temp, "TF_CLI_CONFIG_FILE="+f.abs(homeDir, cliConfigFile))
+	return f.launch(ctx, spec, env, c.start, c.emit)
+}
+
+func (f *Folder) launch(ctx context.Context, spec launch.Spec, env []string, start starter, emit func(Message)) error {
+	if err := f.control.Set(spec, env); err != nil {
+		return fmt.Errorf("set up the launcher: %w", err)
+	}
+	out := newOutput(emit)
 
 	// The launcher does the stopping. terraform-exec's own would kill the launcher a minute later,
 	// and can return without waiting for it.
@@ -69,7 +78,7 @@ func (f *Folder) run(ctx context.Context, c command) error {
 	}
 	defer context.AfterFunc(ctx, stop)()
 	stopMetering := f.host.meter.watch(f)
-	err = c.call(context.WithoutCancel(ctx), tf, &out.stdout)
+	err := start(context.WithoutCancel(ctx), &out.stdout, &out.stderr)
 	stopMetering()
 	out.close()
 	f.dumpedState = out.state
@@ -81,6 +90,14 @@ func (f *Folder) run(ctx context.Context, c command) error {
 	if err == nil {
 		return nil
 	}
+	if report.HadNoCompanion {
+		return errNoProxy
+	}
+	return f.failure(errors.Join(err, reportErr), report, out)
+}
+
+// failure says why a launch has failed.
+func (f *Folder) failure(err error, report launch.Report, out *output) *Error {
 	failure := &Error{Problems: out.problems, Unmarked: out.unmarked, Interrupted: report.Interrupted, Killed: report.Killed}
 	failure.Exceeded = f.exceeded
 	if out.ranOutOfMemory && failure.Exceeded == "" && f.host.config.Sandbox {
@@ -91,11 +108,12 @@ func (f *Folder) run(ctx context.Context, c command) error {
 	}
 	switch {
 	case report.ExitCode > 1: // an engine that fails in good order exits with 1
-		failure.Problems, failure.Killed = []string{"the engine crashed, as the log shows"}, true
+		failure.Problems = []string{"the engine crashed, as the log shows"}
+		failure.Killed = true
 	case slices.ContainsFunc(out.problems, providerDied), !report.Interrupted && slices.ContainsFunc(out.problems, callCancelled):
 		failure.Killed = true
 	case len(out.problems) == 0 && !report.Killed && !report.Interrupted:
-		failure.Problems = plainProblems(errors.Join(err, reportErr).Error())
+		failure.Problems = plainProblems(err.Error())
 	}
 	return failure
 }
@@ -108,41 +126,19 @@ func providerDied(problem string) bool {
 // callCancelled is how a provider's death shows when the engine notices it before the broken call does.
 func callCancelled(problem string) bool { return strings.HasPrefix(problem, "Request cancelled") }
 
-func (f *Folder) terraform(c command) (*tfexec.Terraform, error) {
-	config := f.host.config
-	spec := launch.Spec{Engine: f.module.Binary.path, Dir: f.abs(c.dir), Version: f.module.Binary.Version.String()}
-	if config.Sandbox {
-		spec.Sandbox = f.sandbox(c)
-	}
-	if err := f.control.Set(spec, f.environment(c.env)); err != nil {
-		return nil, fmt.Errorf("set up the launcher: %w", err)
-	}
-	var tf *tfexec.Terraform
-	select {
-	case tf = <-f.module.Binary.idle:
-	default:
-		var err error
-		if tf, err = tfexec.NewTerraform("/", f.host.launcher); err != nil {
-			return nil, err
-		}
-	}
-	env := launch.Env(filepath.Join(f.path, f.label.Control))
-	env["CHECKPOINT_DISABLE"] = "1"
-	// Plugin TLS makes a key at each provider start. It is only needed if other runs can reach the socket.
-	return tf, errors.Join(tf.SetEnv(env), tf.SetDisablePluginTLS(config.Sandbox && launch.GuardsSockets()))
-}
-
-// environment builds the engine's environment from nothing.
-func (f *Folder) environment(workspace map[string]string) []string {
+// environment builds from nothing what all runs of a workspace have in their environment.
+func (h *Host) environment(workspace map[string]string) []string {
 	env := map[string]string{
 		"PATH": "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin",
 		"GOGC": "400", // engines and providers are short-lived, and spend much of that time collecting garbage
 	}
-	if memory := f.host.config.Limits.Memory; memory > 0 {
+	if memory := h.config.Limits.Memory; memory > 0 {
 		env["GOMEMLIMIT"] = strconv.FormatUint(memory/2, 10) // so that garbage alone never reaches the limit
 	}
-	maps.Copy(env, f.host.ProviderEnv(workspace))
-	env["HOME"], env["TMPDIR"], env["TF_CLI_CONFIG_FILE"] = f.abs(homeDir), f.label.Temp, f.abs(homeDir, cliConfigFile)
+	maps.Copy(env, h.ProviderEnv(workspace))
+	for _, own := range []string{"HOME", "TMPDIR", "TF_CLI_CONFIG_FILE"} { // which each run has for itself
+		delete(env, own)
+	}
 
 	list := make([]string, 0, len(env))
 	for name, value := range env {

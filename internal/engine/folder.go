@@ -37,6 +37,10 @@ type Folder struct {
 	module  Module // once loaded, without its files
 	lock    []byte // its lock file, with the hashes
 
+	providers []provider // once linked
+	held      []*os.File // their folders in the store
+	cache     *cacheUse  // nil if the engine starts providers by itself
+
 	exceeded    string // the limit that the meter has stopped it for
 	dumpedState []byte // what the last command printed because it could not write it
 }
@@ -143,6 +147,10 @@ func (f *Folder) Remove() error {
 
 // Close lets go of the folder and leaves it on disk, to be found by Orphans.
 func (f *Folder) Close() {
+	for _, held := range f.held {
+		release(held)
+	}
+	f.held = nil
 	if f.control != nil {
 		f.control.Close()
 	}

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/stackyard/stackyard/internal/launch"
+	"github.com/stackyard/stackyard/internal/providerproxy"
 )
 
 // A Name is one of the two engines.
@@ -29,6 +30,10 @@ type Config struct {
 	DataDir  string
 	Binaries map[Name][]string // by default, found on PATH
 	Mirror   string            // if set, providers come from nowhere else
+
+	ProviderCache     bool
+	ProviderStoreSize uint64           // in bytes; 0 for no limit
+	OnCacheEvent      func(CacheEvent) // may be nil
 
 	Sandbox  bool
 	Readable []string // beyond the system's programs
@@ -50,6 +55,7 @@ type Host struct {
 	binaries   []Binary // highest version first
 	means      launch.Means
 	meter      meter
+	schemas    providerproxy.Cache
 	installing chan struct{} // held while providers are fetched, so that each is fetched once
 }
 
@@ -70,10 +76,11 @@ func NewHost(ctx context.Context, config Config) (*Host, error) {
 	}
 	h := &Host{config: config, launcher: self, installing: make(chan struct{}, 1)}
 	h.meter.host = h
+	h.schemas.Dir = filepath.Join(config.DataDir, "schemas")
 	if config.Sandbox {
 		h.means = launch.FindMeans()
 	}
-	for _, dir := range []string{h.runsDir(), h.providersDir()} {
+	for _, dir := range []string{h.runsDir(), h.providersDir(), h.schemas.Dir} {
 		if err := os.MkdirAll(dir, 0o700); err != nil {
 			return nil, fmt.Errorf("set up the data folder: %w", err)
 		}

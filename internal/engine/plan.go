@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"os"
 
 	"github.com/hashicorp/terraform-exec/tfexec"
 	tfjson "github.com/hashicorp/terraform-json"
@@ -47,33 +48,18 @@ type Plan struct {
 
 // Plan plans the loaded module.
 func (f *Folder) Plan(ctx context.Context, s Settings, goal Goal) (*Plan, error) {
-	vars, err := f.writeVariables(s.Variables, s.Ephemeral)
+	err := f.savePlan(ctx, s, goal)
+	if f.lacksType(err) {
+		if err := f.giveUpCacheForGood(FallbackTrimmedType); err != nil {
+			return nil, err
+		}
+		s.Emit(Message{Level: "info", Text: "The provider cache has left out a type that this plan names. Planning again without it."})
+		err = f.savePlan(ctx, s, goal)
+	}
 	if err != nil {
 		return nil, err
 	}
-	// terraform-exec takes exit code 2 for a plan with changes, though a crash has it too. Only a new file tells them apart.
-	if err := errors.Join(f.work.MkdirAll(f.rootPath(".terraform"), 0o700), f.work.RemoveAll(f.rootPath(planFile))); err != nil {
-		return nil, err
-	}
-	options := []tfexec.PlanOption{tfexec.Out(planFile), vars, tfexec.Destroy(goal.Destroy), tfexec.RefreshOnly(goal.RefreshOnly), tfexec.Lock(false)}
-	for _, address := range goal.Replace {
-		options = append(options, tfexec.Replace(address))
-	}
-	var (
-		plan  Plan
-		shown = shownPlan{goal: goal}
-	)
-	err = f.run(ctx, command{dir: f.rootPath("."), env: s.Env, emit: s.Emit, call: func(ctx context.Context, tf *tfexec.Terraform, stdout io.Writer) (err error) {
-		if _, err := tf.PlanJSON(ctx, stdout, options...); err != nil {
-			return err
-		}
-		if _, err := f.work.Lstat(f.rootPath(planFile)); err != nil {
-			return err
-		}
-		tf.SetStdout(&shown) // or the plan, secrets and all, would go to the log
-		plan.Plan, err = tf.ShowPlanFile(ctx, planFile, tfexec.JSONNumber(true))
-		return err
-	}})
+	plan, err := f.showPlan(ctx, s, goal)
 	if err != nil {
 		return nil, err
 	}
@@ -81,25 +67,72 @@ func (f *Folder) Plan(ctx context.Context, s Settings, goal Goal) (*Plan, error)
 	if err != nil {
 		return nil, fmt.Errorf("read the plan: %w", err)
 	}
-	plan.JSON = shown.json
 	plan.FileHash = sha256.Sum256(file)
-	return &plan, nil
+	return plan, nil
 }
 
-// A shownPlan gets the plan's one line before terraform-exec parses it.
-type shownPlan struct {
-	goal Goal
-	json []byte
+func (f *Folder) savePlan(ctx context.Context, s Settings, goal Goal) error {
+	vars, err := f.writeVariables(s.Variables, s.Ephemeral)
+	if err != nil {
+		return err
+	}
+	// terraform-exec takes exit code 2 for a plan with changes, though a crash has it too. Only a new file tells them apart.
+	if err := errors.Join(f.work.MkdirAll(f.rootPath(".terraform"), 0o700), f.work.RemoveAll(f.rootPath(planFile))); err != nil {
+		return err
+	}
+	options := []tfexec.PlanOption{tfexec.Out(planFile), vars, tfexec.Destroy(goal.Destroy), tfexec.RefreshOnly(goal.RefreshOnly), tfexec.Lock(false)}
+	for _, address := range goal.Replace {
+		options = append(options, tfexec.Replace(address))
+	}
+	plan := f.viaTerraformExec(func(ctx context.Context, tf *tfexec.Terraform, stdout io.Writer) error {
+		if _, err := tf.PlanJSON(ctx, stdout, options...); err != nil {
+			return err
+		}
+		_, err := f.work.Lstat(f.rootPath(planFile))
+		return err
+	})
+	return f.runCached(ctx, command{dir: f.rootPath("."), env: s.Env, emit: s.Emit, start: plan})
 }
 
-func (s *shownPlan) Write(line []byte) (int, error) {
-	if s.goal.BeforeParsing != nil {
-		s.goal.BeforeParsing(len(line))
+// showPlan keeps the plan's JSON on disk until there is room for it in memory.
+func (f *Folder) showPlan(ctx context.Context, s Settings, goal Goal) (*Plan, error) {
+	output, err := f.newOutputFile()
+	if err != nil {
+		return nil, err
 	}
-	if s.goal.KeepJSON {
-		s.json = append(s.json, line...)
+	defer output.Close()
+	show := f.intoFile(output, "show", "-json", "-no-color", planFile)
+	if err := f.runCached(ctx, command{dir: f.rootPath("."), env: s.Env, emit: s.Emit, start: show}); err != nil {
+		return nil, err
 	}
-	return len(line), nil
+	plan, err := readPlan(output, goal)
+	if err != nil {
+		return nil, fmt.Errorf("read the plan: %w", err)
+	}
+	return plan, nil
+}
+
+func readPlan(file *os.File, goal Goal) (*Plan, error) {
+	info, err := file.Stat()
+	if err != nil {
+		return nil, err
+	}
+	if info.Size() > maxState {
+		return nil, fmt.Errorf("it is larger than %d MB", maxState>>20)
+	}
+	if goal.BeforeParsing != nil {
+		goal.BeforeParsing(int(info.Size()))
+	}
+	encoded := make([]byte, info.Size())
+	if _, err := file.ReadAt(encoded, 0); err != nil {
+		return nil, err
+	}
+	plan := &Plan{Plan: &tfjson.Plan{}}
+	plan.UseJSONNumber(true)
+	if goal.KeepJSON {
+		plan.JSON = encoded
+	}
+	return plan, plan.UnmarshalJSON(encoded)
 }
 
 // writeVariables keeps values off the command line. In a JSON file, a string is never a template.

@@ -36,12 +36,14 @@ func (f *Folder) Validate(ctx context.Context) error {
 		return err
 	}
 	var result *tfjson.ValidateOutput
-	err := f.run(ctx, command{dir: f.rootPath("."), call: func(ctx context.Context, tf *tfexec.Terraform, _ io.Writer) (err error) {
-		if result, err = tf.Validate(ctx); err == nil && result == nil {
-			err = errors.New("validate gave no result")
+	validate := f.viaTerraformExec(func(ctx context.Context, tf *tfexec.Terraform, _ io.Writer) (err error) {
+		result, err = tf.Validate(ctx)
+		if err == nil && result == nil {
+			return errors.New("validate gave no result")
 		}
 		return err
-	}})
+	})
+	err := f.run(ctx, command{dir: f.rootPath("."), start: validate})
 	if err != nil || result.Valid {
 		return err
 	}

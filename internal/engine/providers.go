@@ -22,19 +22,26 @@ import (
 
 // The provider store has a folder for each package, named for its content, and a link to that
 // folder for each lock file entry that the package was checked against. Both appear in one step
-// and never change, so any number of runs and processes share them without a lock.
+// and never change, so any number of runs and processes share them. A run's shared lock on the folder keeps it from being pruned.
 
-// LinkProviders points the root module at the store. It runs no init, unless this is the machine's first use of one of the providers.
+// LinkProviders points the root module at the store. It runs no init, unless the store lacks one of the providers.
 func (f *Folder) LinkProviders(ctx context.Context) error {
 	providers, err := parseLock(f.lock)
-	if err != nil || len(providers) == 0 {
+	if err != nil {
 		return err
 	}
-	if !f.host.hasAll(providers) {
-		if err := f.fetchProviders(ctx, f.lock, providers); err != nil {
+	if len(providers) == 0 {
+		return nil
+	}
+	if lacking := f.holdProviders(providers); lacking != nil {
+		if err := f.fetchProviders(ctx, f.lock, lacking); err != nil {
 			return err
 		}
+		if lacking := f.holdProviders(lacking); lacking != nil {
+			return fmt.Errorf("provider %s has been stored, but cannot be opened", lacking[0].Address)
+		}
 	}
+	f.providers = providers
 	links := tree.Tree{f.rootPath(lockFile): {Mode: tree.Regular, Data: formatLock(providers, false)}}
 	for _, p := range providers {
 		links[f.rootPath(p.dir())] = tree.File{Mode: tree.Link, Data: []byte(f.host.stored(p))}
@@ -49,8 +56,17 @@ func (h *Host) has(p provider) bool {
 	return err == nil
 }
 
-func (h *Host) hasAll(providers []provider) bool {
-	return !slices.ContainsFunc(providers, func(p provider) bool { return !h.has(p) })
+// holdProviders keeps providers in the store for as long as the folder is open, and returns those that the store lacks.
+func (f *Folder) holdProviders(providers []provider) (lacking []provider) {
+	for _, p := range providers {
+		held, err := f.host.hold(p)
+		if err != nil {
+			lacking = append(lacking, p)
+			continue
+		}
+		f.held = append(f.held, held)
+	}
+	return lacking
 }
 
 // fetchProviders has the engine install providers for a module that needs them and does nothing else.
@@ -90,10 +106,8 @@ func (f *Folder) fetchProviders(ctx context.Context, lock []byte, providers []pr
 
 // init runs the engine's init in dir, and returns the lock file that results.
 func (f *Folder) init(ctx context.Context, dir string) ([]byte, error) {
-	err := f.run(ctx, command{dir: dir, fetching: true, call: func(ctx context.Context, tf *tfexec.Terraform, _ io.Writer) error {
-		return tf.Init(ctx)
-	}})
-	if err != nil {
+	install := f.viaTerraformExec(func(ctx context.Context, tf *tfexec.Terraform, _ io.Writer) error { return tf.Init(ctx) })
+	if err := f.run(ctx, command{dir: dir, fetching: true, start: install}); err != nil {
 		return nil, err
 	}
 	lock, err := tree.ReadFile(f.work, path.Join(dir, lockFile), 1<<20)
@@ -150,7 +164,7 @@ func (h *Host) store(p provider, installed string, hashes []string) error {
 	if err := os.Symlink(content, h.stored(p)); err != nil && !errors.Is(err, fs.ErrExist) {
 		return err
 	}
-	return nil
+	return touch(h.stored(p))
 }
 
 // freeze makes a package's files read-only and durable. Nothing checks them again, so a power cut must not leave one short.

@@ -30,16 +30,34 @@ func (f *Fence) Forbid(addresses netip.Prefix, port uint16, what string) {
 	f.Addresses = append(f.Addresses, launch.Forbidden{Address: addresses.Addr().AsSlice(), Bits: addresses.Bits(), Port: port, What: what})
 }
 
+// sandbox returns nil if the sandbox is off.
 func (f *Folder) sandbox(c command) *launch.Sandbox {
 	config := f.host.config
-	sandbox := &launch.Sandbox{
-		Readable: slices.Concat(config.Readable, []string{f.host.providersDir()}),
-		Writable: slices.Concat(config.Writable, []string{f.abs(), f.label.Temp}),
-		Limits:   config.Limits.Limits,
-		Means:    f.host.means,
+	sandbox := f.host.sandbox(f.abs(), f.label.Temp)
+	if sandbox == nil {
+		return nil
 	}
+	sandbox.Writable = append(sandbox.Writable, config.Writable...)
 	if c.fetching && config.Mirror != "" {
 		sandbox.Readable = append(sandbox.Readable, withLinks(config.Mirror)...)
+	}
+	if c.hasProxy {
+		sandbox.Readable = append(sandbox.Readable, f.host.launcher, filepath.Join(f.path, proxyFile))
+	}
+	return sandbox
+}
+
+// sandbox returns what all sandboxes have in common, or nil if the sandbox is off.
+func (h *Host) sandbox(writable ...string) *launch.Sandbox {
+	config := h.config
+	if !config.Sandbox {
+		return nil
+	}
+	sandbox := &launch.Sandbox{
+		Readable: slices.Concat(config.Readable, []string{h.providersDir()}),
+		Writable: writable,
+		Limits:   config.Limits.Limits,
+		Means:    h.means,
 	}
 	if config.Fence != nil {
 		fence := config.Fence()

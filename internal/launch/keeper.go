@@ -30,13 +30,10 @@ func startKeeper(controlPath string, sandbox *Sandbox, stdout, stderr *os.File) 
 	if err != nil {
 		return nil, err
 	}
-	ends, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM, 0)
+	ours, theirs, err := newLine()
 	if err != nil {
 		return nil, err
 	}
-	unix.CloseOnExec(ends[0])
-	unix.CloseOnExec(ends[1])
-	theirs := os.NewFile(uintptr(ends[1]), "line")
 	defer theirs.Close()
 	var means Means
 	if sandbox != nil {
@@ -50,7 +47,17 @@ func startKeeper(controlPath string, sandbox *Sandbox, stdout, stderr *os.File) 
 	if err != nil {
 		return nil, err
 	}
-	return &keeperProcess{Process: process, line: os.NewFile(uintptr(ends[0]), "line")}, nil
+	return &keeperProcess{Process: process, line: ours}, nil
+}
+
+func newLine() (ours, theirs *os.File, err error) {
+	ends, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM, 0)
+	if err != nil {
+		return nil, nil, err
+	}
+	unix.CloseOnExec(ends[0])
+	unix.CloseOnExec(ends[1])
+	return os.NewFile(uintptr(ends[0]), "line"), os.NewFile(uintptr(ends[1]), "line"), nil
 }
 
 func (k *keeperProcess) interruptEngine() {
@@ -77,7 +84,7 @@ func keep(controlPath string) (int, error) {
 		}
 	}
 
-	var engine *os.Process
+	var engine engineProcess
 	started := make(chan struct{})
 	go func() {
 		runtime.LockOSThread() // for good, so that the confined thread ends with this goroutine
@@ -85,11 +92,17 @@ func keep(controlPath string) (int, error) {
 		close(started)
 	}()
 	<-started
+	if errors.Is(err, errNoCompanion) {
+		return exitNoCompanion, nil
+	}
 	if err != nil {
 		return 0, err
 	}
-	go obey(line, engine)
+	go obey(line, engine.Process)
 	code, err := awaitEngine(engine.Pid)
+	if engine.companion != nil {
+		engine.companion.dismiss()
+	}
 	if os.Getpid() != 1 { // or else the kernel does it
 		killDescendants(engine.Pid)
 	}
@@ -113,22 +126,35 @@ func readOrders(controlPath string) (spec Spec, env []string, err error) {
 	return spec, append(os.Environ(), env...), err
 }
 
-func startEngine(spec Spec, env []string, line *os.File) (*os.Process, error) {
+// An engineProcess is the keeper's handle on what it has started.
+type engineProcess struct {
+	*os.Process
+
+	companion *companion // may be nil
+}
+
+func startEngine(spec Spec, env []string, line *os.File) (engine engineProcess, err error) {
 	nothing, err := os.Open(os.DevNull) // opened here, where its mount is read-only
 	if err != nil {
-		return nil, err
+		return engine, err
 	}
 	defer nothing.Close()
 	if spec.Sandbox != nil {
 		if err := spec.Sandbox.enter(spec.Engine, line); err != nil {
-			return nil, fmt.Errorf("enter the sandbox: %w", err)
+			return engine, fmt.Errorf("enter the sandbox: %w", err)
 		}
 	}
-	return os.StartProcess(spec.Engine, append([]string{spec.Engine}, os.Args[1:]...), &os.ProcAttr{
-		Dir:   spec.Dir,
-		Env:   env,
-		Files: []*os.File{nothing, os.Stdout, os.Stderr},
-	})
+	attributes := os.ProcAttr{Dir: spec.Dir, Env: env, Files: []*os.File{nothing, os.Stdout, os.Stderr}}
+	if spec.Companion != "" {
+		var forEngine string
+		engine.companion, forEngine, err = startCompanion(spec.Companion, attributes)
+		if err != nil {
+			return engine, err
+		}
+		attributes.Env = append(env, forEngine)
+	}
+	engine.Process, err = os.StartProcess(spec.Engine, append([]string{spec.Engine}, os.Args[1:]...), &attributes)
+	return engine, err
 }
 
 // obey passes the launcher's interrupts on, and kills the engine when the launcher is gone.
@@ -153,6 +179,8 @@ func awaitEngine(engine int) (int, error) {
 			return 0, err
 		case pid == engine && status.Signaled():
 			return exitKilled, nil
+		case pid == engine && status.ExitStatus() == exitNoCompanion: // which must mean that no engine has run
+			return exitNoCompanion + 1, nil
 		case pid == engine:
 			return status.ExitStatus(), nil
 		}

@@ -4,7 +4,7 @@
 // the binary once more, as the keeper, which builds the sandbox and starts the engine in it:
 //
 //	worker ── launcher ── keeper ── engine ── providers, provisioners
-//	           │           │         └ sandboxed, with the run's environment
+//	           │           │         └ sandboxed, with the run's environment, like a companion beside it
 //	           │           └ the first process of the run's namespaces, so that nothing outlives it
 //	           └ holds the deadlines, relays output, makes the run's sockets, and outlives the worker
 //
@@ -44,6 +44,9 @@ type Spec struct {
 	// Version answers `version -json`, which terraform-exec would otherwise start the engine for.
 	Version string `json:"version"`
 
+	// Companion, if not empty, is a variable with which this binary is started before the engine, and in its sandbox.
+	Companion string `json:"companion"`
+
 	// Sandbox is nil for an engine that is not confined.
 	Sandbox *Sandbox `json:"sandbox"`
 }
@@ -55,6 +58,8 @@ type Report struct {
 	Interrupted bool `json:"interrupted"` // the engine was told to stop
 	Killed      bool `json:"killed"`      // a signal ended the engine, so its state may be incomplete
 	ExitCode    int  `json:"exit_code"`
+
+	HadNoCompanion bool `json:"had_no_companion"` // and so the engine was not started
 
 	Refused []string `json:"refused"` // what is at the forbidden addresses that it tried
 }

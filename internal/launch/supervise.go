@@ -89,6 +89,7 @@ func (l *launcher) launch(path string, sandbox *Sandbox) (int, error) {
 	killDescendants(keeper.Pid)
 	l.report.Ended = true
 	l.report.ExitCode = end.ExitCode()
+	l.report.HadNoCompanion = end.ExitCode() == exitNoCompanion
 	l.report.Refused = refused()
 	if !end.Exited() || end.ExitCode() == exitKilled {
 		l.report.Killed = true

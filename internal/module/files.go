@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
@@ -136,4 +137,18 @@ func Configuration(files tree.Tree) tree.Tree {
 		}
 	}
 	return kept
+}
+
+// Words returns each run of letters, digits, _ and - in the files. Whichever block names a type, in whichever syntax, that is among them.
+func Words(files tree.Tree) map[string]bool {
+	isSeparator := func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) && r != '_' && r != '-' }
+	words := map[string]bool{}
+	for _, file := range files {
+		for word := range bytes.FieldsFuncSeq(file.Data, isSeparator) {
+			if !words[string(word)] { // which, unlike adding it, copies nothing
+				words[string(word)] = true
+			}
+		}
+	}
+	return words
 }

@@ -24,6 +24,7 @@ type header struct {
 	Lineage   string      `json:"lineage"`
 	Outputs   seal.Values `json:"outputs"`
 	Resources []struct {
+		Type     string `json:"type"`
 		Provider string `json:"provider"` // as in module.a.provider["host/namespace/type"].alias
 	} `json:"resources"`
 }
@@ -88,6 +89,15 @@ func (s *Snapshot) Providers() []string {
 		}
 	}
 	return addresses
+}
+
+// Types returns the type of each of the state's resources and data sources.
+func (s *Snapshot) Types() []string {
+	types := make([]string, len(s.header.Resources))
+	for i, resource := range s.header.Resources {
+		types[i] = resource.Type
+	}
+	return types
 }
 
 // Follows reports whether s is the same stack's state as earlier, and no older.

@@ -53,6 +53,11 @@ func (a *attempt) loadFolder(ctx context.Context) error {
 	if err := a.writeFiles(ctx); err != nil {
 		return err
 	}
+	names := module.Words(a.task.Module.Files)
+	for _, name := range a.task.State.Types() {
+		names[name] = true
+	}
+	a.folder.UseProviderCache(a.lease.TenantID, names)
 	return a.folder.LinkProviders(ctx)
 }
 

@@ -66,6 +66,7 @@ func New(ctx context.Context, config Config, services Services) (*Worker, error)
 	w := &Worker{Services: services, config: config, metrics: newMetrics(config.Pool)}
 	w.renewFence(ctx)
 	config.Engine.Fence = func() engine.Fence { return *w.fence.Load() }
+	config.Engine.OnCacheEvent = w.metrics.countCacheEvent
 	var err error
 	w.host, err = engine.NewHost(ctx, config.Engine)
 	if err != nil {
@@ -110,6 +111,7 @@ func (w *Worker) Run(drain, halt context.Context) error {
 		every(announcing, w.config.Lease.Heartbeat(), func(ctx context.Context) { _ = w.announce(ctx) }) // the reaper reports outages
 	})
 	chores.Go(func() { every(alive, w.config.Lease.Heartbeat(), w.renewFence) })
+	chores.Go(func() { every(alive, time.Duration(w.config.Lease), w.pruneProviders) })
 	w.started.Store(true)
 	w.Log.Info("worker started", "worker", w.self.ID, "pool", w.self.Pool, "slots", w.self.Slots, "sandbox", strings.Join(w.self.Guards, ","))
 
@@ -144,6 +146,12 @@ func (w *Worker) takeRun(halt context.Context) error {
 	}
 	w.attempt(halt, lease, askedAt)
 	return nil
+}
+
+func (w *Worker) pruneProviders(context.Context) {
+	if err := w.host.Prune(); err != nil {
+		w.Log.Warn("providers not pruned", "error", err)
+	}
 }
 
 func (w *Worker) announce(ctx context.Context) error {

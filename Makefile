@@ -51,7 +51,7 @@ screenshots: test-tools
 # ARGS narrows it: make bench ARGS=Twenty
 bench: test-tools
 	@$(need) aws ip
-	$(test) -exec "$(CURDIR)/deploy/offline.sh" -timeout 60m -run '^$$' -bench '$(or $(ARGS),.)' -benchtime 1x ./internal/e2e
+	PATH="$$PATH:$(TOOLS)/systems" $(test) -exec "$(CURDIR)/deploy/offline.sh" -timeout 60m -run '^$$' -bench '$(or $(ARGS),.)' -benchtime 1x ./internal/e2e
 
 # Each parser for FUZZTIME. By default, Go would spend most of that shrinking inputs that pass.
 fuzz:

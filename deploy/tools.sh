@@ -167,7 +167,7 @@ get_providers() {
 
 get_aws() {
   local providers=(hashicorp/aws=6.46.0)
-  get_providers -aws
+  get_providers -aws && get_moto
 }
 
 # The programs of the system tests lie in FOLDER/systems, so that the newest Terraform hides no other.
@@ -177,10 +177,12 @@ get_systems() {
   get_providers -systems || return
   system terraform "terraform=$terraform_version" -- terraform &&
     system kubernetes kubernetes-server etcd -- kube-apiserver kube-controller-manager etcd &&
-    system moto moto flask flask-cors -- moto_server &&
+    get_moto &&
     system vault vault -- vault &&
     system gitea gitea -- gitea
 }
+
+get_moto() { system moto moto flask flask-cors -- moto_server; }
 
 # system NAME PACKAGE... -- PROGRAM...
 system() {

@@ -3,31 +3,15 @@
 package e2e
 
 import (
-	"net/http"
-	"os/exec"
 	"testing"
 
 	"github.com/stackyard/stackyard/api"
 )
 
-// withMoto starts a stand-in for AWS's APIs, and points the workspace at it. Requests to the system go to S3.
 func withMoto(t *testing.T) (*user, system) {
-	port := freePort(t)
-	s3 := system{t: t, url: "http://127.0.0.1:" + port, client: http.DefaultClient}
-	s3.header = http.Header{"Authorization": {"AWS4-HMAC-SHA256 Credential=made-up/20260101/us-east-1/s3/aws4_request, Signature=0"}}
-	keepRunning(t, exec.Command("moto_server", "-H", "127.0.0.1", "-p", port))
-	s3.await("/moto-api/")
-
+	s3, env := startMoto(t)
 	u := ready(t)
-	u.changeWorkspace(api.WorkspaceChange{Env: api.Values{
-		"AWS_ENDPOINT_URL":          value(s3.url),
-		"HTTP_PROXY":                value(s3.url), // for requests to a bucket's own host name
-		"HTTPS_PROXY":               value(s3.url),
-		"AWS_EC2_METADATA_DISABLED": value("true"),
-		"AWS_REGION":                value("us-east-1"),
-		"AWS_ACCESS_KEY_ID":         value("made-up"),
-		"AWS_SECRET_ACCESS_KEY":     secret("made-up-secret"),
-	}})
+	u.setEnv(env)
 	return u, s3
 }
 

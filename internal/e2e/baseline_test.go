@@ -49,9 +49,13 @@ func (l *baseline) run(dir string, env []string, args ...string) {
 	}
 }
 
-func (l *baseline) planShowApply(dir string, env ...string) {
+func (l *baseline) planShow(dir string, env ...string) {
 	l.run(dir, env, "plan", "-json", "-out=plan")
 	l.run(dir, env, "show", "-json", "plan")
+}
+
+func (l *baseline) planShowApply(dir string, env ...string) {
+	l.planShow(dir, env...)
 	l.run(dir, env, "apply", "-json", "plan")
 }
 
@@ -64,11 +68,17 @@ func (l *baseline) script(int) {
 }
 
 // floor is an order with no init, no hashing of providers, no TLS to them, and little garbage collection.
-func (l *baseline) floor(int) {
+func (l *baseline) floor(int) { l.floorFolder() }
+
+var floorEnv = []string{"GOGC=400", "TF_DISABLE_PLUGIN_TLS=1"}
+
+// floorFolder does what floor does, and returns the folder with the state.
+func (l *baseline) floorFolder() string {
 	dir := l.folder()
 	must(l.b, os.Symlink(filepath.Join(l.prepared, ".terraform"), filepath.Join(dir, ".terraform")))
 	write(l.b, regexp.MustCompile(`(?s)hashes = \[.*?\]`).ReplaceAllString(read(l.prepared, ".terraform.lock.hcl"), ""), dir, ".terraform.lock.hcl")
-	l.planShowApply(dir, "GOGC=400", "TF_DISABLE_PLUGIN_TLS=1")
+	l.planShowApply(dir, floorEnv...)
+	return dir
 }
 
 // onDisk returns a tenant of a site whose Postgres waits for its disk, as one in production does.
@@ -85,11 +95,15 @@ func (u *user) orderAll(workspace, item string, n int) {
 		runs[i] = u.orderInto(workspace, item, inputs{"path": filepath.Join(u.out, fmt.Sprint("made-", paths.Add(1)))})
 	}
 	for _, run := range runs {
-		for _, err := range u.api.Follow(u.t.Context(), run.ID, 0) {
-			must(u.t, err)
-		}
-		u.succeeds(run)
+		u.follow(run)
 	}
+}
+
+func (u *user) follow(run api.Run) {
+	for _, err := range u.api.Follow(u.t.Context(), run.ID, 0) {
+		must(u.t, err)
+	}
+	u.succeeds(run)
 }
 
 // spread calls do n times, from several goroutines.

@@ -53,7 +53,43 @@ func BenchmarkTwentyOrders(b *testing.B) {
 	benchBothEngines(b, func(b *testing.B, engine api.Engine) { compare(b, engine, testenv.Mirror(b), petModule, 20, 3) })
 }
 
-func BenchmarkLargeProvider(b *testing.B) {
+// BenchmarkBucket orders a bucket from moto, checks it for drift and previews an update. The floor of the last two is a plan and a show.
+func BenchmarkBucket(b *testing.B) {
+	needsNoRouteOut(b)
+	benchBothEngines(b, func(b *testing.B, engine api.Engine) {
+		module := read("testdata/aws-bucket/main.tf")
+		mirror := testenv.Mirror(b) + "-aws"
+		_, env := startMoto(b)
+		u := onDisk(b, "STACKYARD_PROVIDER_MIRROR="+mirror)
+		u.setEnv(env)
+		u.publish("item", engine, files{"main.tf": module})
+		l := newBaseline(b, engine, mirror, module)
+		for name, value := range env {
+			l.env = append(l.env, name+"="+value)
+		}
+		var first, order, floor, script, drift, preview, planFloor timings
+		first.add(func() { u.orderAll("main", "item", 1) }) // which fills the cache
+		id := u.stacks()[0].ID
+		for range 3 {
+			var applied string
+			order.add(func() { u.orderAll("main", "item", 1) })
+			floor.add(func() { applied = l.floorFolder() })
+			script.add(func() { l.script(0) })
+			drift.add(func() { u.follow(u.start(id, api.NewRun{Action: api.ActionDrift})) })
+			preview.add(func() { u.follow(u.start(id, api.NewRun{Action: api.ActionUpdate, Preview: true})) })
+			planFloor.add(func() { l.planShow(applied, floorEnv...) })
+		}
+		report(b, map[string]float64{
+			"s-first": first[0], "s-order": order.median(), "s-floor": floor.median(), "s-script": script.median(),
+			"s-drift": drift.median(), "s-preview": preview.median(), "s-plan-floor": planFloor.median(),
+			"order/floor":   order.median() / floor.median(),
+			"drift/floor":   drift.median() / planFloor.median(),
+			"preview/floor": preview.median() / planFloor.median(),
+		})
+	})
+}
+
+func needsNoRouteOut(b *testing.B) {
 	addresses, err := net.InterfaceAddrs()
 	must(b, err)
 	for _, address := range addresses {
@@ -61,30 +97,12 @@ func BenchmarkLargeProvider(b *testing.B) {
 			b.Fatal("this needs a network namespace with no route out: run it with `make bench`")
 		}
 	}
-	benchBothEngines(b, func(b *testing.B, engine api.Engine) {
-		compare(b, engine, testenv.Mirror(b)+"-aws", pathVariable+`
-			provider "aws" {
-			  region                      = "eu-west-1"
-			  access_key                  = "none"
-			  secret_key                  = "none"
-			  skip_credentials_validation = true
-			  skip_requesting_account_id  = true
-			  skip_metadata_api_check     = true
-			}
-			data "aws_iam_policy_document" "read" {
-			  statement {
-			    actions   = ["s3:GetObject"]
-			    resources = [var.path]
-			  }
-			}
-			output "policy" { value = data.aws_iam_policy_document.read.json }`, 1, 3)
-	})
 }
 
 // BenchmarkLargeStack holds one order against the floor, and the service's peak memory against the state.
 func BenchmarkLargeStack(b *testing.B) {
 	benchBothEngines(b, func(b *testing.B, engine api.Engine) {
-		for _, size := range []struct{ resources, bytes int }{{1000, 1}, {2000, 1}, {5, 25e5}, {10, 25e5}} {
+		for _, size := range []struct{ resources, bytes int }{{1000, 1}, {10, 25e5}} {
 			b.Run(fmt.Sprintf("%dx%dB", size.resources, size.bytes), func(b *testing.B) {
 				module := pathVariable + fmt.Sprintf(`resource "terraform_data" "a" {
 				  count = %d
@@ -94,6 +112,7 @@ func BenchmarkLargeStack(b *testing.B) {
 				u.publish("item", engine, files{"main.tf": module})
 				var service, floor timings
 				idle := u.megabytes("VmRSS")
+				l.floor(0) // a virtual machine is slow to hand out memory for the first time
 				service.add(func() { u.orderAll("main", "item", 1) })
 				peak, cpu := u.megabytes("VmHWM"), u.cpuSeconds()
 				floor.add(func() { l.floor(0) })

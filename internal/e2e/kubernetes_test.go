@@ -16,6 +16,13 @@ const kubernetesToken = "token-of-the-cluster-admin"
 
 // withKubernetes starts a cluster without nodes, and gives the workspace its address and a token.
 func withKubernetes(t *testing.T) (*user, system) {
+	cluster, env := startKubernetes(t)
+	u := ready(t)
+	u.changeWorkspace(api.WorkspaceChange{Env: env})
+	return u, cluster
+}
+
+func startKubernetes(t *testing.T) (system, api.Values) {
 	dir := t.TempDir()
 	tls := newLoopbackTLS(t, dir)
 	etcd := "http://127.0.0.1:" + freePort(t)
@@ -44,13 +51,11 @@ func withKubernetes(t *testing.T) (*user, system) {
 		"--secure-port", "0", "--leader-elect=false",
 		"--controllers", "namespace,serviceaccount,garbagecollector,persistentvolume-binder,pv-protection,pvc-protection"))
 
-	u := ready(t)
-	u.changeWorkspace(api.WorkspaceChange{Env: api.Values{
+	return cluster, api.Values{
 		"KUBE_HOST":                 value(cluster.url),
 		"KUBE_CLUSTER_CA_CERT_DATA": value(read(tls.certFile)),
 		"KUBE_TOKEN":                secret(kubernetesToken),
-	}})
-	return u, cluster
+	}
 }
 
 var namespaceItem = files{"main.tf": `

@@ -6,59 +6,15 @@ import (
 	"crypto/x509"
 	"encoding/pem"
 	"fmt"
-	"io"
-	"net"
 	"net/http"
 	"net/http/httptest"
-	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 	"testing"
 
 	"github.com/stackyard/stackyard/api"
 )
-
-// A system is a real server that a test has started on loopback.
-type system struct {
-	t      *testing.T
-	url    string
-	header http.Header
-	client *http.Client
-}
-
-func freePort(t *testing.T) string {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	must(t, err)
-	defer listener.Close()
-	_, port, err := net.SplitHostPort(listener.Addr().String())
-	must(t, err)
-	return port
-}
-
-// keepRunning starts a server, and kills it when the test ends.
-func keepRunning(t *testing.T, command *exec.Cmd) {
-	t.Helper()
-	log, err := os.Create(filepath.Join(t.TempDir(), "log"))
-	must(t, err)
-	defer log.Close()
-	command.Stdout = log
-	command.Stderr = log
-	if command.SysProcAttr == nil {
-		command.SysProcAttr = &syscall.SysProcAttr{}
-	}
-	command.SysProcAttr.Pdeathsig = syscall.SIGKILL
-	must(t, command.Start())
-	t.Cleanup(func() {
-		_ = command.Process.Kill()
-		_ = command.Wait()
-		if text := read(log.Name()); t.Failed() {
-			t.Logf("end of the log of %s:\n%s", command.Path, text[max(0, len(text)-1500):])
-		}
-	})
-}
 
 // loopbackTLS is a certificate for 127.0.0.1 with its key, and a client that trusts it.
 type loopbackTLS struct {
@@ -77,23 +33,6 @@ func newLoopbackTLS(t *testing.T, dir string) loopbackTLS {
 	return loopbackTLS{certFile: filepath.Join(dir, "cert.pem"), keyFile: filepath.Join(dir, "key.pem"), client: donor.Client()}
 }
 
-// try sends a request such as "GET /path". Its status is 0 if the system does not answer.
-func (s system) try(request, body string) (status int, answer string) {
-	s.t.Helper()
-	method, path, _ := strings.Cut(request, " ")
-	r, err := http.NewRequestWithContext(s.t.Context(), method, s.url+path, strings.NewReader(body))
-	must(s.t, err)
-	r.Header = s.header.Clone()
-	response, err := s.client.Do(r)
-	if err != nil {
-		return 0, err.Error()
-	}
-	defer response.Body.Close()
-	text, err := io.ReadAll(response.Body)
-	must(s.t, err)
-	return response.StatusCode, string(text)
-}
-
 func (s system) do(request, body string) string {
 	s.t.Helper()
 	status, answer := s.try(request, body)
@@ -110,14 +49,6 @@ func (s system) has(path string) bool {
 		s.t.Fatalf("GET %s: %d %s", path, status, answer)
 	}
 	return status == http.StatusOK
-}
-
-func (s system) await(path string) {
-	s.t.Helper()
-	eventually(s.t, s.url+path+" answers", func() bool {
-		status, _ := s.try("GET "+path, "")
-		return status == http.StatusOK
-	})
 }
 
 // claimedTypes returns the rows of the claims table for one provider, each as the types that it has.

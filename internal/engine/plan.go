@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"os"
 
 	"github.com/hashicorp/terraform-exec/tfexec"
 	tfjson "github.com/hashicorp/terraform-json"
@@ -40,7 +39,7 @@ type Goal struct {
 
 // A Plan is a plan that was saved in the folder.
 type Plan struct {
-	*tfjson.Plan // with its secrets in clear
+	*tfjson.Plan // with its secrets in clear, and without PlannedValues
 
 	JSON     []byte // the same as the engine wrote it, if the goal asks
 	FileHash [sha256.Size]byte
@@ -110,29 +109,6 @@ func (f *Folder) showPlan(ctx context.Context, s Settings, goal Goal) (*Plan, er
 		return nil, fmt.Errorf("read the plan: %w", err)
 	}
 	return plan, nil
-}
-
-func readPlan(file *os.File, goal Goal) (*Plan, error) {
-	info, err := file.Stat()
-	if err != nil {
-		return nil, err
-	}
-	if info.Size() > maxState {
-		return nil, fmt.Errorf("it is larger than %d MB", maxState>>20)
-	}
-	if goal.BeforeParsing != nil {
-		goal.BeforeParsing(int(info.Size()))
-	}
-	encoded := make([]byte, info.Size())
-	if _, err := file.ReadAt(encoded, 0); err != nil {
-		return nil, err
-	}
-	plan := &Plan{Plan: &tfjson.Plan{}}
-	plan.UseJSONNumber(true)
-	if goal.KeepJSON {
-		plan.JSON = encoded
-	}
-	return plan, plan.UnmarshalJSON(encoded)
 }
 
 // writeVariables keeps values off the command line. In a JSON file, a string is never a template.

@@ -7,10 +7,11 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// isInThisSandbox asks the kernel for a harmless fact about the caller, which takes the right to trace that process.
+func isInThisSandbox(conn *net.UnixConn) bool { return sharesSandbox(callerOf(conn)) }
+
+// sharesSandbox asks the kernel for a harmless fact about a process, which takes the right to trace it.
 // Every version of Landlock gives that right within a sandbox alone.
-func isInThisSandbox(conn *net.UnixConn) bool {
-	pid := callerOf(conn)
+func sharesSandbox(pid int32) bool {
 	if pid == 0 { // it is of another namespace
 		return false
 	}

@@ -12,7 +12,6 @@ import (
 	"encoding/base64"
 	"encoding/binary"
 	"encoding/hex"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -20,6 +19,7 @@ import (
 	"slices"
 	"strings"
 
+	jsonv1 "github.com/go-json-experiment/json/v1" // encoding/json on the scanner of its successor, since a plan may be large
 	"github.com/klauspost/compress/s2"
 )
 
@@ -147,7 +147,7 @@ var ErrUnknownKey = errors.New("it was sealed with a key that is not in STACKYAR
 
 // SealJSON seals the JSON of v, which must be of a type that always has one.
 func (k *Keys) SealJSON(at Place, v any) []byte {
-	plain, err := json.Marshal(v)
+	plain, err := jsonv1.Marshal(v)
 	if err != nil {
 		panic(fmt.Sprintf("seal %T: %v", v, err))
 	}
@@ -161,7 +161,7 @@ func OpenJSON[T any](k *Keys, at Place, sealed []byte) (T, error) {
 	if err != nil {
 		return v, err
 	}
-	err = json.Unmarshal(plain, &v)
+	err = jsonv1.Unmarshal(plain, &v)
 	return v, err
 }
 

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	jsonv1 "github.com/go-json-experiment/json/v1"
 	"github.com/hashicorp/hcl/v2/hclwrite"
 	"github.com/zclconf/go-cty/cty"
 )
@@ -70,7 +71,7 @@ func (r storedResource) configAddress() string { return instanceKey.ReplaceAllSt
 
 func (s *Snapshot) decode() ([]storedResource, error) {
 	var file struct{ Resources []storedResource }
-	if err := json.Unmarshal(s.file, &file); err != nil {
+	if err := jsonv1.Unmarshal(s.file, &file); err != nil {
 		return file.Resources, errors.New("the state's resources are not of format 4")
 	}
 	return file.Resources, nil

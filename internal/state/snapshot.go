@@ -9,6 +9,8 @@ import (
 	"strconv"
 	"strings"
 
+	jsonv1 "github.com/go-json-experiment/json/v1" // encoding/json on the scanner of its successor, for what may be large
+
 	"github.com/stackyard/stackyard/internal/seal"
 )
 
@@ -32,7 +34,7 @@ type header struct {
 // Parse checks that file is a whole state.
 func Parse(file []byte) (*Snapshot, error) {
 	s := &Snapshot{file: file}
-	if err := json.Unmarshal(file, &s.header); err != nil {
+	if err := jsonv1.Unmarshal(file, &s.header); err != nil {
 		return nil, errors.New("the state file is empty or torn") // the cause can quote the file
 	}
 	if s.header.Version != 4 || s.header.Lineage == "" {

@@ -14,6 +14,7 @@ import (
 	"github.com/stackyard/stackyard/internal/seal"
 	"github.com/stackyard/stackyard/internal/stack/record"
 	"github.com/stackyard/stackyard/internal/stack/runner"
+	"github.com/stackyard/stackyard/internal/state"
 )
 
 // An attempt is a worker's work on one run under one lease.
@@ -37,6 +38,7 @@ type attempt struct {
 	parsed    *module.Config // once read
 
 	isApplying bool
+	checkpoint *state.Snapshot // the last that Postgres has taken
 }
 
 // errParked means that the run has been handed over, and needs no End.
@@ -116,7 +118,7 @@ func (a *attempt) makeRoomToParse(size int) {
 }
 
 func (a *attempt) end(outcome lifecycle.Outcome) {
-	err := a.retryUntilLeaseLost(func(ctx context.Context) error { return a.Runner.End(ctx, a.lease, outcome) })
+	err := a.retryUntilLeaseLost(func(ctx context.Context) error { return a.Runner.EndWithState(ctx, a.lease, outcome, a.checkpoint) })
 	if err != nil && !errors.Is(err, runner.ErrLeaseGone) {
 		a.log.Error("run not ended, and left to the reaper", "error", err)
 	}

@@ -34,13 +34,12 @@ type checkpointer struct {
 	running sync.WaitGroup
 	good    *state.Snapshot // the newest whole state
 	seen    fs.FileInfo     // of the file at the last look
-	stored  bool            // good is in Postgres
 	cost    time.Duration   // of the last checkpoint
 }
 
 // watchState starts a checkpointer for an engine that is interrupted when applying ends.
 func (a *attempt) watchState(applying context.Context) *checkpointer {
-	c := &checkpointer{attempt: a, good: a.task.State, stored: true}
+	c := &checkpointer{attempt: a, good: a.task.State}
 	ctx, cancel := context.WithCancel(context.WithoutCancel(a.halt))
 	c.cancel = cancel
 	c.running.Go(func() {
@@ -109,14 +108,13 @@ func (c *checkpointer) ship(ctx context.Context) {
 		start = time.Now()
 	}
 	c.cost = 0
-	if c.stored {
+	if c.isStored(c.good) {
 		return
 	}
 	if err := c.save(c.good); err != nil {
 		c.log.Warn("checkpoint not stored", "error", err)
 		return
 	}
-	c.stored = true
 	c.cost = time.Since(start)
 }
 
@@ -148,7 +146,6 @@ func (c *checkpointer) read() bool {
 		return false
 	}
 	c.good = snapshot
-	c.stored = false
 	return true
 }
 
@@ -156,6 +153,7 @@ func (c *checkpointer) read() bool {
 func (a *attempt) save(snapshot *state.Snapshot) error {
 	err := callDB(a.halt, func(ctx context.Context) error { return a.Runner.SaveState(ctx, a.lease, snapshot) })
 	if err == nil {
+		a.checkpoint = snapshot
 		a.spool.drop(a.lease, snapshot.Serial()+1)
 		return nil
 	}
@@ -165,9 +163,13 @@ func (a *attempt) save(snapshot *state.Snapshot) error {
 	return errors.Join(errSpooled, err)
 }
 
+func (a *attempt) isStored(snapshot *state.Snapshot) bool {
+	return snapshot == a.task.State || snapshot == a.checkpoint
+}
+
 // saveFinal returns once the run's last state is in Postgres, or the worker halts.
 func (a *attempt) saveFinal(snapshot *state.Snapshot) error {
-	if snapshot == a.task.State {
+	if a.isStored(snapshot) {
 		return nil
 	}
 	return a.retryUntilLeaseLost(func(context.Context) error { return a.save(snapshot) })

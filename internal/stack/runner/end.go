@@ -19,7 +19,12 @@ import (
 
 // End ends a lease. The run's last checkpoint, if it has one, becomes the stack's state.
 func (s *Service) End(ctx context.Context, lease Lease, o lifecycle.Outcome) error {
-	return s.withRun(ctx, lease, func(l lockedRun) error { return l.end(ctx, o) })
+	return s.EndWithState(ctx, lease, o, nil)
+}
+
+// EndWithState is End for a worker that still has the run's last checkpoint, which then need not be read and parsed again.
+func (s *Service) EndWithState(ctx context.Context, lease Lease, o lifecycle.Outcome, last *state.Snapshot) error {
+	return s.withRun(ctx, lease, func(l lockedRun) error { return l.end(ctx, o, last) })
 }
 
 // Reap ends the leases that have run out. By then the launcher has stopped the engine, so another run may start.
@@ -59,12 +64,12 @@ func reap(ctx context.Context, tx *stacktx.Tx, lease db.Lease) error {
 		return err
 	}
 	l := lockedRun{tx: tx, stack: stack, run: run}
-	return l.end(ctx, lifecycle.Outcome{Cause: lifecycle.Vanished, Detail: "its worker stopped answering", Killed: true})
+	return l.end(ctx, lifecycle.Outcome{Cause: lifecycle.Vanished, Detail: "its worker stopped answering", Killed: true}, nil)
 }
 
-func (l lockedRun) end(ctx context.Context, o lifecycle.Outcome) error {
+func (l lockedRun) end(ctx context.Context, o lifecycle.Outcome, last *state.Snapshot) error {
 	if l.run.Status == lifecycle.Applying {
-		return l.endApply(ctx, o)
+		return l.endApply(ctx, o, last)
 	}
 	endsWithPlan := o.Cause == lifecycle.Completed && l.run.Status == lifecycle.Planning && l.run.HasPlan()
 	if !endsWithPlan {
@@ -77,8 +82,8 @@ func (l lockedRun) end(ctx context.Context, o lifecycle.Outcome) error {
 	return l.endLease(ctx, lifecycle.EndWithPlan(l.stack, l.run, review, time.Now()))
 }
 
-func (l lockedRun) endApply(ctx context.Context, o lifecycle.Outcome) error {
-	current, err := l.keepCheckpoint(ctx, o.Cause == lifecycle.Completed)
+func (l lockedRun) endApply(ctx context.Context, o lifecycle.Outcome, last *state.Snapshot) error {
+	current, err := l.keepCheckpoint(ctx, last, o.Cause == lifecycle.Completed)
 	if err != nil {
 		return err
 	}
@@ -104,8 +109,8 @@ func (l lockedRun) endApply(ctx context.Context, o lifecycle.Outcome) error {
 }
 
 // keepCheckpoint makes the run's last checkpoint the stack's current state, and returns it. It returns nil if there is no newer one.
-func (l lockedRun) keepCheckpoint(ctx context.Context, isWhole bool) (*state.Snapshot, error) {
-	checkpoint, err := l.tx.TakeCheckpoint(ctx, l.run)
+func (l lockedRun) keepCheckpoint(ctx context.Context, last *state.Snapshot, isWhole bool) (*state.Snapshot, error) {
+	checkpoint, err := l.takeCheckpoint(ctx, last)
 	if err != nil {
 		return nil, err
 	}
@@ -120,4 +125,15 @@ func (l lockedRun) keepCheckpoint(ctx context.Context, isWhole bool) (*state.Sna
 		return nil, nil
 	}
 	return checkpoint, l.tx.MakeCurrent(ctx, l.stack, number, checkpoint, secrets.Mask())
+}
+
+// takeCheckpoint removes the run's checkpoint and returns it. Last is that same state, or nil.
+func (l lockedRun) takeCheckpoint(ctx context.Context, last *state.Snapshot) (*state.Snapshot, error) {
+	if last == nil {
+		return l.tx.TakeCheckpoint(ctx, l.run)
+	}
+	if err := l.tx.Queries.DeleteCheckpoint(ctx, l.run.TenantID, l.run.ID); err != nil {
+		return nil, fmt.Errorf("drop the checkpoint: %w", err)
+	}
+	return last, nil
 }

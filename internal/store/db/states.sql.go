@@ -40,6 +40,15 @@ func (q *Queries) CreateState(ctx context.Context, arg CreateStateParams) error 
 	return err
 }
 
+const deleteCheckpoint = `-- name: DeleteCheckpoint :exec
+DELETE FROM checkpoints WHERE tenant_id = $1 AND run_id = $2
+`
+
+func (q *Queries) DeleteCheckpoint(ctx context.Context, tenantID string, runID string) error {
+	_, err := q.db.Exec(ctx, deleteCheckpoint, tenantID, runID)
+	return err
+}
+
 const getStateFile = `-- name: GetStateFile :one
 SELECT file FROM states WHERE tenant_id = $1 AND stack_id = $2 AND number = $3
 `

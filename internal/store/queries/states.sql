@@ -41,6 +41,9 @@ WHERE excluded.serial >= checkpoints.serial;
 -- name: TakeCheckpoint :one
 DELETE FROM checkpoints WHERE tenant_id = @tenant_id AND run_id = @run_id RETURNING file;
 
+-- name: DeleteCheckpoint :exec
+DELETE FROM checkpoints WHERE tenant_id = @tenant_id AND run_id = @run_id;
+
 -- name: LastWholeState :one
 -- Up to a number, the last state that is not of an apply that went wrong, nor of a refresh since one; or 0.
 WITH made AS (

@@ -65,6 +65,9 @@ func (i *instance) forward(method string, request *message, engine grpc.ServerSt
 	if err != nil {
 		return unavailable(err)
 	}
+	if path.Base(method) == i.pool.speaks.validateConfig {
+		shared.validated.Store(request)
+	}
 	return shared.forward(method, request, engine)
 }
 
@@ -107,7 +110,7 @@ func (i *instance) takeProcess(ctx context.Context) (err error) {
 		return err
 	}
 	i.own = own
-	if i.validated == nil {
+	if i.validated == nil || i.validated == own.validated.Load() {
 		return nil
 	}
 	speaks := i.pool.speaks

@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"sync/atomic"
 
 	"github.com/hashicorp/go-hclog"
 	"github.com/hashicorp/go-plugin"
@@ -21,6 +22,8 @@ type process struct {
 	client  *plugin.Client
 	conn    *grpc.ClientConn
 	crash   *crashLog
+
+	validated atomic.Pointer[message] // the last configuration that it was asked to validate
 }
 
 func start(executable string) (*process, error) {

@@ -151,7 +151,7 @@ func startEngine(spec Spec, env []string, line *os.File) (engine engineProcess, 
 		if err != nil {
 			return engine, err
 		}
-		attributes.Env = append(env, forEngine)
+		attributes.Env = append(attributes.Env, forEngine)
 	}
 	engine.Process, err = os.StartProcess(spec.Engine, append([]string{spec.Engine}, os.Args[1:]...), &attributes)
 	return engine, err

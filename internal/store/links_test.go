@@ -118,7 +118,7 @@ func TestOneTenantLeavesConnectionsToOthersAndToLeases(t *testing.T) {
 			go db.InTxFor(t.Context(), tenantID, func(*store.Tx) error { //nolint:errcheck // it ends with the test
 				open.Add(1)
 				<-t.Context().Done()
-				return nil
+				return t.Context().Err()
 			})
 		}
 		testenv.Eventually(t, "it has its share", func() bool { return open.Load() == until })

@@ -82,7 +82,7 @@ linters:
           allow: [*fault, *access, *seal, *store, *lifecycle, &tenant github.com/stackyard/stackyard/internal/tenant, github.com/stackyard/stackyard/api]
         tier-4:
           list-mode: lax
-          files: ["**/internal/{catalog,workspace,policy,outbox}/*", "!$test"]
+          files: ["**/internal/{source,catalog,workspace,policy,outbox}/*", "!$test"]
           deny: *ours
           allow:
             - *fault
@@ -100,6 +100,8 @@ linters:
             - github.com/stackyard/stackyard/internal/event
             - github.com/stackyard/stackyard/internal/pool
             - github.com/stackyard/stackyard/internal/git
+            - github.com/stackyard/stackyard/internal/source
+            - github.com/stackyard/stackyard/api
         tier-5:
           list-mode: lax
           files: ["**/internal/stack/**", "!$test"]

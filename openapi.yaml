@@ -134,7 +134,7 @@ paths:
         default: { $ref: "#/components/responses/ProblemAnswer" }
     patch:
       operationId: updateItem
-      summary: Limit where, and for how long, an item can be ordered
+      summary: Limit where, and for how long, an item can be ordered, or schedule the search for its new versions
       description: With an empty list of workspaces, it can be ordered into all. Its stacks elsewhere can still be changed and destroyed.
       parameters:
         - $ref: "#/components/parameters/ItemName"
@@ -156,7 +156,7 @@ paths:
       - { name: version, in: path, required: true, schema: { type: string } }
     put:
       operationId: publishVersion
-      summary: Publish a version from an archive, or from git
+      summary: Publish a version from an archive, from git or from a registry
       description: |
         The archive and the module's own files are checked at once. A worker then fetches child
         modules and providers: poll the version until it is `ready` or `failed`. Sending the same
@@ -179,7 +179,7 @@ paths:
           schema: { $ref: "#/components/schemas/Engine" }
       requestBody:
         required: true
-        description: A tar.gz or zip, under any content type but JSON's; or JSON that names a repository.
+        description: A tar.gz or zip, under any content type but JSON's; or JSON that names a repository or a registry module.
         content:
           application/json:
             schema: { $ref: "#/components/schemas/GitPublication" }
@@ -206,11 +206,25 @@ paths:
       responses:
         "200": { $ref: "#/components/responses/VersionAnswer" }
         default: { $ref: "#/components/responses/ProblemAnswer" }
+  /v1/catalog/{item}/versions/{version}/sheet:
+    get:
+      operationId: getEmptySheet
+      summary: Download a workbook with a column for each input, to fill in for a bulk order
+      parameters:
+        - $ref: "#/components/parameters/ItemName"
+        - { name: version, in: path, required: true, schema: { type: string } }
+      responses:
+        "200":
+          description: An .xlsx file.
+          content:
+            application/vnd.openxmlformats-officedocument.spreadsheetml.sheet:
+              schema: { type: string, format: binary }
+        default: { $ref: "#/components/responses/ProblemAnswer" }
   /v1/catalog/{item}/discover:
     post:
       operationId: discoverVersions
-      summary: Publish the new semver tags of an item's repository
-      description: It takes the highest 20 tags that the item has no version for, with the settings of its last publishing from git.
+      summary: Publish the new semver tags of an item's repository, or its registry's new versions
+      description: It takes the highest 20 tags that the item has no version for, with the settings of its last publishing from there.
       parameters:
         - $ref: "#/components/parameters/ItemName"
       responses:
@@ -236,6 +250,63 @@ paths:
               schema: { $ref: "#/components/schemas/InputDifferenceList" }
         default: { $ref: "#/components/responses/ProblemAnswer" }
 
+  /v1/sources:
+    get:
+      operationId: listSources
+      summary: List the tenant's sources, without their secrets
+      responses:
+        "200":
+          description: The sources, by name.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/SourceList" }
+        default: { $ref: "#/components/responses/ProblemAnswer" }
+  /v1/sources/{name}:
+    parameters:
+      - { name: name, in: path, required: true, schema: { type: string } }
+    put:
+      operationId: putSource
+      summary: Store the credentials and the CA for the URLs under a prefix
+      description: It replaces all of a source of that name. Root modules, child modules and providers are fetched with it.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: { $ref: "#/components/schemas/SourceChange" }
+      responses:
+        "200": { $ref: "#/components/responses/SourceAnswer" }
+        default: { $ref: "#/components/responses/ProblemAnswer" }
+    delete:
+      operationId: deleteSource
+      summary: Delete a source
+      responses:
+        "200": { $ref: "#/components/responses/SourceAnswer" }
+        default: { $ref: "#/components/responses/ProblemAnswer" }
+  /v1/hooks/{tenant_id}/{name}:
+    post:
+      operationId: receivePush
+      summary: Take a git host's push, and look for new tags
+      description: >-
+        This is a source's `hook_url`. One of the headers must show its `hook_secret`. The items whose repository lies under the source,
+        and is named in the body, are then searched for new tags.
+      security: []
+      parameters:
+        - { name: tenant_id, in: path, required: true, schema: { type: string } }
+        - { name: name, in: path, required: true, schema: { type: string } }
+        - { name: X-Hub-Signature-256, in: header, x-go-type-skip-optional-pointer: false, description: "GitHub's HMAC-SHA256 of the body.", schema: { type: string } }
+        - { name: X-Gitea-Signature, in: header, x-go-type-skip-optional-pointer: false, description: The same from Gitea., schema: { type: string } }
+        - { name: X-Hub-Signature, in: header, x-go-type-skip-optional-pointer: false, description: The same from Bitbucket., schema: { type: string } }
+        - { name: X-Gitlab-Token, in: header, x-go-type-skip-optional-pointer: false, description: The secret itself., schema: { type: string } }
+        - { name: Authorization, in: header, x-go-type-skip-optional-pointer: false, description: "Basic, with the secret as the password, from Azure DevOps.", schema: { type: string } }
+      requestBody:
+        required: true
+        description: Up to 4 MB, under any content type.
+        content:
+          application/octet-stream:
+            schema: { type: string, format: binary }
+      responses:
+        "204": { description: The push has been noted. }
+        default: { $ref: "#/components/responses/ProblemAnswer" }
   /v1/variable-sets:
     get:
       operationId: listVariableSets
@@ -778,7 +849,7 @@ paths:
   /v1/bulk-orders:
     post:
       operationId: orderInBulk
-      summary: Order a stack for each new row of a CSV file
+      summary: Order a stack for each new row of a CSV file or an .xlsx workbook
       description: "All rows are checked first, and then all new ones are ordered or none."
       parameters:
         - $ref: "#/components/parameters/OnBehalfOf"
@@ -797,7 +868,12 @@ paths:
         - name: key
           in: query
           x-go-type-skip-optional-pointer: false
-          description: The heading of the column that tells rows apart. By default the first.
+          description: The heading of the column that tells rows apart. By default that of the item's last bulk order in the workspace, or else the first, unless that is in doubt.
+          schema: { type: string }
+        - name: sheet
+          in: query
+          x-go-type-skip-optional-pointer: false
+          description: The workbook's sheet. By default the one that has the names of inputs.
           schema: { type: string }
         - name: ignore
           in: query
@@ -1573,6 +1649,11 @@ components:
       content:
         application/json:
           schema: { $ref: "#/components/schemas/Version" }
+    SourceAnswer:
+      description: The source.
+      content:
+        application/json:
+          schema: { $ref: "#/components/schemas/Source" }
     WorkspaceAnswer:
       description: The workspace.
       content:
@@ -1708,6 +1789,8 @@ components:
         created_at: { type: string, format: date-time }
         default_lifetime: { $ref: "#/components/schemas/Duration" }
         max_lifetime: { $ref: "#/components/schemas/Duration" }
+        discover_interval: { $ref: "#/components/schemas/Duration" }
+        discover_error: { type: string, description: "What the last search for new versions has met, after a push or on the schedule." }
     ItemChange:
       type: object
       additionalProperties: false
@@ -1718,6 +1801,7 @@ components:
           items: { type: string }
         default_lifetime: { $ref: "#/components/schemas/Duration" }
         max_lifetime: { $ref: "#/components/schemas/Duration" }
+        discover_interval: { $ref: "#/components/schemas/Duration" }
     ItemList:
       type: object
       required: [items]
@@ -1748,6 +1832,10 @@ components:
           description: What the module and its children ask of the engine's version.
           items: { type: string }
         digest: { type: string, description: Of the published files. }
+        warnings:
+          type: array
+          description: What publishing has left out, or has chosen.
+          items: { type: string }
         schema:
           type: object
           description: JSON Schema of the inputs.
@@ -1758,16 +1846,60 @@ components:
         created_at: { type: string, format: date-time }
     GitPublication:
       type: object
-      required: [git]
+      description: One of the two.
       additionalProperties: false
       properties:
         git: { $ref: "#/components/schemas/GitSource" }
+        registry: { $ref: "#/components/schemas/RegistrySource" }
+    RegistrySource:
+      type: object
+      required: [address]
+      additionalProperties: false
+      x-omitzero: true
+      properties:
+        address: { type: string, description: "`[HOST/]NAMESPACE/NAME/SYSTEM`, perhaps with `//FOLDER`." }
+        version: { type: string, description: "A version or a constraint. By default the one of the item's version's name, or else the latest." }
+    SourceChange:
+      type: object
+      required: [url_prefix]
+      additionalProperties: false
+      properties:
+        url_prefix: { type: string, description: "`https://HOST/…`, `ssh://HOST/…` or `user@host:…`. It matches whole parts of a path." }
+        username: { type: string }
+        password: { type: string }
+        token: { type: string, description: "A registry gets it as a bearer token, and git as the password." }
+        ssh_key: { type: string, description: "A private key, as PEM, with no passphrase." }
+        host_key: { type: string, description: "The SSH server's public keys, as ssh-keyscan prints them." }
+        ca_certificate: { type: string, description: "As PEM, to trust under this prefix alone." }
+        hook_secret: { type: string, description: At least 16 characters. It opens the source's push hook. }
+    Source:
+      type: object
+      required: [name, url_prefix, has, updated_at]
+      properties:
+        name: { type: string }
+        url_prefix: { type: string }
+        username: { type: string }
+        has:
+          type: array
+          description: The names of the fields that are set and are never shown.
+          items: { type: string }
+        hook_url: { type: string }
+        updated_at: { type: string, format: date-time }
+    SourceList:
+      type: object
+      required: [items]
+      properties:
+        items:
+          type: array
+          items: { $ref: "#/components/schemas/Source" }
     GitSource:
       type: object
+      x-omitzero: true
       required: [url]
       additionalProperties: false
       properties:
-        url: { type: string, description: "`https://…`, `ssh://…` or `user@host:path`." }
+        url: { type: string, description: "`https://…`, `ssh://…` or `user@host:path`; or a module's source, such as `git::URL//dir?ref=TAG`." }
+        tag_prefix: { type: string, description: "What comes before the version in the item's tags, such as `modules/app/`. By default that of `ref`." }
         ref: { type: string, description: "A tag, a branch or a full commit id. By default the default branch." }
         subdir: { type: string }
         credentials: { $ref: "#/components/schemas/GitCredentials" }
@@ -2196,6 +2328,10 @@ components:
         item: { type: string }
         version: { type: string }
         key: { type: string, description: The key column's heading. }
+        notes:
+          type: array
+          description: Which rows are no orders, such as a total.
+          items: { type: string }
         rows:
           type: array
           items: { $ref: "#/components/schemas/BulkRow" }

@@ -713,6 +713,9 @@ type BulkOrder struct {
 	// Key The key column's heading.
 	Key string `json:"key"`
 
+	// Notes Which rows are no orders, such as a total.
+	Notes []string `json:"notes,omitempty"`
+
 	// Progress The new rows, counted by their run's status.
 	Progress  map[string]int `json:"progress"`
 	Rows      []BulkRow      `json:"rows"`
@@ -953,9 +956,10 @@ type GitCredentials struct {
 	Username string `json:"username,omitempty"`
 }
 
-// GitPublication defines model for GitPublication.
+// GitPublication One of the two.
 type GitPublication struct {
-	Git GitSource `json:"git"`
+	Git      GitSource      `json:"git,omitempty,omitzero"`
+	Registry RegistrySource `json:"registry,omitempty,omitzero"`
 }
 
 // GitSource defines model for GitSource.
@@ -967,7 +971,10 @@ type GitSource struct {
 	Ref    string `json:"ref,omitempty"`
 	Subdir string `json:"subdir,omitempty"`
 
-	// URL `https://…`, `ssh://…` or `user@host:path`.
+	// TagPrefix What comes before the version in the item's tags, such as `modules/app/`. By default that of `ref`.
+	TagPrefix string `json:"tag_prefix,omitempty"`
+
+	// URL `https://…`, `ssh://…` or `user@host:path`; or a module's source, such as `git::URL//dir?ref=TAG`.
 	URL string `json:"url"`
 }
 
@@ -1065,6 +1072,12 @@ type Item struct {
 	// DefaultLifetime A length of time, such as `90m`, `36h`, `30d` or `1w2d`; or `never`.
 	DefaultLifetime Duration `json:"default_lifetime,omitempty"`
 
+	// DiscoverError What the last search for new versions has met, after a push or on the schedule.
+	DiscoverError string `json:"discover_error,omitempty"`
+
+	// DiscoverInterval A length of time, such as `90m`, `36h`, `30d` or `1w2d`; or `never`.
+	DiscoverInterval Duration `json:"discover_interval,omitempty"`
+
 	// LatestVersion What an order without a version gets.
 	LatestVersion string `json:"latest_version,omitempty"`
 
@@ -1087,6 +1100,9 @@ type Item struct {
 type ItemChange struct {
 	// DefaultLifetime A length of time, such as `90m`, `36h`, `30d` or `1w2d`; or `never`.
 	DefaultLifetime Duration `json:"default_lifetime,omitempty"`
+
+	// DiscoverInterval A length of time, such as `90m`, `36h`, `30d` or `1w2d`; or `never`.
+	DiscoverInterval Duration `json:"discover_interval,omitempty"`
 
 	// MaxLifetime A length of time, such as `90m`, `36h`, `30d` or `1w2d`; or `never`.
 	MaxLifetime Duration  `json:"max_lifetime,omitempty"`
@@ -1507,6 +1523,15 @@ type Problem struct {
 	Title  string       `json:"title"`
 }
 
+// RegistrySource defines model for RegistrySource.
+type RegistrySource struct {
+	// Address `[HOST/]NAMESPACE/NAME/SYSTEM`, perhaps with `//FOLDER`.
+	Address string `json:"address"`
+
+	// Version A version or a constraint. By default the one of the item's version's name, or else the latest.
+	Version string `json:"version,omitempty"`
+}
+
 // Resource defines model for Resource.
 type Resource struct {
 	Address string `json:"address"`
@@ -1750,6 +1775,45 @@ type SetNames = []string
 // SignInLink defines model for SignInLink.
 type SignInLink struct {
 	URL string `json:"url"`
+}
+
+// Source defines model for Source.
+type Source struct {
+	// Has The names of the fields that are set and are never shown.
+	Has       []string  `json:"has"`
+	HookURL   string    `json:"hook_url,omitempty"`
+	Name      string    `json:"name"`
+	UpdatedAt time.Time `json:"updated_at"`
+	URLPrefix string    `json:"url_prefix"`
+	Username  string    `json:"username,omitempty"`
+}
+
+// SourceChange defines model for SourceChange.
+type SourceChange struct {
+	// CaCertificate As PEM, to trust under this prefix alone.
+	CaCertificate string `json:"ca_certificate,omitempty"`
+
+	// HookSecret At least 16 characters. It opens the source's push hook.
+	HookSecret string `json:"hook_secret,omitempty"`
+
+	// HostKey The SSH server's public keys, as ssh-keyscan prints them.
+	HostKey  string `json:"host_key,omitempty"`
+	Password string `json:"password,omitempty"`
+
+	// SSHKey A private key, as PEM, with no passphrase.
+	SSHKey string `json:"ssh_key,omitempty"`
+
+	// Token A registry gets it as a bearer token, and git as the password.
+	Token string `json:"token,omitempty"`
+
+	// URLPrefix `https://HOST/…`, `ssh://HOST/…` or `user@host:…`. It matches whole parts of a path.
+	URLPrefix string `json:"url_prefix"`
+	Username  string `json:"username,omitempty"`
+}
+
+// SourceList defines model for SourceList.
+type SourceList struct {
+	Items []Source `json:"items"`
 }
 
 // Stack defines model for Stack.
@@ -2000,6 +2064,9 @@ type Version struct {
 	Status  VersionStatus   `json:"status"`
 	Subdir  string          `json:"subdir,omitempty"`
 	Version string          `json:"version"`
+
+	// Warnings What publishing has left out, or has chosen.
+	Warnings []string `json:"warnings,omitempty"`
 }
 
 // VersionChange defines model for VersionChange.
@@ -2203,6 +2270,9 @@ type ProblemAnswer = Problem
 // RunAnswer defines model for RunAnswer.
 type RunAnswer = Run
 
+// SourceAnswer defines model for SourceAnswer.
+type SourceAnswer = Source
+
 // StackAnswer defines model for StackAnswer.
 type StackAnswer = Stack
 
@@ -2243,8 +2313,11 @@ type OrderInBulkParams struct {
 	Item      string  `form:"item" json:"item"`
 	Version   *string `form:"version,omitempty" json:"version,omitempty"`
 
-	// Key The heading of the column that tells rows apart. By default the first.
+	// Key The heading of the column that tells rows apart. By default that of the item's last bulk order in the workspace, or else the first, unless that is in doubt.
 	Key *string `form:"key,omitempty" json:"key,omitempty"`
+
+	// Sheet The workbook's sheet. By default the one that has the names of inputs.
+	Sheet *string `form:"sheet,omitempty" json:"sheet,omitempty"`
 
 	// Ignore Headings of columns that are no inputs.
 	Ignore *[]string `form:"ignore,omitempty" json:"ignore,omitempty"`
@@ -2334,6 +2407,24 @@ type ListGrantsParams struct {
 
 	// Cursor The `next_cursor` of the page before.
 	Cursor *Cursor `form:"cursor,omitempty" json:"cursor,omitempty"`
+}
+
+// ReceivePushParams defines parameters for ReceivePush.
+type ReceivePushParams struct {
+	// XHubSignature256 GitHub's HMAC-SHA256 of the body.
+	XHubSignature256 *string `json:"X-Hub-Signature-256,omitempty"`
+
+	// XGiteaSignature The same from Gitea.
+	XGiteaSignature *string `json:"X-Gitea-Signature,omitempty"`
+
+	// XHubSignature The same from Bitbucket.
+	XHubSignature *string `json:"X-Hub-Signature,omitempty"`
+
+	// XGitlabToken The secret itself.
+	XGitlabToken *string `json:"X-Gitlab-Token,omitempty"`
+
+	// Authorization Basic, with the secret as the password, from Azure DevOps.
+	Authorization *string `json:"Authorization,omitempty"`
 }
 
 // ListPoliciesParams defines parameters for ListPolicies.
@@ -2632,6 +2723,9 @@ type SubmitTicketJSONRequestBody = NewTicket
 // DecideTicketJSONRequestBody defines body for DecideTicket for application/json ContentType.
 type DecideTicketJSONRequestBody = TicketDecision
 
+// PutSourceJSONRequestBody defines body for PutSource for application/json ContentType.
+type PutSourceJSONRequestBody = SourceChange
+
 // OrderStackJSONRequestBody defines body for OrderStack for application/json ContentType.
 type OrderStackJSONRequestBody = Order
 
@@ -2781,7 +2875,7 @@ type ClientInterface interface {
 	// Corresponds with GET /v1/audit (the `ListAudit` operationId).
 	ListAudit(ctx context.Context, params *ListAuditParams, reqEditors ...RequestEditorFn) (*http.Response, error)
 
-	// OrderInBulkWithBody Order a stack for each new row of a CSV file
+	// OrderInBulkWithBody Order a stack for each new row of a CSV file or an .xlsx workbook
 	//
 	// All rows are checked first, and then all new ones are ordered or none.
 	//
@@ -2805,7 +2899,7 @@ type ClientInterface interface {
 	// Corresponds with GET /v1/catalog/{item} (the `GetItem` operationId).
 	GetItem(ctx context.Context, item ItemName, reqEditors ...RequestEditorFn) (*http.Response, error)
 
-	// UpdateItemWithBody Limit where, and for how long, an item can be ordered
+	// UpdateItemWithBody Limit where, and for how long, an item can be ordered, or schedule the search for its new versions
 	//
 	// With an empty list of workspaces, it can be ordered into all. Its stacks elsewhere can still be changed and destroyed.
 	//
@@ -2814,7 +2908,7 @@ type ClientInterface interface {
 	// Corresponds with PATCH /v1/catalog/{item} (the `UpdateItem` operationId).
 	UpdateItemWithBody(ctx context.Context, item ItemName, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
 
-	// UpdateItem Limit where, and for how long, an item can be ordered
+	// UpdateItem Limit where, and for how long, an item can be ordered, or schedule the search for its new versions
 	//
 	// With an empty list of workspaces, it can be ordered into all. Its stacks elsewhere can still be changed and destroyed.
 	//
@@ -2828,9 +2922,9 @@ type ClientInterface interface {
 	// Corresponds with GET /v1/catalog/{item}/diff (the `DiffVersions` operationId).
 	DiffVersions(ctx context.Context, item ItemName, params *DiffVersionsParams, reqEditors ...RequestEditorFn) (*http.Response, error)
 
-	// DiscoverVersions Publish the new semver tags of an item's repository
+	// DiscoverVersions Publish the new semver tags of an item's repository, or its registry's new versions
 	//
-	// It takes the highest 20 tags that the item has no version for, with the settings of its last publishing from git.
+	// It takes the highest 20 tags that the item has no version for, with the settings of its last publishing from there.
 	//
 	// Corresponds with POST /v1/catalog/{item}/discover (the `DiscoverVersions` operationId).
 	DiscoverVersions(ctx context.Context, item ItemName, reqEditors ...RequestEditorFn) (*http.Response, error)
@@ -2858,7 +2952,7 @@ type ClientInterface interface {
 	// Corresponds with PATCH /v1/catalog/{item}/versions/{version} (the `UpdateVersion` operationId).
 	UpdateVersion(ctx context.Context, item ItemName, version string, body UpdateVersionJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
 
-	// PublishVersionWithBody Publish a version from an archive, or from git
+	// PublishVersionWithBody Publish a version from an archive, from git or from a registry
 	//
 	// The archive and the module's own files are checked at once. A worker then fetches child
 	// modules and providers: poll the version until it is `ready` or `failed`. Sending the same
@@ -2869,7 +2963,7 @@ type ClientInterface interface {
 	// Corresponds with PUT /v1/catalog/{item}/versions/{version} (the `PublishVersion` operationId).
 	PublishVersionWithBody(ctx context.Context, item ItemName, version string, params *PublishVersionParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
 
-	// PublishVersion Publish a version from an archive, or from git
+	// PublishVersion Publish a version from an archive, from git or from a registry
 	//
 	// The archive and the module's own files are checked at once. A worker then fetches child
 	// modules and providers: poll the version until it is `ready` or `failed`. Sending the same
@@ -2879,6 +2973,11 @@ type ClientInterface interface {
 	//
 	// Corresponds with PUT /v1/catalog/{item}/versions/{version} (the `PublishVersion` operationId).
 	PublishVersion(ctx context.Context, item ItemName, version string, params *PublishVersionParams, body PublishVersionJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// GetEmptySheet Download a workbook with a column for each input, to fill in for a bulk order
+	//
+	// Corresponds with GET /v1/catalog/{item}/versions/{version}/sheet (the `GetEmptySheet` operationId).
+	GetEmptySheet(ctx context.Context, item ItemName, version string, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// ListComponents List which stacks have which components
 	//
@@ -2929,6 +3028,15 @@ type ClientInterface interface {
 	//
 	// Corresponds with DELETE /v1/grants/{id} (the `DeleteGrant` operationId).
 	DeleteGrant(ctx context.Context, id ID, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// ReceivePushWithBody Take a git host's push, and look for new tags
+	//
+	// This is a source's `hook_url`. One of the headers must show its `hook_secret`. The items whose repository lies under the source, and is named in the body, are then searched for new tags.
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with POST /v1/hooks/{tenant_id}/{name} (the `ReceivePush` operationId).
+	ReceivePushWithBody(ctx context.Context, tenantID string, name string, params *ReceivePushParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// StartLogin Begin to sign a person in, for a program that has no browser
 	//
@@ -3229,6 +3337,34 @@ type ClientInterface interface {
 	//
 	// Corresponds with POST /v1/sign-in-links (the `CreateSignInLink` operationId).
 	CreateSignInLink(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// ListSources List the tenant's sources, without their secrets
+	//
+	// Corresponds with GET /v1/sources (the `ListSources` operationId).
+	ListSources(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// DeleteSource Delete a source
+	//
+	// Corresponds with DELETE /v1/sources/{name} (the `DeleteSource` operationId).
+	DeleteSource(ctx context.Context, name string, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// PutSourceWithBody Store the credentials and the CA for the URLs under a prefix
+	//
+	// It replaces all of a source of that name. Root modules, child modules and providers are fetched with it.
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with PUT /v1/sources/{name} (the `PutSource` operationId).
+	PutSourceWithBody(ctx context.Context, name string, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// PutSource Store the credentials and the CA for the URLs under a prefix
+	//
+	// It replaces all of a source of that name. Root modules, child modules and providers are fetched with it.
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with PUT /v1/sources/{name} (the `PutSource` operationId).
+	PutSource(ctx context.Context, name string, body PutSourceJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// ListStacks List stacks, newest first
 	//
@@ -3688,7 +3824,7 @@ func (c *Client) ListAudit(ctx context.Context, params *ListAuditParams, reqEdit
 	return c.Client.Do(req)
 }
 
-// OrderInBulkWithBody Order a stack for each new row of a CSV file
+// OrderInBulkWithBody Order a stack for each new row of a CSV file or an .xlsx workbook
 //
 // All rows are checked first, and then all new ones are ordered or none.
 //
@@ -3752,7 +3888,7 @@ func (c *Client) GetItem(ctx context.Context, item ItemName, reqEditors ...Reque
 	return c.Client.Do(req)
 }
 
-// UpdateItemWithBody Limit where, and for how long, an item can be ordered
+// UpdateItemWithBody Limit where, and for how long, an item can be ordered, or schedule the search for its new versions
 //
 // With an empty list of workspaces, it can be ordered into all. Its stacks elsewhere can still be changed and destroyed.
 //
@@ -3771,7 +3907,7 @@ func (c *Client) UpdateItemWithBody(ctx context.Context, item ItemName, contentT
 	return c.Client.Do(req)
 }
 
-// UpdateItem Limit where, and for how long, an item can be ordered
+// UpdateItem Limit where, and for how long, an item can be ordered, or schedule the search for its new versions
 //
 // With an empty list of workspaces, it can be ordered into all. Its stacks elsewhere can still be changed and destroyed.
 //
@@ -3805,9 +3941,9 @@ func (c *Client) DiffVersions(ctx context.Context, item ItemName, params *DiffVe
 	return c.Client.Do(req)
 }
 
-// DiscoverVersions Publish the new semver tags of an item's repository
+// DiscoverVersions Publish the new semver tags of an item's repository, or its registry's new versions
 //
-// It takes the highest 20 tags that the item has no version for, with the settings of its last publishing from git.
+// It takes the highest 20 tags that the item has no version for, with the settings of its last publishing from there.
 //
 // Corresponds with POST /v1/catalog/{item}/discover (the `DiscoverVersions` operationId).
 func (c *Client) DiscoverVersions(ctx context.Context, item ItemName, reqEditors ...RequestEditorFn) (*http.Response, error) {
@@ -3875,7 +4011,7 @@ func (c *Client) UpdateVersion(ctx context.Context, item ItemName, version strin
 	return c.Client.Do(req)
 }
 
-// PublishVersionWithBody Publish a version from an archive, or from git
+// PublishVersionWithBody Publish a version from an archive, from git or from a registry
 //
 // The archive and the module's own files are checked at once. A worker then fetches child
 // modules and providers: poll the version until it is `ready` or `failed`. Sending the same
@@ -3896,7 +4032,7 @@ func (c *Client) PublishVersionWithBody(ctx context.Context, item ItemName, vers
 	return c.Client.Do(req)
 }
 
-// PublishVersion Publish a version from an archive, or from git
+// PublishVersion Publish a version from an archive, from git or from a registry
 //
 // The archive and the module's own files are checked at once. A worker then fetches child
 // modules and providers: poll the version until it is `ready` or `failed`. Sending the same
@@ -3907,6 +4043,21 @@ func (c *Client) PublishVersionWithBody(ctx context.Context, item ItemName, vers
 // Corresponds with PUT /v1/catalog/{item}/versions/{version} (the `PublishVersion` operationId).
 func (c *Client) PublishVersion(ctx context.Context, item ItemName, version string, params *PublishVersionParams, body PublishVersionJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewPublishVersionRequest(c.Server, item, version, params, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// GetEmptySheet Download a workbook with a column for each input, to fill in for a bulk order
+//
+// Corresponds with GET /v1/catalog/{item}/versions/{version}/sheet (the `GetEmptySheet` operationId).
+func (c *Client) GetEmptySheet(ctx context.Context, item ItemName, version string, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewGetEmptySheetRequest(c.Server, item, version)
 	if err != nil {
 		return nil, err
 	}
@@ -4037,6 +4188,25 @@ func (c *Client) CreateGrant(ctx context.Context, body CreateGrantJSONRequestBod
 // Corresponds with DELETE /v1/grants/{id} (the `DeleteGrant` operationId).
 func (c *Client) DeleteGrant(ctx context.Context, id ID, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewDeleteGrantRequest(c.Server, id)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// ReceivePushWithBody Take a git host's push, and look for new tags
+//
+// This is a source's `hook_url`. One of the headers must show its `hook_secret`. The items whose repository lies under the source, and is named in the body, are then searched for new tags.
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with POST /v1/hooks/{tenant_id}/{name} (the `ReceivePush` operationId).
+func (c *Client) ReceivePushWithBody(ctx context.Context, tenantID string, name string, params *ReceivePushParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewReceivePushRequestWithBody(c.Server, tenantID, name, params, contentType, body)
 	if err != nil {
 		return nil, err
 	}
@@ -4777,6 +4947,74 @@ func (c *Client) DecideTicket(ctx context.Context, id ID, body DecideTicketJSONR
 // Corresponds with POST /v1/sign-in-links (the `CreateSignInLink` operationId).
 func (c *Client) CreateSignInLink(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewCreateSignInLinkRequest(c.Server)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// ListSources List the tenant's sources, without their secrets
+//
+// Corresponds with GET /v1/sources (the `ListSources` operationId).
+func (c *Client) ListSources(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewListSourcesRequest(c.Server)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// DeleteSource Delete a source
+//
+// Corresponds with DELETE /v1/sources/{name} (the `DeleteSource` operationId).
+func (c *Client) DeleteSource(ctx context.Context, name string, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewDeleteSourceRequest(c.Server, name)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// PutSourceWithBody Store the credentials and the CA for the URLs under a prefix
+//
+// It replaces all of a source of that name. Root modules, child modules and providers are fetched with it.
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with PUT /v1/sources/{name} (the `PutSource` operationId).
+func (c *Client) PutSourceWithBody(ctx context.Context, name string, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewPutSourceRequestWithBody(c.Server, name, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// PutSource Store the credentials and the CA for the URLs under a prefix
+//
+// It replaces all of a source of that name. Root modules, child modules and providers are fetched with it.
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with PUT /v1/sources/{name} (the `PutSource` operationId).
+func (c *Client) PutSource(ctx context.Context, name string, body PutSourceJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewPutSourceRequest(c.Server, name, body)
 	if err != nil {
 		return nil, err
 	}
@@ -6027,6 +6265,18 @@ func NewOrderInBulkRequestWithBody(server string, params *OrderInBulkParams, con
 
 		}
 
+		if params.Sheet != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "sheet", *params.Sheet, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
 		if params.Ignore != nil {
 
 			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "ignore", *params.Ignore, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "array", Format: ""}); err != nil {
@@ -6586,6 +6836,47 @@ func NewPublishVersionRequestWithBody(server string, item ItemName, version stri
 	return req, nil
 }
 
+// NewGetEmptySheetRequest constructs an http.Request for the GetEmptySheet method
+func NewGetEmptySheetRequest(server string, item ItemName, version string) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "item", item, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	var pathParam1 string
+
+	pathParam1, err = runtime.StyleParamWithOptions("simple", false, "version", version, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/catalog/" + pathParam0 + "/versions/" + pathParam1 + "/sheet"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
 // NewListComponentsRequest constructs an http.Request for the ListComponents method
 func NewListComponentsRequest(server string, params *ListComponentsParams) (*http.Request, error) {
 	var err error
@@ -7013,6 +7304,108 @@ func NewDeleteGrantRequest(server string, id ID) (*http.Request, error) {
 	req, err := http.NewRequest(http.MethodDelete, queryURL.String(), nil)
 	if err != nil {
 		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewReceivePushRequestWithBody constructs an http.Request for the ReceivePush method, with any body, and a specified content type
+func NewReceivePushRequestWithBody(server string, tenantID string, name string, params *ReceivePushParams, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "tenant_id", tenantID, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	var pathParam1 string
+
+	pathParam1, err = runtime.StyleParamWithOptions("simple", false, "name", name, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/hooks/" + pathParam0 + "/" + pathParam1
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
+
+	if params != nil {
+
+		if params.XHubSignature256 != nil {
+			var headerParam0 string
+
+			headerParam0, err = runtime.StyleParamWithOptions("simple", false, "X-Hub-Signature-256", *params.XHubSignature256, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			if err != nil {
+				return nil, err
+			}
+
+			req.Header.Set("X-Hub-Signature-256", headerParam0)
+		}
+
+		if params.XGiteaSignature != nil {
+			var headerParam1 string
+
+			headerParam1, err = runtime.StyleParamWithOptions("simple", false, "X-Gitea-Signature", *params.XGiteaSignature, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			if err != nil {
+				return nil, err
+			}
+
+			req.Header.Set("X-Gitea-Signature", headerParam1)
+		}
+
+		if params.XHubSignature != nil {
+			var headerParam2 string
+
+			headerParam2, err = runtime.StyleParamWithOptions("simple", false, "X-Hub-Signature", *params.XHubSignature, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			if err != nil {
+				return nil, err
+			}
+
+			req.Header.Set("X-Hub-Signature", headerParam2)
+		}
+
+		if params.XGitlabToken != nil {
+			var headerParam3 string
+
+			headerParam3, err = runtime.StyleParamWithOptions("simple", false, "X-Gitlab-Token", *params.XGitlabToken, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			if err != nil {
+				return nil, err
+			}
+
+			req.Header.Set("X-Gitlab-Token", headerParam3)
+		}
+
+		if params.Authorization != nil {
+			var headerParam4 string
+
+			headerParam4, err = runtime.StyleParamWithOptions("simple", false, "Authorization", *params.Authorization, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			if err != nil {
+				return nil, err
+			}
+
+			req.Header.Set("Authorization", headerParam4)
+		}
+
 	}
 
 	return req, nil
@@ -8525,6 +8918,114 @@ func NewCreateSignInLinkRequest(server string) (*http.Request, error) {
 	if err != nil {
 		return nil, err
 	}
+
+	return req, nil
+}
+
+// NewListSourcesRequest constructs an http.Request for the ListSources method
+func NewListSourcesRequest(server string) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/sources"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewDeleteSourceRequest constructs an http.Request for the DeleteSource method
+func NewDeleteSourceRequest(server string, name string) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "name", name, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/sources/" + pathParam0
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodDelete, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewPutSourceRequest calls the generic PutSource builder with application/json body
+func NewPutSourceRequest(server string, name string, body PutSourceJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewPutSourceRequestWithBody(server, name, "application/json", bodyReader)
+}
+
+// NewPutSourceRequestWithBody constructs an http.Request for the PutSource method, with any body, and a specified content type
+func NewPutSourceRequestWithBody(server string, name string, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "name", name, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/sources/" + pathParam0
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPut, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
 
 	return req, nil
 }
@@ -10724,7 +11225,7 @@ type ClientWithResponsesInterface interface {
 	// Corresponds with GET /v1/audit (the `ListAudit` operationId).
 	ListAuditWithResponse(ctx context.Context, params *ListAuditParams, reqEditors ...RequestEditorFn) (*ListAuditResult, error)
 
-	// OrderInBulkWithBodyWithResponse Order a stack for each new row of a CSV file
+	// OrderInBulkWithBodyWithResponse Order a stack for each new row of a CSV file or an .xlsx workbook
 	//
 	// All rows are checked first, and then all new ones are ordered or none.
 	//
@@ -10754,7 +11255,7 @@ type ClientWithResponsesInterface interface {
 	// Corresponds with GET /v1/catalog/{item} (the `GetItem` operationId).
 	GetItemWithResponse(ctx context.Context, item ItemName, reqEditors ...RequestEditorFn) (*GetItemResult, error)
 
-	// UpdateItemWithBodyWithResponse Limit where, and for how long, an item can be ordered
+	// UpdateItemWithBodyWithResponse Limit where, and for how long, an item can be ordered, or schedule the search for its new versions
 	//
 	// With an empty list of workspaces, it can be ordered into all. Its stacks elsewhere can still be changed and destroyed.
 	//
@@ -10763,7 +11264,7 @@ type ClientWithResponsesInterface interface {
 	// Corresponds with PATCH /v1/catalog/{item} (the `UpdateItem` operationId).
 	UpdateItemWithBodyWithResponse(ctx context.Context, item ItemName, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*UpdateItemResult, error)
 
-	// UpdateItemWithResponse Limit where, and for how long, an item can be ordered
+	// UpdateItemWithResponse Limit where, and for how long, an item can be ordered, or schedule the search for its new versions
 	//
 	// With an empty list of workspaces, it can be ordered into all. Its stacks elsewhere can still be changed and destroyed.
 	//
@@ -10779,9 +11280,9 @@ type ClientWithResponsesInterface interface {
 	// Corresponds with GET /v1/catalog/{item}/diff (the `DiffVersions` operationId).
 	DiffVersionsWithResponse(ctx context.Context, item ItemName, params *DiffVersionsParams, reqEditors ...RequestEditorFn) (*DiffVersionsResult, error)
 
-	// DiscoverVersionsWithResponse Publish the new semver tags of an item's repository
+	// DiscoverVersionsWithResponse Publish the new semver tags of an item's repository, or its registry's new versions
 	//
-	// It takes the highest 20 tags that the item has no version for, with the settings of its last publishing from git.
+	// It takes the highest 20 tags that the item has no version for, with the settings of its last publishing from there.
 	//
 	// Returns a wrapper object for the known response body format(s).
 	//
@@ -10813,7 +11314,7 @@ type ClientWithResponsesInterface interface {
 	// Corresponds with PATCH /v1/catalog/{item}/versions/{version} (the `UpdateVersion` operationId).
 	UpdateVersionWithResponse(ctx context.Context, item ItemName, version string, body UpdateVersionJSONRequestBody, reqEditors ...RequestEditorFn) (*UpdateVersionResult, error)
 
-	// PublishVersionWithBodyWithResponse Publish a version from an archive, or from git
+	// PublishVersionWithBodyWithResponse Publish a version from an archive, from git or from a registry
 	//
 	// The archive and the module's own files are checked at once. A worker then fetches child
 	// modules and providers: poll the version until it is `ready` or `failed`. Sending the same
@@ -10824,7 +11325,7 @@ type ClientWithResponsesInterface interface {
 	// Corresponds with PUT /v1/catalog/{item}/versions/{version} (the `PublishVersion` operationId).
 	PublishVersionWithBodyWithResponse(ctx context.Context, item ItemName, version string, params *PublishVersionParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*PublishVersionResult, error)
 
-	// PublishVersionWithResponse Publish a version from an archive, or from git
+	// PublishVersionWithResponse Publish a version from an archive, from git or from a registry
 	//
 	// The archive and the module's own files are checked at once. A worker then fetches child
 	// modules and providers: poll the version until it is `ready` or `failed`. Sending the same
@@ -10834,6 +11335,13 @@ type ClientWithResponsesInterface interface {
 	//
 	// Corresponds with PUT /v1/catalog/{item}/versions/{version} (the `PublishVersion` operationId).
 	PublishVersionWithResponse(ctx context.Context, item ItemName, version string, params *PublishVersionParams, body PublishVersionJSONRequestBody, reqEditors ...RequestEditorFn) (*PublishVersionResult, error)
+
+	// GetEmptySheetWithResponse Download a workbook with a column for each input, to fill in for a bulk order
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /v1/catalog/{item}/versions/{version}/sheet (the `GetEmptySheet` operationId).
+	GetEmptySheetWithResponse(ctx context.Context, item ItemName, version string, reqEditors ...RequestEditorFn) (*GetEmptySheetResult, error)
 
 	// ListComponentsWithResponse List which stacks have which components
 	//
@@ -10896,6 +11404,15 @@ type ClientWithResponsesInterface interface {
 	//
 	// Corresponds with DELETE /v1/grants/{id} (the `DeleteGrant` operationId).
 	DeleteGrantWithResponse(ctx context.Context, id ID, reqEditors ...RequestEditorFn) (*DeleteGrantResult, error)
+
+	// ReceivePushWithBodyWithResponse Take a git host's push, and look for new tags
+	//
+	// This is a source's `hook_url`. One of the headers must show its `hook_secret`. The items whose repository lies under the source, and is named in the body, are then searched for new tags.
+	//
+	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /v1/hooks/{tenant_id}/{name} (the `ReceivePush` operationId).
+	ReceivePushWithBodyWithResponse(ctx context.Context, tenantID string, name string, params *ReceivePushParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*ReceivePushResult, error)
 
 	// StartLoginWithResponse Begin to sign a person in, for a program that has no browser
 	//
@@ -11236,6 +11753,38 @@ type ClientWithResponsesInterface interface {
 	//
 	// Corresponds with POST /v1/sign-in-links (the `CreateSignInLink` operationId).
 	CreateSignInLinkWithResponse(ctx context.Context, reqEditors ...RequestEditorFn) (*CreateSignInLinkResult, error)
+
+	// ListSourcesWithResponse List the tenant's sources, without their secrets
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /v1/sources (the `ListSources` operationId).
+	ListSourcesWithResponse(ctx context.Context, reqEditors ...RequestEditorFn) (*ListSourcesResult, error)
+
+	// DeleteSourceWithResponse Delete a source
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with DELETE /v1/sources/{name} (the `DeleteSource` operationId).
+	DeleteSourceWithResponse(ctx context.Context, name string, reqEditors ...RequestEditorFn) (*DeleteSourceResult, error)
+
+	// PutSourceWithBodyWithResponse Store the credentials and the CA for the URLs under a prefix
+	//
+	// It replaces all of a source of that name. Root modules, child modules and providers are fetched with it.
+	//
+	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with PUT /v1/sources/{name} (the `PutSource` operationId).
+	PutSourceWithBodyWithResponse(ctx context.Context, name string, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*PutSourceResult, error)
+
+	// PutSourceWithResponse Store the credentials and the CA for the URLs under a prefix
+	//
+	// It replaces all of a source of that name. Root modules, child modules and providers are fetched with it.
+	//
+	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with PUT /v1/sources/{name} (the `PutSource` operationId).
+	PutSourceWithResponse(ctx context.Context, name string, body PutSourceJSONRequestBody, reqEditors ...RequestEditorFn) (*PutSourceResult, error)
 
 	// ListStacksWithResponse List stacks, newest first
 	//
@@ -12336,6 +12885,47 @@ func (r PublishVersionResult) ContentType() string {
 	return ""
 }
 
+type GetEmptySheetResult struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemAnswer
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r GetEmptySheetResult) GetApplicationProblemJSONDefault() *ProblemAnswer {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r GetEmptySheetResult) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r GetEmptySheetResult) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r GetEmptySheetResult) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r GetEmptySheetResult) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
 type ListComponentsResult struct {
 	Body         []byte
 	HTTPResponse *http.Response
@@ -12666,6 +13256,47 @@ func (r DeleteGrantResult) StatusCode() int {
 
 // ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
 func (r DeleteGrantResult) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type ReceivePushResult struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemAnswer
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r ReceivePushResult) GetApplicationProblemJSONDefault() *ProblemAnswer {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r ReceivePushResult) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r ReceivePushResult) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r ReceivePushResult) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r ReceivePushResult) ContentType() string {
 	if r.HTTPResponse != nil {
 		return r.HTTPResponse.Header.Get("Content-Type")
 	}
@@ -14195,6 +14826,150 @@ func (r CreateSignInLinkResult) StatusCode() int {
 
 // ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
 func (r CreateSignInLinkResult) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type ListSourcesResult struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *SourceList
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemAnswer
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r ListSourcesResult) GetJSON200() *SourceList {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r ListSourcesResult) GetApplicationProblemJSONDefault() *ProblemAnswer {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r ListSourcesResult) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r ListSourcesResult) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r ListSourcesResult) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r ListSourcesResult) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type DeleteSourceResult struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *SourceAnswer
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemAnswer
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r DeleteSourceResult) GetJSON200() *SourceAnswer {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r DeleteSourceResult) GetApplicationProblemJSONDefault() *ProblemAnswer {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r DeleteSourceResult) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r DeleteSourceResult) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r DeleteSourceResult) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r DeleteSourceResult) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type PutSourceResult struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *SourceAnswer
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemAnswer
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r PutSourceResult) GetJSON200() *SourceAnswer {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r PutSourceResult) GetApplicationProblemJSONDefault() *ProblemAnswer {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r PutSourceResult) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r PutSourceResult) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r PutSourceResult) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r PutSourceResult) ContentType() string {
 	if r.HTTPResponse != nil {
 		return r.HTTPResponse.Header.Get("Content-Type")
 	}
@@ -16183,7 +16958,7 @@ func (c *ClientWithResponses) ListAuditWithResponse(ctx context.Context, params 
 	return ParseListAuditResult(rsp)
 }
 
-// OrderInBulkWithBodyWithResponse Order a stack for each new row of a CSV file
+// OrderInBulkWithBodyWithResponse Order a stack for each new row of a CSV file or an .xlsx workbook
 //
 // All rows are checked first, and then all new ones are ordered or none.
 //
@@ -16237,7 +17012,7 @@ func (c *ClientWithResponses) GetItemWithResponse(ctx context.Context, item Item
 	return ParseGetItemResult(rsp)
 }
 
-// UpdateItemWithBodyWithResponse Limit where, and for how long, an item can be ordered
+// UpdateItemWithBodyWithResponse Limit where, and for how long, an item can be ordered, or schedule the search for its new versions
 //
 // With an empty list of workspaces, it can be ordered into all. Its stacks elsewhere can still be changed and destroyed.
 //
@@ -16252,7 +17027,7 @@ func (c *ClientWithResponses) UpdateItemWithBodyWithResponse(ctx context.Context
 	return ParseUpdateItemResult(rsp)
 }
 
-// UpdateItemWithResponse Limit where, and for how long, an item can be ordered
+// UpdateItemWithResponse Limit where, and for how long, an item can be ordered, or schedule the search for its new versions
 //
 // With an empty list of workspaces, it can be ordered into all. Its stacks elsewhere can still be changed and destroyed.
 //
@@ -16280,9 +17055,9 @@ func (c *ClientWithResponses) DiffVersionsWithResponse(ctx context.Context, item
 	return ParseDiffVersionsResult(rsp)
 }
 
-// DiscoverVersionsWithResponse Publish the new semver tags of an item's repository
+// DiscoverVersionsWithResponse Publish the new semver tags of an item's repository, or its registry's new versions
 //
-// It takes the highest 20 tags that the item has no version for, with the settings of its last publishing from git.
+// It takes the highest 20 tags that the item has no version for, with the settings of its last publishing from there.
 //
 // Returns a wrapper object for the known response body format(s).
 //
@@ -16338,7 +17113,7 @@ func (c *ClientWithResponses) UpdateVersionWithResponse(ctx context.Context, ite
 	return ParseUpdateVersionResult(rsp)
 }
 
-// PublishVersionWithBodyWithResponse Publish a version from an archive, or from git
+// PublishVersionWithBodyWithResponse Publish a version from an archive, from git or from a registry
 //
 // The archive and the module's own files are checked at once. A worker then fetches child
 // modules and providers: poll the version until it is `ready` or `failed`. Sending the same
@@ -16355,7 +17130,7 @@ func (c *ClientWithResponses) PublishVersionWithBodyWithResponse(ctx context.Con
 	return ParsePublishVersionResult(rsp)
 }
 
-// PublishVersionWithResponse Publish a version from an archive, or from git
+// PublishVersionWithResponse Publish a version from an archive, from git or from a registry
 //
 // The archive and the module's own files are checked at once. A worker then fetches child
 // modules and providers: poll the version until it is `ready` or `failed`. Sending the same
@@ -16370,6 +17145,19 @@ func (c *ClientWithResponses) PublishVersionWithResponse(ctx context.Context, it
 		return nil, err
 	}
 	return ParsePublishVersionResult(rsp)
+}
+
+// GetEmptySheetWithResponse Download a workbook with a column for each input, to fill in for a bulk order
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /v1/catalog/{item}/versions/{version}/sheet (the `GetEmptySheet` operationId).
+func (c *ClientWithResponses) GetEmptySheetWithResponse(ctx context.Context, item ItemName, version string, reqEditors ...RequestEditorFn) (*GetEmptySheetResult, error) {
+	rsp, err := c.GetEmptySheet(ctx, item, version, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseGetEmptySheetResult(rsp)
 }
 
 // ListComponentsWithResponse List which stacks have which components
@@ -16480,6 +17268,21 @@ func (c *ClientWithResponses) DeleteGrantWithResponse(ctx context.Context, id ID
 		return nil, err
 	}
 	return ParseDeleteGrantResult(rsp)
+}
+
+// ReceivePushWithBodyWithResponse Take a git host's push, and look for new tags
+//
+// This is a source's `hook_url`. One of the headers must show its `hook_secret`. The items whose repository lies under the source, and is named in the body, are then searched for new tags.
+//
+// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /v1/hooks/{tenant_id}/{name} (the `ReceivePush` operationId).
+func (c *ClientWithResponses) ReceivePushWithBodyWithResponse(ctx context.Context, tenantID string, name string, params *ReceivePushParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*ReceivePushResult, error) {
+	rsp, err := c.ReceivePushWithBody(ctx, tenantID, name, params, contentType, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseReceivePushResult(rsp)
 }
 
 // StartLoginWithResponse Begin to sign a person in, for a program that has no browser
@@ -17084,6 +17887,62 @@ func (c *ClientWithResponses) CreateSignInLinkWithResponse(ctx context.Context, 
 		return nil, err
 	}
 	return ParseCreateSignInLinkResult(rsp)
+}
+
+// ListSourcesWithResponse List the tenant's sources, without their secrets
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /v1/sources (the `ListSources` operationId).
+func (c *ClientWithResponses) ListSourcesWithResponse(ctx context.Context, reqEditors ...RequestEditorFn) (*ListSourcesResult, error) {
+	rsp, err := c.ListSources(ctx, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseListSourcesResult(rsp)
+}
+
+// DeleteSourceWithResponse Delete a source
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with DELETE /v1/sources/{name} (the `DeleteSource` operationId).
+func (c *ClientWithResponses) DeleteSourceWithResponse(ctx context.Context, name string, reqEditors ...RequestEditorFn) (*DeleteSourceResult, error) {
+	rsp, err := c.DeleteSource(ctx, name, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseDeleteSourceResult(rsp)
+}
+
+// PutSourceWithBodyWithResponse Store the credentials and the CA for the URLs under a prefix
+//
+// It replaces all of a source of that name. Root modules, child modules and providers are fetched with it.
+//
+// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with PUT /v1/sources/{name} (the `PutSource` operationId).
+func (c *ClientWithResponses) PutSourceWithBodyWithResponse(ctx context.Context, name string, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*PutSourceResult, error) {
+	rsp, err := c.PutSourceWithBody(ctx, name, contentType, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParsePutSourceResult(rsp)
+}
+
+// PutSourceWithResponse Store the credentials and the CA for the URLs under a prefix
+//
+// It replaces all of a source of that name. Root modules, child modules and providers are fetched with it.
+//
+// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with PUT /v1/sources/{name} (the `PutSource` operationId).
+func (c *ClientWithResponses) PutSourceWithResponse(ctx context.Context, name string, body PutSourceJSONRequestBody, reqEditors ...RequestEditorFn) (*PutSourceResult, error) {
+	rsp, err := c.PutSource(ctx, name, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParsePutSourceResult(rsp)
 }
 
 // ListStacksWithResponse List stacks, newest first
@@ -18298,6 +19157,32 @@ func ParsePublishVersionResult(rsp *http.Response) (*PublishVersionResult, error
 	return response, nil
 }
 
+// ParseGetEmptySheetResult parses an HTTP response from a GetEmptySheetWithResponse call
+func ParseGetEmptySheetResult(rsp *http.Response) (*GetEmptySheetResult, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &GetEmptySheetResult{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemAnswer
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
 // ParseListComponentsResult parses an HTTP response from a ListComponentsWithResponse call
 func ParseListComponentsResult(rsp *http.Response) (*ListComponentsResult, error) {
 	bodyBytes, err := io.ReadAll(rsp.Body)
@@ -18516,6 +19401,35 @@ func ParseDeleteGrantResult(rsp *http.Response) (*DeleteGrantResult, error) {
 			return nil, err
 		}
 		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemAnswer
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseReceivePushResult parses an HTTP response from a ReceivePushWithResponse call
+func ParseReceivePushResult(rsp *http.Response) (*ReceivePushResult, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &ReceivePushResult{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case rsp.StatusCode == 204:
+		break // No content-type
 
 	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
 		var dest ProblemAnswer
@@ -19565,6 +20479,105 @@ func ParseCreateSignInLinkResult(rsp *http.Response) (*CreateSignInLinkResult, e
 			return nil, err
 		}
 		response.JSON201 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemAnswer
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseListSourcesResult parses an HTTP response from a ListSourcesWithResponse call
+func ParseListSourcesResult(rsp *http.Response) (*ListSourcesResult, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &ListSourcesResult{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest SourceList
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemAnswer
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseDeleteSourceResult parses an HTTP response from a DeleteSourceWithResponse call
+func ParseDeleteSourceResult(rsp *http.Response) (*DeleteSourceResult, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &DeleteSourceResult{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest SourceAnswer
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemAnswer
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParsePutSourceResult parses an HTTP response from a PutSourceWithResponse call
+func ParsePutSourceResult(rsp *http.Response) (*PutSourceResult, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &PutSourceResult{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest SourceAnswer
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
 
 	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
 		var dest ProblemAnswer
@@ -20905,7 +21918,7 @@ type ServerInterface interface {
 	// ListAudit Read who did what, newest first
 	// (GET /v1/audit)
 	ListAudit(w http.ResponseWriter, r *http.Request, params ListAuditParams)
-	// OrderInBulk Order a stack for each new row of a CSV file
+	// OrderInBulk Order a stack for each new row of a CSV file or an .xlsx workbook
 	// (POST /v1/bulk-orders)
 	OrderInBulk(w http.ResponseWriter, r *http.Request, params OrderInBulkParams)
 	// GetBulkOrder Get a bulk order's progress
@@ -20917,13 +21930,13 @@ type ServerInterface interface {
 	// GetItem Get an item with its versions
 	// (GET /v1/catalog/{item})
 	GetItem(w http.ResponseWriter, r *http.Request, item ItemName)
-	// UpdateItem Limit where, and for how long, an item can be ordered
+	// UpdateItem Limit where, and for how long, an item can be ordered, or schedule the search for its new versions
 	// (PATCH /v1/catalog/{item})
 	UpdateItem(w http.ResponseWriter, r *http.Request, item ItemName)
 	// DiffVersions Show which inputs differ between two versions
 	// (GET /v1/catalog/{item}/diff)
 	DiffVersions(w http.ResponseWriter, r *http.Request, item ItemName, params DiffVersionsParams)
-	// DiscoverVersions Publish the new semver tags of an item's repository
+	// DiscoverVersions Publish the new semver tags of an item's repository, or its registry's new versions
 	// (POST /v1/catalog/{item}/discover)
 	DiscoverVersions(w http.ResponseWriter, r *http.Request, item ItemName)
 	// GetVersion Get a version with its input schema
@@ -20932,9 +21945,12 @@ type ServerInterface interface {
 	// UpdateVersion Deprecate or retire a version, or offer it again
 	// (PATCH /v1/catalog/{item}/versions/{version})
 	UpdateVersion(w http.ResponseWriter, r *http.Request, item ItemName, version string)
-	// PublishVersion Publish a version from an archive, or from git
+	// PublishVersion Publish a version from an archive, from git or from a registry
 	// (PUT /v1/catalog/{item}/versions/{version})
 	PublishVersion(w http.ResponseWriter, r *http.Request, item ItemName, version string, params PublishVersionParams)
+	// GetEmptySheet Download a workbook with a column for each input, to fill in for a bulk order
+	// (GET /v1/catalog/{item}/versions/{version}/sheet)
+	GetEmptySheet(w http.ResponseWriter, r *http.Request, item ItemName, version string)
 	// ListComponents List which stacks have which components
 	// (GET /v1/components)
 	ListComponents(w http.ResponseWriter, r *http.Request, params ListComponentsParams)
@@ -20956,6 +21972,9 @@ type ServerInterface interface {
 	// DeleteGrant Take a role away
 	// (DELETE /v1/grants/{id})
 	DeleteGrant(w http.ResponseWriter, r *http.Request, id ID)
+	// ReceivePush Take a git host's push, and look for new tags
+	// (POST /v1/hooks/{tenant_id}/{name})
+	ReceivePush(w http.ResponseWriter, r *http.Request, tenantID string, name string, params ReceivePushParams)
 	// StartLogin Begin to sign a person in, for a program that has no browser
 	// (POST /v1/logins)
 	StartLogin(w http.ResponseWriter, r *http.Request)
@@ -21052,6 +22071,15 @@ type ServerInterface interface {
 	// CreateSignInLink Get a link that signs the caller in to the portal
 	// (POST /v1/sign-in-links)
 	CreateSignInLink(w http.ResponseWriter, r *http.Request)
+	// ListSources List the tenant's sources, without their secrets
+	// (GET /v1/sources)
+	ListSources(w http.ResponseWriter, r *http.Request)
+	// DeleteSource Delete a source
+	// (DELETE /v1/sources/{name})
+	DeleteSource(w http.ResponseWriter, r *http.Request, name string)
+	// PutSource Store the credentials and the CA for the URLs under a prefix
+	// (PUT /v1/sources/{name})
+	PutSource(w http.ResponseWriter, r *http.Request, name string)
 	// ListStacks List stacks, newest first
 	// (GET /v1/stacks)
 	ListStacks(w http.ResponseWriter, r *http.Request, params ListStacksParams)
@@ -21201,7 +22229,7 @@ func (_ Unimplemented) ListAudit(w http.ResponseWriter, r *http.Request, params 
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
-// OrderInBulk Order a stack for each new row of a CSV file
+// OrderInBulk Order a stack for each new row of a CSV file or an .xlsx workbook
 // (POST /v1/bulk-orders)
 func (_ Unimplemented) OrderInBulk(w http.ResponseWriter, r *http.Request, params OrderInBulkParams) {
 	w.WriteHeader(http.StatusNotImplemented)
@@ -21225,7 +22253,7 @@ func (_ Unimplemented) GetItem(w http.ResponseWriter, r *http.Request, item Item
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
-// UpdateItem Limit where, and for how long, an item can be ordered
+// UpdateItem Limit where, and for how long, an item can be ordered, or schedule the search for its new versions
 // (PATCH /v1/catalog/{item})
 func (_ Unimplemented) UpdateItem(w http.ResponseWriter, r *http.Request, item ItemName) {
 	w.WriteHeader(http.StatusNotImplemented)
@@ -21237,7 +22265,7 @@ func (_ Unimplemented) DiffVersions(w http.ResponseWriter, r *http.Request, item
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
-// DiscoverVersions Publish the new semver tags of an item's repository
+// DiscoverVersions Publish the new semver tags of an item's repository, or its registry's new versions
 // (POST /v1/catalog/{item}/discover)
 func (_ Unimplemented) DiscoverVersions(w http.ResponseWriter, r *http.Request, item ItemName) {
 	w.WriteHeader(http.StatusNotImplemented)
@@ -21255,9 +22283,15 @@ func (_ Unimplemented) UpdateVersion(w http.ResponseWriter, r *http.Request, ite
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
-// PublishVersion Publish a version from an archive, or from git
+// PublishVersion Publish a version from an archive, from git or from a registry
 // (PUT /v1/catalog/{item}/versions/{version})
 func (_ Unimplemented) PublishVersion(w http.ResponseWriter, r *http.Request, item ItemName, version string, params PublishVersionParams) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// GetEmptySheet Download a workbook with a column for each input, to fill in for a bulk order
+// (GET /v1/catalog/{item}/versions/{version}/sheet)
+func (_ Unimplemented) GetEmptySheet(w http.ResponseWriter, r *http.Request, item ItemName, version string) {
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
@@ -21300,6 +22334,12 @@ func (_ Unimplemented) CreateGrant(w http.ResponseWriter, r *http.Request) {
 // DeleteGrant Take a role away
 // (DELETE /v1/grants/{id})
 func (_ Unimplemented) DeleteGrant(w http.ResponseWriter, r *http.Request, id ID) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// ReceivePush Take a git host's push, and look for new tags
+// (POST /v1/hooks/{tenant_id}/{name})
+func (_ Unimplemented) ReceivePush(w http.ResponseWriter, r *http.Request, tenantID string, name string, params ReceivePushParams) {
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
@@ -21492,6 +22532,24 @@ func (_ Unimplemented) DecideTicket(w http.ResponseWriter, r *http.Request, id I
 // CreateSignInLink Get a link that signs the caller in to the portal
 // (POST /v1/sign-in-links)
 func (_ Unimplemented) CreateSignInLink(w http.ResponseWriter, r *http.Request) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// ListSources List the tenant's sources, without their secrets
+// (GET /v1/sources)
+func (_ Unimplemented) ListSources(w http.ResponseWriter, r *http.Request) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// DeleteSource Delete a source
+// (DELETE /v1/sources/{name})
+func (_ Unimplemented) DeleteSource(w http.ResponseWriter, r *http.Request, name string) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// PutSource Store the credentials and the CA for the URLs under a prefix
+// (PUT /v1/sources/{name})
+func (_ Unimplemented) PutSource(w http.ResponseWriter, r *http.Request, name string) {
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
@@ -22017,6 +23075,19 @@ func (siw *ServerInterfaceWrapper) OrderInBulk(w http.ResponseWriter, r *http.Re
 		return
 	}
 
+	// ------------- Optional query parameter "sheet" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "sheet", r.URL.Query(), &params.Sheet, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "sheet"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "sheet", Err: err})
+		}
+		return
+	}
+
 	// ------------- Optional query parameter "ignore" -------------
 
 	err = runtime.BindQueryParameterWithOptions("form", true, false, "ignore", r.URL.Query(), &params.Ignore, runtime.BindQueryParameterOptions{Type: "array", Format: ""})
@@ -22453,6 +23524,41 @@ func (siw *ServerInterfaceWrapper) PublishVersion(w http.ResponseWriter, r *http
 	handler.ServeHTTP(w, r)
 }
 
+// GetEmptySheet operation middleware
+func (siw *ServerInterfaceWrapper) GetEmptySheet(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "item" -------------
+	var item ItemName
+
+	err = runtime.BindStyledParameterWithOptions("simple", "item", chi.URLParam(r, "item"), &item, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "item", Err: err})
+		return
+	}
+
+	// ------------- Path parameter "version" -------------
+	var version string
+
+	err = runtime.BindStyledParameterWithOptions("simple", "version", chi.URLParam(r, "version"), &version, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "version", Err: err})
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.GetEmptySheet(w, r, item, version)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
 // ListComponents operation middleware
 func (siw *ServerInterfaceWrapper) ListComponents(w http.ResponseWriter, r *http.Request) {
 
@@ -22759,6 +23865,141 @@ func (siw *ServerInterfaceWrapper) DeleteGrant(w http.ResponseWriter, r *http.Re
 
 	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		siw.Handler.DeleteGrant(w, r, id)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// ReceivePush operation middleware
+func (siw *ServerInterfaceWrapper) ReceivePush(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "tenant_id" -------------
+	var tenantID string
+
+	err = runtime.BindStyledParameterWithOptions("simple", "tenant_id", chi.URLParam(r, "tenant_id"), &tenantID, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "tenant_id", Err: err})
+		return
+	}
+
+	// ------------- Path parameter "name" -------------
+	var name string
+
+	err = runtime.BindStyledParameterWithOptions("simple", "name", chi.URLParam(r, "name"), &name, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "name", Err: err})
+		return
+	}
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params ReceivePushParams
+
+	headers := r.Header
+
+	// ------------- Optional header parameter "X-Hub-Signature-256" -------------
+	if valueList, found := headers[http.CanonicalHeaderKey("X-Hub-Signature-256")]; found {
+		var XHubSignature256 string
+		n := len(valueList)
+		if n != 1 {
+			siw.ErrorHandlerFunc(w, r, &TooManyValuesForParamError{ParamName: "X-Hub-Signature-256", Count: n})
+			return
+		}
+
+		err = runtime.BindStyledParameterWithOptions("simple", "X-Hub-Signature-256", valueList[0], &XHubSignature256, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""})
+		if err != nil {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "X-Hub-Signature-256", Err: err})
+			return
+		}
+
+		params.XHubSignature256 = &XHubSignature256
+
+	}
+
+	// ------------- Optional header parameter "X-Gitea-Signature" -------------
+	if valueList, found := headers[http.CanonicalHeaderKey("X-Gitea-Signature")]; found {
+		var XGiteaSignature string
+		n := len(valueList)
+		if n != 1 {
+			siw.ErrorHandlerFunc(w, r, &TooManyValuesForParamError{ParamName: "X-Gitea-Signature", Count: n})
+			return
+		}
+
+		err = runtime.BindStyledParameterWithOptions("simple", "X-Gitea-Signature", valueList[0], &XGiteaSignature, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""})
+		if err != nil {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "X-Gitea-Signature", Err: err})
+			return
+		}
+
+		params.XGiteaSignature = &XGiteaSignature
+
+	}
+
+	// ------------- Optional header parameter "X-Hub-Signature" -------------
+	if valueList, found := headers[http.CanonicalHeaderKey("X-Hub-Signature")]; found {
+		var XHubSignature string
+		n := len(valueList)
+		if n != 1 {
+			siw.ErrorHandlerFunc(w, r, &TooManyValuesForParamError{ParamName: "X-Hub-Signature", Count: n})
+			return
+		}
+
+		err = runtime.BindStyledParameterWithOptions("simple", "X-Hub-Signature", valueList[0], &XHubSignature, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""})
+		if err != nil {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "X-Hub-Signature", Err: err})
+			return
+		}
+
+		params.XHubSignature = &XHubSignature
+
+	}
+
+	// ------------- Optional header parameter "X-Gitlab-Token" -------------
+	if valueList, found := headers[http.CanonicalHeaderKey("X-Gitlab-Token")]; found {
+		var XGitlabToken string
+		n := len(valueList)
+		if n != 1 {
+			siw.ErrorHandlerFunc(w, r, &TooManyValuesForParamError{ParamName: "X-Gitlab-Token", Count: n})
+			return
+		}
+
+		err = runtime.BindStyledParameterWithOptions("simple", "X-Gitlab-Token", valueList[0], &XGitlabToken, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""})
+		if err != nil {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "X-Gitlab-Token", Err: err})
+			return
+		}
+
+		params.XGitlabToken = &XGitlabToken
+
+	}
+
+	// ------------- Optional header parameter "Authorization" -------------
+	if valueList, found := headers[http.CanonicalHeaderKey("Authorization")]; found {
+		var Authorization string
+		n := len(valueList)
+		if n != 1 {
+			siw.ErrorHandlerFunc(w, r, &TooManyValuesForParamError{ParamName: "Authorization", Count: n})
+			return
+		}
+
+		err = runtime.BindStyledParameterWithOptions("simple", "Authorization", valueList[0], &Authorization, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""})
+		if err != nil {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "Authorization", Err: err})
+			return
+		}
+
+		params.Authorization = &Authorization
+
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.ReceivePush(w, r, tenantID, name, params)
 	}))
 
 	for _, middleware := range siw.HandlerMiddlewares {
@@ -23757,6 +24998,72 @@ func (siw *ServerInterfaceWrapper) CreateSignInLink(w http.ResponseWriter, r *ht
 
 	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		siw.Handler.CreateSignInLink(w, r)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// ListSources operation middleware
+func (siw *ServerInterfaceWrapper) ListSources(w http.ResponseWriter, r *http.Request) {
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.ListSources(w, r)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// DeleteSource operation middleware
+func (siw *ServerInterfaceWrapper) DeleteSource(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "name" -------------
+	var name string
+
+	err = runtime.BindStyledParameterWithOptions("simple", "name", chi.URLParam(r, "name"), &name, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "name", Err: err})
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.DeleteSource(w, r, name)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// PutSource operation middleware
+func (siw *ServerInterfaceWrapper) PutSource(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "name" -------------
+	var name string
+
+	err = runtime.BindStyledParameterWithOptions("simple", "name", chi.URLParam(r, "name"), &name, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "name", Err: err})
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.PutSource(w, r, name)
 	}))
 
 	for _, middleware := range siw.HandlerMiddlewares {
@@ -25403,10 +26710,25 @@ func HandlerWithOptions(si ServerInterface, options ChiServerOptions) http.Handl
 		r.Put(options.BaseURL+"/v1/catalog/{item}/versions/{version}", wrapper.PublishVersion)
 	})
 	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/v1/catalog/{item}/versions/{version}/sheet", wrapper.GetEmptySheet)
+	})
+	r.Group(func(r chi.Router) {
 		r.Post(options.BaseURL+"/v1/catalog/{item}/discover", wrapper.DiscoverVersions)
 	})
 	r.Group(func(r chi.Router) {
 		r.Get(options.BaseURL+"/v1/catalog/{item}/diff", wrapper.DiffVersions)
+	})
+	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/v1/sources", wrapper.ListSources)
+	})
+	r.Group(func(r chi.Router) {
+		r.Delete(options.BaseURL+"/v1/sources/{name}", wrapper.DeleteSource)
+	})
+	r.Group(func(r chi.Router) {
+		r.Put(options.BaseURL+"/v1/sources/{name}", wrapper.PutSource)
+	})
+	r.Group(func(r chi.Router) {
+		r.Post(options.BaseURL+"/v1/hooks/{tenant_id}/{name}", wrapper.ReceivePush)
 	})
 	r.Group(func(r chi.Router) {
 		r.Get(options.BaseURL+"/v1/variable-sets", wrapper.ListVariableSets)
@@ -25654,6 +26976,8 @@ type HealthAnswerJSONResponse Health
 type ProblemAnswerApplicationProblemPlusJSONResponse Problem
 
 type RunAnswerJSONResponse Run
+
+type SourceAnswerJSONResponse Source
 
 type StackAnswerJSONResponse Stack
 
@@ -26216,6 +27540,52 @@ func (response PublishVersiondefaultApplicationProblemPlusJSONResponse) VisitPub
 	return err
 }
 
+type GetEmptySheetRequestObject struct {
+	Item    ItemName `json:"item"`
+	Version string   `json:"version"`
+}
+
+type GetEmptySheetResponseObject interface {
+	VisitGetEmptySheetResponse(w http.ResponseWriter) error
+}
+
+type GetEmptySheet200ApplicationVndOpenxmlformatsOfficedocumentSpreadsheetmlSheetResponse struct {
+	Body          io.Reader
+	ContentLength int64
+}
+
+func (response GetEmptySheet200ApplicationVndOpenxmlformatsOfficedocumentSpreadsheetmlSheetResponse) VisitGetEmptySheetResponse(w http.ResponseWriter) error {
+
+	w.Header().Set("Content-Type", "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet")
+	if response.ContentLength != 0 {
+		w.Header().Set("Content-Length", fmt.Sprint(response.ContentLength))
+	}
+	w.WriteHeader(200)
+
+	if closer, ok := response.Body.(io.ReadCloser); ok {
+		defer closer.Close()
+	}
+	_, err := io.Copy(w, response.Body)
+	return err
+}
+
+type GetEmptySheetdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response GetEmptySheetdefaultApplicationProblemPlusJSONResponse) VisitGetEmptySheetResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
 type ListComponentsRequestObject struct {
 	Params ListComponentsParams
 }
@@ -26478,6 +27848,42 @@ type DeleteGrantdefaultApplicationProblemPlusJSONResponse struct {
 }
 
 func (response DeleteGrantdefaultApplicationProblemPlusJSONResponse) VisitDeleteGrantResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ReceivePushRequestObject struct {
+	TenantID string `json:"tenant_id"`
+	Name     string `json:"name"`
+	Params   ReceivePushParams
+	Body     io.Reader
+}
+
+type ReceivePushResponseObject interface {
+	VisitReceivePushResponse(w http.ResponseWriter) error
+}
+
+type ReceivePush204Response struct {
+}
+
+func (response ReceivePush204Response) VisitReceivePushResponse(w http.ResponseWriter) error {
+	w.WriteHeader(204)
+	return nil
+}
+
+type ReceivePushdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response ReceivePushdefaultApplicationProblemPlusJSONResponse) VisitReceivePushResponse(w http.ResponseWriter) error {
 
 	var buf bytes.Buffer
 	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
@@ -27773,6 +29179,123 @@ type CreateSignInLinkdefaultApplicationProblemPlusJSONResponse struct {
 }
 
 func (response CreateSignInLinkdefaultApplicationProblemPlusJSONResponse) VisitCreateSignInLinkResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ListSourcesRequestObject struct {
+}
+
+type ListSourcesResponseObject interface {
+	VisitListSourcesResponse(w http.ResponseWriter) error
+}
+
+type ListSources200JSONResponse SourceList
+
+func (response ListSources200JSONResponse) VisitListSourcesResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ListSourcesdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response ListSourcesdefaultApplicationProblemPlusJSONResponse) VisitListSourcesResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type DeleteSourceRequestObject struct {
+	Name string `json:"name"`
+}
+
+type DeleteSourceResponseObject interface {
+	VisitDeleteSourceResponse(w http.ResponseWriter) error
+}
+
+type DeleteSource200JSONResponse struct{ SourceAnswerJSONResponse }
+
+func (response DeleteSource200JSONResponse) VisitDeleteSourceResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.SourceAnswerJSONResponse); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type DeleteSourcedefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response DeleteSourcedefaultApplicationProblemPlusJSONResponse) VisitDeleteSourceResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type PutSourceRequestObject struct {
+	Name string `json:"name"`
+	Body *PutSourceJSONRequestBody
+}
+
+type PutSourceResponseObject interface {
+	VisitPutSourceResponse(w http.ResponseWriter) error
+}
+
+type PutSource200JSONResponse struct{ SourceAnswerJSONResponse }
+
+func (response PutSource200JSONResponse) VisitPutSourceResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.SourceAnswerJSONResponse); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type PutSourcedefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response PutSourcedefaultApplicationProblemPlusJSONResponse) VisitPutSourceResponse(w http.ResponseWriter) error {
 
 	var buf bytes.Buffer
 	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
@@ -29382,7 +30905,7 @@ type StrictServerInterface interface {
 	// ListAudit Read who did what, newest first
 	// (GET /v1/audit)
 	ListAudit(ctx context.Context, request ListAuditRequestObject) (ListAuditResponseObject, error)
-	// OrderInBulk Order a stack for each new row of a CSV file
+	// OrderInBulk Order a stack for each new row of a CSV file or an .xlsx workbook
 	// (POST /v1/bulk-orders)
 	OrderInBulk(ctx context.Context, request OrderInBulkRequestObject) (OrderInBulkResponseObject, error)
 	// GetBulkOrder Get a bulk order's progress
@@ -29394,13 +30917,13 @@ type StrictServerInterface interface {
 	// GetItem Get an item with its versions
 	// (GET /v1/catalog/{item})
 	GetItem(ctx context.Context, request GetItemRequestObject) (GetItemResponseObject, error)
-	// UpdateItem Limit where, and for how long, an item can be ordered
+	// UpdateItem Limit where, and for how long, an item can be ordered, or schedule the search for its new versions
 	// (PATCH /v1/catalog/{item})
 	UpdateItem(ctx context.Context, request UpdateItemRequestObject) (UpdateItemResponseObject, error)
 	// DiffVersions Show which inputs differ between two versions
 	// (GET /v1/catalog/{item}/diff)
 	DiffVersions(ctx context.Context, request DiffVersionsRequestObject) (DiffVersionsResponseObject, error)
-	// DiscoverVersions Publish the new semver tags of an item's repository
+	// DiscoverVersions Publish the new semver tags of an item's repository, or its registry's new versions
 	// (POST /v1/catalog/{item}/discover)
 	DiscoverVersions(ctx context.Context, request DiscoverVersionsRequestObject) (DiscoverVersionsResponseObject, error)
 	// GetVersion Get a version with its input schema
@@ -29409,9 +30932,12 @@ type StrictServerInterface interface {
 	// UpdateVersion Deprecate or retire a version, or offer it again
 	// (PATCH /v1/catalog/{item}/versions/{version})
 	UpdateVersion(ctx context.Context, request UpdateVersionRequestObject) (UpdateVersionResponseObject, error)
-	// PublishVersion Publish a version from an archive, or from git
+	// PublishVersion Publish a version from an archive, from git or from a registry
 	// (PUT /v1/catalog/{item}/versions/{version})
 	PublishVersion(ctx context.Context, request PublishVersionRequestObject) (PublishVersionResponseObject, error)
+	// GetEmptySheet Download a workbook with a column for each input, to fill in for a bulk order
+	// (GET /v1/catalog/{item}/versions/{version}/sheet)
+	GetEmptySheet(ctx context.Context, request GetEmptySheetRequestObject) (GetEmptySheetResponseObject, error)
 	// ListComponents List which stacks have which components
 	// (GET /v1/components)
 	ListComponents(ctx context.Context, request ListComponentsRequestObject) (ListComponentsResponseObject, error)
@@ -29433,6 +30959,9 @@ type StrictServerInterface interface {
 	// DeleteGrant Take a role away
 	// (DELETE /v1/grants/{id})
 	DeleteGrant(ctx context.Context, request DeleteGrantRequestObject) (DeleteGrantResponseObject, error)
+	// ReceivePush Take a git host's push, and look for new tags
+	// (POST /v1/hooks/{tenant_id}/{name})
+	ReceivePush(ctx context.Context, request ReceivePushRequestObject) (ReceivePushResponseObject, error)
 	// StartLogin Begin to sign a person in, for a program that has no browser
 	// (POST /v1/logins)
 	StartLogin(ctx context.Context, request StartLoginRequestObject) (StartLoginResponseObject, error)
@@ -29529,6 +31058,15 @@ type StrictServerInterface interface {
 	// CreateSignInLink Get a link that signs the caller in to the portal
 	// (POST /v1/sign-in-links)
 	CreateSignInLink(ctx context.Context, request CreateSignInLinkRequestObject) (CreateSignInLinkResponseObject, error)
+	// ListSources List the tenant's sources, without their secrets
+	// (GET /v1/sources)
+	ListSources(ctx context.Context, request ListSourcesRequestObject) (ListSourcesResponseObject, error)
+	// DeleteSource Delete a source
+	// (DELETE /v1/sources/{name})
+	DeleteSource(ctx context.Context, request DeleteSourceRequestObject) (DeleteSourceResponseObject, error)
+	// PutSource Store the credentials and the CA for the URLs under a prefix
+	// (PUT /v1/sources/{name})
+	PutSource(ctx context.Context, request PutSourceRequestObject) (PutSourceResponseObject, error)
 	// ListStacks List stacks, newest first
 	// (GET /v1/stacks)
 	ListStacks(ctx context.Context, request ListStacksRequestObject) (ListStacksResponseObject, error)
@@ -30094,6 +31632,33 @@ func (sh *strictHandler) PublishVersion(w http.ResponseWriter, r *http.Request, 
 	}
 }
 
+// GetEmptySheet operation middleware
+func (sh *strictHandler) GetEmptySheet(w http.ResponseWriter, r *http.Request, item ItemName, version string) {
+	var request GetEmptySheetRequestObject
+
+	request.Item = item
+	request.Version = version
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.GetEmptySheet(ctx, request.(GetEmptySheetRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "GetEmptySheet")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(GetEmptySheetResponseObject); ok {
+		if err := validResponse.VisitGetEmptySheetResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
 // ListComponents operation middleware
 func (sh *strictHandler) ListComponents(w http.ResponseWriter, r *http.Request, params ListComponentsParams) {
 	var request ListComponentsRequestObject
@@ -30274,6 +31839,36 @@ func (sh *strictHandler) DeleteGrant(w http.ResponseWriter, r *http.Request, id 
 		sh.options.ResponseErrorHandlerFunc(w, r, err)
 	} else if validResponse, ok := response.(DeleteGrantResponseObject); ok {
 		if err := validResponse.VisitDeleteGrantResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// ReceivePush operation middleware
+func (sh *strictHandler) ReceivePush(w http.ResponseWriter, r *http.Request, tenantID string, name string, params ReceivePushParams) {
+	var request ReceivePushRequestObject
+
+	request.TenantID = tenantID
+	request.Name = name
+	request.Params = params
+
+	request.Body = r.Body
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.ReceivePush(ctx, request.(ReceivePushRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "ReceivePush")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(ReceivePushResponseObject); ok {
+		if err := validResponse.VisitReceivePushResponse(w); err != nil {
 			sh.options.ResponseErrorHandlerFunc(w, r, err)
 		}
 	} else if response != nil {
@@ -31173,6 +32768,89 @@ func (sh *strictHandler) CreateSignInLink(w http.ResponseWriter, r *http.Request
 		sh.options.ResponseErrorHandlerFunc(w, r, err)
 	} else if validResponse, ok := response.(CreateSignInLinkResponseObject); ok {
 		if err := validResponse.VisitCreateSignInLinkResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// ListSources operation middleware
+func (sh *strictHandler) ListSources(w http.ResponseWriter, r *http.Request) {
+	var request ListSourcesRequestObject
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.ListSources(ctx, request.(ListSourcesRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "ListSources")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(ListSourcesResponseObject); ok {
+		if err := validResponse.VisitListSourcesResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// DeleteSource operation middleware
+func (sh *strictHandler) DeleteSource(w http.ResponseWriter, r *http.Request, name string) {
+	var request DeleteSourceRequestObject
+
+	request.Name = name
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.DeleteSource(ctx, request.(DeleteSourceRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "DeleteSource")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(DeleteSourceResponseObject); ok {
+		if err := validResponse.VisitDeleteSourceResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// PutSource operation middleware
+func (sh *strictHandler) PutSource(w http.ResponseWriter, r *http.Request, name string) {
+	var request PutSourceRequestObject
+
+	request.Name = name
+
+	var body PutSourceJSONRequestBody
+	if err := runtime.BindJSONBody(r, &body); err != nil {
+		sh.options.RequestErrorHandlerFunc(w, r, fmt.Errorf("can't decode JSON body: %w", err))
+		return
+	}
+	request.Body = &body
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.PutSource(ctx, request.(PutSourceRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "PutSource")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(PutSourceResponseObject); ok {
+		if err := validResponse.VisitPutSourceResponse(w); err != nil {
 			sh.options.ResponseErrorHandlerFunc(w, r, err)
 		}
 	} else if response != nil {
@@ -32321,276 +33999,296 @@ func (sh *strictHandler) UpdateWorkspace(w http.ResponseWriter, r *http.Request,
 // const string: with thousands of chunks the chained `+` fold is several
 // times slower for the Go compiler than parsing a slice literal.
 var swaggerSpec = []string{
-	"7L3rkhs3si76KgieE6G1zqG6JY9nTozWn9OWZLvXyJK22pcfYwcJViVJrC4CNQCqKdqhiP00+8H2k+xA",
-	"JlAXEigWu4u6zJo/UnezWAASiURev/xjkqlNqSRIaybP/piUXPMNWND42/NKG6XdTzmYTIvSCiUnzyY/",
-	"roHNJby3swyfmDO1ZHYNrOQrYAtYKg0Xk+lEuIf/UYHeTaYTyTcweTahb0ymE5OtYcPdy+2udJ8Yq4Vc",
-	"TT5MJ+8fr9Rj99fH5laUjxWOy4vHpRLSgp48W/LCwIfp5PqF+z4OU3K7bkYR+WQ60fCPSmjIJ8+srqBn",
-	"RPemHDalsiCz3d9gF1+y4Rtgt7BjXOZsofId02ArLXHp+KFa/Bdk9oJ1nt4Ku2ZcKrsGTV8Thn395K81",
-	"hdbAc9DN5Ftzeewm0575hr9/BXJl15NnX/35z9OH0M7C5jUOGKeghc2JNHwlNsLGSYeMYcTvMGVPnzxh",
-	"ix3LYcmrwqbYpMB3tcdbKr3h1s1M2j99NZk6UohNtZk8e/rkyZPpZCOk/7WmilvxCvRJZHkjv4E1L5Zv",
-	"lvGVVAY0267VhnHJcADN3ceMZ9awpdIX7Nq6HdaQKZ1DPkV2WYk7MEwqVoLeCGOEkhfsjSx27ivMqluQ",
-	"hjhl7l40U3K2wHnMk2zyRj6mqT5+sxzpPL1Vhch2vyh9a0qewSEFvqk3Dpl+u1YFMAuSy+RObuu3dfhY",
-	"yMDHT+/PxR8cg5pSSQMosL4HXtj1lTRbQLGVKWlBIk/ysixEhlt1+V/GLeaP1nT+bw3LybPJ/3XZiMNL",
-	"+tRc0ksnH9xoXWpcFYXb6S0UxYWb9VutFgVsjo5f0nP/72nz8G+PTeSXNbdsC9KyrVZyRSy3dX+0iuWK",
-	"OVmNM3xXyZGp866SsRm5o6IriYPeWJ7djjwsvjM1sHEf4tA/g3ZHbeTB/VtTw9/RxziB+iyNPIXmjCYm",
-	"UR+7C5TN/nvutVcZPfbHBKSTl3+fZBq4deezKnP6IQdjtXKnONdiafEiWGow7oLQqigWjvrTCV9wmSs5",
-	"+S1yhK9yVYaBeJ4LOsFvtSpBW+HOK57h6aRs/emPiZOZ+tjq3+BDblnWzTd+W7uP2FIUMGXcsLkFrbm7",
-	"RPwnZVUUc1ZqIa1hAsWXXwPd4pOWFJo8m7jtuXjHtz+AMXwFE5I94XL8u593mNFv+y9zBClLre54cSJB",
-	"yoLLWS5WYGz82m3Pov1w3xzeVUWEbL+sRbZm7h2GbbmwF2yOjFBlVtzBnK1VkRt37xGfMItiR1VFznIo",
-	"wMKUaSgLngFT2l1sK0C6Bj5rvcwxT7HlO+MuCrgDHeehKhf2pbQaNbIuXXjDxu/5pizom+7gh604eB3P",
-	"LKmzB5/QCchn3HZUDbfKx1ZsIPa2HCwXhUlvZ2Scgw0R+b5u85evJzEFxn8l9tJaV5ip5XEWQdWYKDEN",
-	"RJw2PB9W1aFJlJXc3rwSxJXdrXG6Y/eHvsPc2uSGQlxrjr+3zIwBa8PxorO946LgC1EIu2uLPk5/L0jo",
-	"lRoyt2aUdxbfGmPLb6ri9k2QU92l50pCa54LpQrgstnpPQViYdyl7VRAznK9oyszMiJq47G9v00ZK87y",
-	"yFRRbeQjw5zqKOQq+upSq5UGM4SPW+x4OKCELdNqa6YsU5W0kDst365BaLeqRwbFbmUO5azbQ7Udzi+O",
-	"+u/UNsYs/uaNUmrb1mr72aitsno7KLyZKO5n3CLelHY+xnphvge8kq25XEEe3z8hy8oaErG5WC5Bs6VW",
-	"GyasIf3mEZKyplhK1NS08Zxy8NzGX2hRyVLZTJGJ2KsDqu0b/yRtZoTTDePMlBp4btYAlslqswC9d/O2",
-	"GExXckZH5mBWuPz+D4nXBimRN/SoVyaOf+ldJcNX9tjGLTzwR6BcjCGegyjcbA+I9L3asg2XKAYM2/Ad",
-	"3sXuLnWK4o5xy5TMYOr+sg7P4oLp6QWwQtzBBXvizBKpGFrRjr6HxnOwlp8cEP8Ee/E5crCJbHdQBDZO",
-	"vqFAMKySOWg295/MGS+URD/R3sWe53GZQ+clKY9QYY1+SJpI/DOxKZVOfSbv1G1MvaxVSbo/TYKFaaHx",
-	"d1fyVqqtPHz5OzCq0hmY4Djyg5AoQJbdcZ2zXKFDwTL3ntgE9rjTkbWmYTO5tq7vaVETrKZAlIsLLjYR",
-	"tSzPw21yqGUV3KzBzNzCIjzjXWTI0LTazI3hZASzSkVvr3spbqpauO8sElenriTjS4t+HqcQ23Xw7OEp",
-	"g/fCWKYqa0QO5PtzOn90ekmt7XBz/DVSK2JH1C8k/xjqF+1j5MJQd6C1yGH4q974bxy+LaqntYdILvGm",
-	"Fsp7tgr6ygpuQc+nTMkClQ0vKLeiKJiFovA76HdPWCZM2yBB/kJ1D1/kLGDZ/C1TclmIzEZ1wOdh+Sce",
-	"gfC11P3VPCC9c3a4MmjWXEMeVz8HXJrJAe91m6Z1sT1mqGfWmce0dSY6RDsgUURH8xOuKRLlrvCWUQ5R",
-	"zQ3nM2HqMZojEfjYqQkSeRY9SvhTDkvQ2tsylfE/FMDpxyUXRcK8eU6S50d06x5SJskm6MU+vkK/afR0",
-	"bKEvIBNmz0XF0XFBFxc+F5v4C8gKt99vKltWkZl3JEhkAekDANIIdFtEzlZ8ec1X4kt0ilrUrWEtbEpr",
-	"4ldTwY1lXz3paP59fBnGuaK3xrjzPjco3DUSbIDvgh6nv8fkWcIE2sJirdTtY5Ezin1Er1g8XZ5qwxdx",
-	"gpKrIQNHxAeIxrANjXS0IrsFOzM7M4st/w3FU+kp0oXw8mJbLawFyWxMHYp5eurZd7ahJSJrhjuqcuwz",
-	"U4R3T2AhrdUxkh6yxPc//vjWOxKYWjLONCwrw4sh+m//osa4BepTfb5LYI+T2ncAyJw4O6dnjon5F8Jk",
-	"Ki6E6s3Z9w+TkmX5im25IeJDHj2Wlq+iu9tSC5KRE8/whi1AyBUrNZROrB/neDdolGphqaPsck23YWpu",
-	"dEIYVYl4hCC7PUUWnyDGiAHdAOeRkrW/5nBbcdTGjYG7a/jOMKMu2BV9/MiQs2PNDfq4lgLZ2USZa6DU",
-	"dURO+Gr8G5J78y0Nf5pyz63VYlFZiEovZaDtznvG5pQpM3ecXpuRFLudo/1Zf+LzSobe+m9JHbwK04m6",
-	"A4XMBxHwb+7BI35CDRvId0cd/RRsSNu+OKdmpPq9Hcomt+xvfkVBIK653hT0YmcPzjTcAXo3/G+N/6MA",
-	"m5KRLRZqvTo4b6aTDHVAHyZNvaSiFJGYm6zAJAjMnxIbmDJTZWsMV/71yWY+ZfM//WWN/z3J5+4AzZ9u",
-	"v8rn/4E/YthsHj0fL5dLwDDbtYwqwr367HRCDqhj24nvvqFHnWDnRXX0O/958+b14VmsZ1MPHdvkl3Il",
-	"KLgStqEO6aI5sayi1H95FzfSx40FcsvHCAR22eM5+U3R7/8U3YGCks2ajJshkcP+8OD9Xe1BoW/ir7qS",
-	"F6bKMoActY8B+qlXR0NAEgl5VBPFPR3jLifmGEdd634pNu1vBRT5y6BbdefdJ14xM69DaIoOXUiwGKv6",
-	"+5PfLiRsZwuBevyRHAHK8wsDxib6nbDPNeQgreB9EW6fsNDl2r9BaRnITO9KCzl5sR3TOirR7eaURsZX",
-	"XEjKfgvZkj+9e3UYDlgrY2fJMOfNzffMgL4D7RSIalGIjN3CzmDOhzHrx+6XjMuQ6GHXsImHQbkxW6Vj",
-	"tpgmJ3wGxlCmXlwnMev4NK/c2HfcYkwW5/X25Q9TootUzA1crjU3cQ9yZUAn/BIfYhkraiPs76AVJWzS",
-	"Xr5FuvB7ZOOsKKGz7wh9J+pLYI/R3JcT3HVT3zAnTCbrsuSRSbUZGCe2jG2N5asp42yhuczWqKKyZVUU",
-	"LFObjbO48wu2l/MYfqavxFmhWuQifrlUujicxnxtbWmeXV7+7//5v9xtb8za/4IXvWOB/98dg2fu6M6P",
-	"m0FukCjhddShd58LL3ElqK2cUUAyrlloVQyIJhfgqZhMeTkhmE+O5SqcEJxBZ6JHbxsk2xi3DdH/fM4B",
-	"n6l6qO7VCuxRT3zKKLrGs2R3b7W6Ez7z5YSjy0sx41UuQGYx4+jbSmPor36EDCVO4ra+JK7eXmMEbs3v",
-	"oD/5YcPfX9OHT58cktvNRhhT+TKH+Fz8A2xLhhtlaIdZuNugtAYz/XdsUxnLnJBmJaiyAFTg6ftzjNM+",
-	"aLKeJgnTuhAgUU5Fo6P46cxApiGSmf+tp2uptOXFI8OMWMnHQk5ZJZ3l5H2OPFys9LqQ4I72hy+BgPyC",
-	"vYIlhkWn7mvGOvu+c7sTQVABCGuKTnqlVVWaWRbiy3uykj6e79UQHAooHC1hreZCQ2ZnlRZxqnqTlFnF",
-	"NKyEwVhw0GNKfwTq1RH5LtgVc4cJjGUZl1JZZsB281vac6BjR8s8LYlwz0igGDkeGLcjO39okCndSZnW",
-	"UzfA0EqjGGhQJv+YrPPJs/D7RaY2ninb02hxZiMU3MWU3CdTLY5s0r5cox1rcXxUENX5GieopFcyhICJ",
-	"TO+FsWbqtncBbKFVtVpbn57CmfYJGKGoaaPyqojnqSQ9QSlPGM3ikWEiR01QWNPwk+W3gGfOMRblYsST",
-	"9pIOFBEPdaKl/gK9TkGS7C3FlJDFYk5vlmzuBJvTStxr3f9haPez31xUWoIV734hP6FxPy7Fe8jn5NW6",
-	"44XIUQ+dT5ltPGI+E+60hLaFBn4bzaO6buXObUED08JtMLnb8AaRauu2/tCB3dJVmnSjPc7meU6r17BR",
-	"d+A9M34NcYdMWoOPhA7rHJ16hQM2dQz9ZJ9P7u/fxjd96zXJeOqG0zPnU0akMIxrYJmSd6B96ijwbE1Z",
-	"kI8McwOQ7cjZouDylm2AS8p/Wok7MsmCWwgrKcg1EvUItR1XLW/ShkuxBIMewlYCaMgmJzGQfmGvDD/u",
-	"E9sXWT+joHaEQBqgenHBKGF4yuYSqxfwUP06+XUyR/rZtQbw7mWnFdj1ngc9Wtmw4eXfaS2/HRQ5UJlg",
-	"xGTgFlZK70ZMpkdBMivEEvCZY67p4FP9QLk7xs6SkSWsjsI8ytzf46pyymWINq3AxsMMG/7+XhNK5hFo",
-	"4PkmIlJ+4Po2V1t5wV4ry4Rkhbug4nE1YQvoi6xFpPhr2DqtZCm0sdOaAJSb7ed/OPIgiVFXQh2K5/oM",
-	"RSZ0vfSqJSaoQu5uYke0vClbMp0Lwt3DGS8K0E63YgagZ8JHbo6E0O23Ad0xeF5fCCdYPg9h7PvyX5f0",
-	"A+lyStFllDyj3EBO2pzPQEZRG0k83TH3CSnHU3YLpSXlDKPcPuXCsZiTulgs4quh+wrEBtAzvES5Q7Ap",
-	"7a522r1Sq1c+2NElZwF3EPMgCblUTiXZci1JH8EYfkIbwdz7aFH1YfjAWCiPp/5BidsG7+P+msDBQy6D",
-	"/fNJk/XvmHoK+LFim/xKrYSMXFkq34tWfPP8xbePv/v+P/8WzU95XwoN5qRLLJUAl3D71YXx5Owwt43B",
-	"7CY7IN0Bx5vS0miQzsRj1HkN29oNeEpZ5nkce3tc7AzKZ6+vfnjpWBkNffoNGRpXS79HuXp777L13mL0",
-	"fR9Z15OYIPE7VRSqOpXIycTepGqztzDShD4hdXAFKZpU8kSzHV0xVPwgDJtT1SmZnViygD9qsbTEIL5E",
-	"eX7BrkKJqrO0yRjcgF4BU3egQ65FdvvI/CoXO2ZV+RilCuog3syoi1x9nAZ1aSpyA6sFGDekhpILbS5+",
-	"lYfegbo8dUhKRKi9iOtK3Gv9zaQw961VKLHmWO9Dlc07sG5mwCne5V0JmDAn3H/ap1IOu5HJ3xLTFlrX",
-	"lt++SPgJyT9b1qbgUfvTW43hq8OMVkOVjHAnIFJ8hjgbZcElIbPoSgYP3YIqBkSA6ahZA39DaqEzGAuy",
-	"jOU7pxfYNeycvRV3G7SqfvbUDHLTgGPJdr4PeaH819wUVLVqOG6pdPCHn+YeqaSJ+XzbvpFmtb5cTMmV",
-	"Ox+KPOzspTPBl7woDFsgqykSEEGUPDKkMjF/a7UxXQbPMynbflB30JoiDi5MbbV5bnYDtQ48Ia+gV4eJ",
-	"ZadCXauSKVm79bwE8PKhdnnPkW5zFAUm7r3dd7/RGU5IvSaL/oSL4AR3UWpYzBw+Ud6+RPcxbakwzGlY",
-	"XaeLaHtc8CzdcS2cRkwOHF77WdWSYYEcvQP5g9vwITeMk8ZNK7vokZ57GgIKrzn7txa7/fu0fTXAewvS",
-	"u+TCNRG9EH1FQbwM7Je1QpkaHmplY1+w1wC5qYNTBNpTavDPmvhwNC8/2PCSnrb5N7xeoVHwDyO0Jcie",
-	"2rcAb4Tq6LQ+QsIEBKsLdoVqhg7J6WuUiMK4s/XIkKvVJGMeYJyRvUyhioXhTS2YsGQrSvIITlI8fyke",
-	"+OKdZUy7MiEPIo0oifet3AWZQ19JpKbWGf2HWlw4K0M9giOVs/sp1WyREhnBejklrtvZg9g5AgqmUumk",
-	"AZmzNm5V/Ao92fY6JQ06dWZaJ/joOrgxoG0dpKaDsG3LCx9r8C4Ep74ltAVVnFBgeZOpEvJgRx13ayV2",
-	"+hcqrDlxr7F8JJbZvCvBNImrnRzAOcr+Jd+IQuw/9P/ML9gvpFxLp3UXxQmKwxg77o3yU0wl1CSJELT7",
-	"GPVH8dcCXLo3e8Zdk6l0HreT7amelI/RYBH12idtvKD60uTFzB1Db+AO9UpioHhmHAtHDljtsmwC7Zg1",
-	"gM8zrOP0HmuKmF+wl870QI+J1+pQXd/Ki4eIh4e4a9EUneELB5C2/U2Qd0c97RgPQjQDrX6HiG702lsM",
-	"wpt4zqbxQUl3CL0yFI12nkCgDX8/y5TMKq1B2pkzjI4Wx3q8iwd4tN33GvfTCYPRl2Yl6FlQP/QJr0jK",
-	"DqTwzO/boR4D8k5oJRH9olGRbScQRReipTwAssooBjK3S/fmWe3qGl8mlkolHJJOjIFm7gFfraKA8hTc",
-	"VrdC/scScAyUXHMLM38nRuvJlM8h8ooh42icU4Tehtu0a4Xdg2fDDswMHPcn3IB97Wy/kzS2cDqHXsI1",
-	"etQp9+97C1ryYhZNZcXsEvfWR8RGDAoD2zXoVlFJraqQIhjPm2r8UA/xD31cz88g8+nU6G2Xvj9J8Y8K",
-	"GN8ouTrwghTizhsP5oL9wHNgVXn0fNRgDRHbJN8IaTyOMNpBC8jUBsifp8FyISGnWzFn9Xooccg7RciD",
-	"RXUCUdWzrp6Z9Sg8vwQ/EaU/MAPO1G/DKV7U3553cqUrIpj3GXlIzun9fdtuTY7UA13cJyJ8RQ8pwgiY",
-	"w1CSaj4YdmUby4s0TCWanFjZT/WRuchR/HktesqM8tl7TgnCaiBvXtCF4r4U2+J9hEo/6+hSA3LLiWpk",
-	"kwIXqV8XNVJZnVOXyFJFxJWkT6IFC4S2+SkZca13x9b9tuCRUGGt5WrgJp5RsnOmnSSvhH/6P8gr773Q",
-	"U7alh9D7GF93g57Vq474x/Ab4FWgCGoRmKogL39zXh8ZNscvzdmiUE48nVhD+tx9OQob0cGN3/N0h0zU",
-	"HEq7PnnIPiyVJBBqQKodXMXdrvKN3l53ikpmEvQ+AAFrfOotECIP6HjK+q/rkaOoTI3siZwU+rCdVDlq",
-	"0XDInI4Mj7GCJpXVTQD1MNMoIu6vkrXjDh255/OUtyGeda+kUI8HkcYuwCLzoGC2wz9br4wGJ1A6c3vD",
-	"hYzmnb7xiBQazHpKC2nFETEKYazjilx5gDFxclF3gIeLL95DxyWmhieEyu0T08vVqPOpnB01XJd8VxWJ",
-	"bd1yLcOrEgoKYHlwHcULrGiY+y5TywekiHmh00jsNqlT10rnLB1eMcsBhmjwA9NtP/TpFqzoodJH4cRZ",
-	"C50x/twwKKRDOHylWcm1JXcMM2u1JXXx3+rv/fs8ro4mARH3XhugEVrvxi/6E4WiJD5GX7Z13rePdAme",
-	"BAXhIf5PScDrgb6Zl9xQMj0XBUa5MLlrSuWBRLg5q6QVRXMBnaIm9VR+BRrE4R77dLdryTgLIHrTdii3",
-	"he3Yhbc4DZ02XR84DCCkDTB4Qi3cgZ7Sg00+LPkjqUc3Ps72nem4nfQ7J8ZFAXWQLoC+RWnZozslDWgs",
-	"cJg5m+NIpRRBVHmNH+/vNc9rlhQmCW1N1myEe6zBdJs5PTD3wUifvkGCuE6LuL9vqA/84AFwikO4bw/P",
-	"r6esh/ANj7NkS3UcEbjG2Z2raoNBDyFxl+fuWIuVtyqmVKzhZDEJ51GVzqx9zuJQdIezvqnaE5r5/IB4",
-	"Rr0WqxXohBC7qm3XRyZw+ymS9Qhyzb4W1SNKuNy9WU6e/f2IDuXfVAuXA5r9FqmOGwAx7AP9QdHyYogy",
-	"5pT2+TILsFsAieXzHOnUTpE+mFs/U+Z3IoMB/Doep4U7boiVGmBzO+yZFpDeLG98dXXenrC15SOydYhi",
-	"sQWshDQ9PtqUaGqcpzEkLooHtdHluQa2gLXAhDeMRiy59nlujM65946SznWaQda9QGIVMWYISGzrQIWW",
-	"FS0mCFsXPWHY0yoCBpq+DZeigAf29UgHnVESnVYc1eOf7XSQKHGpgdX283gH1R7S0qeNydOab5q696qM",
-	"OZ3K+0DpK8VIoEzZYoetfqhM7rDFxN5iaej0esYoZfF8d/8ayrc+RjcUfRc3+iSDIwHM61+UmtO9Nvvh",
-	"szs2rXH2TBVnLD8KHdyStSl7OozlC6fiu8ONjUb4xseE3POUcVkIjJsKyXKVmUteiotNQvvHxj5xHcpZ",
-	"k8Op1IKx6rVhD2uJUsWL+1uNj7Uwan2Bi19CjLQ9CtTRMv1kXuWhQVLfOb4sHg1wJ03wt3QK4j2B15OQ",
-	"ySeEupqbs0H+jeKtN+/sI/BVKjOXekbMuMxnVEs5ZxsENOBoxtGbKJ24AH7nY5mqyDF9h2MINdpUId2l",
-	"bh/DMdrCYkOw4QfTi1Zyh1WOIUz6PKMjCZR3vuoqkOhOwBZr5ZpclzrR2f2IOC5mTX/ONyJg5cNMh+ai",
-	"8B51S3rJHfAi0ZrtXegCeGJme52ZHAW8pgKWuoFiX+Oap0cRn3vSXVv1Wd35LbjN1jMjfoeB5ZEjgmcJ",
-	"mRVVDrN2m7y4hp/01hzv5XRin68Dyg1skkT07XSDyEVmH9Rl7Dq4l7o9xvyro43FRsqgRmGZ7jLRANbW",
-	"y2zR+2htuSfWKDLH8/VZRY4b4U3TGewQgFxXUtJPbTBQD0U+nZhbUZYJrFz/+renp7R2T26Xc57ut5x+",
-	"WDPpgQf1Q5p8N6EuYc8k0moz6+PZUZq1dTawqZub9bhCH9aNLanf+OMycMo/+6dPrH44qu5Mu3RvptXf",
-	"xq29lSOeXd/Z+NwHONJAgNiADq7/hbrGNMfZKjy5B90ODw7wz83OHsqHSoagmztLs04jsro9rJCIFjVc",
-	"cGxbMimStc9Dh8pWgnRbvZSw3ZvaYWSwNVwVb+FHWDPBE4Mg95QVVHB5WOZWozkcj4q/wkePiICy9nUd",
-	"gQCm5xowhT4w4Pb4re3MQe4a7XJCMfoEreQIIbJuuV66nG+ZgvU+Pdsq7dl1qkj9cRMYoOQ89KrWPU8T",
-	"aY/3A0mSIpYyehX4DR/wqHJY7nwV0tF84gnI3LB5U54TD8Wnm9h2K7MOaqSk53RfG9NJj8PwpEb50cKX",
-	"ND5Zas2RWNrSoRy35msppLN6ztNXI3HzFbC0M3Kr9yStULTUi1W24ZKvhFyhO5N6n/gO61TCoVVROJ3X",
-	"89SDrdBeUdLbdrxdLpeuoK2r4ZqiyWmTugoaqGauFo6xQUJFf6zQPpSTJkTCkXrTN9JXmlLxYjw4rZRN",
-	"NWiiWgVf00E5qplSOheSW4KvAmZVuVHGkkteGbhgP/pIPTo/JOZHezLFvUfZGvKqiJ/6Vj6XP3FqofId",
-	"4+YWcrZUOn68R4hdt5rg4p2p5FLoTXSWlJUj271f3K5nFaYHaZ8YwmtwhAa1kYARvKBEx5Fa+iCZVGyr",
-	"dM4yRMV7I6HGBWYLWFUyQCxgduFGYez6VPgEDZlTE+6/pjpHrLUmmp3SLMgkqq/XgHHWGhhCacgbD9ig",
-	"g/5TPeG+I99rEHNhhVz1Zj1z9o8KKsiR9wl1xNaCm6GiJSSbf/fyR3Z59/RSV9JcXr+YD2xW1tLV6zBf",
-	"xN7G+6ltdrfz8lpC4bjlXclRNPdKnlNhr89aS/uiXZiQnPbaOQ8bWFd3Uj/IHX3sP01Z5dRXkRRfLjMo",
-	"vM5dlaCNfxivPl2VqU43rfrkh8BL7dU1cq3V1qktLU8lQT2QqzKg/5C3cl6XnFQBbFdtZajOSRZhDwWv",
-	"+jg4SklsqRvQdyKD12r7nFteqFUcnzOdvpmGJ0iVQ3eK4O4ZvGsgCJqS5vabjyz13r1IrghRYqk0+4Yb",
-	"kU0ZD5Dp7m9vriq7fmTCn1oNJthKc0nIJQtl13VlVWgTQp8fWnQecT3V3Hcfj723Dcn4vUAakl5LY3lR",
-	"DOsJEstq2Qhn37Qp5i4xxN2hHvXuXqPLQXlLez8utxHyeDFmjAcwDVnfgZ5FcfV+8cUGwIRbpczcVcyz",
-	"NZgmt6lTqoYbSxD3vgVNGtovpcjjHw2ClLYyqLbCrofi+PWfgWu/lPP1TEnT2sndh2RqXHnlnwxiC868",
-	"MZav4BmbCznD2DZQgvPBHUZJztzb00sheeEbgAYEgFY0kd7OCyUhGg6Ii7iB3VMa+rxZLk/vgDHI30Gw",
-	"Te38uIccEsp9bGM9HHoxPJYNnl5MJcJW6u4Is+a9B1hImwRkOt1JMVvFf+RYAO+CuFOkBSsdeQF+1v+G",
-	"ZGjslGgPBXr64+ENcd6h2m2GKJGnXZpplbCuUT+g08/+SmUGrJmyLfDbGvqZckfadcuoGIG1iMC+AJJl",
-	"m9o9w92HCPLmXyoMA4klJPl5cAluxEpey1dCRoIjDzu88YDLvbxwoc7waHnhubGM8N272RqKPFmjKlBn",
-	"sd4Fs2ldzORgisGCdFHL2pgDw0PZIxXwpwE4qNRxliitdqLtSEk1Jtr6gklCl1HmlPJqbCIFCSAzZzTV",
-	"jYzJO+BjDk6VxDsNCoNGQv1BouCw5LpRKSNeqL2UYkJiq2tF9i/DTomSJYsv6l6rP0671wiGICKsTXta",
-	"2A9IVbYQd943jRvjlNmEOVbJgRZ3CkPh2vct2gdISPrDBri8UIK0GrjH0ROGIT9foyWxguDw8R2EjsAj",
-	"PDiDIRL5PEhq8Cd37+gHXm85YdwuxckQzLuWcG1zW5CgSTE9MMH0oOacPK2EBTVv5G6DCjlb7HzPDOxd",
-	"NfPPzA+Nk/NK7RYS5GBQkvaEjxzY6HloAG9rib+PdIzio1AGc/bqLkhOISdg8qBIPqTg6kNq08fww507",
-	"dN4WAZ3AuboT7vj47Bfg2LMaqRo68iPJ6Zfa49b2ptXPpDxr1gdqwqDoSJ40sa3+Xv9u0vBzI0oergV5",
-	"ALA4KxbcRu9kxrUWzoQI1e/G+5FzBjJPNWI6qV1BX6YKaEFm0NGuyakeBP7t9bsaOvhFH3U5t3diJJ5v",
-	"dvacrE9dIHqK44IZz/JKY+hSNrpTyhaOFH2d1lTNaUCx5m6MF3gOL9hVE2oxFkoftJAwZUY4K5fyQkSO",
-	"EaQFoNGTabCpZO4VDNiSFQypYKK3/dbTnunYXdKgS+91k34wSt9nhLYXL1OJLbEz9Z4pxTicSHmv4pYv",
-	"kdofkiQYQyp5vjyfPGrwzffQ0woeyikJgmgpoMhZqYFaKDg95ttCbdkLMGIlyQQZw1OXzpnpy7LoA+ru",
-	"A/oJ1p1nOaf1tqo5qfeoE2LTFta6F5JCYusIjXkm6OcLRfWYgxNCg3GT8UhSSHP5pmAMuGSo/4b8/lHT",
-	"Senje5lz90h7ODmUdgSWu3sxRHNWOwtsayPJyHh7xxqeSmMKd9i6pW6GLoh17Q1ZMY3eGlU76W0vIBPm",
-	"9N7zbdzQ3tipm0MzQq9FFZ475OVTorP1cPv0raccJW0IIR2DUI/41e+hoJ/ThC24sbPKnCmjbihEeywl",
-	"7E7dnmlWiQggSmNSGCn9ZbsG6R2vftsGF1/vscJRWwI5apTrGtd2vts6kps0Rp3mKNp4Qgn/MJ38XHcr",
-	"jtD3QS1fXy6XgHnu6AGP1lml/X57Kzlw3SWWUp3qUbuWjEuzBW2maBR5/K6mP0zhG763usVvuWE+EScS",
-	"8g+xo4QjuxOZ0nuxp2fu9QvsaRUQtEPznoRXtw1UFnFX7XevwkwXT6XjMGsfUkS+N0/QFsXfSyS4gchB",
-	"Pwk6Pl2IMwbQdfs1hGn/W/9q7mVsnbRgbOYUYNpP7J01u1fi0/1o2UelMQR8m4XOJ+aTDkZ+x0XBF6IQ",
-	"9qjX+6r97H0LJWq1LlplHMqgc8QMiWPsEMrRUUFOTwUMhTTsaOhaRj7a6IgrYWeZ2mxE3LZyH6dS9NLh",
-	"U2VTGEot+3IYYC5kBdeQEyp2HH6UmGSW7kS9Dyceuuxla1HkGiTj5jbg19Q4U61y8BOgFHHahzNAU/gG",
-	"PwwDHYCkR9ukR3qjDzMa/aloGY7VIhf6WKPPQTkqkeTozllrAfkc0SX9LO8lkh9yvBsOjXBK7dbyEXpV",
-	"DAH/bo/Qs9RoBWTJdTeK0xNUabVReng8pemuNJzH04YSd8ZZArmwTj6NFEm2jJcNz4GKjmzCiEkEt3/x",
-	"/eUpXdau8ZD/owK9m/rqDe9p7/GznxDZ7mQUeyrWFDjK9n4P76eJnLplpzRoqXfwMHMgh0LcAfag3fKH",
-	"9ka5RxOsljevKB7W7Sq1H2PoPOF43j/Nzr/hLd8ViucRCDlu+VEN4S4g2YsNGMs35Qn9xOPwP/vZwwTr",
-	"07x/ShOLrgi7+0RgTyoTSbq8KRRBflYGc3a53LXqGQYEY+kK725Z03/dqmXFnl48fXrx5/TqG2m3Vinw",
-	"2jxRDK2KlJc6BY/IiwLtSrWVfqWPqPERw2Qu3+Ztr33ycV2Ey3yh3veoQ/TWR4b5R0OapZliMguqqYj/",
-	"LAqYbVROv5VaZVg0536ppHg/Mwqzed3vdfUZdsnmli+4AZ/+sgHL3Z/mJ64DQJ50qRnHQAMD976I7LT3",
-	"D1LAiOkTKLvoP0fW8hzTUqVo+lM6HZ5vGqZu9rUz+YZM6QM4inijo3w+a65DtpaWFDSjXPs+CNNJobaz",
-	"XJjbuJrUvkk+uzaEIxXmf0FdAyMRyn/19Dvo6TdcKibvmWgHvEPqf9rudM1hagTgQ1Ir9tdz6BTcSww9",
-	"OMsxwtX8e3BeIodvjyW7R769zSmph9Lqfpbwv/qq/quv6r/6qh59xT9J+9TPuenppwx9fJSrLC26x1Kv",
-	"SWs9l4ZNvrhKC7tDf3SAMTQii2Tayh2VslPDhVqWY1ZCAOsPxeOOcXAdyDr4wnr0tbUl9ZTiOsaeV63q",
-	"ZXz5fzBK23pz/eI5/aU9fLCRseWsr2ZZI0JD857HP9Y+g2ZWNPzetD5g6dhSRbyTeOabnnsUP/CAWzxU",
-	"l14wbENHAiK0TOUeZQknzX2NcOta+1X+Kq88IRdQKLkyzCoC58GJhzoJwvipl+zz6XyMnH395OsLhqjY",
-	"5Kx+9+1z9tev//z//SpDL6jWDBYFsHmmcphfsNeY/kWtVUiOIdSNr0y7BShDN0WxEvbiVycFCpGBNNBA",
-	"PUyuSp6t4fFXF09aQNuTeg9asYJnk6cogkuQvBSTZ5M/XTy5+BP6TO0aefByDbyw69/dzyvyFbuDhLfG",
-	"dT55NvkO7Pf4CHVCK5U0xL1fPXmSOlj1c5f01SukW8t6Ov5Fj58evtk6QJNnf/9tOjHVZsP1zq2boy+b",
-	"Noy6wWWYomBYVeI3L9GM7V3iO+C5s/TNl7bKjEtCPEAeD74fWvbd00ue061BJcsqFijdb0KM9cME7XZY",
-	"D9TK/wh9maRqWr7iCxCXqsZo+svX7IdvnDzo0vzKTQwLGpAbNd+ABW2SPW+aRy7fyG8waerNElveHHn6",
-	"OodNqSzIbPc32GFLHH8df6PyHSHyS+vLW7BDJHVVuvwvD4zURBd7tXxPaBJszZ3g0Tj2eOqr46yBx3kc",
-	"lqqZ6Ad+G4ogSE56kdrIWpKYS1G0WKjKKUwdPTvu/r3CJw62UTjuwmBQqEd8NuGZVXrSDtkeKBpDtZ74",
-	"AHVK3UwtzzlOk797tpWEyPTZRsCimM4Aw1xgDxsV+8SdddQjEuGV2Ag7RHQ8J62PRMbhnTCO3HBnB5VY",
-	"FBwHYJ98hQoMSKsFmIvRRIG78LAiPRc59oedOrFQ40fUp39RFbePUcnquUKuioIhbpdThhCjEPNttPH6",
-	"lEW40KKg7hDS9zMJtfBKY5HW4R2BiuC1/KYqbh96ScQYsV3F3BXYPWcu9TKfpPHg97SyPMY49of29ho1",
-	"nVXTpKyoNh68wEJRGL+RJde2A5xkg2qAZnZk5rewO8+sv6cZI7oyTbdT/9LK6YluzEoq3ZVyw43c+075",
-	"HZQIDYnaPVookjxLqVnmejejKvsDArbcxwOnM1jFUZkF+9hYDXzTFVm1SF4IyXGi+/z7IYYV5hSHKatk",
-	"jpiZO+bHZe7LF+zaNmrh07+wH75B+vx5+uTJE+S6i8lAzWkUyevECkqY2GIwWruAzJm6Tvw6BVur7Xjy",
-	"l4zcYK86FRvHCLjlCCT+/ObnrirWEsaXf4j8Q59F0yzvVNF5/eK8V95xwq+58Sb9eYj/HVjGmaNmnV0e",
-	"KpprWrfwrZKK7zUKkgP6Hrjlcy+wNpWxtJxF7UFxwsg7VaYMbflpjX/lrsZ3L69e/PAyJTcMcJ2tzyN3",
-	"sShgxwqwFjTLuIHULGosr5Hm8SUpcI4HjutveOWMx8BuwJp7PHNlXDq2quMWix0y1T5DX/7hvtMrOq5J",
-	"lzlRaljYvMbxzk3t1OXj1jWyjJD4UnLmCVunJxtKvLTZOp4SiaWvBFgoCBG81jUNQiR194oJaRUm2LGm",
-	"7xFiRm0R3tI9TZj+i6atq7s6O/Go7jb+hMWbY+zk+L4SN4APuQ7ylnyJ7IMyiuH+kRrorvi12rJCydW0",
-	"5qwuIyTO6mUulsvkgX0hlsufA1/ef68T9gh28x3BrrHqpLecVYY4e8FRDTRIH0FK8USrd3KO3xiPQ24c",
-	"N/g+0DQMjVA31rZb1RI4Kc4wWYg9xm3za8ss9mbEcI1YrZ2N/9UTZvnKLyzcIx4upalfUboV/qmxI304",
-	"BYHdfHWNsyfRlbiiSOY+g9IcR2DS385oD4Rp7lIMEbMJLF+NxxFviZpIbvTRwuYONO2UWgaZ8cgwDaUy",
-	"wjqNK8EXgW8u//A/9V74P9dOh9NjH/67I3uqSUMPnFjfv3hQmN/PDw8XdiXHuNaB7+UkQZVQBK6YBute",
-	"Ui+DzqH0KJCmc9vf/47/uTPrse/qbq3Q8Ov6UzDNCyg1ZBjy1Z74DRMhDqdCASss4ysuCBqiSjXz19la",
-	"3EHwX/ootM8XxyTtjreTWwRYuWBXPsGbnJ5LsAhGjkVvv8oQynYvRSg5xwfPWKmKolM6iD5yX5wzx+il",
-	"bz+MFUrzC3ZDDdbqHK9fZXC14MpawTl0O3lPlG9cQw8Kw75+8tcaADhSuYjh5y7LeRHV8Fyv6evoqJWy",
-	"DfGWqshB44H29q+nc9LApQK6sxi4V3T4ECN+nRVTZ5JjgzqStjs2bIobLsWSCu/OMMmWC7YO0yEvvylB",
-	"/qiWFSmZ7UpLd49fYMUF8alqZ1MI49vPYFMAD+4cWZUvip0OlBNNdezYTsrT5NV3wiKPZj7vjRIuz+Px",
-	"vGKW64vV747Av4sy5fhki8oiLNMjgwk2WJZKPZz4xgNwhvt8sAv0U8jXoJ80FzPFj2U4IciXQRFsVJN6",
-	"nF5n2vPmsSNiBcsXKXgRvkLhDNHqwhcVJi2spfFPaj2tyoBuZtRBJI56z8IDI87sWLzrv52bruau4766",
-	"QshbM/WNKxwzjeq1I4vPa30YCqG/tE5JODhN8WfvwXnRPHbk4FyxLZU51g5np1QYam8g1XaeYlENGQhK",
-	"zj9fNkJdijXMXKNV75pa+39Oxg3rPM63DbuMzLKtImSrAguREmtVq3VIIoWg+ToGrS41+L+0nRZdtn5X",
-	"P/K5Ba/CdqQ8Rn7eu/G24HsnI3j9Yma1cPaGU/One4UeovEgNgXrqxgCwGvq18q0KupIVKeJGfsRtUph",
-	"GC+2fOeenbdSoecX7Cr4uJH/NsBly59EndtQE814tVpbVpWHBqzjrpd38Sv/SzqjuIYBSTx31JtyLM74",
-	"VhWF2lLGMNWtWIqeliVIg+YMJR+4k4qcIhVb8bK5YbCzWf/t8h098kXvD67h+P4QNUYWnvTSKXOGbyMa",
-	"p6lMqg4yGqblomsI39KYzdw2zx0eq+dYc4eLPpNX6DVs6fWDHEJPx93IlOj1bfpGc0Gi94ckpFWMo1o/",
-	"ZSutqtLpTQQS2T1JdVZGDgUQLv6eLxz/Hrbm87rajhO3bn87HpV/pJRkpDLf8sahXaiV6Etbb3XeUU7c",
-	"sXmli/mUGbGSWGDhW4NSvxUUgb51sanLMb6lFu4gmZJTNscdndPJwnjd06/YWlUIiujvNhrxgv2EDjr3",
-	"1Sa6x31bkqd/ZhshK2wMzUPtV/Bh442KhAAvk79+8rR2Mrp5sTkufVaSi29+eL5vLNf2lXtocsazRgMk",
-	"2AGneHGmWodvYEX75/aS8bDNTt9BOlOyDt+E6w596guttsa/2PGPEnl2/CReYw89u3vrnbGTc8Yd98dK",
-	"0DY4hs9w2m6sKhnPMiitUxeaOi80oJL5IJ8xkcZN+OjUuSF1ynoedaxg7zAm6HOGtIkoaT5i8sQn25or",
-	"5Ni6MjEM8MjUzOsPfakKkR3zl7wND516AeMXd61q0XPexjRYX3JCWOwZ0srqMxDGaOfxt1XUA8pf/iH5",
-	"BgboQLS+RNVQNy7rwStOykH5/Laydxt3ZxD2RGd3XfrxExLsbWU/x80YX4DSOJ8m82wID4y39c/VphRF",
-	"s/d0fLE9N+qge3FOn9LTSRctlSqO+Y+cqCBeCvZQ3MfzFt/1RbsQ3BKOexCQaGeQx/jepuhloSryvZKc",
-	"Nt1Nu/zD/YciOJrdkNw79ov3EfnXTuuxWzaRx4HsbvI3QuZvCVDouATxyEMnJgOeQxyo4lMJA1WkRYEq",
-	"RlT4sWxcZOuwpygS2hva8I6GOwHb3kpx9Df6HkIkUzRwgnUuCy6xxKfpPokEiiUuvaWh7lee0q7sOxNn",
-	"tKpTRgjGv6tGD8QXXDboOFsPwrvht9iLj4KL9b7W4JC9SvG7+qljOT3w3taJMdRZY8oEVXFiSFEMLhsZ",
-	"t3glmnVMeKn/CqmfQ4oFljl+LdYseI6o+g1ykY86+XFQsSkKH2ZvjoITYNWRgMe78NAXra/4VQzYG7/c",
-	"kbWW8Nr9mPB0AApJC4UtZMJWwd8aXswo10fb2P1CARBPgvOFQMIAwy+KMbc2pUB4Ao2Ylk63dSvtS1E1",
-	"fycnPXHUjtapNrv0eUVDPjaVKeM9cHed8Z6pqq3gd8h62cD5HZNmNwHM83QiT79Iwdc0Gu+VfkTBkWVf",
-	"vY31sajzNIR2hygXWd+eapvOjMHYz4PPzPji0E/pLfpvPq419bFP6k/lSvOcMq799grJFhwz/TGlbqVQ",
-	"RGLjc6eOqzK52ars22tV/ks8hsgV15ZJxTZKo/nZOj+VHHDNVHJMGn5si8/fDpU8XPWlRxFN8xEhEMN9",
-	"SHAi1tr55EtAUR6tBGn8PfJkJqeZs9Dr8DTmgfvuTIf7l3GZQdGDroSYsVQwoEJ10VoVuWEgc9OUHr2x",
-	"a9BbYQA1ByrgcHoyGpm6Ki3kdRwH34lfxz5A9VSdRCqjOjXO8uPw0EFq/d+EL5CiRbWbCxXA7zqWX2WN",
-	"aKSzhQvWsi0SnghswDEi+M6nZ0barqTM6CKbdIn9tuBCMgvvrbPW/Wy8c3hOodhn+DElmfpqmjlSvFBo",
-	"ti3RU9i12yr5q3THQEl4hjkuc58QyTKu9Y5x9kqtXuHuIgYrm+tK+mfwEeGLmN9VEpkWoZWFNb9KSh0P",
-	"RW/ktsb6ZCs2QLrX3I07j5W0fQf2lVrdVzVGbiIU3IadiEjnqTJ5B6bagFcuULAUQjYutv2pvOLGPsb8",
-	"1MfXL+Koe6FPy0ZIsak2k2dPYj1bHsb+rTvggHO6l8AhwDJ+oXRM2f9kKlFpZNA8pT170+F6ZNwYkSPm",
-	"roA+jeRtweVnp9bhpFKRiYLLi/E1mkcUO/C57NQozrANN7ctQIyGrBoQFrOndMB9/hF1nU8v62nJjLe0",
-	"Dk7QvbzRmoiOTa1Pb4aGMJmSEjLbFHecM+mrGeXayXIZbMgYIAd9foZ0iW+VXvkUMFHPIp0U97lSZlrH",
-	"gxwD+OM0fpZcm0TJGvpMA+aM8cI39cTSFUKRZNcIQLnDD+r24kulm3KWn969mtIzxvKdR77HL0TU0yi/",
-	"jm+HpDbk47k7PjuWuNljCV8FJLA93aMaWc/phVstrHXmhopIpEtfk56W7df0QEOBG1yx+Th7XRR8OML3",
-	"Ofb7HWRK5ybpc6GPvWgEDYHcYyLU2KbXwyPDaAo1noXvwEENFNsy4nCvEYnDpLf6jfv8Wn7E84wjfrrN",
-	"fU4APn0IZR7jZ2SkMgqWObW2QjyZpsUGoULtbea0LvoPgR+PxnO4x14E9NdwUIeqnZkJX9TINh4mh4KA",
-	"ErZTNAJJPyQMkztsDROpjKgWG2F/xHHPF/fz7//IYb/2qIdkJFpjgyTLpEKAf5mbkQFrp55HpgzeW5Dt",
-	"plgdLNum7EUQP6d446jftt7Lz8tO+sSbQcaTH2axo3sdz9AxWl/mkInQdz4uel9AJnJ4KOHHP3k0oxdh",
-	"/h9ZUn/iHQ/OZUS28uYeDVrbz6KplXq0l8xrxEo+FvIxQlv0YgVSXqCqtUYhW/VsqUyLG7GS1/KVkLfn",
-	"LEhrjZJy9gh5O/Yhc+8klYoqC23dO/qgyLAh9/G4fCogH4WUUQbaiPe2CwoXc2gX4m4kf/a0Z05b/FdX",
-	"ct/fkJoWPibkatZqRDrOHD9Kdl5P44fPBRYF+eo+mCjxrgRiaYcjsrin7zN0hL98XD1gKLn5XLCrhu+x",
-	"ZdstQGlCb7cpM4rxPGdzx/vz2pOAvd1CdIuEc4o7fWnLmRpvSOz91iq5qPMHHpkWiEownFOTtOFePhvH",
-	"OdVOS17M3F7/N8xr/ZSpQ/TSdNJkpEEOTvefo4nauHn35+ig5tt2ePRuwm1v6iERJ6DVX21PIThq7Nxv",
-	"K+8diTgHgUhpanXhJKxo67gZQ9EtvNzu+l/m4gEEmH4OdSM4/ZGhcs+xSW+1smRC4EZhzhoFzykbRFgG",
-	"70uhwcQ4+JIvuMy7FmR/S0mnIfrQf8hWoSB/IYw12H7MfY5RgAWshYzkn1zRoB/5iIwfrHuJuQ3NAVFV",
-	"rc5jzrs1TTJLlPrUu70bvkuRf4q0prDJrcTaLQ/Q5TvaCsNW2Ppdsy03jHIqNjyPRFjeQQHcwHM3/IOy",
-	"JfZtAioi+mzaA+AC++ruaQMag8yx7Zg5BkhmxmkcGgaTuFiuqoVNxiQRQ5V443Pzlg0lKYJU34HWIj8L",
-	"rIEGXnjOD/vnT6Layvhpg/fOtk9e2i/x49GFUoLqq99FOR5qcY0d2ILoduLZiSCrSrwVvLTwhR+PDCM8",
-	"7hFBCtRWFoo3MhE1KA8TTpBLmI7WAFjrysm1kCciZFZUeStTpL15vrF2n8r1xj9yT4G23zELJ0MkwxAF",
-	"GgogjbDiDkKj7zTK6h2M5RI553EONEsc5tDOPHSYrLQGaX0y5jkUzUcmjBnngiBR+lJefhF2nWu+feMf",
-	"/tQ3XOJVKCghny12X9x9eSbhHjYO66HD5vWXGUoPrKiWbKHsurbkD/rP+tfdX+U5l51cr/PjxkA+8Vbf",
-	"8F24tYOKTO0MpEcyoeBwLRPooo/KhGFF8Xiv91TG/xNWz51e030WPS1k82NMK2wo3iDx7VRFsXA62CCT",
-	"9LXq8I9VVbbeL43YM1cj5pAqim+8rx0+t0q8BTmfPtdKmR8I9DNT5c4XEQPXhaCza6GjNiiZ2PJKHql8",
-	"reSXXsNfyQHnsJLj16+GE0e69oEz+j6sns4Awp7HlWSmKkEbyDGBDKJ5zHW3Ig+kyjxozQW7wjwkZ8Lk",
-	"DMNW1JmJrcQdGLZ1N4diwl6wbwDLgzAGg9cFz1A3x0MfuiIlMFc/Qlb5x3G0v4btu0p+xgg3P/k0I+8Z",
-	"m/rdxOyHpQZsQpN0sV/SRdHvaLcwjs135WVWYyJToO+geX5LoCUDkPjNgVU6T89apdPPW35g0rAmrWEn",
-	"zybu6Yt3fPsDGMNXyeRkoho1jF/s3I9K4w/n8y08Mi03Ao4/0I+Azx5VFe1/DxURV+obTA2KkjaH43wX",
-	"VXeYRCOSgJY3Dqjhj/5tX7SKQYs4vo2edGeDmjWtfuUpXSGNW/hjG7IW/4bwQGu1lZQ/ElfhKXmNSHDG",
-	"bGF6/0fulEBry9uDR7IWqdfL2Knk3L8YDSqnvuEx9E6XbtsEv/uXf9APH/rCWun9vwoDokubs8IpdN6x",
-	"T/6elo5HCl7ovWp9N07UMqtcWGY1FwVbKWaVijQzxsnVPHMc7dK22evTe+uGMIRPYz0PGHFnp4oCCZ9z",
-	"y3ta6g+Xy6Q2foTdOUN2M87k0+CRfmQpQZkGvBHZhbsSG0edB3XvU7d+pEe+7LvXrWHA1YtLHfvmxZcO",
-	"7UqE/ZDxXR7OBLzePB1wvaK8P9/t6q+Tj3q5tgaNHBcSTePfqajX1DlVWhWwf2QGgO+/gzt1W2/KGeDe",
-	"z35iPhLdiVCB7tOmh5qgCLlvnRY24I4XIsc19QEou2mZgJ6LzeypMLruCMRNjev7yLCtqoqcLeCC/Y9K",
-	"WW5qD3Uwe9zusAUIuWJLDVDXB/iu5Idn8meaJgTo5U+cxTkea/xc0z9dDY3krjOgfMID0XgFo15wkN22",
-	"99EPHdK98M8B3YSYRwu+KOCxgSPgtD/7J2/gS7c8WysZ4EWA0W3PQHN8d8v6jG3J4KYmrUVNPg7tku41",
-	"sOdsKdKmXgeaDPOgWeUW/eFc90sigZiU//0tGF++tUb4NOr6sO0/g8Le3vUpy5xmQjmrTCyZBHB3VX2C",
-	"Qp/gXnn2S3jojOTyY/TlLYS5jt3r2792gHPrJc/WFNLy033Ld4XiOTU0hDxUGt5YLnOu8/CYYaaETCw9",
-	"aVJauH/6fHp4GOAja+KdYZP7Om3UZrJb2mbLqH2aPaKd22PaM85+evfq4EwMvlCaffvCVPVhG3POKyoM",
-	"UW99q53+hyOXyPnJPv4h9HP+NFfSsO0e+0qaspJXxhfFEyxiGCp15C61CsHhBH4cfu7Xc4PS4mx90bqE",
-	"+l5tWaGwizcwVeRBVvm6c6WwApbv2qiciUDySu9XPfcW7lbaW06fRXrxZyTTfQ/oIEp8aR8xRYrBLJge",
-	"eMIfoVZ6vjyh/oIkaLSN3fehumgLYzqL3yofJyQc2CBIsJ6Q6sik2jZ7geDI6QhvkwVYu1JCSOGCXYW8",
-	"YAMeabbVdq0JVSLqcGUgHhX+xc/gi7bNaRHHzXJP7jNEhTGCF3azvbtoXx6xKZrHvvhdwHUM2wha8tgW",
-	"TP3iqA0TNTVaqBvnMjaaVqGDzY1+QtRvHBuGO3jvt60p73Pz5R/1z70BcAxZg3U2t5l6BzRB7/nmu2yl",
-	"wq1IAe4GL8MDaiCQppIeKzAV3u5u4an5wueiZaPZ136mdgP4JujfB9v6eS6NiplaPDJENdjuHbTT/Wdd",
-	"9vrFV5pKZfGgI9PsjM8GEJQ4T1kVHmndw7tj71h4jwX+qZj8uaVC/f6Ry+/PJhiCT23blWUGskoLu8NN",
-	"XwDXTuf++2/uSlpwIzL85bcP/ycAAP//",
+	"7L37khu5kjf2KgjaEf19NsWWZuccx2rDYfdImpneo5Hkbs2MHWcmSLAqSWK7CNQBUE1xJhThp/GD+Um+",
+	"QCZQFxIgi91FXXbPX31hsQAkEom8/vLPUabWpZIgrRk9/3NUcs3XYEHjXy8qbZR2v+VgMi1KK5QcPR+9",
+	"XwGbSfhgpxk+MWNqwewKWMmXwOawUBomo/FIuIf/UYHejsYjydcwej6ib4zGI5OtYM3dy+22dJ8Yq4Vc",
+	"jj6ORx+eLNUT998n5k6UTxSOy4snpRLSgh49X/DCwMfx6Pql+z4OU3K7akYR+Wg80vCPSmjIR8+truDA",
+	"iO5NOaxLZUFm27/BNr5kw9fA7mDLuMzZXOVbpsFWWuLS8UM1/w/I7IR1nt4Iu2JcKrsCTV8Thn379F9r",
+	"Cq2A56Cbybfm8sRNpj3zNf/wGuTSrkbPv/nLX8aPoZ2F9RscME5BC+sTafharIWNkw4Zw4g/YMyePX3K",
+	"5luWw4JXhU2xSYHvao+3UHrNrZuZtP/yzWjsSCHW1Xr0/NnTp0/Ho7WQ/s+aKm7FS9AnkeWt/A5WvFi8",
+	"XcRXUhnQbLNSa8YlwwE0dx8znlnDFkpP2LV1O6whUzqHfIzsshT3YJhUrAS9FsYIJSfsrSy27ivMqjuQ",
+	"hjhl5l40VXI6x3nMkmzyVj6hqT55uxjoPL1Thci2vyp9Z0qewT4Fvqs3Dpl+s1IFMAuSy+RObuq3dfhY",
+	"yMDHzx7OxR8dg5pSSQMosH4EXtjVlTQbQLGVKWlBIk/ysixEhlt1+R/GLebP1nT+Zw2L0fPR/3TZiMNL",
+	"+tRc0ktHH91oXWpcFYXb6Q0UxcTN+p1W8wLWR8cv6bn/9bR5+LfHJvLrilu2AWnZRiu5JJbbuH9axXLF",
+	"nKzGGd5UcmDq3FQyNiN3VHQlcdBbVekMBh6XXpoa2uCnNLrl2d3Qg7t3Jsd2H+LQv4B2B33gwf1bU8Pf",
+	"08c4gfokDzyFRkIkJlEf+gneDP577rVXGT325wikk9Z/H2UauHXSoSpz+iUHY7VyMiTXYmHxGlpoMO56",
+	"0qoo5o764xGfc5krOfo9IkCuclWGgXieC5If77QqQVvhpAVKkPGobP3rz5GT2PrY6t/iQ25Z1s03riu4",
+	"j9hCFDBm3LCZBa25u8L8J2VVFDNWaiGtYQKFp18D6RCjlgwcPR+57Znc8M1PYAxfwogkX7ia/+7nHWb0",
+	"++7LHEHKUqt7XpxIkLLgcpqLJRgbv/Tbs2g/fGgON1URIduvK5GtmHuHYRsu7ITNkBGqzIp7mLGVKnLj",
+	"bl3iE2ZR6KmqyFkOBVgYMw1lwTNgSrtrdQlI18BnrZc55ik2fGvcNQX3oOM8VOXCvpJWoz7YpQtv2PgD",
+	"X5cFfdMd/LAVe6/jmSVleu8TOgH5lNuOouNW+cSKNcTeloPlojDp7YyMs7chIt/VrP767SimPvmvxF5a",
+	"aypTtTjOIqiYEyXGgYjjhufDqjo0ibKS25vXgriyuzVOc+3+cugwtza5oRDXmuPfLSOnx9pwvOhs77ko",
+	"+FwUwm7boo/T/wsSeqWGzK0Z5Z3Ft8bY8ruquHsb5FR36bmS0JrnXKkCuGx2ekd9mRunMjgFlLNcb+nC",
+	"joyItkBs7+9SppKzezJVVGt5YZhTXIVcRl8tlfVTj8gCrTaGcQ1Ob8ZjZcbMVNnKSVTOrLK8QK0z7HOK",
+	"4evtLLVaajB9Tk2L+feXJ2GDkxuzTFXSQu4sGrsCoR0NLwwK+crsS3XHMWrTnzvdXt+oTWwt/p6PrnvT",
+	"1uAPM21bPfc2X3gz7a+fcYt4Y+KzGKOH+e5xZrbicgl5nFuELCtrSKDnYrEAzRZarZmwhrSpC3PaPnu+",
+	"3Htu7a/PqByrbKbIHD6o76rNW/8kbWbkXDnuNKUGnpsVgGWyWs9B79zzLQbTlZzSAd2bFS7/8IfEa71U",
+	"1lt61Ksux790U8nwlR22cQsP/BEoF2OIFyAKN9s9Iv2oNmzNJQodw9Z8ize/u7mdWrpl3DIlMxi7/6zC",
+	"s7hgenoOrBD3MGFPnQkmFUOPgaPvvqMgeAae7hH/BNv4BXJwRFZdBbVj7aQpCgTDKpmDZjP/yYzxQkn0",
+	"ie2oEXkelzl0XpLyCNXj6Iek98Q/E+tS6dRn8l7dxZTZWnGl29okWJgWGn93Je+k2sj9l98AGWomOMn8",
+	"ICQKkGW3XOcsV+g8scy9JzaBHe50ZK1p2EyubVl4WtQEqykQ5eKCi3VECczzcJvs63QFNyswU7ewCM94",
+	"dyAyNK02c2M4GcGsUtG78kFqoqrm7jvzxEWtK8n4wqJPy125dhW8mHjK4IMwlqnKGpED+TmdhRGdXlJH",
+	"3N8cf43Uat8RZQ/JP4SyR/sYuTDUPWgtcuj/qrf+G/tvi2qF7SGSS7ythfKONoR+wYJb0LMxU7JAZcML",
+	"yo0oCmahKPwO+t0TlgnTNn+Qv1C5xBc5e1s2/8uUXBQis1GN80VY/olHIHwtdX81D0jviO6vepoV15DH",
+	"ld0el2ZywAfdpmldbIcZ6pl15jFunYkO0fZIFNHR/IRrikS5K7xlkENUc8P5DKZ6jOZIBD52aoJEnkX/",
+	"Ff6WwwK09pZTZfwvBXD6dcFFkTCmXpDkeY8u7H3KJNkEPfbHV+g3jZ6OLfQlZMLsOMQ4ukno4sLnYhN/",
+	"CVnh9vttZcsqMvOOBIksIH0AQBqBTpLI2Yovr/lKfIlOUYs6UayFdWlN/GoquLHsm6cdzf8QX4Zxruit",
+	"Me58yA0K940E6+Epocfp/zF5ljCBNjBfKXX3ROSM4jxxa9mdLk+1/os4QcnVkIEj4iNEY9iGRjpakd2B",
+	"nZqtmcaW/5Zix/QU6UJ4ebGNFtaCZDamDsX8SvXsO9vQEpE1wx1VOXaZKcK7J7CQ1uoYSfdZ4sf37995",
+	"RwJTC8aZhkVlyOVxTP89vKghboH6VJ/vEtjhpPYdADInzs7pmWNi/qUwmYoLoXpzdj1QpGRZvmQbboj4",
+	"kEePpeXL6O621IJknMYzvGFzEHLJSg2lE+vHOd4NGqVaWOogu1zTrZ+aG50QxnAiHiHI7k6RxSeIMWJA",
+	"N8B5pGTtr9nfVhy1cWPg7hq+NcyoCbuijy8MOTtW3KCPayGQnU2UuXpKXUfkhK/GvyG5N9/T8Kcp99xa",
+	"LeZV1Hv7fqUMtN15z9mMsoJmjtNrM5Li1DO0P+tPfA5N31v/HamDV2E6UXegkHkvAv7NPXjET6hhDfn2",
+	"aFiBQhtp2xfn1IxUv7dD2eSW/c2vKAjEFdfrgl7s7MGphntA74b/q/F/FGBTMrLFQq1XB+fNeJShDuiD",
+	"sqmXVJQOE3OTFZjwgbliYg2NK3/2r0/XszGb/ctfV/jjaT5zB2j2bPNNPvs3/BWDdLPo+Xi1WAAG9a5l",
+	"VBE+qM+OR+SAOrad+O6QcjAe3fOiOvqdf799+2b/LNazqYeObfIruRQUygnbUAeQ0ZxYVFHqv7qPG+nD",
+	"Rh655UOEHbvs8YL8puj3f4buQEGJdU12UZ845eFg5MNd7UGhb6K9upITU2UZQI7aRw/91KujIfyJhDyq",
+	"ieKeDnGXE3MMo651vxSb9vcCivxV0K268z4kXjELsUNoig5NJFiMVf396e8TCZvpXKAefyQjgXIaw4Cx",
+	"if4g7AsNOUgr+KF4uk+P6HLt36C0DGSmt6WFnLzYjmkdleh2c0oj40suJGX6hczQn29e74cDVsrYaTKo",
+	"env7IzOg70E7BaKaFyJjd7A1mGFizOqJ+yPjMqSV2BWsoyKz5MZslI7ZYpqc8BkYQ1mJcZ3ErOLTvHJj",
+	"33OLEWCc17tXP42JLlIxN3C50tzEPciVAZ3wS3yM5ceotbB/gFaUnEp7+Q7pwnvl/uysXULIY7Ybtb85",
+	"S0puPXTEfhCtS0LDUhifPHIwyOafqzPa4kx6W19UJ6TvZF3OPjL39jnABSxiO2z5csw4m2susxVqumxR",
+	"FQXL1HrtDPd8wnbSRMPv9JU4R1XzXMTvKMuX01LDQnyIWWncuoHB+LRzHC+YVv4GcYfxwrh5t/IHZmuV",
+	"VwWYS16Wl7OdKXPrOGGmYRHXOSpd7M9ltrK2NM8vL/////f/c3qMMSv/B6owjrn/T3fAnzuhRHoNZzSL",
+	"C+MzFlvzWwr7/PnPN68vL3Oh/w8Ni//9/dUPs+N2oZvb7/1Oi476PB+iEyRuTbWRU4rZxpUvrYoeAfcC",
+	"PIckc5BOyHcg33sVyIIz6Ez06IWMZBviQib6n89/4hOX9zXiWsc/GqxI2Y3XKCfs9p1W98KnIp0glngp",
+	"przKBcgsZj9+X2mMjtaP0JHkdCPV9+jVu2sMUq74PRzOD1nzD9f04bOn++R2sxHGVL7qJT4X/wDbkG1L",
+	"CfthFu7CLK3Bwo8tW1fGMnePsRJUWQAeZ/r+DEPZj5qsp0nC+1AIkCiDowFk/HRqINMQKdT43tO1VNry",
+	"wskksZRPhByzSjrj0rtledA96HWh3gFNNF8RA/mEvYYFRo7H7mvG8q3pKkBEENSRwpqik15qVZVmmoUQ",
+	"/I7QpY9nOyUl+wIKR0sY9LnQkNlppUWcqt5qZ1YxutRBN6pe6Y9AvToi34RdMXeYwFiWcSmVZQZsNwWo",
+	"PQc6drTM07I6d+woSiPAA+N2ZOsPDTKlOynjeuoGGBqyFCYO+vafo1U+eh7+nmRq7ZmyPY0WZzZCwd1w",
+	"yX0y1fzIJu3KNdqxFsdHBVGd0nKCpnclQ5ScyPRBGGvGbnvnwOZaVcuV9Rk8nGmfoxJ0Q7qxo6k8SWdZ",
+	"yllIs7gwTOSoLAtrGn6y/A7wzDnGonSVeBZl0sck4tFgdGa8RMdckCQ7SzElZLGw3NsFmznB5tQb91r3",
+	"Mwztfvebi9pPcHS4P8iVatyvC/EB8hk5/u55IXJU1WdjZhunoU8WPC3nb66B30VTza5b6YUb0MC0cBvs",
+	"FUZ3g0i1cVu/7+Nv6SpNRtYOZ/M8p9VrWKt78M4rv4a4/pg2ciLR1TqNqV5hj00dQj/Z5ZOHhwDwTd97",
+	"TTKe3eL0zNmYESko6zdT8h60z64Fnq0oUdSp8tvSO485mxdc3rE1cEkpYktxT1Zr8JxhaQt5j6JOs7Zv",
+	"r+VwW3MpFmDQidrKkQ3p/SQG0i88KMOPuw13RdYvKKgdIZAGqF5MGGVwj9lMYjkJHqrfRr+NZkg/u9IA",
+	"3gPvtAK72gkyREtN1rz8O63l972qE6oajZgM3MJS6e2A1Q0oSKaFWAA+c8x7H9zO7rs+ZjVNRvY4maWY",
+	"YGCA62yFMlbCJpiOBmMza7Bjnx3nlB6D1q7y9b7ZCsJFsD/9MAUMHPmqm77zL7gFY6fJ4CHOH1Nlc6+H",
+	"qMopx8HqXYKNR5LW/MODCJpMFdHA83VEJP7E9V2uNnLC3ijrrPDCXbDx0KmwBRwKnkZuoTewcVrVQmhj",
+	"xzUBKP3ez39/5F4Sry6t279eahkQmdD1wqvGmIMMudMkHNHypg7OdC44x0AZLwrQTjdkBuDAhI/cfIlL",
+	"47AN647xi/pCO8FyG+RgPuRUPJR5u/vWk6inFCBHaTvI9etE7fm8A3jPRBKTt8x9QpbBmN1BaUkzxSwI",
+	"n5Lj+NNdOVi65JEBDpUr9qBneIlyJ2hd2m3tpnqtlq99MKxLzgLuIeaHE3KhnD624VqSMoY3QUIVw9qM",
+	"KMDAfnjJWCiPp4ZCidsGH+LOqsDBfW7C3cNNk/XvGHsK+LFim/xaLYWM3Ncq34lmfffi5fdPfvjx3/8W",
+	"zV/6UAoN5qQbPJUgmXCe1iAR5Okxd423wE22RzoMjjempdEgnYnHqPMGNrUP9JQi4fN4NXe42FnTz99c",
+	"/fTKsTJ6OegvZGhcLf0d5erNgyEcDgIz7DoIu27UBIlvVFGo6lQiJxO/k3rRzsJIjfqM1MEVpGhSnRqd",
+	"Qj8UFccIw2ZUA002N5a04K9aLCwxiC+Yn03YVSiYvjCh0G4NegnMXcUhFye7uzC/yfmWWVU+QamCCoy3",
+	"seqSax/HQ0OCiiDBagHGDamh5EKbyW9y3zVSF0v3SZkJtTlxRYt7k6eZFOZGtgppnOYula+z34J1MwNO",
+	"8VDvR8GESuF+aJ9q2+9GJmdTTFtoXVt++yIBFyT/dFHbwUeNb28yh6/2s9gNVbrCvYBIcSJizpQFl4RS",
+	"pCsZ3JNzqigRAbKmZg38C6mFnnAs2DOWb51eYFewdcZm3GfSqgrbUTPIRwUmxOh8Phi54PzX3BRUtWw4",
+	"bqF0CAac5huqpIk5vNuOoWa1vpxQyaU7H4rCC+wVd1YiLwrD5shqigREECUXhlQm5m+tNr5R73kmZdtP",
+	"6h5aU8TBhalNPs/NbqDWgScUInRpMbHo4CVoVTLVxLu9BPDyofb3z5BuMxQFJu663vU90hlOSL2myuKE",
+	"i+AEX1lqWMwsP1HevkLfOW2pMMxpWF2Pk2i7m/As3XMtnEZM3iteO5nVgmEBJb0D+YPb8CGWsqPGTSub",
+	"HJCeOxoCCq8Z+28tdvvv4/bVAB8sSO+PDNdE9EL0FSfxMsFfVwplaniola0/YW8AclNH5gjAqtTgnzXx",
+	"4WhefrD+JV9t869/PUuj4O+Hp0uQB2ojA9QXqqPj+ggJE9DcJuwK1QwdihdWKBGFcWfrwpCf2SQDPmCc",
+	"hb5IIeyF4U0tmLCkL0ryCGZYPL8tHvXjnWWMuzIhDyKNKIn3rdwGmUNfSaQu1xUf+1pcOCt93aEDwR34",
+	"KdVskRIZwXo5Jajd2YPYOQKKJFNprQGZszaGW/wKPdn2OiVNPnVmWif46Dq4MaBtHaGng7BpywsfaPEu",
+	"BKe+JbQFVZxQgHubqRLyYEcd94kldvpXKrw6ca+xvCiW+b4twTQ5PJ0c0RnK/gVfi0LsPvS/zCbsV1Ku",
+	"pdO6i1OATYbYcW+Un2IqoSZJhKDdx5QHFH8t+K8Hs2fcrxnNbvI72Z7qSckoDTLWQfukjV5VX5q8mLpj",
+	"6A3cvl5JjJJPjWPhyAGrXZZNlgGmTODzDOt8vbub0gUm7JUzPdBj4rU6VNc3cvIY8fAoX68zRR/k6AV5",
+	"f9RNj8EwRLvQ6g+I6EZvvMUgvInnbBofkXWH0CtD0VDvCQRa8w/TTMms0hqknTrD6GjxtMdDeYRH232v",
+	"cT+dMBh9aVqCngb1Q5/wiqTsQApP/b7t6zEg74VWEtFRGhXZdqJYdCFaSoIgq4wCKDO7cG+e1q6u4WVi",
+	"qVTCIenEGGjmHvDVTAooScNtdSvf4Vj2kYGSa25h6u/EaFRS+QQqrxgyjsY5pSfYcJt2rbAH8GzYgamB",
+	"4/6EW7BvnO13ksYWTmffS7jGMjvl/v1gQUteTKM5ypha4956QWzEoDCwWYGGDn4YqSqkCMaTxho/1GP8",
+	"Q5/W89PLfDo19Nul789S/KMCxtdKLve8IIW498aDmbCfeA6sKo+ejxrMI2Kb5GshjcfURjtoDpTx7UbW",
+	"YLmQkNOtmLN6PZQ15Z0i5MGiOpKo6llXV00PKDx14gDlfjADztRvg3tO6m93M8orIpj3GXmA2PHDfds+",
+	"o72vi/tEBLjoIUWYCbMfSlLNB/2ubGN5kQZNRZMTEzOofjYXOYo/r0WPmVE+ddEpQVgtVif+c/+l2Bbv",
+	"4qX6WUeXGpB9TlQjm/y/CL6BqJHs6oTCRIouIvIkfRIt2Ci0zU9JB2y9O7budwWPhAprLVcDN/F0lK0z",
+	"7SR5JfzT/0Zeee+FHrMNPYTex/i6G3S1g+qIfwy/AV4FiqBagakK8vI35/XCsBl+acbmhXLi6cQa4xfu",
+	"y1FYkU4PhR1Pd0jDzaG0q5OHPIS1k4TlDbjJvav821Xg0dvrXlFJVYLeeyBxjU+9BVLl4UVPWf91PXIU",
+	"tauRPZGTQh+2M0oHLSoPaeOR4TFW0OTxugmgHmYaRcT9V7J23KEj93yS9ibEsx6UEevxQtLYFghCEBTM",
+	"dvhn45XR4ARKp62vuZDRpNu3HrFEg1mNaSGtOCJGIYx1XJErn2InTi76D/CB8cV7aMHE1PCEEBxDYnq5",
+	"GnQ+lbOj+uuSN1WR2NYN1zK8KqGgAJaP11G8wIqGue8ytXhEfpkXOo3EbpM6da10ztL+FbPoYYgGPzDd",
+	"9n2fbsHO7it9FE6cttA748/1g8rabw2hNCu5tuSOYWaFaMaGzf5b/b3/Pouro0nAzJ3XBuiM1rvxiyFp",
+	"1YmS+BiHUs3zQ/tIl+BJUCG+3cUpCXgHoJFmJTdUScBFgVEuTO4aU5ElEW7GKmlF0VxAp6hJB8reAg3i",
+	"cKCHdLdryTgLIIvjdii3hf3ZhT85Db04XRzZD0CmDUB5QiHgnp5yACm/X/JHUo9ufJztO9NxO+l3ToyL",
+	"AuogXQAFTGRoJ3WnpAGN1R1TZ3McKRMjCDOv8eP9veJ5zZLCJIHWyZqNcI81mG4zowdmPhjp0zdIENdp",
+	"EQ/3DR0Cx3gE3GYf7tvBezxQ00T4l8dZsqU6Dghs5OzOZbXGoIeQuMszd6zF0lsVY6pUcbKYhPOgSmfW",
+	"PmdxqML9Wd9W7QlNfX5APB1fi+USdEKIXdW264UJ3H6KZD2CbLSrRR0QJVxu3y5Gz/9+DFmB3lQLlz2a",
+	"/R4pDewBQe0D/UHR8mKIMuaU9vkyc7AbAIm4CBzp1E6R3pvbYabM70UGPfh1OE4Ld1wfKzXAKnfYMy0g",
+	"vVne+OrqvD1ha8tHZKsQxWJzWAppDvhoU6KpcZ7GkNooHtTuPsA1sDmsBCa8YTRiwbXPc2N0zr13lHSu",
+	"0wyy7gUSK6cxfUCEWwcqNFBpMUHYuugJw/5uEbDY9G24EAU8sstMOuiMkui0yrAD/tlOP5MSlxpYbTeP",
+	"t1fhJS193Jg8rfmmqfugsprTqbwLpL9UNYTIfIuNp6hGcL8Fyc5iaej0eoYoZfF89/AC0nc+RtcXnRk3",
+	"+iSDIwHc7F+UmtODNvvxszs2rWH2TBVnLD8K3QyTtSk7Oozlc6fiu8ONjWj42seE3POUcVkIjJsKyXKV",
+	"mUteisk6of1jm6m4DuWsyf5UasGcHbRh92uJUpWPu1uNj7UwjH2Bi19CjLQ7gFIDhTFmf//x7e37y9/f",
+	"XP306vbd1YtXl+63y9v/5/b9q59mY1aCXvEyNDG9vPz+7euXr25mp8W5rpqUZk0Gs7GaC2n3MKVa2cs+",
+	"Gua/6WO+qIhBYeBwMUjiau0HoHRAUz0KBpFMYN23/OrL3YMvoKfDiW38K53r+cAOCEns8hNiio2K0kBw",
+	"RxsfNO+Mc3JHSd7nSWreMuUyn1LF64ytETaDo71Mb6K87QL4vQ8aqyJH/uEYq452N0k3p9wFU432klkT",
+	"fv/e9KJ4AWGVQ0jtQy7ogST3jS9vCyS6F7DBosQmqajOKHe/IlqQWdG/87UITStgqkNHY/iASjy95B54",
+	"kejIeBOaf55YQlCngEeR56lSqO6beqiD1LOj0OsH8opbhXDd+c25zVZTI/6AnnWoA0K0CZkVVQ7TdnfM",
+	"uCmVdIsdb6p2YsO9Pcr17FZG9O20ZclFZh/V7u86+PG6zf78q6Md/gZKVUdhmW730iBH18ts0fsoAoAn",
+	"1iAyx/P1WUWOG+Ft06JvvxOArqSk39qovL4nwHhk7kRZJkCr/evfnZ473D25Xc55ttvn/nEd7Hse1I9p",
+	"8t2GApAd21Or9fQQzw7SNbGzgU2B4vSAz/lxbRGT+o0/Lj2n/It/+sQyk6PqzrhL92Zah/sptrdywLPr",
+	"G5qf+wBHOnkQG9DB9X9Q+6bmOFuFJ3ev7ejeAf6l2dl9+VDJEN10Z2na6QhYd4UWEjHJ+guOTUsmRcoj",
+	"eGgV28pEb6uXEjY7U9sPwbaGq+K9NAkRKLi8sNsEpV8VXO7XE9awGcfTD17jo0dEQFk7FY9gcdNzDWrF",
+	"IVTu9vit7cxBbhvtckTJEAlayQFikd26yHTd5CKFr396Wlvahe5UkfrjJgJDWZDovq6bDyfySx8GxSVF",
+	"LDf3KvAbPuCxC7Gu/Crk/fkMH5C5YbOmDiqe85DuXd0tgdsrRpOe030RUicPEePAGuVHC8XU+Ky0FUdi",
+	"aUuHctjiuoWQzuo5T4ObxM1XwMJOKX5xIDuIwtJerLI1l3wp5BL9xtSEiM+5dNuBtTJaFYXTeT1PPdoK",
+	"PShKCi6nB4IRTV1iulS5LjtsqlPHLXBwDVScWAvH2CABOiGGaBDqdhMi4Uhh71vpS3qpSjSeBaCUTXVK",
+	"o6IQXzxDycCZUjoXklsCGQNmVblWxpJ7TBmYsPc+JSI4zmxNprj3yGPbRU99K3HOnzg1V/mWcXMHOVso",
+	"HT/eAyQJtLpR452p5ELodXSWlP4k202Y3K5nFeZhaZ+Bw2sUigYblBAovKBEx5Fa+GikVGyjdM4yxF58",
+	"K6FGn2ZzWFY13jymca4VJgmcilOhIXNqwsPXVCfjtdZEs1OaBZlEQAbYWN82CBxKQ954wHod9J/rCR86",
+	"8gcNYi6skMuD6eWc/aOCCnLkfYJ3sbXgZqhoCclmP7x6zy7vn13qSprL65eznl0DW7p6HU+N2Nt4P7XN",
+	"7nYCZEsoHLe8KzmI5l7Jcyrs9VlraV+0CyOS014752ED6zJaasy6pY/9pymrnBqckuLLZQaF17mrErTx",
+	"D+PVp6sy1XKqVQj+GByvnQJSrrXaOLWl5akkTA1yVQaYJfJWzuranipAOquNDGVQyWr3vihhnwawKgni",
+	"dQv6XmTwRm1ecMsLtYyjwKbzZNM4EKm680614QOjpA3WQ1M73n7zkaU+uCnQFUF3LJRm33EjsjHjAZjf",
+	"/e/tVWVXFyb8q9WihS01lwQRM1d2VZewhX499Pm+Redx/VNdtndR/w/2Axq+KU9D0mtpLC+KhzTnofSh",
+	"tXD2TZti7hJDgCMlMw9XRpeD8pb2blxuLeTxqtcYD2C+t74HPY0CGP7qqzqACbdKmbmrmGcrME0SWSeI",
+	"iRtLjRR8L6g0hmJKkcd/GoSSbaWqbYRd9QVMPHwGrv1Sztd1KE1rJ3cfkxJz5ZV/MogtOPPGWL6E52wm",
+	"5BSTCIAyyffuMMom596eXgjJC9+JN0AttKKJ9HZeKAnRcEBcxPXp2tPZi7eLxel9Vnr5Owgfq52I+JhD",
+	"QkmmbVCNfS+GBw3C04s5W8rpcO4Is+a9e6BT6wQwP91JMVvFf+RYAO+CuFOkBV4eeQF+dvgNydDYKdEe",
+	"CvQcjoc3xLlBtdv0USJPuzTTKmENBrBHp1/8lcoMWDNmG+B3NUA3Jem0C8RRMQJrEed/DiTL1rV7hrsP",
+	"EU3Pv1QYBhJrdfLzAEDciqW8lq+FjARHHnd4E9khK55ISaXEYZ/WshBQ5K28VAO2sduwPM+sPMRLfwtz",
+	"pdTdNKV0DZqoWemi1bbtRLUijvwT3jdGCh7NxyTyPyhFL+PTzP21EE4CRCSDb2zotH5dmdAtBos7aJJ7",
+	"F0KzdNyDVBOmK+vuFmPZs7+ybMU1zyxog02WVBl6TtVJ+NiUwL0vMdAnbyf5qVpFJlSjKxa6LmIbBCY8",
+	"wOIcuEY0zzuQpCUu6SMsj/Tznxxn40THP8yM67T9q/+z0/vP/Qs3c80tKodksJXcg9JyVnK7ekB3zB15",
+	"FOacPhdD+CBuEy6f/ndKPCT9oDhFKHk/Wul+blg9fPd2uoIiT8IlCLTqrHdSr1umC7ngYwhVXQDNNvxN",
+	"/2SfgbBk0lhQVHU/TaB8OOXvCLoH1nz42n0COlPmFKQPbOYICUzNErQJtT0ej9BHZZ2x3eSMblaq/iBR",
+	"+15y3RjdET/9TnULgYLWZYvp26HUypJPLBqAqD9OByAIESd6abWmhX35VGULce+jd7gxTsokHFaV7OmT",
+	"TMH5XPv+gbtYPcmIQY+gAEqQJiyQAPLp14TgGn0tSwgucd/J70gG86NzvCK5IXtpX/7k7hz9wOstN7Xb",
+	"pTgZggOsJVzb3BYkaFJM91Sk9tQZikVRuvaskbsNQPF0vvW9q1CtnfpnZvvum/NK7RYocW98rPaEjxzY",
+	"6HlosNdrib8Luo/io1AGs5rrboQb7o4s1jp5U/sxtb8fU5s+iJZw5uSitgjopBape+GOj88PBJ5vg9FA",
+	"//Ikpz/qmEQ73lA/k4o9WB/KDoNiqG3URP+bFye+buGXRpQ8XgvyWJRxViyitsy1My+1uIe8BmIxPtKW",
+	"M5B5qiHiSZ1zDuXygRbkKGq/56/fjvrmWtdvr9/V0MEv+mhQrr0TA/F8s7PnZH1qSHSgTjs4OlleaUzu",
+	"kI3ulPIWRuqPT2tu6jSgWJNVxgs8hxN21QSjjYXSh3UljJkRMgOfOSdyjLHPAd1CzmJOlbssoceWLKFP",
+	"MS297fcDbRKP3SVNo4MuhR8PGPsFAb/G3TSxJXamfmBKMQ4nUj7IifM1UvtjkgRDSCXPl+eTR02rjR0g",
+	"z4KHyn5Cw0PnJis1UDcfp8d8X6gNewlGLCWZIEPEMtJZhYfy0A71jDiEOResO89yTuttOXCpB7gTYuNW",
+	"2w8vJIXELkYaM/EwEhLwXTBLMSRPxE3GI2lzzeWbQtThkqH+GyqgBk24p48fZM49IDHs5GSDIx0iuhdD",
+	"NKu/s8C2NpLMHWrvWMNTaXj7Dlu31M3QjbiuTiQrptFbo2onve0lZML0icTHAEHpdBzMLnFzaEY4aFGF",
+	"5/Z5+ZT8lXq4XfrWU46SNniSj3XziEQeH6Cgn9OELbix08qcKee4b7eQWNLsvbo706wSgQCUxqQwUoLg",
+	"ZgXSO179tvXGAdlhhaO2BHLUINc1ru18t3Uke3OISvZBtPGEEv5xPPqFFyJPAHuJR7Vef7VYAFYCoQc8",
+	"Woma9vvtrGTPdZdYSnWqR+1aMi7NBrQZo1HkoSSbVmUFLNCx29Q7oJ/bpypGkqJCdD3hyO7E7vVOdP65",
+	"e/0c2yuGZg6hj1zCq9vGzIy4q3YbKWIuoKfSccTPjykiP5gnaIvi7yUS3ELkoJ/UxSRdqjhEz4X2a6i9",
+	"yu+HV/MgY+ukBWNfwdAx5MQ2jtMHpYY+jJaHqDSEgG+z0PnEfNLByO+5KPhcFMIe9XpftZ99aClZrdZF",
+	"cRgCUESO8FVxuDcC3DsqyOmpAOeTRsAOaDPko42OuBR2mqn1WsRtK/dxKp8mHT5VNgXn17Iv+2G3Q1Zw",
+	"DTk1aIgjYROThFpjc7yzRWj4mq1EkWuQjJu7kJZUQx62ADNOQPXFae/PAE3hW/ywhvXZ7dex74eLtJrv",
+	"bTT6U9EyHKt5LvSxntORApaDcNyeqYVcoiEfLmcMNROyuzIgHwHInUaI6BzvFozdEfXVE+ZBt8BjJEpz",
+	"KCJkrD1pPilAFX1aX7RHOLDUaFl6yXU3cHQgjtNqIvj4EE7TW7D/sUrbZtzZgwnc3kQK2q69tOY5UCWo",
+	"TdhNiXj6r8KunCJKNQx2hXLlHxXo7diX1Hnn/gHX/gnB9E6Zh6diTYGjbO/38GHKz6lbdkp7snoH95MV",
+	"cijEPWAH9g1/bGewB7SAbDkQi+JxvR5T+zGEmhWO58Pz1Pwb3vFtoXgeAVDllh9VSu5DHxexBmP5uuwv",
+	"ExKYbLslHYS11rx/TBOLrgh720WwqCoTSda8LRQBXlcGCym43LaKzHrEf0lr6G4ZfODrsnAPWrWo2LPJ",
+	"s2eTv6RX305iTkG35wmEClWkHOMpcGBeFGjKqo30K72gtn8M88d8k1MKVJyg/nCZz9WHAxoYvfXCMP9o",
+	"yH03Y8yfQc0Yux+IAqZrldNfpVYZVjK7PyopPkyNwhIL93ddEuz+cAwx5wZ8xs0aLHf/mp24DgB50qVm",
+	"HAP1zBXwlb2nvb+XzkdMn8CYR5c9spbnmJYqRdMf0+nwfNMwdbOvnck3ZEofwEHEGx3l8xmQHbK1tKSg",
+	"GeXadwEajwq1mebC3MXVpPZN8sU14R0ILeUr6pkbCYr+s6PtXkfb/lIxec9E+7/uU//z9mZtDlMjAB+T",
+	"zbG7nn0/5E4u6t5ZjhGu5t+98xI5fDss2T3y7W1OST2UVg+zhP/ZVfyfXcX/2VX86Cv+kzQP/5Jbfn/O",
+	"aMsnucrSonso9Zq01nNp2OSLq7SwW3SBB2xZI7JIcq/cEr4IodzXshwTIWIljbgOZB18YT36ytqSOipy",
+	"HWPPqxakBL783xhlir29fvkilFI2wwcbGRuu+wKaFcLmNO958r72GTSzouF3pvURq9UWKuKdxDPfdJyl",
+	"kIVHQeSh5H/CsAkrCYjQMJx76DucNPfADa1r7Tf5m7zyhJxDoeTSMKsIMQ0nHkozCHitXrJP4fNhefbt",
+	"028nDHtCkLP65vsX7F+//cv/9psMnRBbM5gXwGaZymE2YW8w44wai5EcQ/wxXwx3B1CGXsJiKezkNycF",
+	"CpGBNNDg74yuSp6t4Mk3k6etNhOjeg9asYLno2cogkuQvBSj56N/mTyd/Av6TO0KefByBbywqz/c70vy",
+	"FbuDhLfGdT56PvoB7I/4CPUBLZU0xL3fPH2aOlj1c5f01SukW8t6Ov5F3z0kfLN1gEbP//77eGSq9Zrr",
+	"rVs3R182bRj1Qs0wK8KwqsRvXqIZe3CJN8BzZ+mbr22VGZcEQ4M8Hnw/tOz7Z5c8p1uDcCRULDa724If",
+	"QR0Ib3O/BKmVchK6EkrVNDzHFyBYYA2c99dv2U/fOXnQpfmVmxjWUCA3ar4GC9okO741j1y+ld9hntbb",
+	"BTZ8O/L0dQ7rUlmQ2fZvsMWGcP46/k7lW+pHI62vqMH+yNRT8PI/PFpdE9A8qOV7QpNga+4ED5G0w1Pf",
+	"HGcNPM7DsFTNRD/xu1B3QXLSi9RG1pLEXIiixUJVTpHx6Nlx9+8VPrG3jcJxFwaDQgnk8xHPrNKjdpR4",
+	"T9Hoq/XEB6iz+KZqcc5xmpThs60kBMPPNgLW4XQG6OcCe9yo2CX1rKMekQivxVrYPqLjBWl9JDL274Rh",
+	"5IY7O6jEouDYQ9DgS1RgQFotwEwGEwXuwsMi+Fzk2B197MRCDepTn/55Vdw9QSXrwBVyVRQMwRSdMoTA",
+	"sZjio43XpyxiOBcFteyRvptXKL9XGuvC9u8IVASv5XdVcffYSyLGiO3C6a7APnDmUi/zSRqPfk8ry2OI",
+	"Y79vb69Q01k2LTqLau3xEiwUhfEbWXK925KL251+XAgn4BjEa+HeJqjp2u3Q5fnBKxABMgF7uVVztBhi",
+	"9LiD7flo4WY6V+ruwjCzAoj3IKtbl9o2flOTuxSVrO5t55n3j7R/OAnavE4B0pGJiaVUuivz+5v8D53y",
+	"DZSIXoy2DnKKJD9bapa53k4J5mCPgC1nes/p9Fb4VGbBPjFWA193BXh9Qc2F5DjR3dP8MQZn6dSosQeO",
+	"4nLL/LjMfdlDBHkl+dlf2U/fIX3+Mn769Cmewcmopx45yD3khCzK29hiMHY9h8wZ/u4ycuaGVpvhbiMy",
+	"+YP17gwOHCO01kDYpBe3v1DXU/JRTD4U5kN9gmP31eWfIv94yOhr1nzq7XL98rxawfHdcAKJvB7n2ZEf",
+	"wDLeEu6tOvOa1i1cxqRtcI3SZY++e5GLgIO3royl5cxrJ5O/bsgdhu6OcY3b6Ljh5tXVy59eJWUxcJ2t",
+	"ziOMsVRjywqwFjTLPJZZbBY1BuVA8/iadFzHA8dVXLyHhmNgN2DNPZ65Mi4dW9WhnfkWmWqXoS//dN85",
+	"KDquSd07UWpYWL/B8c5N7dSN5NY1sIyQ+FLydwpbJ40byk212SqeNYoFyQS0K6iTRa02GgSu6u4VE9Iq",
+	"zEFkTb8+1C03CMvsnqZeNPOm77u7Tzshu+42/owltUPs5PDuJDeAj0r3cih9jeyDMorh/pFu6O79ldqw",
+	"QsnluOas3UOrNAvtSyjEjfK9hlJ3OkPDg9GDfZmLxSJ5ul+KxeKX8IKHM0bCvltoNYidaNVJbzmrwHEW",
+	"h6MaaJA+IpdiIAp6oDDO8RvDsdOtYx1KOvfD0AhsDnYDIJndqB6cYbIQy437Oq4ts9iAGMNfYrkCY9k3",
+	"T5nlS7+wcOl4xJumBEnpVjitBkj24Sk0plu1JL7nF+iIY+Sln+UAbPr7GW2KMM1tiiVidoXly+F44h3R",
+	"k0x32DAD63vQtFdqEUTMhWEaSmWEVXqLAgYBsjzO7EU/mRI+v/zT/3ZQf/ildvOcHm3y3x04NkAKf+DV",
+	"+jrHo8T8fn98vDgsOUYS97xdJ4myhF5xxTRY95J6GXRSpYf6NB3l4eEqwy+dWQ999Xers/rf/p+DaV5C",
+	"qSHDILv2xG+YCE+SQhEsLONLLgj/o7LxTCB3jYt7CB5jH/f3GfqYFt/xL3OLKDoTduVT6snNvACCXcbK",
+	"xt9kSB5wL0W8QMcHz1mpiqJTH4pRCV8ONcN4se/CjzVhswm7pT6jdVbdbzK4c3BlrXAoura8t8v3b6MH",
+	"hWHfPv3Xlgt0rzwVA/5dlvMirOG5g5a0o6NWyjbEW6giB40H2pvTns5Je5mqJM9iL1/R4cNWKausGDsL",
+	"H/u0kjTesn5TXHMpFlTqeIZJtnzAdWAUefltCfK9WlSks7bLad1NP8EaF+JT1c5fEcZ3YcPeOL7HQWRV",
+	"vvJ53FNONCXQQztCT5NXPwiLPJr5TENKcT2PV/WKWa4nyz8cgf8QZcq5yuaVReytC4MpTVh7TK0M+dqj",
+	"rIb73veBCaDytKG9fa+fQ+gGpaa5rSmML8OxGdM/lsJiS0CK8YcV9tdfLimKcUCLwfThWx/r+CI0gxOM",
+	"nHuZT1QJ8sO6IE40T9RiITLIVVatQdqJKd1FgFRYF5OaGo/j4OC5doJiOEX3pdrIQvHco7nMlaqT4HyE",
+	"r3aqo0aHjS0WTvkR9FHb19uwSD2Ngz7eF81jR64nLDymsGP4CsUURaupcfRSagGzDS/x62lVBnQzow58",
+	"edSpGx4YcGbHItX/5bzHNXcddyEXQt6Zse8D5phpUGcy+Ra89YBhO/pP65SEg9OUbR88OC+bx44cnCu2",
+	"oQLlOg7ilFND3aKk2sxSLKohA0FlNefLI6qLKPu5BWjV2waY4z8n44Z1Hufbhl0GZtkWfIBVgYXIGLKq",
+	"1YktkfzTfB1jqZca/H/a7rEuW9/Uj3xpMdWwHSnfpJ/3drgt+NHJCF6/mFktnN3qzMXxTomWyGuiN1AT",
+	"yxh2xxtqf8+0KuoAaacnLHuP1okwjBcbvnXPzlpFDLMJuwqhF+S/NXDZ8lxSI1xCruHVcmVZVe47Qhx3",
+	"vbqPX/lf0xnFNfRIv7unVt9Dccb3qijUhnL9qeLMZxmVJUiDZjElyriTGhpmLXnZ3DDYKPbw7fIDPfJV",
+	"7w+u4fj+EDUGFp700jFTRd4SjeNUDmQHRhET6tHFiG9p3C/cNs/tH6sXWC2Liz6Td/ENbOj1vRyLz4bd",
+	"yJTo9V2PB3NloxeRJKRVjKNaP2ZLrarS6U2EKNs9SXWyUA4FUBONnZgL/j9szZd1tR0nruc8PuAZeU/F",
+	"BEhlvuGNYwF1jMs/6TqaOr3hT6cofkzH1N47a4saR4WmFrPQx3I2YW+pNrmpNzOUJmRWaoNBilmr4eKM",
+	"ilAo62ODrcVazp7CqUKhlWNos0i+WhGKSv2lOlf5duwblIH0YWZqI4YBIcuXZv8E35C+/a4yq0RFRNfP",
+	"UVPpQUHh7rt8kf9Jr+luxA/C/ljNLwz78aerF09uf7z65i9/DaR39KitDNqHZuj/+8mP1fzJrVhKbisN",
+	"T775y1/Pl7aLGhO6tX4QFviBSeHnzbQ+xZS+E3ZeZXdg+9LqjJPCA+FOCBSLw1Qq+PwJgVGfx6VOXfJb",
+	"wW+c2U4tq/dbXv1RaWAv4f5taZKzvqrsSmnxBx+sDOfz5An/XLor6lv203fJTOEevuhvE80QsXksZoqC",
+	"ZFIhtt956hP9bbAUlq2Usb5zLUnWQqm7jtisr4pCLcWh2sRWR0fqjTtzN8KYGbGUWDtgVauPHw6WKbkQ",
+	"em3qmtvvfSKFZEqO2Qwv/xkpYTipZ9+wlao0dcXFa5JGnLCfMSbovtrkJ3Hf7u7ZX9hayMoCgnR7xglh",
+	"c7zLkGbg1fdvnz6r45puXmyGS5+WFFWc7V8kt5Zr+9o9NDqjWkYDJDQHnOK5GOY7WNL+ub1kPGyzM43J",
+	"H43pxnzd1F9IxeZabUzLQa1Enh1X2q6xe73dvvPx39E5k6F2x0rQNsSiz6CY3VpVMp5lUFpnWTbF/Ohr",
+	"S2a0fsFEGjZltQNmgNQp63nU6Qk7hzFBnzMkfkZJ8wnTPz/b1lwhx9bwE2GAC1Mzrz/0pSpEdsy1/i48",
+	"dKqthl/ctiBBzmm40WCHMibDYs+QGF+fgTBGu1iz7c3Yo3zLoDsseWl9vQyhhxgvX95WHtzG7RmEPdHZ",
+	"XZd+/IQEe1fZL3EzhhegNM7nyZ3vwwPDbf0LtS5F0ew9HV9jlQbUQXdSq3yecafgpVSqOBZqwDpY5KXg",
+	"OouHA97hu75qb7NbwnFnMxLtDPIY39vU8s5VRWE6ktOmu2mXf7of5FOrTtk79qsPJ/jXjuuxWzaRB/vu",
+	"bvJ3QubvCDXyuATx8JInJu+cQxyo4nMJA1WkRYEqBlT4ERtIZKuwpygS2hva8I6GewGbg3BAGJryvSlJ",
+	"pmjg1C6kLLjEyuWmqzkSKJYr/Y6GeliBbRu+4Uyc0aqvHSDV76YaPM2v4LKBQNz4Tgtrfoc9nikPpd7X",
+	"GgH8oFJ8Uz91LI0YPtg6F5c6to2ZIKgOzD4RvQtfhy2/jZZCESj+P7OvziHFAsscvxZrFjxHAtYtFflR",
+	"goIfBxWbovAZWc1RcAKsOhIbvwkPfdX6il9Fj73xyx1Yawmv3U0fGveAmmtB7Ybimyr4W8OLGaWFahu7",
+	"XyhW7klwvmh5GKD/RTHk1qYUCE+gASvl6LZuJZUrgmzqlMkljtpRpI1ml76swPmnpjIV2QXurovsMlW1",
+	"FfwOWS8bzOZj0uw2ILafTuTxVyn4cMHHpR9RcGDZV29jfSzq8KbQ7hDlIju0p9qmkygx9vPoMzO8OPRT",
+	"eof+m09rTX3qk/pzudQ89wgDtL1CsjnH4kLMvl4qFJEL65GLVJncbFUe2mtV/lM8hsgV15ZJxdZKo/nZ",
+	"Oj+V7HHNVHJIGn5qi8/fDpXcX/Wlh4pP8xG1mYCHkOBEQN3zyZfQKmOwqufh98iTmZxmzkJvwQMKw3wL",
+	"zv39y7jMoDgAoYmNAahGUYWC5pUqcsNA5qapdn5rV6A3wgBqDlQzSkCKFrSuSgt5HcfBd+LXsdljPVUn",
+	"kcqoTo2z/DQ8tJck9Dfha7JpUe0OkgXw+47lV1kjGulsYcJatkXCE4Fd1gbEFPz8zEjblZQZXWy2LrHf",
+	"FVxIZuGDdda6n413Ds8oFPscP6Z6BJ/uNEOKFwrNtgV6Crt2WyV/k+4YKAnPMcdl5nPnWca13jLOXqvl",
+	"a9xdBNpnM11J/ww+Ijyyyk0lkWmxf4aw5jdJVUahzp7c1giaYsUaSPeauXFnsSr6H8C+VsuHqsbxDDQk",
+	"0nny5W7AVGvwygUKlkJISCbDvebGPsFShifXL+PQyqEZ31pIsa7Wo+dPY435Hsf+rTtgj3O6l8B+Fw38",
+	"QumY8vCTqUSlgZGRlfbsTYfrwrgxIkfMXQGHNJJ3BZdfnFqHk0pFJgouJ8NrNBcUO/ApoJT+adiamzvI",
+	"I2TVgNjnB6rM3OefUNf5/LKelsx4S+vg1J+BN1oT0bEpCz2YoSFMpqSEzDZ1gOdM+mpGuXayXAYbMoYS",
+	"Rp+fIV3ie6WXPgVM1LNIJ8V9qZQZ1/EgxwD+OA2fJdcmURK2J9OAOWO88J3bscoRPcETdo21A1v8IHTG",
+	"xwhzXfn4883rMT1jLN/6lHD8QkQ9jfLr8HZIakM+nbvji2OJ2x2W8AWjAnsQX9TYwE4v3GhhrTM3VEQi",
+	"XXoYnLRsv6YHGgrc4orNp9nrouD927icY79vIFM6N0mfC33sRSNoCOQeEjTPNg29LgyjKdQQWr7NGnXJ",
+	"bsuI/b1G8C+T3uq37vNr+QnPM474+Tb3BWHuHMJY9bA8A2OtUrDMqbUVQtg1fdQIqnJnM8c1pFAI/HgA",
+	"wP099iLgcA0HtSHdmqnw9e9s7ZH5KAgoYTNGI5D0Q4JNu8f+f5HKiGq+FvY9jnu+uJ9//ycO+7VH3Scj",
+	"0Rq7YFomFXZxkrkZGId/7HlkzOCDBdnufNqB6G/KXgTxc4o3jvpt6738suykz7wZZDz5YeZbutfxDB2j",
+	"9WUOmaAGgCnR+xIykcNjCT/8yaMZvQzz/8SS+jPveHAuI5imN/do0Np+Fk2t1MVOMq8RS/lEyCeIgnQQ",
+	"wJjyAlWtNQrZqmdLZVrciqW8lq+FvDtnQVprlJSzR8i7oQ+ZeyepVFRZiGV6vCh8U6N2kWFD7h4Jd7d1",
+	"ut35lIuD6Vnv6yJ3U7c7OGcpST1WMEYoHO7NkV3a9a4joUU+CC2Zvjo47q2vuqCFRICRhyiq+D1hdV9b",
+	"pgFz+02douNnQsX6Huhywm4aKFgzJkhcFkXERQOdoHPzkJcSSemtbGsnzqCn48sHRj4+CwPcYpWF3XV/",
+	"+LDbi6vax/HzzesAOMFZqWEhPjSn4HhmTyqlJ4pfqAy0W4HZLpJ1LCRWiPuBImLjA3PyKByV3PVYpqaF",
+	"jwm5nNauzaHm+Enyew/0B/xSMPiQrx4CwBdv1yYWtj/8n3v6IUNH+Mtn5gTAThJ6Vw3fYwO/O4DShBbg",
+	"Y2YU43nOZo73Z/U57XT6I/UuxZ1ejp8JtENii/BW0VadgXRhWoh9wfWWmqQNmv3ZOM4Zh1ryYur2+r9g",
+	"ZvznTD6kl6bTriN9VHG6/zl6bQ9buXOORtu+n6HvYES9q9p9Ublpt+HeUQiOuksetpUPjmWeg0BkdpEv",
+	"qU6DLrh13IzJLK0mH931v8rFIwgw/hIqz3D6Q2u5Z9ikd1pZckLgRmHWK6XfUD6ZsAw+lEKDiXHwJZ9z",
+	"mXd9UOlykPc+W80nD4V8Nw8gJIw12KXafY5xxDmshIxksF3RoJ/4iAwf7n+F2VHNAXG2tFdrsGoGGxQF",
+	"F0SM+lnBBfX1bUzrFPnHSGsKvN5JrP70aLDUhN5Rfel2RWm24YZRVtaa5xADwCuAG3jhhn9UvtWuTUBl",
+	"iF9M1zNc4CG3C21AY5A5th0ySwnJzDiNs9dPO5nVgID9xBtfmr+9L0mxs849aC3yswCjaOCF5/ywf/4k",
+	"qo2Mnzb4UCqd7pXxCj8eXCglqL78Q5TDtVqpQftafYWceHYiyKoSbwUvLXzp2IVh1EToLP0taCdQg/K9",
+	"jQi0DRNam647unJyLWSaCZkVVd7KNWtvnqpseahg9Aewb/0jDxRou12DcTJEMgxyoqEA0ggr7oH5+aQh",
+	"/e9hKJfIOY9zoFniMPtVBhM3q7QGaX069zkUzQsTxoxzQZAoh9zRvwq7yjXfvPUPf+4bLvEqFJSQT+fb",
+	"r+6+PJNwDxuHiAph8w4XKkuP4q0WbK7sqrbkdzWewAsPV3nOZSfX6/y0UdTPvNW3fBtu7aAiUw826bGQ",
+	"KL2klgl00UdlQj9YDbzXD2Br/Cesvz0dFeIselqoB8KoeNhQvEHi26mKYu50sF4m6RvV4R+rqmy1W1y1",
+	"Y65GzCFVFN95Xzt8abW8c3I+fam1dj8RpnCmyq2HIQCuC0Fn10JHbVAyseWVPFI7X8mvHQWkkj3OYSWH",
+	"r4APJ4507T1n9ENYPZ1DKGGDR85UJWgDOaagQrQSom6x6qGYmYe9mrCrund8zjBsRe1k2VLcg2Ebd3Mo",
+	"JuyEfQdYYIgxGLwueIa6OR760Mo1gdr8CepSPo2j/Q1sbir5BWNk/ewTFb1nbOx3E/OnFhqwSWbSxX5J",
+	"F8VhR7uFYWy+Ky+zGhOZAn0T1mo3uyPQkgFI/GbPOr9nZ63zO8xbfmDSsEatYUfPR+7pyQ3f/ATG8GWy",
+	"vIGothAFjNl8635VGn85n2/hwrTcCDh+Tz8CPntUVbT/NVREXKlvgNsrStocjvNdVN1hEl3vAt7mMLCo",
+	"7/3bvmoVgxZxfBs96c6WYdgkMaZt9zTy6ft2piL+DwHGVmojKX8krsJT+iuR4Iz1BvT+T9yWi9aWtweP",
+	"5D1TY8Ghi1G4fzF1X7KGjqF3unR7dPndD02lPh4Ka6X3/yoM6DsjF06h84598ve0dDxS8Ni19VLD1NPk",
+	"VS4ss5qLgi0Vs0rt8wwliNY807cP1BfjrevDED4R/jxw5p2dKgokfM4t72QGPFQuk9r4CXbnDPUROJPP",
+	"g2j8iaUEZRrwRmQX7kpsHHW+LcQhdes9PfJ1371uDT2uXlzq0DcvvrRvC0zHBdT2yAMihUZf4x7Xq28+",
+	"dq7b1V8nn/RybQ0aOS4kmoa/U1GvqXOqtCpg98j0KLu4gXt1V2/KeWobzntiPhHdiVCB7uOmYa+gCLnv",
+	"0xs24J4XIsc1HYJgd9MyAX9bSAyTcg1NTzFuamTwC8M2qipyNocJ+78qZXlThxDMHrc7bA5CLtlCA9T1",
+	"AegtieGA/ULThADe/pmzOIdjjV9q+qfxFJDcdQaUT3ggGi9h0AsOsrv2PvqhQ7oX/jvgIxHzaMHnBTwx",
+	"cATe+hf/5C187ZZnayU9vAgwuO0ZaI7vblmfsS3pXc7WWtTo09Au6V4De86mRG3qdcANMQ+aVW7R56ud",
+	"iycQk/K/uwXDy7fWCJ9HXe+3/WdQ2Nu7PmaZ00woZ5WJBZMA7q6qT9AG5tgw+qA8+zU8dEZy+TEO5S2E",
+	"uQ4sY8Jrezi3XvFsRSEtP913fFsonlNLVMhDrfKt5TLnOg+PGWZKyMTCkyalhfunz6eHhwE+sSbeGTa5",
+	"r+NGbfYNiltmy1A7/iO/h4CJ6faY9oyzn29e752J3hdKs29fmareb2POeUWFIeqtz6EQ96BFuJoOXCLn",
+	"J/vwh9DP+fNcSf22e+gracxKXhkPq0HAqmGo1JG71CoEhxMIlPi5X88tSouzdVbsEupHtWGFkkvydBZ5",
+	"kFUeuUIprIDl2zaubyKQvNS7Vc8HC3cr7S2nLyK9+AuS6T+I+7Yo8aV9xBQpBrNgDgCcvoda6fn6hPpL",
+	"kqDRRpg/huqiDQzpLH6nfJyQkKSDIMF6Qqojk2rT7AXCq6cjvE0WYO1KCSGFCbsKecEGPFZ1q3FjE6pE",
+	"3PLKQDwq/KufwVdtm9MijpvlntxniApjBC/sZnt30b48YlM0j331u4Dr6LcRtOShLZj6xVEbJmpqtFA3",
+	"zmVsNM2Ge5sbhwlRv3FoIP/gvd+0przLzZd/1r8fDIBjyBqss7nN2DugCe3Ht+9mS1Vj/GCAu8HL8IAa",
+	"CMWrpEcbTYW3u1t4ar7wuWjZaPa1n6kG9pCqFfQ/BPz8ZS6NiplaPNJHNdjsHLTT/Wdd9vrVV5pKRShT",
+	"yDRb47MBBCXOU1aF79XgG0Rg92n4gAX+qZj8uaVC/f6By+/PJhiCT23TlWUGskoLu8VNnwPXTuf+++/u",
+	"SppzIzL84/eP/yMAAP//",
 }
 
 // decodeSpec returns the embedded OpenAPI spec as raw JSON bytes,

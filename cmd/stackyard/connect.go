@@ -13,6 +13,7 @@ import (
 	"github.com/stackyard/stackyard/internal/restore"
 	"github.com/stackyard/stackyard/internal/rollout"
 	"github.com/stackyard/stackyard/internal/seal"
+	"github.com/stackyard/stackyard/internal/source"
 	"github.com/stackyard/stackyard/internal/stack"
 	"github.com/stackyard/stackyard/internal/stack/coordinator"
 	"github.com/stackyard/stackyard/internal/stack/runner"
@@ -34,6 +35,7 @@ func (s *settings) openDatabase(ctx context.Context, processName string, log *sl
 type services struct {
 	DB          *store.Store
 	Keys        *seal.Keys
+	Sources     *source.Service
 	Catalog     *catalog.Service
 	Workspaces  *workspace.Service
 	Stacks      *stack.Service
@@ -63,12 +65,14 @@ func (s *settings) connect(ctx context.Context, log *slog.Logger) (services, err
 		db.Close()
 		return services{}, err
 	}
-	items := catalog.NewService(db, keys, s.guard)
+	sources := source.NewService(db, keys, s.guard)
+	items := catalog.NewService(db, keys, sources)
 	workspaces := workspace.NewService(db, keys)
 	stacks := stack.NewService(db, keys, items, workspaces)
 	return services{
 		DB:          db,
 		Keys:        keys,
+		Sources:     sources,
 		Catalog:     items,
 		Workspaces:  workspaces,
 		Stacks:      stacks,
@@ -83,7 +87,7 @@ func (s *settings) connect(ctx context.Context, log *slog.Logger) (services, err
 }
 
 func (s services) forWorker() worker.Services {
-	return worker.Services{DB: s.DB, Keys: s.Keys, Catalog: s.Catalog, Runner: s.Runner, Register: s.Register, Log: s.Log}
+	return worker.Services{DB: s.DB, Keys: s.Keys, Sources: s.Sources, Catalog: s.Catalog, Runner: s.Runner, Register: s.Register, Log: s.Log}
 }
 
 func (s services) upkeep(config worker.Config) *upkeep.Loops {

@@ -13,14 +13,15 @@ import (
 )
 
 // inspect lends `catalog check` the server's own reading of a module.
-func inspect(p cli.Publication) (json.RawMessage, error) {
+func inspect(p cli.Publication) (json.RawMessage, []string, error) {
 	publication := catalog.Publication{Subdir: p.Subdir, Engine: engine.Name(p.Engine), Manifest: p.Manifest, Archive: bytes.NewReader(p.Archive)}
 	_, schema, err := publication.Inspect()
 	if f, ok := errors.AsType[*fault.Error](err); ok {
-		return nil, httpapi.ToProblem(f)
+		return nil, nil, httpapi.ToProblem(f)
 	}
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	return json.Marshal(schema.JSONSchema())
+	encoded, err := json.Marshal(schema.JSONSchema())
+	return encoded, publication.Warnings(), err
 }

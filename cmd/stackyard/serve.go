@@ -71,7 +71,7 @@ func (p *process) serve(alive context.Context, listener net.Listener, s services
 	api := httpapi.Server{
 		DB: s.DB, Catalog: s.Catalog, Workspaces: s.Workspaces, Stacks: s.Stacks, Bulk: s.Bulk, Rollouts: s.Rollouts, Workers: s.Register,
 		Tenants: tenant.NewDirectory(s.DB, s.Keys, p.operatorToken, p.guard), Events: event.NewFeed(s.DB), Policies: policy.NewService(s.DB),
-		Outbox: i.outbox, Webhooks: i.webhooks, ServiceNow: i.serviceNow,
+		Sources: s.Sources, Outbox: i.outbox, Webhooks: i.webhooks, ServiceNow: i.serviceNow,
 		RateLimit: p.rateLimit, Patience: p.clientTimeout, Proxies: p.proxies,
 		PublicURL: strings.TrimSuffix(cmp.Or(p.publicURL, address), "/"), Draining: p.drain, Closing: alive,
 	}
@@ -81,7 +81,7 @@ func (p *process) serve(alive context.Context, listener net.Listener, s services
 	}
 	pages := portal.Server{
 		Tenants: api.Tenants, Catalog: s.Catalog, Workspaces: s.Workspaces, Stacks: s.Stacks, Bulk: s.Bulk, Rollouts: s.Rollouts, Workers: s.Register, Outbox: i.outbox,
-		RateLimit: p.rateLimit, Patience: p.clientTimeout, PublicURL: api.PublicURL, Closing: alive,
+		Sources: s.Sources, RateLimit: p.rateLimit, Patience: p.clientTimeout, PublicURL: api.PublicURL, Closing: alive,
 	}
 	p.log.Info("serving", "url", address)
 	return p.answer(alive, listener, edge.Observe(p.log, pages.Before(handler)), p.clientTimeout)

@@ -36,6 +36,7 @@ type settings struct {
 	clientTimeout   time.Duration
 	proxies         edge.Proxies
 	guard           egress.Guard
+	proxy, caFile   string
 	delivery        outbox.Config
 
 	worker          worker.Config
@@ -68,7 +69,6 @@ func (s *settings) apiFlags(flags *pflag.FlagSet) {
 	flags.DurationVar(&s.clientTimeout, "client-timeout", 30*time.Second, "how long a client may take to send a request; for an archive, 20 times that")
 	flags.DurationVar(&s.delivery.Timeout, "delivery-timeout", 20*time.Second, "the time limit for one try at a webhook or a ticket")
 	flags.DurationVar(&s.delivery.Backoff, "delivery-backoff", 5*time.Second, "the wait after a first failed try; each later one is three times the last, up to an hour")
-	flags.Var((*ranges)(&s.guard.Allowed), "allow-addresses", "loopback or link-local ranges that tenants may have the service call, such as 127.0.0.1/32")
 	flags.Var((*ranges)(&s.proxies), "trusted-proxies", "the ranges of the proxies in front of this server, whose X-Forwarded-For is believed")
 	const quarter = 90 * 24 * time.Hour
 	periodFlag(flags, &s.keep.Logs, "keep-logs", quarter, "how long runs' logs are kept")
@@ -101,6 +101,7 @@ func (s *settings) workerFlags(flags *pflag.FlagSet, dataDir string, drain time.
 	flags.StringVar(&s.providerCache, "provider-cache", "on", "on or off; when on, providers' schemas come from a cache, and providers start only when needed")
 	megabytesFlag(flags, &e.ProviderStoreSize, "provider-store-size", 10240, "the providers in the data folder, past which those used longest ago go; 0 for no limit")
 	s.sandboxFlags(flags)
+	s.egressFlags(flags)
 	flags.DurationVar((*time.Duration)(&w.Lease), "lease", 40*time.Second, "how long a silent worker keeps a run")
 	flags.DurationVar(&w.PlanTimeout, "plan-timeout", 30*time.Minute, "the time limit for a plan, and for preparing a version")
 	flags.DurationVar(&w.ApplyTimeout, "apply-timeout", 6*time.Hour, "the time limit for an apply")
@@ -180,6 +181,9 @@ func (s *settings) settle() error {
 		return errors.New("--tls-cert and --tls-key go together")
 	}
 	if err := s.settleReach(); err != nil {
+		return err
+	}
+	if err := s.settleEgress(); err != nil {
 		return err
 	}
 	e.Sandbox = s.sandbox == "on"

@@ -12,6 +12,7 @@ import (
 	"github.com/stackyard/stackyard/internal/access"
 	"github.com/stackyard/stackyard/internal/budget"
 	"github.com/stackyard/stackyard/internal/fault"
+	"github.com/stackyard/stackyard/internal/sheet"
 	"github.com/stackyard/stackyard/internal/stack"
 	"github.com/stackyard/stackyard/internal/store"
 	"github.com/stackyard/stackyard/internal/store/db"
@@ -29,12 +30,13 @@ func NewService(db *store.Store, stacks *stack.Service) *Service {
 	return &Service{db: db, stacks: stacks, turns: budget.New(max(1, db.Connections()/4), 1, 0)}
 }
 
-// An Order asks for one stack for each row of a CSV file.
+// An Order asks for one stack for each row of a CSV file or a workbook.
 type Order struct {
 	Workspace string
 	Item      string
 	Version   string
-	Key       string   // the heading of the column that tells the rows apart; by default the first
+	Sheet     string   // of a workbook; by default the one with headings
+	Key       string   // the heading of the column that tells the rows apart
 	Ignore    []string // headings of columns that are no inputs
 	DryRun    bool
 	File      io.Reader
@@ -58,7 +60,11 @@ func (s *Service) Order(ctx context.Context, actor access.Actor, o Order) (Repor
 			return Report{}, err
 		}
 	}
-	l, err := readLayout(file, o, &check.Version.Schema)
+	lastKey, err := s.db.LastBulkKey(ctx, actor.TenantID, check.Workspace.ID, o.Item)
+	if err != nil && !store.IsMissing(err) {
+		return Report{}, fmt.Errorf("read the last bulk order: %w", err)
+	}
+	l, err := readLayout(file, o, lastKey, &check.Version.Schema)
 	if err != nil {
 		return Report{}, err
 	}
@@ -66,7 +72,7 @@ func (s *Service) Order(ctx context.Context, actor access.Actor, o Order) (Repor
 	if err != nil {
 		return Report{}, err
 	}
-	report := Report{Workspace: check.Workspace.Name, Item: o.Item, Version: check.Version.Name, Key: l.Headings[l.key]}
+	report := Report{Workspace: check.Workspace.Name, Item: o.Item, Version: check.Version.Name, Key: l.Headings[l.key], Notes: l.notes}
 	err = s.db.InTxFor(ctx, actor.TenantID, func(tx *store.Tx) (err error) {
 		if err := tx.LockName(ctx, actor.TenantID, "bulk/"+check.Workspace.ID+"/"+o.Item); err != nil {
 			return fmt.Errorf("lock the item's bulk orders: %w", err)
@@ -92,7 +98,7 @@ func (s *Service) Order(ctx context.Context, actor access.Actor, o Order) (Repor
 
 func isLong(file []byte) bool {
 	const lines, size = 100, 64 << 10
-	return len(file) > size || bytes.Count(file, []byte("\n")) > lines || bytes.Count(file, []byte("\r")) > lines
+	return sheet.IsWorkbook(file) || len(file) > size || bytes.Count(file, []byte("\n")) > lines || bytes.Count(file, []byte("\r")) > lines
 }
 
 // compareRows holds each row against the live stack that has its name, if there is one.

@@ -25,42 +25,70 @@ type layout struct {
 	inputs []string // by column; "" for one that is none
 	key    int
 	ref    int
+	notes  []string // for the report
 }
 
 func isNamed(heading string, names ...string) bool {
 	return heading != "" && module.Match(heading, names) != ""
 }
 
-func readLayout(file []byte, o Order, schema *module.Schema) (layout, error) {
+// readLayout takes as the key the column that the order names; or else that of the item's last bulk order, or else the first.
+func readLayout(file []byte, o Order, lastKey string, schema *module.Schema) (layout, error) {
 	isHeading := func(text string) bool {
 		return len(text) < 200 && (schema.FormInput(text) != "" || isNamed(text, o.Key, refColumn) || isNamed(text, o.Ignore...))
 	}
-	table, err := sheet.Read(file, isHeading)
+	table, err := sheet.Read(file, o.Sheet, isHeading)
 	if err != nil {
 		return layout{}, err
 	}
-	l := layout{Table: table, inputs: make([]string, len(table.Headings)), key: findKey(table.Headings, o.Key, schema), ref: noColumn}
+	l := layout{Table: table, inputs: make([]string, len(table.Headings)), ref: noColumn}
+	l.key = findKey(l.Headings, cmp.Or(o.Key, lastKey), schema)
+	isGuessed := o.Key == "" && l.key == noColumn
+	if isGuessed {
+		l.key = slices.IndexFunc(l.Headings, func(heading string) bool { return heading != "" })
+	}
 	var faults fault.Fields
 	for column := range l.Headings {
-		l.assign(column, o, schema, &faults)
+		l.assign(column, o, isGuessed, schema, &faults)
 	}
 	if l.key == noColumn {
 		faults.Add("key", "the file has no column %.80q%s", o.Key, fault.Suggest(o.Key, l.Headings))
 	}
+	l.dropTotals(&faults)
+	if isGuessed && faults == nil {
+		l.checkGuess(lastKey, schema, &faults)
+	}
 	return l, faults.Err()
 }
 
-// findKey returns the column that is named as the key, or by default the first with a heading.
-func findKey(headings []string, key string, schema *module.Schema) int {
-	return slices.IndexFunc(headings, func(heading string) bool {
-		input := schema.FormInput(heading)
-		isSameInput := input != "" && input == schema.FormInput(key)
-		return heading != "" && (key == "" || isNamed(heading, key) || isSameInput)
-	})
+func (l *layout) checkGuess(lastKey string, schema *module.Schema, faults *fault.Fields) {
+	const remedy = "name the column that tells the rows apart as the key, with --key"
+	if lastKey != "" {
+		faults.Add("key", "the item's last sheet went by the column %.80q, which this one lacks; %s", lastKey, remedy)
+	} else if doubt := doubtKey(l.Table, l.key, schema); doubt != "" {
+		faults.Add("key", "the first column, %.80q, %s; %s", l.Headings[l.key], doubt, remedy)
+	}
+}
+
+// dropTotals takes out the rows that sum others, and notes each.
+func (l *layout) dropTotals(faults *fault.Fields) {
+	var kept []sheet.Row
+	for i, kind := range l.Kinds() {
+		row := l.Rows[i]
+		switch kind {
+		case sheet.Ordinary:
+			kept = append(kept, row)
+		case sheet.Total:
+			l.notes = append(l.notes, fmt.Sprintf("Row %d is a total: it sums the rows above it, and is not ordered. If it is a stack, move it to the top.", row.Number))
+		case sheet.Doubtful:
+			faults.Add(fmt.Sprintf("row %d", row.Number), "is labelled as a total, but is not the sum of the rows above it; remove it, or if it is a stack, move it to the top")
+		}
+	}
+	l.Rows = kept
 }
 
 // assign settles what a column is for.
-func (l *layout) assign(column int, o Order, schema *module.Schema, faults *fault.Fields) {
+func (l *layout) assign(column int, o Order, isGuessed bool, schema *module.Schema, faults *fault.Fields) {
 	heading := l.Headings[column]
 	input := schema.FormInput(heading)
 	path := fmt.Sprintf("column %.80q", heading)
@@ -82,7 +110,7 @@ func (l *layout) assign(column int, o Order, schema *module.Schema, faults *faul
 		}
 	case isNamed(heading, refColumn):
 		l.ref = column
-	case column != l.key || o.Key == "":
+	case column != l.key || isGuessed:
 		hint := cmp.Or(fault.Suggest(heading, schema.InputNames()), "; name it as the key, or as a column to ignore")
 		faults.Add(path, "is not an input of this item%s", hint)
 	}

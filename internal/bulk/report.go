@@ -14,12 +14,13 @@ import (
 
 // A Report says what became of each row, and how far the orders have come.
 type Report struct {
-	ID        string `json:"id"` // empty for a dry run
-	Workspace string `json:"workspace"`
-	Item      string `json:"item"`
-	Version   string `json:"version"`
-	Key       string `json:"key"`
-	Rows      []Row  `json:"rows"`
+	ID        string   `json:"id"` // empty for a dry run
+	Workspace string   `json:"workspace"`
+	Item      string   `json:"item"`
+	Version   string   `json:"version"`
+	Key       string   `json:"key"`
+	Rows      []Row    `json:"rows"`
+	Notes     []string `json:"notes,omitempty"` // of the rows that are no orders
 }
 
 // An Outcome says whether a row's key had a live stack already.

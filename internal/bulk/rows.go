@@ -70,11 +70,19 @@ var dottedThousands = regexp.MustCompile(`^-?[1-9]\d{0,2}\.\d{3}$`)
 func (l layout) values(row sheet.Row, schema *module.Schema, faults *fault.Fields) map[string]json.RawMessage {
 	values := map[string]json.RawMessage{}
 	for i, cell := range row.Cells {
+		in := schema.Input(l.inputs[i])
+		isNumber := in != nil && in.IsNumber()
+		if isNumber {
+			cell = row.Value(i)
+		}
+		isRead := l.inputs[i] != "" || i == l.key || i == l.ref
+		if why := sheet.Fault(cell, isNumber); why != "" && isRead {
+			faults.Add(l.cell(row, i), "%s", why)
+		}
 		if l.inputs[i] == "" {
 			continue
 		}
-		in := schema.Input(l.inputs[i])
-		if l.Separator == ';' && in != nil && in.IsNumber() && dottedThousands.MatchString(cell) {
+		if l.Separator == ';' && isNumber && dottedThousands.MatchString(cell) {
 			faults.Add(l.cell(row, i),
 				"is ambiguous in a file with semicolons, where a point may group thousands; leave the point out, or add a last 0")
 		}

@@ -11,11 +11,11 @@ import (
 	"time"
 
 	"github.com/stackyard/stackyard/internal/access"
-	"github.com/stackyard/stackyard/internal/egress"
 	"github.com/stackyard/stackyard/internal/engine"
 	"github.com/stackyard/stackyard/internal/fault"
 	"github.com/stackyard/stackyard/internal/module"
 	"github.com/stackyard/stackyard/internal/seal"
+	"github.com/stackyard/stackyard/internal/source"
 	"github.com/stackyard/stackyard/internal/store"
 	"github.com/stackyard/stackyard/internal/store/db"
 	"github.com/stackyard/stackyard/internal/tenant"
@@ -38,6 +38,10 @@ type Item struct {
 	Latest          string // the version that an order gets by default; empty while none is offered
 	Lifetimes       tenant.Lifetimes
 	CreatedAt       time.Time
+
+	HasOrigin        bool // it can be searched for new versions
+	DiscoverInterval time.Duration
+	DiscoverError    string
 
 	Opening string // of its README; set in lists alone
 
@@ -64,6 +68,7 @@ type Version struct {
 	Schema            module.Schema
 	Lifetimes         tenant.Lifetimes // the item's
 	Unmarked          []string         // outputs that hold secrets and do not say so; the schema has them as sensitive
+	Warnings          []string         // of its publishing
 	AddressInputs     []string         // those that decide where a provider connects to, once it is ready
 	CreatedAt         time.Time
 }
@@ -81,14 +86,14 @@ func (v *Version) EngineWorkspace(name string) string {
 type Service struct {
 	Reader
 
-	db    *store.Store
-	keys  *seal.Keys
-	guard egress.Guard // for git
+	db      *store.Store
+	keys    *seal.Keys
+	sources *source.Service
 }
 
 // NewService returns a Service.
-func NewService(db *store.Store, keys *seal.Keys, guard egress.Guard) *Service {
-	return &Service{Reader: Reader{db.Queries}, db: db, keys: keys, guard: guard}
+func NewService(db *store.Store, keys *seal.Keys, sources *source.Service) *Service {
+	return &Service{Reader: Reader{db.Queries}, db: db, keys: keys, sources: sources}
 }
 
 // A Reader finds versions.
@@ -236,7 +241,11 @@ func (r Reader) offered(ctx context.Context, found db.Item, name string) (*Versi
 }
 
 func toItem(row db.Item) Item {
-	return Item{Name: row.Name, Latest: row.LatestVersion, Lifetimes: tenant.Lifetimes{Default: row.DefaultLifetime, Max: row.MaxLifetime}, CreatedAt: row.CreatedAt}
+	return Item{
+		Name: row.Name, Latest: row.LatestVersion, CreatedAt: row.CreatedAt,
+		Lifetimes: tenant.Lifetimes{Default: row.DefaultLifetime, Max: row.MaxLifetime},
+		HasOrigin: row.Origin != nil, DiscoverInterval: row.DiscoverInterval, DiscoverError: row.DiscoverError,
+	}
 }
 
 func toVersion(row db.Version) (*Version, error) {
@@ -244,7 +253,7 @@ func toVersion(row db.Version) (*Version, error) {
 		ID: row.ID, Item: row.Item, Name: row.Name, Status: row.Status, Error: row.Error,
 		Availability: row.Availability, Notice: row.Notice, Readme: row.Readme, GitURL: row.GitUrl, GitCommit: row.GitCommit,
 		Engine: engine.Name(row.Engine), Subdir: row.Subdir, Digest: row.Digest, Unmarked: row.Unmarked,
-		AddressInputs: row.AddressInputs, CreatedAt: row.CreatedAt,
+		AddressInputs: row.AddressInputs, Warnings: row.Warnings, CreatedAt: row.CreatedAt,
 	}
 	if err := json.Unmarshal(row.Schema, &v.Schema); err != nil {
 		return nil, fmt.Errorf("read the schema of %s %s: %w", row.Item, row.Name, err)

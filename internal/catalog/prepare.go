@@ -53,7 +53,11 @@ func (s *Service) Take(ctx context.Context, actor access.Actor, id string, worke
 func (s *Service) Freeze(ctx context.Context, actor access.Actor, v Version, m engine.Module, files SealedFiles) error {
 	v.Status = Ready
 	v.Engine = m.Engine
-	v.Schema.NoteNeeds(module.Root{Files: m.Files, Dir: m.Subdir}, m.Engine == engine.Tofu)
+	root := module.Root{Files: m.Files, Dir: m.Subdir}
+	v.Schema.NoteNeeds(root, m.Engine == engine.Tofu)
+	if faults := v.Schema.FixSources(root, m.Engine == engine.Tofu); faults != nil {
+		return s.Fail(ctx, actor, v, faults.Err().Error())
+	}
 	addressInputs, err := s.addressInputs(ctx, actor, &v, m)
 	if err != nil {
 		return err

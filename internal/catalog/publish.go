@@ -6,8 +6,10 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"path"
 
+	"github.com/stackyard/stackyard/api"
 	"github.com/stackyard/stackyard/internal/access"
 	"github.com/stackyard/stackyard/internal/budget"
 	"github.com/stackyard/stackyard/internal/engine"
@@ -29,15 +31,44 @@ type Publication struct {
 	Engine   engine.Name // may be empty
 	Manifest string      // for a module that someone else owns; it replaces any in the archive
 
-	// The files come from a tar.gz or zip, or else from git.
+	// The files come from a tar.gz or zip, from git, or from a registry.
 	Archive io.Reader
-	Git     *git.Remote
-	Ref     string
 
-	files  tree.Tree
-	commit string
+	Git       *git.Remote // whose URL may be in Terraform's syntax for a source
+	Ref       string
+	TagPrefix string
+
+	Registry        string // a module's address
+	RegistryVersion string // or a constraint
+
+	files          tree.Tree
+	gitURL, commit string
+	leftOut        api.LeftOut
+	notes          []string
 
 	beforeGrowing func(size int64) error // waits for room in memory; may be nil
+}
+
+func (p *Publication) check() error {
+	var faults fault.Fields
+	faults.CheckName("item", p.Item)
+	faults.CheckName("version", p.Version)
+	faults.CheckLabel("subdir", p.Subdir, 1000)
+	faults.CheckLabel("git.tag_prefix", p.TagPrefix, 1000)
+	faults.CheckLabel("registry.address", p.Registry, 1000)
+	if p.Git != nil {
+		faults.CheckLabel("git.url", p.Git.URL, 2000)
+	}
+	ways := 0
+	for _, isGiven := range []bool{p.Archive != nil, p.Git != nil, p.Registry != ""} {
+		if isGiven {
+			ways++
+		}
+	}
+	if ways != 1 {
+		return fault.New(fault.Invalid, "Give an archive, a repository or a registry address, and only one of them.")
+	}
+	return faults.Err()
 }
 
 // Publish checks a module and records it, for a worker to prepare. A module with a fault in its own
@@ -48,25 +79,18 @@ func (s *Service) Publish(ctx context.Context, actor access.Actor, p Publication
 	if err != nil {
 		return nil, err
 	}
-	var faults fault.Fields
-	faults.CheckName("item", p.Item)
-	faults.CheckName("version", p.Version)
-	faults.CheckLabel("subdir", p.Subdir, 1000)
-	if p.Git != nil {
-		faults.CheckLabel("git.url", p.Git.URL, 2000)
-	}
-	if err := faults.Err(); err != nil {
+	if err := p.check(); err != nil {
 		return nil, err
 	}
 	memory := budget.Files.For(actor.TenantID)
 	defer memory.Release()
 	p.beforeGrowing = memory.Growing(ctx)
 	var from *origin
-	if p.Git != nil {
-		if err := s.fetch(ctx, actor, reach, &p); err != nil {
+	if p.Archive == nil {
+		from, err = s.fetch(ctx, actor, reach, &p)
+		if err != nil {
 			return nil, err
 		}
-		from = &origin{Remote: *p.Git, Subdir: p.Subdir, Engine: p.Engine, Manifest: p.Manifest}
 	}
 	root, schema, err := p.Inspect()
 	if err == nil {
@@ -79,15 +103,14 @@ func (s *Service) Publish(ctx context.Context, actor access.Actor, p Publication
 		TenantID: actor.TenantID, ID: store.NewID("ver"), Item: p.Item, Name: p.Version,
 		Engine: string(p.Engine), Subdir: root.Dir, Digest: root.Files.Digest(),
 		Title: schema.Title, Category: schema.Category, Readme: root.Readme(),
-	}
-	if from != nil {
-		row.GitUrl, row.GitCommit = from.Remote.URL, p.commit
+		GitUrl: p.gitURL, GitCommit: p.commit, Warnings: p.Warnings(),
 	}
 	if row.Schema, err = json.Marshal(schema); err != nil {
 		return nil, fmt.Errorf("encode the schema: %w", err)
 	}
 	root.Detach()
 	root.AddProviders()
+	root.AddInitValues(schema)
 	files, err := s.Seal(actor, row.ID, root.Files)
 	if err != nil {
 		return nil, err
@@ -115,27 +138,45 @@ func (p *Publication) Inspect() (module.Root, *module.Schema, error) {
 	if p.Engine == "" && root.HasTofuFiles() {
 		p.Engine = engine.Tofu
 	}
-	schema, err := root.Read(p.Engine == engine.Tofu)
-	return root, schema, err
+	isTofu := p.Engine == engine.Tofu
+	schema, err := root.Read(isTofu)
+	if err != nil {
+		return root, nil, err
+	}
+	furnished := module.Root{Files: maps.Clone(root.Files), Dir: root.Dir}
+	furnished.AddProviders()
+	faults := append(schema.FixSources(root, isTofu), furnished.CheckOrderable(isTofu)...)
+	return root, schema, faults.Err()
+}
+
+func (p *Publication) unpack(from io.Reader) error {
+	archive, err := io.ReadAll(from)
+	if err != nil {
+		return fmt.Errorf("receive the archive: %w", err)
+	}
+	p.files, err = tree.FromUpload(archive, p.beforeGrowing)
+	return err
 }
 
 func (p *Publication) read() (module.Root, error) {
-	root := module.Root{Files: p.files, Dir: path.Clean(p.Subdir)}
+	root := module.Root{Dir: path.Clean(p.Subdir)}
 	if !fs.ValidPath(root.Dir) {
 		return root, fault.New(fault.Invalid, "The subdir must be a folder within the archive, such as modules/database.")
 	}
-	if p.Git == nil {
-		archive, err := io.ReadAll(p.Archive)
-		if err != nil {
-			return root, fmt.Errorf("receive the archive: %w", err)
-		}
-		if root.Files, err = tree.FromUpload(archive, p.beforeGrowing); err != nil {
+	if p.Archive != nil {
+		if err := p.unpack(p.Archive); err != nil {
 			return root, err
 		}
 	}
+	root.Files = p.files
+	p.files = nil
 	root.Files.Drop(module.IsLeftover)
+	p.dropStates(root)
 	if inner, wrapped := root.Files.Unwrap(); wrapped && !root.Exists() {
 		root.Files = inner
+	}
+	if err := p.dropIgnored(root); err != nil {
+		return root, err
 	}
 	if !root.Exists() {
 		return root, fault.New(fault.Invalid, "There are no .tf files in the folder %q. If the module is elsewhere, say where with subdir.", root.Dir)

@@ -19,20 +19,26 @@ import (
 
 func (s *session) bulkCommand() *cobra.Command {
 	var (
-		workspace, version, key string
-		ignore                  []string
-		dryRun, noWait          bool
+		workspace, version, key, sheet string
+		ignore                         []string
+		dryRun, noWait                 bool
 	)
-	order := s.command("order ITEM FILE --workspace W", "Order a stack for each new row of a CSV file", 2, func(ctx context.Context, args []string) error {
+	order := s.command("order ITEM FILE --workspace W", "Order a stack for each new row of a CSV or .xlsx file", 2, func(ctx context.Context, args []string) error {
 		file, err := os.ReadFile(args[1])
 		if err != nil {
 			return err
 		}
-		params := api.OrderInBulkParams{Workspace: workspace, Item: args[0], Version: optional(version), Key: optional(key), DryRun: optional(dryRun)}
+		params := api.OrderInBulkParams{Workspace: workspace, Item: args[0], Version: optional(version), Key: optional(key), Sheet: optional(sheet), DryRun: optional(dryRun)}
 		if ignore != nil {
 			params.Ignore = &ignore
 		}
-		ordered, err := s.OrderInBulkWithBodyWithResponse(ctx, &params, "text/csv", bytes.NewReader(file))
+		if key == "" && !dryRun {
+			params.Key, err = s.showKey(ctx, params, file)
+			if err != nil {
+				return err
+			}
+		}
+		ordered, err := s.OrderInBulkWithBodyWithResponse(ctx, &params, fileType, bytes.NewReader(file))
 		if err != nil {
 			return err
 		}
@@ -41,7 +47,8 @@ func (s *session) bulkCommand() *cobra.Command {
 	flags := order.Flags()
 	flags.StringVarP(&workspace, "workspace", "w", "", "the workspace to order into")
 	flags.StringVar(&version, "version", "", "the item's version (default: the latest)")
-	flags.StringVar(&key, "key", "", "the `heading` of the column that tells rows apart (default: the first)")
+	flags.StringVar(&key, "key", "", "the `heading` of the column that tells rows apart (default: as last time, or else the first)")
+	flags.StringVar(&sheet, "sheet", "", "the workbook's sheet (default: the one with the names of inputs)")
 	flags.StringSliceVar(&ignore, "ignore", nil, "headings of columns that are no inputs")
 	flags.BoolVar(&dryRun, "dry-run", false, "check and report, and order nothing")
 	flags.BoolVar(&noWait, "no-wait", false, "return once the rows are accepted")
@@ -54,7 +61,42 @@ func (s *session) bulkCommand() *cobra.Command {
 		}
 		return s.followBulk(ctx, found.JSON200, false)
 	})
-	return Group("bulk", "Order many stacks from a spreadsheet", order, show)
+	return Group("bulk", "Order many stacks from a spreadsheet", order, s.bulkSheet(), show)
+}
+
+const fileType = "application/octet-stream"
+
+// showKey has the server choose the key in a dry run, and says which it is before anything is ordered.
+func (s *session) showKey(ctx context.Context, params api.OrderInBulkParams, file []byte) (*string, error) {
+	params.DryRun = new(true)
+	checked, err := s.OrderInBulkWithBodyWithResponse(ctx, &params, fileType, bytes.NewReader(file))
+	if err != nil {
+		return nil, err
+	}
+	b := checked.JSON202
+	s.say(unstyled, "The key is the column %s, so the first stack is named %s-%s. For another, give --key.", b.Key, b.Item, b.Rows[0].Key)
+	return &b.Key, nil
+}
+
+func (s *session) bulkSheet() *cobra.Command {
+	var version string
+	command := s.command("sheet ITEM FILE", "Save an empty .xlsx sheet with the item's inputs, to fill in", 2, func(ctx context.Context, args []string) error {
+		item, err := s.GetItemWithResponse(ctx, args[0])
+		if err != nil {
+			return err
+		}
+		found, err := s.GetEmptySheetWithResponse(ctx, args[0], cmp.Or(version, item.JSON200.LatestVersion, item.JSON200.Versions[0].Version))
+		if err != nil {
+			return err
+		}
+		if err := writeNew(args[1], found.Body); err != nil {
+			return err
+		}
+		s.say(unstyled, "Saved %s.", args[1])
+		return nil
+	})
+	command.Flags().StringVar(&version, "version", "", "the item's version (default: the latest)")
+	return command
 }
 
 // followBulk prints the rows; with wait, once each new one's run is done or awaits approval.
@@ -64,6 +106,7 @@ func (s *session) followBulk(ctx context.Context, b *api.BulkOrder, wait bool) e
 		outcomes[string(row.Outcome)]++
 	}
 	s.say(unstyled, "%s of %s %s, by the column %s: %s.", cmp.Or(b.ID, "A dry run"), b.Item, b.Version, b.Key, counted(outcomes))
+	s.warn(b.Notes)
 	awaiting := func() int { return b.Progress[string(api.RunStatusAwaitingApproval)] }
 	atWork := func(row api.BulkRow) bool {
 		return slices.Contains([]api.RunStatus{api.RunStatusQueued, api.RunStatusPlanning, api.RunStatusApplying, api.RunStatusWaiting}, row.Status)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -14,7 +15,7 @@ import (
 )
 
 func (s *session) catalogCommand() *cobra.Command {
-	return Group("catalog", "Publish and browse items", s.catalogCheck(), s.catalogPublish(), s.catalogList(), s.catalogShow(), s.catalogDiscover(), s.catalogDiff(), s.catalogLimit(),
+	return Group("catalog", "Publish and browse items", s.catalogCheck(), s.catalogPublish(), s.catalogList(), s.catalogShow(), s.catalogDiscover(), s.catalogWatch(), s.catalogDiff(), s.catalogLimit(),
 		s.catalogAvailability("deprecate", api.AvailabilityDeprecated, "Advise against a version, which can still be ordered by name"),
 		s.catalogAvailability("retire", api.AvailabilityRetired, "Take no more orders for a version; its stacks go on"),
 		s.catalogAvailability("restore", api.AvailabilityAvailable, "Offer a deprecated or retired version again"))
@@ -22,7 +23,7 @@ func (s *session) catalogCommand() *cobra.Command {
 
 func (s *session) catalogPublish() *cobra.Command {
 	var p Publication
-	command := s.command("publish DIR|FILE|GIT_URL", "Publish a module's folder, tar.gz, zip or repository as a version of an item", 1, func(ctx context.Context, args []string) error {
+	command := s.command("publish DIR|FILE|SOURCE", "Publish a module's folder, archive, repository or registry address as a version of an item", 1, func(ctx context.Context, args []string) error {
 		if err := p.load(args[0]); err != nil {
 			return err
 		}
@@ -30,6 +31,8 @@ func (s *session) catalogPublish() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		version.Warnings = append(p.leftOut.Warnings(), version.Warnings...)
+		s.warn(version.Warnings)
 		if err := s.result(version, func() {}); err != nil {
 			return err
 		}
@@ -45,12 +48,20 @@ func (s *session) catalogPublish() *cobra.Command {
 	flags.StringVar(&p.Version, "version", "", "the version (default: 1.0.0, or if the content has changed, the latest's next patch)")
 	p.moduleFlags(command)
 	flags.StringVar(&p.Git.Ref, "ref", "", "the repository's tag, branch or commit; a tag such as v1.2.3 also names the version")
+	flags.StringVar(&p.Git.TagPrefix, "tag-prefix", "", "what comes before the version in the item's tags, such as modules/app/ (default: that of --ref)")
+	flags.StringVar(&p.Registry.Version, "registry-version", "", "the registry's version, or a constraint (default: that of --version, or else the latest)")
 	flags.StringVar(&p.Git.Credentials.Username, "git-username", "", "the user name for HTTPS")
 	fileFlag(command, &p.Git.Credentials.Password, "git-password-file", "a `file` with the password or token for HTTPS")
 	fileFlag(command, &p.Git.Credentials.SSHKey, "ssh-key-file", "a `file` with the private key for SSH")
 	fileFlag(command, &p.Git.Credentials.HostKey, "host-key-file", "a `file` with the SSH server's keys, as ssh-keyscan prints them")
 	flags.BoolVar(&p.NoWait, "no-wait", false, "return before a worker has prepared the version")
 	return command
+}
+
+func (s *session) warn(warnings []string) {
+	for _, warning := range warnings {
+		s.say(notable, "%s", warning)
+	}
 }
 
 func (p *Publication) moduleFlags(command *cobra.Command) {
@@ -65,10 +76,14 @@ func (s *session) catalogCheck() *cobra.Command {
 		if err := p.load(args[0]); err != nil {
 			return err
 		}
-		encoded, err := s.inspect(p)
+		if p.Archive == nil {
+			return errors.New("check reads a folder or an archive on this machine")
+		}
+		encoded, warnings, err := s.inspect(p)
 		if err != nil {
 			return err
 		}
+		s.warn(append(p.leftOut.Warnings(), warnings...))
 		var schema inputSchema
 		if err := json.Unmarshal(encoded, &schema); err != nil {
 			return err
@@ -125,6 +140,7 @@ func (s *session) catalogShow() *cobra.Command {
 			if item.DefaultLifetime != "never" || item.MaxLifetime != "never" {
 				s.say(unstyled, "\nIts stacks expire: by default %s, at most %s.", item.DefaultLifetime, item.MaxLifetime)
 			}
+			s.showDiscovery(item)
 			s.showSchema(version, schema)
 		})
 	})

@@ -44,14 +44,14 @@ type session struct {
 }
 
 // An Inspector returns the JSON Schema of a module's inputs as a server would, or its faults as an *api.Problem.
-type Inspector func(Publication) (json.RawMessage, error)
+type Inspector func(Publication) (schema json.RawMessage, warnings []string, err error)
 
 // Commands returns the commands for the users of a server.
 func Commands(inspect Inspector) []*cobra.Command {
 	s := &session{inspect: inspect}
 	commands := []*cobra.Command{
 		s.loginCommand(), s.contextCommand(), s.portalCommand(), s.orderCommand(), s.bulkCommand(), s.stackCommand(), s.runCommand(), s.claimCommand(), s.rolloutCommand(),
-		s.catalogCommand(), s.workspaceCommand(), s.variableSetCommand(), s.policyCommand(), s.resourcesCommand(),
+		s.catalogCommand(), s.sourceCommand(), s.workspaceCommand(), s.variableSetCommand(), s.policyCommand(), s.resourcesCommand(),
 		s.tokenCommand(), s.grantCommand(), s.oidcCommand(), s.auditCommand(), s.eventsCommand(),
 		s.webhookCommand(), s.deliveryCommand(), s.serviceNowCommand(), s.workersCommand(), s.tenantCommand(), s.poolCommand(),
 	}

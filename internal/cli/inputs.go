@@ -47,6 +47,7 @@ type inputSchema struct {
 	Type        string                 `json:"type"`
 	Description string                 `json:"description"`
 	Default     json.RawMessage        `json:"default"`
+	Untyped     bool                   `json:"x-untyped"`
 	ReadOnly    bool                   `json:"readOnly"`
 	WriteOnly   bool                   `json:"writeOnly"`
 	Enum        []json.RawMessage      `json:"enum"`
@@ -61,7 +62,7 @@ type inputSchema struct {
 // read takes what was typed for an input.
 func (s inputSchema) read(name, text string) json.RawMessage {
 	switch input, known := s.Properties[name]; {
-	case !known:
+	case !known, input.Untyped && text != "null":
 		return structured(text)
 	case input.Type != "string" && json.Valid([]byte(text)):
 		return json.RawMessage(text)

@@ -8,11 +8,8 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"os"
-	"path/filepath"
 	"regexp"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/stackyard/stackyard/api"
@@ -26,39 +23,11 @@ type Publication struct {
 	Engine   api.Engine
 	Manifest string
 	Archive  []byte
-	Git      api.GitSource // in place of an archive, if it has a URL
+	Git      api.GitSource      // in place of an archive, if it has a URL
+	Registry api.RegistrySource // likewise, if it has an address
 	NoWait   bool
-}
 
-var (
-	gitURL    = regexp.MustCompile(`^(\w+://|[\w.-]+@[\w.-]+:)`)
-	semverTag = regexp.MustCompile(`^v?\d+\.\d+\.\d+([-+].+)?$`)
-)
-
-// load reads a folder or an archive, or notes a repository, and names the item after it unless it has a name.
-func (p *Publication) load(source string) error {
-	if gitURL.MatchString(source) {
-		p.Git.URL, p.Item = source, cmp.Or(p.Item, strings.TrimSuffix(filepath.Base(filepath.Join(strings.ReplaceAll(source, ":", "/"), p.Subdir)), ".git"))
-		if p.Version == "" && semverTag.MatchString(p.Git.Ref) {
-			p.Version = strings.TrimPrefix(p.Git.Ref, "v")
-		}
-		return nil
-	}
-	source, err := filepath.Abs(source)
-	if err != nil {
-		return err
-	}
-	if info, statErr := os.Stat(source); statErr == nil && info.IsDir() {
-		p.Archive, err = api.Pack(os.DirFS(source))
-	} else {
-		p.Archive, err = os.ReadFile(source)
-	}
-	name := filepath.Base(filepath.Join(source, p.Subdir))
-	for _, extension := range []string{".zip", ".tar.gz", ".tgz"} {
-		name = strings.TrimSuffix(name, extension)
-	}
-	p.Item = cmp.Or(p.Item, name)
-	return err
+	leftOut api.LeftOut // of the archive
 }
 
 var lastNumber = regexp.MustCompile(`^(v?\d+\.\d+\.)(\d{1,9})$`)
@@ -104,9 +73,9 @@ func (p Publication) send(ctx context.Context, client *api.ClientWithResponses) 
 func (p Publication) put(ctx context.Context, client *api.ClientWithResponses, version string) (*api.Version, error) {
 	params := api.PublishVersionParams{Subdir: optional(p.Subdir), Engine: optional(p.Engine), Manifest: optional(p.Manifest)}
 	mediaType, body := "application/octet-stream", p.Archive
-	if p.Git.URL != "" {
+	if p.Git.URL != "" || p.Registry.Address != "" {
 		mediaType = "application/json"
-		body, _ = json.Marshal(api.GitPublication{Git: p.Git}) // it is all strings
+		body, _ = json.Marshal(api.GitPublication{Git: p.Git, Registry: p.Registry}) // it is all strings
 	}
 	sent, err := client.PublishVersionWithBodyWithResponse(ctx, p.Item, version, &params, mediaType, bytes.NewReader(body))
 	if err != nil {

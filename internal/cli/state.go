@@ -2,9 +2,7 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"os"
 	"strconv"
 
 	"github.com/spf13/cobra"
@@ -45,12 +43,7 @@ func (s *session) stackExport() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		file, err := os.OpenFile(args[1], os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
-		if err != nil {
-			return err
-		}
-		_, err = file.Write(exported.Body)
-		if err := errors.Join(err, file.Close()); err != nil {
+		if err := writeNew(args[1], exported.Body); err != nil {
 			return err
 		}
 		s.say(unstyled, "Saved %s. Apply it only once the stack is abandoned, or two states will manage one set of resources.", args[1])

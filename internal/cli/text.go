@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"unicode/utf8"
@@ -19,4 +20,14 @@ func ReadText(name string) ([]byte, error) {
 		return nil, fmt.Errorf("%s is not UTF-8: save it as that", name)
 	}
 	return data, nil
+}
+
+// writeNew writes a private file, and never over one that exists.
+func writeNew(name string, content []byte) error {
+	file, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return err
+	}
+	_, err = file.Write(content)
+	return errors.Join(err, file.Close())
 }

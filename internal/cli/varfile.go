@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
+	"regexp"
 	"strings"
 
 	"github.com/hashicorp/hcl/v2"
@@ -88,6 +89,9 @@ func fromYAML(source []byte, schema inputSchema) (inputs api.Inputs, err error) 
 	return inputs, err
 }
 
+// wouldChangeAsNumber matches 1.10, 007 and 1e3.
+var wouldChangeAsNumber = regexp.MustCompile(`\.\d*0$|^0\d|[eE]`)
+
 // yamlToJSON goes by the input's type and not by YAML's guess, so that 007 and 1.10 stay text where text is wanted.
 func yamlToJSON(node *yaml.Node, schema inputSchema) (_ json.RawMessage, err error) {
 	switch tag := node.ShortTag(); {
@@ -121,7 +125,7 @@ func yamlToJSON(node *yaml.Node, schema inputSchema) (_ json.RawMessage, err err
 			return json.Marshal(truth)
 		}
 		return quote(node.Value), nil // for the server to take or refuse
-	case schema.Type == "string", tag != "!!int" && tag != "!!float":
+	case schema.Type == "string", schema.Untyped && wouldChangeAsNumber.MatchString(node.Value), tag != "!!int" && tag != "!!float":
 		return quote(node.Value), nil
 	case json.Valid([]byte(node.Value)):
 		return json.RawMessage(node.Value), nil // with every digit

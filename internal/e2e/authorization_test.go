@@ -77,6 +77,12 @@ var expectations = map[string][]expectation{
 	"UpdateVersion":    {{"/v1/catalog/item/versions/1.0.0", `{"availability": "available"}`, 200, "publisher", inWorkspace}},
 	"PublishVersion":   {{"/v1/catalog/NAME/versions/1", "no archive", 422, "publisher", anywhere}},
 
+	"GetEmptySheet": {{"/v1/catalog/item/versions/1.0.0/sheet", "", 200, "all", inWorkspace}},
+	"ListSources":   {{"/v1/sources", "", 200, "", tenantWide}},
+	"PutSource":     {{"/v1/sources/NAME", `{"url_prefix": "ftp://a"}`, 422, "", tenantWide}},
+	"DeleteSource":  {{"/v1/sources/NAME", "", 404, "", tenantWide}},
+	"ReceivePush":   {{"/v1/hooks/none/NAME", "{}", 401, "", public}},
+
 	"ListVariableSets":  {{"/v1/variable-sets", "", 200, "", tenantWide}},
 	"UpdateVariableSet": {{"/v1/variable-sets/NAME", `{}`, 200, "", tenantWide}},
 	"DeleteVariableSet": {{"/v1/variable-sets/NAME", "", 404, "", tenantWide}},

@@ -25,7 +25,7 @@ type witness struct {
 	notes []string
 }
 
-var ownIDs = regexp.MustCompile(`(stk|run)_[0-9a-z]{24}`)
+var ownIDs = regexp.MustCompile(`(stk|run)_[0-9a-z]{24}|[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}`)
 
 // sees lets a run end, with approval if it waits, and notes its plan, its diagnostics and the state.
 func (w *witness) sees(run api.Run, status api.RunStatus) api.Run {

@@ -45,6 +45,8 @@ INSTALL_LOCK = true
 [repository]
 ENABLE_PUSH_CREATE_USER = true
 DEFAULT_PUSH_CREATE_PRIVATE = true
+[webhook]
+ALLOWED_HOST_LIST = loopback
 [cron.update_checker]
 ENABLED = false
 `, port, tls.certFile, tls.keyFile, testenv.Postgres.Port, strings.Split(filepath.Base(database), "?")[0], testenv.Postgres.Password), dir, "app.ini")
@@ -96,4 +98,49 @@ func TestOnGiteaAPrivateRepositoryIsPublishedAndItsNewTagsAreFound(t *testing.T)
 	eventually(t, "the new version is ready", func() bool { return get[api.Item](u, "/v1/catalog/item").LatestVersion == "1.1.0" })
 	equal(t, "output", u.output(u.provision("item", nil), "v"), "second")
 	lacks(t, u.everything()+u.log(), giteaPassword)
+}
+
+func TestOnGiteaAMonorepoWithAPrivateChildGetsAVersionAtEachPushedTag(t *testing.T) {
+	t.Parallel()
+	gitea, certFile := startGitea(t)
+	push := func(repository, name, script string) {
+		withLogin := strings.Replace(gitea.url, "//", "//platform:"+giteaPassword+"@", 1)
+		git(t, repository, script+"; GIT_SSL_CAINFO="+certFile+" git push -q --tags "+withLogin+"/platform/"+name+".git main")
+	}
+	push(newRepository(t), "library", "true")
+	monorepo := onDiskAs(t, "monorepo", files{
+		"modules/app/main.tf":   `module "child" { source = "git::` + gitea.url + `/platform/library.git//child?ref=v1.0.0" }`,
+		"modules/other/main.tf": "",
+	})
+	push(monorepo, "monorepo", "git init -q -b main; git add .; git commit -qm first; git tag modules/app/v2.2.0; git tag modules/app/v2.3.0")
+
+	u := ready(t, allowLoopback)
+	const hookSecret = "the-secret-of-the-hook"
+	source := u.putSource("gitea", api.SourceChange{
+		URLPrefix: gitea.url + "/platform", Username: "platform", Password: giteaPassword, CaCertificate: read(certFile), HookSecret: hookSecret,
+	})
+	contains(t, u.cli(0, "catalog", "publish", gitea.url+"/platform/monorepo.git", "--ref", "modules/app/v2.3.0"), "app 2.3.0 is ready")
+	equal(t, "resources", addresses(t, u.state(u.provision("app", nil))), []string{"terraform_data.a"})
+
+	gitea.header.Set("Content-Type", "application/json")
+	gitea.do("POST /api/v1/repos/platform/monorepo/hooks", fmt.Sprintf(
+		`{"type": "gitea", "active": true, "events": ["push"], "config": {"url": %q, "content_type": "json", "secret": %q}}`, source.HookURL, hookSecret))
+	push(monorepo, "monorepo", "git tag modules/other/v9.0.0; git tag v8.0.0; git tag modules/app/v2.4.0")
+	eventually(t, "the pushed tag is a version", func() bool { return get[api.Item](u, "/v1/catalog/app").LatestVersion == "2.4.0" })
+	equal(t, "versions", len(get[api.Item](u, "/v1/catalog/app").Versions), 2)
+	contains(t, u.cli(0, "catalog", "discover", "app"), "modules/app/v2.2.0", "preparing as 2.2.0")
+	lacks(t, u.everything()+u.log(), giteaPassword, hookSecret)
+}
+
+func TestOnNewestTerraformAConstantVariableChoosesASource(t *testing.T) {
+	t.Parallel()
+	u := ready(t)
+	u.publish("item", api.EngineTerraform, files{"a/main.tf": `output "o" { value = "a" }`, "stackyard.hcl": `input "flavor" { value = "a" }`, "main.tf": `
+variable "flavor" {
+  type  = string
+  const = true
+}
+module "c" { source = "./${var.flavor}" }
+output "o" { value = module.c.o }`})
+	equal(t, "flavor", u.output(u.provision("item", nil), "o"), "a")
 }

@@ -174,7 +174,7 @@ func TestPortalLetsAnAdminPublishOrderInBulkAndUpgrade(t *testing.T) {
 	b.click("main > form > button")
 	b.sees(".byline", "Available")
 
-	b.press("Order from CSV")
+	b.press("Order from a sheet")
 	upload("#file", "\ufeffEnv;subnets\r\nint;a\r\nint;b\r\n")
 	b.press("Preview")
 	b.wasRefused(http.StatusUnprocessableEntity)

@@ -13,7 +13,7 @@ import (
 func TestOnKubernetesTheProviderIsTheSameBehindTheCache(t *testing.T) {
 	onBothEngines(t, func(t *testing.T, engine api.Engine) {
 		_, env := startKubernetes(t)
-		assigned := regexp.MustCompile(`[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|"resource_version": ?"\d+"|resource_version\\":\\"\d+`)
+		assigned := regexp.MustCompile(`"resource_version": ?"\d+"|resource_version\\":\\"\d+`)
 		sameWithoutCache(t, func(w *witness) {
 			w.changeWorkspace(api.WorkspaceChange{Env: env})
 			w.publish("namespace", engine, namespaceItem)

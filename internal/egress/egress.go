@@ -2,6 +2,8 @@
 package egress
 
 import (
+	"crypto/tls"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"net"
@@ -9,8 +11,11 @@ import (
 	"net/netip"
 	"net/url"
 	"slices"
+	"strings"
 	"syscall"
 	"time"
+
+	"github.com/stackyard/stackyard/internal/fault"
 )
 
 // ErrRefused means that an address is one that tenants may not have the service call.
@@ -38,6 +43,8 @@ var nat64 = netip.MustParsePrefix("64:ff9b::/96")
 // A Guard decides which addresses may be dialled. Private networks may: that is where self-hosted systems live.
 type Guard struct {
 	Allowed []netip.Prefix // though they would be refused
+	Proxy   Proxy
+	CAs     []byte // to trust beside the system's, as PEM
 }
 
 // Check returns ErrRefused if an address may not be dialled.
@@ -53,8 +60,8 @@ func (g Guard) Check(addr netip.Addr) error {
 	return fmt.Errorf("%s: %w", addr, ErrRefused)
 }
 
-// Dialer checks each address as it is dialled, so that neither a redirect nor a name's next answer gets around the guard.
-func (g Guard) Dialer() *net.Dialer {
+// dialer checks each address as it is dialled, so that neither a redirect nor a name's next answer gets around the guard.
+func (g Guard) dialer() *net.Dialer {
 	return &net.Dialer{Timeout: 10 * time.Second, Control: func(_, address string, _ syscall.RawConn) error {
 		to, err := netip.ParseAddrPort(address)
 		if err != nil {
@@ -64,10 +71,50 @@ func (g Guard) Dialer() *net.Dialer {
 	}}
 }
 
-// Client returns a client that dials through the guard, and so through no proxy, and reads at most maxAnswer bytes of an answer.
+func (g Guard) roots() *x509.CertPool {
+	pool, err := x509.SystemCertPool()
+	if err != nil {
+		pool = x509.NewCertPool()
+	}
+	pool.AppendCertsFromPEM(g.CAs)
+	return pool
+}
+
+// Transport returns one that goes through the guard and the proxy, and also trusts the CAs in a PEM text.
+func (g Guard) Transport(moreCAs string) *http.Transport {
+	transport := &http.Transport{Proxy: g.proxyFor, DialContext: g.dialOrDialProxy, ForceAttemptHTTP2: true, IdleConnTimeout: time.Minute}
+	if len(g.CAs) > 0 || moreCAs != "" {
+		transport.TLSClientConfig = &tls.Config{RootCAs: g.roots()}
+		transport.TLSClientConfig.RootCAs.AppendCertsFromPEM([]byte(moreCAs))
+	}
+	return transport
+}
+
+// Client returns a client on the guard's transport that reads at most maxAnswer bytes of an answer.
 func (g Guard) Client(timeout time.Duration, maxAnswer int64) *http.Client {
-	transport := &http.Transport{DialContext: g.Dialer().DialContext, ForceAttemptHTTP2: true, IdleConnTimeout: time.Minute}
-	return &http.Client{Timeout: timeout, Transport: bounded{transport, maxAnswer}}
+	return &http.Client{Timeout: timeout, Transport: bounded{g.Transport(""), maxAnswer}}
+}
+
+// Explain says why a call has failed, in words that quote neither its URL nor the server.
+func Explain(err error) string {
+	_, isUntrusted := errors.AsType[*tls.CertificateVerificationError](err)
+	_, isUnknown := errors.AsType[*net.DNSError](err)
+	refusal, isRefusal := errors.AsType[TunnelError](err)
+	worded, isWorded := errors.AsType[*fault.Error](err)
+	switch {
+	case errors.Is(err, ErrRefused):
+		return ErrRefused.Error()
+	case isUntrusted:
+		return "its certificate is not trusted; give its CA as a source's ca_certificate, or with --ca-file"
+	case isUnknown:
+		return "its name cannot be looked up"
+	case isRefusal:
+		return refusal.Error()
+	case isWorded:
+		return strings.TrimSuffix(worded.Message, ".")
+	default:
+		return "it does not answer; check the URL, the network and --proxy"
+	}
 }
 
 // IsSecure reports whether a URL has TLS. Plain HTTP passes on loopback, which the operator must also have allowed.

@@ -192,6 +192,9 @@ func (f *Folder) readSchema(ctx context.Context, executable string, env map[stri
 	}
 	defer removeFolder(empty) //nolint:errcheck // it goes with the run's folder
 	spec := launch.Spec{Engine: f.host.launcher, Dir: empty, Sandbox: f.host.sandbox(empty)}
+	if spec.Sandbox != nil {
+		spec.Sandbox.Readable = append(spec.Sandbox.Readable, filepath.Dir(executable))
+	}
 	variables := append(f.host.environment(env), "HOME="+empty, "TMPDIR="+empty, providerproxy.ReadEnv(executable))
 	if err := f.launch(ctx, spec, variables, f.intoFile(output), nil); err != nil {
 		return schema, err

@@ -45,7 +45,7 @@ func (e *Error) Error() string {
 type command struct {
 	dir      string // within the work folder
 	env      map[string]string
-	fetching bool          // it may read the mirror
+	route    *Route        // of an init, which may also read the mirror
 	hasProxy bool          // the provider proxy runs beside it
 	emit     func(Message) // may be nil
 	start    starter

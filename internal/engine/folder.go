@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"context"
 	"crypto/rand"
 	"encoding/json"
 	"errors"
@@ -21,6 +22,8 @@ const (
 	moduleDir = "module" // within workDir, like the two below
 	homeDir   = "home"
 	varsFile  = "inputs.tfvars.json"
+
+	sharedMemoryDir = "shm" // in the folder for temporary files; the run sees it as /dev/shm
 )
 
 // A Folder is where one worker works on one run, or prepares one version.
@@ -37,9 +40,10 @@ type Folder struct {
 	module  Module // once loaded, without its files
 	lock    []byte // its lock file, with the hashes
 
-	providers []provider // once linked
-	held      []*os.File // their folders in the store
-	cache     *cacheUse  // nil if the engine starts providers by itself
+	openRoute func(context.Context) (Route, error) // may be nil
+	providers []provider                           // once linked
+	held      []*os.File                           // their folders in the store
+	cache     *cacheUse                            // nil if the engine starts providers by itself
 
 	exceeded    string // the limit that the meter has stopped it for
 	dumpedState []byte // what the last command printed because it could not write it
@@ -75,6 +79,9 @@ func (f *Folder) build(final string) (err error) {
 		return err
 	}
 	if f.label.Temp, err = os.MkdirTemp("", "stackyard-"); err != nil {
+		return err
+	}
+	if err := os.Mkdir(filepath.Join(f.label.Temp, sharedMemoryDir), 0o700); err != nil {
 		return err
 	}
 	for _, dir := range []string{f.label.Control, path.Join(workDir, moduleDir), path.Join(workDir, homeDir)} {

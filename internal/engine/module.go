@@ -5,10 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 	"path"
-	"strings"
-
-	"github.com/hashicorp/hcl/v2/hclwrite"
-	"github.com/zclconf/go-cty/cty"
+	"slices"
 
 	"github.com/stackyard/stackyard/internal/tree"
 	"github.com/stackyard/stackyard/internal/usage"
@@ -66,22 +63,10 @@ func (f *Folder) unpack(m Module) error {
 	if err := f.writeLabel(); err != nil {
 		return err
 	}
-	if err := f.work.WriteFile(path.Join(homeDir, cliConfigFile), f.host.cliConfig(), 0o600); err != nil {
+	if err := f.writeCLIConfig(nil); err != nil {
 		return err
 	}
 	return f.Add(m.Files)
-}
-
-// cliConfig always names the source of providers, or an engine would also look in the module's own terraform.d.
-func (h *Host) cliConfig() []byte {
-	file := hclwrite.NewEmptyFile()
-	sources := file.Body().AppendNewBlock("provider_installation", nil).Body()
-	if h.config.Mirror == "" {
-		sources.AppendNewBlock("direct", nil)
-	} else {
-		sources.AppendNewBlock("filesystem_mirror", nil).Body().SetAttributeValue("path", cty.StringVal(h.config.Mirror))
-	}
-	return file.Bytes()
 }
 
 // Add writes files into the module.
@@ -106,8 +91,9 @@ func (f *Folder) Pack() (tree.Tree, error) {
 	}
 	defer dir.Close()
 	within := func(name string) string { return path.Join(f.module.Subdir, name) }
+	states := []string{within(stateFile), within(stateFile + ".backup"), within(stateFile + ".d")}
 	files, err := tree.FromDisk(dir, func(name string) bool {
-		return name == within(".terraform/providers") || strings.HasPrefix(name, within(stateFile)) || path.Base(name) == ".git"
+		return name == within(".terraform/providers") || slices.Contains(states, name) || path.Base(name) == ".git"
 	})
 	if err != nil {
 		return nil, fmt.Errorf("pack the module: %w", err)

@@ -5,7 +5,6 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path"
@@ -13,7 +12,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hashicorp/terraform-exec/tfexec"
 	"golang.org/x/mod/sumdb/dirhash"
 	"golang.org/x/sys/unix"
 
@@ -106,8 +104,7 @@ func (f *Folder) fetchProviders(ctx context.Context, lock []byte, providers []pr
 
 // init runs the engine's init in dir, and returns the lock file that results.
 func (f *Folder) init(ctx context.Context, dir string) ([]byte, error) {
-	install := f.viaTerraformExec(func(ctx context.Context, tf *tfexec.Terraform, _ io.Writer) error { return tf.Init(ctx) })
-	if err := f.run(ctx, command{dir: dir, fetching: true, start: install}); err != nil {
+	if err := f.runInit(ctx, dir); err != nil {
 		return nil, err
 	}
 	lock, err := tree.ReadFile(f.work, path.Join(dir, lockFile), 1<<20)

@@ -5,6 +5,7 @@ import (
 	"net/netip"
 	"path/filepath"
 	"slices"
+	"sync"
 
 	"github.com/stackyard/stackyard/internal/launch"
 	"github.com/stackyard/stackyard/internal/usage"
@@ -38,8 +39,12 @@ func (f *Folder) sandbox(c command) *launch.Sandbox {
 		return nil
 	}
 	sandbox.Writable = append(sandbox.Writable, config.Writable...)
-	if c.fetching && config.Mirror != "" {
-		sandbox.Readable = append(sandbox.Readable, withLinks(config.Mirror)...)
+	sandbox.SharedMemory = filepath.Join(f.label.Temp, sharedMemoryDir)
+	for _, p := range f.providers { // and no other, which may be another tenant's private one
+		sandbox.Readable = append(sandbox.Readable, f.host.stored(p))
+	}
+	if c.route != nil {
+		f.host.allowFetching(sandbox, c.route)
 	}
 	if c.hasProxy {
 		sandbox.Readable = append(sandbox.Readable, f.host.launcher, filepath.Join(f.path, proxyFile))
@@ -54,7 +59,7 @@ func (h *Host) sandbox(writable ...string) *launch.Sandbox {
 		return nil
 	}
 	sandbox := &launch.Sandbox{
-		Readable: slices.Concat(config.Readable, []string{h.providersDir()}),
+		Readable: slices.Concat(config.Readable, toolSettings()),
 		Writable: writable,
 		Limits:   config.Limits.Limits,
 		Means:    h.means,
@@ -66,6 +71,27 @@ func (h *Host) sandbox(writable ...string) *launch.Sandbox {
 	}
 	return sandbox
 }
+
+func (h *Host) allowFetching(sandbox *launch.Sandbox, route *Route) {
+	sandbox.Readable = append(sandbox.Readable, h.launcher) // which git may start as ssh
+	if h.config.Mirror != "" {
+		sandbox.Readable = append(sandbox.Readable, withLinks(h.config.Mirror)...)
+	}
+	fence := Fence{Addresses: slices.Clone(sandbox.Forbidden)}
+	for _, addresses := range route.Forbidden {
+		fence.Forbid(addresses, 0, "loopback and link-local addresses, unless the operator has allowed them with --allow-addresses")
+	}
+	sandbox.Forbidden = fence.Addresses
+}
+
+// toolSettings returns the parts of /etc that interpreters do not start without, and that hold no secret.
+var toolSettings = sync.OnceValue(func() (paths []string) {
+	for _, pattern := range []string{"python3*", "perl", "java*", "terminfo", "magic*", "*-release", "debian_version", "timezone"} {
+		found, _ := filepath.Glob("/etc/" + pattern) // the patterns are valid
+		paths = append(paths, found...)
+	}
+	return paths
+})
 
 // withLinks returns dir and the links within it, whose targets the sandbox would not otherwise include.
 func withLinks(dir string) []string {

@@ -278,7 +278,8 @@ func (f *Field) readText(text string, want cty.Type) (_ any, given bool) {
 	if strings.TrimSpace(text) == "" {
 		return nil, false
 	}
-	if want == cty.DynamicPseudoType && json.Valid([]byte(text)) {
+	staysText := f.isUntyped && !strings.ContainsAny(text, `"[{`) // as with terraform -var
+	if want == cty.DynamicPseudoType && json.Valid([]byte(text)) && !staysText {
 		return json.RawMessage(text), true
 	}
 	value, err := module.ReadText(text, want)

@@ -98,7 +98,10 @@ func testSchema(t rapid.TB) *module.Schema {
 	schema, err := module.Root{Dir: ".", Files: tree.Tree{"main.tf": {Mode: tree.Regular, Data: []byte(`
 		variable "name" { type = string }
 		variable "host" { type = string }
-		variable "size" { default = 2 }
+		variable "size" {
+		  type    = number
+		  default = 2
+		}
 		variable "zones" {
 			type    = list(string)
 			default = ["a"]

@@ -39,16 +39,18 @@ type Shape struct {
 	Secret      bool
 	Options     []string
 
-	key      string // within its group
-	want     cty.Type
-	fallback json.RawMessage // what it is if left alone
-	parts    []*Shape        // of a group
-	element  *Shape          // of a list or a map
-	initial  string          // its look when nobody has touched it
+	isUntyped bool
+	key       string // within its group
+	want      cty.Type
+	fallback  json.RawMessage // what it is if left alone
+	parts     []*Shape        // of a group
+	element   *Shape          // of a list or a map
+	initial   string          // its look when nobody has touched it
 }
 
 func inputShape(in module.Input, fallback json.RawMessage) *Shape {
 	s := &Shape{Label: cmp.Or(in.Label, in.Name), Help: in.Description, Secret: in.Secret(), key: in.Name, want: in.FormType(), fallback: fallback}
+	s.isUntyped = in.IsUntyped()
 	if in.Type == cty.DynamicPseudoType && !s.want.IsPrimitiveType() {
 		s.want = in.Type
 	}

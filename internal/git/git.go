@@ -8,7 +8,8 @@ import (
 	"errors"
 	"io"
 	"maps"
-	"net/netip"
+	"net/http"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -17,7 +18,6 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/protocol/packp"
 	"github.com/go-git/go-git/v5/plumbing/protocol/packp/capability"
 	"github.com/go-git/go-git/v5/plumbing/transport"
-	githttp "github.com/go-git/go-git/v5/plumbing/transport/http"
 
 	"github.com/stackyard/stackyard/internal/egress"
 	"github.com/stackyard/stackyard/internal/fault"
@@ -40,6 +40,14 @@ type Credentials struct {
 	Username string `json:"username,omitempty"`
 }
 
+// A Repository is a remote, with the way to it.
+type Repository struct {
+	Remote
+
+	Guard egress.Guard      // for SSH
+	HTTP  http.RoundTripper // through that guard
+}
+
 // A session is one conversation with git-upload-pack, over HTTP or SSH.
 type session interface {
 	AdvertisedReferencesContext(context.Context) (*packp.AdvRefs, error)
@@ -48,8 +56,8 @@ type session interface {
 }
 
 // Tags returns the names of the repository's tags.
-func (r Remote) Tags(ctx context.Context, guard egress.Guard) (tags []string, err error) {
-	err = r.talk(ctx, guard, func(_ context.Context, _ session, refs *packp.AdvRefs) error {
+func (r Repository) Tags(ctx context.Context) (tags []string, err error) {
+	err = r.talk(ctx, func(_ context.Context, _ session, refs *packp.AdvRefs) error {
 		for _, name := range slices.Sorted(maps.Keys(refs.References)) {
 			if tag, ok := strings.CutPrefix(name, "refs/tags/"); ok {
 				tags = append(tags, tag)
@@ -67,8 +75,8 @@ type Room struct {
 }
 
 // Fetch returns the files of a tag, a branch, a full commit id, or for "" the default branch; and the commit.
-func (r Remote) Fetch(ctx context.Context, guard egress.Guard, ref string, room Room) (files tree.Tree, commit string, err error) {
-	err = r.talk(ctx, guard, func(ctx context.Context, s session, refs *packp.AdvRefs) error {
+func (r Repository) Fetch(ctx context.Context, ref string, room Room) (files tree.Tree, commit string, err error) {
+	err = r.talk(ctx, func(ctx context.Context, s session, refs *packp.AdvRefs) error {
 		request, want, err := requestFor(refs, ref)
 		if err != nil {
 			return err
@@ -90,6 +98,10 @@ func (r Remote) Fetch(ctx context.Context, guard egress.Guard, ref string, room 
 
 func requestFor(refs *packp.AdvRefs, ref string) (*packp.UploadPackRequest, plumbing.Hash, error) {
 	request := packp.NewUploadPackRequest()
+	// Azure DevOps refuses a fetch without it. It changes nothing for a client that has no commits yet.
+	if err := request.Capabilities.Set(capability.MultiACK); err != nil {
+		return nil, plumbing.ZeroHash, err
+	}
 	want := cmp.Or(refs.References["refs/tags/"+ref], refs.References["refs/heads/"+ref], refs.References[ref])
 	switch {
 	case (ref == "" || ref == "HEAD") && refs.Head != nil:
@@ -114,10 +126,10 @@ func requestFor(refs *packp.AdvRefs, ref string) (*packp.UploadPackRequest, plum
 }
 
 // talk words its own errors: the library's quote the server's answer, which would let a tenant read private servers.
-func (r Remote) talk(ctx context.Context, guard egress.Guard, do func(context.Context, session, *packp.AdvRefs) error) error {
+func (r Repository) talk(ctx context.Context, do func(context.Context, session, *packp.AdvRefs) error) error {
 	ctx, cancel := context.WithTimeout(ctx, timeLimit)
 	defer cancel()
-	s, err := r.open(ctx, guard)
+	s, err := r.open(ctx)
 	if err == nil {
 		defer s.Close()
 		var refs *packp.AdvRefs
@@ -139,31 +151,25 @@ func (r Remote) talk(ctx context.Context, guard egress.Guard, do func(context.Co
 	case ctx.Err() != nil:
 		return fault.New(fault.Invalid, "The repository was not read within %s.", timeLimit)
 	default:
-		return fault.New(fault.Invalid, "The repository cannot be read. Check the URL, the server's certificate and the network.")
+		return fault.New(fault.Invalid, "The repository cannot be read: %s.", egress.Explain(err))
 	}
 }
 
-var errCredentials = fault.New(fault.Invalid, "The repository refused the credentials, or needs some.")
+var errCredentials = fault.New(fault.Invalid, "The repository refused the credentials, or needs some. Give them beside the URL, or store them as a source.")
 
-func (r Remote) open(ctx context.Context, guard egress.Guard) (session, error) {
+func (r Repository) open(ctx context.Context) (session, error) {
 	endpoint, err := transport.NewEndpoint(r.URL)
 	if err != nil || !slices.Contains([]string{"https", "http", "ssh"}, endpoint.Protocol) {
 		return nil, fault.New(fault.Invalid, "The repository's URL must be https://…, ssh://… or user@host:path.")
 	}
-	if endpoint.Password != "" || endpoint.User != "" && endpoint.Protocol != "ssh" {
+	if endpoint.Password != "" || endpoint.Protocol != "ssh" && tokenLike.MatchString(endpoint.User) {
 		return nil, fault.New(fault.Invalid, "The URL is stored in clear, so it must not hold credentials. Give them beside it.")
 	}
 	if endpoint.Protocol == "ssh" {
-		return dialSSH(ctx, guard, endpoint, r.Credentials)
+		return dialSSH(ctx, r.Guard, endpoint, r.Credentials)
 	}
-	var auth transport.AuthMethod
-	if c := r.Credentials; c.Password != "" {
-		if addr, _ := netip.ParseAddr(endpoint.Host); endpoint.Protocol == "http" && !addr.IsLoopback() {
-			return nil, fault.New(fault.Invalid, "Credentials are not sent over plain HTTP. Use the repository's https URL.")
-		}
-		auth = &githttp.BasicAuth{Username: cmp.Or(c.Username, "git"), Password: c.Password}
-	}
-	client := guard.Client(timeLimit, tree.MaxPacked+1<<20)
-	context.AfterFunc(ctx, client.CloseIdleConnections)
-	return githttp.NewClient(client).NewUploadPackSession(endpoint, auth)
+	return dialHTTP(boundedAnswers{r.HTTP}, endpoint, r.Credentials)
 }
+
+// tokenLike matches a user name that is likely a token, as GitHub allows. Azure DevOps prints URLs with the organisation's name there.
+var tokenLike = regexp.MustCompile(`^(gh[a-z]_|github_pat_|glpat-)|^\w{32,}$`)

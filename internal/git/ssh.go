@@ -29,12 +29,21 @@ type sshSession struct {
 }
 
 func dialSSH(ctx context.Context, guard egress.Guard, endpoint *transport.Endpoint, c Credentials) (session, error) {
-	config, err := c.sshConfig(cmp.Or(endpoint.User, "git"))
+	address := net.JoinHostPort(strings.Trim(endpoint.Host, "[]"), strconv.Itoa(cmp.Or(endpoint.Port, 22)))
+	server, err := UploadPackOverSSH(ctx, guard, c, cmp.Or(endpoint.User, "git"), address, endpoint.Path)
 	if err != nil {
 		return nil, err
 	}
-	address := net.JoinHostPort(strings.Trim(endpoint.Host, "[]"), strconv.Itoa(cmp.Or(endpoint.Port, 22)))
-	conn, err := guard.Dialer().DialContext(ctx, "tcp", address)
+	return sshSession{Closer: server, in: server, out: io.LimitReader(server, 2*tree.MaxPacked)}, nil
+}
+
+// UploadPackOverSSH starts the server's side of a fetch, which lasts until it is closed or ctx ends.
+func UploadPackOverSSH(ctx context.Context, guard egress.Guard, c Credentials, user, address, repository string) (io.ReadWriteCloser, error) {
+	config, err := c.sshConfig(user)
+	if err != nil {
+		return nil, err
+	}
+	conn, err := guard.Dial(ctx, address)
 	if err != nil {
 		return nil, err
 	}
@@ -52,8 +61,18 @@ func dialSSH(ctx context.Context, guard egress.Guard, endpoint *transport.Endpoi
 	}
 	in, inErr := command.StdinPipe()
 	out, outErr := command.StdoutPipe()
-	err = errors.Join(inErr, outErr, command.Start("git-upload-pack '"+strings.ReplaceAll(endpoint.Path, "'", `'\''`)+"'"))
-	return sshSession{Closer: secure, in: in, out: io.LimitReader(out, 2*tree.MaxPacked)}, err
+	err = errors.Join(inErr, outErr, command.Start("git-upload-pack '"+strings.ReplaceAll(repository, "'", `'\''`)+"'"))
+	return struct {
+		io.Reader
+		io.Writer
+		io.Closer
+	}{out, in, secure}, err
+}
+
+// CheckKeys says what is wrong with the two keys for SSH, or returns nil.
+func (c Credentials) CheckKeys() error {
+	_, err := c.sshConfig("")
+	return err
 }
 
 func (c Credentials) sshConfig(user string) (*ssh.ClientConfig, error) {

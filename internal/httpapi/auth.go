@@ -36,7 +36,7 @@ func (s *Server) authenticate(next http.Handler) http.Handler {
 		w.Header().Set("X-Content-Type-Options", "nosniff")
 		w.Header().Set("Cache-Control", "no-store")
 		r = r.WithContext(context.WithValue(r.Context(), clientKey{}, s.Proxies.Client(r)))
-		if !strings.HasPrefix(r.URL.Path, "/v1/") || r.URL.Path == "/v1/logins" {
+		if !strings.HasPrefix(r.URL.Path, "/v1/") || r.URL.Path == "/v1/logins" || isPush(r) {
 			next.ServeHTTP(w, r)
 			return
 		}
@@ -57,6 +57,9 @@ func (s *Server) authenticate(next http.Handler) http.Handler {
 		next.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), actorKey{}, actor)))
 	})
 }
+
+// isPush reports whether a request is for a source's hook, which has a secret of its own.
+func isPush(r *http.Request) bool { return strings.HasPrefix(r.URL.Path, "/v1/hooks/") }
 
 // signIn authenticates within the rate limits. An address that has failed too often gets no more guesses.
 // But many clients may share it, so tokens that are no guess are still tried:

@@ -1,6 +1,7 @@
 package httpapi
 
 import (
+	"bytes"
 	"context"
 
 	"github.com/stackyard/stackyard/api"
@@ -11,7 +12,8 @@ import (
 func (s *Server) OrderInBulk(ctx context.Context, r api.OrderInBulkRequestObject) (api.OrderInBulkResponseObject, error) {
 	p := r.Params
 	report, err := s.Bulk.Order(ctx, actorOf(ctx), bulk.Order{
-		Workspace: p.Workspace, Item: p.Item, Version: orZero(p.Version), Key: orZero(p.Key), Ignore: orZero(p.Ignore), DryRun: orZero(p.DryRun), File: r.Body,
+		Workspace: p.Workspace, Item: p.Item, Version: orZero(p.Version), Key: orZero(p.Key), Ignore: orZero(p.Ignore), DryRun: orZero(p.DryRun),
+		Sheet: orZero(p.Sheet), File: r.Body,
 	})
 	return api.OrderInBulk202JSONResponse(toBulkOrder(report)), err
 }
@@ -22,8 +24,20 @@ func (s *Server) GetBulkOrder(ctx context.Context, r api.GetBulkOrderRequestObje
 	return api.GetBulkOrder200JSONResponse(toBulkOrder(report)), err
 }
 
+// GetEmptySheet implements GET /v1/catalog/{item}/versions/{version}/sheet.
+func (s *Server) GetEmptySheet(ctx context.Context, r api.GetEmptySheetRequestObject) (api.GetEmptySheetResponseObject, error) {
+	version, err := s.Catalog.Version(ctx, actorOf(ctx), r.Item, r.Version)
+	if err != nil {
+		return nil, err
+	}
+	file, err := bulk.EmptySheet(&version.Schema)
+	return api.GetEmptySheet200ApplicationVndOpenxmlformatsOfficedocumentSpreadsheetmlSheetResponse{
+		Body: bytes.NewReader(file), ContentLength: int64(len(file)),
+	}, err
+}
+
 func toBulkOrder(r bulk.Report) api.BulkOrder {
-	b := api.BulkOrder{ID: r.ID, Workspace: r.Workspace, Item: r.Item, Version: r.Version, Key: r.Key, Rows: each(r.Rows, func(row bulk.Row) api.BulkRow {
+	b := api.BulkOrder{ID: r.ID, Workspace: r.Workspace, Item: r.Item, Version: r.Version, Key: r.Key, Notes: r.Notes, Rows: each(r.Rows, func(row bulk.Row) api.BulkRow {
 		return api.BulkRow{
 			Row: row.Number, Key: row.Key, Outcome: api.RowOutcome(row.Outcome), Changed: row.Changed,
 			StackID: row.StackID, StackStatus: api.StackStatus(row.StackStatus), RunID: row.RunID, Status: api.RunStatus(row.Status), Message: row.Message,

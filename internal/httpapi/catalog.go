@@ -28,9 +28,16 @@ func (s *Server) GetItem(ctx context.Context, r api.GetItemRequestObject) (api.G
 
 // UpdateItem implements PATCH /v1/catalog/{item}.
 func (s *Server) UpdateItem(ctx context.Context, r api.UpdateItemRequestObject) (api.UpdateItemResponseObject, error) {
+	if r.Body.DiscoverInterval != "" {
+		if err := s.Catalog.Schedule(ctx, actorOf(ctx), r.Item, r.Body.DiscoverInterval); err != nil {
+			return nil, err
+		}
+	}
 	change := catalog.ItemChange{Workspaces: r.Body.Workspaces, Lifetimes: tenant.LifetimeChange{Default: r.Body.DefaultLifetime, Max: r.Body.MaxLifetime}}
-	if err := s.Catalog.Limit(ctx, actorOf(ctx), r.Item, change); err != nil {
-		return nil, err
+	if r.Body.DiscoverInterval == "" || change != (catalog.ItemChange{}) {
+		if err := s.Catalog.Limit(ctx, actorOf(ctx), r.Item, change); err != nil {
+			return nil, err
+		}
 	}
 	item, err := s.Catalog.Item(ctx, actorOf(ctx), r.Item)
 	return api.UpdateItem200JSONResponse(toItem(item)), err
@@ -49,11 +56,23 @@ func (s *Server) PublishVersion(ctx context.Context, r api.PublishVersionRequest
 		Subdir: orZero(r.Params.Subdir), Engine: engine.Name(orZero(r.Params.Engine)),
 	}
 	if r.JSONBody != nil {
-		source := r.JSONBody.Git
-		p.Git, p.Ref, p.Subdir = &git.Remote{URL: source.URL, Credentials: git.Credentials(source.Credentials)}, source.Ref, cmp.Or(source.Subdir, p.Subdir)
+		addSource(&p, *r.JSONBody)
 	}
 	answer, err := versionAnswer(s.Catalog.Publish(ctx, actorOf(ctx), p))
 	return api.PublishVersion202JSONResponse{VersionAnswerJSONResponse: answer}, err
+}
+
+func addSource(p *catalog.Publication, from api.GitPublication) {
+	p.Archive = nil
+	p.Registry = from.Registry.Address
+	p.RegistryVersion = from.Registry.Version
+	if from.Git.URL == "" {
+		return
+	}
+	p.Git = &git.Remote{URL: from.Git.URL, Credentials: git.Credentials(from.Git.Credentials)}
+	p.Ref = from.Git.Ref
+	p.TagPrefix = from.Git.TagPrefix
+	p.Subdir = cmp.Or(from.Git.Subdir, p.Subdir)
 }
 
 // DiscoverVersions implements POST /v1/catalog/{item}/discover.
@@ -95,17 +114,22 @@ func versionAnswer(v *catalog.Version, err error) (api.VersionAnswerJSONResponse
 }
 
 func toItem(item catalog.Item) api.Item {
-	return api.Item{
+	converted := api.Item{
 		Name: item.Name, Title: item.Title, Category: item.Category, Readme: item.Readme, LatestVersion: item.Latest, CreatedAt: item.CreatedAt,
 		Versions: each(item.Versions, toVersion), Workspaces: item.Workspaces, DefaultLifetime: fault.Duration(item.Lifetimes.Default), MaxLifetime: fault.Duration(item.Lifetimes.Max),
 	}
+	if item.HasOrigin {
+		converted.DiscoverInterval = fault.Duration(item.DiscoverInterval)
+		converted.DiscoverError = item.DiscoverError
+	}
+	return converted
 }
 
 func toVersion(v *catalog.Version) api.Version {
 	version := api.Version{
 		Item: v.Item, Version: v.Name, Status: api.VersionStatus(v.Status), Error: v.Error,
 		Availability: api.Availability(v.Availability), Notice: v.Notice, Engine: api.Engine(v.Engine), Digest: v.Digest,
-		GitURL: v.GitURL, GitCommit: v.GitCommit, RequiredVersions: v.Schema.RequiredVersions, CreatedAt: v.CreatedAt,
+		GitURL: v.GitURL, GitCommit: v.GitCommit, RequiredVersions: v.Schema.RequiredVersions, Warnings: v.Warnings, CreatedAt: v.CreatedAt,
 	}
 	if v.Subdir != "." {
 		version.Subdir = v.Subdir

@@ -34,6 +34,8 @@ func uploadLimit(r *http.Request) int64 {
 		return tree.MaxPacked
 	case r.Method == http.MethodPost && r.URL.Path == "/v1/bulk-orders":
 		return sheet.MaxBytes
+	case isPush(r):
+		return maxJSON
 	default:
 		return 0
 	}
@@ -60,6 +62,9 @@ func (s *Server) limitBody(w http.ResponseWriter, r *http.Request) error {
 	limit, patience := int64(maxJSON), s.Patience
 	if isUpload(r) {
 		limit, patience = uploadLimit(r), filePatience*s.Patience
+	}
+	if isPush(r) { // which anyone can send
+		patience = s.Patience
 	}
 	if r.URL.Path == "/v1/adoptions" {
 		if _, err := actorOf(r.Context()).Reach(access.Administer); err != nil {

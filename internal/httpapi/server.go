@@ -23,6 +23,7 @@ import (
 	"github.com/stackyard/stackyard/internal/pool"
 	"github.com/stackyard/stackyard/internal/rollout"
 	"github.com/stackyard/stackyard/internal/servicenow"
+	"github.com/stackyard/stackyard/internal/source"
 	"github.com/stackyard/stackyard/internal/stack"
 	"github.com/stackyard/stackyard/internal/store"
 	"github.com/stackyard/stackyard/internal/tenant"
@@ -35,6 +36,7 @@ type Server struct {
 	DB         *store.Store
 	Tenants    *tenant.Directory
 	Catalog    *catalog.Service
+	Sources    *source.Service
 	Workspaces *workspace.Service
 	Stacks     *stack.Service
 	Bulk       *bulk.Service

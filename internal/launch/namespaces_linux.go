@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
+	"strings"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -38,6 +40,7 @@ func (s *Sandbox) isolateFiles() error {
 	if err := s.ownSSHConfig(); err != nil {
 		return err
 	}
+	s.ownSharedMemory()
 	writable := map[string]int{}
 	for _, path := range s.Writable {
 		clone, err := unix.OpenTree(unix.AT_FDCWD, path, unix.OPEN_TREE_CLONE|unix.OPEN_TREE_CLOEXEC|unix.AT_RECURSIVE)
@@ -60,6 +63,25 @@ func (s *Sandbox) isolateFiles() error {
 		}
 	}
 	return nil
+}
+
+// ownSharedMemory follows no link, which an earlier command of the run could have put in the folder's place.
+func (s *Sandbox) ownSharedMemory() {
+	const usualPlace = "/dev/shm"
+	flags := uint(unix.OPEN_TREE_CLONE | unix.OPEN_TREE_CLOEXEC | unix.AT_SYMLINK_NOFOLLOW)
+	clone, err := unix.OpenTree(unix.AT_FDCWD, s.SharedMemory, flags)
+	if err != nil {
+		return // the run has none
+	}
+	defer unix.Close(clone)
+	for _, path := range slices.Concat(s.Writable, s.Readable) {
+		if strings.HasPrefix(path+"/", usualPlace+"/") { // which the mount would hide
+			return
+		}
+	}
+	if unix.MoveMount(clone, "", unix.AT_FDCWD, usualPlace, unix.MOVE_MOUNT_F_EMPTY_PATH) == nil {
+		s.Writable = append(s.Writable, usualPlace)
+	}
 }
 
 func isAbsent(err error) bool { return errors.Is(err, unix.ENOENT) || errors.Is(err, unix.EACCES) }

@@ -13,6 +13,9 @@ type Sandbox struct {
 	Limits   Limits   `json:"limits"`
 	Means    Means    `json:"means"`
 
+	// SharedMemory is a folder of the run's own that it sees as /dev/shm. That needs namespaces.
+	SharedMemory string `json:"shared_memory"`
+
 	Hidden    []string    `json:"hidden"`    // unix sockets, which older Landlock does not guard; needs namespaces
 	Forbidden []Forbidden `json:"forbidden"` // needs seccomp
 

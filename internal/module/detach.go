@@ -16,14 +16,9 @@ import (
 // stateBlocks are the blocks within `terraform` that decide where, or in what form, state is kept.
 var stateBlocks = []string{"backend", "cloud", "state_store", "encryption"}
 
-// IsLeftover reports whether a file or folder of this name comes from working on a module, and is no
-// part of it. Above all, a state that was left in the folder must never become a stack's, or reach whoever exports one.
+// IsLeftover reports whether a file or folder of this name comes from working on a module, and is no part of it.
 func IsLeftover(name string) bool {
-	switch name {
-	case ".git", ".terraform", "__MACOSX", ".DS_Store":
-		return true
-	}
-	return strings.Contains(name+".", ".tfstate.") || strings.HasPrefix(name, "terraform.tfstate") || strings.HasPrefix(name, "._")
+	return slices.Contains([]string{".git", ".terraform", "__MACOSX", ".DS_Store"}, name) || strings.HasPrefix(name, "._")
 }
 
 // Detach removes the module's own backend, so that it uses the local state file that a run gives it.

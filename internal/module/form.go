@@ -79,19 +79,24 @@ func (s *Schema) readFormName(field string) (name string, want cty.Type, sensiti
 // IsNumber reports whether a form's text for the input is read as a number.
 func (in *Input) IsNumber() bool { return in.FormType() == cty.Number }
 
-// FormType goes by the default of a variable that has no type.
+// IsUntyped reports whether the variable has no type argument. An engine then takes the text of -var as it is.
+func (in *Input) IsUntyped() bool { return in.Type == cty.DynamicPseudoType && in.TypeSource == "" }
+
+// FormType goes by the default of a variable that has no type. A number there may be a version such as 1.10, so text stays text.
 func (in *Input) FormType() cty.Type {
 	if in.Type != cty.DynamicPseudoType || len(in.Default) == 0 {
 		return in.Type
 	}
-	switch first := in.Default[0]; {
+	first := in.Default[0]
+	isNumber := first == '-' || '0' <= first && first <= '9'
+	switch {
 	case first == 't' || first == 'f':
 		return cty.Bool
 	case first == '[':
 		return cty.List(cty.DynamicPseudoType)
-	case first == '-' || '0' <= first && first <= '9':
+	case isNumber && !in.IsUntyped():
 		return cty.Number
-	case first == '"':
+	case isNumber, first == '"':
 		return cty.String
 	default:
 		return in.Type

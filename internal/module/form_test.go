@@ -68,7 +68,7 @@ func TestFormTextIsConvertedByType(t *testing.T) {
 		{"", "[1]", "[1]"},
 		{"", "[draft] notes", `"[draft] notes"`},
 		{"default = true", "No", "false"},
-		{"default = 1", "02", "2"},
+		{"default = 1", "02", `"02"`},
 	} {
 		testenv.Equal(t, c[0]+" from "+c[1], fromForm(t, c[0], "MY_VAR", c[1]), c[2])
 	}

@@ -17,9 +17,9 @@ import (
 	"github.com/stackyard/stackyard/internal/tree"
 )
 
-// SetVariables adds variables, as JSON, in a file that an engine loads unasked and after the module's own.
-func (r Root) SetVariables(variables []byte) {
-	r.addLast("stackyard.auto.tfvars.json", variables, func(name string) bool { return strings.Contains(name, ".auto.tfvars") })
+// SetVariables adds variables, as JSON, in a file that an engine loads unasked and after the module's own. It returns that file.
+func (r Root) SetVariables(variables []byte) tree.Tree {
+	return r.addLast("stackyard.auto.tfvars.json", variables, func(name string) bool { return strings.Contains(name, ".auto.tfvars") })
 }
 
 // OutputAt returns the name of the output that is declared at this place in one of the root's files, or "".

@@ -21,6 +21,7 @@ type JSONSchema struct {
 	Enum                 []json.RawMessage     `json:"enum,omitempty"`
 	ReadOnly             bool                  `json:"readOnly,omitempty"`
 	OffForm              bool                  `json:"x-off-form,omitempty"`
+	Untyped              bool                  `json:"x-untyped,omitempty"`
 	NotNull              bool                  `json:"x-not-null,omitempty"`
 	Ephemeral            bool                  `json:"x-ephemeral,omitempty"`
 	WriteOnly            bool                  `json:"writeOnly,omitempty"`
@@ -42,6 +43,7 @@ func (s *Schema) JSONSchema() JSONSchema {
 			defaults, _ = in.AttributeDefaults() // it was read without fault at publishing
 		}
 		property := schemaOf(in.Type, defaults)
+		property.Untyped = in.IsUntyped()
 		property.NotNull, property.Ephemeral = in.NotNull, in.Ephemeral
 		property.Description, property.Default, property.WriteOnly = in.Description, in.Default, in.Secret()
 		property.Title, property.ReadOnly, property.OffForm = in.Label, in.Fixed != "", in.OffForm

@@ -57,7 +57,7 @@ func TestManifestShapesTheFormAndItsOptionsHold(t *testing.T) {
 		  sensitive = true
 		  on_form   = false
 		}`}), false)
-	testenv.Equal(t, "schema", encode(t, schema.JSONSchema().Properties), `{"key":{"x-off-form":true,"writeOnly":true},`+
+	testenv.Equal(t, "schema", encode(t, schema.JSONSchema().Properties), `{"key":{"x-off-form":true,"x-untyped":true,"writeOnly":true},`+
 		`"size":{"type":"number","title":"Size","default":2,"enum":[1,2]},"zones":{"type":"array","items":{"type":"string","enum":["a","7"]}}}`)
 	faults := func(size, zones string) string {
 		return fmt.Sprint(checked(schema, seal.Values{"size": {JSON: json.RawMessage(size)}, "zones": {JSON: json.RawMessage(zones)}}, nil))

@@ -53,7 +53,7 @@ func TestSchemaComesFromAllTheFilesThatAnEngineLoads(t *testing.T) {
 	root.Files["c.tf"] = tree.File{Mode: tree.Link, Data: []byte("shared/key.txt")}
 	testenv.Equal(t, "schema", encode(t, stored(t, root, false).JSONSchema()), `{"type":"object","properties":{`+
 		`"disks":{"type":"array","default":[],"items":{"type":"object","properties":{"gb":{"type":"number"},"kind":{"type":"string","default":"ssd"}},"required":["gb"],"additionalProperties":false}},`+
-		`"key":{"writeOnly":true},"name":{},"size":{"default":9007199254740993},"zone":{"type":"string","description":"Where","default":"strong"}},`+
+		`"key":{"x-untyped":true,"writeOnly":true},"name":{"x-untyped":true},"size":{"default":9007199254740993,"x-untyped":true},"zone":{"type":"string","description":"Where","default":"strong"}},`+
 		`"required":["name"],"additionalProperties":false,"x-order":["zone","size","name","disks","key"]}`)
 }
 

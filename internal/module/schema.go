@@ -32,6 +32,9 @@ type Schema struct {
 	// UsesWorkspaceName is set if the module or a child uses terraform.workspace.
 	UsesWorkspaceName bool `json:"uses_workspace_name,omitempty"`
 
+	// AtInit has the values of the variables that the sources of child modules read.
+	AtInit map[string]json.RawMessage `json:"at_init,omitempty"`
+
 	index *inputIndex
 }
 

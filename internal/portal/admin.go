@@ -17,7 +17,7 @@ func (v *visit) adminPages() (pages []crumb) {
 		pages = append(pages, crumb{"Rollouts", "/admin/rollouts"}, crumb{"Workspaces", "/workspaces"}, crumb{"Grants", "/admin/grants"})
 	}
 	if v.actor.May(access.Administer) == nil {
-		pages = append(pages, crumb{"Tokens", "/admin/tokens"}, crumb{"Audit", "/admin/audit"}, crumb{"Health", "/admin/health"})
+		pages = append(pages, crumb{"Sources", "/admin/sources"}, crumb{"Tokens", "/admin/tokens"}, crumb{"Audit", "/admin/audit"}, crumb{"Health", "/admin/health"})
 	}
 	return pages
 }

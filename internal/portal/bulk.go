@@ -10,6 +10,7 @@ import (
 	"github.com/stackyard/stackyard/internal/bulk"
 	"github.com/stackyard/stackyard/internal/fault"
 	"github.com/stackyard/stackyard/internal/form"
+	"github.com/stackyard/stackyard/internal/sheet"
 )
 
 // bulkPage takes a file and previews it. The preview carries the file, so that what is ordered is what was shown.
@@ -29,7 +30,7 @@ func (s *Server) bulkPage(v *visit) (view, error) {
 	var report bulk.Report
 	if err == nil {
 		report, err = s.Bulk.Order(v.Context(), v.actor, bulk.Order{
-			Workspace: o.chosen.Name, Item: o.version.Item, Version: o.version.Name, Key: v.text("key"), DryRun: !confirmed, File: bytes.NewReader(file),
+			Workspace: o.chosen.Name, Item: o.version.Item, Version: o.version.Name, Key: v.text("key"), Sheet: v.text("sheet"), DryRun: !confirmed, File: bytes.NewReader(file),
 			Ignore: strings.FieldsFunc(v.text("ignore"), func(r rune) bool { return r == '\r' || r == '\n' }),
 		})
 	}
@@ -46,6 +47,18 @@ func (s *Server) bulkPage(v *visit) (view, error) {
 func (s *Server) bulkOrderPage(v *visit) (view, error) {
 	report, err := s.Bulk.Get(v.Context(), v.actor, v.param("id"))
 	return bulkOrderView(v, report), err
+}
+
+func (s *Server) downloadSheet(v *visit) (view, error) {
+	version, err := s.Catalog.Version(v.Context(), v.actor, v.param("item"), v.param("version"))
+	if err != nil {
+		return nil, err
+	}
+	file, err := bulk.EmptySheet(&version.Schema)
+	if err != nil {
+		return nil, err
+	}
+	return v.download(version.Item+".xlsx", sheet.MediaType, file)
 }
 
 func (v *visit) file(name string) ([]byte, error) {

@@ -7,7 +7,6 @@ import (
 	"github.com/stackyard/stackyard/internal/access"
 	"github.com/stackyard/stackyard/internal/catalog"
 	"github.com/stackyard/stackyard/internal/engine"
-	"github.com/stackyard/stackyard/internal/fault"
 	"github.com/stackyard/stackyard/internal/git"
 )
 
@@ -21,18 +20,17 @@ func (*Server) publishPage(v *visit) (view, error) {
 func (s *Server) publish(v *visit) (_ string, err error) {
 	p := catalog.Publication{
 		Item: v.text("item"), Version: v.text("version"), Subdir: v.text("subdir"), Ref: v.text("git.ref"),
+		Registry: v.text("registry.address"), RegistryVersion: v.text("registry.version"),
 		Manifest: strings.ReplaceAll(v.text("manifest"), "\r\n", "\n"),
 	}
 	if p.Engine, err = chosen(v, "engine", engines); err != nil {
 		return "", err
 	}
-	switch archive, missing := v.file("archive"); {
-	case (missing == nil) == (v.text("git.url") != ""):
-		return "", fault.New(fault.Invalid, "Give an archive or a repository, and not both.")
-	case missing == nil:
+	if archive, missing := v.file("archive"); missing == nil {
 		p.Archive = bytes.NewReader(archive)
-	default:
-		p.Git = &git.Remote{URL: v.text("git.url"), Credentials: git.Credentials{Username: v.text("git.username"), Password: v.text("git.password")}}
+	}
+	if url := v.text("git.url"); url != "" {
+		p.Git = &git.Remote{URL: url, Credentials: git.Credentials{Username: v.text("git.username"), Password: v.text("git.password")}}
 	}
 	version, err := s.Catalog.Publish(v.Context(), v.actor, p)
 	if err != nil {

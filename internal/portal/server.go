@@ -20,6 +20,7 @@ import (
 	"github.com/stackyard/stackyard/internal/pool"
 	"github.com/stackyard/stackyard/internal/rollout"
 	"github.com/stackyard/stackyard/internal/sheet"
+	"github.com/stackyard/stackyard/internal/source"
 	"github.com/stackyard/stackyard/internal/stack"
 	"github.com/stackyard/stackyard/internal/tenant"
 	"github.com/stackyard/stackyard/internal/tree"
@@ -30,6 +31,7 @@ import (
 type Server struct {
 	Tenants    *tenant.Directory
 	Catalog    *catalog.Service
+	Sources    *source.Service
 	Workspaces *workspace.Service
 	Stacks     *stack.Service
 	Bulk       *bulk.Service
@@ -66,6 +68,8 @@ func (s *Server) Routes() chi.Router {
 	get("/catalog/{item}", s.itemPage)
 	get("/catalog/{item}/versions/{version}", s.itemPage)
 	post("/catalog/{item}/versions/{version}", s.setAvailability, s.itemPage)
+	get("/catalog/{item}/versions/{version}/sheet", s.downloadSheet)
+	post("/catalog/{item}/discover", s.discover, s.itemPage)
 	get("/catalog/{item}/order", s.orderPage)
 	r.Post("/catalog/{item}/order", s.private(s.orderPage))
 	get("/catalog/{item}/bulk", s.bulkPage)
@@ -115,6 +119,9 @@ func (s *Server) Routes() chi.Router {
 	get("/admin/tokens", s.tokensPage)
 	post("/admin/tokens", s.createToken, s.tokensPage)
 	post("/admin/tokens/{name}/revoke", s.revokeToken, s.tokensPage)
+	get("/admin/sources", s.sourcesPage)
+	post("/admin/sources", s.putSource, s.sourcesPage)
+	post("/admin/sources/{name}/delete", s.deleteSource, s.sourcesPage)
 	get("/admin/audit", s.auditPage)
 	get("/admin/health", s.healthPage)
 	post("/admin/deliveries/{id}/redeliver", s.redeliver, s.healthPage)

@@ -27,6 +27,8 @@ var (
 		{table: "variable_sets", name: "settings", key: []string{"tenant_id", "name"}},
 		{table: "identity_providers", name: "secret", key: []string{"tenant_id"}},
 		{table: "items", name: "origin", key: []string{"tenant_id", "name"}},
+		{table: "sources", name: "secrets", key: []string{"tenant_id", "name"}},
+		{table: "kept_files", name: "files", key: []string{"tenant_id", "stack_id"}},
 		{table: "version_files", name: "files", key: []string{"tenant_id", "version_id"}},
 		{table: "receivers", name: "settings", key: byID},
 		{table: "deliveries", name: "body", key: byID},

@@ -10,9 +10,9 @@ import (
 // tables are those with a tenant's rows, each before those that it refers to.
 var tables = []string{
 	"deliveries", "receivers", "dispatches", "tickets", "rollout_stacks", "rollouts", "bulk_orders", "claim_overrides", "claims", "outdated_claims", "wakeups", "components",
-	"leases", "logs", "steps", "checkpoints", "resources", "states", "plans", "idempotency_keys", "runs", "stacks",
+	"leases", "logs", "steps", "checkpoints", "resources", "kept_files", "states", "plans", "idempotency_keys", "runs", "stacks",
 	"version_files", "versions", "items", "sessions", "grants", "tokens", "identity_providers", "pool_tenants", "turns",
-	"policies", "variable_sets", "workspaces", "events", "feeds", "audit",
+	"sources", "policies", "variable_sets", "workspaces", "events", "feeds", "audit",
 }
 
 // purge removes a deleted tenant.

@@ -1,18 +1,10 @@
-// Package sheet reads a table from a CSV file, as spreadsheets save one.
+// Package sheet reads a table from a CSV file or an Excel workbook, as people save them.
 package sheet
 
 import (
 	"bytes"
-	"encoding/csv"
-	"errors"
 	"iter"
-	"regexp"
 	"slices"
-	"strings"
-	"unicode/utf8"
-
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/stackyard/stackyard/internal/fault"
 )
@@ -26,106 +18,106 @@ const (
 	maxTitleRows = 20
 )
 
-// A Table has headings, and rows of as many cells. No cell has space around it.
+// A Table has headings, and rows of as many cells. No cell has space around it, or an invisible character.
 type Table struct {
 	Headings  []string // "" over a column that has none
 	Rows      []Row
-	Separator rune
+	Separator rune // of a CSV file
 }
 
 // A Row is one that is not empty.
 type Row struct {
-	Number int // as a spreadsheet shows it
-	Cells  []string
+	Number int      // as a spreadsheet shows it
+	Cells  []string // likewise
+
+	values []string // of a workbook: what the cells hold, whatever their format
 }
 
-var separatorLine = regexp.MustCompile(`^(?i)"?sep=(.)"?[,;\t]*\n`)
+// Value returns what a cell holds, which for 1,024.00 or 50% in a workbook is 1024 or 0.5.
+func (r Row) Value(column int) string {
+	if column < len(r.values) && r.values[column] != "" {
+		return r.values[column]
+	}
+	return r.Cells[column]
+}
 
-// Read finds the separator and the row of headings, which are those that give the most headings that the caller expects.
-func Read(file []byte, expects func(heading string) bool) (Table, error) {
-	if bytes.HasPrefix(file, []byte("PK\x03\x04")) || bytes.HasPrefix(file, []byte("\xd0\xcf\x11\xe0")) {
-		return Table{}, fault.New(fault.Invalid, "The file is a workbook. Save its sheet as CSV UTF-8.")
-	}
-	file, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), file)
-	if err != nil || !utf8.Valid(file) || bytes.ContainsRune(file, 0) {
-		return Table{}, fault.New(fault.Invalid, "The file is not UTF-8. Save it as CSV UTF-8.")
-	}
-	text, separators := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(file)), ",;\t|"
-	if match := separatorLine.FindStringSubmatch(text); match != nil { // Excel's hint, which is no row to it
-		text, separators = text[len(match[0]):], match[1]
-	}
+// IsWorkbook reports whether a file is one, and not CSV.
+func IsWorkbook(file []byte) bool { return bytes.HasPrefix(file, []byte("PK\x03\x04")) }
 
-	var best struct {
-		separator  rune
-		row, score int
+// Read finds the row of headings, which is the one with the most headings that the caller expects.
+// In a workbook it reads the sheet of this name, or for "" the one that has such a row.
+func Read(file []byte, name string, expects func(heading string) bool) (Table, error) {
+	switch {
+	case IsWorkbook(file):
+		return readWorkbook(file, name, expects)
+	case bytes.HasPrefix(file, []byte("\xd0\xcf\x11\xe0")):
+		return Table{}, fault.New(fault.Invalid, "The file is an old .xls workbook, or has a password. Save it as .xlsx with no password, or as CSV UTF-8.")
+	case name != "":
+		return Table{}, fault.New(fault.Invalid, "A CSV file has no sheets to choose from.")
+	default:
+		return readCSV(file, expects)
 	}
-	for _, separator := range separators {
-		for row, err := range rows(text, separator, true) {
-			if err != nil || row.Number > maxTitleRows {
-				break
-			}
-			if score := len(slices.DeleteFunc(row.Cells[:min(len(row.Cells), maxColumns)], func(cell string) bool { return !expects(cell) })); score > best.score {
-				best.separator, best.row, best.score = separator, row.Number, score
-			}
+}
+
+var errNoHeadings = fault.New(fault.Invalid,
+	"None of the file's first %d rows has the name of an input. Begin with a row of headings, one for each input.", maxTitleRows)
+
+// findHeadings returns the number of the row with the most expected headings, and how many that has.
+func findHeadings(rows iter.Seq2[Row, error], expects func(string) bool) (number, score int) {
+	for row, err := range rows {
+		if err != nil || row.Number > maxTitleRows {
+			break
+		}
+		expected := slices.DeleteFunc(row.Cells[:min(len(row.Cells), maxColumns)], func(cell string) bool { return !expects(cell) })
+		if len(expected) > score {
+			number = row.Number
+			score = len(expected)
 		}
 	}
-	if best.score == 0 {
-		return Table{}, fault.New(fault.Invalid, "None of the file's first %d rows has the name of an input. Begin with a row of headings, one for each input.", maxTitleRows)
-	}
-	return readFrom(text, best.separator, best.row)
+	return number, score
 }
 
-func readFrom(text string, separator rune, headingRow int) (Table, error) {
-	t := Table{Separator: separator}
-	for row, err := range rows(text, separator, false) {
+func (t *Table) fill(rows iter.Seq2[Row, error], headingRow int) error {
+	for row, err := range rows {
 		switch {
 		case err != nil:
-			return t, fault.New(fault.Invalid, "Row %d has a quote that is not closed, or one within a cell that is not doubled.", row.Number)
-		case row.Number < headingRow || len(row.Cells) == 0:
+			return err
 		case len(row.Cells) > maxColumns:
-			return t, fault.New(fault.TooLarge, "Row %d has more than %d columns.", row.Number, maxColumns)
+			return fault.New(fault.TooLarge, "Row %d has more than %d columns.", row.Number, maxColumns)
+		case row.Number < headingRow || len(row.Cells) == 0:
 		case row.Number == headingRow:
 			t.Headings = row.Cells
 		case slices.Equal(row.Cells, t.Headings): // as at the top of each printed page
 		case len(row.Cells) > len(t.Headings):
-			return t, fault.New(fault.Invalid, "Row %d has %d cells, and there are %d headings. Put quotes around a value that has a %q in it.", row.Number, len(row.Cells), len(t.Headings), separator)
+			return t.errTooLong(row)
 		case len(t.Rows) == MaxRows:
-			return t, fault.New(fault.TooLarge, "The file has more than %d rows. Split it.", MaxRows)
+			return fault.New(fault.TooLarge, "The file has more than %d rows. Split it.", MaxRows)
 		default:
 			row.Cells = append(row.Cells, make([]string, len(t.Headings)-len(row.Cells))...)
 			t.Rows = append(t.Rows, row)
 		}
 	}
 	if len(t.Rows) == 0 {
-		return t, fault.New(fault.Invalid, "The file has no row below its headings.")
+		return fault.New(fault.Invalid, "The file has no row below its headings.")
 	}
-	return t, nil
+	return nil
 }
 
-// rows yields each row without the empty cells at its end, until the first error.
-func rows(text string, separator rune, lenient bool) iter.Seq2[Row, error] {
-	return func(yield func(Row, error) bool) {
-		reader := csv.NewReader(strings.NewReader(text))
-		reader.Comma, reader.FieldsPerRecord, reader.LazyQuotes, reader.TrimLeadingSpace = separator, -1, lenient, separator != '\t'
-		for withinCells := 0; ; { // line ends that begin no row
-			cells, err := reader.Read()
-			if broken, ok := errors.AsType[*csv.ParseError](err); ok {
-				yield(Row{Number: broken.StartLine - withinCells}, err)
-			}
-			if err != nil {
-				return
-			}
-			line, _ := reader.FieldPos(0)
-			row := Row{Number: line - withinCells, Cells: cells}
-			for i, cell := range cells {
-				cells[i], withinCells = strings.TrimSpace(cell), withinCells+strings.Count(cell, "\n")
-			}
-			for len(row.Cells) > 0 && row.Cells[len(row.Cells)-1] == "" {
-				row.Cells = row.Cells[:len(row.Cells)-1]
-			}
-			if !yield(row, nil) {
-				return
-			}
-		}
+func (t *Table) errTooLong(row Row) error {
+	if t.Separator == 0 {
+		return fault.New(fault.Invalid, "Row %d has a value in column %d, which has no heading.", row.Number, len(row.Cells))
 	}
+	return fault.New(fault.Invalid, "Row %d has %d cells, and there are %d headings. Put quotes around a value that has a %q in it.",
+		row.Number, len(row.Cells), len(t.Headings), t.Separator)
+}
+
+// newRow cleans the cells, and leaves out the empty ones at the end.
+func newRow(number int, cells []string) Row {
+	for i, cell := range cells {
+		cells[i] = clean(cell)
+	}
+	for len(cells) > 0 && cells[len(cells)-1] == "" {
+		cells = cells[:len(cells)-1]
+	}
+	return Row{Number: number, Cells: cells}
 }

@@ -25,7 +25,7 @@ func TestTableIsTheSameHoweverItWasSaved(t *testing.T) {
 		saved, err := rapid.SampledFrom([]encoding.Encoding{unicode.UTF8, unicode.UTF8BOM, unicode.UTF16(unicode.LittleEndian, unicode.UseBOM)}).Draw(t, "encoding").NewEncoder().Bytes(file.Bytes())
 		testenv.Must(t, err)
 
-		table, err := Read(saved, func(heading string) bool { return heading == "Name" || heading == "Size" })
+		table, err := Read(saved, "", func(heading string) bool { return heading == "Name" || heading == "Size" })
 		testenv.Must(t, err)
 		testenv.Equal(t, "headings", table.Headings, []string{"Name", "Size"})
 		testenv.Equal(t, "rows", len(table.Rows), len(rows))
@@ -39,7 +39,7 @@ func FuzzCSV(f *testing.F) {
 	f.Add([]byte("\ufeffsep=;\r\nServers\r\nname;size\r\n\"a;b\";1\r\n;\r\n"))
 	f.Add([]byte("name\tsize\na\t1"))
 	f.Fuzz(func(t *testing.T, file []byte) {
-		table, err := Read(file, func(heading string) bool { return heading == "name" })
+		table, err := Read(file, "", func(heading string) bool { return heading == "name" })
 		for i := 0; i < len(table.Rows) && err == nil; i++ {
 			testenv.Equal(t, "cells in a row", len(table.Rows[i].Cells), len(table.Headings))
 		}

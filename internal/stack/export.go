@@ -93,6 +93,11 @@ func (s *Service) exportModule(ctx context.Context, stack *lifecycle.Stack, memo
 	if err != nil {
 		return nil, fmt.Errorf("encode the inputs: %w", err)
 	}
+	kept, err := s.db.KeptFiles(ctx, stack, m.Files, memory)
+	if err != nil {
+		return nil, err
+	}
+	m.AddKept(kept)
 	module.Root{Files: m.Files, Dir: m.Subdir}.SetVariables(variables)
 	m.Workspace = version.EngineWorkspace(stack.TerraformWorkspace)
 	m.PlaceState(snapshot.File())

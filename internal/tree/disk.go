@@ -76,6 +76,9 @@ func FromDisk(root *os.Root, skip func(name string) bool) (Tree, error) {
 			return fault.New(fault.TooLarge, "The module's folder has grown past %d MB or %d files.", MaxUnpacked>>20, MaxFiles)
 		}
 		file := File{Mode: mode}
+		if mode.IsRegular() && info.Mode().Perm()&0o077 == 0 { // ssh takes a key only from such a file
+			file.Mode &= 0o700
+		}
 		switch mode {
 		case Folder:
 		case Link:

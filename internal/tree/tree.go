@@ -21,7 +21,7 @@ const (
 	MaxFiles    = 20_000
 )
 
-// The only modes that a File has, so that a umask does not change a tree's digest.
+// The only modes that an uploaded File has, so that a umask does not change a tree's digest. One from disk may also be private.
 const (
 	Regular    fs.FileMode = 0o644
 	Executable fs.FileMode = 0o755

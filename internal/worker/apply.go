@@ -46,6 +46,9 @@ func (a *attempt) apply(ctx context.Context) error {
 	if err := a.saveFinal(final); err != nil {
 		return err
 	}
+	if err := a.keepFiles(hasSucceeded); err != nil {
+		a.log.Warn("files not kept", "error", err) // the worker is halting, or the lease is gone
+	}
 	if err := a.learnTargets(final); err != nil {
 		a.log.Warn("targets not recorded", "error", err) // they stay as planned, which refuses too much and never too little
 	}

@@ -81,7 +81,11 @@ func (a *attempt) openFolder() error {
 		return err
 	}
 	a.folder, err = a.host.Open(a.lease.StackID, owner)
-	return err
+	if err != nil {
+		return err
+	}
+	a.folder.FetchBy(a.routeOf(a.lease.TenantID))
+	return nil
 }
 
 // work is the way of a run: load, plan, and then park or apply.

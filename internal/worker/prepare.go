@@ -57,6 +57,8 @@ type preparation struct {
 	actor   access.Actor
 	version *catalog.Version
 
+	placeholders string // the file with values that only init and validate get
+
 	// The result.
 	module engine.Module // with its configuration alone
 	sealed catalog.SealedFiles
@@ -98,6 +100,7 @@ func (p *preparation) inNewFolder(ctx context.Context, binary engine.Binary) err
 			p.Log.Warn("folder not removed", "version", p.version.ID, "error", err)
 		}
 	}()
+	folder.FetchBy(p.routeOf(p.actor.TenantID))
 	deadline := time.Now().Add(p.config.PlanTimeout + p.config.Engine.StopGrace)
 	if err := folder.Renew(deadline, deadline); err != nil {
 		return err
@@ -130,6 +133,7 @@ func (p *preparation) unpack(ctx context.Context, folder *engine.Folder, binary 
 	}
 	p.module.Engine = binary.Name
 	p.module.Binary = binary
+	p.placeholders = module.Root{Files: p.module.Files, Dir: p.module.Subdir}.AddPlaceholders(&p.version.Schema, binary.Name == engine.Tofu)
 	err = folder.Unpack(p.module)
 	p.module.Files = nil
 	return err
@@ -145,10 +149,14 @@ func (p *preparation) pack(ctx context.Context, folder *engine.Folder) error {
 	if err != nil {
 		return err
 	}
+	delete(files, p.placeholders)
 	p.module.Files = module.Configuration(files)
 	p.sealed, err = p.Catalog.Seal(p.actor, p.version.ID, files)
 	return err
 }
+
+// needsVariable has the engines' words for a variable that init must know.
+var needsVariable = regexp.MustCompile(`No value for required variable|Failed to request input|Unable to compute static value`)
 
 func allProblems(err error) string {
 	if limit, overdue := errors.AsType[timeLimit](err); overdue {
@@ -158,6 +166,9 @@ func allProblems(err error) string {
 		text := strings.Join(failure.Problems, " | ")
 		if strings.Contains(text, "Unreadable module directory") {
 			text += " | For a module that uses ../, publish a folder that holds it all, and name the root module's with subdir."
+		}
+		if needsVariable.MatchString(text) {
+			text += " | A variable that a module's source reads needs a default, or a constant value in the manifest."
 		}
 		return text
 	}

@@ -12,7 +12,7 @@ import (
 
 // salvage stores the states that dead workers left in their run folders or in the spool, and removes the folders.
 func (w *Worker) salvage(ctx context.Context) {
-	dead, orphansErr := w.emptyOrphans()
+	dead, orphansErr := w.emptyOrphans(ctx)
 	if err := errors.Join(orphansErr, w.emptySpool(ctx)); err != nil {
 		w.Log.Warn("state left by an earlier run is not stored yet", "error", err)
 		return
@@ -27,7 +27,7 @@ func (w *Worker) salvage(ctx context.Context) {
 }
 
 // emptyOrphans moves the states of dead workers' folders to the spool, and returns the leases of those that it has removed.
-func (w *Worker) emptyOrphans() (dead []runner.Lease, err error) {
+func (w *Worker) emptyOrphans(ctx context.Context) (dead []runner.Lease, err error) {
 	orphans, err := w.host.Orphans()
 	errs := []error{err}
 	for _, folder := range orphans {
@@ -36,6 +36,9 @@ func (w *Worker) emptyOrphans() (dead []runner.Lease, err error) {
 			folder.Close()
 			errs = append(errs, err)
 			continue
+		}
+		if lease.RunID != "" {
+			w.salvageFiles(ctx, folder, lease)
 		}
 		if err := folder.Remove(); err != nil {
 			errs = append(errs, err)

@@ -21,6 +21,7 @@ import (
 	"github.com/stackyard/stackyard/internal/engine"
 	"github.com/stackyard/stackyard/internal/pool"
 	"github.com/stackyard/stackyard/internal/seal"
+	"github.com/stackyard/stackyard/internal/source"
 	"github.com/stackyard/stackyard/internal/stack/runner"
 	"github.com/stackyard/stackyard/internal/store"
 )
@@ -42,6 +43,7 @@ type Services struct {
 	DB       *store.Store
 	Keys     *seal.Keys
 	Catalog  *catalog.Service
+	Sources  *source.Service
 	Runner   *runner.Service
 	Register *pool.Register
 	Log      *slog.Logger

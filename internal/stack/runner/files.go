@@ -28,7 +28,17 @@ func (s *Service) Files(ctx context.Context, t *Task, memory *budget.Hold) (tree
 	if err := s.borrowProviders(ctx, t, m, memory); err != nil {
 		return nil, err
 	}
-	return m.Files, module.Root{Files: m.Files, Dir: m.Subdir}.AddImports(t.Run.Options.Imports)
+	root := module.Root{Files: m.Files, Dir: m.Subdir}
+	if err := root.AddImports(t.Run.Options.Imports); err != nil {
+		return nil, err
+	}
+	kept, err := s.db.KeptFiles(ctx, t.Stack, m.Files, memory)
+	if err != nil {
+		return nil, err
+	}
+	m.NoteBrought()
+	m.AddKept(kept)
+	return m.Files, nil
 }
 
 // borrowProviders lets a version that has dropped a provider destroy that provider's resources.

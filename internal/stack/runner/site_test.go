@@ -17,6 +17,7 @@ import (
 	"github.com/stackyard/stackyard/internal/engine"
 	"github.com/stackyard/stackyard/internal/pool"
 	"github.com/stackyard/stackyard/internal/seal"
+	"github.com/stackyard/stackyard/internal/source"
 	"github.com/stackyard/stackyard/internal/stack"
 	"github.com/stackyard/stackyard/internal/stack/coordinator"
 	"github.com/stackyard/stackyard/internal/stack/runner"
@@ -46,7 +47,7 @@ func newSite(t *testing.T) *site {
 	db := testenv.NewStore(t)
 	keys, err := seal.ParseKeys(seal.NewKey())
 	testenv.Must(t, err)
-	s := &site{db: db, catalog: catalog.NewService(db, keys, egress.Guard{}), workspaces: workspace.NewService(db, keys)}
+	s := &site{db: db, catalog: catalog.NewService(db, keys, source.NewService(db, keys, egress.Guard{})), workspaces: workspace.NewService(db, keys)}
 	s.Service = stack.NewService(db, keys, s.catalog, s.workspaces)
 	s.runner = runner.NewService(db, keys, s.catalog, s.workspaces)
 	s.coordinator = coordinator.NewService(db, keys, s.catalog, s.workspaces)

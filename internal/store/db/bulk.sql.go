@@ -111,6 +111,18 @@ func (q *Queries) GetBulkOrder(ctx context.Context, tenantID string, iD string) 
 	return i, err
 }
 
+const lastBulkKey = `-- name: LastBulkKey :one
+SELECT (report ->> 'key')::text FROM bulk_orders
+WHERE tenant_id = $1 AND workspace_id = $2 AND report ->> 'item' = $3::text ORDER BY id DESC LIMIT 1
+`
+
+func (q *Queries) LastBulkKey(ctx context.Context, tenantID string, workspaceID string, item string) (string, error) {
+	row := q.db.QueryRow(ctx, lastBulkKey, tenantID, workspaceID, item)
+	var column_1 string
+	err := row.Scan(&column_1)
+	return column_1, err
+}
+
 const listRunStatuses = `-- name: ListRunStatuses :many
 SELECT id, status, message FROM runs WHERE tenant_id = $1 AND id = ANY($2::text[])
 `

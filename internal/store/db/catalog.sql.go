@@ -10,9 +10,9 @@ import (
 )
 
 const createVersion = `-- name: CreateVersion :one
-INSERT INTO versions (tenant_id, id, item, name, engine, title, category, subdir, digest, schema, readme, git_url, git_commit)
-VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13)
-RETURNING tenant_id, id, item, name, status, error, engine, title, category, subdir, digest, schema, git_url, git_commit, readme, availability, notice, unmarked, worker_id, created_at, address_inputs, needs
+INSERT INTO versions (tenant_id, id, item, name, engine, title, category, subdir, digest, schema, readme, git_url, git_commit, warnings)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, coalesce($14::text[], '{}'))
+RETURNING tenant_id, id, item, name, status, error, engine, title, category, subdir, digest, schema, git_url, git_commit, readme, availability, notice, unmarked, worker_id, created_at, address_inputs, needs, warnings
 `
 
 type CreateVersionParams struct {
@@ -29,6 +29,7 @@ type CreateVersionParams struct {
 	Readme    string
 	GitUrl    string
 	GitCommit string
+	Warnings  []string
 }
 
 func (q *Queries) CreateVersion(ctx context.Context, arg CreateVersionParams) (Version, error) {
@@ -46,6 +47,7 @@ func (q *Queries) CreateVersion(ctx context.Context, arg CreateVersionParams) (V
 		arg.Readme,
 		arg.GitUrl,
 		arg.GitCommit,
+		arg.Warnings,
 	)
 	var i Version
 	err := row.Scan(
@@ -71,6 +73,7 @@ func (q *Queries) CreateVersion(ctx context.Context, arg CreateVersionParams) (V
 		&i.CreatedAt,
 		&i.AddressInputs,
 		&i.Needs,
+		&i.Warnings,
 	)
 	return i, err
 }
@@ -85,7 +88,7 @@ func (q *Queries) DeleteVersion(ctx context.Context, tenantID string, iD string)
 }
 
 const findVersion = `-- name: FindVersion :one
-SELECT tenant_id, id, item, name, status, error, engine, title, category, subdir, digest, schema, git_url, git_commit, readme, availability, notice, unmarked, worker_id, created_at, address_inputs, needs FROM versions WHERE tenant_id = $1 AND item = $2 AND name = $3
+SELECT tenant_id, id, item, name, status, error, engine, title, category, subdir, digest, schema, git_url, git_commit, readme, availability, notice, unmarked, worker_id, created_at, address_inputs, needs, warnings FROM versions WHERE tenant_id = $1 AND item = $2 AND name = $3
 `
 
 func (q *Queries) FindVersion(ctx context.Context, tenantID string, item string, name string) (Version, error) {
@@ -114,12 +117,13 @@ func (q *Queries) FindVersion(ctx context.Context, tenantID string, item string,
 		&i.CreatedAt,
 		&i.AddressInputs,
 		&i.Needs,
+		&i.Warnings,
 	)
 	return i, err
 }
 
 const getItem = `-- name: GetItem :one
-SELECT tenant_id, name, latest_version, workspace_ids, default_lifetime, max_lifetime, origin, created_at FROM items WHERE tenant_id = $1 AND name = $2
+SELECT tenant_id, name, latest_version, workspace_ids, default_lifetime, max_lifetime, origin, created_at, discover_interval, discover_at, discover_error, refused_tags FROM items WHERE tenant_id = $1 AND name = $2
 `
 
 func (q *Queries) GetItem(ctx context.Context, tenantID string, name string) (Item, error) {
@@ -134,6 +138,10 @@ func (q *Queries) GetItem(ctx context.Context, tenantID string, name string) (It
 		&i.MaxLifetime,
 		&i.Origin,
 		&i.CreatedAt,
+		&i.DiscoverInterval,
+		&i.DiscoverAt,
+		&i.DiscoverError,
+		&i.RefusedTags,
 	)
 	return i, err
 }
@@ -189,7 +197,7 @@ func (q *Queries) ListCategories(ctx context.Context, tenantID string, workspace
 }
 
 const listItems = `-- name: ListItems :many
-SELECT i.tenant_id, i.name, i.latest_version, i.workspace_ids, i.default_lifetime, i.max_lifetime, i.origin, i.created_at, v.title, v.category, left(v.readme, 1000)::text AS opening
+SELECT i.tenant_id, i.name, i.latest_version, i.workspace_ids, i.default_lifetime, i.max_lifetime, i.origin, i.created_at, i.discover_interval, i.discover_at, i.discover_error, i.refused_tags, v.title, v.category, left(v.readme, 1000)::text AS opening
 FROM items i JOIN versions v ON v.tenant_id = i.tenant_id AND v.item = i.name AND v.name = i.latest_version
 WHERE i.tenant_id = $1 AND i.name > $2
   AND ($3::text[] IS NULL OR i.workspace_ids = '{}' OR i.workspace_ids && $3::text[])
@@ -241,6 +249,10 @@ func (q *Queries) ListItems(ctx context.Context, arg ListItemsParams) ([]ListIte
 			&i.Item.MaxLifetime,
 			&i.Item.Origin,
 			&i.Item.CreatedAt,
+			&i.Item.DiscoverInterval,
+			&i.Item.DiscoverAt,
+			&i.Item.DiscoverError,
+			&i.Item.RefusedTags,
 			&i.Title,
 			&i.Category,
 			&i.Opening,
@@ -286,7 +298,7 @@ func (q *Queries) ListOfferedVersions(ctx context.Context, tenantID string, item
 }
 
 const listUntracedVersions = `-- name: ListUntracedVersions :many
-SELECT tenant_id, id, item, name, status, error, engine, title, category, subdir, digest, schema, git_url, git_commit, readme, availability, notice, unmarked, worker_id, created_at, address_inputs, needs FROM versions WHERE address_inputs IS NULL AND status = 'ready' AND tenant_id IN (SELECT id FROM tenants WHERE NOT deleted) ORDER BY created_at
+SELECT tenant_id, id, item, name, status, error, engine, title, category, subdir, digest, schema, git_url, git_commit, readme, availability, notice, unmarked, worker_id, created_at, address_inputs, needs, warnings FROM versions WHERE address_inputs IS NULL AND status = 'ready' AND tenant_id IN (SELECT id FROM tenants WHERE NOT deleted) ORDER BY created_at
 `
 
 // Oldest first, so that a version comes after its components.
@@ -322,6 +334,7 @@ func (q *Queries) ListUntracedVersions(ctx context.Context) ([]Version, error) {
 			&i.CreatedAt,
 			&i.AddressInputs,
 			&i.Needs,
+			&i.Warnings,
 		); err != nil {
 			return nil, err
 		}
@@ -334,7 +347,7 @@ func (q *Queries) ListUntracedVersions(ctx context.Context) ([]Version, error) {
 }
 
 const listVersions = `-- name: ListVersions :many
-SELECT tenant_id, id, item, name, status, error, engine, title, category, subdir, digest, schema, git_url, git_commit, readme, availability, notice, unmarked, worker_id, created_at, address_inputs, needs FROM versions WHERE tenant_id = $1 AND item = $2 ORDER BY id DESC
+SELECT tenant_id, id, item, name, status, error, engine, title, category, subdir, digest, schema, git_url, git_commit, readme, availability, notice, unmarked, worker_id, created_at, address_inputs, needs, warnings FROM versions WHERE tenant_id = $1 AND item = $2 ORDER BY id DESC
 `
 
 func (q *Queries) ListVersions(ctx context.Context, tenantID string, item string) ([]Version, error) {
@@ -369,6 +382,7 @@ func (q *Queries) ListVersions(ctx context.Context, tenantID string, item string
 			&i.CreatedAt,
 			&i.AddressInputs,
 			&i.Needs,
+			&i.Warnings,
 		); err != nil {
 			return nil, err
 		}
@@ -383,7 +397,7 @@ func (q *Queries) ListVersions(ctx context.Context, tenantID string, item string
 const lockItem = `-- name: LockItem :one
 INSERT INTO items (tenant_id, name, workspace_ids) VALUES ($1, $2, coalesce($3::text[], '{}'))
 ON CONFLICT (tenant_id, name) DO UPDATE SET latest_version = items.latest_version
-RETURNING tenant_id, name, latest_version, workspace_ids, default_lifetime, max_lifetime, origin, created_at
+RETURNING tenant_id, name, latest_version, workspace_ids, default_lifetime, max_lifetime, origin, created_at, discover_interval, discover_at, discover_error, refused_tags
 `
 
 // Creates the item if need be. Its row lock guards its versions.
@@ -399,6 +413,10 @@ func (q *Queries) LockItem(ctx context.Context, tenantID string, name string, wo
 		&i.MaxLifetime,
 		&i.Origin,
 		&i.CreatedAt,
+		&i.DiscoverInterval,
+		&i.DiscoverAt,
+		&i.DiscoverError,
+		&i.RefusedTags,
 	)
 	return i, err
 }
@@ -559,7 +577,7 @@ func (q *Queries) SettleVersion(ctx context.Context, arg SettleVersionParams) (i
 const takeVersion = `-- name: TakeVersion :one
 UPDATE versions SET worker_id = $1::text
 WHERE tenant_id = $2 AND id = $3 AND status = 'preparing'
-RETURNING tenant_id, id, item, name, status, error, engine, title, category, subdir, digest, schema, git_url, git_commit, readme, availability, notice, unmarked, worker_id, created_at, address_inputs, needs
+RETURNING tenant_id, id, item, name, status, error, engine, title, category, subdir, digest, schema, git_url, git_commit, readme, availability, notice, unmarked, worker_id, created_at, address_inputs, needs, warnings
 `
 
 func (q *Queries) TakeVersion(ctx context.Context, workerID string, tenantID string, iD string) (Version, error) {
@@ -588,6 +606,7 @@ func (q *Queries) TakeVersion(ctx context.Context, workerID string, tenantID str
 		&i.CreatedAt,
 		&i.AddressInputs,
 		&i.Needs,
+		&i.Warnings,
 	)
 	return i, err
 }

@@ -834,14 +834,18 @@ type IdentityProvider struct {
 }
 
 type Item struct {
-	TenantID        string
-	Name            string
-	LatestVersion   string
-	WorkspaceIds    []string
-	DefaultLifetime time.Duration
-	MaxLifetime     time.Duration
-	Origin          []byte
-	CreatedAt       time.Time
+	TenantID         string
+	Name             string
+	LatestVersion    string
+	WorkspaceIds     []string
+	DefaultLifetime  time.Duration
+	MaxLifetime      time.Duration
+	Origin           []byte
+	CreatedAt        time.Time
+	DiscoverInterval time.Duration
+	DiscoverAt       *time.Time
+	DiscoverError    string
+	RefusedTags      []string
 }
 
 type Lease struct {
@@ -983,6 +987,14 @@ type Session struct {
 	EndsAt    *time.Time
 }
 
+type Source struct {
+	TenantID  string
+	Name      string
+	UrlPrefix string
+	Secrets   []byte
+	UpdatedAt time.Time
+}
+
 type Stack struct {
 	TenantID      string
 	ID            string
@@ -1083,6 +1095,7 @@ type Version struct {
 	CreatedAt     time.Time
 	AddressInputs []string
 	Needs         string
+	Warnings      []string
 }
 
 type Worker struct {

@@ -49,6 +49,37 @@ func (q *Queries) DeleteCheckpoint(ctx context.Context, tenantID string, runID s
 	return err
 }
 
+const deleteKeptFiles = `-- name: DeleteKeptFiles :exec
+DELETE FROM kept_files WHERE tenant_id = $1 AND stack_id = $2
+`
+
+func (q *Queries) DeleteKeptFiles(ctx context.Context, tenantID string, stackID string) error {
+	_, err := q.db.Exec(ctx, deleteKeptFiles, tenantID, stackID)
+	return err
+}
+
+const getKeptFiles = `-- name: GetKeptFiles :one
+SELECT files FROM kept_files WHERE tenant_id = $1 AND stack_id = $2
+`
+
+func (q *Queries) GetKeptFiles(ctx context.Context, tenantID string, stackID string) ([]byte, error) {
+	row := q.db.QueryRow(ctx, getKeptFiles, tenantID, stackID)
+	var files []byte
+	err := row.Scan(&files)
+	return files, err
+}
+
+const getKeptSize = `-- name: GetKeptSize :one
+SELECT size FROM kept_files WHERE tenant_id = $1 AND stack_id = $2
+`
+
+func (q *Queries) GetKeptSize(ctx context.Context, tenantID string, stackID string) (int64, error) {
+	row := q.db.QueryRow(ctx, getKeptSize, tenantID, stackID)
+	var size int64
+	err := row.Scan(&size)
+	return size, err
+}
+
 const getStateFile = `-- name: GetStateFile :one
 SELECT file FROM states WHERE tenant_id = $1 AND stack_id = $2 AND number = $3
 `
@@ -230,6 +261,21 @@ func (q *Queries) SaveCheckpoint(ctx context.Context, tenantID string, runID str
 		runID,
 		serial,
 		file,
+	)
+	return err
+}
+
+const saveKeptFiles = `-- name: SaveKeptFiles :exec
+INSERT INTO kept_files (tenant_id, stack_id, files, size) VALUES ($1, $2, $3, $4)
+ON CONFLICT (tenant_id, stack_id) DO UPDATE SET files = excluded.files, size = excluded.size
+`
+
+func (q *Queries) SaveKeptFiles(ctx context.Context, tenantID string, stackID string, files []byte, size int64) error {
+	_, err := q.db.Exec(ctx, saveKeptFiles,
+		tenantID,
+		stackID,
+		files,
+		size,
 	)
 	return err
 }

@@ -12,3 +12,7 @@ SELECT * FROM bulk_orders WHERE tenant_id = @tenant_id AND id = @id;
 
 -- name: ListRunStatuses :many
 SELECT id, status, message FROM runs WHERE tenant_id = @tenant_id AND id = ANY(@ids::text[]);
+
+-- name: LastBulkKey :one
+SELECT (report ->> 'key')::text FROM bulk_orders
+WHERE tenant_id = @tenant_id AND workspace_id = @workspace_id AND report ->> 'item' = @item::text ORDER BY id DESC LIMIT 1;

@@ -36,8 +36,8 @@ WHERE i.tenant_id = @tenant_id AND v.category <> ''
 ORDER BY v.category;
 
 -- name: CreateVersion :one
-INSERT INTO versions (tenant_id, id, item, name, engine, title, category, subdir, digest, schema, readme, git_url, git_commit)
-VALUES (@tenant_id, @id, @item, @name, @engine, @title, @category, @subdir, @digest, @schema, @readme, @git_url, @git_commit)
+INSERT INTO versions (tenant_id, id, item, name, engine, title, category, subdir, digest, schema, readme, git_url, git_commit, warnings)
+VALUES (@tenant_id, @id, @item, @name, @engine, @title, @category, @subdir, @digest, @schema, @readme, @git_url, @git_commit, coalesce(@warnings::text[], '{}'))
 RETURNING *;
 
 -- name: ListOfferedVersions :many

@@ -53,3 +53,16 @@ WITH made AS (
 )
 SELECT coalesce(max(m.number), 0)::integer FROM made m
 WHERE m.whole AND (SELECT a.whole FROM made a WHERE a.number <= m.number AND a.action <> 'refresh' ORDER BY a.number DESC LIMIT 1);
+
+-- name: SaveKeptFiles :exec
+INSERT INTO kept_files (tenant_id, stack_id, files, size) VALUES (@tenant_id, @stack_id, @files, @size)
+ON CONFLICT (tenant_id, stack_id) DO UPDATE SET files = excluded.files, size = excluded.size;
+
+-- name: DeleteKeptFiles :exec
+DELETE FROM kept_files WHERE tenant_id = @tenant_id AND stack_id = @stack_id;
+
+-- name: GetKeptSize :one
+SELECT size FROM kept_files WHERE tenant_id = @tenant_id AND stack_id = @stack_id;
+
+-- name: GetKeptFiles :one
+SELECT files FROM kept_files WHERE tenant_id = @tenant_id AND stack_id = @stack_id;

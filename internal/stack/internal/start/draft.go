@@ -155,6 +155,7 @@ func (d *drafter) checkDestroy(ctx context.Context) error {
 	inputs := d.draft.Inputs
 	around := stacktx.Surroundings(d.stack, d.workspace)
 	last.Restore(schema, inputs, around.WorkspaceVariables, d.workspace.RevealFor(schema.Env(inputs)).Env)
+	around.WorkspaceVariables, _ = schema.DropAttributes(around.WorkspaceVariables, nil) // as the engine will
 	d.faults = Besides(d.faults, schema.Check(inputs, schema.Resolve(inputs, around)))
 	return nil
 }

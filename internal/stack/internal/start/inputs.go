@@ -29,6 +29,9 @@ func ReadInputs(schema *module.Schema, w *workspace.Workspace, values map[string
 // mergeInputs returns a stack's own inputs as a request leaves them. An update may drop only those that it unsets.
 func mergeInputs(from, to *module.Schema, own, given seal.Values, r Request, faults *fault.Fields) seal.Values {
 	known := slices.Concat(to.InputNames(), from.InputNames(), slices.Sorted(maps.Keys(own)))
+	if len(r.Unset) > 0 {
+		known = slices.Concat(known, from.AttributePaths(), to.AttributePaths())
+	}
 	remaining := maps.Clone(own)
 	for i, name := range r.Unset {
 		path := fmt.Sprintf("unset[%d]", i)
@@ -48,6 +51,13 @@ func mergeInputs(from, to *module.Schema, own, given seal.Values, r Request, fau
 		if r.Action.Traits().Converges && string(own[name].JSON) != "null" {
 			faults.Add("inputs."+name, "was given to the stack, and this version has no such input; "+
 				"unset it to let it go, or if it was renamed, have the manifest say so with renamed_from")
+		}
+	}
+	maps.DeleteFunc(merged, func(name string, _ seal.Value) bool { return given[name].JSON != nil })
+	merged, dropped = to.DropAttributes(merged, r.Unset)
+	for _, path := range dropped {
+		if r.Action.Traits().Converges {
+			faults.Add("inputs."+path, "was given to the stack, and this version has no such attribute; unset it to let it go")
 		}
 	}
 	maps.Copy(merged, given)

@@ -33,6 +33,8 @@ func WithHeader(name, value string) ClientOption {
 // Error implements error.
 func (p *Problem) Error() string { return p.Detail }
 
+var answerTypes = []string{"application/json", "application/gzip", "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"}
+
 type doer struct {
 	next  HttpRequestDoer
 	token string
@@ -46,7 +48,7 @@ func (d doer) Do(request *http.Request) (*http.Response, error) {
 	}
 	mediaType, _, _ := strings.Cut(response.Header.Get("Content-Type"), ";")
 	isLog := strings.HasSuffix(request.URL.Path, "/log") && strings.HasPrefix(mediaType, "text/")
-	if response.StatusCode < http.StatusMultipleChoices && (mediaType == "application/json" || mediaType == "application/gzip" || isLog) {
+	if response.StatusCode < http.StatusMultipleChoices && (slices.Contains(answerTypes, mediaType) || isLog) {
 		return response, nil
 	}
 	defer response.Body.Close()

@@ -103,9 +103,6 @@ func (f *Folder) failure(err error, report launch.Report, out *output) *Error {
 	if out.ranOutOfMemory && failure.Exceeded == "" && f.host.config.Sandbox {
 		failure.Exceeded = f.host.config.Limits.overMemory()
 	}
-	if len(report.Refused) > 0 && len(failure.Problems) > 0 {
-		failure.Problems[0] += " (the sandbox keeps runs from " + report.Refused[0] + ")"
-	}
 	switch {
 	case report.ExitCode > 1: // an engine that fails in good order exits with 1
 		failure.Problems = []string{"the engine crashed, as the log shows"}
@@ -114,6 +111,9 @@ func (f *Folder) failure(err error, report launch.Report, out *output) *Error {
 		failure.Killed = true
 	case len(out.problems) == 0 && !report.Killed && !report.Interrupted:
 		failure.Problems = plainProblems(err.Error())
+	}
+	if len(report.Refused) > 0 && len(failure.Problems) > 0 {
+		failure.Problems[0] += " (the sandbox keeps runs from " + report.Refused[0] + ")"
 	}
 	return failure
 }

@@ -78,7 +78,7 @@ func drawValue(t *rapid.T, want cty.Type) any {
 
 func TestAnyValueComesBackFromItsFormAndIsSentOnlyIfTouched(t *testing.T) {
 	testenv.Property(t, func(t *rapid.T) {
-		schema := &module.Schema{Inputs: []module.Input{{Name: "x", Type: drawType(t, 3), Required: true}}}
+		schema := &module.Schema{Inputs: []module.Input{{Name: "x", Type: drawType(t, 3), TypeSource: "given", Required: true}}}
 		own := map[string]json.RawMessage{"x": json.RawMessage(encode(t, drawValue(t, schema.Inputs[0].Type)))}
 		send := func(posted url.Values) string {
 			form := New(schema, nil, own)

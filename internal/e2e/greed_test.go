@@ -1,12 +1,15 @@
 package e2e
 
 import (
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"net"
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
@@ -99,6 +102,49 @@ func TestOnlyTheGreedyRunFailsAndSaysWhy(t *testing.T) {
 	fails(hog(630), "1100 MB of memory for all its runs")
 	write(t, "", u.out, "go")
 	u.succeeds(bystander)
+}
+
+// OpenTofu writes its state only at the end, so it must outlive the stop also with the provider proxy beside it.
+func TestGreedyProviderCostsNoStateAndLeavesAStackThatCanBeDestroyed(t *testing.T) {
+	t.Parallel()
+	u := ready(t, "STACKYARD_SANDBOX_MAX_DISK=20")
+	u.publish("item", api.EngineTofu, files{"main.tf": `
+resource "random_pet" "first" {}
+resource "archive_file" "large" {
+  count       = 3
+  type        = "zip"
+  source_file = "${path.module}/noise"
+  output_path = "${path.module}/${random_pet.first.id}-${count.index}.zip"
+}
+resource "time_sleep" "last" {
+  create_duration = "10m"
+  depends_on      = [archive_file.large]
+}`, "noise": noise(6 << 20)})
+	run := u.settles(u.order("item", nil))
+	contains(t, run.Message, "more than the 20 MB")
+	contains(t, u.state(run.StackID), "random_pet")
+	u.succeedsIfApproved(u.destroy(run.StackID))
+}
+
+func noise(size int) string {
+	data := make([]byte, size)
+	rand.Read(data)
+	return string(data)
+}
+
+func TestCancelBeforeTheEngineListensIsACancel(t *testing.T) {
+	t.Parallel()
+	engine, err := exec.LookPath("tofu")
+	must(t, err)
+	dir := t.TempDir()
+	slowStart := fmt.Sprintf("#!/bin/sh\n[ $1 != apply ] || { touch %s/starting; exec sleep 600; }\nexec %s \"$@\"\n", dir, engine)
+	must(t, os.WriteFile(filepath.Join(dir, "tofu"), []byte(slowStart), 0o755))
+	u := ready(t, "STACKYARD_TOFU="+filepath.Join(dir, "tofu"), "STACKYARD_SANDBOX_WRITABLE="+dir, "STACKYARD_SANDBOX_READABLE="+engine)
+	u.publish("item", api.EngineTofu, files{"main.tf": tinyModule})
+	run := u.order("item", inputs{"path": "a"})
+	eventually(t, "the engine is starting", func() bool { return slices.Contains(entries(dir), "starting") })
+	u.cancel(run, false)
+	u.reaches(run, api.RunStatusCancelled)
 }
 
 func TestRunReachesNeitherTheDatabaseNorAMetadataService(t *testing.T) {

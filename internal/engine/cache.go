@@ -92,7 +92,12 @@ func (h *Host) note(event CacheEvent) {
 	}
 }
 
-var typeName = regexp.MustCompile(`[\w-]+`)
+var (
+	typeName = regexp.MustCompile(`[\w-]+`)
+
+	// unknownType has the engines' words for a type that a provider's schema lacks.
+	unknownType = regexp.MustCompile(`(?i)not support|unsupported|schema|invalid (resource|data|ephemeral|action|list)`)
+)
 
 // lacksType reports whether a command has failed over a type that the proxy was not given.
 func (f *Folder) lacksType(err error) bool {
@@ -100,7 +105,8 @@ func (f *Folder) lacksType(err error) bool {
 	if f.cache == nil || !isFromEngine || failure.Interrupted {
 		return false
 	}
-	named := typeName.FindAllString(strings.Join(failure.Problems, " "), -1)
+	aboutTypes := slices.DeleteFunc(slices.Clone(failure.Problems), func(problem string) bool { return !unknownType.MatchString(problem) })
+	named := typeName.FindAllString(strings.Join(aboutTypes, " "), -1)
 	return slices.ContainsFunc(named, func(name string) bool { return f.cache.trimmedOff[name] })
 }
 

@@ -72,12 +72,12 @@ func (f *Folder) launch(ctx context.Context, spec launch.Spec, env []string, sta
 
 	// The launcher does the stopping. terraform-exec's own would kill the launcher a minute later,
 	// and can return without waiting for it.
-	stop := func() { _ = f.control.Stop(f.host.config.StopGrace) } // if that fails, so does renewing
+	stop := func() { f.interrupt(f.host.config.StopGrace) }
 	if ctx.Err() != nil {
 		stop()
 	}
 	defer context.AfterFunc(ctx, stop)()
-	stopMetering := f.host.meter.watch(f)
+	stopMetering := f.host.meter.watch(f, spec.Companion != "")
 	err := start(context.WithoutCancel(ctx), &out.stdout, &out.stderr)
 	stopMetering()
 	out.close()
@@ -100,6 +100,9 @@ func (f *Folder) launch(ctx context.Context, spec launch.Spec, env []string, sta
 func (f *Folder) failure(err error, report launch.Report, out *output) *Error {
 	failure := &Error{Problems: out.problems, Unmarked: out.unmarked, Interrupted: report.Interrupted, Killed: report.Killed}
 	failure.Exceeded = f.exceeded
+	if report.DiedOfInterrupt && !out.hasSpoken { // before it had set up to be interrupted, and so before it did anything
+		failure.Killed = false
+	}
 	if out.ranOutOfMemory && failure.Exceeded == "" && f.host.config.Sandbox {
 		failure.Exceeded = f.host.config.Limits.overMemory()
 	}

@@ -10,6 +10,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"sync"
 	"time"
 
 	"github.com/stackyard/stackyard/internal/launch"
@@ -45,6 +46,9 @@ type Folder struct {
 	held      []*os.File                           // their folders in the store
 	cache     *cacheUse                            // nil if the engine starts providers by itself
 
+	interrupted     chan struct{} // closed once the engine has been told to stop
+	noteInterrupted func()
+
 	exceeded    string // the limit that the meter has stopped it for
 	dumpedState []byte // what the last command printed because it could not write it
 }
@@ -65,6 +69,8 @@ func (h *Host) FolderPath(name string) string { return filepath.Join(h.runsDir()
 // Open makes a folder. Owner is JSON that Orphans hands back if this process dies.
 func (h *Host) Open(name string, owner json.RawMessage) (_ *Folder, err error) {
 	f := &Folder{host: h, label: label{Owner: owner, Control: "control-" + rand.Text()}}
+	f.interrupted = make(chan struct{})
+	f.noteInterrupted = sync.OnceFunc(func() { close(f.interrupted) })
 	if f.path, err = os.MkdirTemp(h.runsDir(), ".new-"); err != nil {
 		return nil, fmt.Errorf("make a run folder: %w", err)
 	}
@@ -134,6 +140,15 @@ func (f *Folder) writeLabel() error {
 func (f *Folder) Renew(interruptAt, killAt time.Time) error {
 	return f.control.Renew(interruptAt, killAt)
 }
+
+// interrupt has the launcher interrupt the engine, and kill it after grace.
+func (f *Folder) interrupt(grace time.Duration) {
+	f.noteInterrupted()
+	_ = f.control.Stop(grace) // if that fails, so does renewing
+}
+
+// Interrupted is closed once the engine has been told to stop, for whatever reason.
+func (f *Folder) Interrupted() <-chan struct{} { return f.interrupted }
 
 // Kill ends the engine at once, whether or not it has written its state.
 func (f *Folder) Kill() error { return f.control.Stop(0) }

@@ -13,11 +13,17 @@ import (
 	"github.com/stackyard/stackyard/internal/tree"
 )
 
-// The limits on the files that a stack keeps of its runs.
-const (
-	MaxKeptBytes = 100 << 20
-	MaxKeptFiles = 10_000
-)
+// MaxKeptFiles is how many files a stack keeps of its runs.
+const MaxKeptFiles = 10_000
+
+// MaxKeptBytes is their size, which leaves later runs at least half of their disk.
+func (h *Host) MaxKeptBytes() int64 {
+	const most = 100 << 20
+	if disk := h.config.Limits.Disk; disk > 0 {
+		return min(most, int64(disk/2))
+	}
+	return most
+}
 
 // broughtFile lists the version's own files, between NULs. It lies in the root module, so that it goes with a parked plan.
 const broughtFile = ".terraform/stackyard.brought"
@@ -119,7 +125,7 @@ func (f *Folder) FindMade() (*Made, error) {
 	}
 	files := 0
 	for _, group := range groups {
-		if made.Size+group.size > MaxKeptBytes || files+group.files > MaxKeptFiles {
+		if made.Size+group.size > f.host.MaxKeptBytes() || files+group.files > MaxKeptFiles {
 			made.TooLarge = append(made.TooLarge, group.top)
 			continue
 		}

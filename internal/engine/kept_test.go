@@ -31,7 +31,7 @@ func TestStackKeepsWhatRunsMakeButNoCodeAndNoHalfFolder(t *testing.T) {
 	testenv.Must(t, f.Add(treeOf("made", kept...)))
 	testenv.Must(t, f.Add(treeOf("made", "shared/a.txt", "env/more.tf", "env/a.auto.tfvars", "env/.terraform/stackyard.plan",
 		"env/terraform.tfstate.backup", "env/large/small", "env/large/large")))
-	testenv.Must(t, os.Truncate(f.abs("module/env/large/large"), MaxKeptBytes))
+	testenv.Must(t, os.Truncate(f.abs("module/env/large/large"), h.MaxKeptBytes()))
 	testenv.Must(t, os.Chmod(f.abs("module/env/made.txt"), 0o600))
 
 	made, err := f.FindMade()

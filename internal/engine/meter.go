@@ -38,6 +38,8 @@ type reading struct {
 	folder *Folder
 	run    usage.Tree
 
+	keepersChildren int // the engine, and perhaps the proxy
+
 	folderSize uint64
 	inMemory   uint64 // of that, on a tmpfs
 	nextWalk   time.Time
@@ -49,13 +51,16 @@ type reading struct {
 }
 
 // watch meters a folder's command until stop is called.
-func (m *meter) watch(f *Folder) (stop func()) {
+func (m *meter) watch(f *Folder, hasProxy bool) (stop func()) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.readings == nil {
 		m.readings = map[*Folder]*reading{}
 	}
-	m.readings[f] = &reading{folder: f}
+	m.readings[f] = &reading{folder: f, keepersChildren: 1}
+	if hasProxy {
+		m.readings[f].keepersChildren++
+	}
 	if !m.isAwake {
 		m.isAwake = true
 		go m.run()
@@ -179,9 +184,8 @@ func (r *reading) walk() {
 
 func (r *reading) disk() uint64 { return r.folderSize + r.run.Deleted }
 
-// stop kills all but the keeper and the engine, and interrupts that, so that it writes its state. If that is not enough, it is killed too.
+// stop kills all but the keeper, the proxy and the engine, and interrupts the engine, so that it writes its state. If that is not enough, it is killed too.
 func (m *meter) stop(r *reading, why string) {
-	const engineDepth = 2
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.readings[r.folder] != r { // the command has ended meanwhile
@@ -195,6 +199,6 @@ func (m *meter) stop(r *reading, why string) {
 	} else if time.Since(r.stoppedAt) > lastChance {
 		grace = 0
 	}
-	_ = r.folder.control.Stop(grace) // if that fails, so does renewing
-	r.run.KillAllBut(engineDepth)
+	r.folder.interrupt(grace)
+	r.run.KillAllBut(1, r.keepersChildren)
 }

@@ -55,6 +55,7 @@ type output struct {
 
 	state          []byte // what an engine prints when it can write its state nowhere
 	ranOutOfMemory bool
+	hasSpoken      bool
 }
 
 // stateDump begins the line with such a state, which is full of secrets and may be long.
@@ -106,6 +107,7 @@ func (o *output) read(line []byte) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 
+	o.hasSpoken = true
 	if bytes.HasPrefix(line, stateDump) {
 		var dump struct{ State json.RawMessage }
 		_ = json.Unmarshal(line, &dump) // one that was cut leaves no state

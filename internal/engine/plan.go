@@ -52,7 +52,7 @@ func (f *Folder) Plan(ctx context.Context, s Settings, goal Goal) (*Plan, error)
 		if err := f.giveUpCacheForGood(FallbackTrimmedType); err != nil {
 			return nil, err
 		}
-		s.Emit(Message{Level: "info", Text: "The provider cache has left out a type that this plan names. Planning again without it."})
+		s.Emit(Message{Level: "warn", Text: "The provider cache has left out a type that this plan names. Planning again without it."})
 		err = f.savePlan(ctx, s, goal)
 	}
 	if err != nil {

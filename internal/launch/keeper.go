@@ -15,8 +15,11 @@ import (
 // would be lost on a namespace's first process while that starts. The line's end tells the keeper that the launcher is dead.
 const lineFD = 3
 
-// exitKilled is the keeper's exit code for an engine that a signal has ended.
-const exitKilled = 137
+// The keeper's exit codes for an engine that a signal has ended: an interrupt that it did not catch, or any other.
+const (
+	exitInterrupted = 130
+	exitKilled      = 137
+)
 
 // A keeperProcess is the launcher's handle on its keeper.
 type keeperProcess struct {
@@ -177,6 +180,8 @@ func awaitEngine(engine int) (int, error) {
 		case errors.Is(err, unix.EINTR):
 		case err != nil:
 			return 0, err
+		case pid == engine && status.Signaled() && status.Signal() == unix.SIGINT:
+			return exitInterrupted, nil
 		case pid == engine && status.Signaled():
 			return exitKilled, nil
 		case pid == engine && status.ExitStatus() == exitNoCompanion: // which must mean that no engine has run

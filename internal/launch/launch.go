@@ -59,7 +59,8 @@ type Report struct {
 	Killed      bool `json:"killed"`      // a signal ended the engine, so its state may be incomplete
 	ExitCode    int  `json:"exit_code"`
 
-	HadNoCompanion bool `json:"had_no_companion"` // and so the engine was not started
+	DiedOfInterrupt bool `json:"died_of_interrupt"` // that signal was an interrupt, which the engine did not catch
+	HadNoCompanion  bool `json:"had_no_companion"`  // and so the engine was not started
 
 	Refused []string `json:"refused"` // what is at the forbidden addresses that it tried
 }

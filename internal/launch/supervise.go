@@ -91,7 +91,8 @@ func (l *launcher) launch(path string, sandbox *Sandbox) (int, error) {
 	l.report.ExitCode = end.ExitCode()
 	l.report.HadNoCompanion = end.ExitCode() == exitNoCompanion
 	l.report.Refused = refused()
-	if !end.Exited() || end.ExitCode() == exitKilled {
+	l.report.DiedOfInterrupt = end.ExitCode() == exitInterrupted
+	if !end.Exited() || end.ExitCode() == exitKilled || l.report.DiedOfInterrupt {
 		l.report.Killed = true
 		l.report.ExitCode = 1
 	}

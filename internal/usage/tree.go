@@ -101,15 +101,14 @@ func (t *Tree) addDeletedFiles(pid int, seen map[fileID]bool) {
 	}
 }
 
-// KillAllBut spares the first process at each depth, down to this one. Where that is a chain of parents, the others are orphans.
-func (t Tree) KillAllBut(depth int) {
-	spared := 0
+// KillAllBut spares the oldest processes at each depth: as many as spared has for it, from depth 1 on. Any later ones there are orphans.
+func (t Tree) KillAllBut(spared ...int) {
+	seen := map[int]int{}
 	for _, p := range t.Processes {
-		if p.Depth > spared && p.Depth <= depth {
-			spared = p.Depth
-			continue
+		seen[p.Depth]++
+		if p.Depth > len(spared) || seen[p.Depth] > spared[p.Depth-1] {
+			_ = syscall.Kill(p.PID, syscall.SIGKILL) // it may have ended
 		}
-		_ = syscall.Kill(p.PID, syscall.SIGKILL) // it may have ended
 	}
 }
 

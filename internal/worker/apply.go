@@ -33,7 +33,7 @@ func (a *attempt) apply(ctx context.Context) error {
 
 	output := &applyOutput{journal: a.journal}
 	settings.Emit = output.add
-	checkpoints := a.watchState(ctx)
+	checkpoints := a.watchState()
 	applyErr := a.timed("apply", func() error {
 		return withTimeLimit(ctx, a.config.ApplyTimeout, func(ctx context.Context) error { return a.folder.Apply(ctx, settings) })
 	})
@@ -46,7 +46,7 @@ func (a *attempt) apply(ctx context.Context) error {
 	if err := a.saveFinal(final); err != nil {
 		return err
 	}
-	if err := a.keepFiles(hasSucceeded); err != nil {
+	if err := a.keepFiles(applyErr); err != nil {
 		a.log.Warn("files not kept", "error", err) // the worker is halting, or the lease is gone
 	}
 	if err := a.learnTargets(final); err != nil {

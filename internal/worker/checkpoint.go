@@ -37,13 +37,13 @@ type checkpointer struct {
 	cost    time.Duration   // of the last checkpoint
 }
 
-// watchState starts a checkpointer for an engine that is interrupted when applying ends.
-func (a *attempt) watchState(applying context.Context) *checkpointer {
+// watchState starts a checkpointer.
+func (a *attempt) watchState() *checkpointer {
 	c := &checkpointer{attempt: a, good: a.task.State}
 	ctx, cancel := context.WithCancel(context.WithoutCancel(a.halt))
 	c.cancel = cancel
 	c.running.Go(func() {
-		for c.pause(ctx, applying) {
+		for c.pause(ctx) {
 			c.ship(ctx)
 		}
 	})
@@ -54,7 +54,7 @@ func (a *attempt) watchState(applying context.Context) *checkpointer {
 //
 // Once the engine is interrupted, it keeps each whole state that it can catch. OpenTofu then rewrites the file
 // from a goroutine that it does not wait for, so an apply that was just ending can exit with the file emptied.
-func (c *checkpointer) pause(ctx, applying context.Context) bool {
+func (c *checkpointer) pause(ctx context.Context) bool {
 	turn := time.After(min(max(shortestPause, pausePerCost*c.cost), longestPause))
 	for {
 		select {
@@ -62,7 +62,7 @@ func (c *checkpointer) pause(ctx, applying context.Context) bool {
 			return false
 		case <-turn:
 			return true
-		case <-applying.Done():
+		case <-c.folder.Interrupted():
 			if c.changed() {
 				c.read()
 			}

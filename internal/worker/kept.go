@@ -15,11 +15,14 @@ import (
 
 // keepFiles stores the files that runs have made in the module's folder, after an apply. The state is stored by then,
 // so a file that cannot be read is a warning.
-func (a *attempt) keepFiles(hasSucceeded bool) error {
+func (a *attempt) keepFiles(applyErr error) error {
+	if failure, isFromEngine := errors.AsType[*engine.Error](applyErr); isFromEngine && failure.Exceeded != "" {
+		return nil // its files may be what has passed the limit, and would stop every later run too
+	}
 	memory := budget.Files.For(a.lease.TenantID)
 	defer memory.Release()
 	var files tree.Tree
-	if a.task.Run.Action != lifecycle.Destroy || !hasSucceeded {
+	if a.task.Run.Action != lifecycle.Destroy || applyErr != nil {
 		made, err := readMade(a.halt, a.folder, memory)
 		if err != nil {
 			a.journal.add(engine.Message{Level: "warn", Text: "The files that this run has made in the module's folder are not kept: " + err.Error()})
@@ -43,7 +46,7 @@ func (a *attempt) warnOfTooLarge(names []string) {
 		return
 	}
 	text := fmt.Sprintf("A stack keeps %d MB and %d of the files that its runs make, so later runs will not have: %s",
-		engine.MaxKeptBytes>>20, engine.MaxKeptFiles, strings.Join(names[:min(len(names), maxNames)], ", "))
+		a.host.MaxKeptBytes()>>20, engine.MaxKeptFiles, strings.Join(names[:min(len(names), maxNames)], ", "))
 	a.journal.add(engine.Message{Level: "warn", Text: text})
 }
 

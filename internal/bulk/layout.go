@@ -73,18 +73,25 @@ func (l *layout) checkGuess(lastKey string, schema *module.Schema, faults *fault
 // dropTotals takes out the rows that sum others, and notes each.
 func (l *layout) dropTotals(faults *fault.Fields) {
 	var kept []sheet.Row
+	var hidden []int
 	for i, kind := range l.Kinds() {
 		row := l.Rows[i]
 		switch kind {
 		case sheet.Ordinary:
 			kept = append(kept, row)
+			if row.IsHidden {
+				hidden = append(hidden, row.Number)
+			}
 		case sheet.Total:
 			l.notes = append(l.notes, fmt.Sprintf("Row %d is a total: it sums the rows above it, and is not ordered. If it is a stack, move it to the top.", row.Number))
 		case sheet.Doubtful:
-			faults.Add(fmt.Sprintf("row %d", row.Number), "is labelled as a total, but is not the sum of the rows above it; remove it, or if it is a stack, move it to the top")
+			faults.Add(fmt.Sprintf("row %d", row.Number), "may be a total of the rows above it, or a footer, and so is not ordered; remove it, or if it is a stack, move it to the top")
 		}
 	}
 	l.Rows = kept
+	if hidden != nil {
+		faults.Add(fmt.Sprintf("row %d", hidden[0]), "is hidden or filtered out, as %d rows are in all; show them if they are to be ordered, or else delete them", len(hidden))
+	}
 }
 
 // assign settles what a column is for.

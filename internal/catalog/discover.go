@@ -35,7 +35,9 @@ type release struct {
 	version *semver.Version
 }
 
-// Discover publishes the highest releases at an item's origin that it has no version for.
+func (r release) is(v db.Version) bool { return isSameVersion(v.Name, r.version.Original()) }
+
+// Discover publishes the highest releases at an item's origin that it has no version for, or a failed one.
 func (s *Service) Discover(ctx context.Context, actor access.Actor, item string) ([]Discovery, error) {
 	return s.discover(ctx, actor, item, func(release, []db.Version) bool { return true })
 }
@@ -54,7 +56,7 @@ func (s *Service) discover(ctx context.Context, actor access.Actor, item string,
 		return nil, fmt.Errorf("list versions: %w", err)
 	}
 	releases = slices.DeleteFunc(releases, func(r release) bool {
-		isPublished := slices.ContainsFunc(versions, func(v db.Version) bool { return isSameVersion(v.Name, r.version.Original()) })
+		isPublished := slices.ContainsFunc(versions, func(v db.Version) bool { return r.is(v) && v.Status != Failed })
 		return isPublished || !isWanted(r, versions)
 	})
 	slices.SortFunc(releases, func(a, b release) int { return b.version.Compare(a.version) })
@@ -134,7 +136,7 @@ func (s *Service) publishReleases(ctx context.Context, actor access.Actor, item 
 }
 
 func (o origin) publication(item string, r release) Publication {
-	p := Publication{Item: item, Version: r.version.Original(), Subdir: o.Subdir, Engine: o.Engine, Manifest: o.Manifest}
+	p := Publication{Item: item, Version: r.version.Original(), Subdir: o.Subdir, Engine: o.Engine, Manifest: o.Manifest, isDiscovered: true}
 	if o.Registry != "" {
 		p.Registry = o.Registry
 		p.RegistryVersion = r.tag

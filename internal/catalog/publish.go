@@ -45,6 +45,7 @@ type Publication struct {
 	gitURL, commit string
 	leftOut        api.LeftOut
 	notes          []string
+	isDiscovered   bool // and so it leaves the item's origin as it is, which may be newer by now
 
 	beforeGrowing func(size int64) error // waits for room in memory; may be nil
 }
@@ -118,7 +119,7 @@ func (s *Service) Publish(ctx context.Context, actor access.Actor, p Publication
 	clear(root.Files) // so that they are not in memory beside the driver's copies of what is sealed
 	var recorded db.Version
 	err = s.db.InTxFor(ctx, actor.TenantID, func(tx *store.Tx) (err error) {
-		if recorded, err = record(ctx, tx, actor, reach, row, files); err != nil || from == nil {
+		if recorded, err = record(ctx, tx, actor, reach, row, files); err != nil || from == nil || p.isDiscovered {
 			return err
 		}
 		return tx.SetItemOrigin(ctx, s.keys.SealJSON(originAt(actor.TenantID, p.Item), from), actor.TenantID, p.Item)

@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"maps"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -126,7 +127,8 @@ func (w *watch) search(ctx context.Context, item db.Item) {
 		delete(w.busy, item.TenantID)
 	}()
 	found, err := w.discover(ctx, access.Service(item.TenantID), item.Name, func(r release, versions []db.Version) bool {
-		return !slices.Contains(item.RefusedTags, r.tag) && isAboveLowest(r.version, versions)
+		hasFailed := slices.ContainsFunc(versions, func(v db.Version) bool { return r.is(v) && !failedToFetch.MatchString(v.Error) })
+		return !hasFailed && !slices.Contains(item.RefusedTags, r.tag) && isAboveLowest(r.version, versions)
 	})
 	end := db.EndDiscoveryParams{TenantID: item.TenantID, Name: item.Name, TakenUntil: item.DiscoverAt, RefusedTags: item.RefusedTags}
 	if refusal, isRefused := errors.AsType[*fault.Error](err); isRefused {
@@ -147,6 +149,9 @@ func (w *watch) search(ctx context.Context, item db.Item) {
 		w.log.Warn("search for new versions not recorded", "tenant", item.TenantID, "item", item.Name, "error", err)
 	}
 }
+
+// failedToFetch has the words for a failure that may pass.
+var failedToFetch = regexp.MustCompile(`cannot be reached|Failed to (download|install|query|retrieve)|Error accessing remote`)
 
 // isAboveLowest keeps a search that nobody has asked for from publishing a repository's whole past.
 func isAboveLowest(version *semver.Version, published []db.Version) bool {

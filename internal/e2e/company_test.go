@@ -139,7 +139,8 @@ output "regions" { value = keys(random_pet.this) }`})
 	}
 	contains(t, u.cli(1, "catalog", "publish", onDiskAs(t, "flavors", flavors), "--engine", "tofu"), "flavor", "default", "manifest")
 	u.publishAs(cli.Publication{Item: "flavors", Engine: api.EngineTofu, Manifest: `input "flavor" { value = "b" }`}, flavors)
-	equal(t, "flavor", u.output(u.provision("flavors", nil), "o"), "b")
+	equal(t, "flavor", u.output(u.provision("flavors", inputs{"flavor": "b"}), "o"), "b")
+	contains(t, u.cli(1, "order", "flavors", "-w", "main", "--set", "flavor=a"), `fixed at "b"`)
 }
 
 func TestEachRunHasSharedMemoryOfItsOwn(t *testing.T) {

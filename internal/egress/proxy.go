@@ -56,8 +56,11 @@ func (p Proxy) serves(host string) bool {
 		if addresses, err := netip.ParsePrefix(exception); err == nil {
 			return addresses.Contains(address)
 		}
+		if name, _, err := net.SplitHostPort(exception); err == nil {
+			exception = name
+		}
 		domain := strings.ToLower(strings.TrimLeft(exception, "*."))
-		return host == domain || strings.HasSuffix(host, "."+domain)
+		return exception == "*" || host == domain || strings.HasSuffix(host, "."+domain)
 	})
 }
 

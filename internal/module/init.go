@@ -11,6 +11,7 @@ import (
 	ctyjson "github.com/zclconf/go-cty/cty/json"
 
 	"github.com/stackyard/stackyard/internal/fault"
+	"github.com/stackyard/stackyard/internal/seal"
 )
 
 // An engine reads some variables at init, which a version has once and before any order.
@@ -188,5 +189,17 @@ func emptyValue(t cty.Type) cty.Value {
 		return cty.ObjectVal(attributes)
 	default:
 		return cty.EmptyObjectVal
+	}
+}
+
+// CheckFixedSources refuses an input that would choose another source than the version's.
+func (s *Schema) CheckFixedSources(given seal.Values, faults *fault.Fields) {
+	if len(s.AtInit) == 0 {
+		return
+	}
+	for _, name := range s.Changed(s.Given(s.AtInit), given) {
+		if s.AtInit[name] != nil && given[name].JSON != nil {
+			faults.Add("inputs."+name, "decides a module's source, which this version has fixed at %.100s; leave it out, or publish another version", s.AtInit[name])
+		}
 	}
 }

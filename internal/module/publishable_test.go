@@ -33,10 +33,20 @@ func TestPathOutOfThePublishedFilesIsRefused(t *testing.T) {
 		`file(format("%s/../a", path.module))`,
 		`file(join("/", [path.module, "..", "a"]))`,
 		`"${abspath(path.module)}/../a"`,
+		`"${dirname(abspath(path.module))}/a"`,
+		`fileset(local.above, "*")`,
+		`"${local.here}/../a"`,
+		`fileset(var.folder, "*")`,
 	} {
-		text := "# file(\"../commented\")\nlocals { a = " + expression + " }"
+		text := "# file(\"../commented\")\nlocals { a = " + expression + " }" + `
+			locals {
+			  above  = "../policies"
+			  here   = path.module
+			  circle = file(local.circle)
+			}
+			variable "folder" { default = "../policies" }`
 		_, faults := inspected(t, ".", map[string]string{"main.tf": text})
-		testenv.Contains(t, faults, "main.tf:2", "../", "--subdir")
+		testenv.Contains(t, faults, "main.tf:2", "..", "--subdir")
 		_, faults = inspected(t, "module", map[string]string{"module/main.tf": text})
 		testenv.Equal(t, "faults with the folder above", faults, "[]")
 	}

@@ -7,17 +7,19 @@ import (
 	"errors"
 	"io"
 	"io/fs"
+	"math"
 	"path"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/xuri/excelize/v2"
 )
 
-// gaps are the cells of a sheet that read as blank and are not, and so would take their input's default unseen.
+// gaps are the cells of a sheet that do not read as what they are. A blank would take its input's default unseen.
 type gaps struct {
-	uncalculated []cellRange // formulas with no value, as programs other than spreadsheets write them
-	merged       []cellRange
+	standIns map[cellRange]string // for formulas with no value, and for numbers with more digits than a spreadsheet keeps
+	merged   []cellRange
 }
 
 // A cellRange is some rows of one column. Rows count from 1, and columns from 0.
@@ -37,6 +39,7 @@ func findGaps(file []byte, sheet string) (g gaps, err error) {
 		return g, err
 	}
 	defer part.Close()
+	g.standIns = map[cellRange]string{}
 	decoder := xml.NewDecoder(part)
 	for {
 		token, err := decoder.Token()
@@ -68,10 +71,16 @@ type sheetElement struct {
 }
 
 func (g *gaps) note(e sheetElement) {
-	const maxNoted = 50_000
+	const maxNoted, firstInexact = 50_000, 1e15
 	hasValue := e.Value != nil && (*e.Value != "" || e.Type == "str")
-	if e.Formula != nil && !hasValue && len(g.uncalculated) < maxNoted {
-		g.uncalculated = append(g.uncalculated, rangeOf(e.Cell, e.Cell))
+	if e.Formula != nil && !hasValue {
+		g.standIns[rangeOf(e.Cell, e.Cell)] = notCalculated
+	}
+	if hasValue && (e.Type == "" || e.Type == "n") {
+		number, _ := strconv.ParseFloat(*e.Value, 64) // anything else is 0
+		if math.Abs(number) >= firstInexact {
+			g.standIns[rangeOf(e.Cell, e.Cell)] = strconv.FormatFloat(number, 'E', 5, 64)
+		}
 	}
 	if from, to, isRange := strings.Cut(e.Merged, ":"); isRange && len(g.merged) < maxNoted {
 		g.merged = append(g.merged, rangeOf(from, to))
@@ -120,13 +129,8 @@ func readPart[T any](parts fs.FS, name string, into *T) error {
 	return xml.Unmarshal(content, into)
 }
 
-// fillIn marks the formulas without a value, and gives each row of merged cells what they show.
-func (g gaps) fillIn(rows []Row) {
-	for _, at := range g.uncalculated {
-		for _, row := range at.within(rows) {
-			row.Cells[at.column] = notCalculated
-		}
-	}
+// spreadMerged gives each row of merged cells what they show.
+func (g gaps) spreadMerged(rows []Row) {
 	for _, at := range g.merged {
 		spanned := at.within(rows)
 		for i := 1; i < len(spanned) && spanned[0].Number == at.first; i++ {

@@ -27,8 +27,9 @@ type Table struct {
 
 // A Row is one that is not empty.
 type Row struct {
-	Number int      // as a spreadsheet shows it
-	Cells  []string // likewise
+	Number   int      // as a spreadsheet shows it
+	Cells    []string // likewise
+	IsHidden bool
 
 	values []string // of a workbook: what the cells hold, whatever their format
 }

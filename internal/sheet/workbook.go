@@ -2,7 +2,9 @@ package sheet
 
 import (
 	"bytes"
+	"cmp"
 	"iter"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -39,10 +41,10 @@ func readWorkbook(file []byte, name string, expects func(string) bool) (Table, e
 		return Table{}, errDamaged
 	}
 	var t Table
-	if err := t.fill(book.rows(name), headingRow); err != nil {
+	if err := t.fill(book.rows(name, gaps), headingRow); err != nil {
 		return Table{}, err
 	}
-	gaps.fillIn(t.Rows)
+	gaps.spreadMerged(t.Rows)
 	return t, nil
 }
 
@@ -62,7 +64,7 @@ func (b workbook) choose(name string, expects func(string) bool) (chosen string,
 	scores := map[string]int{}
 	best := 0
 	for _, sheet := range candidates {
-		number, score := findHeadings(b.rows(sheet), expects)
+		number, score := findHeadings(b.rows(sheet, gaps{}), expects)
 		scores[sheet] = score
 		if score > best {
 			chosen = sheet
@@ -70,8 +72,7 @@ func (b workbook) choose(name string, expects func(string) bool) (chosen string,
 			best = score
 		}
 	}
-	// One name is what a sheet of notes or choices has, beside one with more.
-	rivals := slices.DeleteFunc(candidates, func(sheet string) bool { return scores[sheet] < min(best, 2) })
+	rivals := slices.DeleteFunc(candidates, func(sheet string) bool { return scores[sheet] == 0 })
 	switch {
 	case best == 0:
 		return "", 0, errNoHeadings
@@ -83,7 +84,7 @@ func (b workbook) choose(name string, expects func(string) bool) (chosen string,
 }
 
 // rows yields each row until the first error.
-func (b workbook) rows(sheet string) iter.Seq2[Row, error] {
+func (b workbook) rows(sheet string, g gaps) iter.Seq2[Row, error] {
 	return func(yield func(Row, error) bool) {
 		shown, shownErr := b.Rows(sheet)
 		held, heldErr := b.Rows(sheet)
@@ -92,7 +93,7 @@ func (b workbook) rows(sheet string) iter.Seq2[Row, error] {
 			return
 		}
 		for number := 1; shown.Next() && held.Next(); number++ {
-			row, err := readRow(number, shown, held)
+			row, err := readRow(number, shown, held, g)
 			if !yield(row, err) || err != nil {
 				return
 			}
@@ -103,7 +104,8 @@ func (b workbook) rows(sheet string) iter.Seq2[Row, error] {
 	}
 }
 
-func readRow(number int, shown, held *excelize.Rows) (Row, error) {
+func readRow(number int, shown, held *excelize.Rows, g gaps) (Row, error) {
+	isHidden := shown.GetRowOpts().Hidden
 	cells, err := shown.Columns()
 	if err != nil {
 		return Row{}, errDamaged
@@ -112,21 +114,33 @@ func readRow(number int, shown, held *excelize.Rows) (Row, error) {
 	if err != nil {
 		return Row{}, errDamaged
 	}
-	if len(cells) > maxColumns {
+	if len(values) > maxColumns {
 		return Row{}, fault.New(fault.TooLarge, "Row %d has more than %d columns.", number, maxColumns)
 	}
+	cells = append(cells, make([]string, max(0, len(values)-len(cells)))...)
+	for i, value := range values {
+		cells[i] = cmp.Or(cells[i], value) // a format may hide it
+		if standIn := g.standIns[cellRange{column: i, first: number, last: number}]; standIn != "" {
+			cells[i] = standIn
+			values[i] = standIn
+		}
+	}
 	row := newRow(number, cells)
+	row.IsHidden = isHidden && len(row.Cells) > 0
 	for i, value := range values[:min(len(values), len(row.Cells))] {
 		row.values = append(row.values, numberText(value, row.Cells[i]))
 	}
 	return row, nil
 }
 
+// dateLike matches a date or a time, which is what a spreadsheet makes of 1-2 or 4/8, and holds as a count of days.
+var dateLike = regexp.MustCompile(`\d[-/:][\d\pL]|\pL{3}[-/]\d|^\d\d?\. ?(\d\d?\.\d{2}(\d{2})?$|\pL)`)
+
 // numberText returns the 15 digits of a number that a spreadsheet works with, or "" for a cell that holds no number.
 func numberText(held, shown string) string {
 	const digits = 15
 	number, err := strconv.ParseFloat(held, 64)
-	if err != nil || held == shown || shown == "TRUE" || shown == "FALSE" {
+	if err != nil || held == shown || shown == "TRUE" || shown == "FALSE" || dateLike.MatchString(shown) {
 		return ""
 	}
 	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(number, 'g', digits, 64), 64) // it has just been written

@@ -39,19 +39,19 @@ func (c *Client) Close() {
 	}
 }
 
-// secretsFor returns those of the longest prefix that covers a URL. Where that source has no CA, the next one's counts.
+// secretsFor returns the credentials of the longest prefix that covers a URL and has some, and likewise the CA.
 func (c *Client) secretsFor(target *url.URL) (secrets Secrets) {
-	isFound := false
+	var ca string
 	for _, source := range c.sources {
 		if !source.covers(target) {
 			continue
 		}
-		if !isFound {
+		ca = cmp.Or(ca, source.Secrets.CACertificate)
+		if secrets.Password == "" && secrets.Token == "" && secrets.SSHKey == "" {
 			secrets = source.Secrets
-			isFound = true
 		}
-		secrets.CACertificate = cmp.Or(secrets.CACertificate, source.Secrets.CACertificate)
 	}
+	secrets.CACertificate = ca
 	return secrets
 }
 

@@ -85,7 +85,7 @@ func TestRedirectTakesNoCredentialsOutOfThePrefix(t *testing.T) {
 	defer own.Close()
 	defer other.Close()
 	ca := string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: own.Certificate().Raw}))
-	client := NewClient(allowsLoopback, []Source{{Prefix: own.URL, Secrets: Secrets{CACertificate: ca}}, {Prefix: own.URL + "/team", Secrets: Secrets{Token: "token"}}})
+	client := NewClient(allowsLoopback, []Source{{Prefix: own.URL, Secrets: Secrets{CACertificate: ca}}, {Prefix: own.URL + "/team", Secrets: Secrets{Token: "token"}}, {Prefix: own.URL + "/team/a"}})
 	defer client.Close()
 	for to, want := range map[string]string{"/team/a": "Bearer token", "/team/a/info/refs": "Basic Z2l0OnRva2Vu", "/other": "", other.URL + "/team": ""} {
 		response, err := client.get(t.Context(), own.URL+"/team/start?to="+to)

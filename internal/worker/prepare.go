@@ -44,7 +44,7 @@ func (w *Worker) prepare(halt context.Context, job store.PrepareJob) error {
 	}
 	return callDB(halt, func(ctx context.Context) error {
 		if prepareErr != nil {
-			return w.Catalog.Fail(ctx, actor, *version, allProblems(prepareErr))
+			return w.Catalog.Fail(ctx, actor, *version, allProblems(prepareErr)+p.advice())
 		}
 		return w.Catalog.Freeze(ctx, actor, *version, p.module, p.sealed)
 	})
@@ -117,6 +117,13 @@ func (p *preparation) inNewFolder(ctx context.Context, binary engine.Binary) err
 		}
 		return folder.Validate(ctx)
 	})
+}
+
+func (p *preparation) advice() string {
+	if p.placeholders == "" {
+		return ""
+	}
+	return " | The variables of a provider's for_each were empty for this check. If that is the cause, give each a default, in the module or the manifest."
 }
 
 var errUnread = errors.New("the version's files could not be read")

@@ -22,6 +22,7 @@ func ReadInputs(schema *module.Schema, w *workspace.Workspace, values map[string
 	} else {
 		inputs = schema.Given(values)
 	}
+	schema.CheckFixedSources(inputs, &faults)
 	w.CheckOrderEnv(schema.Env(inputs), &faults)
 	return inputs, faults
 }

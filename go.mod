@@ -5,6 +5,7 @@ go 1.26.8
 require (
 	charm.land/lipgloss/v2 v2.1.1
 	github.com/KimMachineGun/automemlimit v1.0.2
+	github.com/ProtonMail/go-crypto v1.5.2
 	github.com/a-h/templ v0.3.1118
 	github.com/agext/levenshtein v1.2.1
 	github.com/chromedp/cdproto v0.162.1
@@ -64,7 +65,6 @@ require (
 )
 
 require (
-	github.com/ProtonMail/go-crypto v1.5.2 // indirect
 	github.com/agnivade/levenshtein v1.2.2 // indirect
 	github.com/apapsch/go-jsonmerge/v2 v2.0.0 // indirect
 	github.com/apparentlymart/go-textseg/v15 v15.0.0 // indirect

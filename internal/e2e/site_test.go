@@ -2,7 +2,9 @@ package e2e
 
 import (
 	"cmp"
+	"context"
 	"crypto/rand"
+	"log/slog"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -10,11 +12,15 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
 
+	"github.com/jackc/pgx/v5"
+
 	"github.com/stackyard/stackyard/internal/localpg"
 	"github.com/stackyard/stackyard/internal/seal"
+	"github.com/stackyard/stackyard/internal/store"
 	"github.com/stackyard/stackyard/internal/testenv"
 )
 
@@ -50,8 +56,31 @@ func newPostgres(t testing.TB, settings ...string) *localpg.Server {
 // ready returns a tenant of a new site that has one process, with workers.
 func ready(t testing.TB, env ...string) *user {
 	t.Helper()
-	return newSite(t, env...).serve().tenant("acme")
+	must(t, makeTemplate())
+	name := "test_" + strings.ToLower(rand.Text())
+	testenv.Exec(t, sitesPostgres.URL("postgres"), "CREATE DATABASE "+name+" TEMPLATE migrated")
+	s := &site{t: t, database: sitesPostgres.URL(name), keys: seal.NewKey(), out: t.TempDir(), env: env}
+	return s.serve().tenant("acme")
 }
+
+// makeTemplate makes the database "migrated", which is quicker to copy than to make again.
+var makeTemplate = sync.OnceValue(func() error {
+	ctx := context.Background()
+	conn, err := pgx.Connect(ctx, sitesPostgres.URL("postgres"))
+	if err != nil {
+		return err
+	}
+	defer conn.Close(ctx)
+	if _, err := conn.Exec(ctx, "CREATE DATABASE migrated"); err != nil {
+		return err
+	}
+	db, err := store.Open(ctx, sitesPostgres.URL("migrated"), "test", 8, slog.New(slog.DiscardHandler))
+	if err != nil {
+		return err
+	}
+	defer db.Close()
+	return db.Migrate(ctx)
+})
 
 // A process is a running stackyard.
 type process struct {

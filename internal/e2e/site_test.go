@@ -59,6 +59,7 @@ func ready(t testing.TB, env ...string) *user {
 	must(t, makeTemplate())
 	name := "test_" + strings.ToLower(rand.Text())
 	testenv.Exec(t, sitesPostgres.URL("postgres"), "CREATE DATABASE "+name+" TEMPLATE migrated")
+	testenv.Exec(t, sitesPostgres.URL(name), "UPDATE installation SET location = database_location()") // or the copy would pass for a restore
 	s := &site{t: t, database: sitesPostgres.URL(name), keys: seal.NewKey(), out: t.TempDir(), env: env}
 	return s.serve().tenant("acme")
 }

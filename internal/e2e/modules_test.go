@@ -136,7 +136,7 @@ func TestRegistryChildAndShippedLockFileAreFrozen(t *testing.T) {
 		}))
 		defer registry.Close()
 		certificate := certificateOf(t, registry)
-		u := ready(t, "SSL_CERT_FILE="+certificate, "STACKYARD_SANDBOX_ENV=SSL_CERT_FILE", "STACKYARD_SANDBOX_READABLE="+certificate)
+		u := ready(t, allowLoopback, "STACKYARD_CA_FILE="+certificate)
 		module := files{"main.tf": "module \"c\" {\n source = \"" + registry.Listener.Addr().String() + "/acme/pet/random\"\n version = \"~> 1.0\"\n}"}
 		u.publish("item", engine, module)
 

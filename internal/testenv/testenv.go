@@ -131,9 +131,11 @@ func Must(t rapid.TB, err error) {
 // Eventually waits for a condition. The limit only ends a test that hangs; it is no measure of speed.
 func Eventually(t testing.TB, what string, holds func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(3 * time.Minute); !holds(); time.Sleep(25 * time.Millisecond) {
-		if time.Now().After(deadline) {
+	for start := time.Now(); !holds(); {
+		waited := time.Since(start)
+		if waited > 3*time.Minute {
 			t.Fatalf("gave up waiting until %s", what)
 		}
+		time.Sleep(min(25*time.Millisecond+waited/8, 150*time.Millisecond)) // asking takes the processors from what is waited for
 	}
 }

@@ -25,7 +25,7 @@ func (u *user) putSource(name string, change api.SourceChange) api.Source {
 	u.t.Helper()
 	saved, err := u.api.PutSourceWithResponse(u.t.Context(), name, change)
 	must(u.t, err)
-	return api.Source(*saved.JSON200)
+	return *saved.JSON200
 }
 
 func calling(source string) files {

@@ -176,7 +176,8 @@ func (m *Made) Read() (tree.Tree, error) {
 	}
 	defer dir.Close()
 	files, err := tree.FromDisk(dir, func(name string) bool {
-		return !m.layout.folders[name] && !(m.layout.hasRoomFor(name) && m.kept[m.layout.top(name)])
+		isKept := m.layout.hasRoomFor(name) && m.kept[m.layout.top(name)]
+		return !isKept && !m.layout.folders[name]
 	})
 	maps.DeleteFunc(files, func(name string, _ tree.File) bool { return m.layout.folders[name] })
 	return files, err

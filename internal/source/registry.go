@@ -116,7 +116,7 @@ func (c *Client) Locate(ctx context.Context, m RegistryModule, version string) (
 
 // Download returns an archive, which the caller closes.
 func (c *Client) Download(ctx context.Context, target string) (io.ReadCloser, error) {
-	response, err := c.fetch(ctx, target)
+	response, err := c.fetch(ctx, target) //nolint:bodyclose // the caller does
 	if err != nil {
 		return nil, err
 	}

@@ -26,7 +26,7 @@ func (a *attempt) keepFiles(applyErr error) error {
 		made, err := readMade(a.halt, a.folder, memory)
 		if err != nil {
 			a.journal.add(engine.Message{Level: "warn", Text: "The files that this run has made in the module's folder are not kept: " + err.Error()})
-			return nil //nolint:nilerr // it is in the log
+			return nil
 		}
 		if made == nil {
 			return nil

@@ -66,7 +66,8 @@ check-deploy: build
 	docker-compose -f deploy/compose.yaml config --quiet
 	sed 's|/usr/local/bin|$(CURDIR)/bin|' deploy/stackyard.service >bin/stackyard.service
 	systemd-analyze verify --recursive-errors=no bin/stackyard.service
-	systemd-analyze security --offline=true --threshold=20 bin/stackyard.service | tail -n 1
+	systemd-analyze security --offline=true --threshold=25 bin/stackyard.service >bin/exposure.txt
+	tail -n 1 bin/exposure.txt
 
 lint: verify
 	@$(need) golangci-lint

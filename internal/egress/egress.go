@@ -92,7 +92,7 @@ func (g Guard) Transport(moreCAs string) *http.Transport {
 
 // Client returns a client on the guard's transport that reads at most maxAnswer bytes of an answer.
 func (g Guard) Client(timeout time.Duration, maxAnswer int64) *http.Client {
-	return &http.Client{Timeout: timeout, Transport: bounded{g.Transport(""), maxAnswer}}
+	return &http.Client{Timeout: timeout, Transport: Bounded(g.Transport(""), maxAnswer)}
 }
 
 // Explain says why a call has failed, in words that quote neither its URL nor the server.
@@ -123,19 +123,27 @@ func IsSecure(address string) bool {
 	if err != nil || u.Hostname() == "" {
 		return false
 	}
-	addr, _ := netip.ParseAddr(u.Hostname())
-	return u.Scheme == "https" || u.Scheme == "http" && (addr.IsLoopback() || u.Hostname() == "localhost")
+	return u.Scheme == "https" || u.Scheme == "http" && IsLoopback(u)
 }
 
-// bounded keeps another's server from filling this process's memory.
-type bounded struct {
-	*http.Transport
+// IsLoopback reports whether a URL's host is a loopback address, or localhost.
+func IsLoopback(u *url.URL) bool {
+	address, _ := netip.ParseAddr(u.Hostname()) // a name is none
+	return address.IsLoopback() || u.Hostname() == "localhost"
+}
 
+// Bounded reads at most maxAnswer bytes of an answer, which keeps another's server from filling this process's memory.
+func Bounded(through http.RoundTripper, maxAnswer int64) http.RoundTripper {
+	return bounded{through: through, maxAnswer: maxAnswer}
+}
+
+type bounded struct {
+	through   http.RoundTripper
 	maxAnswer int64
 }
 
 func (b bounded) RoundTrip(request *http.Request) (*http.Response, error) {
-	response, err := b.Transport.RoundTrip(request)
+	response, err := b.through.RoundTrip(request)
 	if err == nil {
 		response.Body = http.MaxBytesReader(nil, response.Body, b.maxAnswer)
 	}

@@ -168,7 +168,7 @@ func (r Repository) open(ctx context.Context) (session, error) {
 	if endpoint.Protocol == "ssh" {
 		return dialSSH(ctx, r.Guard, endpoint, r.Credentials)
 	}
-	return dialHTTP(boundedAnswers{r.HTTP}, endpoint, r.Credentials)
+	return dialHTTP(egress.Bounded(r.HTTP, tree.MaxPacked+1<<20), endpoint, r.Credentials)
 }
 
 // tokenLike matches a user name that is likely a token, as GitHub allows. Azure DevOps prints URLs with the organisation's name there.

@@ -12,7 +12,6 @@ import (
 
 	"github.com/stackyard/stackyard/internal/egress"
 	"github.com/stackyard/stackyard/internal/fault"
-	"github.com/stackyard/stackyard/internal/tree"
 )
 
 func dialHTTP(through http.RoundTripper, endpoint *transport.Endpoint, c Credentials) (session, error) {
@@ -45,15 +44,4 @@ func (s signIn) RoundTrip(request *http.Request) (*http.Response, error) {
 		request.Header.Set("Authorization", egress.BasicAuth(s.login))
 	}
 	return s.RoundTripper.RoundTrip(request)
-}
-
-// boundedAnswers keeps a server from filling this process's memory.
-type boundedAnswers struct{ http.RoundTripper }
-
-func (b boundedAnswers) RoundTrip(request *http.Request) (*http.Response, error) {
-	response, err := b.RoundTripper.RoundTrip(request)
-	if err == nil {
-		response.Body = http.MaxBytesReader(nil, response.Body, tree.MaxPacked+1<<20)
-	}
-	return response, err
 }

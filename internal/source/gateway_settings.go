@@ -4,12 +4,12 @@ import (
 	"context"
 	"encoding/hex"
 	"net"
-	"net/netip"
 	"net/url"
 	"os"
 	"slices"
 	"strings"
 
+	"github.com/stackyard/stackyard/internal/egress"
 	"github.com/stackyard/stackyard/internal/engine"
 )
 
@@ -30,7 +30,7 @@ func (g *Gateway) Route(ctx context.Context) (engine.Route, error) {
 		route.CAs = append(route.CAs, "\n"+string(g.authority.pem())...)
 	}
 	for _, source := range g.client.sources {
-		if isLoopback(source.url()) {
+		if egress.IsLoopback(source.url()) {
 			route.CAs = append(route.CAs, "\n"+source.Secrets.CACertificate...)
 		}
 	}
@@ -50,7 +50,7 @@ func (g *Gateway) loopbackRegistries(ctx context.Context) map[string]map[string]
 	registries := map[string]map[string]string{}
 	for _, source := range g.client.sources {
 		prefix := source.url()
-		if prefix.Scheme != "https" || !isLoopback(prefix) || registries[prefix.Host] != nil {
+		if prefix.Scheme != "https" || !egress.IsLoopback(prefix) || registries[prefix.Host] != nil {
 			continue
 		}
 		services, err := g.client.Services(ctx, prefix.Host)
@@ -59,7 +59,7 @@ func (g *Gateway) loopbackRegistries(ctx context.Context) map[string]map[string]
 		}
 		registries[prefix.Host] = map[string]string{}
 		for name, location := range services {
-			if isLoopback(location) {
+			if egress.IsLoopback(location) {
 				location.Host = hex.EncodeToString([]byte(location.Host)) + aliasSuffix
 			}
 			registries[prefix.Host][name] = location.String()
@@ -77,9 +77,4 @@ func realHost(hostPort string) string {
 		return hostPort
 	}
 	return string(decoded)
-}
-
-func isLoopback(u *url.URL) bool {
-	address, _ := netip.ParseAddr(u.Hostname()) // a name is none
-	return address.IsLoopback() || u.Hostname() == "localhost"
 }

@@ -22,9 +22,19 @@ func EmptySheet(schema *module.Schema) ([]byte, error) {
 	return sheet.Empty(columns)
 }
 
+// rank is lower for an input that is likelier to tell rows apart.
 func rank(in module.Input) int {
 	isName := nameLike.MatchString(in.Name) && !in.Secret()
-	return slices.Index([]bool{isName && in.Required, in.Required && !in.Secret(), isName, true}, true)
+	switch {
+	case isName && in.Required:
+		return 0
+	case in.Required && !in.Secret():
+		return 1
+	case isName:
+		return 2
+	default:
+		return 3
+	}
 }
 
 func helpOf(in module.Input) string {

@@ -108,7 +108,7 @@ func (f fetcher) fromGit(ctx context.Context, address source.Address, last origi
 	repository := f.client.Repository(from.Remote)
 	ref := cmp.Or(f.Ref, address.Ref)
 	if f.TagPrefix != "" && !strings.HasPrefix(strings.TrimPrefix(ref, "refs/tags/"), f.TagPrefix) {
-		ref, from.TagPrefix, err = findTag(ctx, repository, f.TagPrefix, ref, f.Version)
+		ref, err = findTag(ctx, repository, f.TagPrefix, ref, f.Version)
 		if err != nil {
 			return nil, err
 		}
@@ -139,21 +139,21 @@ func joinSubdirs(ofAddress, given string) string {
 }
 
 // findTag returns the tag under a prefix that the ref names, or without one the version. Any other ref stays as it is.
-func findTag(ctx context.Context, repository git.Repository, prefix, ref, version string) (tag, fullPrefix string, err error) {
+func findTag(ctx context.Context, repository git.Repository, prefix, ref, version string) (string, error) {
 	wanted := versionTag.FindStringSubmatch(cmp.Or(ref, version))
 	if ref != "" && wanted == nil {
-		return ref, prefix, nil
+		return ref, nil
 	}
 	tags, err := repository.Tags(ctx)
 	if err != nil {
-		return "", "", err
+		return "", err
 	}
 	for _, tag := range tags {
 		if wanted != nil && versionOfTag(tag, prefix) == wanted[2] {
-			return "refs/tags/" + tag, prefix, nil
+			return "refs/tags/" + tag, nil
 		}
 	}
-	return "", "", fault.New(fault.Invalid, "The repository has no tag for version %.80q under the prefix %.80q.", cmp.Or(ref, version), prefix)
+	return "", fault.New(fault.Invalid, "The repository has no tag for version %.80q under the prefix %.80q.", cmp.Or(ref, version), prefix)
 }
 
 // versionOfTag returns "" for a tag that is no version under the prefix. That may be given with or without its last / or its v.

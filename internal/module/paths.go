@@ -110,8 +110,10 @@ func (f *pathFinder) pathOf(node hclsyntax.Node) string {
 			return f.beginningOf(n.Args[0])
 		}
 	}
-	if expr, isExpression := node.(hclsyntax.Expression); isExpression && strings.HasPrefix(f.beginningOf(expr), "${path.") {
-		return f.beginningOf(expr)
+	if expr, isExpression := node.(hclsyntax.Expression); isExpression {
+		if beginning := f.beginningOf(expr); strings.HasPrefix(beginning, "${path.") {
+			return beginning
+		}
 	}
 	return ""
 }
@@ -125,10 +127,11 @@ func (f *pathFinder) beginningOf(expr hclsyntax.Expression) string {
 	case *hclsyntax.LiteralValueExpr:
 		return constantText(e)
 	case *hclsyntax.ScopeTraversalExpr:
-		if steps := names(e.Traversal); len(steps) == 2 && steps[0] == "path" {
+		steps := names(e.Traversal)
+		if len(steps) == 2 && steps[0] == "path" {
 			return "${path." + steps[1] + "}"
 		}
-		return f.follow(names(e.Traversal))
+		return f.follow(steps)
 	case *hclsyntax.ParenthesesExpr:
 		return f.beginningOf(e.Expression)
 	case *hclsyntax.TemplateWrapExpr:

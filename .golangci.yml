@@ -33,14 +33,14 @@ linters:
       rules:
         tier-0:
           list-mode: lax
-          files: ["**/internal/{fault,access,seal,launch,tree,egress,budget,usage,providerproxy}/*", "!$test"]
+          files: ["**/internal/{fault,access,seal,launch,tree,egress,budget,usage,providerproxy,kms}/*", "!$test"]
           deny: &ours
             - { pkg: github.com/stackyard/stackyard, desc: it is not of an earlier tier }
           allow:
             - &fault github.com/stackyard/stackyard/internal/fault
         tier-1:
           list-mode: lax
-          files: ["**/internal/{module,plan,claim,sheet,engine,git}/*", "!$test"]
+          files: ["**/internal/{module,plan,claim,sheet,engine,git,credential}/*", "!$test"]
           deny: *ours
           allow:
             - *fault
@@ -77,9 +77,9 @@ linters:
           allow: [*fault, *access, *seal, *egress, *budget, *module, &store github.com/stackyard/stackyard/internal/store]
         tier-3:
           list-mode: lax
-          files: ["**/internal/{retention,event,pool,state}/*", "!$test"]
+          files: ["**/internal/{retention,event,pool,state,issuer}/*", "!$test"]
           deny: *ours
-          allow: [*fault, *access, *seal, *store, *lifecycle, &tenant github.com/stackyard/stackyard/internal/tenant, github.com/stackyard/stackyard/api]
+          allow: [*fault, *access, *seal, *store, *lifecycle, &credential github.com/stackyard/stackyard/internal/credential, &tenant github.com/stackyard/stackyard/internal/tenant, github.com/stackyard/stackyard/api]
         tier-4:
           list-mode: lax
           files: ["**/internal/{source,catalog,workspace,policy,outbox}/*", "!$test"]
@@ -96,6 +96,7 @@ linters:
             - *module
             - *plan
             - *claim
+            - *credential
             - github.com/stackyard/stackyard/internal/engine
             - github.com/stackyard/stackyard/internal/event
             - github.com/stackyard/stackyard/internal/pool

@@ -402,6 +402,68 @@ paths:
       responses:
         "200": { $ref: "#/components/responses/WorkspaceAnswer" }
         default: { $ref: "#/components/responses/ProblemAnswer" }
+  /v1/workspaces/{workspace}/trust:
+    get:
+      operationId: getWorkspaceTrust
+      summary: Get the Terraform code that makes other systems trust a workspace's runs
+      parameters:
+        - { name: workspace, in: path, required: true, schema: { type: string } }
+      responses:
+        "200":
+          description: The code for each dynamic credential, also for those from variable sets.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/WorkspaceTrust" }
+        default: { $ref: "#/components/responses/ProblemAnswer" }
+  /v1/issuer:
+    get:
+      operationId: getIssuer
+      summary: Get the OIDC issuer that signs the tokens of the tenant's runs
+      responses:
+        "200": { $ref: "#/components/responses/IssuerAnswer" }
+        default: { $ref: "#/components/responses/ProblemAnswer" }
+  /v1/issuer/rotate:
+    post:
+      operationId: rotateIssuerKey
+      summary: Have the issuer's next key sign from now on
+      description: The former key stays published until its last token has expired, so no run is broken.
+      parameters:
+        - name: revoke
+          in: query
+          x-go-type-skip-optional-pointer: false
+          description: Replace every key at once, after a leak. Runs that are under way may fail.
+          schema: { type: boolean }
+      responses:
+        "200": { $ref: "#/components/responses/IssuerAnswer" }
+        default: { $ref: "#/components/responses/ProblemAnswer" }
+  /v1/issuers/{tenant_id}/.well-known/openid-configuration:
+    get:
+      operationId: discoverIssuer
+      summary: Get an issuer's discovery document
+      security: []
+      parameters:
+        - { name: tenant_id, in: path, required: true, schema: { type: string } }
+      responses:
+        "200":
+          description: As OpenID Connect Discovery has it.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/IssuerConfiguration" }
+        default: { $ref: "#/components/responses/ProblemAnswer" }
+  /v1/issuers/{tenant_id}/jwks:
+    get:
+      operationId: getIssuerKeys
+      summary: Get an issuer's public keys
+      security: []
+      parameters:
+        - { name: tenant_id, in: path, required: true, schema: { type: string } }
+      responses:
+        "200":
+          description: A JSON Web Key Set.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/KeySet" }
+        default: { $ref: "#/components/responses/ProblemAnswer" }
   /v1/policies:
     get:
       operationId: listPolicies
@@ -1654,6 +1716,11 @@ components:
       content:
         application/json:
           schema: { $ref: "#/components/schemas/Source" }
+    IssuerAnswer:
+      description: The issuer.
+      content:
+        application/json:
+          schema: { $ref: "#/components/schemas/Issuer" }
     WorkspaceAnswer:
       description: The workspace.
       content:
@@ -1717,6 +1784,8 @@ components:
         value: { $ref: "#/components/schemas/JSON" }
         sensitive: { type: boolean, x-omitempty: false }
         enforced: { type: boolean, description: "Of a workspace's or set's variable: it beats an order's input." }
+        file: { type: boolean, description: "Of an environment value: the run gets a private file with the value, and the variable holds its path." }
+        vault: { type: string, description: "`MOUNT/data/PATH#KEY`, in place of `value`. Each phase of a run reads it with its own identity." }
     Values:
       type: object
       additionalProperties: { $ref: "#/components/schemas/Value" }
@@ -1967,16 +2036,101 @@ components:
       type: string
       enum: [destructive, always, never]
       description: Which plans wait. `destructive` holds an update that would delete, replace or forget.
+    CredentialKind:
+      type: string
+      enum: [aws, azure, google, kubernetes, vault, generic]
+    DynamicCredential:
+      type: object
+      description: Who a run is to one system. Each `plan_` field is for plans, previews and drift checks, and is by default the other.
+      required: [kind]
+      additionalProperties: false
+      properties:
+        kind: { $ref: "#/components/schemas/CredentialKind" }
+        audience: { type: string, description: By default the kind's usual one. }
+        role: { type: string, description: "For `aws`, a role's ARN. For `vault`, a role of the JWT method." }
+        plan_role: { type: string }
+        client_id: { type: string, description: "For `azure`." }
+        plan_client_id: { type: string }
+        tenant_id: { type: string, description: "For `azure`." }
+        provider: { type: string, description: "For `google`: `projects/NUMBER/locations/global/workloadIdentityPools/POOL/providers/NAME`." }
+        service_account: { type: string, description: "For `google`. Without one, the token's own principal acts." }
+        plan_service_account: { type: string }
+        address: { type: string, description: "For `vault`, like the next three." }
+        mount: { type: string, description: "Of the JWT method, `jwt` by default." }
+        namespace: { type: string }
+        ca_certificate: { type: string, description: As PEM. }
+        env: { type: string, description: "For `generic`: the variable that holds the path of the token's file." }
+    DynamicCredentials:
+      type: object
+      description: By name. In a change, each replaces all of the one that has its name.
+      additionalProperties: { $ref: "#/components/schemas/DynamicCredential" }
+    WorkspaceTrust:
+      type: object
+      required: [issuer, workspace_id, items]
+      properties:
+        issuer: { type: string }
+        workspace_id: { type: string }
+        items:
+          type: array
+          items: { $ref: "#/components/schemas/Trust" }
+        warnings:
+          type: array
+          items: { type: string }
+    Trust:
+      type: object
+      required: [name, kind, audience, terraform]
+      properties:
+        name: { type: string }
+        kind: { $ref: "#/components/schemas/CredentialKind" }
+        audience: { type: string }
+        terraform: { type: string }
+    Issuer:
+      type: object
+      required: [url, keys]
+      properties:
+        url: { type: string, description: "Beneath it is `/.well-known/openid-configuration`, which is open to all." }
+        keys:
+          type: array
+          items: { $ref: "#/components/schemas/SigningKey" }
+    SigningKey:
+      type: object
+      required: [id, stage, created_at]
+      properties:
+        id: { type: string, description: "A token's `kid`." }
+        stage: { type: string, description: "`next`, `current` or `retired`." }
+        created_at: { type: string, format: date-time }
+    IssuerConfiguration:
+      type: object
+      required: [issuer, jwks_uri, response_types_supported, subject_types_supported, id_token_signing_alg_values_supported, scopes_supported, claims_supported]
+      properties:
+        issuer: { type: string }
+        jwks_uri: { type: string }
+        response_types_supported: { type: array, items: { type: string } }
+        subject_types_supported: { type: array, items: { type: string } }
+        id_token_signing_alg_values_supported: { type: array, items: { type: string } }
+        scopes_supported: { type: array, items: { type: string } }
+        claims_supported: { type: array, items: { type: string } }
+    KeySet:
+      type: object
+      required: [keys]
+      properties:
+        keys:
+          type: array
+          items: { type: object, x-go-type: json.RawMessage }
     VariableSetChange:
       type: object
       additionalProperties: false
       properties:
         variables: { $ref: "#/components/schemas/Values" }
         env: { $ref: "#/components/schemas/Values" }
+        dynamic_credentials: { $ref: "#/components/schemas/DynamicCredentials" }
         unset_variables:
           type: array
           items: { type: string }
         unset_env:
+          type: array
+          items: { type: string }
+        unset_dynamic_credentials:
           type: array
           items: { type: string }
     VariableSet:
@@ -1986,6 +2140,7 @@ components:
         name: { type: string }
         variables: { $ref: "#/components/schemas/Values" }
         env: { $ref: "#/components/schemas/Values" }
+        dynamic_credentials: { $ref: "#/components/schemas/DynamicCredentials" }
     VariableSetList:
       type: object
       required: [items]
@@ -2013,6 +2168,7 @@ components:
         variable_sets: { $ref: "#/components/schemas/SetNames" }
         variables: { $ref: "#/components/schemas/Values" }
         env: { $ref: "#/components/schemas/Values" }
+        dynamic_credentials: { $ref: "#/components/schemas/DynamicCredentials" }
         approval_timeout: { $ref: "#/components/schemas/Duration" }
         separate_approver: { type: boolean, x-go-type-skip-optional-pointer: false, description: Whoever requested a run may not approve it. }
         frozen: { type: boolean, x-go-type-skip-optional-pointer: false, description: "Nothing is ordered, changed or destroyed." }
@@ -2037,10 +2193,14 @@ components:
         variable_sets: { $ref: "#/components/schemas/SetNames" }
         variables: { $ref: "#/components/schemas/Values" }
         env: { $ref: "#/components/schemas/Values" }
+        dynamic_credentials: { $ref: "#/components/schemas/DynamicCredentials" }
         unset_variables:
           type: array
           items: { type: string }
         unset_env:
+          type: array
+          items: { type: string }
+        unset_dynamic_credentials:
           type: array
           items: { type: string }
         approval_timeout: { $ref: "#/components/schemas/Duration" }
@@ -2059,6 +2219,10 @@ components:
       type: object
       required: [name, approval, pool, max_concurrent_runs, max_stacks, max_stacks_per_requester, variable_sets, variables, env, created_at, approval_timeout, separate_approver, frozen, drift_interval, default_lifetime, max_lifetime, claim_scope, order_env]
       properties:
+        id: { type: string, description: "The claim `workspace_id` of its runs' tokens. A later workspace of the same name has another." }
+        warnings:
+          type: array
+          items: { type: string }
         name: { type: string }
         approval: { $ref: "#/components/schemas/ApprovalRule" }
         pool: { type: string }
@@ -2068,6 +2232,7 @@ components:
         variable_sets: { $ref: "#/components/schemas/SetNames" }
         variables: { $ref: "#/components/schemas/Values" }
         env: { $ref: "#/components/schemas/Values" }
+        dynamic_credentials: { $ref: "#/components/schemas/DynamicCredentials" }
         created_at: { type: string, format: date-time }
         approval_timeout: { $ref: "#/components/schemas/Duration" }
         separate_approver: { type: boolean }

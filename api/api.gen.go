@@ -152,6 +152,36 @@ func (e ComponentStatus) Valid() bool {
 	}
 }
 
+// Defines values for CredentialKind.
+const (
+	CredentialKindAws        CredentialKind = "aws"
+	CredentialKindAzure      CredentialKind = "azure"
+	CredentialKindGeneric    CredentialKind = "generic"
+	CredentialKindGoogle     CredentialKind = "google"
+	CredentialKindKubernetes CredentialKind = "kubernetes"
+	CredentialKindVault      CredentialKind = "vault"
+)
+
+// Valid indicates whether the value is a known member of the CredentialKind enum.
+func (e CredentialKind) Valid() bool {
+	switch e {
+	case CredentialKindAws:
+		return true
+	case CredentialKindAzure:
+		return true
+	case CredentialKindGeneric:
+		return true
+	case CredentialKindGoogle:
+		return true
+	case CredentialKindKubernetes:
+		return true
+	case CredentialKindVault:
+		return true
+	default:
+		return false
+	}
+}
+
 // Defines values for Decision.
 const (
 	DecisionApprove Decision = "approve"
@@ -810,6 +840,9 @@ type CreatedTenant struct {
 	Token string `json:"token"`
 }
 
+// CredentialKind defines model for CredentialKind.
+type CredentialKind string
+
 // Decision defines model for Decision.
 type Decision string
 
@@ -900,6 +933,47 @@ type DriftStatus string
 
 // Duration A length of time, such as `90m`, `36h`, `30d` or `1w2d`; or `never`.
 type Duration = string
+
+// DynamicCredential Who a run is to one system. Each `plan_` field is for plans, previews and drift checks, and is by default the other.
+type DynamicCredential struct {
+	// Address For `vault`, like the next three.
+	Address string `json:"address,omitempty"`
+
+	// Audience By default the kind's usual one.
+	Audience string `json:"audience,omitempty"`
+
+	// CaCertificate As PEM.
+	CaCertificate string `json:"ca_certificate,omitempty"`
+
+	// ClientID For `azure`.
+	ClientID string `json:"client_id,omitempty"`
+
+	// Env For `generic`: the variable that holds the path of the token's file.
+	Env  string         `json:"env,omitempty"`
+	Kind CredentialKind `json:"kind"`
+
+	// Mount Of the JWT method, `jwt` by default.
+	Mount              string `json:"mount,omitempty"`
+	Namespace          string `json:"namespace,omitempty"`
+	PlanClientID       string `json:"plan_client_id,omitempty"`
+	PlanRole           string `json:"plan_role,omitempty"`
+	PlanServiceAccount string `json:"plan_service_account,omitempty"`
+
+	// Provider For `google`: `projects/NUMBER/locations/global/workloadIdentityPools/POOL/providers/NAME`.
+	Provider string `json:"provider,omitempty"`
+
+	// Role For `aws`, a role's ARN. For `vault`, a role of the JWT method.
+	Role string `json:"role,omitempty"`
+
+	// ServiceAccount For `google`. Without one, the token's own principal acts.
+	ServiceAccount string `json:"service_account,omitempty"`
+
+	// TenantID For `azure`.
+	TenantID string `json:"tenant_id,omitempty"`
+}
+
+// DynamicCredentials By name. In a change, each replaces all of the one that has its name.
+type DynamicCredentials map[string]DynamicCredential
 
 // EffectiveInput defines model for EffectiveInput.
 type EffectiveInput struct {
@@ -1064,6 +1138,25 @@ type InputSource string
 // Inputs Values by input name. Absent, `null` and `""` are three different things.
 type Inputs = map[string]json.RawMessage
 
+// Issuer defines model for Issuer.
+type Issuer struct {
+	Keys []SigningKey `json:"keys"`
+
+	// URL Beneath it is `/.well-known/openid-configuration`, which is open to all.
+	URL string `json:"url"`
+}
+
+// IssuerConfiguration defines model for IssuerConfiguration.
+type IssuerConfiguration struct {
+	ClaimsSupported                  []string `json:"claims_supported"`
+	IDTokenSigningAlgValuesSupported []string `json:"id_token_signing_alg_values_supported"`
+	Issuer                           string   `json:"issuer"`
+	JwksURI                          string   `json:"jwks_uri"`
+	ResponseTypesSupported           []string `json:"response_types_supported"`
+	ScopesSupported                  []string `json:"scopes_supported"`
+	SubjectTypesSupported            []string `json:"subject_types_supported"`
+}
+
 // Item defines model for Item.
 type Item struct {
 	Category  string    `json:"category,omitempty"`
@@ -1117,6 +1210,11 @@ type ItemList struct {
 
 // JSON Any JSON value, kept as it was written.
 type JSON = json.RawMessage
+
+// KeySet defines model for KeySet.
+type KeySet struct {
+	Keys []json.RawMessage `json:"keys"`
+}
 
 // LogLine defines model for LogLine.
 type LogLine struct {
@@ -1264,7 +1362,10 @@ type NewWorkspace struct {
 
 	// DriftInterval A length of time, such as `90m`, `36h`, `30d` or `1w2d`; or `never`.
 	DriftInterval Duration `json:"drift_interval,omitempty"`
-	Env           Values   `json:"env,omitempty"`
+
+	// DynamicCredentials By name. In a change, each replaces all of the one that has its name.
+	DynamicCredentials DynamicCredentials `json:"dynamic_credentials,omitempty"`
+	Env                Values             `json:"env,omitempty"`
 
 	// Frozen Nothing is ordered, changed or destroyed.
 	Frozen *bool `json:"frozen,omitempty"`
@@ -1777,6 +1878,17 @@ type SignInLink struct {
 	URL string `json:"url"`
 }
 
+// SigningKey defines model for SigningKey.
+type SigningKey struct {
+	CreatedAt time.Time `json:"created_at"`
+
+	// ID A token's `kid`.
+	ID string `json:"id"`
+
+	// Stage `next`, `current` or `retired`.
+	Stage string `json:"stage"`
+}
+
 // Source defines model for Source.
 type Source struct {
 	// Has The names of the fields that are set and are never shown.
@@ -1992,6 +2104,14 @@ type TokenList struct {
 	NextCursor string  `json:"next_cursor,omitempty"`
 }
 
+// Trust defines model for Trust.
+type Trust struct {
+	Audience  string         `json:"audience"`
+	Kind      CredentialKind `json:"kind"`
+	Name      string         `json:"name"`
+	Terraform string         `json:"terraform"`
+}
+
 // UnrecordedResource defines model for UnrecordedResource.
 type UnrecordedResource struct {
 	Address string `json:"address"`
@@ -2008,11 +2128,17 @@ type Validation struct {
 // Value In answers, a sensitive value is left out unless it was revealed.
 type Value struct {
 	// Enforced Of a workspace's or set's variable: it beats an order's input.
-	Enforced  bool `json:"enforced,omitempty"`
+	Enforced bool `json:"enforced,omitempty"`
+
+	// File Of an environment value: the run gets a private file with the value, and the variable holds its path.
+	File      bool `json:"file,omitempty"`
 	Sensitive bool `json:"sensitive"`
 
 	// Value Any JSON value, kept as it was written.
 	Value JSON `json:"value,omitempty"`
+
+	// Vault `MOUNT/data/PATH#KEY`, in place of `value`. Each phase of a run reads it with its own identity.
+	Vault string `json:"vault,omitempty"`
 }
 
 // Values defines model for Values.
@@ -2020,17 +2146,22 @@ type Values map[string]Value
 
 // VariableSet defines model for VariableSet.
 type VariableSet struct {
-	Env       Values `json:"env"`
-	Name      string `json:"name"`
-	Variables Values `json:"variables"`
+	// DynamicCredentials By name. In a change, each replaces all of the one that has its name.
+	DynamicCredentials DynamicCredentials `json:"dynamic_credentials,omitempty"`
+	Env                Values             `json:"env"`
+	Name               string             `json:"name"`
+	Variables          Values             `json:"variables"`
 }
 
 // VariableSetChange defines model for VariableSetChange.
 type VariableSetChange struct {
-	Env            Values   `json:"env,omitempty"`
-	UnsetEnv       []string `json:"unset_env,omitempty"`
-	UnsetVariables []string `json:"unset_variables,omitempty"`
-	Variables      Values   `json:"variables,omitempty"`
+	// DynamicCredentials By name. In a change, each replaces all of the one that has its name.
+	DynamicCredentials      DynamicCredentials `json:"dynamic_credentials,omitempty"`
+	Env                     Values             `json:"env,omitempty"`
+	UnsetDynamicCredentials []string           `json:"unset_dynamic_credentials,omitempty"`
+	UnsetEnv                []string           `json:"unset_env,omitempty"`
+	UnsetVariables          []string           `json:"unset_variables,omitempty"`
+	Variables               Values             `json:"variables,omitempty"`
 }
 
 // VariableSetList defines model for VariableSetList.
@@ -2163,8 +2294,14 @@ type Workspace struct {
 
 	// DriftInterval A length of time, such as `90m`, `36h`, `30d` or `1w2d`; or `never`.
 	DriftInterval Duration `json:"drift_interval"`
-	Env           Values   `json:"env"`
-	Frozen        bool     `json:"frozen"`
+
+	// DynamicCredentials By name. In a change, each replaces all of the one that has its name.
+	DynamicCredentials DynamicCredentials `json:"dynamic_credentials,omitempty"`
+	Env                Values             `json:"env"`
+	Frozen             bool               `json:"frozen"`
+
+	// ID The claim `workspace_id` of its runs' tokens. A later workspace of the same name has another.
+	ID string `json:"id,omitempty"`
 
 	// MaxConcurrentRuns How many runs may plan or apply at once, or how many stacks may be live. 0 is no limit.
 	MaxConcurrentRuns Ceiling `json:"max_concurrent_runs"`
@@ -2185,6 +2322,7 @@ type Workspace struct {
 	// VariableSets Variable sets, weakest first. The workspace's own settings beat them, unless a set's variable is enforced.
 	VariableSets SetNames `json:"variable_sets"`
 	Variables    Values   `json:"variables"`
+	Warnings     []string `json:"warnings,omitempty"`
 }
 
 // WorkspaceChange defines model for WorkspaceChange.
@@ -2203,7 +2341,10 @@ type WorkspaceChange struct {
 
 	// DriftInterval A length of time, such as `90m`, `36h`, `30d` or `1w2d`; or `never`.
 	DriftInterval Duration `json:"drift_interval,omitempty"`
-	Env           Values   `json:"env,omitempty"`
+
+	// DynamicCredentials By name. In a change, each replaces all of the one that has its name.
+	DynamicCredentials DynamicCredentials `json:"dynamic_credentials,omitempty"`
+	Env                Values             `json:"env,omitempty"`
 
 	// Frozen Nothing is ordered, changed or destroyed.
 	Frozen *bool `json:"frozen,omitempty"`
@@ -2225,9 +2366,10 @@ type WorkspaceChange struct {
 	Pool     string    `json:"pool,omitempty"`
 
 	// SeparateApprover Whoever requested a run may not approve it.
-	SeparateApprover *bool    `json:"separate_approver,omitempty"`
-	UnsetEnv         []string `json:"unset_env,omitempty"`
-	UnsetVariables   []string `json:"unset_variables,omitempty"`
+	SeparateApprover        *bool    `json:"separate_approver,omitempty"`
+	UnsetDynamicCredentials []string `json:"unset_dynamic_credentials,omitempty"`
+	UnsetEnv                []string `json:"unset_env,omitempty"`
+	UnsetVariables          []string `json:"unset_variables,omitempty"`
 
 	// VariableSets Variable sets, weakest first. The workspace's own settings beat them, unless a set's variable is enforced.
 	VariableSets *SetNames `json:"variable_sets,omitempty"`
@@ -2238,6 +2380,14 @@ type WorkspaceChange struct {
 type WorkspaceList struct {
 	Items      []Workspace `json:"items"`
 	NextCursor string      `json:"next_cursor,omitempty"`
+}
+
+// WorkspaceTrust defines model for WorkspaceTrust.
+type WorkspaceTrust struct {
+	Issuer      string   `json:"issuer"`
+	Items       []Trust  `json:"items"`
+	Warnings    []string `json:"warnings,omitempty"`
+	WorkspaceID string   `json:"workspace_id"`
 }
 
 // Cursor defines model for Cursor.
@@ -2263,6 +2413,9 @@ type PolicyWorkspace = string
 
 // HealthAnswer defines model for HealthAnswer.
 type HealthAnswer = Health
+
+// IssuerAnswer defines model for IssuerAnswer.
+type IssuerAnswer = Issuer
 
 // ProblemAnswer defines model for ProblemAnswer.
 type ProblemAnswer = Problem
@@ -2425,6 +2578,12 @@ type ReceivePushParams struct {
 
 	// Authorization Basic, with the secret as the password, from Azure DevOps.
 	Authorization *string `json:"Authorization,omitempty"`
+}
+
+// RotateIssuerKeyParams defines parameters for RotateIssuerKey.
+type RotateIssuerKeyParams struct {
+	// Revoke Replace every key at once, after a leak. Runs that are under way may fail.
+	Revoke *bool `form:"revoke,omitempty" json:"revoke,omitempty"`
 }
 
 // ListPoliciesParams defines parameters for ListPolicies.
@@ -3037,6 +3196,28 @@ type ClientInterface interface {
 	//
 	// Corresponds with POST /v1/hooks/{tenant_id}/{name} (the `ReceivePush` operationId).
 	ReceivePushWithBody(ctx context.Context, tenantID string, name string, params *ReceivePushParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// GetIssuer Get the OIDC issuer that signs the tokens of the tenant's runs
+	//
+	// Corresponds with GET /v1/issuer (the `GetIssuer` operationId).
+	GetIssuer(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// RotateIssuerKey Have the issuer's next key sign from now on
+	//
+	// The former key stays published until its last token has expired, so no run is broken.
+	//
+	// Corresponds with POST /v1/issuer/rotate (the `RotateIssuerKey` operationId).
+	RotateIssuerKey(ctx context.Context, params *RotateIssuerKeyParams, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// DiscoverIssuer Get an issuer's discovery document
+	//
+	// Corresponds with GET /v1/issuers/{tenant_id}/.well-known/openid-configuration (the `DiscoverIssuer` operationId).
+	DiscoverIssuer(ctx context.Context, tenantID string, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// GetIssuerKeys Get an issuer's public keys
+	//
+	// Corresponds with GET /v1/issuers/{tenant_id}/jwks (the `GetIssuerKeys` operationId).
+	GetIssuerKeys(ctx context.Context, tenantID string, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// StartLogin Begin to sign a person in, for a program that has no browser
 	//
@@ -3739,6 +3920,11 @@ type ClientInterface interface {
 	//
 	// Corresponds with PATCH /v1/workspaces/{workspace} (the `UpdateWorkspace` operationId).
 	UpdateWorkspace(ctx context.Context, workspace string, body UpdateWorkspaceJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// GetWorkspaceTrust Get the Terraform code that makes other systems trust a workspace's runs
+	//
+	// Corresponds with GET /v1/workspaces/{workspace}/trust (the `GetWorkspaceTrust` operationId).
+	GetWorkspaceTrust(ctx context.Context, workspace string, reqEditors ...RequestEditorFn) (*http.Response, error)
 }
 
 // GetHealth Say whether the process is up
@@ -4207,6 +4393,68 @@ func (c *Client) DeleteGrant(ctx context.Context, id ID, reqEditors ...RequestEd
 // Corresponds with POST /v1/hooks/{tenant_id}/{name} (the `ReceivePush` operationId).
 func (c *Client) ReceivePushWithBody(ctx context.Context, tenantID string, name string, params *ReceivePushParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewReceivePushRequestWithBody(c.Server, tenantID, name, params, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// GetIssuer Get the OIDC issuer that signs the tokens of the tenant's runs
+//
+// Corresponds with GET /v1/issuer (the `GetIssuer` operationId).
+func (c *Client) GetIssuer(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewGetIssuerRequest(c.Server)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// RotateIssuerKey Have the issuer's next key sign from now on
+//
+// The former key stays published until its last token has expired, so no run is broken.
+//
+// Corresponds with POST /v1/issuer/rotate (the `RotateIssuerKey` operationId).
+func (c *Client) RotateIssuerKey(ctx context.Context, params *RotateIssuerKeyParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewRotateIssuerKeyRequest(c.Server, params)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// DiscoverIssuer Get an issuer's discovery document
+//
+// Corresponds with GET /v1/issuers/{tenant_id}/.well-known/openid-configuration (the `DiscoverIssuer` operationId).
+func (c *Client) DiscoverIssuer(ctx context.Context, tenantID string, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewDiscoverIssuerRequest(c.Server, tenantID)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// GetIssuerKeys Get an issuer's public keys
+//
+// Corresponds with GET /v1/issuers/{tenant_id}/jwks (the `GetIssuerKeys` operationId).
+func (c *Client) GetIssuerKeys(ctx context.Context, tenantID string, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewGetIssuerKeysRequest(c.Server, tenantID)
 	if err != nil {
 		return nil, err
 	}
@@ -5939,6 +6187,21 @@ func (c *Client) UpdateWorkspace(ctx context.Context, workspace string, body Upd
 	return c.Client.Do(req)
 }
 
+// GetWorkspaceTrust Get the Terraform code that makes other systems trust a workspace's runs
+//
+// Corresponds with GET /v1/workspaces/{workspace}/trust (the `GetWorkspaceTrust` operationId).
+func (c *Client) GetWorkspaceTrust(ctx context.Context, workspace string, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewGetWorkspaceTrustRequest(c.Server, workspace)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
 // NewGetHealthRequest constructs an http.Request for the GetHealth method
 func NewGetHealthRequest(server string) (*http.Request, error) {
 	var err error
@@ -7406,6 +7669,155 @@ func NewReceivePushRequestWithBody(server string, tenantID string, name string, 
 			req.Header.Set("Authorization", headerParam4)
 		}
 
+	}
+
+	return req, nil
+}
+
+// NewGetIssuerRequest constructs an http.Request for the GetIssuer method
+func NewGetIssuerRequest(server string) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/issuer"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewRotateIssuerKeyRequest constructs an http.Request for the RotateIssuerKey method
+func NewRotateIssuerKeyRequest(server string, params *RotateIssuerKeyParams) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/issuer/rotate"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if params.Revoke != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "revoke", *params.Revoke, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewDiscoverIssuerRequest constructs an http.Request for the DiscoverIssuer method
+func NewDiscoverIssuerRequest(server string, tenantID string) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "tenant_id", tenantID, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/issuers/" + pathParam0 + "/.well-known/openid-configuration"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewGetIssuerKeysRequest constructs an http.Request for the GetIssuerKeys method
+func NewGetIssuerKeysRequest(server string, tenantID string) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "tenant_id", tenantID, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/issuers/" + pathParam0 + "/jwks"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
 	}
 
 	return req, nil
@@ -11142,6 +11554,40 @@ func NewUpdateWorkspaceRequestWithBody(server string, workspace string, contentT
 	return req, nil
 }
 
+// NewGetWorkspaceTrustRequest constructs an http.Request for the GetWorkspaceTrust method
+func NewGetWorkspaceTrustRequest(server string, workspace string) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "workspace", workspace, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/workspaces/" + pathParam0 + "/trust"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
 func (c *Client) applyEditors(ctx context.Context, req *http.Request, additionalEditors []RequestEditorFn) error {
 	for _, r := range c.RequestEditors {
 		if err := r(ctx, req); err != nil {
@@ -11413,6 +11859,36 @@ type ClientWithResponsesInterface interface {
 	//
 	// Corresponds with POST /v1/hooks/{tenant_id}/{name} (the `ReceivePush` operationId).
 	ReceivePushWithBodyWithResponse(ctx context.Context, tenantID string, name string, params *ReceivePushParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*ReceivePushResult, error)
+
+	// GetIssuerWithResponse Get the OIDC issuer that signs the tokens of the tenant's runs
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /v1/issuer (the `GetIssuer` operationId).
+	GetIssuerWithResponse(ctx context.Context, reqEditors ...RequestEditorFn) (*GetIssuerResult, error)
+
+	// RotateIssuerKeyWithResponse Have the issuer's next key sign from now on
+	//
+	// The former key stays published until its last token has expired, so no run is broken.
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /v1/issuer/rotate (the `RotateIssuerKey` operationId).
+	RotateIssuerKeyWithResponse(ctx context.Context, params *RotateIssuerKeyParams, reqEditors ...RequestEditorFn) (*RotateIssuerKeyResult, error)
+
+	// DiscoverIssuerWithResponse Get an issuer's discovery document
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /v1/issuers/{tenant_id}/.well-known/openid-configuration (the `DiscoverIssuer` operationId).
+	DiscoverIssuerWithResponse(ctx context.Context, tenantID string, reqEditors ...RequestEditorFn) (*DiscoverIssuerResult, error)
+
+	// GetIssuerKeysWithResponse Get an issuer's public keys
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /v1/issuers/{tenant_id}/jwks (the `GetIssuerKeys` operationId).
+	GetIssuerKeysWithResponse(ctx context.Context, tenantID string, reqEditors ...RequestEditorFn) (*GetIssuerKeysResult, error)
 
 	// StartLoginWithResponse Begin to sign a person in, for a program that has no browser
 	//
@@ -12211,6 +12687,13 @@ type ClientWithResponsesInterface interface {
 	//
 	// Corresponds with PATCH /v1/workspaces/{workspace} (the `UpdateWorkspace` operationId).
 	UpdateWorkspaceWithResponse(ctx context.Context, workspace string, body UpdateWorkspaceJSONRequestBody, reqEditors ...RequestEditorFn) (*UpdateWorkspaceResult, error)
+
+	// GetWorkspaceTrustWithResponse Get the Terraform code that makes other systems trust a workspace's runs
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /v1/workspaces/{workspace}/trust (the `GetWorkspaceTrust` operationId).
+	GetWorkspaceTrustWithResponse(ctx context.Context, workspace string, reqEditors ...RequestEditorFn) (*GetWorkspaceTrustResult, error)
 }
 
 type GetHealthResult struct {
@@ -13297,6 +13780,198 @@ func (r ReceivePushResult) StatusCode() int {
 
 // ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
 func (r ReceivePushResult) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type GetIssuerResult struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *IssuerAnswer
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemAnswer
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r GetIssuerResult) GetJSON200() *IssuerAnswer {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r GetIssuerResult) GetApplicationProblemJSONDefault() *ProblemAnswer {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r GetIssuerResult) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r GetIssuerResult) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r GetIssuerResult) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r GetIssuerResult) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type RotateIssuerKeyResult struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *IssuerAnswer
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemAnswer
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r RotateIssuerKeyResult) GetJSON200() *IssuerAnswer {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r RotateIssuerKeyResult) GetApplicationProblemJSONDefault() *ProblemAnswer {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r RotateIssuerKeyResult) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r RotateIssuerKeyResult) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r RotateIssuerKeyResult) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r RotateIssuerKeyResult) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type DiscoverIssuerResult struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *IssuerConfiguration
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemAnswer
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r DiscoverIssuerResult) GetJSON200() *IssuerConfiguration {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r DiscoverIssuerResult) GetApplicationProblemJSONDefault() *ProblemAnswer {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r DiscoverIssuerResult) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r DiscoverIssuerResult) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r DiscoverIssuerResult) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r DiscoverIssuerResult) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type GetIssuerKeysResult struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *KeySet
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemAnswer
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r GetIssuerKeysResult) GetJSON200() *KeySet {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r GetIssuerKeysResult) GetApplicationProblemJSONDefault() *ProblemAnswer {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r GetIssuerKeysResult) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r GetIssuerKeysResult) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r GetIssuerKeysResult) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r GetIssuerKeysResult) ContentType() string {
 	if r.HTTPResponse != nil {
 		return r.HTTPResponse.Header.Get("Content-Type")
 	}
@@ -16889,6 +17564,54 @@ func (r UpdateWorkspaceResult) ContentType() string {
 	return ""
 }
 
+type GetWorkspaceTrustResult struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *WorkspaceTrust
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemAnswer
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r GetWorkspaceTrustResult) GetJSON200() *WorkspaceTrust {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r GetWorkspaceTrustResult) GetApplicationProblemJSONDefault() *ProblemAnswer {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r GetWorkspaceTrustResult) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r GetWorkspaceTrustResult) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r GetWorkspaceTrustResult) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r GetWorkspaceTrustResult) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
 // GetHealthWithResponse Say whether the process is up
 //
 // Returns a wrapper object for the known response body format(s).
@@ -17283,6 +18006,60 @@ func (c *ClientWithResponses) ReceivePushWithBodyWithResponse(ctx context.Contex
 		return nil, err
 	}
 	return ParseReceivePushResult(rsp)
+}
+
+// GetIssuerWithResponse Get the OIDC issuer that signs the tokens of the tenant's runs
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /v1/issuer (the `GetIssuer` operationId).
+func (c *ClientWithResponses) GetIssuerWithResponse(ctx context.Context, reqEditors ...RequestEditorFn) (*GetIssuerResult, error) {
+	rsp, err := c.GetIssuer(ctx, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseGetIssuerResult(rsp)
+}
+
+// RotateIssuerKeyWithResponse Have the issuer's next key sign from now on
+//
+// The former key stays published until its last token has expired, so no run is broken.
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /v1/issuer/rotate (the `RotateIssuerKey` operationId).
+func (c *ClientWithResponses) RotateIssuerKeyWithResponse(ctx context.Context, params *RotateIssuerKeyParams, reqEditors ...RequestEditorFn) (*RotateIssuerKeyResult, error) {
+	rsp, err := c.RotateIssuerKey(ctx, params, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseRotateIssuerKeyResult(rsp)
+}
+
+// DiscoverIssuerWithResponse Get an issuer's discovery document
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /v1/issuers/{tenant_id}/.well-known/openid-configuration (the `DiscoverIssuer` operationId).
+func (c *ClientWithResponses) DiscoverIssuerWithResponse(ctx context.Context, tenantID string, reqEditors ...RequestEditorFn) (*DiscoverIssuerResult, error) {
+	rsp, err := c.DiscoverIssuer(ctx, tenantID, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseDiscoverIssuerResult(rsp)
+}
+
+// GetIssuerKeysWithResponse Get an issuer's public keys
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /v1/issuers/{tenant_id}/jwks (the `GetIssuerKeys` operationId).
+func (c *ClientWithResponses) GetIssuerKeysWithResponse(ctx context.Context, tenantID string, reqEditors ...RequestEditorFn) (*GetIssuerKeysResult, error) {
+	rsp, err := c.GetIssuerKeys(ctx, tenantID, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseGetIssuerKeysResult(rsp)
 }
 
 // StartLoginWithResponse Begin to sign a person in, for a program that has no browser
@@ -18695,6 +19472,19 @@ func (c *ClientWithResponses) UpdateWorkspaceWithResponse(ctx context.Context, w
 	return ParseUpdateWorkspaceResult(rsp)
 }
 
+// GetWorkspaceTrustWithResponse Get the Terraform code that makes other systems trust a workspace's runs
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /v1/workspaces/{workspace}/trust (the `GetWorkspaceTrust` operationId).
+func (c *ClientWithResponses) GetWorkspaceTrustWithResponse(ctx context.Context, workspace string, reqEditors ...RequestEditorFn) (*GetWorkspaceTrustResult, error) {
+	rsp, err := c.GetWorkspaceTrust(ctx, workspace, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseGetWorkspaceTrustResult(rsp)
+}
+
 // ParseGetHealthResult parses an HTTP response from a GetHealthWithResponse call
 func ParseGetHealthResult(rsp *http.Response) (*GetHealthResult, error) {
 	bodyBytes, err := io.ReadAll(rsp.Body)
@@ -19430,6 +20220,138 @@ func ParseReceivePushResult(rsp *http.Response) (*ReceivePushResult, error) {
 	switch {
 	case rsp.StatusCode == 204:
 		break // No content-type
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemAnswer
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseGetIssuerResult parses an HTTP response from a GetIssuerWithResponse call
+func ParseGetIssuerResult(rsp *http.Response) (*GetIssuerResult, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &GetIssuerResult{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest IssuerAnswer
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemAnswer
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseRotateIssuerKeyResult parses an HTTP response from a RotateIssuerKeyWithResponse call
+func ParseRotateIssuerKeyResult(rsp *http.Response) (*RotateIssuerKeyResult, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &RotateIssuerKeyResult{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest IssuerAnswer
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemAnswer
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseDiscoverIssuerResult parses an HTTP response from a DiscoverIssuerWithResponse call
+func ParseDiscoverIssuerResult(rsp *http.Response) (*DiscoverIssuerResult, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &DiscoverIssuerResult{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest IssuerConfiguration
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemAnswer
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseGetIssuerKeysResult parses an HTTP response from a GetIssuerKeysWithResponse call
+func ParseGetIssuerKeysResult(rsp *http.Response) (*GetIssuerKeysResult, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &GetIssuerKeysResult{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest KeySet
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
 
 	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
 		var dest ProblemAnswer
@@ -21904,6 +22826,39 @@ func ParseUpdateWorkspaceResult(rsp *http.Response) (*UpdateWorkspaceResult, err
 	return response, nil
 }
 
+// ParseGetWorkspaceTrustResult parses an HTTP response from a GetWorkspaceTrustWithResponse call
+func ParseGetWorkspaceTrustResult(rsp *http.Response) (*GetWorkspaceTrustResult, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &GetWorkspaceTrustResult{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest WorkspaceTrust
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemAnswer
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
 // ServerInterface represents all server handlers.
 type ServerInterface interface {
 	// GetHealth Say whether the process is up
@@ -21975,6 +22930,18 @@ type ServerInterface interface {
 	// ReceivePush Take a git host's push, and look for new tags
 	// (POST /v1/hooks/{tenant_id}/{name})
 	ReceivePush(w http.ResponseWriter, r *http.Request, tenantID string, name string, params ReceivePushParams)
+	// GetIssuer Get the OIDC issuer that signs the tokens of the tenant's runs
+	// (GET /v1/issuer)
+	GetIssuer(w http.ResponseWriter, r *http.Request)
+	// RotateIssuerKey Have the issuer's next key sign from now on
+	// (POST /v1/issuer/rotate)
+	RotateIssuerKey(w http.ResponseWriter, r *http.Request, params RotateIssuerKeyParams)
+	// DiscoverIssuer Get an issuer's discovery document
+	// (GET /v1/issuers/{tenant_id}/.well-known/openid-configuration)
+	DiscoverIssuer(w http.ResponseWriter, r *http.Request, tenantID string)
+	// GetIssuerKeys Get an issuer's public keys
+	// (GET /v1/issuers/{tenant_id}/jwks)
+	GetIssuerKeys(w http.ResponseWriter, r *http.Request, tenantID string)
 	// StartLogin Begin to sign a person in, for a program that has no browser
 	// (POST /v1/logins)
 	StartLogin(w http.ResponseWriter, r *http.Request)
@@ -22200,6 +23167,9 @@ type ServerInterface interface {
 	// UpdateWorkspace Change a workspace
 	// (PATCH /v1/workspaces/{workspace})
 	UpdateWorkspace(w http.ResponseWriter, r *http.Request, workspace string)
+	// GetWorkspaceTrust Get the Terraform code that makes other systems trust a workspace's runs
+	// (GET /v1/workspaces/{workspace}/trust)
+	GetWorkspaceTrust(w http.ResponseWriter, r *http.Request, workspace string)
 }
 
 // Unimplemented server implementation that returns http.StatusNotImplemented for each endpoint.
@@ -22340,6 +23310,30 @@ func (_ Unimplemented) DeleteGrant(w http.ResponseWriter, r *http.Request, id ID
 // ReceivePush Take a git host's push, and look for new tags
 // (POST /v1/hooks/{tenant_id}/{name})
 func (_ Unimplemented) ReceivePush(w http.ResponseWriter, r *http.Request, tenantID string, name string, params ReceivePushParams) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// GetIssuer Get the OIDC issuer that signs the tokens of the tenant's runs
+// (GET /v1/issuer)
+func (_ Unimplemented) GetIssuer(w http.ResponseWriter, r *http.Request) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// RotateIssuerKey Have the issuer's next key sign from now on
+// (POST /v1/issuer/rotate)
+func (_ Unimplemented) RotateIssuerKey(w http.ResponseWriter, r *http.Request, params RotateIssuerKeyParams) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// DiscoverIssuer Get an issuer's discovery document
+// (GET /v1/issuers/{tenant_id}/.well-known/openid-configuration)
+func (_ Unimplemented) DiscoverIssuer(w http.ResponseWriter, r *http.Request, tenantID string) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// GetIssuerKeys Get an issuer's public keys
+// (GET /v1/issuers/{tenant_id}/jwks)
+func (_ Unimplemented) GetIssuerKeys(w http.ResponseWriter, r *http.Request, tenantID string) {
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
@@ -22790,6 +23784,12 @@ func (_ Unimplemented) GetWorkspace(w http.ResponseWriter, r *http.Request, work
 // UpdateWorkspace Change a workspace
 // (PATCH /v1/workspaces/{workspace})
 func (_ Unimplemented) UpdateWorkspace(w http.ResponseWriter, r *http.Request, workspace string) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// GetWorkspaceTrust Get the Terraform code that makes other systems trust a workspace's runs
+// (GET /v1/workspaces/{workspace}/trust)
+func (_ Unimplemented) GetWorkspaceTrust(w http.ResponseWriter, r *http.Request, workspace string) {
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
@@ -24000,6 +25000,105 @@ func (siw *ServerInterfaceWrapper) ReceivePush(w http.ResponseWriter, r *http.Re
 
 	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		siw.Handler.ReceivePush(w, r, tenantID, name, params)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// GetIssuer operation middleware
+func (siw *ServerInterfaceWrapper) GetIssuer(w http.ResponseWriter, r *http.Request) {
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.GetIssuer(w, r)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// RotateIssuerKey operation middleware
+func (siw *ServerInterfaceWrapper) RotateIssuerKey(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params RotateIssuerKeyParams
+
+	// ------------- Optional query parameter "revoke" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "revoke", r.URL.Query(), &params.Revoke, runtime.BindQueryParameterOptions{Type: "boolean", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "revoke"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "revoke", Err: err})
+		}
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.RotateIssuerKey(w, r, params)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// DiscoverIssuer operation middleware
+func (siw *ServerInterfaceWrapper) DiscoverIssuer(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "tenant_id" -------------
+	var tenantID string
+
+	err = runtime.BindStyledParameterWithOptions("simple", "tenant_id", chi.URLParam(r, "tenant_id"), &tenantID, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "tenant_id", Err: err})
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.DiscoverIssuer(w, r, tenantID)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// GetIssuerKeys operation middleware
+func (siw *ServerInterfaceWrapper) GetIssuerKeys(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "tenant_id" -------------
+	var tenantID string
+
+	err = runtime.BindStyledParameterWithOptions("simple", "tenant_id", chi.URLParam(r, "tenant_id"), &tenantID, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "tenant_id", Err: err})
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.GetIssuerKeys(w, r, tenantID)
 	}))
 
 	for _, middleware := range siw.HandlerMiddlewares {
@@ -26559,6 +27658,32 @@ func (siw *ServerInterfaceWrapper) UpdateWorkspace(w http.ResponseWriter, r *htt
 	handler.ServeHTTP(w, r)
 }
 
+// GetWorkspaceTrust operation middleware
+func (siw *ServerInterfaceWrapper) GetWorkspaceTrust(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "workspace" -------------
+	var workspace string
+
+	err = runtime.BindStyledParameterWithOptions("simple", "workspace", chi.URLParam(r, "workspace"), &workspace, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "workspace", Err: err})
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.GetWorkspaceTrust(w, r, workspace)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
 type UnescapedCookieParamError struct {
 	ParamName string
 	Err       error
@@ -26753,6 +27878,21 @@ func HandlerWithOptions(si ServerInterface, options ChiServerOptions) http.Handl
 	})
 	r.Group(func(r chi.Router) {
 		r.Patch(options.BaseURL+"/v1/workspaces/{workspace}", wrapper.UpdateWorkspace)
+	})
+	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/v1/workspaces/{workspace}/trust", wrapper.GetWorkspaceTrust)
+	})
+	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/v1/issuer", wrapper.GetIssuer)
+	})
+	r.Group(func(r chi.Router) {
+		r.Post(options.BaseURL+"/v1/issuer/rotate", wrapper.RotateIssuerKey)
+	})
+	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/v1/issuers/{tenant_id}/.well-known/openid-configuration", wrapper.DiscoverIssuer)
+	})
+	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/v1/issuers/{tenant_id}/jwks", wrapper.GetIssuerKeys)
 	})
 	r.Group(func(r chi.Router) {
 		r.Get(options.BaseURL+"/v1/policies", wrapper.ListPolicies)
@@ -26972,6 +28112,8 @@ func HandlerWithOptions(si ServerInterface, options ChiServerOptions) http.Handl
 }
 
 type HealthAnswerJSONResponse Health
+
+type IssuerAnswerJSONResponse Issuer
 
 type ProblemAnswerApplicationProblemPlusJSONResponse Problem
 
@@ -27884,6 +29026,161 @@ type ReceivePushdefaultApplicationProblemPlusJSONResponse struct {
 }
 
 func (response ReceivePushdefaultApplicationProblemPlusJSONResponse) VisitReceivePushResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type GetIssuerRequestObject struct {
+}
+
+type GetIssuerResponseObject interface {
+	VisitGetIssuerResponse(w http.ResponseWriter) error
+}
+
+type GetIssuer200JSONResponse struct{ IssuerAnswerJSONResponse }
+
+func (response GetIssuer200JSONResponse) VisitGetIssuerResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.IssuerAnswerJSONResponse); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type GetIssuerdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response GetIssuerdefaultApplicationProblemPlusJSONResponse) VisitGetIssuerResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type RotateIssuerKeyRequestObject struct {
+	Params RotateIssuerKeyParams
+}
+
+type RotateIssuerKeyResponseObject interface {
+	VisitRotateIssuerKeyResponse(w http.ResponseWriter) error
+}
+
+type RotateIssuerKey200JSONResponse struct{ IssuerAnswerJSONResponse }
+
+func (response RotateIssuerKey200JSONResponse) VisitRotateIssuerKeyResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.IssuerAnswerJSONResponse); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type RotateIssuerKeydefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response RotateIssuerKeydefaultApplicationProblemPlusJSONResponse) VisitRotateIssuerKeyResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type DiscoverIssuerRequestObject struct {
+	TenantID string `json:"tenant_id"`
+}
+
+type DiscoverIssuerResponseObject interface {
+	VisitDiscoverIssuerResponse(w http.ResponseWriter) error
+}
+
+type DiscoverIssuer200JSONResponse IssuerConfiguration
+
+func (response DiscoverIssuer200JSONResponse) VisitDiscoverIssuerResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type DiscoverIssuerdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response DiscoverIssuerdefaultApplicationProblemPlusJSONResponse) VisitDiscoverIssuerResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type GetIssuerKeysRequestObject struct {
+	TenantID string `json:"tenant_id"`
+}
+
+type GetIssuerKeysResponseObject interface {
+	VisitGetIssuerKeysResponse(w http.ResponseWriter) error
+}
+
+type GetIssuerKeys200JSONResponse KeySet
+
+func (response GetIssuerKeys200JSONResponse) VisitGetIssuerKeysResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type GetIssuerKeysdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response GetIssuerKeysdefaultApplicationProblemPlusJSONResponse) VisitGetIssuerKeysResponse(w http.ResponseWriter) error {
 
 	var buf bytes.Buffer
 	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
@@ -30891,6 +32188,45 @@ func (response UpdateWorkspacedefaultApplicationProblemPlusJSONResponse) VisitUp
 	return err
 }
 
+type GetWorkspaceTrustRequestObject struct {
+	Workspace string `json:"workspace"`
+}
+
+type GetWorkspaceTrustResponseObject interface {
+	VisitGetWorkspaceTrustResponse(w http.ResponseWriter) error
+}
+
+type GetWorkspaceTrust200JSONResponse WorkspaceTrust
+
+func (response GetWorkspaceTrust200JSONResponse) VisitGetWorkspaceTrustResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type GetWorkspaceTrustdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response GetWorkspaceTrustdefaultApplicationProblemPlusJSONResponse) VisitGetWorkspaceTrustResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
 // StrictServerInterface represents all server handlers.
 type StrictServerInterface interface {
 	// GetHealth Say whether the process is up
@@ -30962,6 +32298,18 @@ type StrictServerInterface interface {
 	// ReceivePush Take a git host's push, and look for new tags
 	// (POST /v1/hooks/{tenant_id}/{name})
 	ReceivePush(ctx context.Context, request ReceivePushRequestObject) (ReceivePushResponseObject, error)
+	// GetIssuer Get the OIDC issuer that signs the tokens of the tenant's runs
+	// (GET /v1/issuer)
+	GetIssuer(ctx context.Context, request GetIssuerRequestObject) (GetIssuerResponseObject, error)
+	// RotateIssuerKey Have the issuer's next key sign from now on
+	// (POST /v1/issuer/rotate)
+	RotateIssuerKey(ctx context.Context, request RotateIssuerKeyRequestObject) (RotateIssuerKeyResponseObject, error)
+	// DiscoverIssuer Get an issuer's discovery document
+	// (GET /v1/issuers/{tenant_id}/.well-known/openid-configuration)
+	DiscoverIssuer(ctx context.Context, request DiscoverIssuerRequestObject) (DiscoverIssuerResponseObject, error)
+	// GetIssuerKeys Get an issuer's public keys
+	// (GET /v1/issuers/{tenant_id}/jwks)
+	GetIssuerKeys(ctx context.Context, request GetIssuerKeysRequestObject) (GetIssuerKeysResponseObject, error)
 	// StartLogin Begin to sign a person in, for a program that has no browser
 	// (POST /v1/logins)
 	StartLogin(ctx context.Context, request StartLoginRequestObject) (StartLoginResponseObject, error)
@@ -31187,6 +32535,9 @@ type StrictServerInterface interface {
 	// UpdateWorkspace Change a workspace
 	// (PATCH /v1/workspaces/{workspace})
 	UpdateWorkspace(ctx context.Context, request UpdateWorkspaceRequestObject) (UpdateWorkspaceResponseObject, error)
+	// GetWorkspaceTrust Get the Terraform code that makes other systems trust a workspace's runs
+	// (GET /v1/workspaces/{workspace}/trust)
+	GetWorkspaceTrust(ctx context.Context, request GetWorkspaceTrustRequestObject) (GetWorkspaceTrustResponseObject, error)
 }
 
 // StrictHandlerFunc and StrictMiddlewareFunc are type aliases rather than
@@ -31869,6 +33220,108 @@ func (sh *strictHandler) ReceivePush(w http.ResponseWriter, r *http.Request, ten
 		sh.options.ResponseErrorHandlerFunc(w, r, err)
 	} else if validResponse, ok := response.(ReceivePushResponseObject); ok {
 		if err := validResponse.VisitReceivePushResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// GetIssuer operation middleware
+func (sh *strictHandler) GetIssuer(w http.ResponseWriter, r *http.Request) {
+	var request GetIssuerRequestObject
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.GetIssuer(ctx, request.(GetIssuerRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "GetIssuer")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(GetIssuerResponseObject); ok {
+		if err := validResponse.VisitGetIssuerResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// RotateIssuerKey operation middleware
+func (sh *strictHandler) RotateIssuerKey(w http.ResponseWriter, r *http.Request, params RotateIssuerKeyParams) {
+	var request RotateIssuerKeyRequestObject
+
+	request.Params = params
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.RotateIssuerKey(ctx, request.(RotateIssuerKeyRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "RotateIssuerKey")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(RotateIssuerKeyResponseObject); ok {
+		if err := validResponse.VisitRotateIssuerKeyResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// DiscoverIssuer operation middleware
+func (sh *strictHandler) DiscoverIssuer(w http.ResponseWriter, r *http.Request, tenantID string) {
+	var request DiscoverIssuerRequestObject
+
+	request.TenantID = tenantID
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.DiscoverIssuer(ctx, request.(DiscoverIssuerRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "DiscoverIssuer")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(DiscoverIssuerResponseObject); ok {
+		if err := validResponse.VisitDiscoverIssuerResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// GetIssuerKeys operation middleware
+func (sh *strictHandler) GetIssuerKeys(w http.ResponseWriter, r *http.Request, tenantID string) {
+	var request GetIssuerKeysRequestObject
+
+	request.TenantID = tenantID
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.GetIssuerKeys(ctx, request.(GetIssuerKeysRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "GetIssuerKeys")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(GetIssuerKeysResponseObject); ok {
+		if err := validResponse.VisitGetIssuerKeysResponse(w); err != nil {
 			sh.options.ResponseErrorHandlerFunc(w, r, err)
 		}
 	} else if response != nil {
@@ -33994,301 +35447,351 @@ func (sh *strictHandler) UpdateWorkspace(w http.ResponseWriter, r *http.Request,
 	}
 }
 
+// GetWorkspaceTrust operation middleware
+func (sh *strictHandler) GetWorkspaceTrust(w http.ResponseWriter, r *http.Request, workspace string) {
+	var request GetWorkspaceTrustRequestObject
+
+	request.Workspace = workspace
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.GetWorkspaceTrust(ctx, request.(GetWorkspaceTrustRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "GetWorkspaceTrust")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(GetWorkspaceTrustResponseObject); ok {
+		if err := validResponse.VisitGetWorkspaceTrustResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
 // Base64 encoded, compressed with deflate, json marshaled OpenAPI spec.
 // Stored as a slice of fixed-width chunks rather than one concatenated
 // const string: with thousands of chunks the chained `+` fold is several
 // times slower for the Go compiler than parsing a slice literal.
 var swaggerSpec = []string{
-	"7L37khu5kjf2KgjaEf19NsWWZuccx2rDYfdImpneo5Hkbs2MHWcmSLAqSWK7CNQBUE1xJhThp/GD+Um+",
-	"QCZQFxIgi91FXXbPX31hsQAkEom8/vLPUabWpZIgrRk9/3NUcs3XYEHjXy8qbZR2v+VgMi1KK5QcPR+9",
-	"XwGbSfhgpxk+MWNqwewKWMmXwOawUBomo/FIuIf/UYHejsYjydcwej6ib4zGI5OtYM3dy+22dJ8Yq4Vc",
-	"jj6ORx+eLNUT998n5k6UTxSOy4snpRLSgh49X/DCwMfx6Pql+z4OU3K7akYR+Wg80vCPSmjIR8+truDA",
-	"iO5NOaxLZUFm27/BNr5kw9fA7mDLuMzZXOVbpsFWWuLS8UM1/w/I7IR1nt4Iu2JcKrsCTV8Thn379F9r",
-	"Cq2A56Cbybfm8sRNpj3zNf/wGuTSrkbPv/nLX8aPoZ2F9RscME5BC+sTafharIWNkw4Zw4g/YMyePX3K",
-	"5luWw4JXhU2xSYHvao+3UHrNrZuZtP/yzWjsSCHW1Xr0/NnTp0/Ho7WQ/s+aKm7FS9AnkeWt/A5WvFi8",
-	"XcRXUhnQbLNSa8YlwwE0dx8znlnDFkpP2LV1O6whUzqHfIzsshT3YJhUrAS9FsYIJSfsrSy27ivMqjuQ",
-	"hjhl5l40VXI6x3nMkmzyVj6hqT55uxjoPL1Thci2vyp9Z0qewT4Fvqs3Dpl+s1IFMAuSy+RObuq3dfhY",
-	"yMDHzx7OxR8dg5pSSQMosH4EXtjVlTQbQLGVKWlBIk/ysixEhlt1+R/GLebP1nT+Zw2L0fPR/3TZiMNL",
-	"+tRc0ktHH91oXWpcFYXb6Q0UxcTN+p1W8wLWR8cv6bn/9bR5+LfHJvLrilu2AWnZRiu5JJbbuH9axXLF",
-	"nKzGGd5UcmDq3FQyNiN3VHQlcdBbVekMBh6XXpoa2uCnNLrl2d3Qg7t3Jsd2H+LQv4B2B33gwf1bU8Pf",
-	"08c4gfokDzyFRkIkJlEf+gneDP577rVXGT325wikk9Z/H2UauHXSoSpz+iUHY7VyMiTXYmHxGlpoMO56",
-	"0qoo5o764xGfc5krOfo9IkCuclWGgXieC5If77QqQVvhpAVKkPGobP3rz5GT2PrY6t/iQ25Z1s03riu4",
-	"j9hCFDBm3LCZBa25u8L8J2VVFDNWaiGtYQKFp18D6RCjlgwcPR+57Znc8M1PYAxfwogkX7ia/+7nHWb0",
-	"++7LHEHKUqt7XpxIkLLgcpqLJRgbv/Tbs2g/fGgON1URIduvK5GtmHuHYRsu7ITNkBGqzIp7mLGVKnLj",
-	"bl3iE2ZR6KmqyFkOBVgYMw1lwTNgSrtrdQlI18BnrZc55ik2fGvcNQX3oOM8VOXCvpJWoz7YpQtv2PgD",
-	"X5cFfdMd/LAVe6/jmSVleu8TOgH5lNuOouNW+cSKNcTeloPlojDp7YyMs7chIt/VrP767SimPvmvxF5a",
-	"aypTtTjOIqiYEyXGgYjjhufDqjo0ibKS25vXgriyuzVOc+3+cugwtza5oRDXmuPfLSOnx9pwvOhs77ko",
-	"+FwUwm7boo/T/wsSeqWGzK0Z5Z3Ft8bY8ruquHsb5FR36bmS0JrnXKkCuGx2ekd9mRunMjgFlLNcb+nC",
-	"joyItkBs7+9SppKzezJVVGt5YZhTXIVcRl8tlfVTj8gCrTaGcQ1Ob8ZjZcbMVNnKSVTOrLK8QK0z7HOK",
-	"4evtLLVaajB9Tk2L+feXJ2GDkxuzTFXSQu4sGrsCoR0NLwwK+crsS3XHMWrTnzvdXt+oTWwt/p6PrnvT",
-	"1uAPM21bPfc2X3gz7a+fcYt4Y+KzGKOH+e5xZrbicgl5nFuELCtrSKDnYrEAzRZarZmwhrSpC3PaPnu+",
-	"3Htu7a/PqByrbKbIHD6o76rNW/8kbWbkXDnuNKUGnpsVgGWyWs9B79zzLQbTlZzSAd2bFS7/8IfEa71U",
-	"1lt61Ksux790U8nwlR22cQsP/BEoF2OIFyAKN9s9Iv2oNmzNJQodw9Z8ize/u7mdWrpl3DIlMxi7/6zC",
-	"s7hgenoOrBD3MGFPnQkmFUOPgaPvvqMgeAae7hH/BNv4BXJwRFZdBbVj7aQpCgTDKpmDZjP/yYzxQkn0",
-	"ie2oEXkelzl0XpLyCNXj6Iek98Q/E+tS6dRn8l7dxZTZWnGl29okWJgWGn93Je+k2sj9l98AGWomOMn8",
-	"ICQKkGW3XOcsV+g8scy9JzaBHe50ZK1p2EyubVl4WtQEqykQ5eKCi3VECczzcJvs63QFNyswU7ewCM94",
-	"dyAyNK02c2M4GcGsUtG78kFqoqrm7jvzxEWtK8n4wqJPy125dhW8mHjK4IMwlqnKGpED+TmdhRGdXlJH",
-	"3N8cf43Uat8RZQ/JP4SyR/sYuTDUPWgtcuj/qrf+G/tvi2qF7SGSS7ythfKONoR+wYJb0LMxU7JAZcML",
-	"yo0oCmahKPwO+t0TlgnTNn+Qv1C5xBc5e1s2/8uUXBQis1GN80VY/olHIHwtdX81D0jviO6vepoV15DH",
-	"ld0el2ZywAfdpmldbIcZ6pl15jFunYkO0fZIFNHR/IRrikS5K7xlkENUc8P5DKZ6jOZIBD52aoJEnkX/",
-	"Ff6WwwK09pZTZfwvBXD6dcFFkTCmXpDkeY8u7H3KJNkEPfbHV+g3jZ6OLfQlZMLsOMQ4ukno4sLnYhN/",
-	"CVnh9vttZcsqMvOOBIksIH0AQBqBTpLI2Yovr/lKfIlOUYs6UayFdWlN/GoquLHsm6cdzf8QX4Zxruit",
-	"Me58yA0K940E6+Epocfp/zF5ljCBNjBfKXX3ROSM4jxxa9mdLk+1/os4QcnVkIEj4iNEY9iGRjpakd2B",
-	"nZqtmcaW/5Zix/QU6UJ4ebGNFtaCZDamDsX8SvXsO9vQEpE1wx1VOXaZKcK7J7CQ1uoYSfdZ4sf37995",
-	"RwJTC8aZhkVlyOVxTP89vKghboH6VJ/vEtjhpPYdADInzs7pmWNi/qUwmYoLoXpzdj1QpGRZvmQbboj4",
-	"kEePpeXL6O621IJknMYzvGFzEHLJSg2lE+vHOd4NGqVaWOogu1zTrZ+aG50QxnAiHiHI7k6RxSeIMWJA",
-	"N8B5pGTtr9nfVhy1cWPg7hq+NcyoCbuijy8MOTtW3KCPayGQnU2UuXpKXUfkhK/GvyG5N9/T8Kcp99xa",
-	"LeZV1Hv7fqUMtN15z9mMsoJmjtNrM5Li1DO0P+tPfA5N31v/HamDV2E6UXegkHkvAv7NPXjET6hhDfn2",
-	"aFiBQhtp2xfn1IxUv7dD2eSW/c2vKAjEFdfrgl7s7MGphntA74b/q/F/FGBTMrLFQq1XB+fNeJShDuiD",
-	"sqmXVJQOE3OTFZjwgbliYg2NK3/2r0/XszGb/ctfV/jjaT5zB2j2bPNNPvs3/BWDdLPo+Xi1WAAG9a5l",
-	"VBE+qM+OR+SAOrad+O6QcjAe3fOiOvqdf799+2b/LNazqYeObfIruRQUygnbUAeQ0ZxYVFHqv7qPG+nD",
-	"Rh655UOEHbvs8YL8puj3f4buQEGJdU12UZ845eFg5MNd7UGhb6K9upITU2UZQI7aRw/91KujIfyJhDyq",
-	"ieKeDnGXE3MMo651vxSb9vcCivxV0K268z4kXjELsUNoig5NJFiMVf396e8TCZvpXKAefyQjgXIaw4Cx",
-	"if4g7AsNOUgr+KF4uk+P6HLt36C0DGSmt6WFnLzYjmkdleh2c0oj40suJGX6hczQn29e74cDVsrYaTKo",
-	"env7IzOg70E7BaKaFyJjd7A1mGFizOqJ+yPjMqSV2BWsoyKz5MZslI7ZYpqc8BkYQ1mJcZ3ErOLTvHJj",
-	"33OLEWCc17tXP42JLlIxN3C50tzEPciVAZ3wS3yM5ceotbB/gFaUnEp7+Q7pwnvl/uysXULIY7Ybtb85",
-	"S0puPXTEfhCtS0LDUhifPHIwyOafqzPa4kx6W19UJ6TvZF3OPjL39jnABSxiO2z5csw4m2susxVqumxR",
-	"FQXL1HrtDPd8wnbSRMPv9JU4R1XzXMTvKMuX01LDQnyIWWncuoHB+LRzHC+YVv4GcYfxwrh5t/IHZmuV",
-	"VwWYS16Wl7OdKXPrOGGmYRHXOSpd7M9ltrK2NM8vL/////f/c3qMMSv/B6owjrn/T3fAnzuhRHoNZzSL",
-	"C+MzFlvzWwr7/PnPN68vL3Oh/w8Ni//9/dUPs+N2oZvb7/1Oi476PB+iEyRuTbWRU4rZxpUvrYoeAfcC",
-	"PIckc5BOyHcg33sVyIIz6Ez06IWMZBviQib6n89/4hOX9zXiWsc/GqxI2Y3XKCfs9p1W98KnIp0glngp",
-	"przKBcgsZj9+X2mMjtaP0JHkdCPV9+jVu2sMUq74PRzOD1nzD9f04bOn++R2sxHGVL7qJT4X/wDbkG1L",
-	"CfthFu7CLK3Bwo8tW1fGMnePsRJUWQAeZ/r+DEPZj5qsp0nC+1AIkCiDowFk/HRqINMQKdT43tO1VNry",
-	"wskksZRPhByzSjrj0rtledA96HWh3gFNNF8RA/mEvYYFRo7H7mvG8q3pKkBEENSRwpqik15qVZVmmoUQ",
-	"/I7QpY9nOyUl+wIKR0sY9LnQkNlppUWcqt5qZ1YxutRBN6pe6Y9AvToi34RdMXeYwFiWcSmVZQZsNwWo",
-	"PQc6drTM07I6d+woSiPAA+N2ZOsPDTKlOynjeuoGGBqyFCYO+vafo1U+eh7+nmRq7ZmyPY0WZzZCwd1w",
-	"yX0y1fzIJu3KNdqxFsdHBVGd0nKCpnclQ5ScyPRBGGvGbnvnwOZaVcuV9Rk8nGmfoxJ0Q7qxo6k8SWdZ",
-	"yllIs7gwTOSoLAtrGn6y/A7wzDnGonSVeBZl0sck4tFgdGa8RMdckCQ7SzElZLGw3NsFmznB5tQb91r3",
-	"Mwztfvebi9pPcHS4P8iVatyvC/EB8hk5/u55IXJU1WdjZhunoU8WPC3nb66B30VTza5b6YUb0MC0cBvs",
-	"FUZ3g0i1cVu/7+Nv6SpNRtYOZ/M8p9VrWKt78M4rv4a4/pg2ciLR1TqNqV5hj00dQj/Z5ZOHhwDwTd97",
-	"TTKe3eL0zNmYESko6zdT8h60z64Fnq0oUdSp8tvSO485mxdc3rE1cEkpYktxT1Zr8JxhaQt5j6JOs7Zv",
-	"r+VwW3MpFmDQidrKkQ3p/SQG0i88KMOPuw13RdYvKKgdIZAGqF5MGGVwj9lMYjkJHqrfRr+NZkg/u9IA",
-	"3gPvtAK72gkyREtN1rz8O63l972qE6oajZgM3MJS6e2A1Q0oSKaFWAA+c8x7H9zO7rs+ZjVNRvY4maWY",
-	"YGCA62yFMlbCJpiOBmMza7Bjnx3nlB6D1q7y9b7ZCsJFsD/9MAUMHPmqm77zL7gFY6fJ4CHOH1Nlc6+H",
-	"qMopx8HqXYKNR5LW/MODCJpMFdHA83VEJP7E9V2uNnLC3ijrrPDCXbDx0KmwBRwKnkZuoTewcVrVQmhj",
-	"xzUBKP3ez39/5F4Sry6t279eahkQmdD1wqvGmIMMudMkHNHypg7OdC44x0AZLwrQTjdkBuDAhI/cfIlL",
-	"47AN647xi/pCO8FyG+RgPuRUPJR5u/vWk6inFCBHaTvI9etE7fm8A3jPRBKTt8x9QpbBmN1BaUkzxSwI",
-	"n5Lj+NNdOVi65JEBDpUr9qBneIlyJ2hd2m3tpnqtlq99MKxLzgLuIeaHE3KhnD624VqSMoY3QUIVw9qM",
-	"KMDAfnjJWCiPp4ZCidsGH+LOqsDBfW7C3cNNk/XvGHsK+LFim/xaLYWM3Ncq34lmfffi5fdPfvjx3/8W",
-	"zV/6UAoN5qQbPJUgmXCe1iAR5Okxd423wE22RzoMjjempdEgnYnHqPMGNrUP9JQi4fN4NXe42FnTz99c",
-	"/fTKsTJ6OegvZGhcLf0d5erNgyEcDgIz7DoIu27UBIlvVFGo6lQiJxO/k3rRzsJIjfqM1MEVpGhSnRqd",
-	"Qj8UFccIw2ZUA002N5a04K9aLCwxiC+Yn03YVSiYvjCh0G4NegnMXcUhFye7uzC/yfmWWVU+QamCCoy3",
-	"seqSax/HQ0OCiiDBagHGDamh5EKbyW9y3zVSF0v3SZkJtTlxRYt7k6eZFOZGtgppnOYula+z34J1MwNO",
-	"8VDvR8GESuF+aJ9q2+9GJmdTTFtoXVt++yIBFyT/dFHbwUeNb28yh6/2s9gNVbrCvYBIcSJizpQFl4RS",
-	"pCsZ3JNzqigRAbKmZg38C6mFnnAs2DOWb51eYFewdcZm3GfSqgrbUTPIRwUmxOh8Phi54PzX3BRUtWw4",
-	"bqF0CAac5huqpIk5vNuOoWa1vpxQyaU7H4rCC+wVd1YiLwrD5shqigREECUXhlQm5m+tNr5R73kmZdtP",
-	"6h5aU8TBhalNPs/NbqDWgScUInRpMbHo4CVoVTLVxLu9BPDyofb3z5BuMxQFJu663vU90hlOSL2myuKE",
-	"i+AEX1lqWMwsP1HevkLfOW2pMMxpWF2Pk2i7m/As3XMtnEZM3iteO5nVgmEBJb0D+YPb8CGWsqPGTSub",
-	"HJCeOxoCCq8Z+28tdvvv4/bVAB8sSO+PDNdE9EL0FSfxMsFfVwplaniola0/YW8AclNH5gjAqtTgnzXx",
-	"4WhefrD+JV9t869/PUuj4O+Hp0uQB2ojA9QXqqPj+ggJE9DcJuwK1QwdihdWKBGFcWfrwpCf2SQDPmCc",
-	"hb5IIeyF4U0tmLCkL0ryCGZYPL8tHvXjnWWMuzIhDyKNKIn3rdwGmUNfSaQu1xUf+1pcOCt93aEDwR34",
-	"KdVskRIZwXo5Jajd2YPYOQKKJFNprQGZszaGW/wKPdn2OiVNPnVmWif46Dq4MaBtHaGng7BpywsfaPEu",
-	"BKe+JbQFVZxQgHubqRLyYEcd94kldvpXKrw6ca+xvCiW+b4twTQ5PJ0c0RnK/gVfi0LsPvS/zCbsV1Ku",
-	"pdO6i1OATYbYcW+Un2IqoSZJhKDdx5QHFH8t+K8Hs2fcrxnNbvI72Z7qSckoDTLWQfukjV5VX5q8mLpj",
-	"6A3cvl5JjJJPjWPhyAGrXZZNlgGmTODzDOt8vbub0gUm7JUzPdBj4rU6VNc3cvIY8fAoX68zRR/k6AV5",
-	"f9RNj8EwRLvQ6g+I6EZvvMUgvInnbBofkXWH0CtD0VDvCQRa8w/TTMms0hqknTrD6GjxtMdDeYRH232v",
-	"cT+dMBh9aVqCngb1Q5/wiqTsQApP/b7t6zEg74VWEtFRGhXZdqJYdCFaSoIgq4wCKDO7cG+e1q6u4WVi",
-	"qVTCIenEGGjmHvDVTAooScNtdSvf4Vj2kYGSa25h6u/EaFRS+QQqrxgyjsY5pSfYcJt2rbAH8GzYgamB",
-	"4/6EW7BvnO13ksYWTmffS7jGMjvl/v1gQUteTKM5ypha4956QWzEoDCwWYGGDn4YqSqkCMaTxho/1GP8",
-	"Q5/W89PLfDo19Nul789S/KMCxtdKLve8IIW498aDmbCfeA6sKo+ejxrMI2Kb5GshjcfURjtoDpTx7UbW",
-	"YLmQkNOtmLN6PZQ15Z0i5MGiOpKo6llXV00PKDx14gDlfjADztRvg3tO6m93M8orIpj3GXmA2PHDfds+",
-	"o72vi/tEBLjoIUWYCbMfSlLNB/2ubGN5kQZNRZMTEzOofjYXOYo/r0WPmVE+ddEpQVgtVif+c/+l2Bbv",
-	"4qX6WUeXGpB9TlQjm/y/CL6BqJHs6oTCRIouIvIkfRIt2Ci0zU9JB2y9O7budwWPhAprLVcDN/F0lK0z",
-	"7SR5JfzT/0Zeee+FHrMNPYTex/i6G3S1g+qIfwy/AV4FiqBagakK8vI35/XCsBl+acbmhXLi6cQa4xfu",
-	"y1FYkU4PhR1Pd0jDzaG0q5OHPIS1k4TlDbjJvav821Xg0dvrXlFJVYLeeyBxjU+9BVLl4UVPWf91PXIU",
-	"tauRPZGTQh+2M0oHLSoPaeOR4TFW0OTxugmgHmYaRcT9V7J23KEj93yS9ibEsx6UEevxQtLYFghCEBTM",
-	"dvhn45XR4ARKp62vuZDRpNu3HrFEg1mNaSGtOCJGIYx1XJErn2InTi76D/CB8cV7aMHE1PCEEBxDYnq5",
-	"GnQ+lbOj+uuSN1WR2NYN1zK8KqGgAJaP11G8wIqGue8ytXhEfpkXOo3EbpM6da10ztL+FbPoYYgGPzDd",
-	"9n2fbsHO7it9FE6cttA748/1g8rabw2hNCu5tuSOYWaFaMaGzf5b/b3/Pouro0nAzJ3XBuiM1rvxiyFp",
-	"1YmS+BiHUs3zQ/tIl+BJUCG+3cUpCXgHoJFmJTdUScBFgVEuTO4aU5ElEW7GKmlF0VxAp6hJB8reAg3i",
-	"cKCHdLdryTgLIIvjdii3hf3ZhT85Db04XRzZD0CmDUB5QiHgnp5yACm/X/JHUo9ufJztO9NxO+l3ToyL",
-	"AuogXQAFTGRoJ3WnpAGN1R1TZ3McKRMjCDOv8eP9veJ5zZLCJIHWyZqNcI81mG4zowdmPhjp0zdIENdp",
-	"EQ/3DR0Cx3gE3GYf7tvBezxQ00T4l8dZsqU6Dghs5OzOZbXGoIeQuMszd6zF0lsVY6pUcbKYhPOgSmfW",
-	"PmdxqML9Wd9W7QlNfX5APB1fi+USdEKIXdW264UJ3H6KZD2CbLSrRR0QJVxu3y5Gz/9+DFmB3lQLlz2a",
-	"/R4pDewBQe0D/UHR8mKIMuaU9vkyc7AbAIm4CBzp1E6R3pvbYabM70UGPfh1OE4Ld1wfKzXAKnfYMy0g",
-	"vVne+OrqvD1ha8tHZKsQxWJzWAppDvhoU6KpcZ7GkNooHtTuPsA1sDmsBCa8YTRiwbXPc2N0zr13lHSu",
-	"0wyy7gUSK6cxfUCEWwcqNFBpMUHYuugJw/5uEbDY9G24EAU8sstMOuiMkui0yrAD/tlOP5MSlxpYbTeP",
-	"t1fhJS193Jg8rfmmqfugsprTqbwLpL9UNYTIfIuNp6hGcL8Fyc5iaej0eoYoZfF89/AC0nc+RtcXnRk3",
-	"+iSDIwHc7F+UmtODNvvxszs2rWH2TBVnLD8K3QyTtSk7Oozlc6fiu8ONjWj42seE3POUcVkIjJsKyXKV",
-	"mUteisk6of1jm6m4DuWsyf5UasGcHbRh92uJUpWPu1uNj7UwjH2Bi19CjLQ7gFIDhTFmf//x7e37y9/f",
-	"XP306vbd1YtXl+63y9v/5/b9q59mY1aCXvEyNDG9vPz+7euXr25mp8W5rpqUZk0Gs7GaC2n3MKVa2cs+",
-	"Gua/6WO+qIhBYeBwMUjiau0HoHRAUz0KBpFMYN23/OrL3YMvoKfDiW38K53r+cAOCEns8hNiio2K0kBw",
-	"RxsfNO+Mc3JHSd7nSWreMuUyn1LF64ytETaDo71Mb6K87QL4vQ8aqyJH/uEYq452N0k3p9wFU432klkT",
-	"fv/e9KJ4AWGVQ0jtQy7ogST3jS9vCyS6F7DBosQmqajOKHe/IlqQWdG/87UITStgqkNHY/iASjy95B54",
-	"kejIeBOaf55YQlCngEeR56lSqO6beqiD1LOj0OsH8opbhXDd+c25zVZTI/6AnnWoA0K0CZkVVQ7TdnfM",
-	"uCmVdIsdb6p2YsO9Pcr17FZG9O20ZclFZh/V7u86+PG6zf78q6Md/gZKVUdhmW730iBH18ts0fsoAoAn",
-	"1iAyx/P1WUWOG+Ft06JvvxOArqSk39qovL4nwHhk7kRZJkCr/evfnZ473D25Xc55ttvn/nEd7Hse1I9p",
-	"8t2GApAd21Or9fQQzw7SNbGzgU2B4vSAz/lxbRGT+o0/Lj2n/It/+sQyk6PqzrhL92Zah/sptrdywLPr",
-	"G5qf+wBHOnkQG9DB9X9Q+6bmOFuFJ3ev7ejeAf6l2dl9+VDJEN10Z2na6QhYd4UWEjHJ+guOTUsmRcoj",
-	"eGgV28pEb6uXEjY7U9sPwbaGq+K9NAkRKLi8sNsEpV8VXO7XE9awGcfTD17jo0dEQFk7FY9gcdNzDWrF",
-	"IVTu9vit7cxBbhvtckTJEAlayQFikd26yHTd5CKFr396Wlvahe5UkfrjJgJDWZDovq6bDyfySx8GxSVF",
-	"LDf3KvAbPuCxC7Gu/Crk/fkMH5C5YbOmDiqe85DuXd0tgdsrRpOe030RUicPEePAGuVHC8XU+Ky0FUdi",
-	"aUuHctjiuoWQzuo5T4ObxM1XwMJOKX5xIDuIwtJerLI1l3wp5BL9xtSEiM+5dNuBtTJaFYXTeT1PPdoK",
-	"PShKCi6nB4IRTV1iulS5LjtsqlPHLXBwDVScWAvH2CABOiGGaBDqdhMi4Uhh71vpS3qpSjSeBaCUTXVK",
-	"o6IQXzxDycCZUjoXklsCGQNmVblWxpJ7TBmYsPc+JSI4zmxNprj3yGPbRU99K3HOnzg1V/mWcXMHOVso",
-	"HT/eAyQJtLpR452p5ELodXSWlP4k202Y3K5nFeZhaZ+Bw2sUigYblBAovKBEx5Fa+GikVGyjdM4yxF58",
-	"K6FGn2ZzWFY13jymca4VJgmcilOhIXNqwsPXVCfjtdZEs1OaBZlEQAbYWN82CBxKQ954wHod9J/rCR86",
-	"8gcNYi6skMuD6eWc/aOCCnLkfYJ3sbXgZqhoCclmP7x6zy7vn13qSprL65eznl0DW7p6HU+N2Nt4P7XN",
-	"7nYCZEsoHLe8KzmI5l7Jcyrs9VlraV+0CyOS014752ED6zJaasy6pY/9pymrnBqckuLLZQaF17mrErTx",
-	"D+PVp6sy1XKqVQj+GByvnQJSrrXaOLWl5akkTA1yVQaYJfJWzuranipAOquNDGVQyWr3vihhnwawKgni",
-	"dQv6XmTwRm1ecMsLtYyjwKbzZNM4EKm680614QOjpA3WQ1M73n7zkaU+uCnQFUF3LJRm33EjsjHjAZjf",
-	"/e/tVWVXFyb8q9WihS01lwQRM1d2VZewhX499Pm+Redx/VNdtndR/w/2Axq+KU9D0mtpLC+KhzTnofSh",
-	"tXD2TZti7hJDgCMlMw9XRpeD8pb2blxuLeTxqtcYD2C+t74HPY0CGP7qqzqACbdKmbmrmGcrME0SWSeI",
-	"iRtLjRR8L6g0hmJKkcd/GoSSbaWqbYRd9QVMPHwGrv1Sztd1KE1rJ3cfkxJz5ZV/MogtOPPGWL6E52wm",
-	"5BSTCIAyyffuMMom596eXgjJC9+JN0AttKKJ9HZeKAnRcEBcxPXp2tPZi7eLxel9Vnr5Owgfq52I+JhD",
-	"QkmmbVCNfS+GBw3C04s5W8rpcO4Is+a9e6BT6wQwP91JMVvFf+RYAO+CuFOkBV4eeQF+dvgNydDYKdEe",
-	"CvQcjoc3xLlBtdv0USJPuzTTKmENBrBHp1/8lcoMWDNmG+B3NUA3Jem0C8RRMQJrEed/DiTL1rV7hrsP",
-	"EU3Pv1QYBhJrdfLzAEDciqW8lq+FjARHHnd4E9khK55ISaXEYZ/WshBQ5K28VAO2sduwPM+sPMRLfwtz",
-	"pdTdNKV0DZqoWemi1bbtRLUijvwT3jdGCh7NxyTyPyhFL+PTzP21EE4CRCSDb2zotH5dmdAtBos7aJJ7",
-	"F0KzdNyDVBOmK+vuFmPZs7+ybMU1zyxog02WVBl6TtVJ+NiUwL0vMdAnbyf5qVpFJlSjKxa6LmIbBCY8",
-	"wOIcuEY0zzuQpCUu6SMsj/Tznxxn40THP8yM67T9q/+z0/vP/Qs3c80tKodksJXcg9JyVnK7ekB3zB15",
-	"FOacPhdD+CBuEy6f/ndKPCT9oDhFKHk/Wul+blg9fPd2uoIiT8IlCLTqrHdSr1umC7ngYwhVXQDNNvxN",
-	"/2SfgbBk0lhQVHU/TaB8OOXvCLoH1nz42n0COlPmFKQPbOYICUzNErQJtT0ej9BHZZ2x3eSMblaq/iBR",
-	"+15y3RjdET/9TnULgYLWZYvp26HUypJPLBqAqD9OByAIESd6abWmhX35VGULce+jd7gxTsokHFaV7OmT",
-	"TMH5XPv+gbtYPcmIQY+gAEqQJiyQAPLp14TgGn0tSwgucd/J70gG86NzvCK5IXtpX/7k7hz9wOstN7Xb",
-	"pTgZggOsJVzb3BYkaFJM91Sk9tQZikVRuvaskbsNQPF0vvW9q1CtnfpnZvvum/NK7RYocW98rPaEjxzY",
-	"6HlosNdrib8Luo/io1AGs5rrboQb7o4s1jp5U/sxtb8fU5s+iJZw5uSitgjopBape+GOj88PBJ5vg9FA",
-	"//Ikpz/qmEQ73lA/k4o9WB/KDoNiqG3URP+bFye+buGXRpQ8XgvyWJRxViyitsy1My+1uIe8BmIxPtKW",
-	"M5B5qiHiSZ1zDuXygRbkKGq/56/fjvrmWtdvr9/V0MEv+mhQrr0TA/F8s7PnZH1qSHSgTjs4OlleaUzu",
-	"kI3ulPIWRuqPT2tu6jSgWJNVxgs8hxN21QSjjYXSh3UljJkRMgOfOSdyjLHPAd1CzmJOlbssoceWLKFP",
-	"MS297fcDbRKP3SVNo4MuhR8PGPsFAb/G3TSxJXamfmBKMQ4nUj7IifM1UvtjkgRDSCXPl+eTR02rjR0g",
-	"z4KHyn5Cw0PnJis1UDcfp8d8X6gNewlGLCWZIEPEMtJZhYfy0A71jDiEOResO89yTuttOXCpB7gTYuNW",
-	"2w8vJIXELkYaM/EwEhLwXTBLMSRPxE3GI2lzzeWbQtThkqH+GyqgBk24p48fZM49IDHs5GSDIx0iuhdD",
-	"NKu/s8C2NpLMHWrvWMNTaXj7Dlu31M3QjbiuTiQrptFbo2onve0lZML0icTHAEHpdBzMLnFzaEY4aFGF",
-	"5/Z5+ZT8lXq4XfrWU46SNniSj3XziEQeH6Cgn9OELbix08qcKee4b7eQWNLsvbo706wSgQCUxqQwUoLg",
-	"ZgXSO179tvXGAdlhhaO2BHLUINc1ru18t3Uke3OISvZBtPGEEv5xPPqFFyJPAHuJR7Vef7VYAFYCoQc8",
-	"Woma9vvtrGTPdZdYSnWqR+1aMi7NBrQZo1HkoSSbVmUFLNCx29Q7oJ/bpypGkqJCdD3hyO7E7vVOdP65",
-	"e/0c2yuGZg6hj1zCq9vGzIy4q3YbKWIuoKfSccTPjykiP5gnaIvi7yUS3ELkoJ/UxSRdqjhEz4X2a6i9",
-	"yu+HV/MgY+ukBWNfwdAx5MQ2jtMHpYY+jJaHqDSEgG+z0PnEfNLByO+5KPhcFMIe9XpftZ99aClZrdZF",
-	"cRgCUESO8FVxuDcC3DsqyOmpAOeTRsAOaDPko42OuBR2mqn1WsRtK/dxKp8mHT5VNgXn17Iv+2G3Q1Zw",
-	"DTk1aIgjYROThFpjc7yzRWj4mq1EkWuQjJu7kJZUQx62ADNOQPXFae/PAE3hW/ywhvXZ7dex74eLtJrv",
-	"bTT6U9EyHKt5LvSxntORApaDcNyeqYVcoiEfLmcMNROyuzIgHwHInUaI6BzvFozdEfXVE+ZBt8BjJEpz",
-	"KCJkrD1pPilAFX1aX7RHOLDUaFl6yXU3cHQgjtNqIvj4EE7TW7D/sUrbZtzZgwnc3kQK2q69tOY5UCWo",
-	"TdhNiXj6r8KunCJKNQx2hXLlHxXo7diX1Hnn/gHX/gnB9E6Zh6diTYGjbO/38GHKz6lbdkp7snoH95MV",
-	"cijEPWAH9g1/bGewB7SAbDkQi+JxvR5T+zGEmhWO58Pz1Pwb3vFtoXgeAVDllh9VSu5DHxexBmP5uuwv",
-	"ExKYbLslHYS11rx/TBOLrgh720WwqCoTSda8LRQBXlcGCym43LaKzHrEf0lr6G4ZfODrsnAPWrWo2LPJ",
-	"s2eTv6RX305iTkG35wmEClWkHOMpcGBeFGjKqo30K72gtn8M88d8k1MKVJyg/nCZz9WHAxoYvfXCMP9o",
-	"yH03Y8yfQc0Yux+IAqZrldNfpVYZVjK7PyopPkyNwhIL93ddEuz+cAwx5wZ8xs0aLHf/mp24DgB50qVm",
-	"HAP1zBXwlb2nvb+XzkdMn8CYR5c9spbnmJYqRdMf0+nwfNMwdbOvnck3ZEofwEHEGx3l8xmQHbK1tKSg",
-	"GeXadwEajwq1mebC3MXVpPZN8sU14R0ILeUr6pkbCYr+s6PtXkfb/lIxec9E+7/uU//z9mZtDlMjAB+T",
-	"zbG7nn0/5E4u6t5ZjhGu5t+98xI5fDss2T3y7W1OST2UVg+zhP/ZVfyfXcX/2VX86Cv+kzQP/5Jbfn/O",
-	"aMsnucrSonso9Zq01nNp2OSLq7SwW3SBB2xZI7JIcq/cEr4IodzXshwTIWIljbgOZB18YT36ytqSOipy",
-	"HWPPqxakBL783xhlir29fvkilFI2wwcbGRuu+wKaFcLmNO958r72GTSzouF3pvURq9UWKuKdxDPfdJyl",
-	"kIVHQeSh5H/CsAkrCYjQMJx76DucNPfADa1r7Tf5m7zyhJxDoeTSMKsIMQ0nHkozCHitXrJP4fNhefbt",
-	"028nDHtCkLP65vsX7F+//cv/9psMnRBbM5gXwGaZymE2YW8w44wai5EcQ/wxXwx3B1CGXsJiKezkNycF",
-	"CpGBNNDg74yuSp6t4Mk3k6etNhOjeg9asYLno2cogkuQvBSj56N/mTyd/Av6TO0KefByBbywqz/c70vy",
-	"FbuDhLfGdT56PvoB7I/4CPUBLZU0xL3fPH2aOlj1c5f01SukW8t6Ov5F3z0kfLN1gEbP//77eGSq9Zrr",
-	"rVs3R182bRj1Qs0wK8KwqsRvXqIZe3CJN8BzZ+mbr22VGZcEQ4M8Hnw/tOz7Z5c8p1uDcCRULDa724If",
-	"QR0Ib3O/BKmVchK6EkrVNDzHFyBYYA2c99dv2U/fOXnQpfmVmxjWUCA3ar4GC9okO741j1y+ld9hntbb",
-	"BTZ8O/L0dQ7rUlmQ2fZvsMWGcP46/k7lW+pHI62vqMH+yNRT8PI/PFpdE9A8qOV7QpNga+4ED5G0w1Pf",
-	"HGcNPM7DsFTNRD/xu1B3QXLSi9RG1pLEXIiixUJVTpHx6Nlx9+8VPrG3jcJxFwaDQgnk8xHPrNKjdpR4",
-	"T9Hoq/XEB6iz+KZqcc5xmpThs60kBMPPNgLW4XQG6OcCe9yo2CX1rKMekQivxVrYPqLjBWl9JDL274Rh",
-	"5IY7O6jEouDYQ9DgS1RgQFotwEwGEwXuwsMi+Fzk2B197MRCDepTn/55Vdw9QSXrwBVyVRQMwRSdMoTA",
-	"sZjio43XpyxiOBcFteyRvptXKL9XGuvC9u8IVASv5XdVcffYSyLGiO3C6a7APnDmUi/zSRqPfk8ry2OI",
-	"Y79vb69Q01k2LTqLau3xEiwUhfEbWXK925KL251+XAgn4BjEa+HeJqjp2u3Q5fnBKxABMgF7uVVztBhi",
-	"9LiD7flo4WY6V+ruwjCzAoj3IKtbl9o2flOTuxSVrO5t55n3j7R/OAnavE4B0pGJiaVUuivz+5v8D53y",
-	"DZSIXoy2DnKKJD9bapa53k4J5mCPgC1nes/p9Fb4VGbBPjFWA193BXh9Qc2F5DjR3dP8MQZn6dSosQeO",
-	"4nLL/LjMfdlDBHkl+dlf2U/fIX3+Mn769Cmewcmopx45yD3khCzK29hiMHY9h8wZ/u4ycuaGVpvhbiMy",
-	"+YP17gwOHCO01kDYpBe3v1DXU/JRTD4U5kN9gmP31eWfIv94yOhr1nzq7XL98rxawfHdcAKJvB7n2ZEf",
-	"wDLeEu6tOvOa1i1cxqRtcI3SZY++e5GLgIO3royl5cxrJ5O/bsgdhu6OcY3b6Ljh5tXVy59eJWUxcJ2t",
-	"ziOMsVRjywqwFjTLPJZZbBY1BuVA8/iadFzHA8dVXLyHhmNgN2DNPZ65Mi4dW9WhnfkWmWqXoS//dN85",
-	"KDquSd07UWpYWL/B8c5N7dSN5NY1sIyQ+FLydwpbJ40byk212SqeNYoFyQS0K6iTRa02GgSu6u4VE9Iq",
-	"zEFkTb8+1C03CMvsnqZeNPOm77u7Tzshu+42/owltUPs5PDuJDeAj0r3cih9jeyDMorh/pFu6O79ldqw",
-	"QsnluOas3UOrNAvtSyjEjfK9hlJ3OkPDg9GDfZmLxSJ5ul+KxeKX8IKHM0bCvltoNYidaNVJbzmrwHEW",
-	"h6MaaJA+IpdiIAp6oDDO8RvDsdOtYx1KOvfD0AhsDnYDIJndqB6cYbIQy437Oq4ts9iAGMNfYrkCY9k3",
-	"T5nlS7+wcOl4xJumBEnpVjitBkj24Sk0plu1JL7nF+iIY+Sln+UAbPr7GW2KMM1tiiVidoXly+F44h3R",
-	"k0x32DAD63vQtFdqEUTMhWEaSmWEVXqLAgYBsjzO7EU/mRI+v/zT/3ZQf/ildvOcHm3y3x04NkAKf+DV",
-	"+jrHo8T8fn98vDgsOUYS97xdJ4myhF5xxTRY95J6GXRSpYf6NB3l4eEqwy+dWQ999Xers/rf/p+DaV5C",
-	"qSHDILv2xG+YCE+SQhEsLONLLgj/o7LxTCB3jYt7CB5jH/f3GfqYFt/xL3OLKDoTduVT6snNvACCXcbK",
-	"xt9kSB5wL0W8QMcHz1mpiqJTH4pRCV8ONcN4se/CjzVhswm7pT6jdVbdbzK4c3BlrXAoura8t8v3b6MH",
-	"hWHfPv3Xlgt0rzwVA/5dlvMirOG5g5a0o6NWyjbEW6giB40H2pvTns5Je5mqJM9iL1/R4cNWKausGDsL",
-	"H/u0kjTesn5TXHMpFlTqeIZJtnzAdWAUefltCfK9WlSks7bLad1NP8EaF+JT1c5fEcZ3YcPeOL7HQWRV",
-	"vvJ53FNONCXQQztCT5NXPwiLPJr5TENKcT2PV/WKWa4nyz8cgf8QZcq5yuaVReytC4MpTVh7TK0M+dqj",
-	"rIb73veBCaDytKG9fa+fQ+gGpaa5rSmML8OxGdM/lsJiS0CK8YcV9tdfLimKcUCLwfThWx/r+CI0gxOM",
-	"nHuZT1QJ8sO6IE40T9RiITLIVVatQdqJKd1FgFRYF5OaGo/j4OC5doJiOEX3pdrIQvHco7nMlaqT4HyE",
-	"r3aqo0aHjS0WTvkR9FHb19uwSD2Ngz7eF81jR64nLDymsGP4CsUURaupcfRSagGzDS/x62lVBnQzow58",
-	"edSpGx4YcGbHItX/5bzHNXcddyEXQt6Zse8D5phpUGcy+Ra89YBhO/pP65SEg9OUbR88OC+bx44cnCu2",
-	"oQLlOg7ilFND3aKk2sxSLKohA0FlNefLI6qLKPu5BWjV2waY4z8n44Z1Hufbhl0GZtkWfIBVgYXIGLKq",
-	"1YktkfzTfB1jqZca/H/a7rEuW9/Uj3xpMdWwHSnfpJ/3drgt+NHJCF6/mFktnN3qzMXxTomWyGuiN1AT",
-	"yxh2xxtqf8+0KuoAaacnLHuP1okwjBcbvnXPzlpFDLMJuwqhF+S/NXDZ8lxSI1xCruHVcmVZVe47Qhx3",
-	"vbqPX/lf0xnFNfRIv7unVt9Dccb3qijUhnL9qeLMZxmVJUiDZjElyriTGhpmLXnZ3DDYKPbw7fIDPfJV",
-	"7w+u4fj+EDUGFp700jFTRd4SjeNUDmQHRhET6tHFiG9p3C/cNs/tH6sXWC2Liz6Td/ENbOj1vRyLz4bd",
-	"yJTo9V2PB3NloxeRJKRVjKNaP2ZLrarS6U2EKNs9SXWyUA4FUBONnZgL/j9szZd1tR0nruc8PuAZeU/F",
-	"BEhlvuGNYwF1jMs/6TqaOr3hT6cofkzH1N47a4saR4WmFrPQx3I2YW+pNrmpNzOUJmRWaoNBilmr4eKM",
-	"ilAo62ODrcVazp7CqUKhlWNos0i+WhGKSv2lOlf5duwblIH0YWZqI4YBIcuXZv8E35C+/a4yq0RFRNfP",
-	"UVPpQUHh7rt8kf9Jr+luxA/C/ljNLwz78aerF09uf7z65i9/DaR39KitDNqHZuj/+8mP1fzJrVhKbisN",
-	"T775y1/Pl7aLGhO6tX4QFviBSeHnzbQ+xZS+E3ZeZXdg+9LqjJPCA+FOCBSLw1Qq+PwJgVGfx6VOXfJb",
-	"wW+c2U4tq/dbXv1RaWAv4f5taZKzvqrsSmnxBx+sDOfz5An/XLor6lv203fJTOEevuhvE80QsXksZoqC",
-	"ZFIhtt956hP9bbAUlq2Usb5zLUnWQqm7jtisr4pCLcWh2sRWR0fqjTtzN8KYGbGUWDtgVauPHw6WKbkQ",
-	"em3qmtvvfSKFZEqO2Qwv/xkpYTipZ9+wlao0dcXFa5JGnLCfMSbovtrkJ3Hf7u7ZX9hayMoCgnR7xglh",
-	"c7zLkGbg1fdvnz6r45puXmyGS5+WFFWc7V8kt5Zr+9o9NDqjWkYDJDQHnOK5GOY7WNL+ub1kPGyzM43J",
-	"H43pxnzd1F9IxeZabUzLQa1Enh1X2q6xe73dvvPx39E5k6F2x0rQNsSiz6CY3VpVMp5lUFpnWTbF/Ohr",
-	"S2a0fsFEGjZltQNmgNQp63nU6Qk7hzFBnzMkfkZJ8wnTPz/b1lwhx9bwE2GAC1Mzrz/0pSpEdsy1/i48",
-	"dKqthl/ctiBBzmm40WCHMibDYs+QGF+fgTBGu1iz7c3Yo3zLoDsseWl9vQyhhxgvX95WHtzG7RmEPdHZ",
-	"XZd+/IQEe1fZL3EzhhegNM7nyZ3vwwPDbf0LtS5F0ew9HV9jlQbUQXdSq3yecafgpVSqOBZqwDpY5KXg",
-	"OouHA97hu75qb7NbwnFnMxLtDPIY39vU8s5VRWE6ktOmu2mXf7of5FOrTtk79qsPJ/jXjuuxWzaRB/vu",
-	"bvJ3QubvCDXyuATx8JInJu+cQxyo4nMJA1WkRYEqBlT4ERtIZKuwpygS2hva8I6GewGbg3BAGJryvSlJ",
-	"pmjg1C6kLLjEyuWmqzkSKJYr/Y6GeliBbRu+4Uyc0aqvHSDV76YaPM2v4LKBQNz4Tgtrfoc9nikPpd7X",
-	"GgH8oFJ8Uz91LI0YPtg6F5c6to2ZIKgOzD4RvQtfhy2/jZZCESj+P7OvziHFAsscvxZrFjxHAtYtFflR",
-	"goIfBxWbovAZWc1RcAKsOhIbvwkPfdX6il9Fj73xyx1Yawmv3U0fGveAmmtB7Ybimyr4W8OLGaWFahu7",
-	"XyhW7klwvmh5GKD/RTHk1qYUCE+gASvl6LZuJZUrgmzqlMkljtpRpI1ml76swPmnpjIV2QXurovsMlW1",
-	"FfwOWS8bzOZj0uw2ILafTuTxVyn4cMHHpR9RcGDZV29jfSzq8KbQ7hDlIju0p9qmkygx9vPoMzO8OPRT",
-	"eof+m09rTX3qk/pzudQ89wgDtL1CsjnH4kLMvl4qFJEL65GLVJncbFUe2mtV/lM8hsgV15ZJxdZKo/nZ",
-	"Oj+V7HHNVHJIGn5qi8/fDpXcX/Wlh4pP8xG1mYCHkOBEQN3zyZfQKmOwqufh98iTmZxmzkJvwQMKw3wL",
-	"zv39y7jMoDgAoYmNAahGUYWC5pUqcsNA5qapdn5rV6A3wgBqDlQzSkCKFrSuSgt5HcfBd+LXsdljPVUn",
-	"kcqoTo2z/DQ8tJck9Dfha7JpUe0OkgXw+47lV1kjGulsYcJatkXCE4Fd1gbEFPz8zEjblZQZXWy2LrHf",
-	"FVxIZuGDdda6n413Ds8oFPscP6Z6BJ/uNEOKFwrNtgV6Crt2WyV/k+4YKAnPMcdl5nPnWca13jLOXqvl",
-	"a9xdBNpnM11J/ww+Ijyyyk0lkWmxf4aw5jdJVUahzp7c1giaYsUaSPeauXFnsSr6H8C+VsuHqsbxDDQk",
-	"0nny5W7AVGvwygUKlkJISCbDvebGPsFShifXL+PQyqEZ31pIsa7Wo+dPY435Hsf+rTtgj3O6l8B+Fw38",
-	"QumY8vCTqUSlgZGRlfbsTYfrwrgxIkfMXQGHNJJ3BZdfnFqHk0pFJgouJ8NrNBcUO/ApoJT+adiamzvI",
-	"I2TVgNjnB6rM3OefUNf5/LKelsx4S+vg1J+BN1oT0bEpCz2YoSFMpqSEzDZ1gOdM+mpGuXayXAYbMoYS",
-	"Rp+fIV3ie6WXPgVM1LNIJ8V9qZQZ1/EgxwD+OA2fJdcmURK2J9OAOWO88J3bscoRPcETdo21A1v8IHTG",
-	"xwhzXfn4883rMT1jLN/6lHD8QkQ9jfLr8HZIakM+nbvji2OJ2x2W8AWjAnsQX9TYwE4v3GhhrTM3VEQi",
-	"XXoYnLRsv6YHGgrc4orNp9nrouD927icY79vIFM6N0mfC33sRSNoCOQeEjTPNg29LgyjKdQQWr7NGnXJ",
-	"bsuI/b1G8C+T3uq37vNr+QnPM474+Tb3BWHuHMJY9bA8A2OtUrDMqbUVQtg1fdQIqnJnM8c1pFAI/HgA",
-	"wP099iLgcA0HtSHdmqnw9e9s7ZH5KAgoYTNGI5D0Q4JNu8f+f5HKiGq+FvY9jnu+uJ9//ycO+7VH3Scj",
-	"0Rq7YFomFXZxkrkZGId/7HlkzOCDBdnufNqB6G/KXgTxc4o3jvpt6738suykz7wZZDz5YeZbutfxDB2j",
-	"9WUOmaAGgCnR+xIykcNjCT/8yaMZvQzz/8SS+jPveHAuI5imN/do0Np+Fk2t1MVOMq8RS/lEyCeIgnQQ",
-	"wJjyAlWtNQrZqmdLZVrciqW8lq+FvDtnQVprlJSzR8i7oQ+ZeyepVFRZiGV6vCh8U6N2kWFD7h4Jd7d1",
-	"ut35lIuD6Vnv6yJ3U7c7OGcpST1WMEYoHO7NkV3a9a4joUU+CC2Zvjo47q2vuqCFRICRhyiq+D1hdV9b",
-	"pgFz+02douNnQsX6Huhywm4aKFgzJkhcFkXERQOdoHPzkJcSSemtbGsnzqCn48sHRj4+CwPcYpWF3XV/",
-	"+LDbi6vax/HzzesAOMFZqWEhPjSn4HhmTyqlJ4pfqAy0W4HZLpJ1LCRWiPuBImLjA3PyKByV3PVYpqaF",
-	"jwm5nNauzaHm+Enyew/0B/xSMPiQrx4CwBdv1yYWtj/8n3v6IUNH+Mtn5gTAThJ6Vw3fYwO/O4DShBbg",
-	"Y2YU43nOZo73Z/U57XT6I/UuxZ1ejp8JtENii/BW0VadgXRhWoh9wfWWmqQNmv3ZOM4Zh1ryYur2+r9g",
-	"ZvznTD6kl6bTriN9VHG6/zl6bQ9buXOORtu+n6HvYES9q9p9Ublpt+HeUQiOuksetpUPjmWeg0BkdpEv",
-	"qU6DLrh13IzJLK0mH931v8rFIwgw/hIqz3D6Q2u5Z9ikd1pZckLgRmHWK6XfUD6ZsAw+lEKDiXHwJZ9z",
-	"mXd9UOlykPc+W80nD4V8Nw8gJIw12KXafY5xxDmshIxksF3RoJ/4iAwf7n+F2VHNAXG2tFdrsGoGGxQF",
-	"F0SM+lnBBfX1bUzrFPnHSGsKvN5JrP70aLDUhN5Rfel2RWm24YZRVtaa5xADwCuAG3jhhn9UvtWuTUBl",
-	"iF9M1zNc4CG3C21AY5A5th0ySwnJzDiNs9dPO5nVgID9xBtfmr+9L0mxs849aC3yswCjaOCF5/ywf/4k",
-	"qo2Mnzb4UCqd7pXxCj8eXCglqL78Q5TDtVqpQftafYWceHYiyKoSbwUvLXzp2IVh1EToLP0taCdQg/K9",
-	"jQi0DRNam647unJyLWSaCZkVVd7KNWtvnqpseahg9Aewb/0jDxRou12DcTJEMgxyoqEA0ggr7oH5+aQh",
-	"/e9hKJfIOY9zoFniMPtVBhM3q7QGaX069zkUzQsTxoxzQZAoh9zRvwq7yjXfvPUPf+4bLvEqFJSQT+fb",
-	"r+6+PJNwDxuHiAph8w4XKkuP4q0WbK7sqrbkdzWewAsPV3nOZSfX6/y0UdTPvNW3fBtu7aAiUw826bGQ",
-	"KL2klgl00UdlQj9YDbzXD2Br/Cesvz0dFeIselqoB8KoeNhQvEHi26mKYu50sF4m6RvV4R+rqmy1W1y1",
-	"Y65GzCFVFN95Xzt8abW8c3I+fam1dj8RpnCmyq2HIQCuC0Fn10JHbVAyseWVPFI7X8mvHQWkkj3OYSWH",
-	"r4APJ4507T1n9ENYPZ1DKGGDR85UJWgDOaagQrQSom6x6qGYmYe9mrCrund8zjBsRe1k2VLcg2Ebd3Mo",
-	"JuyEfQdYYIgxGLwueIa6OR760Mo1gdr8CepSPo2j/Q1sbir5BWNk/ewTFb1nbOx3E/OnFhqwSWbSxX5J",
-	"F8VhR7uFYWy+Ky+zGhOZAn0T1mo3uyPQkgFI/GbPOr9nZ63zO8xbfmDSsEatYUfPR+7pyQ3f/ATG8GWy",
-	"vIGothAFjNl8635VGn85n2/hwrTcCDh+Tz8CPntUVbT/NVREXKlvgNsrStocjvNdVN1hEl3vAt7mMLCo",
-	"7/3bvmoVgxZxfBs96c6WYdgkMaZt9zTy6ft2piL+DwHGVmojKX8krsJT+iuR4Iz1BvT+T9yWi9aWtweP",
-	"5D1TY8Ghi1G4fzF1X7KGjqF3unR7dPndD02lPh4Ka6X3/yoM6DsjF06h84598ve0dDxS8Ni19VLD1NPk",
-	"VS4ss5qLgi0Vs0rt8wwliNY807cP1BfjrevDED4R/jxw5p2dKgokfM4t72QGPFQuk9r4CXbnDPUROJPP",
-	"g2j8iaUEZRrwRmQX7kpsHHW+LcQhdes9PfJ1371uDT2uXlzq0DcvvrRvC0zHBdT2yAMihUZf4x7Xq28+",
-	"dq7b1V8nn/RybQ0aOS4kmoa/U1GvqXOqtCpg98j0KLu4gXt1V2/KeWobzntiPhHdiVCB7uOmYa+gCLnv",
-	"0xs24J4XIsc1HYJgd9MyAX9bSAyTcg1NTzFuamTwC8M2qipyNocJ+78qZXlThxDMHrc7bA5CLtlCA9T1",
-	"AegtieGA/ULThADe/pmzOIdjjV9q+qfxFJDcdQaUT3ggGi9h0AsOsrv2PvqhQ7oX/jvgIxHzaMHnBTwx",
-	"cATe+hf/5C187ZZnayU9vAgwuO0ZaI7vblmfsS3pXc7WWtTo09Au6V4De86mRG3qdcANMQ+aVW7R56ud",
-	"iycQk/K/uwXDy7fWCJ9HXe+3/WdQ2Nu7PmaZ00woZ5WJBZMA7q6qT9AG5tgw+qA8+zU8dEZy+TEO5S2E",
-	"uQ4sY8Jrezi3XvFsRSEtP913fFsonlNLVMhDrfKt5TLnOg+PGWZKyMTCkyalhfunz6eHhwE+sSbeGTa5",
-	"r+NGbfYNiltmy1A7/iO/h4CJ6faY9oyzn29e752J3hdKs29fmareb2POeUWFIeqtz6EQ96BFuJoOXCLn",
-	"J/vwh9DP+fNcSf22e+gracxKXhkPq0HAqmGo1JG71CoEhxMIlPi5X88tSouzdVbsEupHtWGFkkvydBZ5",
-	"kFUeuUIprIDl2zaubyKQvNS7Vc8HC3cr7S2nLyK9+AuS6T+I+7Yo8aV9xBQpBrNgDgCcvoda6fn6hPpL",
-	"kqDRRpg/huqiDQzpLH6nfJyQkKSDIMF6Qqojk2rT7AXCq6cjvE0WYO1KCSGFCbsKecEGPFZ1q3FjE6pE",
-	"3PLKQDwq/KufwVdtm9MijpvlntxniApjBC/sZnt30b48YlM0j331u4Dr6LcRtOShLZj6xVEbJmpqtFA3",
-	"zmVsNM2Ge5sbhwlRv3FoIP/gvd+0przLzZd/1r8fDIBjyBqss7nN2DugCe3Ht+9mS1Vj/GCAu8HL8IAa",
-	"CMWrpEcbTYW3u1t4ar7wuWjZaPa1n6kG9pCqFfQ/BPz8ZS6NiplaPNJHNdjsHLTT/Wdd9vrVV5pKRShT",
-	"yDRb47MBBCXOU1aF79XgG0Rg92n4gAX+qZj8uaVC/f6By+/PJhiCT23TlWUGskoLu8VNnwPXTuf+++/u",
-	"SppzIzL84/eP/yMAAP//",
+	"7L37kiM30i/2KggeR8w5Noc9o0+7jp0vHHbPRVJ/mpu7R5JPrBQkWJUksV0EagFUcyiFIvw0fjA/yQlk",
+	"AnUhAbLYXZzL2e+vmSaLBSCRSOT1l3+MMrUulQRpzejZH6OSa74GCxr/elFpo7T7Xw4m06K0QsnRs9GH",
+	"FbCZhI92muETM6YWzK6AlXwJbA4LpWEyGo+Ee/ifFejtaDySfA2jZyP6xWg8MtkK1ty93G5L942xWsjl",
+	"6M/x6OPjpXrsPn1sbkX5WOG4vHhcKiEt6NGzBS8M/DkeXb10v8dhSm5XzSgiH41HGv5ZCQ356JnVFRwY",
+	"0b0ph3WpLMhs+yNs40s2fA3sFraMy5zNVb5lGmylJS4dv1Tzf0BmJ6zz9EbYFeNS2RVo+pkw7Nsnf6sp",
+	"tAKeg24m35rLYzeZ9szX/ONrkEu7Gj375i9/GT+EdhbWb3HAOAUtrE+k4WuxFjZOOmQMI36HMXv65Amb",
+	"b1kOC14VNsUmBb6rPd5C6TW3bmbS/ts3o7EjhVhX69Gzp0+ePBmP1kL6P2uquBUvQZ9ElnfyOax4sXi3",
+	"iK+kMqDZZqXWjEuGA2juvmY8s4YtlJ6wK+t2WEOmdA75GNllKe7AMKlYCXotjBFKTtg7WWzdT5hVtyAN",
+	"ccrMvWiq5HSO85gl2eSdfExTffxuMdB5eq8KkW1/UfrWlDyDfQo8rzcOmX6zUgUwC5LL5E5u6rd1+FjI",
+	"wMdP78/FfzoGNaWSBlBg/QC8sKtLaTaAYitT0oJEnuRlWYgMt+riH8Yt5o/WdP4XDYvRs9F/uWjE4QV9",
+	"ay7opaM/3WhdalwWhdvpDRTFxM36ypgK9MDD00tjwzt2FPgtjv5eq3kB66PDl/Tc/3baNPzbY/P4ZcUt",
+	"24C0bKOVXBLDb9yHVrFcMXdT4AyvKzkwca4rmaKMriQOeqMqncHA49JLU0Mb/JZGtzy7HXpw987k2O5L",
+	"HPpn0E7MDDy4f2tq+Dv6GidQy5GBp9DIp8QkapEzwXvJ/8699jKjx/4YgXR3xd9HmQZunWyqypz+k4Ox",
+	"WjkJlmuxsHgJLjQYdzlqVRRzR/3xiM+5zJUc/RYRX5e5KsNAPM8FSa/3WpWgrXCyCuXXeFS2Pvpj5O4L",
+	"fWz17/Ahtyzr5hvXVNxXbCEKGDNu2MyC1txdoP6bsiqKGSu1kNYwgaLbr4E0mFFLAo+ejdz2TK755g0Y",
+	"w5cwIrkbFIO/+3mHGf22+zJHkLLU6o4XJxKkLLic5mIJxsZVjvYs2g8fmsN1VUTI9stKZCvm3mHYhgs7",
+	"YTNkhCqz4g5mbKWK3Lg7n/iEWRR6qipylkMBFsZMQ1nwDJjS7lJfAtI18FnrZY55ig3fGndJwh3oOA9V",
+	"ubCvpNWojXbpwhs2/sjXZUG/dAc/bMXe63hmSZXf+4ZOQD7ltqNmuVU+tmINsbflYLkoTHo7I+PsbYjI",
+	"d/W6v347iilv/iexl9Z60lQtjrMImgVEiXEg4rjh+bCqDk2irOT25rUgruxujdObu/85dJhbm9xQiGvN",
+	"8e+WidVjbThedLZ3XBR8Lgpht23Rx+nzgoReqSFza0Z5Z/GtMbZ8XhW374Kc6i49VxJa85wrVQCXzU7v",
+	"KE9z41QGp/5ylustXdiREdESie39bcpQc1ZXpopqLR8Z5tRmIZfRV0tl/dQjskCrjWFcg9Pa8ViZMTNV",
+	"tnISlTOrLC9Q5w37nGL4ejtLrZYaTJ9T02L+/eVJ2ODkxixTlbSQO3vKrkBoR8NHBoV8ZfaluuMYtenP",
+	"nW6vr9UmthZ/z0fXvWnbD4eZtm0ceIszvJn218+4Rbwx8VmM0cN89zgzW3G5hDzOLUKWlTUk0HOxWIBm",
+	"C63WTFhD2tQjc9o+e77ce27tr8+oHKtspsgYP6jvqs07/yRtZuRcOe40pQaemxWAZbJaz0Hv3PMtBtOV",
+	"nNIB3ZsVLv/wl8RrvVTWG3rUqy7Hf3RdyfCTHbZxCw/8ESgXY4gXIAo32z0i/aA2bM0lCh3D1nyLN7+7",
+	"uZ1aumXcMiUzGLtPVuFZXDA9PQdWiDuYsCfOAJSKob/C0XffTRH8Ek/2iH+CZf4COTgiqy6D2rF20hQF",
+	"gmGVzEGzmf9mxnihJHrkdtSIPI/LHDovSXmE6nH0S9J74t+Jdal06jt5p25jymytuNJtbRIsTAuNv7uS",
+	"t1Jt5P7Lr4EMNRNcdH4QEgXIsluuc5YrdN1Y5t4Tm8AOdzqy1jRsJte2LDwtaoLVFIhyccHFOqIE5nm4",
+	"TfZ1uoKbFZipW1iEZ7wzEhmaVpu5MZyMYFap6F15LzVRVXP3m3niotaVZHxh0aPmrly7Cj5UPGXwURjL",
+	"VGWNyIG8rM7CiE4vqSPub46/Rmq174iyh+QfQtmjfYxcGOoOtBY59H/VO/+L/bdFtcL2EMkl3tRCeUcb",
+	"Qq9kwS3o2ZgpWaCy4QXlRhQFs1AUfgf97gnLhGmbP8hfqFzii5y9LZvPMiUXhchsVON8EZZ/4hEIP0vd",
+	"X80D0rvB+6ueZsU15HFlt8elmRzwXrdpWhfbYYZ6Zp15jFtnokO0PRJFdDQ/4ZoiUe4KbxnkENXccD6D",
+	"qR6jORKBj52aIJFn0X+F/8thAVp7y6ky/j8FcPrvgosiYUy9IMnzAR3o+5RJsgnGC46v0G8aPR1dqIYc",
+	"pBW8+FHIvGMbotLNf6+0e8NSqSWaibfVHLQEZzWNR3e8Kpz8XIIELbLoCl9CJsyOy42jI4auRpxJ4oeF",
+	"46h3lS2rCG06MipCovQRA2kEumEipzdOwOYnMSK+BKcKRt001sK6tCZ++RXcWPbNk45tcYjzwziX9NYY",
+	"/9/njoa7Rkb28MXQ4/R5TGImjKwNzFdK3T4WOaM4Vtwed+fXU63/Ik5QozVk4Ij4AOEbtqGRv1Zkt2Cn",
+	"ZmumseW/o9g4PUXaFl6PbKOFtSCZjSlcMc9VPfvONrSEcM1wR5WaXWaK8O4JLKS1OkbSfZb44cOH995V",
+	"wdSCcaZhURlyqhzTsA8vaoh7pj7V57tmdjipfcuAzImzc3rm2EXyUphMxYVQvTm7Pi5S4yxfsg03RHzI",
+	"o8fS8mV0d1uKRzIS5BnesDkIuWSlhtKJ9eMc7waNUi0sdZBdrunWT5GOTgijRBGfE2S3p8jiE8QYMaAb",
+	"4DxSsvYI7W8rjto4SnB3Dd8aZtSEXdLXjwy5U1bcoBdtIZCdTZS5ekpdR+SEN8i/Ibk339Hwp5kP3Fot",
+	"5lXUP/xhpQy0HYbP2IyynmaO02tDlSLhM7Rw6298jlDfW/89KZyXYTpRh6NX3o4SELW8I55IDWvIt0cD",
+	"FxQ8SVvXOKdmpPq9Hcomt2xXHV1xvS7oxc7inGq4A/Sf+L8aD0sBNiUjWyzUenVwD41HGeqAPuybeklF",
+	"6T4xR1yBCS2YCyfW0AQLZn97sp6N2ezf/rrCf57kM3eAZk833+Szf8f/YhhwFj0fL7eSr0XWqOpHY6i7",
+	"gl65u7WSyICKKQnMbI2F9YS94tmKzTBwOmMLAUXuHlooTYHQsRPXdwI2BhkZ6UIn3BBrO7HezQhCx1LU",
+	"0xhOWnd237nVoyExG7NC3JKbx8k3Zlca4r4eXuUCZI/8JMeEjwyrTMUL5l2g+34APs3cTBciiwbULw17",
+	"/+pN/KeFaJTnyMLQfopvK8i7xI+8OTV7hku441rweeHFDUWhKdXSs5q7w52B98hgwD86WB8BsWMLOimh",
+	"KmmT+ux//PKBrcGuVD5ms39s7Gwnqy9qkaXCQmOK3nfoGX9Eq+LACwzoO5HBlGdZmPz+g1rdCR/AjJEf",
+	"bd3ZMzYrtXJCyVy8/enN81fXF4WidBVzsSzUnBcXG6VvC8XzKySc3b5XqjAX79+9e30RBjEXby/fvIqz",
+	"QFhKjHE2ZjZ2x1YV8Miwy+u3E9Y5KvRVYIBmL+JX7D5V0gufsF+EXanKugMz7vCX2khMGslEyQtMeIyr",
+	"i+jOuMep2LlMkGujV8SuSDwYUj14K+4J172I6/Mtc5w7YVeScUZe/TEDJzn9vWMYL4qwFU680lH1yg/+",
+	"OBaKfbVYAOaDXMmoh+Ogo2I8otjF0exB9+6QrTYe3fGiOvqb/7h593ZfyapnUw8d25pXcikoCyDcr3Xu",
+	"EXqiFlX0Wn11F/fvDpu0wi0fImOlyx8vKOSGIeOnGEkSlBHepMX2SXE5nMdy/yht8NQ0iUK6khNTZRlA",
+	"jmZlD8eD9zOEzBkk5FEXA+7pEEYaMccwdnj3R7Fpf+fUoFfBaO7O+5DejOnzHUJTYsFEgsU0h78/+W0i",
+	"YTOdC3TQHElmo2T8MGBsot8L20sCRrXCH6G0DGSmt6WFnAKgjmkdlUi3qwzkjC+5kJSiHkoafrp+va/f",
+	"rZSx02Q+zs3ND8zdQaCdZVjNC5GxW9gaTE40ZvXY/ZFxGTIS7QrW0Zul5MZslI452TTFbzMwhu6r+E1o",
+	"VvFpXrqx77jF5CGc1/tXb8ZEF6mYG7hcaW7i+lVlQCcczn/GUivVWtjfQSuqqqC9fI904b3SRnfWLmtF",
+	"wG7U/uYsqSrj0BH7XrQuCQ1LYXze4cH8DP9cnQwdZ9Kb+qI6IfMz63L2kbm3zwEuYBHbYcuXTnGaay6z",
+	"Fbow2KIqCpap9VpYJvIJ27Efwv/pJ3GOqua5iN9Rli+npYaF+Bhzv3HrBgbj66VI2fc+M3+DuMP4yLh5",
+	"t1LPZmuVVwWYC16WF7OdKXPrOGGmYRFXOStd7M9ltrK2NM8uLv7///f/cwaqMSv/B9qmjrn/L3fAnzmh",
+	"RAYrZzSLR8Ynu7fmtxT22bOfrl9fXORC/58aFv/Hh8vve6h7bm6/9TstOhouu49OkLg11UZOKd0nrnwF",
+	"1f1wrlYBnkOS6asnpMpR2LYKZMEZdCZ69EJGsg1xIRP9z+cY9xU3+xpx7bw5GudOOQRrU61lBJ4glngp",
+	"psH7EPNmVBoTa+pH6EhyupHqe/Ty/RXmt6z4HRxOLVzzj1f05dMn++R2s6ECoANz8Q+wDTktqdIszMJd",
+	"mKU1WLG4ZevKWLRXWAmqLACPM/1+hllQD5ps0mmDbmW0/J0MPuBnMZBpSJiv6BNR2vLCySSxlI+FHLNK",
+	"Fk4hoHgbD7oHvS4U6qHvzZdyQj5hr2GBSUdj9zNj+dZ0FSAiCOpIYU3RSS+1qkozzUL21o7Qpa+Pek1o",
+	"tISnNhcaMjuttIhT1bvdmFWMLnXQjaoXXBT16oh8E3bJ3GECY1nGpVSWGbDd7NH2HOjY0TJPKwjYsaMo",
+	"Aw0PjNuRrT80yJTupIzrqRtgaMhShlHQt/8YrfLRs/D3JFNrz5TtabQ4sxEK7oZL7pOp5kc2aVeu0Y61",
+	"OD4qiOpsyBM0vUsZEqyITB+FsWbstncObK5VtVxZn/zJmfbpjUE3pBv7oG+2dzifZvHIMJGjsiysafjJ",
+	"8lvAM+cYizId4wn4yeCBiPt90JnxEiMuQZLsLMWUkMXyLd4t2MwJNqfeuNe6f8PQ7v9+c1H7CY4O9wfF",
+	"yIz770J8hHxGEZ07XogcVfXZmNkmGuTzzE9LF59r4LfRLOWrVmb6BjQwLdwGe4XR3SBSbdzW7wdvW7pK",
+	"k8y7w9k8z2n1GtbqDnxUwq9hlvTh9s47qjNg6xX22NQh9JNdPrl/bBff9J3XJOOJkU7PnI0ZkYIKRjIl",
+	"70D7wgz0FKIrwKny29JHBTmbF1zesjVwSdnFS3FHVmvwnGFVJHmPok6ztm+v5XBbcykWYDA61iqvCJVh",
+	"JAbSL7y3L5Xchrsi62cU1I4QSAPvS6XinzGbSaxExEP16+jX0Qzph5EfH1p1WoFd7USPo1WKa17+ndby",
+	"217BYqjN3uesW9j2Z6wbsZRCLn+EaFpI1Lh6DhK4XXkVZHYx2UBRPMaQ44UqQYr8cabkQix9YHE29pm0",
+	"wjD3vRPuvCj6mU9jWk6Uk3H9L9pDRSwovIOnpiqd0KYE1/6CTORTvLKnhsg05cVyShf1vV+Z1n7+sbk1",
+	"QfOJqCWECoAZUvce3WTqIb8mW+0hU0hpFvXaD6w0PYG+OxUhwHifRaLM5vOmd7iLW1gqvR2wChVv7Wkh",
+	"FoDPHIv2BMZ3v/WZP9NkfhQnHxCmaRrgOluhQiNhE/w0BoM8a7BjX8XgLAyDriXlUWGyFQSta3/6YQqY",
+	"fuOro/vOv+AWjJ0mU7Bw/ljSlHulX1XOEg0upiUkondr/vFeBE0m3Grg+Tqif7zh+jZXGzlhb5VlQrLC",
+	"abPxiKKwiahv2In917+FjTNhFkIbO64JQGWSfv77I/e6BWoIhP0zX1+4kQldLfwlgLVikDvJ7oiWN3gF",
+	"pqNNOgbKeFGAdoYYMwAHJnyaJAka2mGHkTvGL2rt8QQ3ySAH8z6n4r7M2923nkQ9BaYmSttBdF0nas/n",
+	"ikOlLlJAtmXuGzLDx+wWSktmIOaS+sRmx59Ov8MSc48fdQhWogc9w0uUO0Hr0m5rn/CPsL0B20O/Owno",
+	"4sgxSmpbr9XytY+Dd6dTwB3EXPBCLpQzxTZcS7LD8F5KWGFY0RsFxdqPLBsL5fGCIigpc+Nj3E8dzlOf",
+	"e3lX1NBk/TvGngJ+rATtREw3VflOIPv5i5ffPf7+h//4MZpf9bEUGsxJ+kSqrCah2tfAZuTkNbeNo9BN",
+	"tkeKM443pqWNvQbfmniMOm9hU4c/ToGWOU9AY4eLKwP6GSY8jRk5OOkvZGhc7bN0OtTm3rBjB8HEdmMD",
+	"3QhKgsTXqihUdSqRk+WCSS1tZ2Gk1H1G6uAKUjSpTg1MowuaSqqd7UvIOeRuw0Jo/K8WC0sM4mGWZhN2",
+	"GWB2HpkAz7AGvQTmFIOQX53dPjK/yvmWWVU+RqmC6pR3r9RAPT6Ejz4Egs4AqwUYN6SGkgttJr/Kfa9o",
+	"DbHTJw06VHTH1T7uvR3NpLDepVV+7ewIqTw60xasmxlwSoXwLlQskhHuH+3Lp/rpB+RnjukurUvUb18k",
+	"1orkny5qF9hRv5v3loWf9nPWGUrMxGTjiPdWFgTQQMiaupIhMjGnOmQRYBZr1qD0ZEctDIIhzIOxfOu0",
+	"FLuCLeMa4u7SFpbAjtJD7mkwITzvc/zJ++5/5qagqmXDcQulQxzwNLdwJU0s1tX2CTer9SAUSi7d+VAU",
+	"WaT07gUvCsPmyGqKBEQQJY8MKXDM31ptTM7e80zKtjfqDlpTxMGFqQ1Qz80CE9HrA0/ImejNZmLRQdnS",
+	"qsTsSh/O8BLAy4c61DdDus1QFJh41Go37EBnOCH1mtrcEy6CE9zkqWGxWvBEefsKw2a0pcIwp2F1nc2i",
+	"7WnGsxTSy8lxzev4klowhN2gdyB/cBu+RAAk1P9pZZMD0nNHQ0DhNWP/tcVu/23cvhrgowXpQxHhmogX",
+	"AVAVcRxc4peVQpkaHmpVYE7YW4Dc1EF5Al0tNfhnTSJfH+flB+sPFNA2RvvXKDcK/n5mSgnyAKJGgKdF",
+	"dXRcHyFhAgLxhF2imqFDQeoKJaIw7mw9MhRiMslYLxgLubsODg9vasGEQBBRkkdwbuOprfGAP+8sY9yV",
+	"CXkQaURJvG/lNsgc+kmiHK2u4t3X4sJZ6RsJGQgky0+pZouUyAjWyyn5LJ09iJ0joCQSAmQxIHPWxh2O",
+	"X6En216nlD6mzkzrBB9dBzcGtK2Tc+ggbNrywsdYvUPDqW8JbUEVJ8C23GSqhDzYUcc9dImd/oWK6U/c",
+	"aywZj1UzbkswTfpeJz18hrJ/wdeiELsP/a++VIRJLBTxQaqhfWcHdtwb5aeYSqhJEiFo9zHbCcVfCzT2",
+	"3uwZ97JGExv9TranelIeWoOnetA+aWOe1pcmL6buGHoDt6+PFCM/UwwJRQ5Y7UBtEowwWwqfZ4gO453v",
+	"FEGasFfO9ECPidfqUF3fyMlDxMODPM/OFL2X2zmnMqLpCVnLkRqmpirwYPQBw3QItqbV7xBRst5600N4",
+	"W9EZRz6rw51mr1VF00VOoPSaf5xmSmaV1iDt1FlYR0sMPRzfAxz17neNH+uEwehH0xL0NOgx+oRXJIUQ",
+	"UngareZ0ChHIO6GVRHC+Rte2neAc3ayWEqnIvKO40Mwu3Juntc9seOFaKpXwbDp5CJq5B3ypuwJK9HJb",
+	"3cqZOpbBaKDkmluY+ss1GmxVPgnTa5i+YplSnGy4lrvm3D14NuzA1MBxx8QN2LfOiDxJ9Quns+9tXkPp",
+	"nnKRf7SgJS+m0ToHTM9zb31EbMSgMLBZgYYOfC3pPKRRxhNPG4fWQxxNn9aF1MsOOzWi3aXvT1L8swLG",
+	"10ou99wphbjzVoiZsDc8B1aVR89HjSUXMXLytZDGN5RBg2oOVDXiRtZguZCQ0/Was3o9lHnpvSvkCqNa",
+	"tKgOW1doTg9oTnU+BOWPMQNgutjyk/rX3aqUigjmnU++P8H4/k5yXxXT11d+IgBx9JAiBpnZj0mp5ot+",
+	"V7axvEhj9qPtivkmBK6SixzFn1fHx8won/7stCmsOK2Lh7j/UWyLd+H6/ayjSw3Akifqoyl8BwQLEDWQ",
+	"cp2UnEjzR0DIpHOjhVqKRv4pKcWtd8fW/b7gkZhjrS5r4CaeZbN1NqIk94Z/+t/Jve/d2WO2oYfQjRlf",
+	"dwPue1Ad8Y/hL8CrQBFQVTBVQeGC5rw+MmyGP5qxeaGceDoRgOaF+3EUc67TQGzHZR5S+XMo7erkIQ9B",
+	"PSa7QoS2Hb0hoNoQQdHb6y7gPsTpvYdR3DjnWxipHt3+lPVf1SNHQWMb2RM5KfRlOyt9UMShUHoSGR6D",
+	"Dk0tgJsA6mGmUUTcp5K1AxgduecLPTYhMHavrHoPJpcGPkOEqqBgtuNIG6+MBm9SuvRlzYWMJu6/83B2",
+	"GsxqTAtpBSQxnGGs44pc+cxBcTIiVECvji/eI1snptZC8klML1eDzqdydlR/XfK6KhLbuuFahlclFBRA",
+	"CIo6HFgjsTD3W6YWD0ib80KnkdhtUqeulc5Z2r9iFj0M0eBQptu+79Otrgf7Sh/FJact8Pj4c/1wVPf7",
+	"oinNSq4t+XWYWWEzDcNm/7X+3X+bxdXRJF77zmsDrlrr3fjDkIvrREl8jEPlKvmhfaRL8CQcOd9tzZyY",
+	"O57AzZyV3FA1EhcFhsswS2xMhdpEuBmrpBVFcwGdoiYdKJ0NNIij0R/S3Qg5x2N8j9sx4Rb0fBcb77Tm",
+	"GekC637ogm388xOKiff0lAONmvplkST16MZZ2r4zHbeTfodVIwElTBgWMKkTiedJ3SlpQGOF2NTZHEdK",
+	"TQnf1mv8eH+veF6zpDDJPj9kzUa4xxrM25nRAzMf1fR5ICSI6/yK+/uGDgHsPADtvQ/37cCNH6iLJPj1",
+	"4yzZUh0HRL10dueyWmP0REjc5RkVL3mrwuNiOVlMwnlQpTNrn7M4jvX+rG+q9oSmPtEgXmWgxXIJOiHE",
+	"Lmvb9ZEJ3H6KZD0Ce7mrRR0QJVxu3y1Gz/5+DJ2F3lQLlz2a/RYpL+7RAcVnDARFy4shSr1T2ifezMFu",
+	"ACRiq3CkUzvPem9uh5kyvxMJ1MAuvw7HaeGO62Olhq4eHfZMC0hvlje+uhZaXG35YAEghcPYHJZCmgM+",
+	"2pRoapynMRhfige1m19xDWwOK4GZcxiNWHDtE+ZYp0iRdK7TDLLuBRKrEjJ9eli0DlTo39digrB10ROG",
+	"zY0jnQTSt+FCFPDAJofp6DVKotMK3g74Zzvt9EpcamC13YTgXsXbtPRxY/K05pum7r2qhU6n8m4fp6Wq",
+	"YYjmW4RBTcEu7iyWhk6vZ4gKHc939y9Cf+9jdH2bg+BGmwfUmYa+If5FqTnda7MfPrtj0xpmz1Rxxqqq",
+	"0Ew7WeSyo8NYPncqPgIza7XUfO1jQu55St0sBMZNhWS5yswFL8VkndD+sctpXIdy1mR/KrWgEg/asPtF",
+	"SamCzt2txsdaDS58pYxfQoy0O6B0A4UxZn//4d3Nh4vf3l6+eXXz/vLFK4T1vbj57zcfXr2ZjVkJesXL",
+	"0MH/4uK7d69fvrqenRbnumxyozUZzMZqLqTdw6VrpUH7aJj/pY/5oiIGhYHDVSWJq7UfCNsBTfUooEwy",
+	"E3bf8qsvdw/ggp4OJ7bxr3TS6D0bcCUb25wQU2xUlKY/S7TvVvPOOCd3lOR9nqTegVMu8ykV8s7YGqF3",
+	"ONrL9CZKAC+A3/mgsSpy5B+Osepoc710b/RdpP1oK8M1NXfam14UcySscgipfcgFPZDkvvZ1coFEdwI2",
+	"WN3YJBXVqenuv4g4Zlb0cb4WoWcaTDW2QaKCP6fE00vugBeJhuDXoff8ibUIdS55FMadSo7qtv2HGpg+",
+	"PdqX50CCcquirju/ObfZamrE79CzoHVAmEchs6LKYdpuzh43pZJuseM9fU/s97xHuZ7Ncom+na6Aucjs",
+	"g7pNXwU/XrfXtH91FNV8oJx3FJbpboNNW5F6mS16HwU28MQaROZ4vj6ryHEjvGs6RO+3idKVlPS/NrK3",
+	"bxg1HplbUZaJjib+9e9PT0Luntwu5zx9spP2tC9W+EcvVp48eXJYyvQ+qH+myXcTKkl2bE+t1tNDPDtI",
+	"0+7OBjaVjtMDPueHdeVO6jf+uPSc8s/+6RPrVY6qO+Mu3ZtpHW7n3d7KAc8uscbZD3CkzRuxAR1c/wd1",
+	"D22Os1V4cve63u8d4J+bnd2XD5UM0U13lqadhtT+OGGmCy/ECYJj05JJkToLUkO12rQy0dvqpYTNztT2",
+	"Q7Ct4ap4K3cCOgouL2xFRulXBZf7hYk1/sbx9IPX+OgREVDWTsUjeP70XAN/cQjZvz1+aztzkNtGuxxR",
+	"MkSCVnKAWGS3wDJdgLlI9eg4Pa0t7UJ3qkj9dROBoSxIdF/rypm/6fzS+yGMSRHLzb0M/IYPePxTLFC/",
+	"DHl/PsMHZG7YrCmoiuc84OGOap7dWrq9qjbpOd1XM3XyEDEOrFF+tJCQjc9KW3EklrZ0KIet0lsI6aye",
+	"83Q/TNx8BSzslOIXB7KDKCztxSpbc8mXQi7Rb0wdKvmcS7cdWCujVVE4ndfz1IOt0IOipOByeiAY0RQ4",
+	"pmue6/rFpsx13GowoIGqHGvhGBskYDDEoBFCAXBCJBypEH4nfW0wlZsmmmIpm2qjS0UhvniGkoEzpXQu",
+	"JLeEnQbMqnKtjCX3mDIwYR98SkTdnakmU9x75CH7oqe+lTjnT5yaq3zLuLmFnC2Ujh/vAZIErivZ2HaV",
+	"xHCcXkdnSelPst2h0+16VmEelvYZOLyGs2jwhQnKwgtKdByphY9GSsU2SucsQ/zWdxJqBHs2h2VV96zA",
+	"NM61wiSBUwEvNGROTbj/mupkvNaaaHZKsyCTCBFBAwa0aygPpSFvPGC9DvpP9YQPHfmDBjEXVsjlwfRy",
+	"zv5ZQQU58j7hxNhacDNUtIRks+9ffWAXd08vdCXNxdXLWc+W0i1dvY6nRuxtvJ/aZnc7AbIlFI5b3pUc",
+	"RHOv5DkV9vqstbQv2oURyWmvnfOwgXU9LqpFxZa+9t+mrHLqfk+KL5cZFF7nrkrQxj+MV5+uylQ/0lZF",
+	"+UMAwXYKSLnWauPUlpanksA5yFUZ8JrIWzmra3uqAAuvNjKUQSXL5vvCjX0a5KskGtgNNU98qzYvuOWF",
+	"WsbBbdN5smlAiVQBe6fa8J5R0gY0oilCb7/5yFLv3VjskjBAFkqz59yIbMx4aO7hPnt3WdnVIxM+ahVM",
+	"s6XmkrBm5squ6hK20POLvt+36A73DN3rHHKwp9jwjb0akl5JY3lR3KfBF6UPrYWzb9oUc5cYIiUpmXnc",
+	"M7oclLe0d+NyayGPV73GeMA3EQU9jSIh/uKrOoAJt0qZuauYZyswTRJZJ4iJG0vNWHw/uTQYY0qRxw8N",
+	"IuS2UtU2wq76Ii8ePgNXfinn61yWprWTuw9Jibn0yj8ZxBaceWMsX8IzNhNyikkEQJnke3cYZZNzb08v",
+	"hOQFI0UgYDa0oon0dl50myu3WqtERVyfzl+dvXi3WJzeq6mXv4OAttqJiA85JJRk2kbn2PdiePQhPL2Y",
+	"s6WcDueOMGveu4detU4096A7KWar+K8cC+BdkGh+3WCyR16A3x1+QzI0dkq0hwI9h+PhDXGuUe02fZTI",
+	"EwH2kyphDQawR6efQ4NuA9aM2Qb4bY07Tkk67QJxVIzAWuwVMgeSZevaPcPdlwjL518qDAOJtTr5eQAg",
+	"bsRSXsnXQkaCIw87vE2vjAE79e2JOd+aenYr8mQ2SLT7jbMVnPzzACZBpbXYEqi/9bTsgaN+k0iUWfFE",
+	"di7lUPsMH+zL30rRNWAbExYrFc3Kw+b0N7ZXSt1OU/rnoDmrlS5aXTBP1LDiaErhfWOk4NHUVCL/vbIV",
+	"Mz7N3F8L4YRhhAF9n1hnAOnKhOZbWOdCk9y7G5ul4x6ketpdWnfNGsue/pVlK655ZkEb7FmnytDCr65H",
+	"wLYT7n2JgT55d95P1Xk3oSVestDEFhtdMOFBK+fANSKk3oIkhXlJX2GlqJ//5DgbJxqoYpJgp4tq/clO",
+	"K1X3EW7mmlvUk8l2LbkH+uWs5HZ1j2bDO6I5zDl9LoZwx9wkvF/9r9d4dP5eIZtQ/X+06P/cUIX47u10",
+	"BUWeRI4QaOBa769ft6w4ikbEwLq6oKRtJKD+eU8DweqkYbEIgGCaADxxevARoBMsf/EwBgQep8wpoCfY",
+	"GxcSOKUlaBPKnDzGow9Qs4XSTfrsZqXqLxIwACXXjf8hErLYKfQhoNW6gjN9O5RaWXIPRmMx9dfpWAyB",
+	"A0Uvrda0sM2pqmwh7nwgEzfGSZmE766SPd2zKWSjK9+OdRe2KBk86REfQQnSREgSmEb9GjtcodtpCSE6",
+	"4BujHknmfnC6WyRNZi8Dzp/cnaMfeL3lsXe7FCdD8AW2hGub24IETYrpnorUnjpDYTnKXJ81crcBfZ7O",
+	"t74VIKq1U//MbN+TdV6p3QJ67g0V1p7wkQMbPQ8Nnn0t8XcbGaD4KJTBBO+6ueuGuyOLZV/e6/CQMug/",
+	"U5s+iJZw5jyrtgjoZFmpO+GOj0+VBJ5vg9FAH3mS0x91eKYdeqmfSYVhgpEZBsWo46hJhGhenPi5hZ8b",
+	"UfJwLchbtXFWLKK2zJUzL7W4g7zGpDE+6JgzkHmqv+xJ3YgOpTWCFuQza7/nr9+O+qad12+v39XQwS/6",
+	"uKne2omBeL7Z2XOyPjV5OlCyHny+LK805rnIRndKOU4jpdin9Yp2GlCsZzXjBZ7DCbts4vLGQukj3BLG",
+	"zAiZgU8iFDmmG8wBPWTOYj7s6zmyJUvoU1dMb/vtQNfZY3dJ0zyiS+GHY+d+QRi4cTdNbImdqR+YUozD",
+	"iZT3cuJ8jdT+M0mCIaSS58vzyaOmfckOpmnBA8gBAQOic5OVGqhDktNjvivUhr0EI5aSTJAhwjrpBMtD",
+	"KXmH+nAcgt8L1p1nOaf1thy4aOmiEBu3Wql4ISkkdobSmJSIQaEAdYMJmyGPJG4yHskgbC7fFLgQlwz1",
+	"31AMNmjtAX19L3PuHjlyJ+ddHOm60b0YogUOnQW2tZFkGlV7xxqeSrcM6LB1S90Mzd3rQk2yYhq9Nap2",
+	"0tteQiZMn6SEGDYqnY6DiTZuDs0IBy2q8Nw+L5+SylMPt0vfespR0gZP8rEOKZEg7D0U9HOasAU3dlqZ",
+	"M6Vf9+3AEssfvlO3Z5pVIhCA0pgURsqV3KxAeser37bekCg7rHDUlkCOGuS6xrWd8bbWVWySvMoFyITj",
+	"7Nan2R/UZurkiB/d04d4p3ZU9VYwcQLjZpLtd8QWGcnWHQK5YBCTI2Fp/Dke/cwLkSeA3BovfipL6NCc",
+	"Xi0WgJVf6OaPVh6nnZs7K9nzTyaWUp3qNrySjEuzAW3GaPl56NCmx10BC/ReN/Ut6Mz3qamRJLiQTZHw",
+	"1ndyNfRONsYz9/o59uUMzTtCA8K4a2QhYsEPMoq7nUGKCp7Vmh6GLHkdF0U8o7qrjm+5HeBt60yRlSpy",
+	"X4jUjRy2XeltzNaIj3C3Iyjmovpd69XwjFdFrC/wm3c/vf1wkXPLL95ffvjhv/z46r/Pxk7VxUJEdAjj",
+	"ODPfs7JcceObpDp6aOA5ba0jQsBFEyhbbALeNM5+9z4txLzx99IGRLuPf57GQOnq3yHamLRfQxP77TBZ",
+	"7mW0fx7KYfPQaWLsE3u3hqZAp/7sXtnf99vbQ7s2hOLSPhvnU1+SjnN+x0XB56IQ9mg057L97H2rRWtz",
+	"JQq1ErBgcpTocURHwtQ8enfTUwGxKw1yHwClKPYQHXEp7DRT67WI+wzc16k8sXRagLIpxM6W36RfewbI",
+	"Cq4hpx4scbB7YpIAJ2CON68JzaGzlShyDZJxcxvS7WpU0xYmzgnA3Tjt/Rmgi+cGv6yRu3Zb8uz7l0fP",
+	"Rv8wSk6u+eaN9xn0dob4U9FyiFTzXOhj/ekjNWoHEfc9Uwu5RAdV0McwhYKaNygD8gGY+2kQmM7xbiFV",
+	"HjHLPGHudSs9RKI0hyJCxtpD7JNdVNGnu017hANLjSJPlFx3A6IH4pOthqMPD002fUj7H6u0z4FXJgnN",
+	"nUit3PUDrHkOVOxtE/6ARJ7IL8KunO0RlG6UK/+sQG/HvmrWB60OhKxOSBLpVHJ5KtYUOMr2fg/vxfYn",
+	"b9kpHQjrHdxPwsmhEHegBRjMc3gYwPs92sW2HONF8bC+sKn9GELNCsfz/vmX/g3v+bZQPI/YMdzyo0rJ",
+	"XWjVJNZgLF+X/WVCAnZxt2qL4BSb949pYtEVYfvKCNxcZSJJyDeFIkz7ymCtFJfbVh1pj7wG0hq6WwYf",
+	"+bos3INWLSr2dPL06eQv6dW3k/NT3RnyBAiNKlIBnxT+Ny8K9F44S5pW+og6ezLMi/QNkSkAd4L6w2U+",
+	"Vx8PaGD01keG+UdDeYsZoxsANWNscCIKmK5VTn+VWmUIVuD+qKT4ODUKq6jc33XVv/vDMcScG/CZZGuw",
+	"3H00O3EdAPKkS804BuqZA+OL9097fy+dj5g+0UYCQ1HIWp5jWqoUTX9Mp8PzTcPUzb52Jt+QKX0ABxFv",
+	"dJTPZ0B2yNbSkoJmlGvf6Gs8KtRmmgtzG1eT2jfJF9eweyBApH/F/toRQNA8IVcdzdms1immIp+F3ubu",
+	"VD2i2hMzYZeIy6wbj3OwC7FtOnbuxRpQArqJ90T6zxbcey24+8v45K0ZbVi9zwKfrpl01wh/GKh/C6nE",
+	"XwIPydTapcK+b3gnz3xPnsXIXR+9PZkREUA7jNwVe23mSEl+PHz38wZ8fqG+o2WF5ZgmXoTiBJ+negv3",
+	"odC+61qo6Hcmjk/N9+GVyUOC8f+at8QOiI6y6BVrsC/HddcdpaOFXfcwav+1roCOpN+/fLshVS+HAl4c",
+	"7QJ6ZIzPvPPNj5xkzNnMLtybp28v37yanafW/rQbZw/dD2u9a7gtHxsNHWz9L9mDvSRffwTs/Bfyn4eu",
+	"kqFMHrIkzmv14BiJ9B9hTJVIfj0xfQnff6SZb/9tbuvWPdZPq9j52ThJF/IbV1rYLYZrAtS5EVmkwEJu",
+	"Ce6Kmq7Udy7q+LGyciQJnkx8YT36ytqSGvxyHTv9ly2EI3z5vzPK1n139fJFKGdvhg/+HLQifBHjClHc",
+	"mvc8/lD7t5pZ0fA70/oTK4YXKuJJR5HaNECn8JoH5eUBgcYndZD8nQNi9GOSM89uadLc4wi11I9f5a/S",
+	"w3uwORRKLg2zigA8ceKhPI5wQOsl+zRqnzXEvn3y7YRhiyIKrFx/94L97du//O+/ytCYtzWDeQFslqkc",
+	"ZhP2FrN+qc8lXRMIh+kLkm8BytDaXiyFnfzqhGwhMpAGGji40WXJsxU8/mbypNX1aFTvQSuu9Wz0FG+4",
+	"EiQvxejZ6N8mTyb/hv59u0IevFgBL+zqd/f/JcU13HHFS/kqHz0bfQ/2B3yE2lKXShri3m+ePEmd0fq5",
+	"C/rpJdKtZekf/6FvZhV+2TpAo2d//208MtV6zfXWrZtj3IU2jFpzZ5i0ZVhV4i8v0OVycInXwHMhKW/u",
+	"q1plxiWhoiGPBz8lLfvu6QXP6VImWCMVyyP4zp35fC2k7/6FGEME/7xfBtrKiAtNcqWqC8LoBYhdW+O4",
+	"/vVb9ua5kwddml+6iWEdG3Kj5muwoE2yAWnzyMU7+RxzZd8tsP/okaevcliXyoLMtj/CFvuTem3nucq3",
+	"1B5NWl/ViO36qcXtxT88eGoTfD9ojXlCk2Br7gqP2LfDU98cZw08zsOwVM1Eb/htqH0jOelFaiNrSWJi",
+	"hmHNQlVOWRzRs+P0kkt8Ym8bheMuDFyGMvRnI55ZpUftjIa9m7mvUhkfoM6knqrFOcdpyjbOtpKQuHG2",
+	"EbAWsjNAP3ftw0bFpt1nHfWIRHgt1sL2ER0vSBsmkbF/JwwjN9zZQeUeBcceihFfogID0moBZjKYKHAX",
+	"HgKR5ML9y+3YiYUaY64+/fOquH2MStaBK+SyKBhi+zplCHHMMR1NG1unFEvGi4I6yEnfXDJAoCiNtbn7",
+	"dwQqglfyeVXcPvSSiDFiG7yiK7APnLnUy3xC0YPf08pIGuLY77szVqjpLJuO0UW19pg1ForC+I0sud7t",
+	"EMntTntIhHRxDOK1cG8T1HTtNoz0/OAViABbg61FqzlaDDF63ML2fLRwM50rdfvIMLMCiLfErDtp2zaG",
+	"XpNnF5Ws7m3nmfcPtH84Cdq8ThHokYmJpVS6K/P728j3nfI1lAimj7YOcookN2ZqlrneTglqZo+ArVBJ",
+	"z+n0VvhUZsE+NlYDX3cFeH1BzYXkONHd0/xnDF3ZqVFjD97H5Zb5cZn7sYdp80ry07+yN8+RPn8ZP3ny",
+	"BM/gZNRTjxzkHnJCFuVtbDGYZzGHzBn+7jJy5oZWm+FuIzL5g/XuDA4cI3R6wpqNFzc/U9EK+SgmHwvz",
+	"sT7Bsfvq4g+R/3nI6GvWfOrtcvXyvFrB8d1wAom8HufZke/BMt4S7i2sj5rWLZjgpG1whdJlj757EaaA",
+	"RbqujKXlzGsnk79uyB2G7o5xDSPsuOH61eXLN6+Sshi4zlbnEcZYSbZlBVgLmmUeTzI2ixoSeaB5fE06",
+	"ruOB4you3kPDMbAbsOYez1wZl46t6sjZfItMtcvQF3+43xwUHVek7p0oNSys3+J456Z26kZy6xpYRkh8",
+	"aVNEV9dLYBauzVbxDGcsViTcd0GNlWq10SB4YHevmJBWYb4sa9rHom65wS4B7mlqjTaHOiDq7tNORLS7",
+	"jT8hrMEQOzm8O8kN4LMHejmUvkb2QRnFcP9IN3T3/kptWKHkclxz1u6hVZqFblqUioDyve7s4XSGhgej",
+	"B/siF4tF8nS/FIvFz+EF92eMhH230GoQO9Gqk95yVoHjLA5HNdAgfaQyxUAU9EBhnOMvhmOnG8c6VCDh",
+	"h6ER2BzsBkAyu1E9OMNkIVQe93VcWWaxHz6Gv8RyBcayb54wy5d+YeHS8ahjTbmc0q1wWo3X78NTaEy3",
+	"6p58C0rQEcfISz/LAdj0tzPaFGGa2xRLxOwKy5fD8cR7oieZ7rBhBtZ3oGmv1CKImEeGaSiVEVbpLQoY",
+	"TKz0WN+P+smU8P3FH/5/B/WHn2s3z+nRJv/bgWMDpPAHXq2vczxKzO/3nw8XhyXHSOKet+skUZbQKy6Z",
+	"77RQL4NOqvRwy6ajPNxfZfi5M+uhr/5uJWH/2/9zMM1LKDVkGGTXnvgNE+FJUiiChWV8yQVhMFU2nmjl",
+	"rnFxBzUIBcX9fTUJlnB0/MvcIpLZhF368g9yMy+AoO+xCvdXGZIH3EsRs9XxwTNWqqLo1DJjVMKX7s0w",
+	"Xkzg+lS/OJuwG2p7XWc//iqDOwdX1gqHomvLe7t8O1F6UBj27ZO/tVyge6XUGPDvspwXYQ3PHbSkHR21",
+	"UrYh3kIVOWg80N6c9nRO2stU0XsWe/mSDh927lplRRetw1nS/aa45lIsqCz3DJNs+YDrwCjy8rsS5Ae1",
+	"qEhnbZd+u5t+gvVYxKeqnb8ijG8Kiq3afMudyKp8lf64p5xoyvWHdoSeJq++FxZ5NPOJnJSKfB6v6iWz",
+	"XE+WvzsC/y7KlHOVzSuL+IePDKY0YZ08ddbla490He5735YsNPagDe3te/0cQjcoNc1tTWF8GY7NmD5Y",
+	"CosdainGH1bYX3+5oCjGAS0G07xvfKzji9AMTjBy7mQ+USXIj+uCONE8VouFyCBXWbUGaSemRIwgt751",
+	"Mamp8TAODp5rJyiGU3Rfqo0sFM892NRcqToJzkf4aqc6anTYXGjhlB9BX7V9vQ2L1NM46ON90Tx25HrC",
+	"InkKO4afUExRtHrsRy+lFjjm8BK/nlZlQDcz6rSQiDp1wwMDzuxYpPpfzntcc9dxF3Ih5K0Z+7aUjpkG",
+	"dSaTb8FbDxi2o09apyQcnAZi4ODBedk8duTgXLINFdPXcRCnnBpqXijVZpZiUQ0ZCCp/Ol8eUV3w288t",
+	"QKveNiAy/3Mybljncb5t2GVglm1BXVgVWIiMIatajUETyT/NzzGWeqHBf9J2j3XZ+rp+5EuLqYbtSPkm",
+	"/by3w23BD05G8PrFzGrh7FZnLo53SulEXhO9gUVZxnBm3gLkqMGqog6QdlqUsw9onQjDeLHhW/fsrFXc",
+	"MZuwyxB6Qf5bA5ctzyX1ZSeUJV4tV5ZV5b4jxHHXq7v4lf81nVFcQ4/0O1zqcJzxnSoKtaFcfyro81lG",
+	"ZQnSoFlMiTLupIamhUteNjcM9i0/fLt8T4981fuDazi+P0SNgYUnvXTMVJG3ROM4lQPZQXnFhHp0MeJb",
+	"GvcLt81z+8fqBVY146LP5F18Cxt6fS/H4tNhNzIlen0T/sFc2ehFJAlpFeOo1o/ZUquqdHoToXp3T1Kd",
+	"LJRDAdTIaCfmgp+HrfmyrrbjxPWcxwc8Ix+omACpzDe8cSygjnHxB11HU6c3/OEUxT/TMbUPztqi5n2h",
+	"sdAs9BKeTdg7WcNYUL2ZoTQhs1IbDFLMWk1vZ1SEQlkfG2zv2HL2FE4VCu10Q6tb8tWKULPrL9W5yrdj",
+	"3yQSpA8zUytHDAhZvjT7J/ia9O33lVklKiK6fo6aSvcKCnff5cEYTnpNdyO+F/aHav7IsB/eXL54fPPD",
+	"5Td/+WsgvaNHbWXQPjRD/z+Pf6jmj2/EUnJbaXj8zV/+er60XdSY0K31vbDAD0wKv2+m9Smm9FzYeZXd",
+	"gu1LqzNOCg+EOyFQLA5TqeDzx9QQ4DwudW5E1gl+48x2alm93/Ly90oDewl370qTnPVlZVdKi9/5YGU4",
+	"nydP+KfSXVHfsjfPk5nCPXzR3yYa0mIDb8wUBcmkQhzK89Qn+ttgKSxbKWN993CSrIVStx2xWV8VTTV4",
+	"MtEuVFqfHvKkn54hTO54Fkukafp0txqx9P3TCYspiM0ODN7Owi8IHPTQxQiOcGvQ7BbQq7U1LcTnELT0",
+	"2SNU1+z2m/rAUMtjqRDSQRg21+6ByJ2FsyBy/Yj1Fgd9UddAITuqVHbz8qHYsW/xyFkB/HbCrqt2bQJx",
+	"94ZTbeiCiyLts7pTtzBg9v8XwTnoDcDcIHw7ppV8tLSvYumDOFJtmJI7bNJVpiYbKIrHt1Jt5IUqQYr8",
+	"cabkQiwDlEo6sY3SceojdS7t5KzJZjj5F50Fx0xDg9Haq5fshZISMsvqZCQ8IMKeSxCGpNiwyXk9bogr",
+	"Hdzdf2xuzXF5+CNszVe6gT/CFoH7Y+Y8xml/gTn7EbbsBj7ZHqFEzdxRbCR0oZbiUNl8q+G7O4WGzZyx",
+	"Mvb3gLMhVKvNN96DeEz12tRwEN/5HD/JlByzGcrvGfkH8L58+g1bqQrb1HhBSiNO2E8o+d1Pm9RZ7rth",
+	"P/0LWwtZWcD2Nl6nCRldaGYhhcB7lr598rROuXHzYjNc+rSkhJfZ/n1xY7m2r91DozN6DGiAhFGLUzwX",
+	"ezyHJe0fymUetlnIsQ+VYiUMXzelgVK5y3VjWrFTJfLsuD/hyrebee9Tk0bnFJ27YyVoG9KkzuAzuLGq",
+	"ZDzLoLRCLls4MxgGSsq8L5hIk8E1y1phROqU9TzqzLmdw5igzxlqEqKk+YSVCZ9tay6RY2tkpDDAI1Mz",
+	"rz/0pSpEdizq+z48dKobEX+4baF4nfOepsEOJfOHxZ6hZqs+A2GMNo5A29G+R/mWr/Gw5KX19VKi7uNX",
+	"+/K28uA2bs8g7InO7rr04yck2PvKfombMbwApXE+T1lXHx4YbutfqHUpimbv6fgaqzSgDrqT9etLYDq1",
+	"mKVSxbEoOEI0IC+FqE48Uv0e3/VVB0LdEo7HQZFoZ5DH+N7GlTNXFWWQkJw23U27+MP9Q+Ge6pS9Y7/4",
+	"SLd/7bgeu2UT+Z4p3U1+LmT+noCnj0sQj1B9ojl8DnGgis8lDFSRFgWqGFDhR9g6ka3CnqJIaG9owzsa",
+	"7gRsDiLVYdaEb2hKMkUDp65rZcElgmpkXEpl2RwYEihWxvOehrof9kMbWehMnNGCfhggC/26GjwDveCy",
+	"AT/e+IZVa37rjDqP4lHva91I5aBSfF0/dazCBT7aukyEeh2PmSAUKUyMFL0xGYZFhohW6VJvof9MDD6H",
+	"FAssc/xarFnwHLnBN1R/TrlzfhxUbIrCJws3R8EJsOpI2tZ1eOir1lf8KnrsjV/uwFpLeO1uZuu4Bwpq",
+	"C2Q/1IVWwd8aXsyoYkHb2P1CaVyeBOdL5AoD9L8ohtzalALhCTRgETfd1q16J0Vogp0K7sRROwoC1ezS",
+	"l5XT9ampTPXfgbvr+u9MVW0Fv0PWi6ZbwzFpdhOavpxO5PFXKfhwwcelH1FwYNlXb2N9LOrMG6HdIcpF",
+	"dmhPtU3n92Ps58FnZnhx6Kf0Hv03n9aa+tQn9adyqXnuwW9oe4Vkc45171gYtFQoIn0yhrGqTG62Kg/t",
+	"tSr/UzyGyBXXlknF1kpDN5fH/XH8mqnkkDT81Bafvx0qub/qC98kJs1H1KkK7kOCE7HezydfQretwQA5",
+	"ht8jT2ZymjkLvYVcKwzzncz39y/jMoPiALoz5o9R+bwKWBsrVeSGgcxNA8Txzq5Ab4QB1BwIzoAwfi1o",
+	"XZUW8jqOg+/En2PP7HqqTiKVUZ0aZ/lpeGgvf/VH4eFCaFHtRtwF8LuO5VdZIxrpbGHCWrZFwhOBzWo/",
+	"Y8Lb8MxI25WUGV3Y0C6x3xdcSGbho3XWup+Ndw7PKBT7DL+mUjmfiTtDihcKzbYFegq7dlslf5XuGCgJ",
+	"zzDHZebLuljGtd4yzl6r5WvcXewBw2a6kv4ZfER40K/rSiLTYucsYc2vkgpgAwQMua0pI1OsgXSvmRt3",
+	"FgN4+R7sa7W8r2ocT45GIp0nlfsaTLUGr1ygYCmEhGSe9mtu7GOssnt89TKO+h96Gq+FFOtqPXr2JNbf",
+	"+GHs37oD9jinewnsN37CH5SOKQ8/mUpUGhi0X2nP3nS4Hhk3RuSIuSvgkEbyvuDyi1PrcFKpyETB5WR4",
+	"jeYRxQ58dQJVJhi25uYW8ghZNWBbjgMF0O77T6jrfH5ZT0tmvKV1cGodxButiejYIBYczNAQJqO03aZE",
+	"/ZxJX80oV06Wy2BDxgAs6fszpEt8p/TSp4CJehbppLgvlTLjOh7kGMAfp+Gz5NokSiLKtRpNUiEfFuCj",
+	"J3jCrrA+Y4tfFLCwTnPDCHNdlP/T9esxPWMs3/pqJfxBRD2N8uvwdkhqQz6du+OLY4mbHZbwWAYiuwVr",
+	"HtWw9U4v3GhhrTM3VEQiXXiEtrRsv6IHGgrc4IrNp9nrouD9O4ydY7+vIVM6N0mfC33tRSNoCOQeEs/V",
+	"Nr0mHxlGU6jRHX2fUabkjozY32vEpTTprX7nvr+Sn/A844ifb3NfEBzcIfhvjxg3MAw4BcucWlshumrT",
+	"4pNQlHc2c1yj3YXAj8em3d9jLwIO13BQJ/OtmQoPzcLWHjSWgoASNmM0Akk/JETPO2zZG6mMqOZrYT/g",
+	"uOeL+/n3f+KwX3vUfTISrbH/tcUqNrdbuRm4RczY88iYwUcLst3zvNM9pil7EcTPKd446ret9/LLspM+",
+	"82aQ8eSHmW/pXsczdIzWFzlkwvgyxbjofQmZyOGhhB/+5NGMXob5f2JJ/Zl3PDiXEefZm3s0aG0/i6ZW",
+	"6tFOMq8RS/lYyMcI0HcQW5/yAlWtNQrZqmdLZVrciKW8kq+FvD1nQVprlJSzR8jboQ+Ze+duhXnGi8L3",
+	"22sXGTbk7pFwd1On251PuTiYnvWhxl8xdSeec5aS1GMFY4TC4d4c2aVd7zoSWuS9AArop4NDsvuqC1pI",
+	"BLN/iKKK3xJW95VlmuABTJ2i42dCgAgeg3nCrhuUcjMmtHYWBWtHA51Q3fOQlxJJ6a1sayfOoKfjywcG",
+	"5T8LA9xglYXddX/4sNuLy9rH8dP164CFxFmpYSE+NqfgeGZPKqUnCq2rDLS7VNpuk4VYSKwQdwNFxMYH",
+	"5uQBoiq567FMTQsfE3I5rV2bQ83xk+T3Hmhd+6XAwyJf3QcbNt5JVCxsf2Ra9/R9ho7wl8/MCVjSJPQu",
+	"G77H3rK3AKVB7VltJKK18DxnM8f7s/qcdprQknqX4k4vx8+EJyWr9Rx0q2irzkB6ZFpgssH1lpqkDZr9",
+	"2TjOGYda8mLq9vpfMDP+cyYf0kvTadeRFt843XOHy3JYl8qCzLY/wvYrqdxBwgysHvhWu765HrVVbLfs",
+	"5oZx6pXVqeKhbT3qLrnfVt47lnkOApHZRb6kOg264NZxMyaztPpPddf/KhcPIMD4S6g8w+kPreWeYZPe",
+	"a2XJCYEbhVmvlH5D+WTCegw0E+PgCz7nMu/6oNLlIB98tppPHmqhnckcu5catvHd7DGOOIeVkJEMtksa",
+	"9BMfkeHD/a8wO6o5IM6W9moNVs1g77zggohRPyu4oJbzjWmdIv8YaU2B11uJ1Z8eqFzN0Q0lDFu6XVGa",
+	"bbhhlJW15jnEsFkL4AZeuOEflG+1axNQGeIXA7GFCzzkdqENaAwyx7ZDZikhmRmncWgYTANluarmNpnV",
+	"gL1kiDe+NH97X5Ji07c70FrkZwFG0cALz/lh//xJVBsZP23wsVQ63cbpFX49uFBKUH35uyiH6wJW48m2",
+	"Wt458exEkFUl3gpeWvjSsUeGUX+7s7Reop1ADcq33SPQNkxobRrC6crJtZBpJmRWVHkr16y9eaqy5aGC",
+	"0e/BvvOP3FOg7Ta0x8kQyTDIiYYCSCOsuAPm53MAuROGcomc8zgHmiUOs19lMHGzSmuQ1qdzn0PRfGTC",
+	"mHEuCBLlkDv6F2FXueabd/7hz33DJV6FghLy6Xz71d2XZxLuYeMQUSFs3uFCZekbTKgFmyu7qi35XY0n",
+	"8ML9VZ5z2cn1Oj9tFPUzb/UN34ZbO6jI1B5UeiwkSi+pZQJd9FGZ0A9WA+/1A9ga/xPW356OCnEWPS3U",
+	"A2FUPGwo3iDx7VRFMXc6WC+T9K3q8I9VVbbaLa7aMVdjsN9F8dz72uFLq+Wdk/PpS621e0Nw95kqtx6G",
+	"ALguBJ1dCx21QcnEllfySO18Jb92FJBK9jiHlRy+Aj6cONK195zR92H1dA6hhA0eOVOVoA3kmIIK0UqI",
+	"uvu3h2JmHvZqwi4xk9GZMDnDsBV1OmdLcQcGcfOtYsJO2HPAAkOMweB1wTPUzfHQhy7jCdTmT1CX8mkc",
+	"7W9hc13JLxgj6yefqOg9Y2O/m5g/tdCA/ZuTLvYLE/pCHHC0WxjG5rv0MqsxkSnQN2GtTug7Ai0ZgMRf",
+	"9qzze3rWOr/DvOUHJg1r1Bp29Gzknp5c880bMIYvk+UNRLWFKGDM5luLnTrwP+fzLTwyLTcCjt/Tj4DP",
+	"HlUV7b+Giogr9b3Ze0VJm8NxvouqO0yiIWvA2xwGFvWDf9tXrWLQIo5voyfd2TIMmyTGtO2eRj790M5U",
+	"pD4+wmCDO0n5I3EVntJfiQRnrDeg93/ijpG0trw9eCTvmXreDl2Mwv2LqTGgNXQMvdOl2z7S735o4vLn",
+	"obBWev8vw4C+aX/hFDrv2Cd/T0vHIwWPXVkvNUw9TV7lwjKruSjYUjGr1D7PUIJozTN9e8h8Md66Pgzh",
+	"E+HPA2fe2amC+m/l3PJOZsB95TKpjZ9gd85QH4Ez+TyIxp9YSlCmAW9EduGuxMZR59tCHFK3PtAjX/fd",
+	"69bQ4+rFpQ598+JL+3ZndlxAbY88IFLoQTnucb36vpjnul39dfJJL9fWoJHjQqJp+DsV9Zo6p0qrAnaP",
+	"TI+yi2vsDhg25Ty1Dec9MZ+I7kSoQPdx00teUITct5APG3DHC5Hjmg5BsLtpmYC/LSSGSbmGpqcYNzUy",
+	"+CPDNqoqcjaHCfu/K2V5U4cQzB63O2wOQi7ZQgPU9QHoLYnhgP1M04QA3v6ZsziHY42fa/qn8RSQ3HUG",
+	"lE94IBovYdALDrLb9j76oUO6F34c8JGIebTg8wIeGzgCb/2zf/IGvnbLs7WSHl4EGNz2DDTHd7esz9iW",
+	"9C5nay1q9Glol3SvgT1nU6I29TrghpgHzSq36PPVzsUTiEn5392C4eVba4TPo6732/4zKOztXR+zzGkm",
+	"lLPKxIJJAHdX1SdoA/OVUkfK4H4JD52RXH6MQ3kLYa4Dy5jw2h7OrVc8W1FIy0/3Pd8WiufUEhXyUKt8",
+	"Y7nMuc7DY4aZEjKx8KRJaeH+6fPp4WGAT6yJd4ZN7uu4UZt97/yW2TJoh2qPien2mPaMs5+uX++did4X",
+	"SrNvX5mq3m9jznlFhSHqrc+hEHegRbiaDlwi5yf78IfQz/nzXEn9tnvoK2nMSl4ZD6tBwKphqNSRu9Aq",
+	"BIcTCJT4vV/PDUqLs3VW7BLqB7VhhZJL8nQWeZBVHrlCKayA5ds2rm8ikLzUu1XPBwt361bwX0R68Rck",
+	"078Xd21R4kv7iClSDGbBHAA4/QC10vP1CfWXJEGjjTB/CNVFGxjSWfxe+TghIUkHQYL1hFRHJtWm2QuE",
+	"V09HeJsswNqVEkIKE3YZ8oINeKzqVuPGJlSJuOWVgXhU+Bc/g6/aNqdFHDfLPbnPEBXGCF7Yzfbuon15",
+	"xKZoHvvqdwHX0W8jaMlDWzD1i6M2TNTUaKFunMvYaJoN9zY3DhOifuPQQP7Be79pTXmXmy/+qP9/MACO",
+	"IWuwzuY2Y++AJrQf376bLVWN8YMB7gYvwwNqIBSvkh5tNBXe7m7hqfnC56Jlo9nXfqYa2EOqVtD/EPDz",
+	"l7k0KmZq8Ugf1WCzc9BO95912esXX2kqFaFMIdNsjc8GEJQ4T1kVvleDbxCB3afhIxb4p2Ly55YK9fsH",
+	"Lr8/m2AIPrW+guHC6srYQ0mt9VQ/4JNnZaHzX3q0iFSdkcopYRR4tmL5VvK1yFqIXWPGC6M8BpAyQKi3",
+	"HZf/8KDqTW4pTg9lE6Hh+rqkrbGwNgw3sr3zPtGeFmsgq7SwW9yyOXDtjK6//+Z0kjk3IsM/fvvzfwQA",
+	"AP//",
 }
 
 // decodeSpec returns the embedded OpenAPI spec as raw JSON bytes,

@@ -3,11 +3,11 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
 
 	"github.com/stackyard/stackyard/internal/bulk"
 	"github.com/stackyard/stackyard/internal/catalog"
+	"github.com/stackyard/stackyard/internal/issuer"
 	"github.com/stackyard/stackyard/internal/pool"
 	"github.com/stackyard/stackyard/internal/rekey"
 	"github.com/stackyard/stackyard/internal/restore"
@@ -35,6 +35,7 @@ func (s *settings) openDatabase(ctx context.Context, processName string, log *sl
 type services struct {
 	DB          *store.Store
 	Keys        *seal.Keys
+	Issuer      *issuer.Service
 	Sources     *source.Service
 	Catalog     *catalog.Service
 	Workspaces  *workspace.Service
@@ -53,9 +54,9 @@ func (s *settings) connect(ctx context.Context, log *slog.Logger) (services, err
 	if s.databaseURL == "" || s.keys == "" {
 		return services{}, errors.New("set STACKYARD_DATABASE_URL and STACKYARD_KEYS (make a key with `stackyard keys generate`), or try `stackyard dev`")
 	}
-	keys, err := seal.ParseKeys(s.keys)
+	keys, err := s.openKeys(ctx)
 	if err != nil {
-		return services{}, fmt.Errorf("read STACKYARD_KEYS: %w", err)
+		return services{}, err
 	}
 	db, err := s.openDatabase(ctx, rekey.ProcessName(keys), log)
 	if err != nil {
@@ -72,6 +73,7 @@ func (s *settings) connect(ctx context.Context, log *slog.Logger) (services, err
 	return services{
 		DB:          db,
 		Keys:        keys,
+		Issuer:      issuer.NewService(db, keys),
 		Sources:     sources,
 		Catalog:     items,
 		Workspaces:  workspaces,
@@ -87,7 +89,7 @@ func (s *settings) connect(ctx context.Context, log *slog.Logger) (services, err
 }
 
 func (s services) forWorker() worker.Services {
-	return worker.Services{DB: s.DB, Keys: s.Keys, Sources: s.Sources, Catalog: s.Catalog, Runner: s.Runner, Register: s.Register, Log: s.Log}
+	return worker.Services{DB: s.DB, Keys: s.Keys, Sources: s.Sources, Catalog: s.Catalog, Issuer: s.Issuer, Runner: s.Runner, Register: s.Register, Log: s.Log}
 }
 
 func (s services) upkeep(config worker.Config) *upkeep.Loops {

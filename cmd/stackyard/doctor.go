@@ -19,7 +19,6 @@ import (
 	"github.com/stackyard/stackyard/internal/launch"
 	"github.com/stackyard/stackyard/internal/rekey"
 	"github.com/stackyard/stackyard/internal/restore"
-	"github.com/stackyard/stackyard/internal/seal"
 	"github.com/stackyard/stackyard/internal/store"
 	"github.com/stackyard/stackyard/internal/worker"
 )
@@ -90,7 +89,7 @@ func (d *doctor) checkDatabase(ctx context.Context) {
 		}
 	}
 
-	keys, err := seal.ParseKeys(d.keys)
+	keys, err := d.openKeys(ctx)
 	if err == nil && h.Schema > 0 {
 		err = rekey.Check(ctx, db.Queries, keys)
 	}

@@ -7,27 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/stackyard/stackyard/internal/cli"
-	"github.com/stackyard/stackyard/internal/rekey"
-	"github.com/stackyard/stackyard/internal/seal"
 	"github.com/stackyard/stackyard/internal/store"
 	"github.com/stackyard/stackyard/internal/tenant"
 )
-
-func keysCommand() *cobra.Command {
-	generate := &cobra.Command{
-		Use: "generate", Short: "Print a new key for STACKYARD_KEYS", Args: cobra.NoArgs,
-		Run: func(*cobra.Command, []string) { fmt.Println(seal.NewKey()) },
-	}
-	rotate := servicesCommand("rotate", "Encrypt everything anew with the first key, beside running servers", 0, func(ctx context.Context, s services, _ []string) error {
-		err := rekey.Rotate(ctx, s.DB, s.Keys, func(column string, rows int) { fmt.Printf("%s: %d\n", column, rows) })
-		if err == nil {
-			fmt.Printf("Everything is encrypted with the key %s. Once each worker's spool is empty, the other keys can go.\n", s.Keys.IDs()[0])
-		}
-		return err
-	})
-	return cli.Group("keys", "Make and rotate encryption keys", generate, rotate)
-}
 
 func migrateCommand() *cobra.Command {
 	return databaseCommand("migrate", "Bring the database's schema up to date, as serve and worker do when they start", 0, func(ctx context.Context, s *settings, _ []string) error {

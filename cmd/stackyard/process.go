@@ -77,6 +77,11 @@ func (p *process) run(listener net.Listener) error {
 	if err := rekey.Admit(p.drain, all.DB, all.Keys); err != nil {
 		return err
 	}
+	if listener != nil {
+		if err := all.Issuer.SetPublicURL(p.drain, p.reachedAt(listener), p.publicURL != ""); err != nil {
+			return err
+		}
+	}
 	loops := all.upkeep(p.worker)
 	if err := loops.CatchUp(p.drain); err != nil {
 		return err

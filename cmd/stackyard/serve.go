@@ -62,18 +62,26 @@ func workerCommand() *cobra.Command {
 	return command
 }
 
+func (s *settings) listensAt(listener net.Listener) string {
+	if s.tlsCert != "" {
+		return "https://" + listener.Addr().String()
+	}
+	return "http://" + listener.Addr().String()
+}
+
+// reachedAt returns the public URL, without a final slash.
+func (s *settings) reachedAt(listener net.Listener) string {
+	return strings.TrimSuffix(cmp.Or(s.publicURL, s.listensAt(listener)), "/")
+}
+
 // serve serves the API until alive ends. That is after the drain, so people can follow and cancel the last runs.
 func (p *process) serve(alive context.Context, listener net.Listener, s services, i integrations) error {
-	address := "http://" + listener.Addr().String()
-	if p.tlsCert != "" {
-		address = "https://" + listener.Addr().String()
-	}
 	api := httpapi.Server{
 		DB: s.DB, Catalog: s.Catalog, Workspaces: s.Workspaces, Stacks: s.Stacks, Bulk: s.Bulk, Rollouts: s.Rollouts, Workers: s.Register,
 		Tenants: tenant.NewDirectory(s.DB, s.Keys, p.operatorToken, p.guard), Events: event.NewFeed(s.DB), Policies: policy.NewService(s.DB),
-		Sources: s.Sources, Outbox: i.outbox, Webhooks: i.webhooks, ServiceNow: i.serviceNow,
+		Sources: s.Sources, Issuer: s.Issuer, Outbox: i.outbox, Webhooks: i.webhooks, ServiceNow: i.serviceNow,
 		RateLimit: p.rateLimit, Patience: p.clientTimeout, Proxies: p.proxies,
-		PublicURL: strings.TrimSuffix(cmp.Or(p.publicURL, address), "/"), Draining: p.drain, Closing: alive,
+		PublicURL: p.reachedAt(listener), Draining: p.drain, Closing: alive,
 	}
 	handler, err := api.Handler()
 	if err != nil {
@@ -81,9 +89,9 @@ func (p *process) serve(alive context.Context, listener net.Listener, s services
 	}
 	pages := portal.Server{
 		Tenants: api.Tenants, Catalog: s.Catalog, Workspaces: s.Workspaces, Stacks: s.Stacks, Bulk: s.Bulk, Rollouts: s.Rollouts, Workers: s.Register, Outbox: i.outbox,
-		Sources: s.Sources, RateLimit: p.rateLimit, Patience: p.clientTimeout, PublicURL: api.PublicURL, Closing: alive,
+		Sources: s.Sources, Issuer: s.Issuer, RateLimit: p.rateLimit, Patience: p.clientTimeout, PublicURL: api.PublicURL, Closing: alive,
 	}
-	p.log.Info("serving", "url", address)
+	p.log.Info("serving", "url", p.listensAt(listener))
 	return p.answer(alive, listener, edge.Observe(p.log, pages.Before(handler)), p.clientTimeout)
 }
 

@@ -58,7 +58,7 @@ func (s *settings) serveFlags(flags *pflag.FlagSet) {
 
 func (s *settings) databaseFlags(flags *pflag.FlagSet) {
 	secretFlag(flags, &s.databaseURL, "database-url", "Postgres 15 or later, as postgres://user:password@host/database")
-	secretFlag(flags, &s.keys, "keys", "base64 32-byte keys, between commas or one a line; the first encrypts, all decrypt")
+	secretFlag(flags, &s.keys, "keys", "base64 32-byte keys or wrapped ones, between commas or one a line; the first encrypts, all decrypt")
 }
 
 func (s *settings) apiFlags(flags *pflag.FlagSet) {
@@ -186,6 +186,7 @@ func (s *settings) settle() error {
 	if err := s.settleEgress(); err != nil {
 		return err
 	}
+	w.Guard = s.guard
 	e.Sandbox = s.sandbox == "on"
 	e.ProviderCache = s.providerCache == "on"
 	e.Binaries = map[engine.Name][]string{engine.Terraform: s.terraform, engine.Tofu: s.tofu}

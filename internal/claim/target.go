@@ -188,6 +188,22 @@ func (ts Targets) Completed(settings Settings) Targets {
 	return completed
 }
 
+// WithoutText returns the targets with only the digest of each setting whose text is secret.
+func (ts Targets) WithoutText(isSecret func(text string) bool) Targets {
+	without := Targets{}
+	for address, t := range ts {
+		t.Settings = maps.Clone(t.Settings)
+		for what, setting := range t.Settings {
+			if setting.Text != "" && isSecret(setting.Text) {
+				setting.Text = ""
+				t.Settings[what] = setting
+			}
+		}
+		without[address] = t
+	}
+	return without
+}
+
 // IsPending reports whether only the apply will tell where one of the providers points.
 func (ts Targets) IsPending() bool {
 	for _, t := range ts {

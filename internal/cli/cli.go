@@ -52,7 +52,7 @@ func Commands(inspect Inspector) []*cobra.Command {
 	commands := []*cobra.Command{
 		s.loginCommand(), s.contextCommand(), s.portalCommand(), s.orderCommand(), s.bulkCommand(), s.stackCommand(), s.runCommand(), s.claimCommand(), s.rolloutCommand(),
 		s.catalogCommand(), s.sourceCommand(), s.workspaceCommand(), s.variableSetCommand(), s.policyCommand(), s.resourcesCommand(),
-		s.tokenCommand(), s.grantCommand(), s.oidcCommand(), s.auditCommand(), s.eventsCommand(),
+		s.tokenCommand(), s.grantCommand(), s.oidcCommand(), s.issuerCommand(), s.auditCommand(), s.eventsCommand(),
 		s.webhookCommand(), s.deliveryCommand(), s.serviceNowCommand(), s.workersCommand(), s.tenantCommand(), s.poolCommand(),
 	}
 	for _, command := range commands {

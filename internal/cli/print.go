@@ -93,6 +93,15 @@ func (s *session) showAssignments(indent string, values api.Values) {
 		if value := values[name].Value; value != nil {
 			text = literal(value)
 		}
+		if values[name].File && values[name].Value != nil {
+			text = fmt.Sprintf("%.40s…", text)
+		}
+		if reference := values[name].Vault; reference != "" {
+			text = "from Vault: " + reference
+		}
+		if values[name].File {
+			text += " (file)"
+		}
 		if values[name].Enforced {
 			text += " (enforced)"
 		}

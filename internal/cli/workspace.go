@@ -12,7 +12,8 @@ import (
 )
 
 func (s *session) workspaceCommand() *cobra.Command {
-	return Group("workspace", "Create, change, list and delete workspaces", s.workspaceCreate(), s.workspaceUpdate(), s.workspaceList(), s.workspaceShow(), s.confirming(s.workspaceDelete()))
+	return Group("workspace", "Create, change, list and delete workspaces",
+		s.workspaceCreate(), s.workspaceUpdate(), s.workspaceList(), s.workspaceShow(), s.workspaceTrust(), s.confirming(s.workspaceDelete()))
 }
 
 type workspaceFlags struct {
@@ -40,11 +41,18 @@ func (f *workspaceFlags) register(command *cobra.Command) {
 	f.settings.register(command)
 }
 
-func (f *workspaceFlags) change() (c api.WorkspaceChange, err error) {
-	c = f.WorkspaceChange
-	c.UnsetVariables, c.UnsetEnv = f.settings.unsetVars, f.settings.unsetEnv
-	c.MaxConcurrentRuns, c.MaxStacks, c.MaxStacksPerRequester = f.limits.runs, f.limits.stacks, f.limits.perRequester
-	c.Variables, c.Env, err = f.settings.values()
+func (f *workspaceFlags) change() (api.WorkspaceChange, error) {
+	settings, err := f.settings.change()
+	c := f.WorkspaceChange
+	c.Variables = settings.Variables
+	c.Env = settings.Env
+	c.DynamicCredentials = settings.DynamicCredentials
+	c.UnsetVariables = settings.UnsetVariables
+	c.UnsetEnv = settings.UnsetEnv
+	c.UnsetDynamicCredentials = settings.UnsetDynamicCredentials
+	c.MaxConcurrentRuns = f.limits.runs
+	c.MaxStacks = f.limits.stacks
+	c.MaxStacksPerRequester = f.limits.perRequester
 	return c, err
 }
 
@@ -56,7 +64,7 @@ func (s *session) workspaceCreate() *cobra.Command {
 			return err
 		}
 		created, err := s.CreateWorkspaceWithResponse(ctx, api.NewWorkspace{
-			Name: args[0], Pool: c.Pool, VariableSets: c.VariableSets, Variables: c.Variables, Env: c.Env,
+			Name: args[0], Pool: c.Pool, VariableSets: c.VariableSets, Variables: c.Variables, Env: c.Env, DynamicCredentials: c.DynamicCredentials,
 			Approval: c.Approval, ApprovalTimeout: c.ApprovalTimeout, SeparateApprover: c.SeparateApprover, Frozen: c.Frozen,
 			DriftInterval: c.DriftInterval, DefaultLifetime: c.DefaultLifetime, MaxLifetime: c.MaxLifetime, ClaimScope: c.ClaimScope, OrderEnv: c.OrderEnv,
 			MaxConcurrentRuns: c.MaxConcurrentRuns, MaxStacks: c.MaxStacks, MaxStacksPerRequester: c.MaxStacksPerRequester,
@@ -142,5 +150,9 @@ func (s *session) showWorkspace(w *api.Workspace) error {
 		s.table(slices.Concat(rows, lifetimeRows(w.DefaultLifetime, w.MaxLifetime), limitRows(w.MaxConcurrentRuns, w.MaxStacks, w.MaxStacksPerRequester))...)
 		s.showValues("Variables", w.Variables)
 		s.showValues("Environment", w.Env)
+		s.showCredentials(w.DynamicCredentials)
+		for _, warning := range w.Warnings {
+			s.say(notable, "\nWarning: %s", warning)
+		}
 	})
 }

@@ -83,6 +83,12 @@ var expectations = map[string][]expectation{
 	"DeleteSource":  {{"/v1/sources/NAME", "", 404, "", tenantWide}},
 	"ReceivePush":   {{"/v1/hooks/none/NAME", "{}", 401, "", public}},
 
+	"GetIssuer":       {{"/v1/issuer", "", 200, "all", anywhere}},
+	"RotateIssuerKey": {{"/v1/issuer/rotate", "", 200, "", tenantWide}},
+	"DiscoverIssuer":  {{"/v1/issuers/none/.well-known/openid-configuration", "", 404, "", public}},
+	"GetIssuerKeys":   {{"/v1/issuers/none/jwks", "", 404, "", public}},
+
+	"GetWorkspaceTrust": {{"/v1/workspaces/main/trust", "", 200, "all", inWorkspace}},
 	"ListVariableSets":  {{"/v1/variable-sets", "", 200, "", tenantWide}},
 	"UpdateVariableSet": {{"/v1/variable-sets/NAME", `{}`, 200, "", tenantWide}},
 	"DeleteVariableSet": {{"/v1/variable-sets/NAME", "", 404, "", tenantWide}},

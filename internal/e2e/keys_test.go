@@ -21,6 +21,7 @@ func TestKeysRotateOnlineAndResume(t *testing.T) {
 	worker.strike("terraform", syscall.SIGKILL)
 	g.reaches(interrupted, api.RunStatusInterrupted)
 	g.publish("file", "", testdata("file"))
+	g.changeWorkspace(api.WorkspaceChange{DynamicCredentials: api.DynamicCredentials{"own": {Kind: api.CredentialKindGeneric, Env: "TOKEN_FILE"}}})
 	order := api.Order{Item: "file", Inputs: inputs{"name": "a"}.encode()}
 	stack, err := g.tryOrder(order, "key")
 	must(t, err)

@@ -22,7 +22,7 @@ func withKubernetes(t *testing.T) (*user, system) {
 	return u, cluster
 }
 
-func startKubernetes(t *testing.T) (system, api.Values) {
+func startKubernetes(t *testing.T, flags ...string) (system, api.Values) {
 	dir := t.TempDir()
 	tls := newLoopbackTLS(t, dir)
 	etcd := "http://127.0.0.1:" + freePort(t)
@@ -33,15 +33,17 @@ func startKubernetes(t *testing.T) (system, api.Values) {
 	cluster := system{t: t, url: "https://127.0.0.1:" + port, client: tls.client}
 	cluster.header = http.Header{"Authorization": {"Bearer " + kubernetesToken}, "Content-Type": {"application/merge-patch+json"}}
 	write(t, kubernetesToken+",admin,1,system:masters\n", dir, "tokens.csv")
-	keepRunning(t, exec.Command("kube-apiserver", "--etcd-servers", etcd, "--secure-port", port,
+	server := exec.Command("kube-apiserver", "--etcd-servers", etcd, "--secure-port", port,
 		"--bind-address", "127.0.0.1", "--advertise-address", "127.0.0.1", "--endpoint-reconciler-type", "none",
 		"--tls-cert-file", tls.certFile, "--tls-private-key-file", tls.keyFile,
 		"--authorization-mode", "RBAC", "--token-auth-file", filepath.Join(dir, "tokens.csv"),
 		"--service-account-key-file", tls.keyFile, "--service-account-signing-key-file", tls.keyFile,
-		"--service-account-issuer", cluster.url, "--service-cluster-ip-range", "10.96.0.0/24"))
+		"--service-account-issuer", cluster.url, "--service-cluster-ip-range", "10.96.0.0/24")
+	server.Args = append(server.Args, flags...)
+	keepRunning(t, server)
 	cluster.await("/readyz")
 
-	// Without these controllers, a namespace or a volume is never done deleting.
+	// Without these controllers, a namespace or a volume is never done deleting, and the roles view and edit grant nothing.
 	write(t, fmt.Sprintf(`{"apiVersion": "v1", "kind": "Config", "current-context": "test",
 		"clusters": [{"name": "test", "cluster": {"server": %q, "certificate-authority": %q}}],
 		"users": [{"name": "test", "user": {"token": %q}}],
@@ -49,7 +51,7 @@ func startKubernetes(t *testing.T) (system, api.Values) {
 		cluster.url, tls.certFile, kubernetesToken), dir, "kubeconfig")
 	keepRunning(t, exec.Command("kube-controller-manager", "--kubeconfig", filepath.Join(dir, "kubeconfig"),
 		"--secure-port", "0", "--leader-elect=false",
-		"--controllers", "namespace,serviceaccount,garbagecollector,persistentvolume-binder,pv-protection,pvc-protection"))
+		"--controllers", "namespace,serviceaccount,garbagecollector,persistentvolume-binder,pv-protection,pvc-protection,clusterrole-aggregation"))
 
 	return cluster, api.Values{
 		"KUBE_HOST":                 value(cluster.url),

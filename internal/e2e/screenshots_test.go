@@ -70,7 +70,7 @@ func TestScreenshots(t *testing.T) {
 	b.tour("", "sign-in", "/sign-in")
 	lists := []string{
 		"catalog", "/", "workspaces", "/workspaces", "stacks", "/stacks", "approvals", "/approvals", "rollouts", "/admin/rollouts",
-		"roles", "/admin/grants", "sources", "/admin/sources", "tokens", "/admin/tokens", "audit", "/admin/audit", "health", "/admin/health",
+		"roles", "/admin/grants", "sources", "/admin/sources", "issuer", "/admin/issuer", "tokens", "/admin/tokens", "audit", "/admin/audit", "health", "/admin/health",
 	}
 	created, err := u.as(operatorToken).api.CreateTenantWithResponse(t.Context(), api.NewTenant{Name: "new"})
 	must(t, err)

@@ -105,7 +105,7 @@ func Explain(err error) string {
 	case errors.Is(err, ErrRefused):
 		return ErrRefused.Error()
 	case isUntrusted:
-		return "its certificate is not trusted; give its CA as a source's ca_certificate, or with --ca-file"
+		return "its certificate is not trusted; give its CA as the ca_certificate of its source or credential, or with --ca-file"
 	case isUnknown:
 		return "its name cannot be looked up"
 	case isRefusal:

@@ -10,6 +10,7 @@ import (
 	"github.com/stackyard/stackyard/internal/access"
 	"github.com/stackyard/stackyard/internal/edge"
 	"github.com/stackyard/stackyard/internal/fault"
+	"github.com/stackyard/stackyard/internal/issuer"
 	"github.com/stackyard/stackyard/internal/tenant"
 )
 
@@ -36,7 +37,7 @@ func (s *Server) authenticate(next http.Handler) http.Handler {
 		w.Header().Set("X-Content-Type-Options", "nosniff")
 		w.Header().Set("Cache-Control", "no-store")
 		r = r.WithContext(context.WithValue(r.Context(), clientKey{}, s.Proxies.Client(r)))
-		if !strings.HasPrefix(r.URL.Path, "/v1/") || r.URL.Path == "/v1/logins" || isPush(r) {
+		if needsNoToken(r) {
 			next.ServeHTTP(w, r)
 			return
 		}
@@ -56,6 +57,11 @@ func (s *Server) authenticate(next http.Handler) http.Handler {
 		edge.Note(r.Context(), "actor", actor.Name)
 		next.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), actorKey{}, actor)))
 	})
+}
+
+func needsNoToken(r *http.Request) bool {
+	path := r.URL.Path
+	return !strings.HasPrefix(path, "/v1/") || path == "/v1/logins" || strings.HasPrefix(path, issuer.PathPrefix) || isPush(r)
 }
 
 // isPush reports whether a request is for a source's hook, which has a secret of its own.

@@ -18,6 +18,7 @@ import (
 	"github.com/stackyard/stackyard/internal/edge"
 	"github.com/stackyard/stackyard/internal/event"
 	"github.com/stackyard/stackyard/internal/fault"
+	"github.com/stackyard/stackyard/internal/issuer"
 	"github.com/stackyard/stackyard/internal/outbox"
 	"github.com/stackyard/stackyard/internal/policy"
 	"github.com/stackyard/stackyard/internal/pool"
@@ -37,6 +38,7 @@ type Server struct {
 	Tenants    *tenant.Directory
 	Catalog    *catalog.Service
 	Sources    *source.Service
+	Issuer     *issuer.Service
 	Workspaces *workspace.Service
 	Stacks     *stack.Service
 	Bulk       *bulk.Service

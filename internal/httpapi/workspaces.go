@@ -20,7 +20,7 @@ func (s *Server) CreateWorkspace(ctx context.Context, r api.CreateWorkspaceReque
 			ClaimScope: b.ClaimScope, OrderEnv: b.OrderEnv, DriftInterval: b.DriftInterval, Lifetimes: tenant.LifetimeChange{Default: b.DefaultLifetime, Max: b.MaxLifetime},
 		},
 		Pool: b.Pool, Limits: limitChange(b.MaxConcurrentRuns, b.MaxStacks, b.MaxStacksPerRequester),
-		VariableSets: b.VariableSets, Edit: toEdit(b.Variables, b.Env, nil, nil),
+		VariableSets: b.VariableSets, Edit: workspace.Edit{Set: fromSettings(b.Variables, b.Env, b.DynamicCredentials)},
 	}))
 	return api.CreateWorkspace201JSONResponse{WorkspaceAnswerJSONResponse: answer}, err
 }
@@ -34,7 +34,11 @@ func (s *Server) UpdateWorkspace(ctx context.Context, r api.UpdateWorkspaceReque
 			ClaimScope: b.ClaimScope, OrderEnv: b.OrderEnv, DriftInterval: b.DriftInterval, Lifetimes: tenant.LifetimeChange{Default: b.DefaultLifetime, Max: b.MaxLifetime},
 		},
 		Pool: b.Pool, Limits: limitChange(b.MaxConcurrentRuns, b.MaxStacks, b.MaxStacksPerRequester),
-		VariableSets: b.VariableSets, Edit: toEdit(b.Variables, b.Env, b.UnsetVariables, b.UnsetEnv),
+		VariableSets: b.VariableSets,
+		Edit: workspace.Edit{
+			Set:            fromSettings(b.Variables, b.Env, b.DynamicCredentials),
+			UnsetVariables: b.UnsetVariables, UnsetEnv: b.UnsetEnv, UnsetCredentials: b.UnsetDynamicCredentials,
+		},
 	}))
 	return api.UpdateWorkspace200JSONResponse{WorkspaceAnswerJSONResponse: answer}, err
 }
@@ -60,7 +64,10 @@ func (s *Server) ListWorkspaces(ctx context.Context, r api.ListWorkspacesRequest
 // UpdateVariableSet implements PATCH /v1/variable-sets/{name}.
 func (s *Server) UpdateVariableSet(ctx context.Context, r api.UpdateVariableSetRequestObject) (api.UpdateVariableSetResponseObject, error) {
 	b := r.Body
-	set, err := s.Workspaces.UpdateSet(ctx, actorOf(ctx), r.Name, toEdit(b.Variables, b.Env, b.UnsetVariables, b.UnsetEnv))
+	set, err := s.Workspaces.UpdateSet(ctx, actorOf(ctx), r.Name, workspace.Edit{
+		Set:            fromSettings(b.Variables, b.Env, b.DynamicCredentials),
+		UnsetVariables: b.UnsetVariables, UnsetEnv: b.UnsetEnv, UnsetCredentials: b.UnsetDynamicCredentials,
+	})
 	return api.UpdateVariableSet200JSONResponse(toSet(set)), err
 }
 
@@ -77,11 +84,11 @@ func (s *Server) ListVariableSets(ctx context.Context, r api.ListVariableSetsReq
 }
 
 func toSet(set workspace.VariableSet) api.VariableSet {
-	return api.VariableSet{Name: set.Name, Variables: toValues(set.Variables), Env: toValues(set.Env)}
+	return api.VariableSet{Name: set.Name, Variables: toValues(set.Variables), Env: toValues(set.Env), DynamicCredentials: toCredentials(set.Credentials)}
 }
 
-func toEdit(variables, env api.Values, unsetVariables, unsetEnv []string) workspace.Edit {
-	return workspace.Edit{Set: workspace.Settings{Variables: fromValues(variables), Env: fromValues(env)}, UnsetVariables: unsetVariables, UnsetEnv: unsetEnv}
+func fromSettings(variables, env api.Values, credentials api.DynamicCredentials) workspace.Settings {
+	return workspace.Settings{Variables: fromValues(variables), Env: fromValues(env), Credentials: fromCredentials(credentials)}
 }
 
 func workspaceAnswer(w *workspace.Workspace, err error) (api.WorkspaceAnswerJSONResponse, error) {
@@ -100,13 +107,14 @@ func toWorkspace(w *workspace.Workspace) api.Workspace {
 		DefaultLifetime: fault.Duration(w.Lifetimes.Default), MaxLifetime: fault.Duration(w.Lifetimes.Max),
 		MaxConcurrentRuns: w.Limits.ConcurrentRuns, MaxStacks: w.Limits.Stacks, MaxStacksPerRequester: w.Limits.StacksPerRequester,
 		VariableSets: w.VariableSets, Variables: toValues(settings.Variables), Env: toValues(settings.Env), CreatedAt: w.CreatedAt,
+		ID: w.ID, DynamicCredentials: toCredentials(settings.Credentials), Warnings: w.Warnings(),
 	}
 }
 
 func toValues(values seal.Values) api.Values {
 	converted := api.Values{}
 	for name, v := range values {
-		converted[name] = api.Value{Value: v.JSON, Sensitive: v.Sensitive, Enforced: v.Enforced}
+		converted[name] = api.Value{Value: v.JSON, Sensitive: v.Sensitive, Enforced: v.Enforced, File: v.File, Vault: v.Vault}
 	}
 	return converted
 }
@@ -114,7 +122,7 @@ func toValues(values seal.Values) api.Values {
 func fromValues(values api.Values) seal.Values {
 	converted := seal.Values{}
 	for name, v := range values {
-		converted[name] = seal.Value{JSON: v.Value, Sensitive: v.Sensitive, Enforced: v.Enforced}
+		converted[name] = seal.Value{JSON: v.Value, Sensitive: v.Sensitive, Enforced: v.Enforced, File: v.File, Vault: v.Vault}
 	}
 	return converted
 }

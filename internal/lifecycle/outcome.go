@@ -46,6 +46,7 @@ const (
 	Stopped         // the worker was told to cancel, is shutting down, or could not keep its lease
 	Outdated        // this worker cannot apply the plan
 	Vanished        // the lease ran out
+	NoAccess        // a login was refused, or a value could not be read from Vault
 )
 
 // MaxLostLeases ends a run whose plan brings down every worker that tries it.
@@ -58,8 +59,10 @@ func (r *Run) BeforeApply(o Outcome) Ending {
 		r.LostLeases++
 	}
 	switch {
-	case o.Cause == Broke && r.Action == Drift:
+	case (o.Cause == Broke || o.Cause == NoAccess) && r.Action == Drift:
 		return checkFailed(detail)
+	case o.Cause == NoAccess:
+		return Refused(detail)
 	case o.Cause == Broke:
 		why := detail + r.advice(detail)
 		return Ending{Status: Failed, Message: "The plan failed: " + why + ".", Failure: "its plan failed: " + why}

@@ -28,6 +28,7 @@ func (s *Schema) Check(inputs seal.Values, r Resolved) fault.Fields {
 	}
 	for _, in := range s.Inputs {
 		switch value, given := r.Values[in.Name]; {
+		case value.IsWithheld(): // a run checks it, once that has read it
 		case given && value.Sensitive && string(value.JSON) == `"`+seal.Hidden+`"`:
 			c.Add(r.path(in.Name), "is the mask that stands in for the secret; send the real value, or leave the input out")
 		case given:
@@ -37,6 +38,21 @@ func (s *Schema) Check(inputs seal.Values, r Resolved) fault.Fields {
 		}
 	}
 	return c.Fields
+}
+
+// CheckTransient returns the faults of the values that only a run has, and that no order could be checked for.
+func (s *Schema) CheckTransient(r Resolved) fault.Fields {
+	faults := r.Faults
+	for _, in := range s.Inputs {
+		var c checker
+		if value := r.Values[in.Name]; value.IsTransient() {
+			c.checkInput("", in, value.JSON)
+		}
+		if len(c.Fields) > 0 { // whose paths may quote the keys of a secret map
+			faults.Add(r.path(in.Name), "has a value in Vault that does not fit the variable's type or options")
+		}
+	}
+	return faults
 }
 
 type checker struct{ fault.Fields }

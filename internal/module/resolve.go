@@ -1,7 +1,6 @@
 package module
 
 import (
-	"bytes"
 	"encoding/json"
 	"maps"
 	"slices"
@@ -117,7 +116,7 @@ func (s *Schema) choose(inputs, workspace seal.Values) Resolved {
 	for _, in := range s.Inputs {
 		var value seal.Value
 		source, own, shared := FromManifest, inputs[in.Name], workspace[in.Name]
-		if former := workspace[in.RenamedFrom]; shared.JSON == nil || former.Enforced && !shared.Enforced {
+		if former := workspace[in.RenamedFrom]; !shared.IsSet() || former.Enforced && !shared.Enforced {
 			shared = former
 		}
 		switch {
@@ -126,15 +125,18 @@ func (s *Schema) choose(inputs, workspace seal.Values) Resolved {
 			value, source = shared, FromWorkspace
 		case own.JSON != nil:
 			value, source = own, FromOrder
-		case shared.JSON != nil:
+		case shared.IsSet():
 			value, source = shared, FromWorkspace
 		case in.Preset != nil:
 			value.JSON = in.Preset
 		default:
 			source = FromModule
 		}
-		if r.Sources[in.Name] = source; value.JSON != nil {
-			r.Values[in.Name] = seal.Value{JSON: value.JSON, Sensitive: value.Sensitive || in.Secret()}
+		r.Sources[in.Name] = source
+		if value.IsSet() {
+			value.Sensitive = value.Sensitive || in.Secret()
+			value.Enforced = false
+			r.Values[in.Name] = value
 		}
 	}
 	return r
@@ -184,7 +186,7 @@ func (s *Schema) Split(values seal.Values) (lasting, ephemeral seal.Values) {
 func (s *Schema) Changed(before, after seal.Values) (changed []string) {
 	for _, in := range s.Inputs {
 		was, now := before[in.Name], after[in.Name]
-		if !bytes.Equal(was.JSON, now.JSON) && !in.value(was).Equals(in.value(now)).RawEquals(cty.True) {
+		if !was.Equals(now) && !in.value(was).Equals(in.value(now)).RawEquals(cty.True) {
 			changed = append(changed, in.Name)
 		}
 	}

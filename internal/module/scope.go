@@ -20,6 +20,9 @@ import (
 // secret marks a value, and so whatever is computed from it.
 type secret struct{}
 
+// transient marks likewise a value that must not be stored.
+type transient struct{}
+
 // manifestFunctions need not match the engines' to the letter, since no engine evaluates the manifest.
 var manifestFunctions = func() map[string]function.Function {
 	all := maps.Clone(functions)
@@ -111,6 +114,9 @@ func (sc *Scope) input(in *Input) (value cty.Value, err error) {
 	}
 	if given := sc.given.Values[in.Name]; in.Fixed == "" {
 		value = markedIf(given.Sensitive, in.value(given))
+		if given.IsTransient() {
+			value = value.Mark(transient{})
+		}
 	} else if value, err = sc.evaluate(in.Fixed, cty.NilVal); err != nil {
 		return cty.DynamicVal, err
 	}
@@ -174,6 +180,9 @@ func sealed(value cty.Value) (v seal.Value, err error) {
 	if v.Sensitive = len(marks) > 0; value.IsWhollyKnown() {
 		if v.JSON, err = json.Marshal(ctyjson.SimpleJSONValue{Value: value}); err != nil {
 			return seal.Value{}, errors.New("the value is infinite")
+		}
+		if _, isTransient := marks[transient{}]; isTransient {
+			v = v.Transient()
 		}
 	}
 	return v, nil

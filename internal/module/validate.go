@@ -97,7 +97,7 @@ func (v *validator) value(in *Input) cty.Value {
 
 // value returns the variable as the module would see it, or an unknown.
 func (in *Input) value(given seal.Value) cty.Value {
-	if given.JSON == nil {
+	if !given.IsSet() {
 		given.JSON = in.Default
 	}
 	value, err := fromJSON(given.JSON)

@@ -17,7 +17,8 @@ func (v *visit) adminPages() (pages []crumb) {
 		pages = append(pages, crumb{"Rollouts", "/admin/rollouts"}, crumb{"Workspaces", "/workspaces"}, crumb{"Grants", "/admin/grants"})
 	}
 	if v.actor.May(access.Administer) == nil {
-		pages = append(pages, crumb{"Sources", "/admin/sources"}, crumb{"Tokens", "/admin/tokens"}, crumb{"Audit", "/admin/audit"}, crumb{"Health", "/admin/health"})
+		pages = append(pages, crumb{"Sources", "/admin/sources"}, crumb{"Issuer", "/admin/issuer"}, crumb{"Tokens", "/admin/tokens"})
+		pages = append(pages, crumb{"Audit", "/admin/audit"}, crumb{"Health", "/admin/health"})
 	}
 	return pages
 }

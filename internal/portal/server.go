@@ -16,6 +16,7 @@ import (
 	"github.com/stackyard/stackyard/internal/catalog"
 	"github.com/stackyard/stackyard/internal/edge"
 	"github.com/stackyard/stackyard/internal/fault"
+	"github.com/stackyard/stackyard/internal/issuer"
 	"github.com/stackyard/stackyard/internal/outbox"
 	"github.com/stackyard/stackyard/internal/pool"
 	"github.com/stackyard/stackyard/internal/rollout"
@@ -32,6 +33,7 @@ type Server struct {
 	Tenants    *tenant.Directory
 	Catalog    *catalog.Service
 	Sources    *source.Service
+	Issuer     *issuer.Service
 	Workspaces *workspace.Service
 	Stacks     *stack.Service
 	Bulk       *bulk.Service
@@ -82,6 +84,7 @@ func (s *Server) Routes() chi.Router {
 	get("/workspaces/{workspace}/settings", s.settingsPage)
 	post("/workspaces/{workspace}/settings", s.changeRules, s.settingsPage)
 	post("/workspaces/{workspace}/variables", s.changeVariable, s.settingsPage)
+	post("/workspaces/{workspace}/credentials", s.changeCredential, s.settingsPage)
 
 	get("/stacks", s.stacksPage)
 	get("/stacks/{id}", s.stackPage)
@@ -122,6 +125,8 @@ func (s *Server) Routes() chi.Router {
 	get("/admin/sources", s.sourcesPage)
 	post("/admin/sources", s.putSource, s.sourcesPage)
 	post("/admin/sources/{name}/delete", s.deleteSource, s.sourcesPage)
+	get("/admin/issuer", s.issuerPage)
+	post("/admin/issuer/rotate", s.rotateIssuerKey, s.issuerPage)
 	get("/admin/audit", s.auditPage)
 	get("/admin/health", s.healthPage)
 	post("/admin/deliveries/{id}/redeliver", s.redeliver, s.healthPage)

@@ -27,7 +27,15 @@ func settingsPath(name string) string { return "/workspaces/" + name + "/setting
 
 func (s *Server) settingsPage(v *visit) (view, error) {
 	w, err := s.Workspaces.Get(v.Context(), v.actor, access.View, v.param("workspace"))
-	return settingsView(v, w), err
+	if err != nil {
+		return nil, err
+	}
+	issuerURL, err := s.Issuer.URL(v.Context(), v.actor.TenantID)
+	if err != nil {
+		return nil, err
+	}
+	trusts, err := w.Trusts(issuerURL)
+	return settingsView(v, w, trusts, w.TrustWarnings(issuerURL)), err
 }
 
 func (s *Server) changeRules(v *visit) (string, error) {
@@ -51,15 +59,29 @@ func (s *Server) changeRules(v *visit) (string, error) {
 	return s.changeWorkspace(v, change)
 }
 
+// postedValue reads the form that sets a value.
+func postedValue(v *visit) (seal.Value, error) {
+	typed := strings.ReplaceAll(v.PostForm.Get("value"), "\r\n", "\n")
+	value := seal.Value{Sensitive: v.checked("sensitive"), Enforced: v.checked("enforced"), File: v.checked("file"), Vault: v.text("vault")}
+	var faults fault.Fields
+	switch {
+	case value.Vault != "" && typed == "":
+	case !v.checked("json"):
+		value.JSON, _ = json.Marshal(typed) // a string always encodes
+	case json.Valid([]byte(typed)):
+		value.JSON = json.RawMessage(typed)
+	default:
+		faults.Add("value", `is not JSON, such as 5, true or ["a"]`)
+	}
+	return value, faults.Err()
+}
+
 // changeVariable sets or unsets one variable. A value is text, unless it is said to be JSON.
 func (s *Server) changeVariable(v *visit) (string, error) {
-	name, typed := v.text("name"), strings.ReplaceAll(v.PostForm.Get("value"), "\r\n", "\n")
-	value := seal.Value{JSON: json.RawMessage(typed), Sensitive: v.checked("sensitive"), Enforced: v.checked("enforced")}
-	if !v.checked("json") {
-		value.JSON, _ = json.Marshal(typed) // a string always encodes
-	} else if !json.Valid(value.JSON) {
-		wrong := fault.Fields{{Path: "value", Message: `is not JSON, such as 5, true or ["a"]`}}
-		return "", wrong.Err()
+	name := v.text("name")
+	value, err := postedValue(v)
+	if err != nil {
+		return "", err
 	}
 	var edit workspace.Edit
 	switch isEnv := v.text("kind") == "environment"; {

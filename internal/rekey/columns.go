@@ -28,6 +28,7 @@ var (
 		{table: "identity_providers", name: "secret", key: []string{"tenant_id"}},
 		{table: "items", name: "origin", key: []string{"tenant_id", "name"}},
 		{table: "sources", name: "secrets", key: []string{"tenant_id", "name"}},
+		{table: "signing_keys", name: "private_key", key: byID},
 		{table: "kept_files", name: "files", key: []string{"tenant_id", "stack_id"}},
 		{table: "version_files", name: "files", key: []string{"tenant_id", "version_id"}},
 		{table: "receivers", name: "settings", key: byID},

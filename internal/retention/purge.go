@@ -12,7 +12,7 @@ var tables = []string{
 	"deliveries", "receivers", "dispatches", "tickets", "rollout_stacks", "rollouts", "bulk_orders", "claim_overrides", "claims", "outdated_claims", "wakeups", "components",
 	"leases", "logs", "steps", "checkpoints", "resources", "kept_files", "states", "plans", "idempotency_keys", "runs", "stacks",
 	"version_files", "versions", "items", "sessions", "grants", "tokens", "identity_providers", "pool_tenants", "turns",
-	"sources", "policies", "variable_sets", "workspaces", "events", "feeds", "audit",
+	"signing_keys", "sources", "policies", "variable_sets", "workspaces", "events", "feeds", "audit",
 }
 
 // purge removes a deleted tenant.

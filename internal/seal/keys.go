@@ -58,7 +58,7 @@ func NewKey() string {
 // ParseKeys reads base64 32-byte keys, between commas or one a line.
 func ParseKeys(list string) (*Keys, error) {
 	var k Keys
-	for i, text := range keySeparator.Split(strings.TrimSpace(list), -1) {
+	for i, text := range SplitKeys(list) {
 		secret, err := base64.StdEncoding.DecodeString(text)
 		if err != nil || len(secret) != keySize {
 			return nil, fmt.Errorf("key %d is not %d bytes in base64: make one with `stackyard keys generate`", i+1, keySize)
@@ -68,6 +68,9 @@ func ParseKeys(list string) (*Keys, error) {
 	}
 	return &k, nil
 }
+
+// SplitKeys returns the parts of a list, which are between commas or one a line.
+func SplitKeys(list string) []string { return keySeparator.Split(strings.TrimSpace(list), -1) }
 
 var keySeparator = regexp.MustCompile(`[\s,]+`)
 

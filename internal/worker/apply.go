@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 
+	"github.com/stackyard/stackyard/internal/credential"
 	"github.com/stackyard/stackyard/internal/engine"
 	"github.com/stackyard/stackyard/internal/lifecycle"
 )
@@ -12,7 +13,7 @@ const maxHeldBack = 200
 
 // apply applies the plan in the folder, and returns once what it did is in Postgres.
 func (a *attempt) apply(ctx context.Context) error {
-	settings, err := a.settings()
+	settings, err := a.settings(ctx, credential.Apply)
 	if err != nil {
 		return err
 	}
@@ -43,6 +44,9 @@ func (a *attempt) apply(ctx context.Context) error {
 	a.hideStateSecrets(final, hasSucceeded)
 	output.finish(hasSucceeded)
 
+	if err := a.keepStoredSecrets(final); err != nil {
+		a.log.Warn("secrets not recorded", "error", err) // the worker is halting, or the lease is gone
+	}
 	if err := a.saveFinal(final); err != nil {
 		return err
 	}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/stackyard/stackyard/internal/budget"
+	"github.com/stackyard/stackyard/internal/credential"
 	"github.com/stackyard/stackyard/internal/engine"
 	"github.com/stackyard/stackyard/internal/lifecycle"
 	"github.com/stackyard/stackyard/internal/module"
@@ -36,6 +37,8 @@ type attempt struct {
 	effects   record.Effects // of the plan
 	warnings  []string       // of the plan, with secrets in clear
 	parsed    *module.Config // once read
+
+	sessions []*credential.Session // of each phase so far
 
 	isApplying bool
 	checkpoint *state.Snapshot // the last that Postgres has taken
@@ -101,6 +104,7 @@ func (a *attempt) work(ctx context.Context) error {
 	a.log.Info("run taken", "action", a.task.Run.Action)
 	a.journal = a.openJournal()
 	defer a.journal.close()
+	defer a.logOut()
 
 	next, err := a.plan(ctx)
 	if err != nil {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -36,6 +37,8 @@ type journal struct {
 
 	mu       sync.Mutex
 	mask     seal.Mask
+	tokens   []string // which are renewed while an engine runs
+	ofTokens seal.Mask
 	last     int32 // the number of the last line handed to report
 	lines    []record.Line
 	steps    []engine.Step
@@ -75,11 +78,25 @@ func (j *journal) use(mask seal.Mask) {
 	j.mask = mask
 }
 
+// hide masks a token from now on.
+func (j *journal) hide(token string) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.tokens = append(j.tokens, token)
+	j.ofTokens = seal.NewMask(j.tokens...)
+}
+
+func (j *journal) hiddenTokens() []string {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	return slices.Clone(j.tokens)
+}
+
 func (j *journal) add(m engine.Message) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	line := record.Line{Time: time.Now().UTC(), Level: m.Level, Text: m.Text, Step: m.Step}
-	line = withoutNewID(line).Masked(j.mask)
+	line = withoutNewID(line).Masked(j.ofTokens).Masked(j.mask)
 	line.Text = shorten(line.Text)
 	if line.Step != nil {
 		line.Step.ID = shorten(line.Step.ID)

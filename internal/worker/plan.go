@@ -147,6 +147,7 @@ func (a *attempt) park() (err error) {
 			return err
 		}
 	}
+	a.logOut()
 	a.journal.close() // while the lease lasts
 	err = a.retryOnOutage(func(ctx context.Context) error { return a.Runner.Park(ctx, a.lease, files) })
 	if err != nil {

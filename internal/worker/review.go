@@ -8,6 +8,7 @@ import (
 
 	"github.com/stackyard/stackyard/internal/access"
 	"github.com/stackyard/stackyard/internal/claim"
+	"github.com/stackyard/stackyard/internal/credential"
 	"github.com/stackyard/stackyard/internal/engine"
 	"github.com/stackyard/stackyard/internal/lifecycle"
 	"github.com/stackyard/stackyard/internal/module"
@@ -18,7 +19,7 @@ import (
 
 // makePlan has the engine plan, and turns that into what people and policies make of it.
 func (a *attempt) makePlan(ctx context.Context, p *record.Plan) error {
-	settings, err := a.settings()
+	settings, err := a.settings(ctx, credential.Plan)
 	if err != nil {
 		return err
 	}
@@ -53,7 +54,7 @@ func (a *attempt) makePlan(ctx context.Context, p *record.Plan) error {
 // effectsOf returns what a plan means for other stacks. It notes in the review any provider that points elsewhere.
 func (a *attempt) effectsOf(made *engine.Plan, review *plan.Review) record.Effects {
 	providers := a.findTargets(made, review)
-	effects := record.Effects{Targets: providers.Targets, Env: a.env}
+	effects := record.Effects{Targets: a.storable(providers.Targets), Env: a.env.Storable()}
 	if !a.task.Run.Action.Traits().OnlyReads {
 		effects.Claims = claim.Identities(a.task.Version.Schema.Identities).PlannedClaims(made.Plan, providers)
 	}

@@ -2,8 +2,10 @@ package worker
 
 import (
 	"context"
+	"encoding/json"
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 
 	tfjson "github.com/hashicorp/terraform-json"
@@ -59,13 +61,46 @@ func (a *attempt) providerSettings(variables seal.Values, objects func() []modul
 	return settings
 }
 
+// providerEnv has, for a value that is a file, what that file points at. The file's path differs from worker to worker.
 func (a *attempt) providerEnv(env seal.Values) map[string]string {
-	return a.host.ProviderEnv(workspace.Settings{Env: env}.Environment())
+	texts := workspace.Settings{Env: env}.Environment()
+	for name, value := range env {
+		if value.File && !value.IsWithheld() {
+			texts[name] = claim.DescribeFile(texts[name])
+		}
+	}
+	return a.host.ProviderEnv(texts)
+}
+
+// plannedEnv is providerEnv as of the plan. Of a transient value that has changed since, only the digest is left.
+func (a *attempt) plannedEnv() map[string]string {
+	env := maps.Clone(a.effects.Env)
+	for name, planned := range env {
+		switch {
+		case !planned.IsWithheld():
+		case planned.Equals(a.env[name]):
+			env[name] = a.env[name]
+		default:
+			env[name] = seal.Value{JSON: json.RawMessage(`"` + planned.Digest + `"`)}
+		}
+	}
+	return a.providerEnv(env)
+}
+
+// storable returns the targets without the text of a value from Vault.
+func (a *attempt) storable(targets claim.Targets) claim.Targets {
+	if len(a.secrets.Transient) == 0 {
+		return targets
+	}
+	return targets.WithoutText(func(text string) bool {
+		isPart := func(secret string) bool { return strings.Contains(secret, text) }
+		return a.mask.Hides(text) || slices.ContainsFunc(a.secrets.Transient, isPart)
+	})
 }
 
 // checkTargets fails if the environment has changed since the plan so that the apply would go to another place.
 func (a *attempt) checkTargets() error {
-	if a.effects.Targets.MovedBy(a.providerEnv(a.effects.Env), a.providerEnv(a.env)) {
+	if a.effects.Targets.MovedBy(a.plannedEnv(), a.providerEnv(a.env)) {
 		return errOutdated("the workspace's environment now points a provider elsewhere than in the plan")
 	}
 	return nil
@@ -73,12 +108,12 @@ func (a *attempt) checkTargets() error {
 
 // learnTargets records what the apply has added to the plan's targets: places that it has made, and credentials that were newer.
 func (a *attempt) learnTargets(final *state.Snapshot) error {
-	hasSameEnv := maps.Equal(a.providerEnv(a.effects.Env), a.providerEnv(a.env))
+	hasSameEnv := maps.Equal(a.plannedEnv(), a.providerEnv(a.env))
 	if a.effects.Targets == nil || hasSameEnv && !a.effects.Targets.IsPending() {
 		return nil
 	}
 	objects := func() []module.Object { return slices.Collect(maps.Values(storedObjects(final))) }
-	targets := a.effects.Targets.Completed(a.providerSettings(a.variables, objects))
+	targets := a.storable(a.effects.Targets.Completed(a.providerSettings(a.variables, objects)))
 	return a.retryOnOutage(func(ctx context.Context) error { return a.Runner.SaveTargets(ctx, a.lease, targets, a.env) })
 }
 

@@ -18,7 +18,9 @@ import (
 	"github.com/riverqueue/river/riverdriver/riverpgxv5"
 
 	"github.com/stackyard/stackyard/internal/catalog"
+	"github.com/stackyard/stackyard/internal/egress"
 	"github.com/stackyard/stackyard/internal/engine"
+	"github.com/stackyard/stackyard/internal/issuer"
 	"github.com/stackyard/stackyard/internal/pool"
 	"github.com/stackyard/stackyard/internal/seal"
 	"github.com/stackyard/stackyard/internal/source"
@@ -36,6 +38,7 @@ type Config struct {
 	ApplyTimeout  time.Duration
 	PolicyTimeout time.Duration
 	Reach         Reach
+	Guard         egress.Guard // for a run's logins
 }
 
 // Services are what a worker works through.
@@ -44,6 +47,7 @@ type Services struct {
 	Keys     *seal.Keys
 	Catalog  *catalog.Service
 	Sources  *source.Service
+	Issuer   *issuer.Service
 	Runner   *runner.Service
 	Register *pool.Register
 	Log      *slog.Logger

@@ -42,6 +42,11 @@ func (s *Service) Create(ctx context.Context, actor access.Actor, name string, c
 		if err := s.save(ctx, tx, actor, w, change); err != nil {
 			return err
 		}
+		formerIDs, err := tx.NoteFormerWorkspaces(ctx, actor.TenantID, w.ID)
+		if err != nil {
+			return fmt.Errorf("look for earlier workspaces of this name: %w", err)
+		}
+		w.FormerIDs = formerIDs
 		return w.record(ctx, tx, actor, "workspace.create", change)
 	})
 	if store.Violates(err, "workspace_name_is_unique") {
@@ -54,6 +59,9 @@ func (s *Service) Create(ctx context.Context, actor access.Actor, name string, c
 func (s *Service) Update(ctx context.Context, actor access.Actor, name string, change Change) (*Workspace, error) {
 	return s.locked(ctx, actor, name, func(tx *store.Tx, w *Workspace) error {
 		was := w.Rules
+		if err := w.checkInheritedTrust(actor, change.Edit); err != nil {
+			return err
+		}
 		if faults := w.apply(change); len(faults) > 0 {
 			return faults.Err()
 		}
@@ -83,6 +91,9 @@ func (s *Service) Delete(ctx context.Context, tx *store.Tx, actor access.Actor, 
 		}
 		if err := tx.SeizeWorkspace(ctx, actor.TenantID, w.ID); err != nil {
 			return fmt.Errorf("lock workspace: %w", err)
+		}
+		if err := w.noteIfTrusted(ctx, tx, actor.TenantID); err != nil { // a set may have given it credentials
+			return err
 		}
 		live, err := tx.CountLiveStacks(ctx, actor.TenantID, true, w.ID, "")
 		if err == nil && live > 0 {
@@ -144,13 +155,17 @@ func (s *Service) save(ctx context.Context, tx *store.Tx, actor access.Actor, w 
 		MaxConcurrentRuns: w.Limits.ConcurrentRuns, MaxStacks: w.Limits.Stacks, MaxStacksPerRequester: w.Limits.StacksPerRequester,
 		VariableSets: w.VariableSets, Settings: s.keys.SealJSON(settingsAt(actor.TenantID, w.ID), w.settings),
 	})
-	return err
+	if err != nil {
+		return err
+	}
+	return w.noteIfTrusted(ctx, tx, actor.TenantID)
 }
 
 // record audits a change.
 func (w *Workspace) record(ctx context.Context, tx *store.Tx, actor access.Actor, action string, c Change) error {
 	details := w.Limits.Details()
 	details["pool"], details["variable_sets"] = w.Pool, strings.Join(w.VariableSets, ",")
+	details["former_workspace_ids"] = strings.Join(w.FormerIDs, ",")
 	maps.Copy(details, w.details())
 	maps.Copy(details, c.details())
 	if err := tenant.Audit(ctx, tx.Queries, actor, action, w.Name, details); err != nil {

@@ -25,6 +25,9 @@ type Workspace struct {
 	VariableSets []string
 	CreatedAt    time.Time
 
+	// FormerIDs are those of the deleted workspaces that had this name, and dynamic credentials.
+	FormerIDs []string
+
 	settings, inherited Settings
 }
 
@@ -39,11 +42,11 @@ func (w *Workspace) Reveal() Settings {
 	return all
 }
 
-// HasSecrets reports whether runs get any sensitive variable or environment variable from the workspace or its sets.
+// HasSecrets reports whether runs get any dynamic credential or sensitive value from the workspace or its sets.
 func (w *Workspace) HasSecrets() bool {
 	all := w.Reveal()
 	values := slices.AppendSeq(slices.Collect(maps.Values(all.Variables)), maps.Values(all.Env))
-	return slices.ContainsFunc(values, func(v seal.Value) bool { return v.Sensitive })
+	return len(all.Credentials) > 0 || slices.ContainsFunc(values, func(v seal.Value) bool { return v.Sensitive })
 }
 
 // A Service manages workspaces.
@@ -98,7 +101,7 @@ func (s *Service) open(ctx context.Context, q *db.Queries, row db.Workspace) (*W
 	w := &Workspace{
 		ID: row.ID, Name: row.Name, Rules: rulesOf(row), Pool: row.Pool,
 		Limits:    tenant.Limits{ConcurrentRuns: row.MaxConcurrentRuns, Stacks: row.MaxStacks, StacksPerRequester: row.MaxStacksPerRequester},
-		CreatedAt: row.CreatedAt, VariableSets: row.VariableSets, settings: settings,
+		CreatedAt: row.CreatedAt, VariableSets: row.VariableSets, FormerIDs: row.FormerIds, settings: settings,
 	}
 	return w, s.inherit(ctx, q, row.TenantID, w)
 }

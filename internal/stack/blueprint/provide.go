@@ -137,7 +137,7 @@ func withNulls(outputs seal.Values, schema *module.Schema) seal.Values {
 func (c *coordination) deferUnknown(block module.Component, address string, isEarly bool) (progress, error) {
 	if !isEarly && !c.run.IsPreview() {
 		return progress{}, fault.New(fault.Invalid, "The inputs of %s cannot be computed: "+
-			"one of them is too large, or is a secret that only the module's default gives.", c.fullAddress(address))
+			"one of them is too large, comes from Vault, or is a secret that only the module's default gives.", c.fullAddress(address))
 	}
 	return c.deferComponent(block, address, isEarly), nil
 }

@@ -26,7 +26,7 @@ func (last LastApply) FromWorkspace(schema *module.Schema) seal.Values {
 	for _, in := range schema.Inputs {
 		value, wasApplied := applied[in.Name]
 		hadOtherSource := in.Fixed != "" || bytes.Equal(value.JSON, given[in.Name].JSON) || bytes.Equal(value.JSON, in.Preset)
-		if wasApplied && !hadOtherSource {
+		if wasApplied && !hadOtherSource && !value.IsWithheld() {
 			shared[in.Name] = value
 		}
 	}
@@ -34,14 +34,14 @@ func (last LastApply) FromWorkspace(schema *module.Schema) seal.Values {
 }
 
 // Restore is for a destroy. It adds to a workspace's variables and environment those that the last apply had,
-// and that the workspace has lost. It returns their names.
+// and that the workspace has lost. It returns their names. What came from Vault was never stored, and stays lost.
 //
 // If the environment has gained a variable since, it restores no secret that the destroy can do without. The new variable
 // may be the secret's successor, as a role is to a key, and providers would prefer the revoked key.
 func (last LastApply) Restore(schema *module.Schema, inputs, variables, env seal.Values) (restored []string) {
 	hasGained := false
 	for name := range env {
-		hasGained = hasGained || last.Env != nil && last.Env[name].JSON == nil
+		hasGained = hasGained || last.Env != nil && !last.Env[name].IsSet()
 	}
 
 	given, _ := schema.Carry(last.Inputs)
@@ -63,7 +63,7 @@ func (last LastApply) Restore(schema *module.Schema, inputs, variables, env seal
 	}
 
 	for _, name := range slices.Sorted(maps.Keys(last.Env)) {
-		if env[name].JSON != nil || last.Env[name].Sensitive && hasGained {
+		if env[name].IsSet() || last.Env[name].IsWithheld() || last.Env[name].Sensitive && hasGained {
 			continue
 		}
 		env[name] = last.Env[name]

@@ -19,6 +19,9 @@ type Secrets struct {
 
 	// Clear is the text that is shown by its own right, though something that was found lies within it.
 	Clear []string `json:"clear,omitempty"`
+
+	// Transient are a run's tokens, and what it has read from Vault. They are masked, and not stored.
+	Transient []string `json:"-"`
 }
 
 // maxGiven bounds the bytes of secrets that are handed on. The oldest go first.
@@ -26,14 +29,46 @@ const maxGiven = 1 << 20
 
 // Give adds the sensitive ones among values.
 func (s *Secrets) Give(values ...seal.Values) {
-	for _, secret := range seal.Secrets(values...) {
-		s.Given = slices.DeleteFunc(s.Given, func(old string) bool { return old == secret })
-		s.Given = append(s.Given, secret)
+	for _, set := range values {
+		storable := seal.Secrets(set.Storable())
+		for _, secret := range seal.Secrets(set) {
+			if slices.Contains(storable, secret) {
+				s.give(secret)
+			} else {
+				s.GiveTransient(secret)
+			}
+		}
 	}
 }
 
+func (s *Secrets) give(secret string) {
+	s.Given = slices.DeleteFunc(s.Given, func(old string) bool { return old == secret })
+	s.Given = append(s.Given, secret)
+}
+
+// GiveTransient adds secrets that are not to be stored.
+func (s *Secrets) GiveTransient(secrets ...string) { s.Transient = union(s.Transient, secrets) }
+
+// KeepThoseIn makes given secrets of the transient ones that a state has, or is planned to have. The engine stores those itself,
+// and later runs must mask them when Vault has other values. It reports whether there were any.
+func (s *Secrets) KeepThoseIn(stored []byte) (hasKept bool) {
+	if len(s.Transient) == 0 {
+		return false
+	}
+	text := string(stored)
+	for _, secret := range s.Transient {
+		if !slices.Contains(s.Given, secret) && seal.NewMask(secret).Hides(text) {
+			s.give(secret)
+			hasKept = true
+		}
+	}
+	return hasKept
+}
+
 // Find adds secrets that a plan or a state marks.
-func (s *Secrets) Find(found []string) { s.Found = union(s.Found, found) }
+func (s *Secrets) Find(found []string) {
+	s.Found = slices.DeleteFunc(union(s.Found, found), func(secret string) bool { return slices.Contains(s.Transient, secret) })
+}
 
 // Spare adds text that is shown by its own right. Nothing that holds a given secret is.
 func (s *Secrets) Spare(texts []string) {
@@ -51,18 +86,18 @@ func (s Secrets) spared() []string {
 	if len(s.Clear) == 0 {
 		return nil
 	}
-	return slices.DeleteFunc(slices.Clone(s.Clear), seal.NewMask(s.Given...).Hides)
+	return slices.DeleteFunc(slices.Clone(s.Clear), seal.NewMask(slices.Concat(s.Given, s.Transient)...).Hides)
 }
 
 // Mask returns the mask that hides them all.
 func (s Secrets) Mask() seal.Mask {
-	return seal.NewMaskSparing(s.spared(), slices.Concat(s.Given, s.Found))
+	return seal.NewMaskSparing(s.spared(), slices.Concat(s.Given, s.Found, s.Transient))
 }
 
 // Mark returns the outputs, with each marked sensitive that holds a given secret or one of the attributes.
 // A sensitive output's parts mark no other output: a connection's details are often offered one by one as well.
 func (s Secrets) Mark(outputs seal.Values, attributes []string) seal.Values {
-	return outputs.Marked(s.spared(), slices.Concat(s.Given, attributes))
+	return outputs.Marked(s.spared(), slices.Concat(s.Given, s.Transient, attributes))
 }
 
 // Read adds what a state marks as sensitive, and returns the part of that which is in its resources.

@@ -1,9 +1,11 @@
 package record
 
 import (
+	"encoding/json"
 	"strings"
 	"testing"
 
+	"github.com/stackyard/stackyard/internal/seal"
 	"github.com/stackyard/stackyard/internal/state"
 	"github.com/stackyard/stackyard/internal/testenv"
 )
@@ -28,4 +30,18 @@ func TestOnlyTheNewestGivenSecretsAreHandedOn(t *testing.T) {
 	large := strings.Repeat("x", maxGiven)
 	secrets := Secrets{Given: []string{"oldest", large, "newest"}, Found: []string{"found"}}
 	testenv.Equal(t, "what is handed on", secrets.HandedOn(), Secrets{Given: []string{large, "newest"}})
+}
+
+func TestATransientSecretIsStoredOnlyOnceAStateHasIt(t *testing.T) {
+	var secrets Secrets
+	secrets.Give(seal.Values{
+		"in_state": seal.Value{JSON: json.RawMessage(`"first secret"`), Sensitive: true}.Transient(),
+		"in_env":   seal.Value{JSON: json.RawMessage(`"second secret"`), Sensitive: true}.Transient(),
+	})
+	secrets.Find([]string{"second secret"})
+	testenv.Equal(t, "masked", secrets.Mask().Apply("first secret, second secret"), "(sensitive), (sensitive)")
+	testenv.Equal(t, "kept", secrets.KeepThoseIn([]byte(`{"url": "user:first secret"}`)), true)
+	stored, err := json.Marshal(secrets)
+	testenv.Must(t, err)
+	testenv.Equal(t, "stored", string(stored), `{"given":["first secret"],"found":[]}`)
 }

@@ -90,6 +90,11 @@ func (l lockedRun) sincePlan(ctx context.Context, mask seal.Mask) (since lifecyc
 	return since, nil
 }
 
+// SaveSecrets replaces what is masked for a run that has a plan.
+func (s *Service) SaveSecrets(ctx context.Context, lease Lease, secrets record.Secrets) error {
+	return s.withRun(ctx, lease, func(l lockedRun) error { return l.tx.SetSecrets(ctx, l.run, secrets) })
+}
+
 // SaveTargets replaces, for a run that has applied, where its providers point and the environment that they had.
 func (s *Service) SaveTargets(ctx context.Context, lease Lease, targets claim.Targets, env seal.Values) error {
 	return s.withRun(ctx, lease, func(l lockedRun) error {
@@ -98,7 +103,7 @@ func (s *Service) SaveTargets(ctx context.Context, lease Lease, targets claim.Ta
 			return err
 		}
 		effects.Targets = targets
-		effects.Env = env
+		effects.Env = env.Storable()
 		return l.tx.SetEffects(ctx, l.run, effects)
 	})
 }

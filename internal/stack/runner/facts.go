@@ -54,7 +54,7 @@ func orderFacts(t *Task, w db.Workspace) policy.Order {
 	}
 }
 
-func runFacts(t *Task, w db.Workspace, organization db.Tenant, settings Settings) policy.Run {
+func runFacts(t *Task, w db.Workspace, organization db.Tenant, settings *Settings) policy.Run {
 	variables := map[string]policy.RunVariable{}
 	for name, value := range settings.Shared.Env {
 		variables[name] = policy.RunVariable{Category: "env", Sensitive: value.Sensitive}

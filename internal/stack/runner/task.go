@@ -3,18 +3,14 @@ package runner
 import (
 	"context"
 	"fmt"
-	"maps"
 
 	"github.com/stackyard/stackyard/internal/access"
 	"github.com/stackyard/stackyard/internal/catalog"
 	"github.com/stackyard/stackyard/internal/engine"
 	"github.com/stackyard/stackyard/internal/lifecycle"
 	"github.com/stackyard/stackyard/internal/policy"
-	"github.com/stackyard/stackyard/internal/seal"
-	"github.com/stackyard/stackyard/internal/stack/internal/stacktx"
 	"github.com/stackyard/stackyard/internal/stack/record"
 	"github.com/stackyard/stackyard/internal/state"
-	"github.com/stackyard/stackyard/internal/workspace"
 )
 
 // A Task is all that a worker needs for a run. It is full of secrets.
@@ -97,30 +93,4 @@ func (s *Service) loadFresh(ctx context.Context, t *Task) (err error) {
 		return err
 	}
 	return s.loadPolicies(ctx, t)
-}
-
-// Settings are what a run's next engine command gets.
-type Settings struct {
-	Variables seal.Values
-	Shared    workspace.Settings // the workspace's, with the stack's own environment variables
-	Restored  []string           // of a destroy: the names of the values that come from the last apply
-}
-
-// Settings returns a task's settings as they are at this moment.
-func (s *Service) Settings(ctx context.Context, t *Task) (Settings, error) {
-	w, err := s.db.WorkspaceSettings(ctx, t.Stack)
-	if err != nil {
-		return Settings{}, err
-	}
-	schema := &t.Version.Schema
-	inputs := t.Run.Inputs
-	around := stacktx.Surroundings(t.Stack, w)
-	settings := Settings{Shared: w.RevealFor(schema.Env(inputs))}
-	if t.Run.Action == lifecycle.Destroy {
-		settings.Restored = t.Last.Restore(schema, inputs, around.WorkspaceVariables, settings.Shared.Env)
-	}
-	resolved := schema.Resolve(inputs, around)
-	maps.Copy(resolved.Values, t.Run.Options.Wired)
-	settings.Variables = resolved.Values
-	return settings, resolved.Faults.Err()
 }

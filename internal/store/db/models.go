@@ -505,6 +505,57 @@ func AllRunStatusValues() []RunStatus {
 	}
 }
 
+type SigningKeyStage string
+
+const (
+	SigningKeyStageNext    SigningKeyStage = "next"
+	SigningKeyStageCurrent SigningKeyStage = "current"
+	SigningKeyStageRetired SigningKeyStage = "retired"
+)
+
+func (e *SigningKeyStage) Scan(src interface{}) error {
+	switch s := src.(type) {
+	case []byte:
+		*e = SigningKeyStage(s)
+	case string:
+		*e = SigningKeyStage(s)
+	default:
+		return fmt.Errorf("unsupported scan type for SigningKeyStage: %T", src)
+	}
+	return nil
+}
+
+type NullSigningKeyStage struct {
+	SigningKeyStage SigningKeyStage
+	Valid           bool // Valid is true if SigningKeyStage is not NULL
+}
+
+// Scan implements the Scanner interface.
+func (ns *NullSigningKeyStage) Scan(value interface{}) error {
+	if value == nil {
+		ns.SigningKeyStage, ns.Valid = "", false
+		return nil
+	}
+	ns.Valid = true
+	return ns.SigningKeyStage.Scan(value)
+}
+
+// Value implements the driver Valuer interface.
+func (ns NullSigningKeyStage) Value() (driver.Value, error) {
+	if !ns.Valid {
+		return nil, nil
+	}
+	return string(ns.SigningKeyStage), nil
+}
+
+func AllSigningKeyStageValues() []SigningKeyStage {
+	return []SigningKeyStage{
+		SigningKeyStageNext,
+		SigningKeyStageCurrent,
+		SigningKeyStageRetired,
+	}
+}
+
 type StackStatus string
 
 const (
@@ -1132,4 +1183,6 @@ type Workspace struct {
 	Settings              []byte
 	CreatedAt             time.Time
 	DeletedAt             *time.Time
+	WasTrusted            bool
+	FormerIds             []string
 }

@@ -29,7 +29,7 @@ func (q *Queries) DeleteWorkspace(ctx context.Context, settings []byte, tenantID
 }
 
 const findWorkspace = `-- name: FindWorkspace :one
-SELECT tenant_id, id, name, approval, approval_timeout, separate_approver, frozen, drift_interval, default_lifetime, max_lifetime, claim_scope, pool, max_concurrent_runs, max_stacks, max_stacks_per_requester, order_env, variable_sets, settings, created_at, deleted_at FROM workspaces WHERE tenant_id = $1 AND name = $2 AND deleted_at IS NULL
+SELECT tenant_id, id, name, approval, approval_timeout, separate_approver, frozen, drift_interval, default_lifetime, max_lifetime, claim_scope, pool, max_concurrent_runs, max_stacks, max_stacks_per_requester, order_env, variable_sets, settings, created_at, deleted_at, was_trusted, former_ids FROM workspaces WHERE tenant_id = $1 AND name = $2 AND deleted_at IS NULL
 `
 
 func (q *Queries) FindWorkspace(ctx context.Context, tenantID string, name string) (Workspace, error) {
@@ -56,6 +56,8 @@ func (q *Queries) FindWorkspace(ctx context.Context, tenantID string, name strin
 		&i.Settings,
 		&i.CreatedAt,
 		&i.DeletedAt,
+		&i.WasTrusted,
+		&i.FormerIds,
 	)
 	return i, err
 }
@@ -72,7 +74,7 @@ func (q *Queries) GetVariableSet(ctx context.Context, tenantID string, name stri
 }
 
 const getWorkspace = `-- name: GetWorkspace :one
-SELECT tenant_id, id, name, approval, approval_timeout, separate_approver, frozen, drift_interval, default_lifetime, max_lifetime, claim_scope, pool, max_concurrent_runs, max_stacks, max_stacks_per_requester, order_env, variable_sets, settings, created_at, deleted_at FROM workspaces WHERE tenant_id = $1 AND id = $2
+SELECT tenant_id, id, name, approval, approval_timeout, separate_approver, frozen, drift_interval, default_lifetime, max_lifetime, claim_scope, pool, max_concurrent_runs, max_stacks, max_stacks_per_requester, order_env, variable_sets, settings, created_at, deleted_at, was_trusted, former_ids FROM workspaces WHERE tenant_id = $1 AND id = $2
 `
 
 func (q *Queries) GetWorkspace(ctx context.Context, tenantID string, iD string) (Workspace, error) {
@@ -99,12 +101,14 @@ func (q *Queries) GetWorkspace(ctx context.Context, tenantID string, iD string) 
 		&i.Settings,
 		&i.CreatedAt,
 		&i.DeletedAt,
+		&i.WasTrusted,
+		&i.FormerIds,
 	)
 	return i, err
 }
 
 const holdWorkspace = `-- name: HoldWorkspace :one
-SELECT w.tenant_id, w.id, w.name, w.approval, w.approval_timeout, w.separate_approver, w.frozen, w.drift_interval, w.default_lifetime, w.max_lifetime, w.claim_scope, w.pool, w.max_concurrent_runs, w.max_stacks, w.max_stacks_per_requester, w.order_env, w.variable_sets, w.settings, w.created_at, w.deleted_at, t.id, t.name, t.max_concurrent_runs, t.max_stacks, t.max_stacks_per_requester, t.deleted, t.created_at FROM workspaces w, tenants t WHERE w.tenant_id = $1 AND w.id = $2 AND t.id = $1 FOR KEY SHARE OF w
+SELECT w.tenant_id, w.id, w.name, w.approval, w.approval_timeout, w.separate_approver, w.frozen, w.drift_interval, w.default_lifetime, w.max_lifetime, w.claim_scope, w.pool, w.max_concurrent_runs, w.max_stacks, w.max_stacks_per_requester, w.order_env, w.variable_sets, w.settings, w.created_at, w.deleted_at, w.was_trusted, w.former_ids, t.id, t.name, t.max_concurrent_runs, t.max_stacks, t.max_stacks_per_requester, t.deleted, t.created_at FROM workspaces w, tenants t WHERE w.tenant_id = $1 AND w.id = $2 AND t.id = $1 FOR KEY SHARE OF w
 `
 
 type HoldWorkspaceRow struct {
@@ -137,6 +141,8 @@ func (q *Queries) HoldWorkspace(ctx context.Context, tenantID string, iD string)
 		&i.Workspace.Settings,
 		&i.Workspace.CreatedAt,
 		&i.Workspace.DeletedAt,
+		&i.Workspace.WasTrusted,
+		&i.Workspace.FormerIds,
 		&i.Tenant.ID,
 		&i.Tenant.Name,
 		&i.Tenant.MaxConcurrentRuns,
@@ -173,7 +179,7 @@ func (q *Queries) ListVariableSets(ctx context.Context, tenantID string, after s
 }
 
 const listWorkspaces = `-- name: ListWorkspaces :many
-SELECT tenant_id, id, name, approval, approval_timeout, separate_approver, frozen, drift_interval, default_lifetime, max_lifetime, claim_scope, pool, max_concurrent_runs, max_stacks, max_stacks_per_requester, order_env, variable_sets, settings, created_at, deleted_at FROM workspaces
+SELECT tenant_id, id, name, approval, approval_timeout, separate_approver, frozen, drift_interval, default_lifetime, max_lifetime, claim_scope, pool, max_concurrent_runs, max_stacks, max_stacks_per_requester, order_env, variable_sets, settings, created_at, deleted_at, was_trusted, former_ids FROM workspaces
 WHERE tenant_id = $1 AND name > $2 AND deleted_at IS NULL
   AND ($3::text[] IS NULL OR id = ANY($3::text[]))
 ORDER BY name LIMIT $4
@@ -214,6 +220,8 @@ func (q *Queries) ListWorkspaces(ctx context.Context, tenantID string, after str
 			&i.Settings,
 			&i.CreatedAt,
 			&i.DeletedAt,
+			&i.WasTrusted,
+			&i.FormerIds,
 		); err != nil {
 			return nil, err
 		}
@@ -226,7 +234,7 @@ func (q *Queries) ListWorkspaces(ctx context.Context, tenantID string, after str
 }
 
 const lockWorkspace = `-- name: LockWorkspace :one
-SELECT tenant_id, id, name, approval, approval_timeout, separate_approver, frozen, drift_interval, default_lifetime, max_lifetime, claim_scope, pool, max_concurrent_runs, max_stacks, max_stacks_per_requester, order_env, variable_sets, settings, created_at, deleted_at FROM workspaces WHERE tenant_id = $1 AND name = $2 AND deleted_at IS NULL FOR NO KEY UPDATE
+SELECT tenant_id, id, name, approval, approval_timeout, separate_approver, frozen, drift_interval, default_lifetime, max_lifetime, claim_scope, pool, max_concurrent_runs, max_stacks, max_stacks_per_requester, order_env, variable_sets, settings, created_at, deleted_at, was_trusted, former_ids FROM workspaces WHERE tenant_id = $1 AND name = $2 AND deleted_at IS NULL FOR NO KEY UPDATE
 `
 
 func (q *Queries) LockWorkspace(ctx context.Context, tenantID string, name string) (Workspace, error) {
@@ -253,8 +261,19 @@ func (q *Queries) LockWorkspace(ctx context.Context, tenantID string, name strin
 		&i.Settings,
 		&i.CreatedAt,
 		&i.DeletedAt,
+		&i.WasTrusted,
+		&i.FormerIds,
 	)
 	return i, err
+}
+
+const markTrusted = `-- name: MarkTrusted :exec
+UPDATE workspaces SET was_trusted = true WHERE tenant_id = $1 AND id = $2 AND NOT was_trusted
+`
+
+func (q *Queries) MarkTrusted(ctx context.Context, tenantID string, iD string) error {
+	_, err := q.db.Exec(ctx, markTrusted, tenantID, iD)
+	return err
 }
 
 const nameWorkspaces = `-- name: NameWorkspaces :many
@@ -286,6 +305,20 @@ func (q *Queries) NameWorkspaces(ctx context.Context, tenantID string, ids []str
 		return nil, err
 	}
 	return items, nil
+}
+
+const noteFormerWorkspaces = `-- name: NoteFormerWorkspaces :one
+UPDATE workspaces w SET former_ids = ARRAY(
+    SELECT f.id FROM workspaces f WHERE f.tenant_id = w.tenant_id AND f.name = w.name AND f.deleted_at IS NOT NULL AND f.was_trusted ORDER BY f.id)
+WHERE w.tenant_id = $1 AND w.id = $2
+RETURNING former_ids
+`
+
+func (q *Queries) NoteFormerWorkspaces(ctx context.Context, tenantID string, iD string) ([]string, error) {
+	row := q.db.QueryRow(ctx, noteFormerWorkspaces, tenantID, iD)
+	var former_ids []string
+	err := row.Scan(&former_ids)
+	return former_ids, err
 }
 
 const putWorkspace = `-- name: PutWorkspace :one

@@ -15,6 +15,15 @@ SET approval = excluded.approval, approval_timeout = excluded.approval_timeout, 
     max_stacks_per_requester = excluded.max_stacks_per_requester, variable_sets = excluded.variable_sets, settings = excluded.settings
 RETURNING created_at;
 
+-- name: NoteFormerWorkspaces :one
+UPDATE workspaces w SET former_ids = ARRAY(
+    SELECT f.id FROM workspaces f WHERE f.tenant_id = w.tenant_id AND f.name = w.name AND f.deleted_at IS NOT NULL AND f.was_trusted ORDER BY f.id)
+WHERE w.tenant_id = @tenant_id AND w.id = @id
+RETURNING former_ids;
+
+-- name: MarkTrusted :exec
+UPDATE workspaces SET was_trusted = true WHERE tenant_id = @tenant_id AND id = @id AND NOT was_trusted;
+
 -- name: GetWorkspace :one
 SELECT * FROM workspaces WHERE tenant_id = @tenant_id AND id = @id;
 

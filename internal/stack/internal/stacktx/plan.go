@@ -23,7 +23,7 @@ func (tx *Tx) SavePlan(ctx context.Context, run *lifecycle.Run, p record.Plan) e
 		EngineVersion: p.EngineVersion,
 		Policies:      p.Policies,
 		Review:        tx.keys.SealJSON(runAt("plans.review", run), p.Review),
-		Variables:     tx.keys.SealJSON(runAt("plans.variables", run), p.Variables),
+		Variables:     tx.keys.SealJSON(runAt("plans.variables", run), p.Variables.Storable()),
 		Secrets:       tx.keys.SealJSON(runAt("plans.secrets", run), p.Secrets),
 		Effects:       tx.keys.SealJSON(runAt("plans.effects", run), p.Effects),
 	})

@@ -40,7 +40,7 @@ linters:
             - &fault github.com/stackyard/stackyard/internal/fault
         tier-1:
           list-mode: lax
-          files: ["**/internal/{module,plan,claim,sheet,engine,git,credential}/*", "!$test"]
+          files: ["**/internal/{module,plan,claim,sheet,engine,git,credential,schedule}/*", "!$test"]
           deny: *ours
           allow:
             - *fault
@@ -69,6 +69,7 @@ linters:
             - &module github.com/stackyard/stackyard/internal/module
             - &plan github.com/stackyard/stackyard/internal/plan
             - &claim github.com/stackyard/stackyard/internal/claim
+            - github.com/stackyard/stackyard/internal/schedule
             - &lifecycle github.com/stackyard/stackyard/internal/lifecycle
         tier-2:
           list-mode: lax

@@ -402,6 +402,25 @@ paths:
       responses:
         "200": { $ref: "#/components/responses/WorkspaceAnswer" }
         default: { $ref: "#/components/responses/ProblemAnswer" }
+  /v1/workspaces/{workspace}/candidates:
+    get:
+      operationId: listCandidates
+      summary: List an item's stacks that a workspace's may depend on
+      parameters:
+        - { name: workspace, in: path, required: true, schema: { type: string } }
+        - name: item
+          in: query
+          required: true
+          schema: { type: string }
+        - $ref: "#/components/parameters/Limit"
+        - $ref: "#/components/parameters/Cursor"
+      responses:
+        "200":
+          description: A page of them.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/CandidateList" }
+        default: { $ref: "#/components/responses/ProblemAnswer" }
   /v1/workspaces/{workspace}/trust:
     get:
       operationId: getWorkspaceTrust
@@ -571,6 +590,11 @@ paths:
           schema: { type: string }
         - $ref: "#/components/parameters/Limit"
         - $ref: "#/components/parameters/Cursor"
+        - name: outdated
+          in: query
+          x-go-type-skip-optional-pointer: false
+          description: "Only those that are marked as outdated."
+          schema: { type: boolean }
       responses:
         "200":
           description: A page of stacks.
@@ -666,6 +690,95 @@ paths:
           content:
             application/json:
               schema: { $ref: "#/components/schemas/Outputs" }
+        default: { $ref: "#/components/responses/ProblemAnswer" }
+  /v1/stacks/{id}/remote-state:
+    get:
+      operationId: getRemoteState
+      summary: Get a state file with a stack's outputs alone
+      description: "For `terraform_remote_state` with the `http` backend. It has no sensitive output, and needs only a viewer."
+      parameters:
+        - $ref: "#/components/parameters/ID"
+      responses:
+        "200":
+          description: A state of format 4.
+          content:
+            application/json:
+              schema: { type: object, x-go-type: json.RawMessage }
+        default: { $ref: "#/components/responses/ProblemAnswer" }
+  /v1/stacks/{id}/dependencies:
+    get:
+      operationId: listDependencies
+      summary: List the stacks that a stack depends on
+      parameters:
+        - $ref: "#/components/parameters/ID"
+      responses:
+        "200":
+          description: All of them.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/RelationList" }
+        default: { $ref: "#/components/responses/ProblemAnswer" }
+  /v1/stacks/{id}/dependents:
+    get:
+      operationId: listDependents
+      summary: List the live stacks that depend on a stack
+      parameters:
+        - $ref: "#/components/parameters/ID"
+        - $ref: "#/components/parameters/Limit"
+        - $ref: "#/components/parameters/Cursor"
+      responses:
+        "200":
+          description: A page of them.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/RelationList" }
+        default: { $ref: "#/components/responses/ProblemAnswer" }
+  /v1/stacks/{id}/operations:
+    get:
+      operationId: listOperations
+      summary: List a stack's operations, with their schedules
+      parameters:
+        - $ref: "#/components/parameters/ID"
+      responses:
+        "200":
+          description: The stack's operations.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/OperationList" }
+        default: { $ref: "#/components/responses/ProblemAnswer" }
+  /v1/stacks/{id}/schedules/{operation}:
+    put:
+      operationId: setSchedule
+      summary: Run an operation on a schedule
+      parameters:
+        - $ref: "#/components/parameters/OnBehalfOf"
+        - $ref: "#/components/parameters/ID"
+        - { name: operation, in: path, required: true, schema: { type: string } }
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: { $ref: "#/components/schemas/NewSchedule" }
+      responses:
+        "200":
+          description: The stack's operations.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/OperationList" }
+        default: { $ref: "#/components/responses/ProblemAnswer" }
+    delete:
+      operationId: deleteSchedule
+      summary: End an operation's schedule
+      parameters:
+        - $ref: "#/components/parameters/OnBehalfOf"
+        - $ref: "#/components/parameters/ID"
+        - { name: operation, in: path, required: true, schema: { type: string } }
+      responses:
+        "200":
+          description: The stack's operations.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/OperationList" }
         default: { $ref: "#/components/responses/ProblemAnswer" }
   /v1/stacks/{id}/state:
     get:
@@ -1111,6 +1224,20 @@ paths:
             text/plain:
               schema: { type: string }
             text/event-stream:
+              schema: { type: string }
+        default: { $ref: "#/components/responses/ProblemAnswer" }
+  /v1/runs/{id}/debug/log:
+    get:
+      operationId: getDebugLog
+      summary: Download a run's debug log
+      description: "For admins, and audited. Known secrets are masked, but a provider may log others."
+      parameters:
+        - $ref: "#/components/parameters/ID"
+      responses:
+        "200":
+          description: The log.
+          content:
+            text/plain:
               schema: { type: string }
         default: { $ref: "#/components/responses/ProblemAnswer" }
   /v1/runs/{id}/approve:
@@ -1913,6 +2040,12 @@ components:
           type: array
           items: { $ref: "#/components/schemas/DeclaredOutput" }
         created_at: { type: string, format: date-time }
+        dependencies:
+          type: array
+          items: { $ref: "#/components/schemas/DeclaredDependency" }
+        operations:
+          type: array
+          items: { $ref: "#/components/schemas/Operation" }
     GitPublication:
       type: object
       description: One of the two.
@@ -2031,6 +2164,7 @@ components:
         name: { type: string }
         description: { type: string }
         sensitive: { type: boolean }
+        for_dependents: { type: boolean, description: "Though sensitive, stacks in other workspaces may read it." }
 
     ApprovalRule:
       type: string
@@ -2298,6 +2432,8 @@ components:
           items: { $ref: "#/components/schemas/Import" }
         input_format: { $ref: "#/components/schemas/InputFormat" }
         shared: { type: boolean, description: For admins. The stack becomes the retained shared component for its item and inputs. }
+        dependencies: { $ref: "#/components/schemas/Dependencies" }
+        debug: { type: boolean, description: "For admins. Keep the engine's debug log." }
     Import:
       type: object
       description: "An object that exists, to be brought under a resource of the module."
@@ -2360,6 +2496,16 @@ components:
         shared: { type: boolean, description: It is a shared component. }
         retained: { type: boolean, description: "As a component, it outlives its last user." }
         outputs_stale: { type: boolean, description: "Its last apply did not succeed, so its outputs are those from before that apply." }
+        dependencies: { $ref: "#/components/schemas/Dependencies" }
+        visible_to:
+          type: array
+          description: The other workspaces whose stacks may depend on it.
+          items: { type: string }
+        outdated: { type: boolean, description: A value that it uses has changed since its last apply. An update takes the new one. }
+        outdated_by:
+          type: array
+          description: "Those values, such as `dependency.network.vpc_id`."
+          items: { type: string }
     StackChange:
       type: object
       description: "At most one of `expires_at`, `extend_by` and `never_expires`."
@@ -2369,6 +2515,11 @@ components:
         expires_at: { type: string, format: date-time, x-go-type-skip-optional-pointer: false }
         extend_by: { $ref: "#/components/schemas/Duration" }
         never_expires: { type: boolean }
+        visible_to:
+          type: array
+          x-go-type-skip-optional-pointer: false
+          description: All the other workspaces whose stacks may depend on it.
+          items: { type: string }
     DriftStatus:
       type: string
       enum: [unknown, clean, drifted]
@@ -2484,6 +2635,109 @@ components:
           type: array
           items: { $ref: "#/components/schemas/Component" }
         next_cursor: { type: string }
+    Dependencies:
+      type: object
+      description: "A stack for each of the manifest's dependencies, as an id or `WORKSPACE/NAME`. Answers have ids. An update keeps those that it does not name."
+      additionalProperties: { type: string }
+    DeclaredDependency:
+      type: object
+      required: [name, item]
+      properties:
+        name: { type: string }
+        item: { type: string }
+        label: { type: string }
+        description: { type: string }
+        outputs:
+          type: array
+          description: Those that are read.
+          items: { type: string }
+    Relation:
+      type: object
+      description: The stack at the other end of a dependency.
+      required: [name, stack_id, stack_name, workspace, item, status]
+      properties:
+        name: { type: string, description: "Of the dependency, in the dependent's manifest." }
+        outputs:
+          type: array
+          description: Those that the dependent reads.
+          items: { type: string }
+        stack_id: { type: string }
+        stack_name: { type: string }
+        workspace: { type: string }
+        item: { type: string }
+        status: { $ref: "#/components/schemas/StackStatus" }
+    Candidate:
+      type: object
+      required: [id, name, workspace]
+      properties:
+        id: { type: string }
+        name: { type: string }
+        workspace: { type: string }
+    Operation:
+      type: object
+      required: [name, label]
+      properties:
+        name: { type: string }
+        label: { type: string }
+        description: { type: string }
+        inputs:
+          type: array
+          description: Those that it asks for.
+          items: { type: string }
+        sets:
+          type: array
+          description: The inputs that it sets.
+          items: { type: string }
+        replace:
+          type: array
+          items: { type: string }
+        invoke: { type: string }
+        schedule:
+          x-go-type-skip-optional-pointer: false
+          allOf: [{ $ref: "#/components/schemas/Schedule" }]
+    NewSchedule:
+      type: object
+      required: [cron, time_zone]
+      additionalProperties: false
+      properties:
+        cron: { type: string, description: "Minute, hour, day of the month, month and weekday.", example: "0 19 * * MON-FRI" }
+        time_zone: { type: string, example: Europe/Berlin }
+    Schedule:
+      type: object
+      required: [cron, time_zone, set_by, next_at]
+      properties:
+        cron: { type: string }
+        time_zone: { type: string }
+        set_by: { type: string }
+        next_at: { type: string, format: date-time }
+        held_because: { type: string, description: "Why it has not started, though its time has come." }
+        last_at: { type: string, format: date-time, x-go-type-skip-optional-pointer: false }
+        last_run_id: { type: string }
+        missed_because: { type: string, description: Why its last time had no run. }
+    RelationList:
+      type: object
+      required: [items]
+      properties:
+        items:
+          type: array
+          items: { $ref: "#/components/schemas/Relation" }
+        next_cursor: { type: string }
+        hidden: { type: integer, description: How many more are in workspaces that the caller cannot view. }
+    CandidateList:
+      type: object
+      required: [items]
+      properties:
+        items:
+          type: array
+          items: { $ref: "#/components/schemas/Candidate" }
+        next_cursor: { type: string }
+    OperationList:
+      type: object
+      required: [items]
+      properties:
+        items:
+          type: array
+          items: { $ref: "#/components/schemas/Operation" }
     BulkOrder:
       type: object
       required: [workspace, item, version, key, rows, progress, done]
@@ -2527,12 +2781,12 @@ components:
         message: { type: string }
     NewRollout:
       type: object
-      required: [item]
       additionalProperties: false
       properties:
         item: { type: string }
         version: { type: string, description: By default the latest. }
         workspace: { type: string, minLength: 1, description: By default the whole tenant. }
+        outdated: { type: boolean, description: "Update the outdated stacks and then their dependents, each at its own version. `item` is then optional." }
     RolloutPace:
       type: object
       additionalProperties: false
@@ -2562,6 +2816,7 @@ components:
           type: object
           additionalProperties: { type: integer }
         created_at: { type: string, format: date-time }
+        outdated: { type: boolean }
     RolloutList:
       type: object
       required: [items]
@@ -2630,6 +2885,9 @@ components:
           items: { $ref: "#/components/schemas/Import" }
         preview: { type: boolean, description: "Only plan. The run cannot be applied, and the stack and its other runs stay as they are." }
         input_format: { $ref: "#/components/schemas/InputFormat" }
+        dependencies: { $ref: "#/components/schemas/Dependencies" }
+        operation: { type: string, description: "With the action `update`: one that the stack's version offers. `inputs` are those that it asks for." }
+        debug: { type: boolean, description: "For admins. Keep the engine's debug log." }
     RunStatus:
       type: string
       enum:
@@ -2663,7 +2921,7 @@ components:
         created_at: { type: string, format: date-time }
         finished_at: { type: string, format: date-time, x-go-type-skip-optional-pointer: false }
         preview: { type: boolean }
-        scheduled: { type: boolean, description: A drift check that nobody asked for. }
+        scheduled: { type: boolean, description: A drift check or an operation that a schedule has started. }
         expires_at: { type: string, format: date-time, x-go-type-skip-optional-pointer: false, description: "When a plan that needs approval is dropped, unless its apply has started." }
         left_behind:
           type: array
@@ -2673,6 +2931,8 @@ components:
         component: { type: string, description: Its component's address from that run's stack. }
         preapproved_by: { type: string, description: "Who approved its ticket, before there was a plan." }
         denied: { type: boolean, description: "A policy denies its plan. A preview still ends `succeeded`." }
+        operation: { type: string }
+        debug: { type: boolean, description: It keeps a debug log. }
     RunList:
       type: object
       required: [items]
@@ -2756,6 +3016,11 @@ components:
           description: "Each provider that points elsewhere than at the stack's last apply, with what has changed."
           items: { type: string }
         refusal: { type: string, description: "Why the plan may not be applied, whoever approves it." }
+        dependents:
+          type: array
+          description: "The first 100 stacks that read an output which the plan changes, each with those outputs."
+          items: { $ref: "#/components/schemas/Relation" }
+        hidden_dependents: { type: integer, description: How many more are in workspaces that the caller cannot view. }
 
     PlannedInvocation:
       type: object
@@ -3040,7 +3305,7 @@ components:
           items: { type: string }
     TicketAction:
       type: string
-      enum: [order, update, extend, destroy]
+      enum: [order, update, extend, destroy, operation]
     ServiceNowOffer:
       type: object
       required: [item, workspace]
@@ -3053,6 +3318,7 @@ components:
         catalog: { type: string, description: A catalog's sys_id. }
         category: { type: string, description: A category's sys_id. }
         admin: { $ref: "#/components/schemas/ServiceNowCredentials" }
+        operation: { type: string, description: "With the action `operation`, which one." }
     ServiceNowCatalogItem:
       type: object
       required: [sys_id, name, url, variables]
@@ -3083,6 +3349,8 @@ components:
         stack: { type: string, description: "For a later ticket, the stack's id or the number of any of its tickets." }
         extend_by: { type: string }
         variables: { $ref: "#/components/schemas/JSON" }
+        operation: { type: string, description: "With the action `operation`, which one." }
+        dependencies: { $ref: "#/components/schemas/Dependencies" }
     Ticket:
       type: object
       description: "Flat, with every field present, for Flow Designer."

@@ -628,10 +628,11 @@ func (e Stage) Valid() bool {
 
 // Defines values for TicketAction.
 const (
-	TicketActionDestroy TicketAction = "destroy"
-	TicketActionExtend  TicketAction = "extend"
-	TicketActionOrder   TicketAction = "order"
-	TicketActionUpdate  TicketAction = "update"
+	TicketActionDestroy   TicketAction = "destroy"
+	TicketActionExtend    TicketAction = "extend"
+	TicketActionOperation TicketAction = "operation"
+	TicketActionOrder     TicketAction = "order"
+	TicketActionUpdate    TicketAction = "update"
 )
 
 // Valid indicates whether the value is a known member of the TicketAction enum.
@@ -640,6 +641,8 @@ func (e TicketAction) Valid() bool {
 	case TicketActionDestroy:
 		return true
 	case TicketActionExtend:
+		return true
+	case TicketActionOperation:
 		return true
 	case TicketActionOrder:
 		return true
@@ -771,6 +774,19 @@ type BulkRow struct {
 	Status      RunStatus   `json:"status,omitempty"`
 }
 
+// Candidate defines model for Candidate.
+type Candidate struct {
+	ID        string `json:"id"`
+	Name      string `json:"name"`
+	Workspace string `json:"workspace"`
+}
+
+// CandidateList defines model for CandidateList.
+type CandidateList struct {
+	Items      []Candidate `json:"items"`
+	NextCursor string      `json:"next_cursor,omitempty"`
+}
+
 // Ceiling How many runs may plan or apply at once, or how many stacks may be live. 0 is no limit.
 type Ceiling = int32
 
@@ -846,11 +862,25 @@ type CredentialKind string
 // Decision defines model for Decision.
 type Decision string
 
+// DeclaredDependency defines model for DeclaredDependency.
+type DeclaredDependency struct {
+	Description string `json:"description,omitempty"`
+	Item        string `json:"item"`
+	Label       string `json:"label,omitempty"`
+	Name        string `json:"name"`
+
+	// Outputs Those that are read.
+	Outputs []string `json:"outputs,omitempty"`
+}
+
 // DeclaredOutput defines model for DeclaredOutput.
 type DeclaredOutput struct {
 	Description string `json:"description,omitempty"`
-	Name        string `json:"name"`
-	Sensitive   bool   `json:"sensitive"`
+
+	// ForDependents Though sensitive, stacks in other workspaces may read it.
+	ForDependents bool   `json:"for_dependents,omitempty"`
+	Name          string `json:"name"`
+	Sensitive     bool   `json:"sensitive"`
 }
 
 // Delivery defines model for Delivery.
@@ -888,6 +918,9 @@ type DeliveryList struct {
 
 // DeliveryStatus defines model for DeliveryStatus.
 type DeliveryStatus string
+
+// Dependencies A stack for each of the manifest's dependencies, as an id or `WORKSPACE/NAME`. Answers have ids. An update keeps those that it does not name.
+type Dependencies map[string]string
 
 // Discovery defines model for Discovery.
 type Discovery struct {
@@ -1253,7 +1286,10 @@ type NewGrant struct {
 
 // NewRollout defines model for NewRollout.
 type NewRollout struct {
-	Item string `json:"item"`
+	Item string `json:"item,omitempty"`
+
+	// Outdated Update the outdated stacks and then their dependents, each at its own version. `item` is then optional.
+	Outdated bool `json:"outdated,omitempty"`
 
 	// Version By default the latest.
 	Version string `json:"version,omitempty"`
@@ -1267,6 +1303,12 @@ type NewRollout struct {
 type NewRun struct {
 	Action Action `json:"action"`
 
+	// Debug For admins. Keep the engine's debug log.
+	Debug bool `json:"debug,omitempty"`
+
+	// Dependencies A stack for each of the manifest's dependencies, as an id or `WORKSPACE/NAME`. Answers have ids. An update keeps those that it does not name.
+	Dependencies Dependencies `json:"dependencies,omitempty"`
+
 	// Imports If absent, an update of a stack that has no state yet repeats the imports of its order.
 	Imports []Import `json:"imports,omitzero"`
 
@@ -1275,6 +1317,9 @@ type NewRun struct {
 
 	// Inputs Values by input name. Absent, `null` and `""` are three different things.
 	Inputs Inputs `json:"inputs,omitempty"`
+
+	// Operation With the action `update`: one that the stack's version offers. `inputs` are those that it asks for.
+	Operation string `json:"operation,omitempty"`
 
 	// Preview Only plan. The run cannot be applied, and the stack and its other runs stay as they are.
 	Preview bool `json:"preview,omitempty"`
@@ -1289,6 +1334,17 @@ type NewRun struct {
 	Version string `json:"version,omitempty"`
 }
 
+// NewSchedule defines model for NewSchedule.
+type NewSchedule struct {
+	// Cron Minute, hour, day of the month, month and weekday.
+	//
+	// Example: 0 19 * * MON-FRI
+	Cron string `json:"cron"`
+
+	// TimeZone Example: Europe/Berlin
+	TimeZone string `json:"time_zone"`
+}
+
 // NewTenant defines model for NewTenant.
 type NewTenant struct {
 	Name string `json:"name"`
@@ -1301,14 +1357,20 @@ type NewTicket struct {
 
 	// ApprovedBy Who has approved the ticket. Needs a token with `preapproves`.
 	ApprovedBy string `json:"approved_by,omitempty"`
-	ExtendBy   string `json:"extend_by,omitempty"`
-	Item       string `json:"item,omitempty"`
-	Lifetime   string `json:"lifetime,omitempty"`
-	Name       string `json:"name,omitempty"`
-	Number     string `json:"number"`
+
+	// Dependencies A stack for each of the manifest's dependencies, as an id or `WORKSPACE/NAME`. Answers have ids. An update keeps those that it does not name.
+	Dependencies Dependencies `json:"dependencies,omitempty"`
+	ExtendBy     string       `json:"extend_by,omitempty"`
+	Item         string       `json:"item,omitempty"`
+	Lifetime     string       `json:"lifetime,omitempty"`
+	Name         string       `json:"name,omitempty"`
+	Number       string       `json:"number"`
 
 	// OpenedBy The user who asks, if that is another. A later ticket has this one's rights.
 	OpenedBy string `json:"opened_by,omitempty"`
+
+	// Operation With the action `operation`, which one.
+	Operation string `json:"operation,omitempty"`
 
 	// RequestedFor The user whose stack it is. Needs a token with `acts_on_behalf`.
 	RequestedFor string `json:"requested_for,omitempty"`
@@ -1397,8 +1459,35 @@ type NewWorkspace struct {
 	Variables    Values    `json:"variables,omitempty"`
 }
 
+// Operation defines model for Operation.
+type Operation struct {
+	Description string `json:"description,omitempty"`
+
+	// Inputs Those that it asks for.
+	Inputs   []string  `json:"inputs,omitempty"`
+	Invoke   string    `json:"invoke,omitempty"`
+	Label    string    `json:"label"`
+	Name     string    `json:"name"`
+	Replace  []string  `json:"replace,omitempty"`
+	Schedule *Schedule `json:"schedule,omitempty"`
+
+	// Sets The inputs that it sets.
+	Sets []string `json:"sets,omitempty"`
+}
+
+// OperationList defines model for OperationList.
+type OperationList struct {
+	Items []Operation `json:"items"`
+}
+
 // Order defines model for Order.
 type Order struct {
+	// Debug For admins. Keep the engine's debug log.
+	Debug bool `json:"debug,omitempty"`
+
+	// Dependencies A stack for each of the manifest's dependencies, as an id or `WORKSPACE/NAME`. Answers have ids. An update keeps those that it does not name.
+	Dependencies Dependencies `json:"dependencies,omitempty"`
+
 	// ExternalRef The order's name elsewhere, such as a ticket number.
 	ExternalRef string   `json:"external_ref,omitempty"`
 	Imports     []Import `json:"imports,omitempty"`
@@ -1457,8 +1546,14 @@ type Plan struct {
 
 	// Components At every depth.
 	Components []PlannedComponent `json:"components,omitempty"`
-	Digest     string             `json:"digest"`
-	Drift      []DriftFinding     `json:"drift,omitempty"`
+
+	// Dependents The first 100 stacks that read an output which the plan changes, each with those outputs.
+	Dependents []Relation     `json:"dependents,omitempty"`
+	Digest     string         `json:"digest"`
+	Drift      []DriftFinding `json:"drift,omitempty"`
+
+	// HiddenDependents How many more are in workspaces that the caller cannot view.
+	HiddenDependents int `json:"hidden_dependents,omitempty"`
 
 	// Invocations The Terraform actions that the apply will run.
 	Invocations []PlannedInvocation `json:"invocations,omitempty"`
@@ -1633,6 +1728,29 @@ type RegistrySource struct {
 	Version string `json:"version,omitempty"`
 }
 
+// Relation The stack at the other end of a dependency.
+type Relation struct {
+	Item string `json:"item"`
+
+	// Name Of the dependency, in the dependent's manifest.
+	Name string `json:"name"`
+
+	// Outputs Those that the dependent reads.
+	Outputs   []string    `json:"outputs,omitempty"`
+	StackID   string      `json:"stack_id"`
+	StackName string      `json:"stack_name"`
+	Status    StackStatus `json:"status"`
+	Workspace string      `json:"workspace"`
+}
+
+// RelationList defines model for RelationList.
+type RelationList struct {
+	// Hidden How many more are in workspaces that the caller cannot view.
+	Hidden     int        `json:"hidden,omitempty"`
+	Items      []Relation `json:"items"`
+	NextCursor string     `json:"next_cursor,omitempty"`
+}
+
 // Resource defines model for Resource.
 type Resource struct {
 	Address string `json:"address"`
@@ -1673,6 +1791,7 @@ type Rollout struct {
 	Item               string         `json:"item"`
 	Message            string         `json:"message"`
 	Outcomes           map[string]int `json:"outcomes"`
+	Outdated           bool           `json:"outdated,omitempty"`
 	Status             RolloutStatus  `json:"status"`
 
 	// Verdicts Its stacks, counted by verdict.
@@ -1748,6 +1867,9 @@ type Run struct {
 	Component string    `json:"component,omitempty"`
 	CreatedAt time.Time `json:"created_at"`
 
+	// Debug It keeps a debug log.
+	Debug bool `json:"debug,omitempty"`
+
 	// Denied A policy denies its plan. A preview still ends `succeeded`.
 	Denied bool `json:"denied,omitempty"`
 	Done   bool `json:"done"`
@@ -1760,6 +1882,7 @@ type Run struct {
 	// LeftBehind What the stack stopped managing, by being abandoned or rolled back.
 	LeftBehind []Resource `json:"left_behind,omitempty"`
 	Message    string     `json:"message"`
+	Operation  string     `json:"operation,omitempty"`
 	PlanDigest string     `json:"plan_digest,omitempty"`
 
 	// PreapprovedBy Who approved its ticket, before there was a plan.
@@ -1773,7 +1896,7 @@ type Run struct {
 	// RootID Of a run that another coordinates, the topmost of those. That is the one to approve.
 	RootID string `json:"root_id,omitempty"`
 
-	// Scheduled A drift check that nobody asked for.
+	// Scheduled A drift check or an operation that a schedule has started.
 	Scheduled bool      `json:"scheduled,omitempty"`
 	StackID   string    `json:"stack_id"`
 	Status    RunStatus `json:"status"`
@@ -1797,6 +1920,22 @@ type RunList struct {
 
 // RunStatus defines model for RunStatus.
 type RunStatus string
+
+// Schedule defines model for Schedule.
+type Schedule struct {
+	Cron string `json:"cron"`
+
+	// HeldBecause Why it has not started, though its time has come.
+	HeldBecause string     `json:"held_because,omitempty"`
+	LastAt      *time.Time `json:"last_at,omitempty"`
+	LastRunID   string     `json:"last_run_id,omitempty"`
+
+	// MissedBecause Why its last time had no run.
+	MissedBecause string    `json:"missed_because,omitempty"`
+	NextAt        time.Time `json:"next_at"`
+	SetBy         string    `json:"set_by"`
+	TimeZone      string    `json:"time_zone"`
+}
 
 // ScopedRole defines model for ScopedRole.
 type ScopedRole struct {
@@ -1860,8 +1999,11 @@ type ServiceNowOffer struct {
 	Catalog string `json:"catalog,omitempty"`
 
 	// Category A category's sys_id.
-	Category  string `json:"category,omitempty"`
-	Item      string `json:"item"`
+	Category string `json:"category,omitempty"`
+	Item     string `json:"item"`
+
+	// Operation With the action `operation`, which one.
+	Operation string `json:"operation,omitempty"`
 	Workspace string `json:"workspace"`
 }
 
@@ -1930,9 +2072,12 @@ type SourceList struct {
 
 // Stack defines model for Stack.
 type Stack struct {
-	CreatedAt time.Time  `json:"created_at"`
-	Drift     Drift      `json:"drift"`
-	ExpiresAt *time.Time `json:"expires_at,omitempty"`
+	CreatedAt time.Time `json:"created_at"`
+
+	// Dependencies A stack for each of the manifest's dependencies, as an id or `WORKSPACE/NAME`. Answers have ids. An update keeps those that it does not name.
+	Dependencies Dependencies `json:"dependencies,omitempty"`
+	Drift        Drift        `json:"drift"`
+	ExpiresAt    *time.Time   `json:"expires_at,omitempty"`
 
 	// ExpiryHeld Why it is past its time, and not being destroyed.
 	ExpiryHeld  string `json:"expiry_held,omitempty"`
@@ -1943,6 +2088,12 @@ type Stack struct {
 	Inputs Inputs `json:"inputs"`
 	Item   string `json:"item"`
 	Name   string `json:"name"`
+
+	// Outdated A value that it uses has changed since its last apply. An update takes the new one.
+	Outdated bool `json:"outdated,omitempty"`
+
+	// OutdatedBy Those values, such as `dependency.network.vpc_id`.
+	OutdatedBy []string `json:"outdated_by,omitempty"`
 
 	// OutputsStale Its last apply did not succeed, so its outputs are those from before that apply.
 	OutputsStale bool `json:"outputs_stale,omitempty"`
@@ -1965,9 +2116,12 @@ type Stack struct {
 	TerraformWorkspace string      `json:"terraform_workspace"`
 
 	// URL Its page in the portal.
-	URL       string `json:"url"`
-	Version   string `json:"version"`
-	Workspace string `json:"workspace"`
+	URL     string `json:"url"`
+	Version string `json:"version"`
+
+	// VisibleTo The other workspaces whose stacks may depend on it.
+	VisibleTo []string `json:"visible_to,omitempty"`
+	Workspace string   `json:"workspace"`
 }
 
 // StackChange At most one of `expires_at`, `extend_by` and `never_expires`.
@@ -1980,6 +2134,9 @@ type StackChange struct {
 
 	// Protected It cannot be destroyed, and an update that loses a resource waits for approval.
 	Protected *bool `json:"protected,omitempty"`
+
+	// VisibleTo All the other workspaces whose stacks may depend on it.
+	VisibleTo *[]string `json:"visible_to,omitempty"`
 }
 
 // StackList defines model for StackList.
@@ -2172,20 +2329,22 @@ type VariableSetList struct {
 
 // Version defines model for Version.
 type Version struct {
-	Availability Availability `json:"availability"`
-	CreatedAt    time.Time    `json:"created_at"`
+	Availability Availability         `json:"availability"`
+	CreatedAt    time.Time            `json:"created_at"`
+	Dependencies []DeclaredDependency `json:"dependencies,omitempty"`
 
 	// Digest Of the published files.
 	Digest string `json:"digest"`
 	Engine Engine `json:"engine,omitempty"`
 
 	// Error Why the version failed.
-	Error     string           `json:"error,omitempty"`
-	GitCommit string           `json:"git_commit,omitempty"`
-	GitURL    string           `json:"git_url,omitempty"`
-	Item      string           `json:"item"`
-	Notice    string           `json:"notice,omitempty"`
-	Outputs   []DeclaredOutput `json:"outputs,omitempty"`
+	Error      string           `json:"error,omitempty"`
+	GitCommit  string           `json:"git_commit,omitempty"`
+	GitURL     string           `json:"git_url,omitempty"`
+	Item       string           `json:"item"`
+	Notice     string           `json:"notice,omitempty"`
+	Operations []Operation      `json:"operations,omitempty"`
+	Outputs    []DeclaredOutput `json:"outputs,omitempty"`
 
 	// RequiredVersions What the module and its children ask of the engine's version.
 	RequiredVersions []string `json:"required_versions,omitempty"`
@@ -2704,6 +2863,9 @@ type ListStacksParams struct {
 
 	// Cursor The `next_cursor` of the page before.
 	Cursor *Cursor `form:"cursor,omitempty" json:"cursor,omitempty"`
+
+	// Outdated Only those that are marked as outdated.
+	Outdated *bool `form:"outdated,omitempty" json:"outdated,omitempty"`
 }
 
 // OrderStackParams defines parameters for OrderStack.
@@ -2724,6 +2886,15 @@ type EditStackParams struct {
 // ReleaseClaimParams defines parameters for ReleaseClaim.
 type ReleaseClaimParams struct {
 	Address string `form:"address" json:"address"`
+}
+
+// ListDependentsParams defines parameters for ListDependents.
+type ListDependentsParams struct {
+	// Limit The page size, 100 by default.
+	Limit *Limit `form:"limit,omitempty" json:"limit,omitempty"`
+
+	// Cursor The `next_cursor` of the page before.
+	Cursor *Cursor `form:"cursor,omitempty" json:"cursor,omitempty"`
 }
 
 // GetOutputsParams defines parameters for GetOutputs.
@@ -2763,6 +2934,18 @@ type StartRunParams struct {
 
 	// IdempotencyKey The same key and body return the same object. The same key with another body is 409.
 	IdempotencyKey *IdempotencyKey `json:"Idempotency-Key,omitempty"`
+}
+
+// DeleteScheduleParams defines parameters for DeleteSchedule.
+type DeleteScheduleParams struct {
+	// OnBehalfOf The user whom an integration acts for. It is recorded, and gives no permission. Only for tokens with `acts_on_behalf`.
+	OnBehalfOf *OnBehalfOf `json:"On-Behalf-Of,omitempty"`
+}
+
+// SetScheduleParams defines parameters for SetSchedule.
+type SetScheduleParams struct {
+	// OnBehalfOf The user whom an integration acts for. It is recorded, and gives no permission. Only for tokens with `acts_on_behalf`.
+	OnBehalfOf *OnBehalfOf `json:"On-Behalf-Of,omitempty"`
 }
 
 // GetStateParams defines parameters for GetState.
@@ -2824,6 +3007,17 @@ type ListWorkersParams struct {
 
 // ListWorkspacesParams defines parameters for ListWorkspaces.
 type ListWorkspacesParams struct {
+	// Limit The page size, 100 by default.
+	Limit *Limit `form:"limit,omitempty" json:"limit,omitempty"`
+
+	// Cursor The `next_cursor` of the page before.
+	Cursor *Cursor `form:"cursor,omitempty" json:"cursor,omitempty"`
+}
+
+// ListCandidatesParams defines parameters for ListCandidates.
+type ListCandidatesParams struct {
+	Item string `form:"item" json:"item"`
+
 	// Limit The page size, 100 by default.
 	Limit *Limit `form:"limit,omitempty" json:"limit,omitempty"`
 
@@ -2899,6 +3093,9 @@ type RollBackStateJSONRequestBody = Rollback
 
 // StartRunJSONRequestBody defines body for StartRun for application/json ContentType.
 type StartRunJSONRequestBody = NewRun
+
+// SetScheduleJSONRequestBody defines body for SetSchedule for application/json ContentType.
+type SetScheduleJSONRequestBody = NewSchedule
 
 // CreateTenantJSONRequestBody defines body for CreateTenant for application/json ContentType.
 type CreateTenantJSONRequestBody = NewTenant
@@ -3400,6 +3597,13 @@ type ClientInterface interface {
 	// Corresponds with POST /v1/runs/{id}/cancel (the `CancelRun` operationId).
 	CancelRun(ctx context.Context, id ID, params *CancelRunParams, reqEditors ...RequestEditorFn) (*http.Response, error)
 
+	// GetDebugLog Download a run's debug log
+	//
+	// For admins, and audited. Known secrets are masked, but a provider may log others.
+	//
+	// Corresponds with GET /v1/runs/{id}/debug/log (the `GetDebugLog` operationId).
+	GetDebugLog(ctx context.Context, id ID, reqEditors ...RequestEditorFn) (*http.Response, error)
+
 	// GetLog Read or follow a run's log
 	//
 	// Plain text by default. With `Accept: text/event-stream` the log is followed until the run
@@ -3604,10 +3808,25 @@ type ClientInterface interface {
 	// Corresponds with GET /v1/stacks/{id}/claims (the `ListClaims` operationId).
 	ListClaims(ctx context.Context, id ID, reqEditors ...RequestEditorFn) (*http.Response, error)
 
+	// ListDependencies List the stacks that a stack depends on
+	//
+	// Corresponds with GET /v1/stacks/{id}/dependencies (the `ListDependencies` operationId).
+	ListDependencies(ctx context.Context, id ID, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// ListDependents List the live stacks that depend on a stack
+	//
+	// Corresponds with GET /v1/stacks/{id}/dependents (the `ListDependents` operationId).
+	ListDependents(ctx context.Context, id ID, params *ListDependentsParams, reqEditors ...RequestEditorFn) (*http.Response, error)
+
 	// ExportStack Download a stack as a folder that plain Terraform runs, secrets included
 	//
 	// Corresponds with GET /v1/stacks/{id}/export (the `ExportStack` operationId).
 	ExportStack(ctx context.Context, id ID, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// ListOperations List a stack's operations, with their schedules
+	//
+	// Corresponds with GET /v1/stacks/{id}/operations (the `ListOperations` operationId).
+	ListOperations(ctx context.Context, id ID, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// GetOutputs Get a stack's outputs
 	//
@@ -3636,6 +3855,13 @@ type ClientInterface interface {
 	//
 	// Corresponds with POST /v1/stacks/{id}/overrides (the `OverrideClaim` operationId).
 	OverrideClaim(ctx context.Context, id ID, body OverrideClaimJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// GetRemoteState Get a state file with a stack's outputs alone
+	//
+	// For `terraform_remote_state` with the `http` backend. It has no sensitive output, and needs only a viewer.
+	//
+	// Corresponds with GET /v1/stacks/{id}/remote-state (the `GetRemoteState` operationId).
+	GetRemoteState(ctx context.Context, id ID, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// ListStackResources List the resources in a stack's state
 	//
@@ -3682,6 +3908,25 @@ type ClientInterface interface {
 	//
 	// Corresponds with POST /v1/stacks/{id}/runs (the `StartRun` operationId).
 	StartRun(ctx context.Context, id ID, params *StartRunParams, body StartRunJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// DeleteSchedule End an operation's schedule
+	//
+	// Corresponds with DELETE /v1/stacks/{id}/schedules/{operation} (the `DeleteSchedule` operationId).
+	DeleteSchedule(ctx context.Context, id ID, operation string, params *DeleteScheduleParams, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// SetScheduleWithBody Run an operation on a schedule
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with PUT /v1/stacks/{id}/schedules/{operation} (the `SetSchedule` operationId).
+	SetScheduleWithBody(ctx context.Context, id ID, operation string, params *SetScheduleParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// SetSchedule Run an operation on a schedule
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with PUT /v1/stacks/{id}/schedules/{operation} (the `SetSchedule` operationId).
+	SetSchedule(ctx context.Context, id ID, operation string, params *SetScheduleParams, body SetScheduleJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// GetState Download a stack's Terraform state, secrets included
 	//
@@ -3920,6 +4165,11 @@ type ClientInterface interface {
 	//
 	// Corresponds with PATCH /v1/workspaces/{workspace} (the `UpdateWorkspace` operationId).
 	UpdateWorkspace(ctx context.Context, workspace string, body UpdateWorkspaceJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// ListCandidates List an item's stacks that a workspace's may depend on
+	//
+	// Corresponds with GET /v1/workspaces/{workspace}/candidates (the `ListCandidates` operationId).
+	ListCandidates(ctx context.Context, workspace string, params *ListCandidatesParams, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// GetWorkspaceTrust Get the Terraform code that makes other systems trust a workspace's runs
 	//
@@ -4916,6 +5166,23 @@ func (c *Client) CancelRun(ctx context.Context, id ID, params *CancelRunParams, 
 	return c.Client.Do(req)
 }
 
+// GetDebugLog Download a run's debug log
+//
+// For admins, and audited. Known secrets are masked, but a provider may log others.
+//
+// Corresponds with GET /v1/runs/{id}/debug/log (the `GetDebugLog` operationId).
+func (c *Client) GetDebugLog(ctx context.Context, id ID, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewGetDebugLogRequest(c.Server, id)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
 // GetLog Read or follow a run's log
 //
 // Plain text by default. With `Accept: text/event-stream` the log is followed until the run
@@ -5420,11 +5687,56 @@ func (c *Client) ListClaims(ctx context.Context, id ID, reqEditors ...RequestEdi
 	return c.Client.Do(req)
 }
 
+// ListDependencies List the stacks that a stack depends on
+//
+// Corresponds with GET /v1/stacks/{id}/dependencies (the `ListDependencies` operationId).
+func (c *Client) ListDependencies(ctx context.Context, id ID, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewListDependenciesRequest(c.Server, id)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// ListDependents List the live stacks that depend on a stack
+//
+// Corresponds with GET /v1/stacks/{id}/dependents (the `ListDependents` operationId).
+func (c *Client) ListDependents(ctx context.Context, id ID, params *ListDependentsParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewListDependentsRequest(c.Server, id, params)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
 // ExportStack Download a stack as a folder that plain Terraform runs, secrets included
 //
 // Corresponds with GET /v1/stacks/{id}/export (the `ExportStack` operationId).
 func (c *Client) ExportStack(ctx context.Context, id ID, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewExportStackRequest(c.Server, id)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// ListOperations List a stack's operations, with their schedules
+//
+// Corresponds with GET /v1/stacks/{id}/operations (the `ListOperations` operationId).
+func (c *Client) ListOperations(ctx context.Context, id ID, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewListOperationsRequest(c.Server, id)
 	if err != nil {
 		return nil, err
 	}
@@ -5493,6 +5805,23 @@ func (c *Client) OverrideClaimWithBody(ctx context.Context, id ID, contentType s
 // Corresponds with POST /v1/stacks/{id}/overrides (the `OverrideClaim` operationId).
 func (c *Client) OverrideClaim(ctx context.Context, id ID, body OverrideClaimJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewOverrideClaimRequest(c.Server, id, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// GetRemoteState Get a state file with a stack's outputs alone
+//
+// For `terraform_remote_state` with the `http` backend. It has no sensitive output, and needs only a viewer.
+//
+// Corresponds with GET /v1/stacks/{id}/remote-state (the `GetRemoteState` operationId).
+func (c *Client) GetRemoteState(ctx context.Context, id ID, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewGetRemoteStateRequest(c.Server, id)
 	if err != nil {
 		return nil, err
 	}
@@ -5599,6 +5928,55 @@ func (c *Client) StartRunWithBody(ctx context.Context, id ID, params *StartRunPa
 // Corresponds with POST /v1/stacks/{id}/runs (the `StartRun` operationId).
 func (c *Client) StartRun(ctx context.Context, id ID, params *StartRunParams, body StartRunJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewStartRunRequest(c.Server, id, params, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// DeleteSchedule End an operation's schedule
+//
+// Corresponds with DELETE /v1/stacks/{id}/schedules/{operation} (the `DeleteSchedule` operationId).
+func (c *Client) DeleteSchedule(ctx context.Context, id ID, operation string, params *DeleteScheduleParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewDeleteScheduleRequest(c.Server, id, operation, params)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// SetScheduleWithBody Run an operation on a schedule
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with PUT /v1/stacks/{id}/schedules/{operation} (the `SetSchedule` operationId).
+func (c *Client) SetScheduleWithBody(ctx context.Context, id ID, operation string, params *SetScheduleParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewSetScheduleRequestWithBody(c.Server, id, operation, params, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// SetSchedule Run an operation on a schedule
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with PUT /v1/stacks/{id}/schedules/{operation} (the `SetSchedule` operationId).
+func (c *Client) SetSchedule(ctx context.Context, id ID, operation string, params *SetScheduleParams, body SetScheduleJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewSetScheduleRequest(c.Server, id, operation, params, body)
 	if err != nil {
 		return nil, err
 	}
@@ -6177,6 +6555,21 @@ func (c *Client) UpdateWorkspaceWithBody(ctx context.Context, workspace string, 
 // Corresponds with PATCH /v1/workspaces/{workspace} (the `UpdateWorkspace` operationId).
 func (c *Client) UpdateWorkspace(ctx context.Context, workspace string, body UpdateWorkspaceJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewUpdateWorkspaceRequest(c.Server, workspace, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// ListCandidates List an item's stacks that a workspace's may depend on
+//
+// Corresponds with GET /v1/workspaces/{workspace}/candidates (the `ListCandidates` operationId).
+func (c *Client) ListCandidates(ctx context.Context, workspace string, params *ListCandidatesParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewListCandidatesRequest(c.Server, workspace, params)
 	if err != nil {
 		return nil, err
 	}
@@ -8869,6 +9262,40 @@ func NewCancelRunRequest(server string, id ID, params *CancelRunParams) (*http.R
 	return req, nil
 }
 
+// NewGetDebugLogRequest constructs an http.Request for the GetDebugLog method
+func NewGetDebugLogRequest(server string, id ID) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "id", id, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/runs/" + pathParam0 + "/debug/log"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
 // NewGetLogRequest constructs an http.Request for the GetLog method
 func NewGetLogRequest(server string, id ID, params *GetLogParams) (*http.Request, error) {
 	var err error
@@ -9602,6 +10029,18 @@ func NewListStacksRequest(server string, params *ListStacksParams) (*http.Reques
 
 		}
 
+		if params.Outdated != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "outdated", *params.Outdated, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
 		if encoded := queryValues.Encode(); encoded != "" {
 			rawQueryFragments = append(rawQueryFragments, encoded)
 		}
@@ -9903,6 +10342,113 @@ func NewListClaimsRequest(server string, id ID) (*http.Request, error) {
 	return req, nil
 }
 
+// NewListDependenciesRequest constructs an http.Request for the ListDependencies method
+func NewListDependenciesRequest(server string, id ID) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "id", id, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/stacks/" + pathParam0 + "/dependencies"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewListDependentsRequest constructs an http.Request for the ListDependents method
+func NewListDependentsRequest(server string, id ID, params *ListDependentsParams) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "id", id, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/stacks/" + pathParam0 + "/dependents"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if params.Limit != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "limit", *params.Limit, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "integer", Format: "int32"}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Cursor != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "cursor", *params.Cursor, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
 // NewExportStackRequest constructs an http.Request for the ExportStack method
 func NewExportStackRequest(server string, id ID) (*http.Request, error) {
 	var err error
@@ -9920,6 +10466,40 @@ func NewExportStackRequest(server string, id ID) (*http.Request, error) {
 	}
 
 	operationPath := "/v1/stacks/" + pathParam0 + "/export"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewListOperationsRequest constructs an http.Request for the ListOperations method
+func NewListOperationsRequest(server string, id ID) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "id", id, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/stacks/" + pathParam0 + "/operations"
 	if operationPath[0] == '/' {
 		operationPath = "." + operationPath
 	}
@@ -10106,6 +10686,40 @@ func NewOverrideClaimRequestWithBody(server string, id ID, contentType string, b
 	}
 
 	req.Header.Add("Content-Type", contentType)
+
+	return req, nil
+}
+
+// NewGetRemoteStateRequest constructs an http.Request for the GetRemoteState method
+func NewGetRemoteStateRequest(server string, id ID) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "id", id, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/stacks/" + pathParam0 + "/remote-state"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
 
 	return req, nil
 }
@@ -10369,6 +10983,131 @@ func NewStartRunRequestWithBody(server string, id ID, params *StartRunParams, co
 			}
 
 			req.Header.Set("Idempotency-Key", headerParam1)
+		}
+
+	}
+
+	return req, nil
+}
+
+// NewDeleteScheduleRequest constructs an http.Request for the DeleteSchedule method
+func NewDeleteScheduleRequest(server string, id ID, operation string, params *DeleteScheduleParams) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "id", id, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	var pathParam1 string
+
+	pathParam1, err = runtime.StyleParamWithOptions("simple", false, "operation", operation, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/stacks/" + pathParam0 + "/schedules/" + pathParam1
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodDelete, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+
+		if params.OnBehalfOf != nil {
+			var headerParam0 string
+
+			headerParam0, err = runtime.StyleParamWithOptions("simple", false, "On-Behalf-Of", *params.OnBehalfOf, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			if err != nil {
+				return nil, err
+			}
+
+			req.Header.Set("On-Behalf-Of", headerParam0)
+		}
+
+	}
+
+	return req, nil
+}
+
+// NewSetScheduleRequest calls the generic SetSchedule builder with application/json body
+func NewSetScheduleRequest(server string, id ID, operation string, params *SetScheduleParams, body SetScheduleJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewSetScheduleRequestWithBody(server, id, operation, params, "application/json", bodyReader)
+}
+
+// NewSetScheduleRequestWithBody constructs an http.Request for the SetSchedule method, with any body, and a specified content type
+func NewSetScheduleRequestWithBody(server string, id ID, operation string, params *SetScheduleParams, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "id", id, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	var pathParam1 string
+
+	pathParam1, err = runtime.StyleParamWithOptions("simple", false, "operation", operation, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/stacks/" + pathParam0 + "/schedules/" + pathParam1
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPut, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
+
+	if params != nil {
+
+		if params.OnBehalfOf != nil {
+			var headerParam0 string
+
+			headerParam0, err = runtime.StyleParamWithOptions("simple", false, "On-Behalf-Of", *params.OnBehalfOf, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			if err != nil {
+				return nil, err
+			}
+
+			req.Header.Set("On-Behalf-Of", headerParam0)
 		}
 
 	}
@@ -11554,6 +12293,87 @@ func NewUpdateWorkspaceRequestWithBody(server string, workspace string, contentT
 	return req, nil
 }
 
+// NewListCandidatesRequest constructs an http.Request for the ListCandidates method
+func NewListCandidatesRequest(server string, workspace string, params *ListCandidatesParams) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "workspace", workspace, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/workspaces/" + pathParam0 + "/candidates"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "item", params.Item, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
+		}
+
+		if params.Limit != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "limit", *params.Limit, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "integer", Format: "int32"}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Cursor != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "cursor", *params.Cursor, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
 // NewGetWorkspaceTrustRequest constructs an http.Request for the GetWorkspaceTrust method
 func NewGetWorkspaceTrustRequest(server string, workspace string) (*http.Request, error) {
 	var err error
@@ -12097,6 +12917,15 @@ type ClientWithResponsesInterface interface {
 	// Corresponds with POST /v1/runs/{id}/cancel (the `CancelRun` operationId).
 	CancelRunWithResponse(ctx context.Context, id ID, params *CancelRunParams, reqEditors ...RequestEditorFn) (*CancelRunResult, error)
 
+	// GetDebugLogWithResponse Download a run's debug log
+	//
+	// For admins, and audited. Known secrets are masked, but a provider may log others.
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /v1/runs/{id}/debug/log (the `GetDebugLog` operationId).
+	GetDebugLogWithResponse(ctx context.Context, id ID, reqEditors ...RequestEditorFn) (*GetDebugLogResult, error)
+
 	// GetLogWithResponse Read or follow a run's log
 	//
 	// Plain text by default. With `Accept: text/event-stream` the log is followed until the run
@@ -12329,12 +13158,33 @@ type ClientWithResponsesInterface interface {
 	// Corresponds with GET /v1/stacks/{id}/claims (the `ListClaims` operationId).
 	ListClaimsWithResponse(ctx context.Context, id ID, reqEditors ...RequestEditorFn) (*ListClaimsResult, error)
 
+	// ListDependenciesWithResponse List the stacks that a stack depends on
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /v1/stacks/{id}/dependencies (the `ListDependencies` operationId).
+	ListDependenciesWithResponse(ctx context.Context, id ID, reqEditors ...RequestEditorFn) (*ListDependenciesResult, error)
+
+	// ListDependentsWithResponse List the live stacks that depend on a stack
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /v1/stacks/{id}/dependents (the `ListDependents` operationId).
+	ListDependentsWithResponse(ctx context.Context, id ID, params *ListDependentsParams, reqEditors ...RequestEditorFn) (*ListDependentsResult, error)
+
 	// ExportStackWithResponse Download a stack as a folder that plain Terraform runs, secrets included
 	//
 	// Returns a wrapper object for the known response body format(s).
 	//
 	// Corresponds with GET /v1/stacks/{id}/export (the `ExportStack` operationId).
 	ExportStackWithResponse(ctx context.Context, id ID, reqEditors ...RequestEditorFn) (*ExportStackResult, error)
+
+	// ListOperationsWithResponse List a stack's operations, with their schedules
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /v1/stacks/{id}/operations (the `ListOperations` operationId).
+	ListOperationsWithResponse(ctx context.Context, id ID, reqEditors ...RequestEditorFn) (*ListOperationsResult, error)
 
 	// GetOutputsWithResponse Get a stack's outputs
 	//
@@ -12367,6 +13217,15 @@ type ClientWithResponsesInterface interface {
 	//
 	// Corresponds with POST /v1/stacks/{id}/overrides (the `OverrideClaim` operationId).
 	OverrideClaimWithResponse(ctx context.Context, id ID, body OverrideClaimJSONRequestBody, reqEditors ...RequestEditorFn) (*OverrideClaimResult, error)
+
+	// GetRemoteStateWithResponse Get a state file with a stack's outputs alone
+	//
+	// For `terraform_remote_state` with the `http` backend. It has no sensitive output, and needs only a viewer.
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /v1/stacks/{id}/remote-state (the `GetRemoteState` operationId).
+	GetRemoteStateWithResponse(ctx context.Context, id ID, reqEditors ...RequestEditorFn) (*GetRemoteStateResult, error)
 
 	// ListStackResourcesWithResponse List the resources in a stack's state
 	//
@@ -12417,6 +13276,27 @@ type ClientWithResponsesInterface interface {
 	//
 	// Corresponds with POST /v1/stacks/{id}/runs (the `StartRun` operationId).
 	StartRunWithResponse(ctx context.Context, id ID, params *StartRunParams, body StartRunJSONRequestBody, reqEditors ...RequestEditorFn) (*StartRunResult, error)
+
+	// DeleteScheduleWithResponse End an operation's schedule
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with DELETE /v1/stacks/{id}/schedules/{operation} (the `DeleteSchedule` operationId).
+	DeleteScheduleWithResponse(ctx context.Context, id ID, operation string, params *DeleteScheduleParams, reqEditors ...RequestEditorFn) (*DeleteScheduleResult, error)
+
+	// SetScheduleWithBodyWithResponse Run an operation on a schedule
+	//
+	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with PUT /v1/stacks/{id}/schedules/{operation} (the `SetSchedule` operationId).
+	SetScheduleWithBodyWithResponse(ctx context.Context, id ID, operation string, params *SetScheduleParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*SetScheduleResult, error)
+
+	// SetScheduleWithResponse Run an operation on a schedule
+	//
+	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with PUT /v1/stacks/{id}/schedules/{operation} (the `SetSchedule` operationId).
+	SetScheduleWithResponse(ctx context.Context, id ID, operation string, params *SetScheduleParams, body SetScheduleJSONRequestBody, reqEditors ...RequestEditorFn) (*SetScheduleResult, error)
 
 	// GetStateWithResponse Download a stack's Terraform state, secrets included
 	//
@@ -12687,6 +13567,13 @@ type ClientWithResponsesInterface interface {
 	//
 	// Corresponds with PATCH /v1/workspaces/{workspace} (the `UpdateWorkspace` operationId).
 	UpdateWorkspaceWithResponse(ctx context.Context, workspace string, body UpdateWorkspaceJSONRequestBody, reqEditors ...RequestEditorFn) (*UpdateWorkspaceResult, error)
+
+	// ListCandidatesWithResponse List an item's stacks that a workspace's may depend on
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /v1/workspaces/{workspace}/candidates (the `ListCandidates` operationId).
+	ListCandidatesWithResponse(ctx context.Context, workspace string, params *ListCandidatesParams, reqEditors ...RequestEditorFn) (*ListCandidatesResult, error)
 
 	// GetWorkspaceTrustWithResponse Get the Terraform code that makes other systems trust a workspace's runs
 	//
@@ -14938,6 +15825,47 @@ func (r CancelRunResult) ContentType() string {
 	return ""
 }
 
+type GetDebugLogResult struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemAnswer
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r GetDebugLogResult) GetApplicationProblemJSONDefault() *ProblemAnswer {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r GetDebugLogResult) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r GetDebugLogResult) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r GetDebugLogResult) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r GetDebugLogResult) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
 type GetLogResult struct {
 	Body         []byte
 	HTTPResponse *http.Response
@@ -15987,6 +16915,102 @@ func (r ListClaimsResult) ContentType() string {
 	return ""
 }
 
+type ListDependenciesResult struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *RelationList
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemAnswer
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r ListDependenciesResult) GetJSON200() *RelationList {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r ListDependenciesResult) GetApplicationProblemJSONDefault() *ProblemAnswer {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r ListDependenciesResult) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r ListDependenciesResult) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r ListDependenciesResult) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r ListDependenciesResult) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type ListDependentsResult struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *RelationList
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemAnswer
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r ListDependentsResult) GetJSON200() *RelationList {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r ListDependentsResult) GetApplicationProblemJSONDefault() *ProblemAnswer {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r ListDependentsResult) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r ListDependentsResult) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r ListDependentsResult) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r ListDependentsResult) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
 type ExportStackResult struct {
 	Body         []byte
 	HTTPResponse *http.Response
@@ -16022,6 +17046,54 @@ func (r ExportStackResult) StatusCode() int {
 
 // ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
 func (r ExportStackResult) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type ListOperationsResult struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *OperationList
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemAnswer
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r ListOperationsResult) GetJSON200() *OperationList {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r ListOperationsResult) GetApplicationProblemJSONDefault() *ProblemAnswer {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r ListOperationsResult) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r ListOperationsResult) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r ListOperationsResult) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r ListOperationsResult) ContentType() string {
 	if r.HTTPResponse != nil {
 		return r.HTTPResponse.Header.Get("Content-Type")
 	}
@@ -16166,6 +17238,54 @@ func (r OverrideClaimResult) StatusCode() int {
 
 // ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
 func (r OverrideClaimResult) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type GetRemoteStateResult struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *json.RawMessage
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemAnswer
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r GetRemoteStateResult) GetJSON200() *json.RawMessage {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r GetRemoteStateResult) GetApplicationProblemJSONDefault() *ProblemAnswer {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r GetRemoteStateResult) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r GetRemoteStateResult) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r GetRemoteStateResult) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r GetRemoteStateResult) ContentType() string {
 	if r.HTTPResponse != nil {
 		return r.HTTPResponse.Header.Get("Content-Type")
 	}
@@ -16358,6 +17478,102 @@ func (r StartRunResult) StatusCode() int {
 
 // ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
 func (r StartRunResult) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type DeleteScheduleResult struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *OperationList
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemAnswer
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r DeleteScheduleResult) GetJSON200() *OperationList {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r DeleteScheduleResult) GetApplicationProblemJSONDefault() *ProblemAnswer {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r DeleteScheduleResult) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r DeleteScheduleResult) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r DeleteScheduleResult) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r DeleteScheduleResult) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type SetScheduleResult struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *OperationList
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemAnswer
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r SetScheduleResult) GetJSON200() *OperationList {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r SetScheduleResult) GetApplicationProblemJSONDefault() *ProblemAnswer {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r SetScheduleResult) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r SetScheduleResult) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r SetScheduleResult) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r SetScheduleResult) ContentType() string {
 	if r.HTTPResponse != nil {
 		return r.HTTPResponse.Header.Get("Content-Type")
 	}
@@ -17564,6 +18780,54 @@ func (r UpdateWorkspaceResult) ContentType() string {
 	return ""
 }
 
+type ListCandidatesResult struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *CandidateList
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemAnswer
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r ListCandidatesResult) GetJSON200() *CandidateList {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r ListCandidatesResult) GetApplicationProblemJSONDefault() *ProblemAnswer {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r ListCandidatesResult) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r ListCandidatesResult) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r ListCandidatesResult) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r ListCandidatesResult) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
 type GetWorkspaceTrustResult struct {
 	Body         []byte
 	HTTPResponse *http.Response
@@ -18431,6 +19695,21 @@ func (c *ClientWithResponses) CancelRunWithResponse(ctx context.Context, id ID, 
 	return ParseCancelRunResult(rsp)
 }
 
+// GetDebugLogWithResponse Download a run's debug log
+//
+// For admins, and audited. Known secrets are masked, but a provider may log others.
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /v1/runs/{id}/debug/log (the `GetDebugLog` operationId).
+func (c *ClientWithResponses) GetDebugLogWithResponse(ctx context.Context, id ID, reqEditors ...RequestEditorFn) (*GetDebugLogResult, error) {
+	rsp, err := c.GetDebugLog(ctx, id, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseGetDebugLogResult(rsp)
+}
+
 // GetLogWithResponse Read or follow a run's log
 //
 // Plain text by default. With `Accept: text/event-stream` the log is followed until the run
@@ -18843,6 +20122,32 @@ func (c *ClientWithResponses) ListClaimsWithResponse(ctx context.Context, id ID,
 	return ParseListClaimsResult(rsp)
 }
 
+// ListDependenciesWithResponse List the stacks that a stack depends on
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /v1/stacks/{id}/dependencies (the `ListDependencies` operationId).
+func (c *ClientWithResponses) ListDependenciesWithResponse(ctx context.Context, id ID, reqEditors ...RequestEditorFn) (*ListDependenciesResult, error) {
+	rsp, err := c.ListDependencies(ctx, id, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseListDependenciesResult(rsp)
+}
+
+// ListDependentsWithResponse List the live stacks that depend on a stack
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /v1/stacks/{id}/dependents (the `ListDependents` operationId).
+func (c *ClientWithResponses) ListDependentsWithResponse(ctx context.Context, id ID, params *ListDependentsParams, reqEditors ...RequestEditorFn) (*ListDependentsResult, error) {
+	rsp, err := c.ListDependents(ctx, id, params, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseListDependentsResult(rsp)
+}
+
 // ExportStackWithResponse Download a stack as a folder that plain Terraform runs, secrets included
 //
 // Returns a wrapper object for the known response body format(s).
@@ -18854,6 +20159,19 @@ func (c *ClientWithResponses) ExportStackWithResponse(ctx context.Context, id ID
 		return nil, err
 	}
 	return ParseExportStackResult(rsp)
+}
+
+// ListOperationsWithResponse List a stack's operations, with their schedules
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /v1/stacks/{id}/operations (the `ListOperations` operationId).
+func (c *ClientWithResponses) ListOperationsWithResponse(ctx context.Context, id ID, reqEditors ...RequestEditorFn) (*ListOperationsResult, error) {
+	rsp, err := c.ListOperations(ctx, id, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseListOperationsResult(rsp)
 }
 
 // GetOutputsWithResponse Get a stack's outputs
@@ -18910,6 +20228,21 @@ func (c *ClientWithResponses) OverrideClaimWithResponse(ctx context.Context, id 
 		return nil, err
 	}
 	return ParseOverrideClaimResult(rsp)
+}
+
+// GetRemoteStateWithResponse Get a state file with a stack's outputs alone
+//
+// For `terraform_remote_state` with the `http` backend. It has no sensitive output, and needs only a viewer.
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /v1/stacks/{id}/remote-state (the `GetRemoteState` operationId).
+func (c *ClientWithResponses) GetRemoteStateWithResponse(ctx context.Context, id ID, reqEditors ...RequestEditorFn) (*GetRemoteStateResult, error) {
+	rsp, err := c.GetRemoteState(ctx, id, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseGetRemoteStateResult(rsp)
 }
 
 // ListStackResourcesWithResponse List the resources in a stack's state
@@ -18996,6 +20329,45 @@ func (c *ClientWithResponses) StartRunWithResponse(ctx context.Context, id ID, p
 		return nil, err
 	}
 	return ParseStartRunResult(rsp)
+}
+
+// DeleteScheduleWithResponse End an operation's schedule
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with DELETE /v1/stacks/{id}/schedules/{operation} (the `DeleteSchedule` operationId).
+func (c *ClientWithResponses) DeleteScheduleWithResponse(ctx context.Context, id ID, operation string, params *DeleteScheduleParams, reqEditors ...RequestEditorFn) (*DeleteScheduleResult, error) {
+	rsp, err := c.DeleteSchedule(ctx, id, operation, params, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseDeleteScheduleResult(rsp)
+}
+
+// SetScheduleWithBodyWithResponse Run an operation on a schedule
+//
+// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with PUT /v1/stacks/{id}/schedules/{operation} (the `SetSchedule` operationId).
+func (c *ClientWithResponses) SetScheduleWithBodyWithResponse(ctx context.Context, id ID, operation string, params *SetScheduleParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*SetScheduleResult, error) {
+	rsp, err := c.SetScheduleWithBody(ctx, id, operation, params, contentType, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseSetScheduleResult(rsp)
+}
+
+// SetScheduleWithResponse Run an operation on a schedule
+//
+// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with PUT /v1/stacks/{id}/schedules/{operation} (the `SetSchedule` operationId).
+func (c *ClientWithResponses) SetScheduleWithResponse(ctx context.Context, id ID, operation string, params *SetScheduleParams, body SetScheduleJSONRequestBody, reqEditors ...RequestEditorFn) (*SetScheduleResult, error) {
+	rsp, err := c.SetSchedule(ctx, id, operation, params, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseSetScheduleResult(rsp)
 }
 
 // GetStateWithResponse Download a stack's Terraform state, secrets included
@@ -19470,6 +20842,19 @@ func (c *ClientWithResponses) UpdateWorkspaceWithResponse(ctx context.Context, w
 		return nil, err
 	}
 	return ParseUpdateWorkspaceResult(rsp)
+}
+
+// ListCandidatesWithResponse List an item's stacks that a workspace's may depend on
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /v1/workspaces/{workspace}/candidates (the `ListCandidates` operationId).
+func (c *ClientWithResponses) ListCandidatesWithResponse(ctx context.Context, workspace string, params *ListCandidatesParams, reqEditors ...RequestEditorFn) (*ListCandidatesResult, error) {
+	rsp, err := c.ListCandidates(ctx, workspace, params, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseListCandidatesResult(rsp)
 }
 
 // GetWorkspaceTrustWithResponse Get the Terraform code that makes other systems trust a workspace's runs
@@ -21025,6 +22410,32 @@ func ParseCancelRunResult(rsp *http.Response) (*CancelRunResult, error) {
 	return response, nil
 }
 
+// ParseGetDebugLogResult parses an HTTP response from a GetDebugLogWithResponse call
+func ParseGetDebugLogResult(rsp *http.Response) (*GetDebugLogResult, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &GetDebugLogResult{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemAnswer
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
 // ParseGetLogResult parses an HTTP response from a GetLogWithResponse call
 func ParseGetLogResult(rsp *http.Response) (*GetLogResult, error) {
 	bodyBytes, err := io.ReadAll(rsp.Body)
@@ -21744,6 +23155,72 @@ func ParseListClaimsResult(rsp *http.Response) (*ListClaimsResult, error) {
 	return response, nil
 }
 
+// ParseListDependenciesResult parses an HTTP response from a ListDependenciesWithResponse call
+func ParseListDependenciesResult(rsp *http.Response) (*ListDependenciesResult, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &ListDependenciesResult{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest RelationList
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemAnswer
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseListDependentsResult parses an HTTP response from a ListDependentsWithResponse call
+func ParseListDependentsResult(rsp *http.Response) (*ListDependentsResult, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &ListDependentsResult{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest RelationList
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemAnswer
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
 // ParseExportStackResult parses an HTTP response from a ExportStackWithResponse call
 func ParseExportStackResult(rsp *http.Response) (*ExportStackResult, error) {
 	bodyBytes, err := io.ReadAll(rsp.Body)
@@ -21758,6 +23235,39 @@ func ParseExportStackResult(rsp *http.Response) (*ExportStackResult, error) {
 	}
 
 	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemAnswer
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseListOperationsResult parses an HTTP response from a ListOperationsWithResponse call
+func ParseListOperationsResult(rsp *http.Response) (*ListOperationsResult, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &ListOperationsResult{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest OperationList
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
 	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
 		var dest ProblemAnswer
 		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
@@ -21852,6 +23362,39 @@ func ParseOverrideClaimResult(rsp *http.Response) (*OverrideClaimResult, error) 
 	switch {
 	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
 		var dest ClaimList
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemAnswer
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseGetRemoteStateResult parses an HTTP response from a GetRemoteStateWithResponse call
+func ParseGetRemoteStateResult(rsp *http.Response) (*GetRemoteStateResult, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &GetRemoteStateResult{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest json.RawMessage
 		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
 			return nil, err
 		}
@@ -21988,6 +23531,72 @@ func ParseStartRunResult(rsp *http.Response) (*StartRunResult, error) {
 			return nil, err
 		}
 		response.JSON202 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemAnswer
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseDeleteScheduleResult parses an HTTP response from a DeleteScheduleWithResponse call
+func ParseDeleteScheduleResult(rsp *http.Response) (*DeleteScheduleResult, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &DeleteScheduleResult{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest OperationList
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemAnswer
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseSetScheduleResult parses an HTTP response from a SetScheduleWithResponse call
+func ParseSetScheduleResult(rsp *http.Response) (*SetScheduleResult, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &SetScheduleResult{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest OperationList
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
 
 	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
 		var dest ProblemAnswer
@@ -22826,6 +24435,39 @@ func ParseUpdateWorkspaceResult(rsp *http.Response) (*UpdateWorkspaceResult, err
 	return response, nil
 }
 
+// ParseListCandidatesResult parses an HTTP response from a ListCandidatesWithResponse call
+func ParseListCandidatesResult(rsp *http.Response) (*ListCandidatesResult, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &ListCandidatesResult{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest CandidateList
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemAnswer
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
 // ParseGetWorkspaceTrustResult parses an HTTP response from a GetWorkspaceTrustWithResponse call
 func ParseGetWorkspaceTrustResult(rsp *http.Response) (*GetWorkspaceTrustResult, error) {
 	bodyBytes, err := io.ReadAll(rsp.Body)
@@ -23002,6 +24644,9 @@ type ServerInterface interface {
 	// CancelRun Cancel a run
 	// (POST /v1/runs/{id}/cancel)
 	CancelRun(w http.ResponseWriter, r *http.Request, id ID, params CancelRunParams)
+	// GetDebugLog Download a run's debug log
+	// (GET /v1/runs/{id}/debug/log)
+	GetDebugLog(w http.ResponseWriter, r *http.Request, id ID)
 	// GetLog Read or follow a run's log
 	// (GET /v1/runs/{id}/log)
 	GetLog(w http.ResponseWriter, r *http.Request, id ID, params GetLogParams)
@@ -23068,9 +24713,18 @@ type ServerInterface interface {
 	// ListClaims List the real objects that a stack owns
 	// (GET /v1/stacks/{id}/claims)
 	ListClaims(w http.ResponseWriter, r *http.Request, id ID)
+	// ListDependencies List the stacks that a stack depends on
+	// (GET /v1/stacks/{id}/dependencies)
+	ListDependencies(w http.ResponseWriter, r *http.Request, id ID)
+	// ListDependents List the live stacks that depend on a stack
+	// (GET /v1/stacks/{id}/dependents)
+	ListDependents(w http.ResponseWriter, r *http.Request, id ID, params ListDependentsParams)
 	// ExportStack Download a stack as a folder that plain Terraform runs, secrets included
 	// (GET /v1/stacks/{id}/export)
 	ExportStack(w http.ResponseWriter, r *http.Request, id ID)
+	// ListOperations List a stack's operations, with their schedules
+	// (GET /v1/stacks/{id}/operations)
+	ListOperations(w http.ResponseWriter, r *http.Request, id ID)
 	// GetOutputs Get a stack's outputs
 	// (GET /v1/stacks/{id}/outputs)
 	GetOutputs(w http.ResponseWriter, r *http.Request, id ID, params GetOutputsParams)
@@ -23080,6 +24734,9 @@ type ServerInterface interface {
 	// OverrideClaim Say that a resource is none of another stack's objects
 	// (POST /v1/stacks/{id}/overrides)
 	OverrideClaim(w http.ResponseWriter, r *http.Request, id ID)
+	// GetRemoteState Get a state file with a stack's outputs alone
+	// (GET /v1/stacks/{id}/remote-state)
+	GetRemoteState(w http.ResponseWriter, r *http.Request, id ID)
 	// ListStackResources List the resources in a stack's state
 	// (GET /v1/stacks/{id}/resources)
 	ListStackResources(w http.ResponseWriter, r *http.Request, id ID, params ListStackResourcesParams)
@@ -23092,6 +24749,12 @@ type ServerInterface interface {
 	// StartRun Update, destroy, check or refresh a stack
 	// (POST /v1/stacks/{id}/runs)
 	StartRun(w http.ResponseWriter, r *http.Request, id ID, params StartRunParams)
+	// DeleteSchedule End an operation's schedule
+	// (DELETE /v1/stacks/{id}/schedules/{operation})
+	DeleteSchedule(w http.ResponseWriter, r *http.Request, id ID, operation string, params DeleteScheduleParams)
+	// SetSchedule Run an operation on a schedule
+	// (PUT /v1/stacks/{id}/schedules/{operation})
+	SetSchedule(w http.ResponseWriter, r *http.Request, id ID, operation string, params SetScheduleParams)
 	// GetState Download a stack's Terraform state, secrets included
 	// (GET /v1/stacks/{id}/state)
 	GetState(w http.ResponseWriter, r *http.Request, id ID, params GetStateParams)
@@ -23167,6 +24830,9 @@ type ServerInterface interface {
 	// UpdateWorkspace Change a workspace
 	// (PATCH /v1/workspaces/{workspace})
 	UpdateWorkspace(w http.ResponseWriter, r *http.Request, workspace string)
+	// ListCandidates List an item's stacks that a workspace's may depend on
+	// (GET /v1/workspaces/{workspace}/candidates)
+	ListCandidates(w http.ResponseWriter, r *http.Request, workspace string, params ListCandidatesParams)
 	// GetWorkspaceTrust Get the Terraform code that makes other systems trust a workspace's runs
 	// (GET /v1/workspaces/{workspace}/trust)
 	GetWorkspaceTrust(w http.ResponseWriter, r *http.Request, workspace string)
@@ -23457,6 +25123,12 @@ func (_ Unimplemented) CancelRun(w http.ResponseWriter, r *http.Request, id ID, 
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
+// GetDebugLog Download a run's debug log
+// (GET /v1/runs/{id}/debug/log)
+func (_ Unimplemented) GetDebugLog(w http.ResponseWriter, r *http.Request, id ID) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
 // GetLog Read or follow a run's log
 // (GET /v1/runs/{id}/log)
 func (_ Unimplemented) GetLog(w http.ResponseWriter, r *http.Request, id ID, params GetLogParams) {
@@ -23589,9 +25261,27 @@ func (_ Unimplemented) ListClaims(w http.ResponseWriter, r *http.Request, id ID)
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
+// ListDependencies List the stacks that a stack depends on
+// (GET /v1/stacks/{id}/dependencies)
+func (_ Unimplemented) ListDependencies(w http.ResponseWriter, r *http.Request, id ID) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// ListDependents List the live stacks that depend on a stack
+// (GET /v1/stacks/{id}/dependents)
+func (_ Unimplemented) ListDependents(w http.ResponseWriter, r *http.Request, id ID, params ListDependentsParams) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
 // ExportStack Download a stack as a folder that plain Terraform runs, secrets included
 // (GET /v1/stacks/{id}/export)
 func (_ Unimplemented) ExportStack(w http.ResponseWriter, r *http.Request, id ID) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// ListOperations List a stack's operations, with their schedules
+// (GET /v1/stacks/{id}/operations)
+func (_ Unimplemented) ListOperations(w http.ResponseWriter, r *http.Request, id ID) {
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
@@ -23610,6 +25300,12 @@ func (_ Unimplemented) WithdrawOverride(w http.ResponseWriter, r *http.Request, 
 // OverrideClaim Say that a resource is none of another stack's objects
 // (POST /v1/stacks/{id}/overrides)
 func (_ Unimplemented) OverrideClaim(w http.ResponseWriter, r *http.Request, id ID) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// GetRemoteState Get a state file with a stack's outputs alone
+// (GET /v1/stacks/{id}/remote-state)
+func (_ Unimplemented) GetRemoteState(w http.ResponseWriter, r *http.Request, id ID) {
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
@@ -23634,6 +25330,18 @@ func (_ Unimplemented) ListRuns(w http.ResponseWriter, r *http.Request, id ID, p
 // StartRun Update, destroy, check or refresh a stack
 // (POST /v1/stacks/{id}/runs)
 func (_ Unimplemented) StartRun(w http.ResponseWriter, r *http.Request, id ID, params StartRunParams) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// DeleteSchedule End an operation's schedule
+// (DELETE /v1/stacks/{id}/schedules/{operation})
+func (_ Unimplemented) DeleteSchedule(w http.ResponseWriter, r *http.Request, id ID, operation string, params DeleteScheduleParams) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// SetSchedule Run an operation on a schedule
+// (PUT /v1/stacks/{id}/schedules/{operation})
+func (_ Unimplemented) SetSchedule(w http.ResponseWriter, r *http.Request, id ID, operation string, params SetScheduleParams) {
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
@@ -23784,6 +25492,12 @@ func (_ Unimplemented) GetWorkspace(w http.ResponseWriter, r *http.Request, work
 // UpdateWorkspace Change a workspace
 // (PATCH /v1/workspaces/{workspace})
 func (_ Unimplemented) UpdateWorkspace(w http.ResponseWriter, r *http.Request, workspace string) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// ListCandidates List an item's stacks that a workspace's may depend on
+// (GET /v1/workspaces/{workspace}/candidates)
+func (_ Unimplemented) ListCandidates(w http.ResponseWriter, r *http.Request, workspace string, params ListCandidatesParams) {
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
@@ -25811,6 +27525,32 @@ func (siw *ServerInterfaceWrapper) CancelRun(w http.ResponseWriter, r *http.Requ
 	handler.ServeHTTP(w, r)
 }
 
+// GetDebugLog operation middleware
+func (siw *ServerInterfaceWrapper) GetDebugLog(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "id" -------------
+	var id ID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "id", chi.URLParam(r, "id"), &id, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "id", Err: err})
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.GetDebugLog(w, r, id)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
 // GetLog operation middleware
 func (siw *ServerInterfaceWrapper) GetLog(w http.ResponseWriter, r *http.Request) {
 
@@ -26324,6 +28064,19 @@ func (siw *ServerInterfaceWrapper) ListStacks(w http.ResponseWriter, r *http.Req
 		return
 	}
 
+	// ------------- Optional query parameter "outdated" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "outdated", r.URL.Query(), &params.Outdated, runtime.BindQueryParameterOptions{Type: "boolean", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "outdated"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "outdated", Err: err})
+		}
+		return
+	}
+
 	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		siw.Handler.ListStacks(w, r, params)
 	}))
@@ -26565,6 +28318,87 @@ func (siw *ServerInterfaceWrapper) ListClaims(w http.ResponseWriter, r *http.Req
 	handler.ServeHTTP(w, r)
 }
 
+// ListDependencies operation middleware
+func (siw *ServerInterfaceWrapper) ListDependencies(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "id" -------------
+	var id ID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "id", chi.URLParam(r, "id"), &id, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "id", Err: err})
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.ListDependencies(w, r, id)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// ListDependents operation middleware
+func (siw *ServerInterfaceWrapper) ListDependents(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "id" -------------
+	var id ID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "id", chi.URLParam(r, "id"), &id, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "id", Err: err})
+		return
+	}
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params ListDependentsParams
+
+	// ------------- Optional query parameter "limit" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "limit", r.URL.Query(), &params.Limit, runtime.BindQueryParameterOptions{Type: "integer", Format: "int32"})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "limit"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "limit", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "cursor" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "cursor", r.URL.Query(), &params.Cursor, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "cursor"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "cursor", Err: err})
+		}
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.ListDependents(w, r, id, params)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
 // ExportStack operation middleware
 func (siw *ServerInterfaceWrapper) ExportStack(w http.ResponseWriter, r *http.Request) {
 
@@ -26582,6 +28416,32 @@ func (siw *ServerInterfaceWrapper) ExportStack(w http.ResponseWriter, r *http.Re
 
 	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		siw.Handler.ExportStack(w, r, id)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// ListOperations operation middleware
+func (siw *ServerInterfaceWrapper) ListOperations(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "id" -------------
+	var id ID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "id", chi.URLParam(r, "id"), &id, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "id", Err: err})
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.ListOperations(w, r, id)
 	}))
 
 	for _, middleware := range siw.HandlerMiddlewares {
@@ -26705,6 +28565,32 @@ func (siw *ServerInterfaceWrapper) OverrideClaim(w http.ResponseWriter, r *http.
 
 	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		siw.Handler.OverrideClaim(w, r, id)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// GetRemoteState operation middleware
+func (siw *ServerInterfaceWrapper) GetRemoteState(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "id" -------------
+	var id ID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "id", chi.URLParam(r, "id"), &id, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "id", Err: err})
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.GetRemoteState(w, r, id)
 	}))
 
 	for _, middleware := range siw.HandlerMiddlewares {
@@ -26910,6 +28796,124 @@ func (siw *ServerInterfaceWrapper) StartRun(w http.ResponseWriter, r *http.Reque
 
 	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		siw.Handler.StartRun(w, r, id, params)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// DeleteSchedule operation middleware
+func (siw *ServerInterfaceWrapper) DeleteSchedule(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "id" -------------
+	var id ID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "id", chi.URLParam(r, "id"), &id, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "id", Err: err})
+		return
+	}
+
+	// ------------- Path parameter "operation" -------------
+	var operation string
+
+	err = runtime.BindStyledParameterWithOptions("simple", "operation", chi.URLParam(r, "operation"), &operation, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "operation", Err: err})
+		return
+	}
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params DeleteScheduleParams
+
+	headers := r.Header
+
+	// ------------- Optional header parameter "On-Behalf-Of" -------------
+	if valueList, found := headers[http.CanonicalHeaderKey("On-Behalf-Of")]; found {
+		var OnBehalfOf OnBehalfOf
+		n := len(valueList)
+		if n != 1 {
+			siw.ErrorHandlerFunc(w, r, &TooManyValuesForParamError{ParamName: "On-Behalf-Of", Count: n})
+			return
+		}
+
+		err = runtime.BindStyledParameterWithOptions("simple", "On-Behalf-Of", valueList[0], &OnBehalfOf, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""})
+		if err != nil {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "On-Behalf-Of", Err: err})
+			return
+		}
+
+		params.OnBehalfOf = &OnBehalfOf
+
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.DeleteSchedule(w, r, id, operation, params)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// SetSchedule operation middleware
+func (siw *ServerInterfaceWrapper) SetSchedule(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "id" -------------
+	var id ID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "id", chi.URLParam(r, "id"), &id, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "id", Err: err})
+		return
+	}
+
+	// ------------- Path parameter "operation" -------------
+	var operation string
+
+	err = runtime.BindStyledParameterWithOptions("simple", "operation", chi.URLParam(r, "operation"), &operation, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "operation", Err: err})
+		return
+	}
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params SetScheduleParams
+
+	headers := r.Header
+
+	// ------------- Optional header parameter "On-Behalf-Of" -------------
+	if valueList, found := headers[http.CanonicalHeaderKey("On-Behalf-Of")]; found {
+		var OnBehalfOf OnBehalfOf
+		n := len(valueList)
+		if n != 1 {
+			siw.ErrorHandlerFunc(w, r, &TooManyValuesForParamError{ParamName: "On-Behalf-Of", Count: n})
+			return
+		}
+
+		err = runtime.BindStyledParameterWithOptions("simple", "On-Behalf-Of", valueList[0], &OnBehalfOf, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""})
+		if err != nil {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "On-Behalf-Of", Err: err})
+			return
+		}
+
+		params.OnBehalfOf = &OnBehalfOf
+
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.SetSchedule(w, r, id, operation, params)
 	}))
 
 	for _, middleware := range siw.HandlerMiddlewares {
@@ -27658,6 +29662,74 @@ func (siw *ServerInterfaceWrapper) UpdateWorkspace(w http.ResponseWriter, r *htt
 	handler.ServeHTTP(w, r)
 }
 
+// ListCandidates operation middleware
+func (siw *ServerInterfaceWrapper) ListCandidates(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "workspace" -------------
+	var workspace string
+
+	err = runtime.BindStyledParameterWithOptions("simple", "workspace", chi.URLParam(r, "workspace"), &workspace, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "workspace", Err: err})
+		return
+	}
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params ListCandidatesParams
+
+	// ------------- Required query parameter "item" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, true, "item", r.URL.Query(), &params.Item, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "item"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "item", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "limit" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "limit", r.URL.Query(), &params.Limit, runtime.BindQueryParameterOptions{Type: "integer", Format: "int32"})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "limit"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "limit", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "cursor" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "cursor", r.URL.Query(), &params.Cursor, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "cursor"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "cursor", Err: err})
+		}
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.ListCandidates(w, r, workspace, params)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
 // GetWorkspaceTrust operation middleware
 func (siw *ServerInterfaceWrapper) GetWorkspaceTrust(w http.ResponseWriter, r *http.Request) {
 
@@ -27880,6 +29952,9 @@ func HandlerWithOptions(si ServerInterface, options ChiServerOptions) http.Handl
 		r.Patch(options.BaseURL+"/v1/workspaces/{workspace}", wrapper.UpdateWorkspace)
 	})
 	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/v1/workspaces/{workspace}/candidates", wrapper.ListCandidates)
+	})
+	r.Group(func(r chi.Router) {
 		r.Get(options.BaseURL+"/v1/workspaces/{workspace}/trust", wrapper.GetWorkspaceTrust)
 	})
 	r.Group(func(r chi.Router) {
@@ -27926,6 +30001,24 @@ func HandlerWithOptions(si ServerInterface, options ChiServerOptions) http.Handl
 	})
 	r.Group(func(r chi.Router) {
 		r.Get(options.BaseURL+"/v1/stacks/{id}/outputs", wrapper.GetOutputs)
+	})
+	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/v1/stacks/{id}/remote-state", wrapper.GetRemoteState)
+	})
+	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/v1/stacks/{id}/dependencies", wrapper.ListDependencies)
+	})
+	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/v1/stacks/{id}/dependents", wrapper.ListDependents)
+	})
+	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/v1/stacks/{id}/operations", wrapper.ListOperations)
+	})
+	r.Group(func(r chi.Router) {
+		r.Delete(options.BaseURL+"/v1/stacks/{id}/schedules/{operation}", wrapper.DeleteSchedule)
+	})
+	r.Group(func(r chi.Router) {
+		r.Put(options.BaseURL+"/v1/stacks/{id}/schedules/{operation}", wrapper.SetSchedule)
 	})
 	r.Group(func(r chi.Router) {
 		r.Get(options.BaseURL+"/v1/stacks/{id}/state", wrapper.GetState)
@@ -28001,6 +30094,9 @@ func HandlerWithOptions(si ServerInterface, options ChiServerOptions) http.Handl
 	})
 	r.Group(func(r chi.Router) {
 		r.Get(options.BaseURL+"/v1/runs/{id}/log", wrapper.GetLog)
+	})
+	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/v1/runs/{id}/debug/log", wrapper.GetDebugLog)
 	})
 	r.Group(func(r chi.Router) {
 		r.Post(options.BaseURL+"/v1/runs/{id}/approve", wrapper.ApproveRun)
@@ -29979,6 +32075,42 @@ func (response CancelRundefaultApplicationProblemPlusJSONResponse) VisitCancelRu
 	return err
 }
 
+type GetDebugLogRequestObject struct {
+	ID ID `json:"id"`
+}
+
+type GetDebugLogResponseObject interface {
+	VisitGetDebugLogResponse(w http.ResponseWriter) error
+}
+
+type GetDebugLog200TextResponse string
+
+func (response GetDebugLog200TextResponse) VisitGetDebugLogResponse(w http.ResponseWriter) error {
+
+	w.Header().Set("Content-Type", "text/plain")
+	w.WriteHeader(200)
+
+	_, err := w.Write([]byte(fmt.Sprint(response)))
+	return err
+}
+
+type GetDebugLogdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response GetDebugLogdefaultApplicationProblemPlusJSONResponse) VisitGetDebugLogResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
 type GetLogRequestObject struct {
 	ID     ID `json:"id"`
 	Params GetLogParams
@@ -30881,6 +33013,85 @@ func (response ListClaimsdefaultApplicationProblemPlusJSONResponse) VisitListCla
 	return err
 }
 
+type ListDependenciesRequestObject struct {
+	ID ID `json:"id"`
+}
+
+type ListDependenciesResponseObject interface {
+	VisitListDependenciesResponse(w http.ResponseWriter) error
+}
+
+type ListDependencies200JSONResponse RelationList
+
+func (response ListDependencies200JSONResponse) VisitListDependenciesResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ListDependenciesdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response ListDependenciesdefaultApplicationProblemPlusJSONResponse) VisitListDependenciesResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ListDependentsRequestObject struct {
+	ID     ID `json:"id"`
+	Params ListDependentsParams
+}
+
+type ListDependentsResponseObject interface {
+	VisitListDependentsResponse(w http.ResponseWriter) error
+}
+
+type ListDependents200JSONResponse RelationList
+
+func (response ListDependents200JSONResponse) VisitListDependentsResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ListDependentsdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response ListDependentsdefaultApplicationProblemPlusJSONResponse) VisitListDependentsResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
 type ExportStackRequestObject struct {
 	ID ID `json:"id"`
 }
@@ -30915,6 +33126,45 @@ type ExportStackdefaultApplicationProblemPlusJSONResponse struct {
 }
 
 func (response ExportStackdefaultApplicationProblemPlusJSONResponse) VisitExportStackResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ListOperationsRequestObject struct {
+	ID ID `json:"id"`
+}
+
+type ListOperationsResponseObject interface {
+	VisitListOperationsResponse(w http.ResponseWriter) error
+}
+
+type ListOperations200JSONResponse OperationList
+
+func (response ListOperations200JSONResponse) VisitListOperationsResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ListOperationsdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response ListOperationsdefaultApplicationProblemPlusJSONResponse) VisitListOperationsResponse(w http.ResponseWriter) error {
 
 	var buf bytes.Buffer
 	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
@@ -31035,6 +33285,45 @@ type OverrideClaimdefaultApplicationProblemPlusJSONResponse struct {
 }
 
 func (response OverrideClaimdefaultApplicationProblemPlusJSONResponse) VisitOverrideClaimResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type GetRemoteStateRequestObject struct {
+	ID ID `json:"id"`
+}
+
+type GetRemoteStateResponseObject interface {
+	VisitGetRemoteStateResponse(w http.ResponseWriter) error
+}
+
+type GetRemoteState200JSONResponse json.RawMessage
+
+func (response GetRemoteState200JSONResponse) VisitGetRemoteStateResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type GetRemoteStatedefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response GetRemoteStatedefaultApplicationProblemPlusJSONResponse) VisitGetRemoteStateResponse(w http.ResponseWriter) error {
 
 	var buf bytes.Buffer
 	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
@@ -31196,6 +33485,89 @@ type StartRundefaultApplicationProblemPlusJSONResponse struct {
 }
 
 func (response StartRundefaultApplicationProblemPlusJSONResponse) VisitStartRunResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type DeleteScheduleRequestObject struct {
+	ID        ID     `json:"id"`
+	Operation string `json:"operation"`
+	Params    DeleteScheduleParams
+}
+
+type DeleteScheduleResponseObject interface {
+	VisitDeleteScheduleResponse(w http.ResponseWriter) error
+}
+
+type DeleteSchedule200JSONResponse OperationList
+
+func (response DeleteSchedule200JSONResponse) VisitDeleteScheduleResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type DeleteScheduledefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response DeleteScheduledefaultApplicationProblemPlusJSONResponse) VisitDeleteScheduleResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type SetScheduleRequestObject struct {
+	ID        ID     `json:"id"`
+	Operation string `json:"operation"`
+	Params    SetScheduleParams
+	Body      *SetScheduleJSONRequestBody
+}
+
+type SetScheduleResponseObject interface {
+	VisitSetScheduleResponse(w http.ResponseWriter) error
+}
+
+type SetSchedule200JSONResponse OperationList
+
+func (response SetSchedule200JSONResponse) VisitSetScheduleResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type SetScheduledefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response SetScheduledefaultApplicationProblemPlusJSONResponse) VisitSetScheduleResponse(w http.ResponseWriter) error {
 
 	var buf bytes.Buffer
 	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
@@ -32188,6 +34560,46 @@ func (response UpdateWorkspacedefaultApplicationProblemPlusJSONResponse) VisitUp
 	return err
 }
 
+type ListCandidatesRequestObject struct {
+	Workspace string `json:"workspace"`
+	Params    ListCandidatesParams
+}
+
+type ListCandidatesResponseObject interface {
+	VisitListCandidatesResponse(w http.ResponseWriter) error
+}
+
+type ListCandidates200JSONResponse CandidateList
+
+func (response ListCandidates200JSONResponse) VisitListCandidatesResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ListCandidatesdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response ListCandidatesdefaultApplicationProblemPlusJSONResponse) VisitListCandidatesResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
 type GetWorkspaceTrustRequestObject struct {
 	Workspace string `json:"workspace"`
 }
@@ -32370,6 +34782,9 @@ type StrictServerInterface interface {
 	// CancelRun Cancel a run
 	// (POST /v1/runs/{id}/cancel)
 	CancelRun(ctx context.Context, request CancelRunRequestObject) (CancelRunResponseObject, error)
+	// GetDebugLog Download a run's debug log
+	// (GET /v1/runs/{id}/debug/log)
+	GetDebugLog(ctx context.Context, request GetDebugLogRequestObject) (GetDebugLogResponseObject, error)
 	// GetLog Read or follow a run's log
 	// (GET /v1/runs/{id}/log)
 	GetLog(ctx context.Context, request GetLogRequestObject) (GetLogResponseObject, error)
@@ -32436,9 +34851,18 @@ type StrictServerInterface interface {
 	// ListClaims List the real objects that a stack owns
 	// (GET /v1/stacks/{id}/claims)
 	ListClaims(ctx context.Context, request ListClaimsRequestObject) (ListClaimsResponseObject, error)
+	// ListDependencies List the stacks that a stack depends on
+	// (GET /v1/stacks/{id}/dependencies)
+	ListDependencies(ctx context.Context, request ListDependenciesRequestObject) (ListDependenciesResponseObject, error)
+	// ListDependents List the live stacks that depend on a stack
+	// (GET /v1/stacks/{id}/dependents)
+	ListDependents(ctx context.Context, request ListDependentsRequestObject) (ListDependentsResponseObject, error)
 	// ExportStack Download a stack as a folder that plain Terraform runs, secrets included
 	// (GET /v1/stacks/{id}/export)
 	ExportStack(ctx context.Context, request ExportStackRequestObject) (ExportStackResponseObject, error)
+	// ListOperations List a stack's operations, with their schedules
+	// (GET /v1/stacks/{id}/operations)
+	ListOperations(ctx context.Context, request ListOperationsRequestObject) (ListOperationsResponseObject, error)
 	// GetOutputs Get a stack's outputs
 	// (GET /v1/stacks/{id}/outputs)
 	GetOutputs(ctx context.Context, request GetOutputsRequestObject) (GetOutputsResponseObject, error)
@@ -32448,6 +34872,9 @@ type StrictServerInterface interface {
 	// OverrideClaim Say that a resource is none of another stack's objects
 	// (POST /v1/stacks/{id}/overrides)
 	OverrideClaim(ctx context.Context, request OverrideClaimRequestObject) (OverrideClaimResponseObject, error)
+	// GetRemoteState Get a state file with a stack's outputs alone
+	// (GET /v1/stacks/{id}/remote-state)
+	GetRemoteState(ctx context.Context, request GetRemoteStateRequestObject) (GetRemoteStateResponseObject, error)
 	// ListStackResources List the resources in a stack's state
 	// (GET /v1/stacks/{id}/resources)
 	ListStackResources(ctx context.Context, request ListStackResourcesRequestObject) (ListStackResourcesResponseObject, error)
@@ -32460,6 +34887,12 @@ type StrictServerInterface interface {
 	// StartRun Update, destroy, check or refresh a stack
 	// (POST /v1/stacks/{id}/runs)
 	StartRun(ctx context.Context, request StartRunRequestObject) (StartRunResponseObject, error)
+	// DeleteSchedule End an operation's schedule
+	// (DELETE /v1/stacks/{id}/schedules/{operation})
+	DeleteSchedule(ctx context.Context, request DeleteScheduleRequestObject) (DeleteScheduleResponseObject, error)
+	// SetSchedule Run an operation on a schedule
+	// (PUT /v1/stacks/{id}/schedules/{operation})
+	SetSchedule(ctx context.Context, request SetScheduleRequestObject) (SetScheduleResponseObject, error)
 	// GetState Download a stack's Terraform state, secrets included
 	// (GET /v1/stacks/{id}/state)
 	GetState(ctx context.Context, request GetStateRequestObject) (GetStateResponseObject, error)
@@ -32535,6 +34968,9 @@ type StrictServerInterface interface {
 	// UpdateWorkspace Change a workspace
 	// (PATCH /v1/workspaces/{workspace})
 	UpdateWorkspace(ctx context.Context, request UpdateWorkspaceRequestObject) (UpdateWorkspaceResponseObject, error)
+	// ListCandidates List an item's stacks that a workspace's may depend on
+	// (GET /v1/workspaces/{workspace}/candidates)
+	ListCandidates(ctx context.Context, request ListCandidatesRequestObject) (ListCandidatesResponseObject, error)
 	// GetWorkspaceTrust Get the Terraform code that makes other systems trust a workspace's runs
 	// (GET /v1/workspaces/{workspace}/trust)
 	GetWorkspaceTrust(ctx context.Context, request GetWorkspaceTrustRequestObject) (GetWorkspaceTrustResponseObject, error)
@@ -33893,6 +36329,32 @@ func (sh *strictHandler) CancelRun(w http.ResponseWriter, r *http.Request, id ID
 	}
 }
 
+// GetDebugLog operation middleware
+func (sh *strictHandler) GetDebugLog(w http.ResponseWriter, r *http.Request, id ID) {
+	var request GetDebugLogRequestObject
+
+	request.ID = id
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.GetDebugLog(ctx, request.(GetDebugLogRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "GetDebugLog")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(GetDebugLogResponseObject); ok {
+		if err := validResponse.VisitGetDebugLogResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
 // GetLog operation middleware
 func (sh *strictHandler) GetLog(w http.ResponseWriter, r *http.Request, id ID, params GetLogParams) {
 	var request GetLogRequestObject
@@ -34509,6 +36971,59 @@ func (sh *strictHandler) ListClaims(w http.ResponseWriter, r *http.Request, id I
 	}
 }
 
+// ListDependencies operation middleware
+func (sh *strictHandler) ListDependencies(w http.ResponseWriter, r *http.Request, id ID) {
+	var request ListDependenciesRequestObject
+
+	request.ID = id
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.ListDependencies(ctx, request.(ListDependenciesRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "ListDependencies")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(ListDependenciesResponseObject); ok {
+		if err := validResponse.VisitListDependenciesResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// ListDependents operation middleware
+func (sh *strictHandler) ListDependents(w http.ResponseWriter, r *http.Request, id ID, params ListDependentsParams) {
+	var request ListDependentsRequestObject
+
+	request.ID = id
+	request.Params = params
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.ListDependents(ctx, request.(ListDependentsRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "ListDependents")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(ListDependentsResponseObject); ok {
+		if err := validResponse.VisitListDependentsResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
 // ExportStack operation middleware
 func (sh *strictHandler) ExportStack(w http.ResponseWriter, r *http.Request, id ID) {
 	var request ExportStackRequestObject
@@ -34528,6 +37043,32 @@ func (sh *strictHandler) ExportStack(w http.ResponseWriter, r *http.Request, id 
 		sh.options.ResponseErrorHandlerFunc(w, r, err)
 	} else if validResponse, ok := response.(ExportStackResponseObject); ok {
 		if err := validResponse.VisitExportStackResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// ListOperations operation middleware
+func (sh *strictHandler) ListOperations(w http.ResponseWriter, r *http.Request, id ID) {
+	var request ListOperationsRequestObject
+
+	request.ID = id
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.ListOperations(ctx, request.(ListOperationsRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "ListOperations")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(ListOperationsResponseObject); ok {
+		if err := validResponse.VisitListOperationsResponse(w); err != nil {
 			sh.options.ResponseErrorHandlerFunc(w, r, err)
 		}
 	} else if response != nil {
@@ -34615,6 +37156,32 @@ func (sh *strictHandler) OverrideClaim(w http.ResponseWriter, r *http.Request, i
 		sh.options.ResponseErrorHandlerFunc(w, r, err)
 	} else if validResponse, ok := response.(OverrideClaimResponseObject); ok {
 		if err := validResponse.VisitOverrideClaimResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// GetRemoteState operation middleware
+func (sh *strictHandler) GetRemoteState(w http.ResponseWriter, r *http.Request, id ID) {
+	var request GetRemoteStateRequestObject
+
+	request.ID = id
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.GetRemoteState(ctx, request.(GetRemoteStateRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "GetRemoteState")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(GetRemoteStateResponseObject); ok {
+		if err := validResponse.VisitGetRemoteStateResponse(w); err != nil {
 			sh.options.ResponseErrorHandlerFunc(w, r, err)
 		}
 	} else if response != nil {
@@ -34736,6 +37303,69 @@ func (sh *strictHandler) StartRun(w http.ResponseWriter, r *http.Request, id ID,
 		sh.options.ResponseErrorHandlerFunc(w, r, err)
 	} else if validResponse, ok := response.(StartRunResponseObject); ok {
 		if err := validResponse.VisitStartRunResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// DeleteSchedule operation middleware
+func (sh *strictHandler) DeleteSchedule(w http.ResponseWriter, r *http.Request, id ID, operation string, params DeleteScheduleParams) {
+	var request DeleteScheduleRequestObject
+
+	request.ID = id
+	request.Operation = operation
+	request.Params = params
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.DeleteSchedule(ctx, request.(DeleteScheduleRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "DeleteSchedule")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(DeleteScheduleResponseObject); ok {
+		if err := validResponse.VisitDeleteScheduleResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// SetSchedule operation middleware
+func (sh *strictHandler) SetSchedule(w http.ResponseWriter, r *http.Request, id ID, operation string, params SetScheduleParams) {
+	var request SetScheduleRequestObject
+
+	request.ID = id
+	request.Operation = operation
+	request.Params = params
+
+	var body SetScheduleJSONRequestBody
+	if err := runtime.BindJSONBody(r, &body); err != nil {
+		sh.options.RequestErrorHandlerFunc(w, r, fmt.Errorf("can't decode JSON body: %w", err))
+		return
+	}
+	request.Body = &body
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.SetSchedule(ctx, request.(SetScheduleRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "SetSchedule")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(SetScheduleResponseObject); ok {
+		if err := validResponse.VisitSetScheduleResponse(w); err != nil {
 			sh.options.ResponseErrorHandlerFunc(w, r, err)
 		}
 	} else if response != nil {
@@ -35447,6 +38077,33 @@ func (sh *strictHandler) UpdateWorkspace(w http.ResponseWriter, r *http.Request,
 	}
 }
 
+// ListCandidates operation middleware
+func (sh *strictHandler) ListCandidates(w http.ResponseWriter, r *http.Request, workspace string, params ListCandidatesParams) {
+	var request ListCandidatesRequestObject
+
+	request.Workspace = workspace
+	request.Params = params
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.ListCandidates(ctx, request.(ListCandidatesRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "ListCandidates")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(ListCandidatesResponseObject); ok {
+		if err := validResponse.VisitListCandidatesResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
 // GetWorkspaceTrust operation middleware
 func (sh *strictHandler) GetWorkspaceTrust(w http.ResponseWriter, r *http.Request, workspace string) {
 	var request GetWorkspaceTrustRequestObject
@@ -35478,320 +38135,344 @@ func (sh *strictHandler) GetWorkspaceTrust(w http.ResponseWriter, r *http.Reques
 // const string: with thousands of chunks the chained `+` fold is several
 // times slower for the Go compiler than parsing a slice literal.
 var swaggerSpec = []string{
-	"7L37kiM30i/2KggeR8w5Noc9o0+7jp0vHHbPRVJ/mpu7R5JPrBQkWJUksV0EagFUcyiFIvw0fjA/yQlk",
-	"AnUhAbLYXZzL2e+vmSaLBSCRSOT1l3+MMrUulQRpzejZH6OSa74GCxr/elFpo7T7Xw4m06K0QsnRs9GH",
-	"FbCZhI92muETM6YWzK6AlXwJbA4LpWEyGo+Ee/ifFejtaDySfA2jZyP6xWg8MtkK1ty93G5L942xWsjl",
-	"6M/x6OPjpXrsPn1sbkX5WOG4vHhcKiEt6NGzBS8M/DkeXb10v8dhSm5XzSgiH41HGv5ZCQ356JnVFRwY",
-	"0b0ph3WpLMhs+yNs40s2fA3sFraMy5zNVb5lGmylJS4dv1Tzf0BmJ6zz9EbYFeNS2RVo+pkw7Nsnf6sp",
-	"tAKeg24m35rLYzeZ9szX/ONrkEu7Gj375i9/GT+EdhbWb3HAOAUtrE+k4WuxFjZOOmQMI36HMXv65Amb",
-	"b1kOC14VNsUmBb6rPd5C6TW3bmbS/ts3o7EjhVhX69Gzp0+ePBmP1kL6P2uquBUvQZ9ElnfyOax4sXi3",
-	"iK+kMqDZZqXWjEuGA2juvmY8s4YtlJ6wK+t2WEOmdA75GNllKe7AMKlYCXotjBFKTtg7WWzdT5hVtyAN",
-	"ccrMvWiq5HSO85gl2eSdfExTffxuMdB5eq8KkW1/UfrWlDyDfQo8rzcOmX6zUgUwC5LL5E5u6rd1+FjI",
-	"wMdP78/FfzoGNaWSBlBg/QC8sKtLaTaAYitT0oJEnuRlWYgMt+riH8Yt5o/WdP4XDYvRs9F/uWjE4QV9",
-	"ay7opaM/3WhdalwWhdvpDRTFxM36ypgK9MDD00tjwzt2FPgtjv5eq3kB66PDl/Tc/3baNPzbY/P4ZcUt",
-	"24C0bKOVXBLDb9yHVrFcMXdT4AyvKzkwca4rmaKMriQOeqMqncHA49JLU0Mb/JZGtzy7HXpw987k2O5L",
-	"HPpn0E7MDDy4f2tq+Dv6GidQy5GBp9DIp8QkapEzwXvJ/8699jKjx/4YgXR3xd9HmQZunWyqypz+k4Ox",
-	"WjkJlmuxsHgJLjQYdzlqVRRzR/3xiM+5zJUc/RYRX5e5KsNAPM8FSa/3WpWgrXCyCuXXeFS2Pvpj5O4L",
-	"fWz17/Ahtyzr5hvXVNxXbCEKGDNu2MyC1txdoP6bsiqKGSu1kNYwgaLbr4E0mFFLAo+ejdz2TK755g0Y",
-	"w5cwIrkbFIO/+3mHGf22+zJHkLLU6o4XJxKkLLic5mIJxsZVjvYs2g8fmsN1VUTI9stKZCvm3mHYhgs7",
-	"YTNkhCqz4g5mbKWK3Lg7n/iEWRR6qipylkMBFsZMQ1nwDJjS7lJfAtI18FnrZY55ig3fGndJwh3oOA9V",
-	"ubCvpNWojXbpwhs2/sjXZUG/dAc/bMXe63hmSZXf+4ZOQD7ltqNmuVU+tmINsbflYLkoTHo7I+PsbYjI",
-	"d/W6v347iilv/iexl9Z60lQtjrMImgVEiXEg4rjh+bCqDk2irOT25rUgruxujdObu/85dJhbm9xQiGvN",
-	"8e+WidVjbThedLZ3XBR8Lgpht23Rx+nzgoReqSFza0Z5Z/GtMbZ8XhW374Kc6i49VxJa85wrVQCXzU7v",
-	"KE9z41QGp/5ylustXdiREdESie39bcpQc1ZXpopqLR8Z5tRmIZfRV0tl/dQjskCrjWFcg9Pa8ViZMTNV",
-	"tnISlTOrLC9Q5w37nGL4ejtLrZYaTJ9T02L+/eVJ2ODkxixTlbSQO3vKrkBoR8NHBoV8ZfaluuMYtenP",
-	"nW6vr9UmthZ/z0fXvWnbD4eZtm0ceIszvJn218+4Rbwx8VmM0cN89zgzW3G5hDzOLUKWlTUk0HOxWIBm",
-	"C63WTFhD2tQjc9o+e77ce27tr8+oHKtspsgYP6jvqs07/yRtZuRcOe40pQaemxWAZbJaz0Hv3PMtBtOV",
-	"nNIB3ZsVLv/wl8RrvVTWG3rUqy7Hf3RdyfCTHbZxCw/8ESgXY4gXIAo32z0i/aA2bM0lCh3D1nyLN7+7",
-	"uZ1aumXcMiUzGLtPVuFZXDA9PQdWiDuYsCfOAJSKob/C0XffTRH8Ek/2iH+CZf4COTgiqy6D2rF20hQF",
-	"gmGVzEGzmf9mxnihJHrkdtSIPI/LHDovSXmE6nH0S9J74t+Jdal06jt5p25jymytuNJtbRIsTAuNv7uS",
-	"t1Jt5P7Lr4EMNRNcdH4QEgXIsluuc5YrdN1Y5t4Tm8AOdzqy1jRsJte2LDwtaoLVFIhyccHFOqIE5nm4",
-	"TfZ1uoKbFZipW1iEZ7wzEhmaVpu5MZyMYFap6F15LzVRVXP3m3niotaVZHxh0aPmrly7Cj5UPGXwURjL",
-	"VGWNyIG8rM7CiE4vqSPub46/Rmq174iyh+QfQtmjfYxcGOoOtBY59H/VO/+L/bdFtcL2EMkl3tRCeUcb",
-	"Qq9kwS3o2ZgpWaCy4QXlRhQFs1AUfgf97gnLhGmbP8hfqFzii5y9LZvPMiUXhchsVON8EZZ/4hEIP0vd",
-	"X80D0rvB+6ueZsU15HFlt8elmRzwXrdpWhfbYYZ6Zp15jFtnokO0PRJFdDQ/4ZoiUe4KbxnkENXccD6D",
-	"qR6jORKBj52aIJFn0X+F/8thAVp7y6ky/j8FcPrvgosiYUy9IMnzAR3o+5RJsgnGC46v0G8aPR1dqIYc",
-	"pBW8+FHIvGMbotLNf6+0e8NSqSWaibfVHLQEZzWNR3e8Kpz8XIIELbLoCl9CJsyOy42jI4auRpxJ4oeF",
-	"46h3lS2rCG06MipCovQRA2kEumEipzdOwOYnMSK+BKcKRt001sK6tCZ++RXcWPbNk45tcYjzwziX9NYY",
-	"/9/njoa7Rkb28MXQ4/R5TGImjKwNzFdK3T4WOaM4Vtwed+fXU63/Ik5QozVk4Ij4AOEbtqGRv1Zkt2Cn",
-	"ZmumseW/o9g4PUXaFl6PbKOFtSCZjSlcMc9VPfvONrSEcM1wR5WaXWaK8O4JLKS1OkbSfZb44cOH995V",
-	"wdSCcaZhURlyqhzTsA8vaoh7pj7V57tmdjipfcuAzImzc3rm2EXyUphMxYVQvTm7Pi5S4yxfsg03RHzI",
-	"o8fS8mV0d1uKRzIS5BnesDkIuWSlhtKJ9eMc7waNUi0sdZBdrunWT5GOTgijRBGfE2S3p8jiE8QYMaAb",
-	"4DxSsvYI7W8rjto4SnB3Dd8aZtSEXdLXjwy5U1bcoBdtIZCdTZS5ekpdR+SEN8i/Ibk339Hwp5kP3Fot",
-	"5lXUP/xhpQy0HYbP2IyynmaO02tDlSLhM7Rw6298jlDfW/89KZyXYTpRh6NX3o4SELW8I55IDWvIt0cD",
-	"FxQ8SVvXOKdmpPq9Hcomt2xXHV1xvS7oxc7inGq4A/Sf+L8aD0sBNiUjWyzUenVwD41HGeqAPuybeklF",
-	"6T4xR1yBCS2YCyfW0AQLZn97sp6N2ezf/rrCf57kM3eAZk833+Szf8f/YhhwFj0fL7eSr0XWqOpHY6i7",
-	"gl65u7WSyICKKQnMbI2F9YS94tmKzTBwOmMLAUXuHlooTYHQsRPXdwI2BhkZ6UIn3BBrO7HezQhCx1LU",
-	"0xhOWnd237nVoyExG7NC3JKbx8k3Zlca4r4eXuUCZI/8JMeEjwyrTMUL5l2g+34APs3cTBciiwbULw17",
-	"/+pN/KeFaJTnyMLQfopvK8i7xI+8OTV7hku441rweeHFDUWhKdXSs5q7w52B98hgwD86WB8BsWMLOimh",
-	"KmmT+ux//PKBrcGuVD5ms39s7Gwnqy9qkaXCQmOK3nfoGX9Eq+LACwzoO5HBlGdZmPz+g1rdCR/AjJEf",
-	"bd3ZMzYrtXJCyVy8/enN81fXF4WidBVzsSzUnBcXG6VvC8XzKySc3b5XqjAX79+9e30RBjEXby/fvIqz",
-	"QFhKjHE2ZjZ2x1YV8Miwy+u3E9Y5KvRVYIBmL+JX7D5V0gufsF+EXanKugMz7vCX2khMGslEyQtMeIyr",
-	"i+jOuMep2LlMkGujV8SuSDwYUj14K+4J172I6/Mtc5w7YVeScUZe/TEDJzn9vWMYL4qwFU680lH1yg/+",
-	"OBaKfbVYAOaDXMmoh+Ogo2I8otjF0exB9+6QrTYe3fGiOvqb/7h593ZfyapnUw8d25pXcikoCyDcr3Xu",
-	"EXqiFlX0Wn11F/fvDpu0wi0fImOlyx8vKOSGIeOnGEkSlBHepMX2SXE5nMdy/yht8NQ0iUK6khNTZRlA",
-	"jmZlD8eD9zOEzBkk5FEXA+7pEEYaMccwdnj3R7Fpf+fUoFfBaO7O+5DejOnzHUJTYsFEgsU0h78/+W0i",
-	"YTOdC3TQHElmo2T8MGBsot8L20sCRrXCH6G0DGSmt6WFnAKgjmkdlUi3qwzkjC+5kJSiHkoafrp+va/f",
-	"rZSx02Q+zs3ND8zdQaCdZVjNC5GxW9gaTE40ZvXY/ZFxGTIS7QrW0Zul5MZslI452TTFbzMwhu6r+E1o",
-	"VvFpXrqx77jF5CGc1/tXb8ZEF6mYG7hcaW7i+lVlQCcczn/GUivVWtjfQSuqqqC9fI904b3SRnfWLmtF",
-	"wG7U/uYsqSrj0BH7XrQuCQ1LYXze4cH8DP9cnQwdZ9Kb+qI6IfMz63L2kbm3zwEuYBHbYcuXTnGaay6z",
-	"Fbow2KIqCpap9VpYJvIJ27Efwv/pJ3GOqua5iN9Rli+npYaF+Bhzv3HrBgbj66VI2fc+M3+DuMP4yLh5",
-	"t1LPZmuVVwWYC16WF7OdKXPrOGGmYRFXOStd7M9ltrK2NM8uLv7///f/cwaqMSv/B9qmjrn/L3fAnzmh",
-	"RAYrZzSLR8Ynu7fmtxT22bOfrl9fXORC/58aFv/Hh8vve6h7bm6/9TstOhouu49OkLg11UZOKd0nrnwF",
-	"1f1wrlYBnkOS6asnpMpR2LYKZMEZdCZ69EJGsg1xIRP9z+cY9xU3+xpx7bw5GudOOQRrU61lBJ4glngp",
-	"psH7EPNmVBoTa+pH6EhyupHqe/Ty/RXmt6z4HRxOLVzzj1f05dMn++R2s6ECoANz8Q+wDTktqdIszMJd",
-	"mKU1WLG4ZevKWLRXWAmqLACPM/1+hllQD5ps0mmDbmW0/J0MPuBnMZBpSJiv6BNR2vLCySSxlI+FHLNK",
-	"Fk4hoHgbD7oHvS4U6qHvzZdyQj5hr2GBSUdj9zNj+dZ0FSAiCOpIYU3RSS+1qkozzUL21o7Qpa+Pek1o",
-	"tISnNhcaMjuttIhT1bvdmFWMLnXQjaoXXBT16oh8E3bJ3GECY1nGpVSWGbDd7NH2HOjY0TJPKwjYsaMo",
-	"Aw0PjNuRrT80yJTupIzrqRtgaMhShlHQt/8YrfLRs/D3JFNrz5TtabQ4sxEK7oZL7pOp5kc2aVeu0Y61",
-	"OD4qiOpsyBM0vUsZEqyITB+FsWbstncObK5VtVxZn/zJmfbpjUE3pBv7oG+2dzifZvHIMJGjsiysafjJ",
-	"8lvAM+cYizId4wn4yeCBiPt90JnxEiMuQZLsLMWUkMXyLd4t2MwJNqfeuNe6f8PQ7v9+c1H7CY4O9wfF",
-	"yIz770J8hHxGEZ07XogcVfXZmNkmGuTzzE9LF59r4LfRLOWrVmb6BjQwLdwGe4XR3SBSbdzW7wdvW7pK",
-	"k8y7w9k8z2n1GtbqDnxUwq9hlvTh9s47qjNg6xX22NQh9JNdPrl/bBff9J3XJOOJkU7PnI0ZkYIKRjIl",
-	"70D7wgz0FKIrwKny29JHBTmbF1zesjVwSdnFS3FHVmvwnGFVJHmPok6ztm+v5XBbcykWYDA61iqvCJVh",
-	"JAbSL7y3L5Xchrsi62cU1I4QSAPvS6XinzGbSaxExEP16+jX0Qzph5EfH1p1WoFd7USPo1WKa17+ndby",
-	"217BYqjN3uesW9j2Z6wbsZRCLn+EaFpI1Lh6DhK4XXkVZHYx2UBRPMaQ44UqQYr8cabkQix9YHE29pm0",
-	"wjD3vRPuvCj6mU9jWk6Uk3H9L9pDRSwovIOnpiqd0KYE1/6CTORTvLKnhsg05cVyShf1vV+Z1n7+sbk1",
-	"QfOJqCWECoAZUvce3WTqIb8mW+0hU0hpFvXaD6w0PYG+OxUhwHifRaLM5vOmd7iLW1gqvR2wChVv7Wkh",
-	"FoDPHIv2BMZ3v/WZP9NkfhQnHxCmaRrgOluhQiNhE/w0BoM8a7BjX8XgLAyDriXlUWGyFQSta3/6YQqY",
-	"fuOro/vOv+AWjJ0mU7Bw/ljSlHulX1XOEg0upiUkondr/vFeBE0m3Grg+Tqif7zh+jZXGzlhb5VlQrLC",
-	"abPxiKKwiahv2In917+FjTNhFkIbO64JQGWSfv77I/e6BWoIhP0zX1+4kQldLfwlgLVikDvJ7oiWN3gF",
-	"pqNNOgbKeFGAdoYYMwAHJnyaJAka2mGHkTvGL2rt8QQ3ySAH8z6n4r7M2923nkQ9BaYmSttBdF0nas/n",
-	"ikOlLlJAtmXuGzLDx+wWSktmIOaS+sRmx59Ov8MSc48fdQhWogc9w0uUO0Hr0m5rn/CPsL0B20O/Owno",
-	"4sgxSmpbr9XytY+Dd6dTwB3EXPBCLpQzxTZcS7LD8F5KWGFY0RsFxdqPLBsL5fGCIigpc+Nj3E8dzlOf",
-	"e3lX1NBk/TvGngJ+rATtREw3VflOIPv5i5ffPf7+h//4MZpf9bEUGsxJ+kSqrCah2tfAZuTkNbeNo9BN",
-	"tkeKM443pqWNvQbfmniMOm9hU4c/ToGWOU9AY4eLKwP6GSY8jRk5OOkvZGhc7bN0OtTm3rBjB8HEdmMD",
-	"3QhKgsTXqihUdSqRk+WCSS1tZ2Gk1H1G6uAKUjSpTg1MowuaSqqd7UvIOeRuw0Jo/K8WC0sM4mGWZhN2",
-	"GWB2HpkAz7AGvQTmFIOQX53dPjK/yvmWWVU+RqmC6pR3r9RAPT6Ejz4Egs4AqwUYN6SGkgttJr/Kfa9o",
-	"DbHTJw06VHTH1T7uvR3NpLDepVV+7ewIqTw60xasmxlwSoXwLlQskhHuH+3Lp/rpB+RnjukurUvUb18k",
-	"1orkny5qF9hRv5v3loWf9nPWGUrMxGTjiPdWFgTQQMiaupIhMjGnOmQRYBZr1qD0ZEctDIIhzIOxfOu0",
-	"FLuCLeMa4u7SFpbAjtJD7mkwITzvc/zJ++5/5qagqmXDcQulQxzwNLdwJU0s1tX2CTer9SAUSi7d+VAU",
-	"WaT07gUvCsPmyGqKBEQQJY8MKXDM31ptTM7e80zKtjfqDlpTxMGFqQ1Qz80CE9HrA0/ImejNZmLRQdnS",
-	"qsTsSh/O8BLAy4c61DdDus1QFJh41Go37EBnOCH1mtrcEy6CE9zkqWGxWvBEefsKw2a0pcIwp2F1nc2i",
-	"7WnGsxTSy8lxzev4klowhN2gdyB/cBu+RAAk1P9pZZMD0nNHQ0DhNWP/tcVu/23cvhrgowXpQxHhmogX",
-	"AVAVcRxc4peVQpkaHmpVYE7YW4Dc1EF5Al0tNfhnTSJfH+flB+sPFNA2RvvXKDcK/n5mSgnyAKJGgKdF",
-	"dXRcHyFhAgLxhF2imqFDQeoKJaIw7mw9MhRiMslYLxgLubsODg9vasGEQBBRkkdwbuOprfGAP+8sY9yV",
-	"CXkQaURJvG/lNsgc+kmiHK2u4t3X4sJZ6RsJGQgky0+pZouUyAjWyyn5LJ09iJ0joCQSAmQxIHPWxh2O",
-	"X6En216nlD6mzkzrBB9dBzcGtK2Tc+ggbNrywsdYvUPDqW8JbUEVJ8C23GSqhDzYUcc9dImd/oWK6U/c",
-	"aywZj1UzbkswTfpeJz18hrJ/wdeiELsP/a++VIRJLBTxQaqhfWcHdtwb5aeYSqhJEiFo9zHbCcVfCzT2",
-	"3uwZ97JGExv9TranelIeWoOnetA+aWOe1pcmL6buGHoDt6+PFCM/UwwJRQ5Y7UBtEowwWwqfZ4gO453v",
-	"FEGasFfO9ECPidfqUF3fyMlDxMODPM/OFL2X2zmnMqLpCVnLkRqmpirwYPQBw3QItqbV7xBRst5600N4",
-	"W9EZRz6rw51mr1VF00VOoPSaf5xmSmaV1iDt1FlYR0sMPRzfAxz17neNH+uEwehH0xL0NOgx+oRXJIUQ",
-	"UngareZ0ChHIO6GVRHC+Rte2neAc3ayWEqnIvKO40Mwu3Juntc9seOFaKpXwbDp5CJq5B3ypuwJK9HJb",
-	"3cqZOpbBaKDkmluY+ss1GmxVPgnTa5i+YplSnGy4lrvm3D14NuzA1MBxx8QN2LfOiDxJ9Quns+9tXkPp",
-	"nnKRf7SgJS+m0ToHTM9zb31EbMSgMLBZgYYOfC3pPKRRxhNPG4fWQxxNn9aF1MsOOzWi3aXvT1L8swLG",
-	"10ou99wphbjzVoiZsDc8B1aVR89HjSUXMXLytZDGN5RBg2oOVDXiRtZguZCQ0/Was3o9lHnpvSvkCqNa",
-	"tKgOW1doTg9oTnU+BOWPMQNgutjyk/rX3aqUigjmnU++P8H4/k5yXxXT11d+IgBx9JAiBpnZj0mp5ot+",
-	"V7axvEhj9qPtivkmBK6SixzFn1fHx8won/7stCmsOK2Lh7j/UWyLd+H6/ayjSw3Akifqoyl8BwQLEDWQ",
-	"cp2UnEjzR0DIpHOjhVqKRv4pKcWtd8fW/b7gkZhjrS5r4CaeZbN1NqIk94Z/+t/Jve/d2WO2oYfQjRlf",
-	"dwPue1Ad8Y/hL8CrQBFQVTBVQeGC5rw+MmyGP5qxeaGceDoRgOaF+3EUc67TQGzHZR5S+XMo7erkIQ9B",
-	"PSa7QoS2Hb0hoNoQQdHb6y7gPsTpvYdR3DjnWxipHt3+lPVf1SNHQWMb2RM5KfRlOyt9UMShUHoSGR6D",
-	"Dk0tgJsA6mGmUUTcp5K1AxgduecLPTYhMHavrHoPJpcGPkOEqqBgtuNIG6+MBm9SuvRlzYWMJu6/83B2",
-	"GsxqTAtpBSQxnGGs44pc+cxBcTIiVECvji/eI1snptZC8klML1eDzqdydlR/XfK6KhLbuuFahlclFBRA",
-	"CIo6HFgjsTD3W6YWD0ib80KnkdhtUqeulc5Z2r9iFj0M0eBQptu+79Otrgf7Sh/FJact8Pj4c/1wVPf7",
-	"oinNSq4t+XWYWWEzDcNm/7X+3X+bxdXRJF77zmsDrlrr3fjDkIvrREl8jEPlKvmhfaRL8CQcOd9tzZyY",
-	"O57AzZyV3FA1EhcFhsswS2xMhdpEuBmrpBVFcwGdoiYdKJ0NNIij0R/S3Qg5x2N8j9sx4Rb0fBcb77Tm",
-	"GekC637ogm388xOKiff0lAONmvplkST16MZZ2r4zHbeTfodVIwElTBgWMKkTiedJ3SlpQGOF2NTZHEdK",
-	"TQnf1mv8eH+veF6zpDDJPj9kzUa4xxrM25nRAzMf1fR5ICSI6/yK+/uGDgHsPADtvQ/37cCNH6iLJPj1",
-	"4yzZUh0HRL10dueyWmP0REjc5RkVL3mrwuNiOVlMwnlQpTNrn7M4jvX+rG+q9oSmPtEgXmWgxXIJOiHE",
-	"Lmvb9ZEJ3H6KZD0Ce7mrRR0QJVxu3y1Gz/5+DJ2F3lQLlz2a/RYpL+7RAcVnDARFy4shSr1T2ifezMFu",
-	"ACRiq3CkUzvPem9uh5kyvxMJ1MAuvw7HaeGO62Olhq4eHfZMC0hvlje+uhZaXG35YAEghcPYHJZCmgM+",
-	"2pRoapynMRhfige1m19xDWwOK4GZcxiNWHDtE+ZYp0iRdK7TDLLuBRKrEjJ9eli0DlTo39digrB10ROG",
-	"zY0jnQTSt+FCFPDAJofp6DVKotMK3g74Zzvt9EpcamC13YTgXsXbtPRxY/K05pum7r2qhU6n8m4fp6Wq",
-	"YYjmW4RBTcEu7iyWhk6vZ4gKHc939y9Cf+9jdH2bg+BGmwfUmYa+If5FqTnda7MfPrtj0xpmz1Rxxqqq",
-	"0Ew7WeSyo8NYPncqPgIza7XUfO1jQu55St0sBMZNhWS5yswFL8VkndD+sctpXIdy1mR/KrWgEg/asPtF",
-	"SamCzt2txsdaDS58pYxfQoy0O6B0A4UxZn//4d3Nh4vf3l6+eXXz/vLFK4T1vbj57zcfXr2ZjVkJesXL",
-	"0MH/4uK7d69fvrqenRbnumxyozUZzMZqLqTdw6VrpUH7aJj/pY/5oiIGhYHDVSWJq7UfCNsBTfUooEwy",
-	"E3bf8qsvdw/ggp4OJ7bxr3TS6D0bcCUb25wQU2xUlKY/S7TvVvPOOCd3lOR9nqTegVMu8ykV8s7YGqF3",
-	"ONrL9CZKAC+A3/mgsSpy5B+Osepoc710b/RdpP1oK8M1NXfam14UcySscgipfcgFPZDkvvZ1coFEdwI2",
-	"WN3YJBXVqenuv4g4Zlb0cb4WoWcaTDW2QaKCP6fE00vugBeJhuDXoff8ibUIdS55FMadSo7qtv2HGpg+",
-	"PdqX50CCcquirju/ObfZamrE79CzoHVAmEchs6LKYdpuzh43pZJuseM9fU/s97xHuZ7Ncom+na6Aucjs",
-	"g7pNXwU/XrfXtH91FNV8oJx3FJbpboNNW5F6mS16HwU28MQaROZ4vj6ryHEjvGs6RO+3idKVlPS/NrK3",
-	"bxg1HplbUZaJjib+9e9PT0Luntwu5zx9spP2tC9W+EcvVp48eXJYyvQ+qH+myXcTKkl2bE+t1tNDPDtI",
-	"0+7OBjaVjtMDPueHdeVO6jf+uPSc8s/+6RPrVY6qO+Mu3ZtpHW7n3d7KAc8uscbZD3CkzRuxAR1c/wd1",
-	"D22Os1V4cve63u8d4J+bnd2XD5UM0U13lqadhtT+OGGmCy/ECYJj05JJkToLUkO12rQy0dvqpYTNztT2",
-	"Q7Ct4ap4K3cCOgouL2xFRulXBZf7hYk1/sbx9IPX+OgREVDWTsUjeP70XAN/cQjZvz1+aztzkNtGuxxR",
-	"MkSCVnKAWGS3wDJdgLlI9eg4Pa0t7UJ3qkj9dROBoSxIdF/rypm/6fzS+yGMSRHLzb0M/IYPePxTLFC/",
-	"DHl/PsMHZG7YrCmoiuc84OGOap7dWrq9qjbpOd1XM3XyEDEOrFF+tJCQjc9KW3EklrZ0KIet0lsI6aye",
-	"83Q/TNx8BSzslOIXB7KDKCztxSpbc8mXQi7Rb0wdKvmcS7cdWCujVVE4ndfz1IOt0IOipOByeiAY0RQ4",
-	"pmue6/rFpsx13GowoIGqHGvhGBskYDDEoBFCAXBCJBypEH4nfW0wlZsmmmIpm2qjS0UhvniGkoEzpXQu",
-	"JLeEnQbMqnKtjCX3mDIwYR98SkTdnakmU9x75CH7oqe+lTjnT5yaq3zLuLmFnC2Ujh/vAZIErivZ2HaV",
-	"xHCcXkdnSelPst2h0+16VmEelvYZOLyGs2jwhQnKwgtKdByphY9GSsU2SucsQ/zWdxJqBHs2h2VV96zA",
-	"NM61wiSBUwEvNGROTbj/mupkvNaaaHZKsyCTCBFBAwa0aygPpSFvPGC9DvpP9YQPHfmDBjEXVsjlwfRy",
-	"zv5ZQQU58j7hxNhacDNUtIRks+9ffWAXd08vdCXNxdXLWc+W0i1dvY6nRuxtvJ/aZnc7AbIlFI5b3pUc",
-	"RHOv5DkV9vqstbQv2oURyWmvnfOwgXU9LqpFxZa+9t+mrHLqfk+KL5cZFF7nrkrQxj+MV5+uylQ/0lZF",
-	"+UMAwXYKSLnWauPUlpanksA5yFUZ8JrIWzmra3uqAAuvNjKUQSXL5vvCjX0a5KskGtgNNU98qzYvuOWF",
-	"WsbBbdN5smlAiVQBe6fa8J5R0gY0oilCb7/5yFLv3VjskjBAFkqz59yIbMx4aO7hPnt3WdnVIxM+ahVM",
-	"s6XmkrBm5squ6hK20POLvt+36A73DN3rHHKwp9jwjb0akl5JY3lR3KfBF6UPrYWzb9oUc5cYIiUpmXnc",
-	"M7oclLe0d+NyayGPV73GeMA3EQU9jSIh/uKrOoAJt0qZuauYZyswTRJZJ4iJG0vNWHw/uTQYY0qRxw8N",
-	"IuS2UtU2wq76Ii8ePgNXfinn61yWprWTuw9Jibn0yj8ZxBaceWMsX8IzNhNyikkEQJnke3cYZZNzb08v",
-	"hOQFI0UgYDa0oon0dl50myu3WqtERVyfzl+dvXi3WJzeq6mXv4OAttqJiA85JJRk2kbn2PdiePQhPL2Y",
-	"s6WcDueOMGveu4detU4096A7KWar+K8cC+BdkGh+3WCyR16A3x1+QzI0dkq0hwI9h+PhDXGuUe02fZTI",
-	"EwH2kyphDQawR6efQ4NuA9aM2Qb4bY07Tkk67QJxVIzAWuwVMgeSZevaPcPdlwjL518qDAOJtTr5eQAg",
-	"bsRSXsnXQkaCIw87vE2vjAE79e2JOd+aenYr8mQ2SLT7jbMVnPzzACZBpbXYEqi/9bTsgaN+k0iUWfFE",
-	"di7lUPsMH+zL30rRNWAbExYrFc3Kw+b0N7ZXSt1OU/rnoDmrlS5aXTBP1LDiaErhfWOk4NHUVCL/vbIV",
-	"Mz7N3F8L4YRhhAF9n1hnAOnKhOZbWOdCk9y7G5ul4x6ketpdWnfNGsue/pVlK655ZkEb7FmnytDCr65H",
-	"wLYT7n2JgT55d95P1Xk3oSVestDEFhtdMOFBK+fANSKk3oIkhXlJX2GlqJ//5DgbJxqoYpJgp4tq/clO",
-	"K1X3EW7mmlvUk8l2LbkH+uWs5HZ1j2bDO6I5zDl9LoZwx9wkvF/9r9d4dP5eIZtQ/X+06P/cUIX47u10",
-	"BUWeRI4QaOBa769ft6w4ikbEwLq6oKRtJKD+eU8DweqkYbEIgGCaADxxevARoBMsf/EwBgQep8wpoCfY",
-	"GxcSOKUlaBPKnDzGow9Qs4XSTfrsZqXqLxIwACXXjf8hErLYKfQhoNW6gjN9O5RaWXIPRmMx9dfpWAyB",
-	"A0Uvrda0sM2pqmwh7nwgEzfGSZmE766SPd2zKWSjK9+OdRe2KBk86REfQQnSREgSmEb9GjtcodtpCSE6",
-	"4BujHknmfnC6WyRNZi8Dzp/cnaMfeL3lsXe7FCdD8AW2hGub24IETYrpnorUnjpDYTnKXJ81crcBfZ7O",
-	"t74VIKq1U//MbN+TdV6p3QJ67g0V1p7wkQMbPQ8Nnn0t8XcbGaD4KJTBBO+6ueuGuyOLZV/e6/CQMug/",
-	"U5s+iJZw5jyrtgjoZFmpO+GOj0+VBJ5vg9FAH3mS0x91eKYdeqmfSYVhgpEZBsWo46hJhGhenPi5hZ8b",
-	"UfJwLchbtXFWLKK2zJUzL7W4g7zGpDE+6JgzkHmqv+xJ3YgOpTWCFuQza7/nr9+O+qad12+v39XQwS/6",
-	"uKne2omBeL7Z2XOyPjV5OlCyHny+LK805rnIRndKOU4jpdin9Yp2GlCsZzXjBZ7DCbts4vLGQukj3BLG",
-	"zAiZgU8iFDmmG8wBPWTOYj7s6zmyJUvoU1dMb/vtQNfZY3dJ0zyiS+GHY+d+QRi4cTdNbImdqR+YUozD",
-	"iZT3cuJ8jdT+M0mCIaSS58vzyaOmfckOpmnBA8gBAQOic5OVGqhDktNjvivUhr0EI5aSTJAhwjrpBMtD",
-	"KXmH+nAcgt8L1p1nOaf1thy4aOmiEBu3Wql4ISkkdobSmJSIQaEAdYMJmyGPJG4yHskgbC7fFLgQlwz1",
-	"31AMNmjtAX19L3PuHjlyJ+ddHOm60b0YogUOnQW2tZFkGlV7xxqeSrcM6LB1S90Mzd3rQk2yYhq9Nap2",
-	"0tteQiZMn6SEGDYqnY6DiTZuDs0IBy2q8Nw+L5+SylMPt0vfespR0gZP8rEOKZEg7D0U9HOasAU3dlqZ",
-	"M6Vf9+3AEssfvlO3Z5pVIhCA0pgURsqV3KxAeser37bekCg7rHDUlkCOGuS6xrWd8bbWVWySvMoFyITj",
-	"7Nan2R/UZurkiB/d04d4p3ZU9VYwcQLjZpLtd8QWGcnWHQK5YBCTI2Fp/Dke/cwLkSeA3BovfipL6NCc",
-	"Xi0WgJVf6OaPVh6nnZs7K9nzTyaWUp3qNrySjEuzAW3GaPl56NCmx10BC/ReN/Ut6Mz3qamRJLiQTZHw",
-	"1ndyNfRONsYz9/o59uUMzTtCA8K4a2QhYsEPMoq7nUGKCp7Vmh6GLHkdF0U8o7qrjm+5HeBt60yRlSpy",
-	"X4jUjRy2XeltzNaIj3C3Iyjmovpd69XwjFdFrC/wm3c/vf1wkXPLL95ffvjhv/z46r/Pxk7VxUJEdAjj",
-	"ODPfs7JcceObpDp6aOA5ba0jQsBFEyhbbALeNM5+9z4txLzx99IGRLuPf57GQOnq3yHamLRfQxP77TBZ",
-	"7mW0fx7KYfPQaWLsE3u3hqZAp/7sXtnf99vbQ7s2hOLSPhvnU1+SjnN+x0XB56IQ9mg057L97H2rRWtz",
-	"JQq1ErBgcpTocURHwtQ8enfTUwGxKw1yHwClKPYQHXEp7DRT67WI+wzc16k8sXRagLIpxM6W36RfewbI",
-	"Cq4hpx4scbB7YpIAJ2CON68JzaGzlShyDZJxcxvS7WpU0xYmzgnA3Tjt/Rmgi+cGv6yRu3Zb8uz7l0fP",
-	"Rv8wSk6u+eaN9xn0dob4U9FyiFTzXOhj/ekjNWoHEfc9Uwu5RAdV0McwhYKaNygD8gGY+2kQmM7xbiFV",
-	"HjHLPGHudSs9RKI0hyJCxtpD7JNdVNGnu017hANLjSJPlFx3A6IH4pOthqMPD002fUj7H6u0z4FXJgnN",
-	"nUit3PUDrHkOVOxtE/6ARJ7IL8KunO0RlG6UK/+sQG/HvmrWB60OhKxOSBLpVHJ5KtYUOMr2fg/vxfYn",
-	"b9kpHQjrHdxPwsmhEHegBRjMc3gYwPs92sW2HONF8bC+sKn9GELNCsfz/vmX/g3v+bZQPI/YMdzyo0rJ",
-	"XWjVJNZgLF+X/WVCAnZxt2qL4BSb949pYtEVYfvKCNxcZSJJyDeFIkz7ymCtFJfbVh1pj7wG0hq6WwYf",
-	"+bos3INWLSr2dPL06eQv6dW3k/NT3RnyBAiNKlIBnxT+Ny8K9F44S5pW+og6ezLMi/QNkSkAd4L6w2U+",
-	"Vx8PaGD01keG+UdDeYsZoxsANWNscCIKmK5VTn+VWmUIVuD+qKT4ODUKq6jc33XVv/vDMcScG/CZZGuw",
-	"3H00O3EdAPKkS804BuqZA+OL9097fy+dj5g+0UYCQ1HIWp5jWqoUTX9Mp8PzTcPUzb52Jt+QKX0ABxFv",
-	"dJTPZ0B2yNbSkoJmlGvf6Gs8KtRmmgtzG1eT2jfJF9eweyBApH/F/toRQNA8IVcdzdms1immIp+F3ubu",
-	"VD2i2hMzYZeIy6wbj3OwC7FtOnbuxRpQArqJ90T6zxbcey24+8v45K0ZbVi9zwKfrpl01wh/GKh/C6nE",
-	"XwIPydTapcK+b3gnz3xPnsXIXR+9PZkREUA7jNwVe23mSEl+PHz38wZ8fqG+o2WF5ZgmXoTiBJ+negv3",
-	"odC+61qo6Hcmjk/N9+GVyUOC8f+at8QOiI6y6BVrsC/HddcdpaOFXfcwav+1roCOpN+/fLshVS+HAl4c",
-	"7QJ6ZIzPvPPNj5xkzNnMLtybp28v37yanafW/rQbZw/dD2u9a7gtHxsNHWz9L9mDvSRffwTs/Bfyn4eu",
-	"kqFMHrIkzmv14BiJ9B9hTJVIfj0xfQnff6SZb/9tbuvWPdZPq9j52ThJF/IbV1rYLYZrAtS5EVmkwEJu",
-	"Ce6Kmq7Udy7q+LGyciQJnkx8YT36ytqSGvxyHTv9ly2EI3z5vzPK1n139fJFKGdvhg/+HLQifBHjClHc",
-	"mvc8/lD7t5pZ0fA70/oTK4YXKuJJR5HaNECn8JoH5eUBgcYndZD8nQNi9GOSM89uadLc4wi11I9f5a/S",
-	"w3uwORRKLg2zigA8ceKhPI5wQOsl+zRqnzXEvn3y7YRhiyIKrFx/94L97du//O+/ytCYtzWDeQFslqkc",
-	"ZhP2FrN+qc8lXRMIh+kLkm8BytDaXiyFnfzqhGwhMpAGGji40WXJsxU8/mbypNX1aFTvQSuu9Wz0FG+4",
-	"EiQvxejZ6N8mTyb/hv59u0IevFgBL+zqd/f/JcU13HHFS/kqHz0bfQ/2B3yE2lKXShri3m+ePEmd0fq5",
-	"C/rpJdKtZekf/6FvZhV+2TpAo2d//208MtV6zfXWrZtj3IU2jFpzZ5i0ZVhV4i8v0OVycInXwHMhKW/u",
-	"q1plxiWhoiGPBz8lLfvu6QXP6VImWCMVyyP4zp35fC2k7/6FGEME/7xfBtrKiAtNcqWqC8LoBYhdW+O4",
-	"/vVb9ua5kwddml+6iWEdG3Kj5muwoE2yAWnzyMU7+RxzZd8tsP/okaevcliXyoLMtj/CFvuTem3nucq3",
-	"1B5NWl/ViO36qcXtxT88eGoTfD9ojXlCk2Br7gqP2LfDU98cZw08zsOwVM1Eb/htqH0jOelFaiNrSWJi",
-	"hmHNQlVOWRzRs+P0kkt8Ym8bheMuDFyGMvRnI55ZpUftjIa9m7mvUhkfoM6knqrFOcdpyjbOtpKQuHG2",
-	"EbAWsjNAP3ftw0bFpt1nHfWIRHgt1sL2ER0vSBsmkbF/JwwjN9zZQeUeBcceihFfogID0moBZjKYKHAX",
-	"HgKR5ML9y+3YiYUaY64+/fOquH2MStaBK+SyKBhi+zplCHHMMR1NG1unFEvGi4I6yEnfXDJAoCiNtbn7",
-	"dwQqglfyeVXcPvSSiDFiG7yiK7APnLnUy3xC0YPf08pIGuLY77szVqjpLJuO0UW19pg1ForC+I0sud7t",
-	"EMntTntIhHRxDOK1cG8T1HTtNoz0/OAViABbg61FqzlaDDF63ML2fLRwM50rdfvIMLMCiLfErDtp2zaG",
-	"XpNnF5Ws7m3nmfcPtH84Cdq8ThHokYmJpVS6K/P728j3nfI1lAimj7YOcookN2ZqlrneTglqZo+ArVBJ",
-	"z+n0VvhUZsE+NlYDX3cFeH1BzYXkONHd0/xnDF3ZqVFjD97H5Zb5cZn7sYdp80ry07+yN8+RPn8ZP3ny",
-	"BM/gZNRTjxzkHnJCFuVtbDGYZzGHzBn+7jJy5oZWm+FuIzL5g/XuDA4cI3R6wpqNFzc/U9EK+SgmHwvz",
-	"sT7Bsfvq4g+R/3nI6GvWfOrtcvXyvFrB8d1wAom8HufZke/BMt4S7i2sj5rWLZjgpG1whdJlj757EaaA",
-	"RbqujKXlzGsnk79uyB2G7o5xDSPsuOH61eXLN6+Sshi4zlbnEcZYSbZlBVgLmmUeTzI2ixoSeaB5fE06",
-	"ruOB4you3kPDMbAbsOYez1wZl46t6sjZfItMtcvQF3+43xwUHVek7p0oNSys3+J456Z26kZy6xpYRkh8",
-	"aVNEV9dLYBauzVbxDGcsViTcd0GNlWq10SB4YHevmJBWYb4sa9rHom65wS4B7mlqjTaHOiDq7tNORLS7",
-	"jT8hrMEQOzm8O8kN4LMHejmUvkb2QRnFcP9IN3T3/kptWKHkclxz1u6hVZqFblqUioDyve7s4XSGhgej",
-	"B/siF4tF8nS/FIvFz+EF92eMhH230GoQO9Gqk95yVoHjLA5HNdAgfaQyxUAU9EBhnOMvhmOnG8c6VCDh",
-	"h6ER2BzsBkAyu1E9OMNkIVQe93VcWWaxHz6Gv8RyBcayb54wy5d+YeHS8ahjTbmc0q1wWo3X78NTaEy3",
-	"6p58C0rQEcfISz/LAdj0tzPaFGGa2xRLxOwKy5fD8cR7oieZ7rBhBtZ3oGmv1CKImEeGaSiVEVbpLQoY",
-	"TKz0WN+P+smU8P3FH/5/B/WHn2s3z+nRJv/bgWMDpPAHXq2vczxKzO/3nw8XhyXHSOKet+skUZbQKy6Z",
-	"77RQL4NOqvRwy6ajPNxfZfi5M+uhr/5uJWH/2/9zMM1LKDVkGGTXnvgNE+FJUiiChWV8yQVhMFU2nmjl",
-	"rnFxBzUIBcX9fTUJlnB0/MvcIpLZhF368g9yMy+AoO+xCvdXGZIH3EsRs9XxwTNWqqLo1DJjVMKX7s0w",
-	"Xkzg+lS/OJuwG2p7XWc//iqDOwdX1gqHomvLe7t8O1F6UBj27ZO/tVyge6XUGPDvspwXYQ3PHbSkHR21",
-	"UrYh3kIVOWg80N6c9nRO2stU0XsWe/mSDh927lplRRetw1nS/aa45lIsqCz3DJNs+YDrwCjy8rsS5Ae1",
-	"qEhnbZd+u5t+gvVYxKeqnb8ijG8Kiq3afMudyKp8lf64p5xoyvWHdoSeJq++FxZ5NPOJnJSKfB6v6iWz",
-	"XE+WvzsC/y7KlHOVzSuL+IePDKY0YZ08ddbla490He5735YsNPagDe3te/0cQjcoNc1tTWF8GY7NmD5Y",
-	"CosdainGH1bYX3+5oCjGAS0G07xvfKzji9AMTjBy7mQ+USXIj+uCONE8VouFyCBXWbUGaSemRIwgt751",
-	"Mamp8TAODp5rJyiGU3Rfqo0sFM892NRcqToJzkf4aqc6anTYXGjhlB9BX7V9vQ2L1NM46ON90Tx25HrC",
-	"InkKO4afUExRtHrsRy+lFjjm8BK/nlZlQDcz6rSQiDp1wwMDzuxYpPpfzntcc9dxF3Ih5K0Z+7aUjpkG",
-	"dSaTb8FbDxi2o09apyQcnAZi4ODBedk8duTgXLINFdPXcRCnnBpqXijVZpZiUQ0ZCCp/Ol8eUV3w288t",
-	"QKveNiAy/3Mybljncb5t2GVglm1BXVgVWIiMIatajUETyT/NzzGWeqHBf9J2j3XZ+rp+5EuLqYbtSPkm",
-	"/by3w23BD05G8PrFzGrh7FZnLo53SulEXhO9gUVZxnBm3gLkqMGqog6QdlqUsw9onQjDeLHhW/fsrFXc",
-	"MZuwyxB6Qf5bA5ctzyX1ZSeUJV4tV5ZV5b4jxHHXq7v4lf81nVFcQ4/0O1zqcJzxnSoKtaFcfyro81lG",
-	"ZQnSoFlMiTLupIamhUteNjcM9i0/fLt8T4981fuDazi+P0SNgYUnvXTMVJG3ROM4lQPZQXnFhHp0MeJb",
-	"GvcLt81z+8fqBVY146LP5F18Cxt6fS/H4tNhNzIlen0T/sFc2ehFJAlpFeOo1o/ZUquqdHoToXp3T1Kd",
-	"LJRDAdTIaCfmgp+HrfmyrrbjxPWcxwc8Ix+omACpzDe8cSygjnHxB11HU6c3/OEUxT/TMbUPztqi5n2h",
-	"sdAs9BKeTdg7WcNYUL2ZoTQhs1IbDFLMWk1vZ1SEQlkfG2zv2HL2FE4VCu10Q6tb8tWKULPrL9W5yrdj",
-	"3yQSpA8zUytHDAhZvjT7J/ia9O33lVklKiK6fo6aSvcKCnff5cEYTnpNdyO+F/aHav7IsB/eXL54fPPD",
-	"5Td/+WsgvaNHbWXQPjRD/z+Pf6jmj2/EUnJbaXj8zV/+er60XdSY0K31vbDAD0wKv2+m9Smm9FzYeZXd",
-	"gu1LqzNOCg+EOyFQLA5TqeDzx9QQ4DwudW5E1gl+48x2alm93/Ly90oDewl370qTnPVlZVdKi9/5YGU4",
-	"nydP+KfSXVHfsjfPk5nCPXzR3yYa0mIDb8wUBcmkQhzK89Qn+ttgKSxbKWN993CSrIVStx2xWV8VTTV4",
-	"MtEuVFqfHvKkn54hTO54Fkukafp0txqx9P3TCYspiM0ODN7Owi8IHPTQxQiOcGvQ7BbQq7U1LcTnELT0",
-	"2SNU1+z2m/rAUMtjqRDSQRg21+6ByJ2FsyBy/Yj1Fgd9UddAITuqVHbz8qHYsW/xyFkB/HbCrqt2bQJx",
-	"94ZTbeiCiyLts7pTtzBg9v8XwTnoDcDcIHw7ppV8tLSvYumDOFJtmJI7bNJVpiYbKIrHt1Jt5IUqQYr8",
-	"cabkQiwDlEo6sY3SceojdS7t5KzJZjj5F50Fx0xDg9Haq5fshZISMsvqZCQ8IMKeSxCGpNiwyXk9bogr",
-	"Hdzdf2xuzXF5+CNszVe6gT/CFoH7Y+Y8xml/gTn7EbbsBj7ZHqFEzdxRbCR0oZbiUNl8q+G7O4WGzZyx",
-	"Mvb3gLMhVKvNN96DeEz12tRwEN/5HD/JlByzGcrvGfkH8L58+g1bqQrb1HhBSiNO2E8o+d1Pm9RZ7rth",
-	"P/0LWwtZWcD2Nl6nCRldaGYhhcB7lr598rROuXHzYjNc+rSkhJfZ/n1xY7m2r91DozN6DGiAhFGLUzwX",
-	"ezyHJe0fymUetlnIsQ+VYiUMXzelgVK5y3VjWrFTJfLsuD/hyrebee9Tk0bnFJ27YyVoG9KkzuAzuLGq",
-	"ZDzLoLRCLls4MxgGSsq8L5hIk8E1y1phROqU9TzqzLmdw5igzxlqEqKk+YSVCZ9tay6RY2tkpDDAI1Mz",
-	"rz/0pSpEdizq+z48dKobEX+4baF4nfOepsEOJfOHxZ6hZqs+A2GMNo5A29G+R/mWr/Gw5KX19VKi7uNX",
-	"+/K28uA2bs8g7InO7rr04yck2PvKfombMbwApXE+T1lXHx4YbutfqHUpimbv6fgaqzSgDrqT9etLYDq1",
-	"mKVSxbEoOEI0IC+FqE48Uv0e3/VVB0LdEo7HQZFoZ5DH+N7GlTNXFWWQkJw23U27+MP9Q+Ge6pS9Y7/4",
-	"SLd/7bgeu2UT+Z4p3U1+LmT+noCnj0sQj1B9ojl8DnGgis8lDFSRFgWqGFDhR9g6ka3CnqJIaG9owzsa",
-	"7gRsDiLVYdaEb2hKMkUDp65rZcElgmpkXEpl2RwYEihWxvOehrof9kMbWehMnNGCfhggC/26GjwDveCy",
-	"AT/e+IZVa37rjDqP4lHva91I5aBSfF0/dazCBT7aukyEeh2PmSAUKUyMFL0xGYZFhohW6VJvof9MDD6H",
-	"FAssc/xarFnwHLnBN1R/TrlzfhxUbIrCJws3R8EJsOpI2tZ1eOir1lf8KnrsjV/uwFpLeO1uZuu4Bwpq",
-	"C2Q/1IVWwd8aXsyoYkHb2P1CaVyeBOdL5AoD9L8ohtzalALhCTRgETfd1q16J0Vogp0K7sRROwoC1ezS",
-	"l5XT9ampTPXfgbvr+u9MVW0Fv0PWi6ZbwzFpdhOavpxO5PFXKfhwwcelH1FwYNlXb2N9LOrMG6HdIcpF",
-	"dmhPtU3n92Ps58FnZnhx6Kf0Hv03n9aa+tQn9adyqXnuwW9oe4Vkc45171gYtFQoIn0yhrGqTG62Kg/t",
-	"tSr/UzyGyBXXlknF1kpDN5fH/XH8mqnkkDT81Bafvx0qub/qC98kJs1H1KkK7kOCE7HezydfQretwQA5",
-	"ht8jT2ZymjkLvYVcKwzzncz39y/jMoPiALoz5o9R+bwKWBsrVeSGgcxNA8Txzq5Ab4QB1BwIzoAwfi1o",
-	"XZUW8jqOg+/En2PP7HqqTiKVUZ0aZ/lpeGgvf/VH4eFCaFHtRtwF8LuO5VdZIxrpbGHCWrZFwhOBzWo/",
-	"Y8Lb8MxI25WUGV3Y0C6x3xdcSGbho3XWup+Ndw7PKBT7DL+mUjmfiTtDihcKzbYFegq7dlslf5XuGCgJ",
-	"zzDHZebLuljGtd4yzl6r5WvcXewBw2a6kv4ZfER40K/rSiLTYucsYc2vkgpgAwQMua0pI1OsgXSvmRt3",
-	"FgN4+R7sa7W8r2ocT45GIp0nlfsaTLUGr1ygYCmEhGSe9mtu7GOssnt89TKO+h96Gq+FFOtqPXr2JNbf",
-	"+GHs37oD9jinewnsN37CH5SOKQ8/mUpUGhi0X2nP3nS4Hhk3RuSIuSvgkEbyvuDyi1PrcFKpyETB5WR4",
-	"jeYRxQ58dQJVJhi25uYW8ghZNWBbjgMF0O77T6jrfH5ZT0tmvKV1cGodxButiejYIBYczNAQJqO03aZE",
-	"/ZxJX80oV06Wy2BDxgAs6fszpEt8p/TSp4CJehbppLgvlTLjOh7kGMAfp+Gz5NokSiLKtRpNUiEfFuCj",
-	"J3jCrrA+Y4tfFLCwTnPDCHNdlP/T9esxPWMs3/pqJfxBRD2N8uvwdkhqQz6du+OLY4mbHZbwWAYiuwVr",
-	"HtWw9U4v3GhhrTM3VEQiXXiEtrRsv6IHGgrc4IrNp9nrouD9O4ydY7+vIVM6N0mfC33tRSNoCOQeEs/V",
-	"Nr0mHxlGU6jRHX2fUabkjozY32vEpTTprX7nvr+Sn/A844ifb3NfEBzcIfhvjxg3MAw4BcucWlshumrT",
-	"4pNQlHc2c1yj3YXAj8em3d9jLwIO13BQJ/OtmQoPzcLWHjSWgoASNmM0Akk/JETPO2zZG6mMqOZrYT/g",
-	"uOeL+/n3f+KwX3vUfTISrbH/tcUqNrdbuRm4RczY88iYwUcLst3zvNM9pil7EcTPKd446ret9/LLspM+",
-	"82aQ8eSHmW/pXsczdIzWFzlkwvgyxbjofQmZyOGhhB/+5NGMXob5f2JJ/Zl3PDiXEefZm3s0aG0/i6ZW",
-	"6tFOMq8RS/lYyMcI0HcQW5/yAlWtNQrZqmdLZVrciKW8kq+FvD1nQVprlJSzR8jboQ+Ze+duhXnGi8L3",
-	"22sXGTbk7pFwd1On251PuTiYnvWhxl8xdSeec5aS1GMFY4TC4d4c2aVd7zoSWuS9AArop4NDsvuqC1pI",
-	"BLN/iKKK3xJW95VlmuABTJ2i42dCgAgeg3nCrhuUcjMmtHYWBWtHA51Q3fOQlxJJ6a1sayfOoKfjywcG",
-	"5T8LA9xglYXddX/4sNuLy9rH8dP164CFxFmpYSE+NqfgeGZPKqUnCq2rDLS7VNpuk4VYSKwQdwNFxMYH",
-	"5uQBoiq567FMTQsfE3I5rV2bQ83xk+T3Hmhd+6XAwyJf3QcbNt5JVCxsf2Ra9/R9ho7wl8/MCVjSJPQu",
-	"G77H3rK3AKVB7VltJKK18DxnM8f7s/qcdprQknqX4k4vx8+EJyWr9Rx0q2irzkB6ZFpgssH1lpqkDZr9",
-	"2TjOGYda8mLq9vpfMDP+cyYf0kvTadeRFt843XOHy3JYl8qCzLY/wvYrqdxBwgysHvhWu765HrVVbLfs",
-	"5oZx6pXVqeKhbT3qLrnfVt47lnkOApHZRb6kOg264NZxMyaztPpPddf/KhcPIMD4S6g8w+kPreWeYZPe",
-	"a2XJCYEbhVmvlH5D+WTCegw0E+PgCz7nMu/6oNLlIB98tppPHmqhnckcu5catvHd7DGOOIeVkJEMtksa",
-	"9BMfkeHD/a8wO6o5IM6W9moNVs1g77zggohRPyu4oJbzjWmdIv8YaU2B11uJ1Z8eqFzN0Q0lDFu6XVGa",
-	"bbhhlJW15jnEsFkL4AZeuOEflG+1axNQGeIXA7GFCzzkdqENaAwyx7ZDZikhmRmncWgYTANluarmNpnV",
-	"gL1kiDe+NH97X5Ji07c70FrkZwFG0cALz/lh//xJVBsZP23wsVQ63cbpFX49uFBKUH35uyiH6wJW48m2",
-	"Wt458exEkFUl3gpeWvjSsUeGUX+7s7Reop1ADcq33SPQNkxobRrC6crJtZBpJmRWVHkr16y9eaqy5aGC",
-	"0e/BvvOP3FOg7Ta0x8kQyTDIiYYCSCOsuAPm53MAuROGcomc8zgHmiUOs19lMHGzSmuQ1qdzn0PRfGTC",
-	"mHEuCBLlkDv6F2FXueabd/7hz33DJV6FghLy6Xz71d2XZxLuYeMQUSFs3uFCZekbTKgFmyu7qi35XY0n",
-	"8ML9VZ5z2cn1Oj9tFPUzb/UN34ZbO6jI1B5UeiwkSi+pZQJd9FGZ0A9WA+/1A9ga/xPW356OCnEWPS3U",
-	"A2FUPGwo3iDx7VRFMXc6WC+T9K3q8I9VVbbaLa7aMVdjsN9F8dz72uFLq+Wdk/PpS621e0Nw95kqtx6G",
-	"ALguBJ1dCx21QcnEllfySO18Jb92FJBK9jiHlRy+Aj6cONK195zR92H1dA6hhA0eOVOVoA3kmIIK0UqI",
-	"uvu3h2JmHvZqwi4xk9GZMDnDsBV1OmdLcQcGcfOtYsJO2HPAAkOMweB1wTPUzfHQhy7jCdTmT1CX8mkc",
-	"7W9hc13JLxgj6yefqOg9Y2O/m5g/tdCA/ZuTLvYLE/pCHHC0WxjG5rv0MqsxkSnQN2GtTug7Ai0ZgMRf",
-	"9qzze3rWOr/DvOUHJg1r1Bp29Gzknp5c880bMIYvk+UNRLWFKGDM5luLnTrwP+fzLTwyLTcCjt/Tj4DP",
-	"HlUV7b+Giogr9b3Ze0VJm8NxvouqO0yiIWvA2xwGFvWDf9tXrWLQIo5voyfd2TIMmyTGtO2eRj790M5U",
-	"pD4+wmCDO0n5I3EVntJfiQRnrDeg93/ijpG0trw9eCTvmXreDl2Mwv2LqTGgNXQMvdOl2z7S735o4vLn",
-	"obBWev8vw4C+aX/hFDrv2Cd/T0vHIwWPXVkvNUw9TV7lwjKruSjYUjGr1D7PUIJozTN9e8h8Md66Pgzh",
-	"E+HPA2fe2amC+m/l3PJOZsB95TKpjZ9gd85QH4Ez+TyIxp9YSlCmAW9EduGuxMZR59tCHFK3PtAjX/fd",
-	"69bQ4+rFpQ598+JL+3ZndlxAbY88IFLoQTnucb36vpjnul39dfJJL9fWoJHjQqJp+DsV9Zo6p0qrAnaP",
-	"TI+yi2vsDhg25Ty1Dec9MZ+I7kSoQPdx00teUITct5APG3DHC5Hjmg5BsLtpmYC/LSSGSbmGpqcYNzUy",
-	"+CPDNqoqcjaHCfu/K2V5U4cQzB63O2wOQi7ZQgPU9QHoLYnhgP1M04QA3v6ZsziHY42fa/qn8RSQ3HUG",
-	"lE94IBovYdALDrLb9j76oUO6F34c8JGIebTg8wIeGzgCb/2zf/IGvnbLs7WSHl4EGNz2DDTHd7esz9iW",
-	"9C5nay1q9Glol3SvgT1nU6I29TrghpgHzSq36PPVzsUTiEn5392C4eVba4TPo6732/4zKOztXR+zzGkm",
-	"lLPKxIJJAHdX1SdoA/OVUkfK4H4JD52RXH6MQ3kLYa4Dy5jw2h7OrVc8W1FIy0/3Pd8WiufUEhXyUKt8",
-	"Y7nMuc7DY4aZEjKx8KRJaeH+6fPp4WGAT6yJd4ZN7uu4UZt97/yW2TJoh2qPien2mPaMs5+uX++did4X",
-	"SrNvX5mq3m9jznlFhSHqrc+hEHegRbiaDlwi5yf78IfQz/nzXEn9tnvoK2nMSl4ZD6tBwKphqNSRu9Aq",
-	"BIcTCJT4vV/PDUqLs3VW7BLqB7VhhZJL8nQWeZBVHrlCKayA5ds2rm8ikLzUu1XPBwt361bwX0R68Rck",
-	"078Xd21R4kv7iClSDGbBHAA4/QC10vP1CfWXJEGjjTB/CNVFGxjSWfxe+TghIUkHQYL1hFRHJtWm2QuE",
-	"V09HeJsswNqVEkIKE3YZ8oINeKzqVuPGJlSJuOWVgXhU+Bc/g6/aNqdFHDfLPbnPEBXGCF7Yzfbuon15",
-	"xKZoHvvqdwHX0W8jaMlDWzD1i6M2TNTUaKFunMvYaJoN9zY3DhOifuPQQP7Be79pTXmXmy/+qP9/MACO",
-	"IWuwzuY2Y++AJrQf376bLVWN8YMB7gYvwwNqIBSvkh5tNBXe7m7hqfnC56Jlo9nXfqYa2EOqVtD/EPDz",
-	"l7k0KmZq8Ugf1WCzc9BO95912esXX2kqFaFMIdNsjc8GEJQ4T1kVvleDbxCB3afhIxb4p2Ly55YK9fsH",
-	"Lr8/m2AIPrW+guHC6srYQ0mt9VQ/4JNnZaHzX3q0iFSdkcopYRR4tmL5VvK1yFqIXWPGC6M8BpAyQKi3",
-	"HZf/8KDqTW4pTg9lE6Hh+rqkrbGwNgw3sr3zPtGeFmsgq7SwW9yyOXDtjK6//+Z0kjk3IsM/fvvzfwQA",
-	"AP//",
+	"7L39khu3sif4KgjORvTMXapb8vU5G0c3NnZaH7b7WlJru2V7J44dJFiVJHG6CNQFUE3RDkfM08yDzZNs",
+	"IBOoKpJAsdhd1Mec+UtqVhU+E4n8/OUfo0ytSiVBWjN6/seo5JqvwILGv15W2ijt/peDybQorVBy9Hz0",
+	"YQlsKuGjnWT4xpSpObNLYCVfAJvBXGk4H41Hwr38HxXozWg8knwFo+cj+mI0HplsCSvuGreb0j0xVgu5",
+	"GP05Hn18slBP3K9PzJ0onyjslxdPSiWkBT16PueFgT/Ho6tX7nvspuR22fQi8tF4pOE/KqEhHz23uoKO",
+	"Hl1LOaxKZUFmmx9hE5+y4Stgd7BhXOZspvIN02ArLXHq+FDN/gGZPWdbb6+FXTIulV2Cps+EYd8+/Vu9",
+	"QkvgOehm8K2xPHGDaY98xT++Abmwy9Hzb/7yl/Fj1s7C6h12GF9BC6sj1/CNWAkbXzokDCN+hzF79vQp",
+	"m21YDnNeFTZFJgW21e5vrvSKWzcyaf/1m9HYLYVYVavR82dPnz4dj1ZC+j/rVXEzXoA+almu5QtY8mJ+",
+	"PY/PpDKg2XqpVoxLhh1o7h4znlnD5kqfsyvrdlhDpnQO+RjJZSHuwTCpWAl6JYwRSp6za1ls3CfMqjuQ",
+	"hihl6hqaKDmZ4TimSTK5lk9oqE+u5wOdp/eqENnmF6XvTMkz2F+BF/XGIdGvl6oAZkFymdzJdd3aFh0L",
+	"Gej42cOp+E9HoKZU0gAyrB+AF3Z5Kc0akG1lSlqQSJO8LAuR4VZd/MO4yfzRGs7/oWE+ej76TxcNO7yg",
+	"p+aCGh396XrbXo3LonA7vYaiOHejvjKmAj1w99RorHtHjgKfYu/vtZoVsDrYfUnv/Z/HDcO3HhvHL0tu",
+	"2RqkZWut5IIIfu1+tIrlirmbAkd4U8mBF+emkqmV0ZXETm9VpTMYuF9qNNW1wafUu+XZ3dCduzaTfbuH",
+	"2PXPoB2bGbhz32qq+3t6jAOo+cjAQ2j4U2IQNcs5x3vJf+eavczotT9GIN1d8fdRpoFbx5uqMqf/5GCs",
+	"Vo6D5VrMLV6Ccw3GXY5aFcXMrf54xGdc5kqOfouwr8tclaEjnueCuNd7rUrQVjhehfxrPCpbP/0xcveF",
+	"PjT7a3zJTcu68cYlFfeIzUUBY8YNm1rQmrsL1D8pq6KYslILaQ0TyLr9HEiCGbU48Oj5yG3P+Q1fvwVj",
+	"+AJGxHeDYPB3P+4wot92G3MLUpZa3fPiyAUpCy4nuViAsXGRoz2K9stdY7ipisiy/bIU2ZK5Ngxbc2HP",
+	"2RQJocqsuIcpW6oiN+7OJzphFpmeqoqc5VCAhTHTUBY8A6a0u9QXgOsa6KzVmCOeYs03xl2ScA86TkNV",
+	"LuxraTVKo9vrwhsy/shXZUFfuoMftmKvOZ5ZEuX3ntAJyCfcbolZbpZPrFhBrLUcLBeFSW9npJ+9DRH5",
+	"rlz3129HMeHNfxJrtJaTJmp+mERQLaCVGIdFHDc0H2a1tSZRUnJ780YQVW5vjZObt//TdZhbm9ysENea",
+	"498tFavH3LC/6GjvuSj4TBTCbtqsj9PvBTG9UkPm5oz8zmKrMbJ8URV314FPbU89VxJa45wpVQCXzU7v",
+	"CE8z40QGJ/5ylusNXdiRHlETie39XUpRc1pXpopqJc8Mc2KzkIto01JZP/QIL9BqbRjX4KR2PFZmzEyV",
+	"LR1H5cwqywuUecM+pwi+3s5Sq4UG0+fUtIh/f3oS1ji4MctUJS3kTp+ySxDareGZQSZfmX2u7ihGrftT",
+	"p9vrG7WOzcXf89F5r9v6QzfRtpUDr3GGlml//YhbizcmOosRehjvHmVmSy4XkMepRciysoYYei7mc9Bs",
+	"rtWKCWtImjozx+2zp8u991b++ozyscpmipTxTnlXra/9m7SZkXPlqNOUGnhulgCWyWo1A71zz7cITFdy",
+	"Qgd0b1Q4/e6HRGu9RNZbetWLLoc/uqlk+GSHbNzEA32ElYsRxEsuc5F7MWmHT8cnJb1F5DFEjbcMNtT+",
+	"rHN8Q9wlzWRPd5W8BFG4L/ao7ge1ZisukYsbtuIbFKWcKOTk/A3jlimZwdj9sgzvIgXR2zNghbiHc/bU",
+	"adRSMTQAOYLdt/sEQ8/TPWo+wtTxEllChPlfBjlu5a4n5LCGVTIHzab+yZTxQkk0ce7IZXkeZ+LEgJIM",
+	"HvWN6EMSJOPPxKpUOvVM3qu7mHZQawIk/pgET6CJxtuu5J1Ua7nf+A2Q5muCzdN3QrwVecCG65zlCm1h",
+	"lrl2YgPYoUe3rPUaNoNrq2p+LeoFq1cgSsUFF6uIVJ3n4XreF5ILbpZgJm5iEZrx1l0kaJpt5vpwTJdZ",
+	"paLCx4PkblXN3DezhOSjK8n43KKJ0skwdhmM0njK4KMwlqnKGpEDma2dyhYdXlLo3t8cfy/XcvQB6RmX",
+	"fxCOh/sY4XbqHrQWOfRv6tp/sd9alDe2u0hO8ba+5XbESzTzFtyCno6ZkgVKb55RrkVRMAtF4XfQ756w",
+	"TJi2Pon0hdI6NjRyx7L5LVNyXojMRkX4l2H6Rx6B8FlKIGheSN6iSVneLLmGPK499JBCkh0+SDxJC7c7",
+	"xFCPbGsc49aZ2Fq0vSWKCL1+wPWKRKkrtDLIIaqp4YRiQ+ijORKBjp2YIJFm0SCI/8thDlp7VbQy/j8F",
+	"cPrvnIsioZ2+JM7zAT0S+yuTJBN0wByeod80ejs6UQ05SCt48aOQ+ZayjVoM/73SroWFUgvUu++qGWgJ",
+	"Tg0dj+55VTj+uQAJWmTRGb6CTJgdGyZHyxZdjTiSxIeFo6hXUILMQWYRu9IWnzrm+BZ8BsVxArWqrNO7",
+	"YveYMt6+5rRvp8gco3/FtwxHHtuxsCzXOJzjl2Su9CT3S5qYTbVYMgPSCCvuYRykXiEZCQ21ikCSsJvv",
+	"tq7WYoVpPhfaj7HQ+JI0n8TXxcnjUeOjtbAq43MFVnBj2TdPt3asi/2Efi6p1RgTeoigBPfNRdXDwkiv",
+	"0+8xuk+YDtYwWyp190TkjLyzcSuTY6J+1fpP4ghdRkMGbhEfcQOGbWguQSuyO7ATszGT2PSvKeKD3qLT",
+	"ijIKW2thLUhmY1JvTFOuR7+1Da2bsCa4g5LlLjFFaPcIEtJaHVrSfZL44cOH994Ax9SccaZhXhkyFR5S",
+	"c7onNcRlX5/q0931O5TUvupB5kTZOb1z6Davr6pGOu3natjV6EkvmyvNgDuZmmh3xaWYg7FnhuWtntBl",
+	"xiUTOVOaTX+5vvnx9v3ly9cX7y7fvp6eM/JmGrbk98BEbtwvwSt0B1AaZpsbTNhG23V8N2qUfSVMpuLM",
+	"tibCXQs16QyWL9iaGyIyyKPsx/JFdJFaUm7Sj+snYdgMhFywUkPpLsvDJ9t1+lvXVAeh5nrd+mlt0QGh",
+	"jzdiMYbs7pg75wh2TQfNdXCa26C25+5vK/baWOVwdw3fGGbUObukx2eGbHdLbtAGPhd4bE2UuHreLm6R",
+	"E7Zc30Jyb76j7o/TVbm1WsyqqHenJV+Suf85m1LM4tRRem0VoTiWKZpT6ic+wq+vdPOetJvLMJyou8Br",
+	"CgcXEFWKA34EDSvINwfdjuT6TJtycExNT3W7Wyub3LJd3WfJ9aqghteiKCYa7gGNdf6vxpxXgE3dBS0S",
+	"ajUdbJHjUYayrg/aSDVSUbBezOpbYDga3g1iBY2rb/q3p6vpmE3/9a9L/OdpPsV74dn6m3z6b/hfdOJP",
+	"o+fj1UbylcgavfBgBMQuo1dOhqgkEqBiSgIzG2Nhdc5eu7tsimEPUzYXUOTuJXfLYRjD2LHrewFrg4SM",
+	"60In3BBpO7a+Hc+HCknUrB1O2vbovnOzR611OmaFuCObouNvzC41xA2LvMoFyB7RhY4IzwyrTMUL5u3t",
+	"+0YnPsncSOcii4bDXBr2/vXb+KeFaJSEyMRQWY9vK8j7xEded58+xynccy34rPDshmJIKFDa1mIIWhPO",
+	"DIbrRDvrwyB2DA+OS6hK2qTc/u+/fGArsEuVj9n0H2s73YnJjerxKf/XmGJvttYz/opWRUcDBvS9yGDC",
+	"sywMfv9Fre6FDz+ILT8aVqbP2bTUyjElc/Hup7cvXt9cFIqCzczFolAzXlw4vbtQPL/ChbOb90oV5uL9",
+	"9fWbi9CJ8TJfbEHCVGKEszbTsTu2qoAzwy5v3p2zraNCjwIBNHsRv2L3VyU98XP2i7BLVVl3YMZb9KXW",
+	"EkO+MlHyAsOV4+Ii2s4ecCp2LhOk2ugVscsSO2X7zltxj7nuyf4vNiR2syvJOCMX0pi0AH/vGMaLImyF",
+	"Y690VL3wk5TZX8/ngNFcVzJqN+o0yIxH5Cg7GPvr2g6xpuPRPS+qg9/8++31u30hqx5N3XVsa17LhaAY",
+	"nnC/1pGDaPacV9Fr9fV93JkwbMgZt3yIeLNt+nhJ/l0M+HiGbktB+RxNUHufALXuKLSHx1gEi1QT5qcr",
+	"eW6qLAPIUX3uYWDx9pQQ94YLedCUgns6hJJGxDGMvWH7o9iwv3Ni0OugNG+Pu0tuxuSXrYWmsKBzCRYN",
+	"tH9/+tu5hPVkJtAQdSAUlVJpQoexgX4vbC8OGJUKf4TSMpCZ3pQWcvK2O6J1q0SyXWUgZ3zBhaQEk5CQ",
+	"9NPNm335bqmMnSSj6W5vf2DuDgLtNMNqVoiM3cGG7CTGLJ+4PzIuQzyxXcIqerOU3Ji10jFjoqZggQyM",
+	"ofsqfhOaZXyYl67vezLAbHBc71+/HdO6SMVcx+VScxOXryoDOmFY/zMWGK1Wwv4OWlFOFO3le1wX3ivo",
+	"e2fushYE7Frtb86Ccqq6jtj3onVJaFgI46OGO6Or/Ht1KkOcSG/ri+qIuO1sm7IPjL19DnAC89gOW75w",
+	"gtNMc5kt0YTB5lVRsEytVsIykZ+zHf0h/J8+iVNUNctF/I6yfDEpNczFx5j5jVvXMRif7UjCvreZ+RvE",
+	"HcYz48bdChydrlReFWAueFleTHeGzK2jhKmGeVzkrHSxP5bp0trSPL+4+J///X84BdWYpf8DdVNH3P/V",
+	"HfDnjimRwsoZjeLM+FSV1vgWwj5//tPNm4uLXOj/R8P8//5w+X0Pcc+N7bd+p0VHfbMPkQkSt6Zaywl5",
+	"2eLCVxDduyMtC/AUkgw+PzYmMLTlR7A10IMXMi7bEBcyrf/pHAA+X25fIq6NNweDKlIGwVpVaymBR7Al",
+	"XopJsD7ErBmVRods/Yp3QtONVN+jl++v0FG75PfQ7Zhe8Y9X9PDZ0/3ldqOh9L2OsfgX2JqMlpQnGkbh",
+	"LszSGsw33rBVZcjHwEpQZQF4nOn7KTohHjXYpNEGzcqo+Tse3GFnMZBpSKivaBNR2vLC8SSxkE+EHLNK",
+	"Fk4gIL8iD7IHNRfSbNH25hOxIT9nb2COEW5j95mxfGO2BSBaEJSRwpyig15oVZVmkoVQwR2mS48PWk2o",
+	"t4SlNhcaMjuptIivqje7MasYXeqgG1EvmCjq2dHynbNL5g4TGMsyLqWyzIDdjidoj4GOHU3zMT62lxTu",
+	"iAfG7cjGHxokSndSxvXQDTBUZCmcLcjbf4yW+eh5+Ps8UytPlO1htCizYQruhkvuk6lmBzZpl6/RjrUo",
+	"PsqI6tDbIyS9Sxmi+WiZPgpjzdht7wzYTKtqsbQ+0pgz7WNpa2cl3tidttneYQs0ijPDRI7CsrCmoSfL",
+	"7wDPnCMsCquNp88knQcibvdBY8Yr9LgETrIzFVNCFosruZ6zqWNsTrxxzbp/Q9fu/35zUfoJhg73B/nI",
+	"jPvvXHyEfEoenXteiBxF9em47av1WSLHJXvMNPC7aEj8VSuvZA0amBZug73A6G4QqdZu6/edty1ZpYkc",
+	"36Fsnuc0ew0rdQ/eK+HnME3acHsHudXh1vUMe2zqEPLJLp083LeLLX3nJcl4FK6TM6djRktB6V6Zkveg",
+	"fVoVWgrRFOBE+U3pvYKczQou79gKuCTn/kLck9YaLGeY00zWo6jRrG3baxncQlDCVu7IuE6xJTaQbvDB",
+	"tlQyG+6yrJ+RUbuFwDXwtlRK3RuzqcQ8YjxUv45+HU1x/dDz412rTiqwyx3vcTTHeMXLv9NcfttLNw7I",
+	"CvuUdQeb/oR1KxZSyMWPEA1/iSpXL0ACt0svgkwvztdQFE/Q5XihSpAif5IpORcL71icjn3YtjDMPXfM",
+	"nRdFP/VpTNOJUjLO/2W7q4gGhXfwxFSlY9oUTd2fkYl8glf2xNAyTXixmNBF/eAm09LPP9Z3Jkg+EbGE",
+	"MD0wEuzBvZtMPeZr0tUeM4SUZFHPvWOm6QH03anIAoz3SSRKbD7Kd4e6uIWF0psBc8jx1p4UYg74ziFv",
+	"TyB8962P/Jkk46M42YAwHNUA19kSBRoJ62CnMejkWYEd+5QZp2EYNC0pj+mULSFIXfvDD0PA8BuPbdB3",
+	"/AW3YOwkGYKF48f8udwL/apymmgwMS0g4b1b8Y8PWtBkYLEGnq8i8sdbru9ytZbn7J2yTEhWOGk27lEU",
+	"NuH1DTux3/w7WDsVZi60seN6ASjJ2Y9/v+det0ANYLJ/5ptI7Ig0N/eXACYmQu44u1u0vBW/vSVNOgLK",
+	"eFGAdooYMwAdA35QTPsBg5E7xi9r6fEIM8kgB/Mhp+KhxLu9bz0X9RiQqejaDiLrOlZ7OlMcCnWRbMUN",
+	"c09IDR+zOygtqYEYS+oDuB19OvkOASI8+lsXKEyP9QyNKHeCVqXd1DbhH2FzC7aHfHcUTM2BY5SUtt6o",
+	"xRvvB98eTgH3EDPBCzlXThVbcy1JD8N7KaGFYT5+FNJu37NsLJSHs9egpMiNj3E7dThPfe7lXVZDg/Vt",
+	"jP0K+L4SaydisqnKdxzZL16++u7J9z/8+4/R+KqPpdBgjpInUjlcCdG+hiUkI6+5awyFbrA9QpyxvzFN",
+	"bewl+NbAY6vzDta1++MYYKjTODR2qLgyoJ9jwNOYkYGT/kKCxtk+T4dDrR8MGtgJBbjrG9j2oCSW+EYV",
+	"haqOXeRkcpuqbM5tDD7kp4AFBSy8FNK7nFJslyC9zNKkiPnoI8wNoKCsgJnGpm4IIdRYssBA44ahpOy4",
+	"s9wkan7iPYvuSnWsaxyN4IQg4LRvyrEggx/m/eN/tZhbIlEP0zZtJWScmQDvsgK9AOZEkxDhnd2dmV/l",
+	"bMOsKp8gX0OBzht46pQOH0SAVgyC3gGrBRjXpYaSC23Of5X7dtkaoqtPILab+axaxJ0jPF8Jac7ZjwAl",
+	"Dh4wTAvTVmbVghVqESeRfCd/pjszqPVuDS4RF4S5t/80i4SZTi30A6dZSeXR5jZg3UoBp+AQb1TG9Cg8",
+	"AtonzvWTmMjyHpPmWmKFJ6eI9xnJYTKvjYIHLZHefhg+7We+xCV05JAIN/8luHE8eQfaft5EILaotFb7",
+	"1HwO2jhGgZ0Ee1s72yhcZPEIHAoIj1jYZUGILYRdrCsZvEczAiYQAci2HhaFkLv9Q0cl4r4YyzdOkrRL",
+	"2LixxcmyBS6yI5iSCwFMCKHweRjkIfGfuSFgSm04k3Olg6/2ONN9JU3MH9m22zez9ag0Si4cB1Hk/aUQ",
+	"/DkvCsNmSPyK2GVgrG7vnJDNvGTRRj3uPc4kp3+r7qE1ROxctKkF90dgskCToybqdDEm5ls4hlqVSH/e",
+	"5RSoj4itdsdOcd2myCxN3LO46xoiLpe4rW+9leXoGKPokghZOZJZqkqPWc43jf9M2uWY/iGAWoC7nG+2",
+	"nJCjp+zZ39i/sH9hb6/fPfnu5ipuzljB5HePddd8+rpyw7t4AboQ8uCS4OjbbSUWp0EyOGJpjvDzpLrF",
+	"tN4jr+vX6PclencyDHy0294S0XaVIKMJ+RHkeeG1g1TNGYIUURt4eLgNDxF/DxVYmtl5x+W7I+LiXTNl",
+	"/7l1Fv/LuC1ZwEcL0vvSgpQRz2IhzIU4FM8vS4VXYHiplSp9zt4B5KaOKiHM71KDf9fEu3vMVU5z8gM9",
+	"AtOhZYnpD+vQaLf7cnQJsgO7KCCr4xU2rnmTMAE8/5xdojSrQ9b5Eq8aYRzTOjPkX42bII+5iut3a2dO",
+	"KvfIB1pA7uSJ7kmZ+h5BIJ8oEUSA3+PR4gkxcWtxxtssPA83EO0PCmxyE64I+iSR4VkDAOybb8Pp7etc",
+	"HAg10g+pJrYUEwsGgWNCxLb2IHaygeKyCFDLgMxZG4g/LvEcbc44Jps4dRJbPOXgPLgxoG0d70bHa93m",
+	"YD5swdsInfyfEO5UcQTs1m2mSsiDaeKw0Tux078QDseRe41oE7EE4U0JpomI3cq4mOJtNOcrUYjdl/7F",
+	"Z18xiblX3u87tDm6Y8e9nesYPR8Ff1oI2n0MIESm2kJRfzB5xh0X0Vhhv5PtoR4V2tkAjHcq3G0Q8Poa",
+	"58XEHUNvM+rrdkBn6gS9rJED1qD61DF7GICI7zNE9/K2IXLKnrPXTndFI6QXwr2B6Pwx7OFRzhwt5vZB",
+	"npycMvMmRyQCRNICm0TbToceer4Ri0mr3yFyxb/zmqLwxgany/pAKXeavZwXjcA6YqVX/OMkUzKrtAZp",
+	"J04hPpi16+FUH+H7ct81puEjOqOPJiXoSZBj9BFNpHG93ApPognSH9B2dS+0kgiu2kj/dsvfTTerpdhE",
+	"0sbJ1Tq1c9fypDZDD89cS6USzgLHD0Ez94JHj1BAsZNuq1thiIeCgg2UXHMLE3+5RuMXlI9r9hKmBwGg",
+	"qEEbruU4TtgRsw07MDFw2LJ1C/ad0/mPEv3C6ex7m1+3JfUj0enkQUC5HQPZEaFMNZ7uENh3LQvYMfFM",
+	"LTtJUVzPR8//fki68l/8+dsRNBFIoRspXWBg+QBRDLR8naQwhKe9oauHx5PWdQ+OCqb4suz68NGClryY",
+	"RNPsMDrczfKMWC6DwsB6CRq2ah+QfkDaVzzvofEePMaq/2nt9b0sIccGVO04DKX4jwoYXym52LMUF+Le",
+	"a+zmnL3lObCqPHiX1Li5afqqy0KxGVDSoutZg+VCQk6iaM7q+VDgvzcck5WfUqGjtFgDBEw6tIw6HI/C",
+	"l5kBMNuFic7rr7eTIitaMG9X98WtxkeAme04Mn1SZl+n6JHVK6JMo8E53XHqNw/6ibfG8iJd8AntPBju",
+	"SNheuchRVPCq65gZ5bNvnOaBgAd17ir3H8W2eLfWkx91dKoBRPtI3S0FL4RYNaKuwlHnxCSyzBD8Omle",
+	"bCG0o0HsmIyWVtuxeb8veERcqVVLDdzEgzw37hqVZAr0b/8b+VK9p27M1vQSemji824KGXSK7v41/AK8",
+	"uhABkAdTFeSbbc7rmWFT/GjKZoVy7OlI/LOX7uMotOtW9dkdb2DIJMuhtMuju+yCte4G7AUKO8VKpT6a",
+	"A48IIvM6JQWPQAthH+Hy/D748A6v8zvB05+Y3hO4gSIhqIxHyVpooVhdb+jENrRepKOlyHOQncjGdcmP",
+	"lWMijqkI2QYzjkTBOn7kyDpedMLJ2B6jKb4te8Urmj5a4Pm+jtQxxHJV9xytJpBGqq53t51BNig6YEgT",
+	"jXSPzucmb88NAIV500ht7lfJdqIJmkvCJ2WuQ8jGgzLgPMBtGqQUj0fQXNvxBGuv5QYzdTpNdcWFjCbZ",
+	"XXuIXQ1mOaaJtEJ30K1trKOKXPkof3E0emMoaxKfvC95khhaC3UvMbxcDTqeqhBy0V/wvqmKxLauuZah",
+	"qYQ0R/pKHRZSo6Yx9y1T80coh57RNddbe6lTd/DWWdq/j+c9LFzBU0WiUd+3W/XF9iVkik+ZtKoKxd/r",
+	"h+2+X4FYaVZybclgzMwSy9YZNv3P9Xf/ZRqX3ZOFfHaaDRiorbbxw5A341hJvI+u1NK8ax9JYjgK89XX",
+	"NTZHWlUSWN7TkhvKHOaiwMgAjOgeE6gKLdyUVdKKormAjpEpO2AuwhrEyxR1CbqEcueLv4zbsUGtmkTb",
+	"OLbHlalLg6H0QwJuF8Y5AvhjT6jrKInaL94yqXQ0Xpj2nemonYRhDAoIiJ7CsFCsJJEklpTXktYGzOae",
+	"OAXtACzE0scQ0w67+3vJ85okhUlW1CTVP0I91mCE65RemPogDB8PSIy4jrN7uNG5CwzvEWWA+lDfTh2a",
+	"DgwDqstzmCRbouOACNVOnl5UK3TLCom7PKVEY6+ChShyE5jzoEJn1j5n8doa+6O+rdoDmviYqnhGoBaL",
+	"BegEE7usFf0zE6j9GM56AKJ6V4rqYCVcbnqY2UNLNXPZW7PfIlAgPUrj+QCnlmHYsSEKUlfaB2DOwK4B",
+	"JOKgcVyndk7U3ti6iTK/FwmE3216HY7Swh3XR6UP5d62yDPNIL0NozFstpBda80Hk/V9IsYMFkKaDoN2",
+	"ijWlPU9QO5rbzhOnLM9gKTCCGt2cc6594DTbAhQgmes4hWz7Aoll9Jo+xc1aBypUym4RQdi66AlThYiW",
+	"l0rfhnNRwCPLiafDYpATHZec3mHM3ipcXeJUA6ntpsn0AlqhqY8blac13vTqPiiz9/hV3i3wuVA1ZOBs",
+	"g5DlKYjknclS1+n5DOHj83T3cAffe+/871s1DjfaPAITIhSU8w2lxvSgzX786A4Na5g9U8UJM6Dfk1KY",
+	"TkjdkWEsnzkRH4soaLXQfOUdaO59ilIvBAZkCMlylZkLXorzVUL6d2J0PDQAtcn+q9SCNe7UYfeNqinw",
+	"hd2txtdaRbd8VqufQmxpdwBkB/L5TP/+w/Xth4vf3l2+fd2UXbq4/W+3H16/nY5ZCXrJSx9UN724+O76",
+	"zavXN9PjnIKXTY6MJoXZWM2FtHsYsq10GO869F96BzkKYlAY6M61TFyt/QBTa4dA2vUXTLzk5AKZkxep",
+	"DhTY7OdIJPXPuOfa141oWhyHJK3aR3Bm6pJa8SD8HhUftxpEj8uRws8nLxZ7hL84FF5MVI3dcyd36p+B",
+	"KuJMmPw3n8JpcxS37/JtDcTxO/S6g1CJPc/ClTWsFoU9NCHaBZ2Qg3+lczceSJrJ0pRHkF8j0DcVFg8Q",
+	"YtcCX6aSrKgE+4TLfEIQNVO2QlBJjtYlaokywwrg9z4eRRU5cluOYTDRGuV17WtstZaUd0rCF4A/7VeE",
+	"X1GN3L3hRdH0wiyHkHG6HDZDUb1HgAhL5A4s4nY0sb11zpr7L2LpmiX9nK9EKD0NE42FTAnKwqm81Mg9",
+	"8GIr06a1UqooZj4r6ZgkxTpRLHrRUOp4gEbYKcOBYCkrIcXKzfbZwcqaHXlCLayI7fHNuM2WEyN+h55Q",
+	"LQMCmAuZFVUOE4xMr7J0GZm0EbnLiF9ZDAProQi2BcndlWvDYkSttT3uUr/6W6XXc5HZI8e2z54pbmPM",
+	"sGQSQXn6pqPVfAZKTENWmi7p3pTTq6fZ2o2DgF5+sQbhSJ7qT8qQXA/XNLt4GVhdSUn/a1e08QVhxyNz",
+	"J8oyUcnPN//++Eyh7XO9TTnPnu7EW+4zHf7RM52nT59286Dex/jP9PLdhnTPHTuOVqtJF832OP49SSRs",
+	"YIMeMenw3zy0ztEB6ccfl55D/tm/fWRSaQ+pfGvdm2E1a/rbga0c8OwSaZz8AEfKOBMZ0MH1f+B5bR1n",
+	"q/Dkjkf5NrbB3gH+udnZff5QyRAp4M7SpBHxmuOEUWO8EEcwjnWLJ0WSIUlI1WrdShdrC58S1jtD2w9n",
+	"aHVH8TUJgM9gPsYSvBT3WXC5r6vXuHOHQ3ne4KsHWEBZG+gP1LGi9xrYt66KVu3+W9uZg9w0sueIAosS",
+	"ayUH8Otv4zKkcRvmqdp0x8fTpt1RThSpHzfeTAq/pqDSSp6ZjsD2hyHrRnNOrqyvT84PJ5hIEcsquAwE",
+	"iy/4wgGIGnQZIpZ9uB3I3LBpkzad6MejqBzKmN/LXZf+qPic5a0IagzK0MiAWiVEjA8RXXJcbW3pVA+b",
+	"iz8X0ilVpykbnrg6C5jbCTkTO0L1yEro+TJbcckXQi7QiUOl3fmMS7cdmBGrVVE4odkT5aOV3E5xpJ3w",
+	"F68L2+E3bEAO0kgsNYZBA3UxbtXt0kBIBzXv7YLNiqFZBRCQBMc5gBJyLT0+CEFOJGrNqnhFVgp/rWRI",
+	"oCX7b6aUzoXkliCJgVlVrpSxZMlWBs7ZBx+9VBc9rZcpbrrymYRRntCKcUV7umT1ngZEifD97vE7SZTP",
+	"TSUbhbKS6E/Xq+jYKX5RtsvhO1rIKgyk1D6Ejte4ZE0xD8Ik89wZbVlq7sMJpGJrpXOWYbGEawl1uSg2",
+	"g0VVF4jDOOyVwiifY5HLNGRONnn4nOpo2tacaHRKs8DHCL1JA0ak1JhsShPMpe0f6f5TPeAuNtGphXNh",
+	"hVx0JtNw9h8VVJDjiSAIQltTG0PpTkg2/f71B3Zx/+xCV9JcXL3qUdyupRXgf+uAiIiSj3daW9dvRzC3",
+	"WMVhdb8aJPHVSVUn1BLqs9YS+WgXRsS9vUrAwwbWSB0oixUbeuyfpkwBGlyHJG1zmUHhBf2qBG38y3hd",
+	"6qpMFf9v48zFoeT2PllCkU9mkPHKQDJ/a4fQxgGfkG6bFfE8p3BEOatjAicRF7DhDn18JYyBg7Pz2SJ+",
+	"HrnjbamoUqSoY8RUAzZ1Z25h7B2JpFc33AwpRrkt6KHHgDHvII1wrdXaSb4tWzrhypExPSDVkj19Wie2",
+	"VqEkl1rLkAOcxFfqC/X8aTCZk0jMt1S4/p1av+SWF2oRLyySdsemkcdSSEdbsBQPjHpp0MUatKJ2ywem",
+	"+uCizpcEFjdXmr3gRmRjxkNhRffb9WVll2cm/NRC1mELzSXBJM6UXdb526HeMj3ftyr4uoyJJd6r2thZ",
+	"z3n4osrNkl5JY3lRPKS4MoWDroTTsdsr5mQaREBVMvOIz8TClbf27HqOV0IehkeJ0QDyOX0PehJFof/F",
+	"Z+kBE26WMnOSGc+WYJqg4K2gFNxYKoTpa3mngfBTuiD+aNDF3wo9Xgu77It6330GrvxUTlc1Or3Wju8+",
+	"JsTx0muIZJSx4DRkY/kCnrOpkBMMCgPKDNoTaSg7iHubzlxIXjCSCwO4V8vfTa3zYhtcslXWMsri+lRd",
+	"3tqL6/n8+Dq5vWxuhBHbDix/zCGhpIE2jNu+Jc3DVOLpxRhc5UR6d4RZ0+4e8OoqUViR7qSYQusfORLA",
+	"uyBumGvVw4o0gM+6W0gXHDgJWukxfkxyYXbHgTRLfoO6nemjqRxZMi2pd9RYVHsr9LO/qBGeaMzWwO/q",
+	"SlIUytnGXEFxC6zF6o8zIA65qu2G3D1EEG/fqDAMJGZ05qfBH7sVC3kl3wgZcfs9jiU01Q8HrL2+xzzd",
+	"9XBm2PRO5MkoqGg9UyerO67q8fOCoGyxyGt/FX3RozLWbSJAbMkTORyUaePjQOcCiryVyGHANnYSzGc3",
+	"S4/a2N+is1TqbpKSagfNbKh0MSk1zMXHB8htcTDP0N4YV/BgAgMt/4Ni2jM+ydxfc+FYbIQADXv/+i1W",
+	"DLC6MqGcMmZD0iD3btyWtu/2IFWl/NK6y9tY9uyvLFtyzTOLpRiuLBb69Hd6yFrDQoKuvURHxk7uIAFU",
+	"c3v7AyOR8awW9e5gYzBPyJjlE/dHxiUrtSDY1q0rrqd8bswyPoRL1+69k03uYIN94or6MiioVJRLzQ0c",
+	"I3te+grmeoOlCwmHj3HHcTXWU7gDSWL4gh4hnoAf//lhMt7hJUtrS/P84gJDyf/nf/8fWBnaLNu/UB63",
+	"Af1f3W48dz/hZq64RembNOKS+0IlnJU8Kh4fc2JaY06fiyFsfrcJE2v/6zUed/IwZ+TDwepqTJuDUDan",
+	"RtnGtjeTJRR50hAoUOW2teGv0SvJxRbDmW2XPNsG5usfKzgQyl0a0TVZ/+rSV3sIiJCVAdMGkmFGOOG8",
+	"NiMSSEKrFgkVm0dceljvSK4tWT2MIAHupQzQQEyDUjht5T5IsE7mO78vs4kXS/rfzD5rYZJAX7uyB1HX",
+	"ML3UwwQ1BXv6I7CNR2otIVFgoARtgp/Ng7P7oBU2V7pJT1kvVf0gAbNTct3YgyJ+xp1EWqq7UCMkpO/V",
+	"UitL1vuoA7V+nHagElJh9LpvDWvsFkBVthD3PjYBN8bx54QttZI9vScpmMUrqk+xh6GY9G0en1+SAFjs",
+	"V+TwCs2ACwjOu1Jpy4tDyVL7z4QRswImVnVh67XSSFoVLwx6P+k0MiV38ZcOnr9jw2/TyTSNs87zzB2m",
+	"G85Zy5nnKCS+BcEu3LoS25Qe7q7k5dpT/N0TQsmPT1lp0+bGa2rXTGYbX5IflZGJf2e6b9U87X3ZqjnT",
+	"GzO1PeADzCJ6FpuaZfVdu1vOD1lXoQymowQnOFtzxy4wpdtboB6Jq91xYC6LopWrd4JD86jKxoOFqZ46",
+	"PrXNJreiU5VbfOXdzhp4vgkqKf3kSYP+qD3Mbe9x/U7KkxxMGKFTDJwYNfFfTcOJzy383LDbx8vY3mYS",
+	"PzJFVFO+soxrLe4hr3HxjI+byJkTnBLxOUdVL+4KBwctyM7bbuev3476JvPUrddtNevgJ33YENTaiYFo",
+	"vtnZU5I+FYXugM0JfgqWVxrD+2QjX6aM/RE4mEMJk/tSYl3CDRktfBTGSb0FnsNzdtmEFhkLpY+dkDD2",
+	"mgIFX4sc2d8M0P6aabDdlsQDW7KAPtgm1Fo0I7sn029q9W2v8OMLg3xBBT7iRsDYFLeG3jGkGIXTUj7I",
+	"RPg1rvafySUYgit5ujwdP2qqRe6A0Bc8AC0RkjOazlmpgeoHO3nru0Kt2SswYiFJTRvCFZmOK++KRO4q",
+	"XdgFARw0YE9yTjpvuQfQGoBMbNyqXOmZpJBYN1ljLDY6MgPcHgbKhlC4uFp9IDS6uXxTAIdcMpTTQ4rt",
+	"oDlb9PhBKu8DwnyPjhU6UFJw+2KIJoZtTbAtjSQjQds71tBUuh7aFlm3xE2047TT30nbauTWUduHHBNB",
+	"qeVXkAnTJ6gmBmxPJ6UzUMyNp+mh2/Dr39un62NC0erudte6HnJ0mYPP4lApyEgQwQOE9VOq3Rj0WZkT",
+	"ZaD0LTUZS5K4V3cnGlXC5YScmYRHCv1eL0F6M73ftt4QbTukcFCvQIoa5OrGuZ3w5tZVbJC8ygXIhKHx",
+	"zmcadUo2dXDPj+7tLtqpjWu9hU0cwLgZZLuN2CQjyQdDYMMMon4ktI4/x6OfeSHyBLBs4/NJRbl1jen1",
+	"fA6YPYtOoSi2Q9oYvDOTPZtqYirVsabOK8m4NGvQZoxaoIcyb8qLFzBHa3+T4ofODx9aHQniDHE7Ce/G",
+	"VlSQ3on7ee6anwF3uqysK2ThlONmkrkoIKUgb5dALCp4Xkt96BzntQce8RXr8qH47riG269jkpaqyH0u",
+	"5raPuu16aGPIR+yaauWYRGk37dqAftd6VXbmVRHRAKZvr3969+Ei55ZfvL/88MN/+vH1f5sichgmc6MR",
+	"G/uZnjMqZ7HkBsjh7tYDAcBwa90iBJxWgbzFJuDW4+T34NNCxBtvlzbgFiIs9PNUQE0jKAxRr7HdDA3s",
+	"t+5leZAC/3lWrpIG7CTR9zGZea4Z3/Oxnz0oe+Fhe9u1a0MILu2zcTrxJWlE5/dcFHwmCmEPeqAu2+8+",
+	"OON+O8ilXw0myAquIa+jXjbdJZ+iOFkByCvHyyIOXk3w4QfFAnorgJOm6/kE7ExycUR7XAg7ydRqJeKm",
+	"Cfc4FeyYjk9RNgVOXiu7g9QD3TL3HLWTVOsvXieI6Dmgx5jDRRKx8qI1LFuKItcgGTd3IQa1BoRvAaQd",
+	"V0l2xfdHgJapW3xYg57uln7cN4uPno/+YZQ8v+Hrt97U0duG4w9wy45TzXKhUyBAHdnBncWK/CERcoF2",
+	"tSA6YnQMhSspA/IR5YrSmF9bnKgF8n1Ag/QL86AL9DHMrzlkkWWsDds+jkkVfaootnvomGoUaKjketuP",
+	"2+FW/QVmS6UGilrEGhdH3sNp8wivTBInLxFvvGuyWPEcCJrDJkwXiRCgX4RdOjUp6AfIV/6jAr0JCSPe",
+	"19bhaTse45aCY/wq1itwkOz9Hj6I7I/esmOqwtc7uB9flUMh7kELMBhG8rjAkdSt2JHK27LnF5HQrkdF",
+	"g/j9GEIiDMfz4UHJvoX3fFMonkdULm75QSHnPpQEFSswlq/K/jwhgcG7myBJ2LpN+2MaWHRGSt+RHX0H",
+	"o7AykUDX20JROaDKYFoil5tWynaPcAySGra3DD7yVVm4F62aV+zZ+bNn539Jz76dsZIqbJUnMMdUkfJT",
+	"pUqnIAa1z9KimZ5hkIphGPIqDFpt4Mha/obLfKY+dkhg1OqZYf7VkPNlxmixQEkba8OJAiYrldNfpVYZ",
+	"wsS4PyopPk6MwoRF93eNt+L+cAQx4wZ8oN4KLHc/HRmZbADkcYALjoB6hu54NIvj2u8l8xHRJypwoQcN",
+	"SctTTEuUouGP6XR4ummIutnXrcE3y5Q+gIOwNzrKp9N1t5atJSUFySjXvkbqeFSo9SQX5i4uJrVvknjF",
+	"6oNCo3/vpiKcibrStSMMD6bcN+YTqwhNTKYS+OYP08YxV37ykLr9GLY7wYuxx0psfflZ7FZzrX4HmUCH",
+	"zhN81a05m9YyxUTkUyofStz1jBKyzDm7xJIWrSjVoBcavqK0SEq3JuCxeDnJR8fjPGQbv7CoqTH57I83",
+	"DCZvTeN0I25h0vbG75NAsA1ODNgeqAo+qfohRsVtJfxx9ZBaGFH+EnhMgNnuKuybsXfC+Pf4WWy566O3",
+	"xzMiDGiHkLfZXps4UpwfD9/DrAGfn6nvSFmtiPfg2kJ2gu9TKo37UWhfsDaAZzgVx2c+eE/Q+WPiBv45",
+	"b4kdvCpl0SrWQB2P69w9paMZiw9Qav+5roAtTr9/+W57fz0fCvidtAtokTE+YNDXjXScMWdTO3ctT95d",
+	"vn09PQ0AxXE3zh7aKgIg1ECH3o0biv/7L9mjrSRfv7Pu9Bfyn11XyVAqD2kSp9V6sI9EpJIwpkrE7B4Z",
+	"aYXtx/IPHyDVtOx18ajU3fnTLHY+GyfXhezGlRZ2g+6aUNnCiCySFyI3hCxH9erqOxdl/BjWAi4Jnkxs",
+	"sO59aW3p5kagDbEElAZMDBv/Nw8HfH316mXAeGi6D/Yc1CJ8fuoSARObdp58qO1bzaio+51h/Ymp8PNI",
+	"vt01stQPIUTMu9c8BjsPYE8+/oT47wywJAvGZvPsjgbNPWRXS/z4Vf4qPeYNm0Gh5MIwqwhQGQcesg8p",
+	"16+eso/+9gFO7Nun354zrO5IjpWb716yv337l//rV1lS+UrTGsGsADbNVA7Tc/YOg5WpRDhdEwhE7HPN",
+	"7wBKH3ifi4Ww5786JluIDCQBfpKyMrosebaEJ9+cP20VjBzVe9Dyaz0fPfPuVslLMXo++tfzp+f/ivZ9",
+	"u0QavFgCL+zyd/f/Bfk1aufsVT56Pvoe7A/4Cjp1TKmkIer95unT1Bmt37ugTy9x3Vqa/uEPfR3Q8GXr",
+	"AI2e//238chUqxXXGzdvjn4X2jB3Msiq50SkqsQvL9Dk0jnFG+C5kBTi91XNMuOSAAiRxoOdkqZ9/+yC",
+	"53QpE9aXisUlfOfOfL4S0hdOReAtAuvfz7JtBe95mGREmPW2UmpgpvJNg6D912/Z2xfn7QB3XPNLNzBM",
+	"v0Nq1HwFFrRJ1m5vXrm4li8wrPd6jqXbD7x9lcOqVBZktvkRNlja3Us7L1S+ocqy0vpkTF6WhchwlBf/",
+	"8LDVjfO9UxvzC02MrbkrPDjmDk19c5g08DgPQ1I1Eb3ldyFlj/ikZ6kNryWOicGQNQlVOUWFRM+Ok0su",
+	"8Y29bRSOutBxGbL8n494ZpUetSMa9m7mvkJlvIM66Hui5qfsp8k2OdlMQuDGyXrAFM6tDvqZax/XayWt",
+	"KE7a6wGO8EashO3DOl6SNEwsY/9OGIZvuLODwj0yjj1oL75AAQak1QLM+WCswF14iDGTC/cvt2PHFmrg",
+	"xfr0z6ri7gkKWR1XyGVRMITRdsIQ1pXA8DZtbB39LBkvigAaRC8GdBulMaV4/45AQfBKvqiKu8deEjFC",
+	"bGODbDPsjjOXaswHFD26nVZE0hDHft+csURJZxH8ApkqqpWHI7JQFMZvZMn1bnFtbncqayNajyMQL4V7",
+	"naBe1+1a254evAAREImwKns1I7iMyHrcweZ0a+FGOlPq7swwswSIVxPHkS692lUDSzZxdlHO6lo7zbh/",
+	"oP3DQdDmbeWuHhiYWEilt3l+fx35oUO+gRLLmKCug5QiyYyZGmWuNxNC8tlbwJarpOdwegt8KrNgnxir",
+	"ga+2GXh9Qc2E5DjQ3dP8ZwzI3IlRY49oyeWG+X6Z+9hjF3oh+dlf2dsXuD5/GT99+hTP4Pmopxw5yD3k",
+	"mCzy29hkMM5iBplT/N1l5NQNrdbD3Uak8gft3Skc2Eco7IfpJS9vf6b8GrJRnH8szMf6BMfuq4s/RP5n",
+	"l9LXzPnY2+Xq1WmlgsO74RgSWT1OsyPfg2W8xdxbECX1WrcQuZO6wRVyl7313fMwBYDeVWUsTWdWG5n8",
+	"dUPmMDR3jGvEbkcNN68vX719neTFwHW2PA0zxqS3DSvAWqy9TyCrsVHU6OMDjeNrknEdDRwWcfEeGo6A",
+	"XYc19Xjiyrh0ZFV7zmYbJKpdgr74w33TyTquSNw7kmtYWL3D/k692qkbyc1rYB4hsdEm36/Ol8AoXJst",
+	"E5j4XDKgEguCCt01wGqIC7m9V0xIqzBeljXVwlG2XGNBDvc2FbKcQe0Qdffplkd0ext/QjSGIXZyeHOS",
+	"68BHD/QyKH2N5IM8iuH+kWzo7v2lWrNCycW4pqzdQ6t0U50QQxGQv9dFdJzM0NBg9GBf5GI+T57uV2I+",
+	"/zk08HDCSOh3c60G0ROtOqqVkzIcp3G4VQMN0nsqUwRETg9kxjl+MRw53TrSoQQJ3w31wGZg1wCS2bXq",
+	"QRkmC67yuK3jyrZAkJdisQRj2TdPmeULP7Fw6XiwtCb9TumWO60uYuHdU6hMt/KefMVh0BHDyCs/ygHI",
+	"9LcT6hRhmJsUScT0CssXw9HEe1rPGrDawOoeNO2VmgcWc2aYhlIZYZXeIIPBwEoPgH/Wj6eE5xd/+P91",
+	"yg8/12ae471N/tuBfQMk8Adara9zPErM7/efj2eHJUdP4p616yhWlpArLpkvP1JPg06q9EjaZkt4eLjI",
+	"8PPWqIe++rczCfvf/p+DaF5BqSFDJ7v2i98QEZ4khSxYWMYXXBBcVGXjgVbuGhf3UONlkN/fZ5NgCseW",
+	"fZlbBGA7Z5c+/YPMzHOgehCYhfurDMEDrlGEmnV08JyVyoP6BkpBr4RP3Zuiv5gqTlD+4vSc3YJEu2mI",
+	"fvxVBnMOzqzlDkXTlrd2+fLO9KIw7Nunf2uZQPdSs9Hhv01ynoU1NNepSbt11ErZZvHmqshB44H26rRf",
+	"56S+TBm9J9GXL+nwYZG8ZVZsA4s4TbrfEFdcijml5Z5gkC0bcO0YRVq+LkF+UPOKZNZ26re76c8xH4vo",
+	"VLXjV4Tx5ZixKqKvQxWZlc/6H/fkE036/9CG0OP41ffCIo1mPpCTQpFPY1W9ZJbr88XvboF/F2XKuMpm",
+	"lUXYxjODIU2YJ4+yGdnveeu+9xUAQ7Ub2tDettfPwXSDUNPc1uTGl+HYjOmHhbBYG5x8/GGG/eWXC/Ji",
+	"dEgxGOZ9630dX4RkcISScy/zc1WC/LgqiBLNEzWfiwxylVUrkPbclAhn5Oa3Ks7r1XgcBQfLtWMUwwm6",
+	"r9RaFornHhdrplQdBOc9fLVRHSU6rLg1d8KPoEdtW29DIvUwOm28L5vXDlxPmCRPbsfwCfkUhRfLkpdS",
+	"C9NzeI5fD6syoJsRbVUHiRp1wwsDjuyQp/qfznpcU9dhE3Ih5J0Z+wqwjpgGNSaTbcFrD+i2o19apyQc",
+	"nAZioPPgvGpeO3BwLtmakulrP4gTTg1V9JRqPU2RqIYMBKU/nS6OqE747WcWoFlvGhCZ/zUJN8zzMN02",
+	"5DIwybagLqwKJETKkFWtGryJ4J/mc/SlXmjwv7TNY9tkfVO/8qX5VMN2pGyTftyb4bbgB8cjeN0ws1o4",
+	"vdWpi+OdVDqR14vewKIsYjgz7wBylGBVUTtIqfahh5ZgH1A7EYbxYs037t1pK7ljiuXcyPWC9LcCLluW",
+	"S00R/YiyxKvF0rKq3DeEOOp6fR+/8r+mM4pz6BF+h1MdjjK+U0Wh1hTrTwl9PsqoLEEaVIspUMad1FDJ",
+	"c8HL5oZZaH5ILPueXvmq9wfncHh/aDUGZp7U6JipIm+xxnEqBnILkBYD6tHEiK005hdum/f2j9VLzGrG",
+	"SZ/IuvgO1tR8L8Pis2E3MsV6cY0G9EujFZE4pFWMo1g/ZgutqtLJTQRAvn2S6mChHAqg+ks7Phf8PWzN",
+	"l3W1HV5cT3l8wDPygZIJcJX5mjeGBZQxLv6g62ji5IY/nKD4Z9qn9sFpW1SXMdRDmoYC29Nzdi1rGAvK",
+	"NzMUJmSWao1OimmrEvSUklAo6oMqtLWMPYUThUKN6VD/mWy1IuTs+kt1pvLN2Nf/BOndzFSlEx1Cli/M",
+	"/gm+IXn7fWWWiYyIbTtHvUoPcgpvt+XBGI5qZnsjvhf2h2p2ZtgPby9fPrn94fKbv/w1LL1bj1rLoH1o",
+	"uv7/nvxQzZ7cioXkttLw5Ju//PV0YbsoMaFZ63thgXcMCp83w/oUQ3oh7KzK7sD2XasTDgoPhDshUMy7",
+	"V6ngsydUu+A0JnVuRLbl/MaR7eSyervl5e+VBvYK7q9Lkxz1ZWWXSovf+WBpOJ8nTvin0l1R37K3L5KR",
+	"wj1s0d8mag1jVXuMFAXJpEIcytPkJ/rbYCEsWypjfUl94qyFUndbbLO+Kpps8GSgXci0Pt7lSZ+ewE3u",
+	"aBZTpGn4dLcasZCmydM2gW1uweDtTPyCwEG7LkZwC7cCze4ArVob00KQDk5LHz1Cec1uv6lkDVWzlgoh",
+	"HYRhM+1eiNxZOAparh8x36LTFnUD5LKjTGU3Lu+KHfvKlJwVwO/O2U3Vzk0g6l5zyg2dc1GkbVb36g4G",
+	"jP7/IigHrQEYG4StY1jJR0v7KhbeiSPVmim5QybbwtT5GoriyZ1Ua3mhSpAif5IpOReLAKWSDmyjcJz6",
+	"SJ1KOjlpsBkO/uXWhGOqoUFv7dUr9lJJCZlldTASHhBhT8UIQ1Bs2OS87jf4lTp39x/rO3OYH/4IG/OV",
+	"buCPsMEaAzF1Hv20v8CM/QgbdgufbI+Qo2buKDYculAL0ZU236rl706hYVOnrIz9PeB0CNWq4I73IB5T",
+	"vTI1HMR3PsZPMiXHbIr8e0r2Abwvn33DlqrCijqekVKP5+wn5Pzu0yZ0lvti48/+wlZCVhawEo+XaUJE",
+	"F6pZuELgLUvfPn1Wh9y4cbEpTn1SUsDLdP++uLVc2zfupdEJLQbUQUKpxSGeijxewIL2D/kyD9ss5Ni7",
+	"SjEThq+a1ECp3OW6Ni3fqRJ5dtiecOUr47z3oUmjU7LO3b4SaxvCpE5gM7i1qmQ8y6C0Qi5aODPoBkry",
+	"vC94kc4HlyxrgRFXp6zHUUfO7RzGxPqcICchujSfMDPhs23NJVJsjYwUOjgzNfH6Q1+qQmSHvL7vw0vH",
+	"mhHxw00LxeuU9zR11hXMHyZ7gpyt+gyEPto4Am1D+97Kt2yN3ZyX5tdLiHqIXe3L28rObdycgNnTOrvr",
+	"0vef4GDvK/slbsbwDJT6+TxpXX1oYLitf6lWpSiavafja6zSgDLoTtSvT4HZysUslSoOecERogFpKXh1",
+	"4p7q99jWV+0IdVM47AfFRTsBP8Z2G1POTFUUQUJ82mxv2sUf7h9y91TH7B37xXu6fbPjuu+WTuRrpmxv",
+	"8gsh8/cEPH2Yg3iE6iPV4VOwA1V8LmagijQrUMWAAj/C1olsGfYUWUJ7Qxva0XAvYN2JVIdRE772KvEU",
+	"DZyqrpUFlwiqkXEplWUzYLhAsTSe99TVw7Af2shCJ6KMFvTDAFHoN9XgEegFlw348doXrFrxO6fUeRSP",
+	"el/rQiqdQvFN/dahDBf4aOs0ESrLPGaCUKQwMFL0xmQYFhkimqVLtYX+d2DwKbhYIJnD12JNgqeIDb6l",
+	"/HOKnfP9oGBTFD5YuDkKjoFVB8K2bsJLX7W84mfRY2/8dAeWWkKzu5Gt4x4oqC2Q/ZAXWgV7a2iYUcaC",
+	"trH7hcK4/BKcLpArdND/ohhya1MChF+gAZO46bZu5TspQhPcyuBOHLWDIFDNLn1ZMV2fepUp/ztQd53/",
+	"namqLeBvLetFU63hEDe7DUVfjl/k8VfJ+HDCh7kfreDAvK/exvpY1JE3QrtDlIusa0+1Tcf3o+/n0Wdm",
+	"eHboh/Qe7TefVpv61Cf1p3Khee7Bb2h7hWQzjnnvmBi0UMgifTCGsapMbrYqu/Zalf+bPQbPFdeWScVW",
+	"SsN2LI/74/A1U8kh1/BTa3z+dqjk/qwvfJGYNB1RpSp4yBIcifV+Ov4Sqm0NBsgx/B75ZSajmdPQW8i1",
+	"wjBfyXx//zIuMyg60J0xfozS51XA2liqIjcMZG4aII5ruwS9FgZQciA4A8L4taB1VVrIaz8OtomfY83s",
+	"eqiOI5VRmRpH+WloaC9+9Ufh4UJoUu1C3AXw+y3Nr7JGNNzZwjlr6RYJSwQWq/2MAW/DEyNtV5Jn5DCr",
+	"Fhfb4KEphczXZKly4ZQt9qNUa+kjiAkRZsXNHcI5VpaCMyh8AXdHLQiEJRKq/z3YV24Yb9TiRNebhY/2",
+	"oiy42GE0vdCDC7U4CT6AruSZYbgBro/I5nRty3s3G+YmxmY1Toq33E/JT/4cH1Meow+TnuJxcJshEJGm",
+	"UOttpbqSv0rHo5SE5xiANPU5dyzjWm8YZ2/U4g0ePSQGNtWV9O/gK8Ijst1UEjkKljUT1vwqKTs54POQ",
+	"T4HCZcUKSDCeun6nMfSd78E+lDyCyW4vch0X6TRx9jdgqhV4yQ+5fiEkJIPo33Bjn2AK5JOrV/GSDKHg",
+	"9EpIsapWo+dPY8WnH8ebdk9Mm3K6D874CzpiWFFBaU/e9UGLHzF3P3eJi+8LLr84mRsHlXIbFVyeDy9u",
+	"npFjx6eOBKZPDD+yrBqwZkpHdrp7/gkF0c9/EdOU3b1Yi4Sc6jrxRqSldWzgJDrDZ4TJKKa6wQ84ZURe",
+	"08uV4+UyKPgxdFF6foJYlu+UXvj4PFGPIh2x+KWuzLh21jkC8Mdp+BDG9hIl4f5aVUApyxLREdBMf86u",
+	"MHlmgw8KmFsnVqP7v0ZM+OnmzZjeMZZvfCoZfhDRHaL0OrySmNqQT2eL+uJI4naHJDzQhMjuwJqzuqaA",
+	"kwvXWljrdEEV4UgXHj4vzduv6IVmBW5xxubT7HVR8P7l306x3zeQKZ2bpEGMHnvWCBrCcg8JtmubQqBn",
+	"htEQauhNXwSWKbnDI/b3GkFDTXqrr93zK/kJzzP2+Pk29yVh9XVhs3s4v4Ex2smT6cTaCqFvm/qrBHG9",
+	"s5njGooweOU8cPD+HnsW0J1gQ2XmN2YiPG4OW3lEX/LQSliPUQkk+ZDgVu+xnnIkbaWarYT9gP2ezinr",
+	"2//EPtl2r/vLSGuNxcktphi63crNwPV7xp5Gxgw+WpDtgvRbpX2anCRB9JyijYNG9Xovvyw96TNvBilP",
+	"vpvZhu51PEOH1voih0wYn0MaZ72vIBM5PHbhhz95NKJXYfyfmFN/5h0Pln8E4fbqHnVa68+iSWQ724m0",
+	"NmIhnwj5BNETOwsfUNCmqqVGIVvJhqkwmFuxkFfyjZB3p8wWbPWSMvYIeTf0IXNt7qb/Z7wofDHEdgZo",
+	"s9w9oiFv61jI0wkXnbFzH2pwHFOXSTplnk/dV1BGKFbBqyO7a9c7yYcm+SD0CPp0cLx8nxJDE4kUVBgi",
+	"4+W3hNZ9ZZkm7AZTx0/5kRBahQfIPmc3DYS8GROUPosi6aOCTpD7eQgaisRbV7a1EyeQ07HxgSsmnIQA",
+	"bjEFxu6aP7xP9OVlbeP46eZNAKrirNQwFx+bU3A47CoVbxXFPVYG2iVE7XYFjJi/shD3A7krxx1j8uhd",
+	"ldy1WKaGha8JuZjUps2hxvhJgq876gp/Kdi9SFcPAe6Nl3kVc9sfNti9/ZCuI/Tlw6YC0DcxvcuG7rHw",
+	"7x1AaVB6VmuJUDo8z9nU0f60PqdbFYJJvEtRp+fjJwL7ktVqBrqVUVeHh52ZFtJvML2lBmmDZH8yinPK",
+	"oZa8mLi9/kLTFsZ9OOWKa6xDgzEfTvFNssvw/KQRHsPcpJ8xbJUaTQfsR4rD43BP7cvLYVUqCzLb/Aib",
+	"ryTnCxdmYNnFF2n2ZRmpIGe72Ds3jFOVta38L9rWg7ach23lgx2tp1gg0gnJ0FUH0BfcOmrGMKhW5bLt",
+	"+b/OxSMWYPwl5Czi8IcWwU+wSe+1smQhwY3CeGmKDaJIRGE9ep6JUfAFn3GZbxvI0olEH3yco49sauHk",
+	"yRzr3hq2dreJMOTknMFSyEjs4yV1+omPyPCxCK8xdKs5IE7R9zIX5lth1cVgH4mtflZwsTLben86bFCR",
+	"vxE27E5i3rCHuFcztJEJwxZuV5Rma24YhYyteA4xVN8CuIGXrvtHBYPtKiyUwPrFgLPhBLtsQrQBjQzk",
+	"yHbIECpcZsapH+oGA4hZrqqZTYZcYBUioo0vzRnQd0mxXOA9aC3yk0DqaOCFp/ywf/4kqrWMn7YcSpA5",
+	"yOxwHZvWi19cpgiQaz4p1ZIlzC6HrW3tl91rmlsLTutq2kCfsWW3/Rbd/nOk1R3axVo3OdFGOrV/azdp",
+	"mzDRKi3xXsDHUul0Eb3X+Hjwiz2x5IvfRTlcDcYazbtVcNSJOO4at6pEycrfuD5x98wwqi56ksB2Olyo",
+	"hfiipwSZiRHrTTlOXTnZIISSCpkVVd4KJm1vXr1X3SfxunntS2N+9dA6HT3eStRMd/CE1P0uxu2c1FDQ",
+	"P34PqcqWXagJ34O99q88kBPu+EmIJohyMZgEbR4gjbCOC/jxdMBXw1Cm55PShl+zBFX4WQZTYlZpDdL6",
+	"nKZT6MxnJvQZp4IgHHW5/X4Rdplrvr72L39uYT3RFMp8kE9mm69O9D+RnBo2DmGFwuZ1o3VIX2VJzdlM",
+	"2WVtlNxV3gItPFx7O5XJr57np41W+cxbfcs3QR4O2j7VyJYeEJDC+GqeQDpLlCdoWCkLT0yoopDMJJza",
+	"cP9P6JsJfjNthJjp0tpyymY8uwOZI5KYR3beZfxkvpGIYqdksWGc3QtYg46mGN5gd7c4ws8hHXgeQqs4",
+	"al08o+cj9/b5DV+/BWP4AuLSHi6U2xiSFdm3J2D+FrAecihZvHMdMF4oCQkC6BVO477oQBj7X1FdOhob",
+	"6yQ2h5AVLWRrW+m4RrdTFYU7gf3Mq+/UFgOxqnJi5HaK+Y7pNVb8pCheeKc2fGmIJjNSK79UxIG3VPQn",
+	"U+XGgzEB14Ug5m1hS25MnuDqgHZ1U8mvHQut6mG2cOtwMrWLdN49x+pDSD0drC9hjUfOVCVoAznmekA0",
+	"5XDMKllg2g8VpGAe/POcXda6YM4wPoRlS8ju2ELcg8HqQVYxYc/ZC0CYBQx2QHmBZ3hH46HHVr99+rdE",
+	"7YpPkAD6aZzG72B9U8kvGCn0J58R4L08Y7+bGKg812CWncaz2ixw8Ue9i32iPv1nnwYpJBKxWQ/qi9Hu",
+	"PrsdCF1/smna5wbhNnWUtviat/Ikx71ekE+sM352Arqp5BYBecN7sxwR9rGjFsZiTiwMYzMMelJj6aaA",
+	"vHP2ooZJ2ZWHkoGC+GVPPI5nJ8XjOKlu+SFAJKHyN2azjcVyh/if07kIzkzLG4D993QH4LsHNU37z6Fh",
+	"4kx/JmrvFTDYHI7Tybnb3exKvH5LQ9GCYWpLfPCtfdUaCk2ih2+VJnuyTKAm2Sht+02Xj/jQziiiYqjC",
+	"YJVwSXHecQsApanREpwwL5ja/8Rl92luebvzSH4iPh08aZz7hqm6ujV0DL3RfrsGv9/9UAnzz64Ir/T+",
+	"X4YOvRmxcdkz7y9oqYikH7Ir67mGqYeJSHPMai4KtlDMKrVPM6Ro1DTTtxDnF6MP9CEIn7B6mppQWztV",
+	"UBHjnFu+FST7UL5MWucn2J0T5DHjSD5PWZhPzCUo6JY3LLtwV2Lj6PG19brErQ/0ytd997o59Lh6capD",
+	"37zY6JipIu9RI8FRAdWO9aiyoZD/uMf1ivz+dLerv04+6eXa6jRyXIg1DX+nolxTpxdo1Y6aof3skR59",
+	"gyXWw6acJgf5tCfmE607LVRYd/It1aWUrWELvVUA7Z4XIm9CxhI+LDcsE4oYCUk+Tg1NYWZu6vJKZ4at",
+	"VVXkbAbn7P+tlOVNvnBQe9zusBkIuWBzDVDn8aKxNQam/DMNE0IFrM+c0DQcafxcr38a9wyXu04G8HGL",
+	"tMYLGPSCg+yuvY++65D5gD8HHFMiHi34rIAnBg7E/v7s37yFr13zbM2khxUBBtc9w5pj2y3tM7YlvWEn",
+	"WpMafZq1S5rXEH7vZJVd26u3hRCPKYGscpM+HcZFPJeOhP/dLRiev7V6+Dzier/tP4HA3t71McucZELp",
+	"W0zMMS6KzZoTtIbZUqkDcBW/hJdOuFy+jy7/RRjrwDwmNNvDuPWaZ0vyiPvhvuebQvF8jABDkAdMoVvL",
+	"Zc51Hl4zzJSQiblfmpQU7t8+nRweOvjEkvhWt8l9HTdiM+ktbbVlqB3/gd9DwK53e0x7xtlPN2/2zkTv",
+	"C6XZt69MVO+3Mae8okIX9dbnUIh70CJcTR2XyOmXffhD6Mf8ea6kfts99JU0ZiWvjIe/owIIoavUkbvQ",
+	"KjiHE0jx+NzP5xa5xcnK028v1A9qzQolF2TpLPLAqzzCnFKIVMM37fobCUfyQu+iE3UC7FQ+0uHLSE/5",
+	"gnj69+K+zUo8ygURRYrALJiOQgQfoBZ6vj6m/oo46Ca2NT+ERPs1DGksfq+8n5AqvgRGgtAaBKkg1brZ",
+	"C6xRZXrUFqpNKcGlcM4uQ16JAV9TplX9vnFVYnmhykDcK/yLH8FXrZvTJA6r5X65T5V0G3azvbuoXx7Q",
+	"KZrXvvpdwHn02wia8tAaTN1wVIeJqhotdLxTKRt1F/3Vje6FqFscuhpasN6vW0PepeaLP+r/dzrA0WUN",
+	"1uncZuwN0ITKqQqRCTBsoWosTnRwN7h2PoEdS2Yo6asCpNzb21t4bLrBqdaykexrO1MNwCdVy+nfVaDl",
+	"y5wa5UO1aKSPaLDeOWjH28+2yesXD7oiFaHBItFsjI8GEJR3Q1EVvqaaL+TmZDAJHxHrKuWTPzVXqNsf",
+	"GInqZIwh2NT6MoaLjMscfTfdt9/L5rXTEVE3ZulR7XxNN3K9tp8FjGS35H3Ipa238MygbFrjkxyiKKsr",
+	"Y7vCpGvi/4BvnpQpnV6MokmkMp9VTiHIwLMlyzeSr0TWwmoeM14Y5dFflQGqd7LlRBq+nFYTrYzDw/2m",
+	"Oig+U3pjLKwMw43coQRfqdq1C1mlhd3gls2Aa6fG//03d6Zm3IgM//jtz/8/AAD//w==",
 }
 
 // decodeSpec returns the embedded OpenAPI spec as raw JSON bytes,

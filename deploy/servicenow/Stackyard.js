@@ -27,6 +27,7 @@ Stackyard.prototype = {
             workspace: route.workspace,
             item: route.item,
             version: route.version,
+            operation: route.operation,
             variables: {}
         };
         if (route.after_approval) {
@@ -60,6 +61,9 @@ Stackyard.prototype = {
         }
         if (/^(sensitive_)?tf_(var|env)_/.test(name)) {
             body.variables[masked ? name.replace(/^tf_/, 'sensitive_tf_') : name] = value;
+        } else if (/^stackyard_dependency_/.test(name)) {
+            body.dependencies = body.dependencies || {};
+            body.dependencies[name.substring('stackyard_dependency_'.length)] = value;
         } else if (/^stackyard_(stack|extend_by|name|lifetime)$/.test(name)) {
             body[name.substring('stackyard_'.length)] = value;
         }

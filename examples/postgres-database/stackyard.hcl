@@ -4,3 +4,14 @@ category = "Databases"
 input "name" { label = "Database name" }
 input "env" { label = "Environment" }
 input "connection_limit" { label = "Connection limit" }
+
+operation "rotate-password" {
+  label       = "Rotate the password"
+  description = "The owner gets a new password, and the old one stops working."
+  replace     = ["random_password.owner"]
+}
+
+operation "limit-connections" {
+  label  = "Change the connection limit"
+  inputs = ["connection_limit"]
+}

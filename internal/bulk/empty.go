@@ -19,6 +19,10 @@ func EmptySheet(schema *module.Schema) ([]byte, error) {
 	for i, in := range inputs {
 		columns[i] = sheet.Column{Heading: in.Name, Help: helpOf(in), Choices: choicesOf(in), IsNumber: in.IsNumber()}
 	}
+	for _, d := range schema.Dependencies {
+		help := "Required. A stack of " + d.Item + ", as WORKSPACE/NAME. " + d.Description
+		columns = append(columns, sheet.Column{Heading: "dependency." + d.Name, Help: strings.TrimSpace(help)})
+	}
 	return sheet.Empty(columns)
 }
 

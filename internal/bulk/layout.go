@@ -22,10 +22,11 @@ const (
 type layout struct {
 	sheet.Table
 
-	inputs []string // by column; "" for one that is none
-	key    int
-	ref    int
-	notes  []string // for the report
+	inputs       []string       // by column; "" for one that is none
+	dependencies map[string]int // columns, by the dependency's name
+	key          int
+	ref          int
+	notes        []string // for the report
 }
 
 func isNamed(heading string, names ...string) bool {
@@ -35,13 +36,13 @@ func isNamed(heading string, names ...string) bool {
 // readLayout takes as the key the column that the order names; or else that of the item's last bulk order, or else the first.
 func readLayout(file []byte, o Order, lastKey string, schema *module.Schema) (layout, error) {
 	isHeading := func(text string) bool {
-		return len(text) < 200 && (schema.FormInput(text) != "" || isNamed(text, o.Key, refColumn) || isNamed(text, o.Ignore...))
+		return len(text) < 200 && (schema.FormInput(text)+schema.FormDependency(text) != "" || isNamed(text, o.Key, refColumn) || isNamed(text, o.Ignore...))
 	}
 	table, err := sheet.Read(file, o.Sheet, isHeading)
 	if err != nil {
 		return layout{}, err
 	}
-	l := layout{Table: table, inputs: make([]string, len(table.Headings)), ref: noColumn}
+	l := layout{Table: table, inputs: make([]string, len(table.Headings)), dependencies: map[string]int{}, ref: noColumn}
 	l.key = findKey(l.Headings, cmp.Or(o.Key, lastKey), schema)
 	isGuessed := o.Key == "" && l.key == noColumn
 	if isGuessed {
@@ -98,6 +99,8 @@ func (l *layout) dropTotals(faults *fault.Fields) {
 func (l *layout) assign(column int, o Order, isGuessed bool, schema *module.Schema, faults *fault.Fields) {
 	heading := l.Headings[column]
 	input := schema.FormInput(heading)
+	dependency := schema.FormDependency(heading)
+	_, hasDependency := l.dependencies[dependency]
 	path := fmt.Sprintf("column %.80q", heading)
 	hasValue := func(row sheet.Row) bool { return row.Cells[column] != "" }
 	switch {
@@ -115,6 +118,10 @@ func (l *layout) assign(column int, o Order, isGuessed bool, schema *module.Sche
 		if column == l.key && mayBeSecret {
 			faults.Add(path, "may hold secrets, so it cannot be the key, which is shown; name another column as the key")
 		}
+	case hasDependency:
+		faults.Add(path, "is the second for the dependency %s", dependency)
+	case dependency != "":
+		l.dependencies[dependency] = column
 	case isNamed(heading, refColumn):
 		l.ref = column
 	case column != l.key || isGuessed:

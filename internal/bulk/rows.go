@@ -31,6 +31,10 @@ func checkRows(ctx context.Context, l layout, check *stack.OrderCheck) ([]checke
 	for _, row := range l.Rows {
 		key := row.Cells[l.key]
 		o := stack.Order{Name: check.Version.Item + "-" + key, Form: true, Inputs: l.values(row, &check.Version.Schema, &faults)}
+		o.Dependencies = map[string]string{}
+		for name, column := range l.dependencies {
+			o.Dependencies[name] = row.Cells[column]
+		}
 		if l.ref != noColumn {
 			o.ExternalRef = row.Cells[l.ref]
 		}
@@ -99,6 +103,12 @@ func (l layout) cell(row sheet.Row, column int) string {
 func (l layout) locate(row sheet.Row, path string) string {
 	if path == "name" {
 		return l.cell(row, l.key)
+	}
+	if name, isDependency := strings.CutPrefix(path, "dependencies."); isDependency {
+		if column, isThere := l.dependencies[name]; isThere {
+			return l.cell(row, column)
+		}
+		return fmt.Sprintf("row %d, column %s", row.Number, name)
 	}
 	name, isInput := strings.CutPrefix(path, "inputs.")
 	if !isInput {

@@ -27,6 +27,7 @@ func (r Reader) checkComponents(ctx context.Context, actor access.Actor, item st
 			err = fault.New(fault.Invalid, "Version %s of %q is %s. Publish this item once that is ready.", c.Version, c.Item, part.Status)
 		case err == nil:
 			checkNames(c, &part.Schema, &faults)
+			passDependencies(schema, c, &part.Schema, &faults)
 			_, err = w.depth(ctx, part)
 		}
 		if refusal, ok := errors.AsType[*fault.Error](err); ok {

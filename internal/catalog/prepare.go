@@ -55,7 +55,9 @@ func (s *Service) Freeze(ctx context.Context, actor access.Actor, v Version, m e
 	v.Engine = m.Engine
 	root := module.Root{Files: m.Files, Dir: m.Subdir}
 	v.Schema.NoteNeeds(root, m.Engine == engine.Tofu)
-	if faults := v.Schema.FixSources(root, m.Engine == engine.Tofu); faults != nil {
+	faults := v.Schema.FixSources(root, m.Engine == engine.Tofu)
+	faults = append(faults, v.Schema.CheckOperations(root.Config(m.Engine == engine.Tofu), true)...)
+	if faults != nil {
 		return s.Fail(ctx, actor, v, faults.Err().Error())
 	}
 	addressInputs, err := s.addressInputs(ctx, actor, &v, m)

@@ -94,10 +94,13 @@ func (s *Service) Publish(ctx context.Context, actor access.Actor, p Publication
 		}
 	}
 	root, schema, err := p.Inspect()
-	if err == nil {
-		err = s.checkComponents(ctx, actor, p.Item, schema)
-	}
 	if err != nil {
+		return nil, err
+	}
+	if err := s.checkComponents(ctx, actor, p.Item, schema); err != nil {
+		return nil, err
+	}
+	if err := s.checkDependencies(ctx, actor.TenantID, schema); err != nil {
 		return nil, err
 	}
 	row := db.CreateVersionParams{

@@ -124,8 +124,12 @@ func (s *session) catalogShow() *cobra.Command {
 		}
 		item := found.JSON200
 		version = cmp.Or(version, item.LatestVersion)
-		schema, err := s.schema(ctx, item.Name, version)
+		shown, err := s.version(ctx, item.Name, version)
 		if err != nil {
+			return err
+		}
+		var schema inputSchema
+		if err := json.Unmarshal(shown.Schema, &schema); err != nil {
 			return err
 		}
 		return s.result(item, func() {
@@ -142,6 +146,7 @@ func (s *session) catalogShow() *cobra.Command {
 			}
 			s.showDiscovery(item)
 			s.showSchema(version, schema)
+			s.showOffers(shown)
 		})
 	})
 	command.Flags().StringVar(&version, "version", "", "whose inputs to show (default: the latest's)")

@@ -22,6 +22,7 @@ func (s *session) stackUpdate() *cobra.Command {
 	})
 	flags.register(command, "the item's version (default: the stack's own)")
 	flags.registerImports(command)
+	flags.registerDependencies(command)
 	flags.registerUnset(command)
 	command.Flags().StringArrayVar(&replace, "replace", nil, "rebuild the resource with this `address`")
 	return command
@@ -46,6 +47,7 @@ func (s *session) stackUpgrade() *cobra.Command {
 		})
 	})
 	flags.register(command, "the version to move to (default: the latest)")
+	flags.registerDependencies(command)
 	flags.registerUnset(command)
 	return command
 }
@@ -71,6 +73,7 @@ func (s *session) stackLook(action api.Action, short string) *cobra.Command {
 		return s.startRun(ctx, args[0], flags, func(*api.Stack) (api.NewRun, error) { return api.NewRun{Action: action}, nil })
 	})
 	command.Flags().BoolVar(&flags.noWait, "no-wait", false, "return once the request is accepted")
+	flags.registerDebug(command)
 	return command
 }
 
@@ -87,6 +90,8 @@ func (s *session) startRun(ctx context.Context, stackID string, flags runFlags, 
 	}
 	request.Preview = flags.preview
 	request.Unset = flags.unset
+	request.Dependencies = flags.dependencies
+	request.Debug = flags.debug
 	if request.Inputs, err = s.inputs(ctx, stack.Item, cmp.Or(request.Version, stack.Version), flags); err != nil {
 		return err
 	}

@@ -47,3 +47,18 @@ func scopeFlag(flags *pflag.FlagSet, into *string) {
 		return nil
 	})
 }
+
+// pairFlag adds a flag that is given once for each NAME=VALUE. A value may hold a comma.
+func pairFlag(command *cobra.Command, into *map[string]string, flag, usage string) {
+	command.Flags().Func(flag, usage, func(text string) error {
+		name, value, isPair := strings.Cut(text, "=")
+		if !isPair {
+			return errors.New("write it as NAME=VALUE")
+		}
+		if *into == nil {
+			*into = map[string]string{}
+		}
+		(*into)[name] = value
+		return nil
+	})
+}

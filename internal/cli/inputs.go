@@ -86,21 +86,31 @@ func (s inputSchema) element(i int) inputSchema {
 	return *cmp.Or(s.Items, &inputSchema{})
 }
 
-// schema returns the schema of a version, or of the latest. If none is ready it is empty, and the server says so to the order.
-func (s *session) schema(ctx context.Context, item, version string) (schema inputSchema, err error) {
-	if version == "" {
+// version returns a version, or for "" the latest. If none is ready it is empty, and the server says so to the order.
+func (s *session) version(ctx context.Context, item, name string) (*api.Version, error) {
+	if name == "" {
 		found, err := s.GetItemWithResponse(ctx, item)
 		if err != nil {
-			return schema, err
+			return nil, err
 		}
-		if version = found.JSON200.LatestVersion; version == "" {
-			return schema, nil
-		}
+		name = found.JSON200.LatestVersion
 	}
-	found, err := s.GetVersionWithResponse(ctx, item, version)
-	if err == nil {
-		err = json.Unmarshal(found.JSON200.Schema, &schema)
+	if name == "" {
+		return &api.Version{Schema: json.RawMessage("{}")}, nil
 	}
+	found, err := s.GetVersionWithResponse(ctx, item, name)
+	if err != nil {
+		return nil, err
+	}
+	return found.JSON200, nil
+}
+
+func (s *session) schema(ctx context.Context, item, name string) (schema inputSchema, err error) {
+	version, err := s.version(ctx, item, name)
+	if err != nil {
+		return schema, err
+	}
+	err = json.Unmarshal(version.Schema, &schema)
 	return schema, err
 }
 

@@ -16,24 +16,37 @@ import (
 
 // runFlags are common to the commands that start a run.
 type runFlags struct {
-	sets     []string
-	varFiles []string
-	version  string
-	key      string
-	noWait   bool
-	preview  bool
-	imports  []api.Import
-	unset    []string
+	sets         []string
+	varFiles     []string
+	version      string
+	key          string
+	noWait       bool
+	preview      bool
+	imports      []api.Import
+	unset        []string
+	debug        bool
+	dependencies map[string]string
 }
 
 func (f *runFlags) register(command *cobra.Command, versionHelp string) {
 	flags := command.Flags()
 	flags.StringArrayVar(&f.sets, "set", nil, setHelp)
 	flags.StringArrayVar(&f.varFiles, "var-file", nil, "a .tfvars, .json or .yaml file of inputs; later files and --set beat it")
-	flags.StringVar(&f.version, "version", "", versionHelp)
+	if versionHelp != "" {
+		flags.StringVar(&f.version, "version", "", versionHelp)
+	}
+	f.registerDebug(command)
 	flags.StringVar(&f.key, "idempotency-key", "", "makes it safe to send this request again")
 	flags.BoolVar(&f.noWait, "no-wait", false, "return once the request is accepted")
 	flags.BoolVar(&f.preview, "preview", false, "only show the plan, which cannot be applied")
+}
+
+func (f *runFlags) registerDebug(command *cobra.Command) {
+	command.Flags().BoolVar(&f.debug, "debug", false, "keep the engine's debug log, for \"run log --debug\"; for admins")
+}
+
+func (f *runFlags) registerDependencies(command *cobra.Command) {
+	pairFlag(command, &f.dependencies, "dependency", "the stack for one of the item's dependencies, as `NAME=WORKSPACE/STACK`")
 }
 
 func (f *runFlags) registerUnset(command *cobra.Command) {
@@ -67,7 +80,12 @@ func (s *session) orderCommand() *cobra.Command {
 	)
 	command := s.command("order ITEM --workspace W", "Order an item as a new stack, and follow its run", 1, func(ctx context.Context, args []string) (err error) {
 		order.Item, order.Version, order.Imports = args[0], flags.version, flags.imports
+		order.Dependencies = flags.dependencies
+		order.Debug = flags.debug
 		if order.Inputs, err = s.inputs(ctx, order.Item, order.Version, flags); err != nil {
+			return err
+		}
+		if err := s.askForDependencies(ctx, &order); err != nil {
 			return err
 		}
 		if err := s.askForInputs(ctx, &order); err != nil {
@@ -117,6 +135,7 @@ func (s *session) orderCommand() *cobra.Command {
 	command.Flags().StringVar(&stateFile, "adopt-state", "", "start from this Terraform state `file`; for admins")
 	command.Flags().BoolVar(&order.Shared, "shared", false, "make it the retained shared component for this item and these inputs; for admins")
 	flags.registerImports(command)
+	flags.registerDependencies(command)
 	command.MarkFlagsMutuallyExclusive("validate-only", "preview", "adopt-state")
 	_ = command.MarkFlagRequired("workspace") // it was just defined
 	return command

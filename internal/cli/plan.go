@@ -63,6 +63,7 @@ func (s *session) showPlan(ctx context.Context, run api.Run) (*api.Plan, error) 
 		}
 		s.say(unstyled, "  %s = %s → %s", output.Name, shownValue(output.Before), shownValue(output.After))
 	}
+	s.showAffected(plan)
 	s.showCautions(plan)
 	for _, ruling := range plan.Rulings {
 		style := notable

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -15,8 +16,10 @@ func (s *session) rolloutCommand() *cobra.Command {
 		pace    api.RolloutPace
 		noWait  bool
 	)
-	preview := s.command("preview ITEM", "Preview a version on all of an item's stacks; it changes nothing", 1, func(ctx context.Context, args []string) error {
-		request.Item = args[0]
+	preview := s.command("preview ITEM", "Preview a version on all of an item's stacks, or an update of the outdated ones; it changes nothing", 1, func(ctx context.Context, args []string) error {
+		if len(args) > 0 {
+			request.Item = args[0]
+		}
 		created, err := s.CreateRolloutWithResponse(ctx, request)
 		if err != nil {
 			return err
@@ -24,6 +27,8 @@ func (s *session) rolloutCommand() *cobra.Command {
 		return s.followRollout(ctx, created.JSON202, !noWait)
 	})
 	preview.Flags().StringVar(&request.Version, "version", "", "the version to move to (default: the latest)")
+	preview.Args = cobra.MaximumNArgs(1)
+	preview.Flags().BoolVar(&request.Outdated, "outdated", false, "update the outdated stacks, each at its own version; without ITEM, those of all items")
 	scopeFlag(preview.Flags(), &request.Workspace)
 
 	start := s.command("start ROLLOUT_ID", "Upgrade the previewed stacks in batches, or go on after a stop", 1, func(ctx context.Context, args []string) error {
@@ -54,15 +59,15 @@ func (s *session) rolloutCommand() *cobra.Command {
 		return s.followRollout(ctx, found.JSON200, false)
 	})
 	rollouts := s.command("list", "List rollouts, newest first", 0, func(ctx context.Context, _ []string) error {
-		return list(s, "No rollouts.", "ID ITEM VERSION STATUS MESSAGE", func(cursor *string) ([]api.Rollout, string, error) {
+		return list(s, "No rollouts.", "ID OF STATUS MESSAGE", func(cursor *string) ([]api.Rollout, string, error) {
 			page, err := s.ListRolloutsWithResponse(ctx, &api.ListRolloutsParams{Cursor: cursor})
 			if err != nil {
 				return nil, "", err
 			}
 			return page.JSON200.Items, page.JSON200.NextCursor, nil
-		}, func(r api.Rollout) []string { return []string{r.ID, r.Item, r.Version, string(r.Status), r.Message} })
+		}, func(r api.Rollout) []string { return []string{r.ID, subjectOf(r), string(r.Status), r.Message} })
 	})
-	return Group("rollout", "Upgrade all the stacks of an item", preview, start, stop, show, rollouts)
+	return Group("rollout", "Change many stacks, in batches", preview, start, stop, show, rollouts)
 }
 
 // followRollout prints a rollout; with wait, once it has come to rest.
@@ -94,7 +99,7 @@ func (s *session) showRollout(ctx context.Context, r *api.Rollout) error {
 	if s.json {
 		return s.printJSON(r)
 	}
-	err := list(s, "No stack has another version.", "STACK NAME WORKSPACE FROM PREVIEW UPGRADE NOTE", func(cursor *string) ([]api.RolloutStack, string, error) {
+	err := list(s, "No stack needs this change.", "STACK NAME WORKSPACE FROM PREVIEW UPGRADE NOTE", func(cursor *string) ([]api.RolloutStack, string, error) {
 		page, err := s.ListRolloutStacksWithResponse(ctx, r.ID, &api.ListRolloutStacksParams{Cursor: cursor})
 		if err != nil {
 			return nil, "", err
@@ -103,9 +108,16 @@ func (s *session) showRollout(ctx context.Context, r *api.Rollout) error {
 	}, func(m api.RolloutStack) []string {
 		return []string{m.StackID, m.StackName, m.Workspace, m.FromVersion, string(m.Verdict), string(m.Outcome), m.Message}
 	})
-	s.say(unstyled, "\nThe rollout of %s %s is %s (%s). %s", r.Item, r.Version, r.Status, counted(r.Verdicts), r.Message)
+	s.say(unstyled, "\nThe rollout of %s is %s (%s). %s", subjectOf(*r), r.Status, counted(r.Verdicts), r.Message)
 	if r.Status == api.RolloutStatusPreviewed || r.Status == api.RolloutStatusStopped {
 		s.say(unstyled, "  stackyard rollout start %s", r.ID)
 	}
 	return err
+}
+
+func subjectOf(r api.Rollout) string {
+	if r.Outdated {
+		return strings.TrimSuffix("the outdated stacks of "+r.Item, " of ")
+	}
+	return r.Item + " " + r.Version
 }

@@ -84,8 +84,11 @@ func (s *session) showLeftovers(run api.Run) {
 }
 
 func (s *session) runLog() *cobra.Command {
-	var follow bool
+	var follow, debug bool
 	command := s.command("log RUN_ID", "Print a run's log; with --json, one object for each line", 1, func(ctx context.Context, args []string) error {
+		if debug {
+			return s.printDebugLog(ctx, args[0])
+		}
 		empty := true
 		for update, err := range s.Follow(ctx, args[0], 0) {
 			if update.Line != nil {
@@ -114,7 +117,18 @@ func (s *session) runLog() *cobra.Command {
 	})
 	command.Aliases = []string{"logs"}
 	command.Flags().BoolVarP(&follow, "follow", "f", false, "go on until the run is done, and fail unless it succeeds")
+	command.Flags().BoolVar(&debug, "debug", false, "print the engine's debug log, of a run that was started with --debug; for admins")
+	command.MarkFlagsMutuallyExclusive("follow", "debug")
 	return command
+}
+
+func (s *session) printDebugLog(ctx context.Context, runID string) error {
+	found, err := s.GetDebugLogWithResponse(ctx, runID)
+	if err != nil {
+		return err
+	}
+	_, err = fmt.Fprint(s.out, plain(string(found.Body)))
+	return err
 }
 
 func (s *session) runApprove() *cobra.Command {
@@ -169,14 +183,18 @@ func (s *session) runCancel() *cobra.Command {
 }
 
 func actionOf(run api.Run) string {
+	action := string(run.Action)
+	if run.Operation != "" {
+		action = "operation " + run.Operation
+	}
 	switch {
 	case run.Preview:
-		return string(run.Action) + " (preview)"
+		return action + " (preview)"
 	case run.Scheduled:
-		return string(run.Action) + " (scheduled)"
+		return action + " (scheduled)"
 	case run.RootID != "":
-		return string(run.Action) + " (part of " + run.RootID + ")"
+		return action + " (part of " + run.RootID + ")"
 	default:
-		return string(run.Action)
+		return action
 	}
 }

@@ -85,6 +85,7 @@ func (s *session) serviceNowOffer() *cobra.Command {
 	flags := command.Flags()
 	flags.StringVarP(&offer.Workspace, "workspace", "w", "", "the workspace that it orders into")
 	flags.StringVar((*string)(&offer.Action), "action", "", "what its tickets do: order (the default), update, extend or destroy")
+	flags.StringVar(&offer.Operation, "operation", "", "make it the form of the item's operation with this `name`")
 	flags.BoolVar(&offer.AfterApproval, "after-approval", false, "send a ticket only once ServiceNow has approved it, with the approver's name")
 	flags.StringVar(&offer.Catalog, "catalog", "", "the `sys_id` of the catalog to list it in")
 	flags.StringVar(&offer.Category, "category", "", "the `sys_id` of the category to list it in")

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -13,6 +14,7 @@ import (
 func (s *session) stackCommand() *cobra.Command {
 	return Group("stack", "List, read, change and destroy stacks",
 		s.stackList(), s.stackShow(), s.stackOutputs(), s.stackResources(), s.stackComponents(), s.stackUsers(), s.stackRuns(),
+		s.stackDependencies(), s.stackDependents(), s.stackShare(), s.stackOperations(), s.stackDo(), s.stackSchedule(), s.stackUnschedule(),
 		s.stackUpdate(), s.stackUpgrade(), s.confirming(s.stackDestroy()),
 		s.stackLook(api.ActionDrift, "Check whether a stack's resources were changed outside; it changes nothing"),
 		s.stackLook(api.ActionRefresh, "Accept a stack's resources, as they are, into its state; it touches no resource"),
@@ -22,13 +24,13 @@ func (s *session) stackCommand() *cobra.Command {
 
 func (s *session) stackList() *cobra.Command {
 	var workspace, item, status, drift, ref, ticket string
-	var live, awaiting bool
+	var live, awaiting, outdated bool
 	command := s.command("list", "List stacks, newest first", 0, func(ctx context.Context, _ []string) error {
 		return list(s, "No stacks match. Order one with `stackyard order`.", "ID NAME WORKSPACE ITEM VERSION STATUS", func(cursor *string) ([]api.Stack, string, error) {
 			page, err := s.ListStacksWithResponse(ctx, &api.ListStacksParams{
 				Workspace: optional(workspace), Item: optional(item), Status: optional(api.StackStatus(status)),
 				Drift: optional(api.DriftStatus(drift)), ExternalRef: optional(ref), Ticket: optional(ticket),
-				Live: optional(live), AwaitingApproval: optional(awaiting), Cursor: cursor,
+				Live: optional(live), AwaitingApproval: optional(awaiting), Outdated: optional(outdated), Cursor: cursor,
 			})
 			if err != nil {
 				return nil, "", err
@@ -45,6 +47,7 @@ func (s *session) stackList() *cobra.Command {
 	command.Flags().StringVar(&ticket, "ticket", "", "only with a ServiceNow ticket of this number")
 	command.Flags().StringVar(&ref, "external-ref", "", "only with this external reference")
 	command.Flags().BoolVar(&live, "live", false, "only those that are not destroyed")
+	command.Flags().BoolVar(&outdated, "outdated", false, "only those that use a value which has changed since their last apply")
 	command.Flags().BoolVar(&awaiting, "awaiting-approval", false, "only those whose run awaits approval")
 	return command
 }
@@ -57,6 +60,8 @@ func statusOf(stack api.Stack) string {
 		return status + " (abandoned)"
 	case stack.Drift.Status == api.DriftStatusDrifted:
 		return status + " (drifted)"
+	case stack.Outdated:
+		return status + " (outdated)"
 	default:
 		return status
 	}
@@ -95,6 +100,7 @@ func (s *session) stackShow() *cobra.Command {
 				[]string{"Reference:", cmp.Or(stack.ExternalRef, "none")},
 				[]string{"Owner:", stack.Owner},
 				[]string{"Component of:", componentOf(*stack)},
+				[]string{"Visible to:", visibilityOf(*stack)},
 				[]string{"Status:", statusOf(*stack)},
 				[]string{"Drift:", drift},
 				[]string{"Expires:", expiry},
@@ -105,6 +111,14 @@ func (s *session) stackShow() *cobra.Command {
 			if stack.OutputsStale {
 				s.say(notable, staleOutputs)
 			}
+			if stack.Outdated {
+				s.say(notable, "Changed since its last apply: %s. An update takes the new values.", strings.Join(stack.OutdatedBy, ", "))
+			}
+			dependencies := api.Values{}
+			for name, id := range stack.Dependencies {
+				dependencies[name] = api.Value{Value: quote(id)}
+			}
+			s.showValues("Dependencies", dependencies)
 			inputs := api.Values{}
 			for name, value := range stack.Inputs {
 				inputs[name] = api.Value{Value: value}

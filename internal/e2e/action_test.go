@@ -3,7 +3,9 @@
 package e2e
 
 import (
+	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/stackyard/stackyard/api"
@@ -66,4 +68,46 @@ module "child" {
 		contains(t, u.runLog(run), address)
 		lacks(t, u.runLog(run), `"@level"`, `{"`)
 	}
+}
+
+func TestOnNewestTerraformAnInvokedActionRunsOnceWhenItsWorkerIsKilled(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, quick...)
+	u := s.serve("--workers=0").tenant("acme")
+	dataDir := t.TempDir()
+	worker := s.workerIn(dataDir)
+	u.publish("item", api.EngineTerraform, files{"stackyard.hcl": `operation "restart" { invoke = "action.local_command.restart" }`, "main.tf": `
+variable "dir" { type = string }
+variable "edition" { default = "1" }
+action "local_command" "restart" {
+  config {
+    command   = "sh"
+    arguments = ["-c", "echo restarted >> ${var.dir}/log; while [ -e ${var.dir}/hold ]; do sleep 0.1; done"]
+  }
+}
+resource "terraform_data" "this" { triggers_replace = var.edition }
+output "edition" { value = terraform_data.this.triggers_replace }`})
+	restarts := func() int { return strings.Count(read(u.out, "log"), "restarted") }
+	id := u.provision("item", nil)
+	u.changeWorkspace(api.WorkspaceChange{Variables: api.Values{"edition": value("2")}})
+
+	run := u.succeeds(u.do(id, "restart", nil))
+	equal(t, "the run", []any{run.Action, run.Changes}, []any{api.ActionUpdate, api.Changes{Invoke: 1}})
+	equal(t, "restarts", restarts(), 1)
+	equal(t, "the edition, whose change is pending", u.output(id, "edition"), "1")
+
+	write(t, "", u.out, "hold")
+	run = u.do(id, "restart", nil)
+	eventually(t, "the action is under way", func() bool { return restarts() == 2 })
+	worker.killTree()
+	must(t, os.Remove(filepath.Join(u.out, "hold")))
+	s.workerIn(dataDir)
+	contains(t, u.reaches(run, api.RunStatusInterrupted).Message, "is not run again")
+	equal(t, "the stack's status", u.stack(id).Status, api.StackStatusReady)
+
+	u.changeWorkspace(api.WorkspaceChange{Approval: api.ApprovalRuleAlways})
+	run = u.reaches(u.do(id, "restart", nil), api.RunStatusAwaitingApproval)
+	equal(t, "restarts after the kill", restarts(), 2)
+	u.succeeds(u.approve(run))
+	equal(t, "restarts after an approval", restarts(), 3)
 }

@@ -56,6 +56,8 @@ func TestChaos(t *testing.T) {
 	c.publish("tofu", api.EngineTofu, testdata("chaos"))
 	c.publish("file", api.EngineTerraform, testdata("file"))
 	c.publish("pair", "", pair)
+	c.publish("network", "", network)
+	c.publish("app", "", app)
 	c.changeWorkspace(api.WorkspaceChange{Approval: api.ApprovalRuleDestructive})
 
 	choices, faults := rand.New(rand.NewPCG(*seed, 1)), rand.New(rand.NewPCG(*seed, 2))
@@ -66,6 +68,7 @@ func TestChaos(t *testing.T) {
 	}
 
 	current, paired, nextFault := make([]api.Run, lanes), make([]api.Run, lanes/2), time.Now()
+	networked := make([]api.Run, 2)
 	for busy := true; busy; time.Sleep(50 * time.Millisecond) {
 		busy = false
 		for i, run := range current {
@@ -75,6 +78,10 @@ func TestChaos(t *testing.T) {
 		for i, run := range paired {
 			paired[i] = c.drivePair(run, choices, len(c.runs) < *totalRuns)
 			busy = busy || !paired[i].Done
+		}
+		for i, run := range networked {
+			networked[i] = c.driveNetworks(run, choices, len(c.runs) < *totalRuns)
+			busy = busy || !networked[i].Done
 		}
 		if time.Now().After(nextFault) {
 			c.strike(faults)
@@ -93,6 +100,7 @@ func TestChaos(t *testing.T) {
 	c.checkRuns()
 	c.checkObjects()
 	c.checkPairs()
+	c.checkNetworks()
 	for id, state := range bystanders {
 		equal(t, "a bystander's state", c.state(id), state)
 		equal(t, "a bystander's files", read(s.out, c.folders[id], "a")+read(s.out, c.folders[id], "b"), "ab")

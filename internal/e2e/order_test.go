@@ -22,11 +22,15 @@ func withDatabases(t *testing.T, engine api.Engine) (u *user, prefix string) {
 	t.Helper()
 	u = ready(t)
 	u.publish("database", engine, example("postgres-database"))
-	u.changeWorkspace(api.WorkspaceChange{
+	u.changeWorkspace(databaseServer())
+	return u, "db_" + strings.ToLower(rand.Text()[:8])
+}
+
+func databaseServer() api.WorkspaceChange {
+	return api.WorkspaceChange{
 		Variables: api.Values{"host": value("127.0.0.1"), "port": value(testenv.Postgres.Port), "sslmode": value("disable")},
 		Env:       api.Values{"PGUSER": value(localpg.User), "PGPASSWORD": secret(testenv.Postgres.Password)},
-	})
-	return u, "db_" + strings.ToLower(rand.Text()[:8])
+	}
 }
 
 func connects(t *testing.T, url string) bool {

@@ -45,6 +45,7 @@ func (e *Error) Error() string {
 type command struct {
 	dir      string // within the work folder
 	env      map[string]string
+	ownEnv   []string      // as NAME=VALUE, which no workspace may set
 	route    *Route        // of an init, which may also read the mirror
 	hasProxy bool          // the provider proxy runs beside it
 	emit     func(Message) // may be nil
@@ -61,7 +62,7 @@ func (f *Folder) run(ctx context.Context, c command) error {
 		spec.Companion = providerproxy.ServeEnv(filepath.Join(f.path, proxyFile))
 	}
 	env := append(f.host.environment(c.env), "HOME="+f.abs(homeDir), "TMPDIR="+f.label.Temp, "TF_CLI_CONFIG_FILE="+f.abs(homeDir, cliConfigFile))
-	return f.launch(ctx, spec, env, c.start, c.emit)
+	return f.launch(ctx, spec, slices.Concat(env, c.ownEnv, f.debugEnv()), c.start, c.emit)
 }
 
 func (f *Folder) launch(ctx context.Context, spec launch.Spec, env []string, start starter, emit func(Message)) error {

@@ -49,8 +49,9 @@ type Folder struct {
 	interrupted     chan struct{} // closed once the engine has been told to stop
 	noteInterrupted func()
 
-	exceeded    string // the limit that the meter has stopped it for
-	dumpedState []byte // what the last command printed because it could not write it
+	exceeded      string // the limit that the meter has stopped it for
+	keepsDebugLog bool
+	dumpedState   []byte // what the last command printed because it could not write it
 }
 
 // A label lets a later process clean up after a worker that died.

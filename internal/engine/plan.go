@@ -31,6 +31,7 @@ type Goal struct {
 	Destroy     bool
 	RefreshOnly bool
 	Replace     []string // addresses
+	Invoke      string   // the address of an action, which is then all that the plan does
 	KeepJSON    bool
 
 	// BeforeParsing is told the size of the plan's JSON, once the engine is done, and may wait for room in memory.
@@ -90,7 +91,11 @@ func (f *Folder) savePlan(ctx context.Context, s Settings, goal Goal) error {
 		_, err := f.work.Lstat(f.rootPath(planFile))
 		return err
 	})
-	return f.runCached(ctx, command{dir: f.rootPath("."), env: s.Env, emit: s.Emit, start: plan})
+	c := command{dir: f.rootPath("."), env: s.Env, emit: s.Emit, start: plan}
+	if goal.Invoke != "" { // terraform-exec has no option for it
+		c.ownEnv = []string{"TF_CLI_ARGS_plan=-invoke=" + goal.Invoke}
+	}
+	return f.runCached(ctx, c)
 }
 
 // showPlan keeps the plan's JSON on disk until there is room for it in memory.

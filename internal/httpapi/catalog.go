@@ -107,8 +107,10 @@ func versionAnswer(v *catalog.Version, err error) (api.VersionAnswerJSONResponse
 	}
 	version := toVersion(v)
 	version.Outputs = each(v.Schema.Outputs, func(out module.Output) api.DeclaredOutput {
-		return api.DeclaredOutput{Name: out.Name, Description: out.Description, Sensitive: out.Sensitive}
+		return api.DeclaredOutput{Name: out.Name, Description: out.Description, Sensitive: out.Sensitive, ForDependents: out.ForDependents}
 	})
+	version.Dependencies = each(v.Schema.Dependencies, toDeclaredDependency)
+	version.Operations = each(v.Schema.Operations, toOperation)
 	version.Schema, err = json.Marshal(v.Schema.JSONSchema())
 	return api.VersionAnswerJSONResponse(version), err
 }

@@ -29,6 +29,12 @@ func (s *Server) GetLog(ctx context.Context, r api.GetLogRequestObject) (api.Get
 	}), err
 }
 
+// GetDebugLog implements GET /v1/runs/{id}/debug/log.
+func (s *Server) GetDebugLog(ctx context.Context, r api.GetDebugLogRequestObject) (api.GetDebugLogResponseObject, error) {
+	text, err := s.Stacks.DebugLog(ctx, actorOf(ctx), r.ID)
+	return api.GetDebugLog200TextResponse(text), err
+}
+
 type logAnswer func(http.ResponseWriter) error
 
 func (a logAnswer) VisitGetLogResponse(w http.ResponseWriter) error { return a(w) }

@@ -10,7 +10,12 @@ import (
 // GetPlan implements GET /v1/runs/{id}/plan.
 func (s *Server) GetPlan(ctx context.Context, r api.GetPlanRequestObject) (api.GetPlanResponseObject, error) {
 	review, digest, err := s.Stacks.Plan(ctx, actorOf(ctx), r.ID)
+	if err != nil {
+		return nil, err
+	}
+	affected, err := s.Stacks.AffectedDependents(ctx, actorOf(ctx), r.ID, review)
 	return api.GetPlan200JSONResponse{
+		Dependents: each(affected.Items, toRelation), HiddenDependents: affected.Hidden,
 		Digest: digest, Changes: api.Changes(review.Changes), ApprovalReason: review.Waits,
 		Resources: each(review.Resources, toPlannedResource), Remaining: each(review.Remaining, toPlannedResource),
 		Outputs: each(review.Outputs, toAttribute), Drift: each(review.Drift, toFinding), Rulings: each(review.Rulings, toRuling),

@@ -9,7 +9,8 @@ import (
 
 // CreateRollout implements POST /v1/rollouts.
 func (s *Server) CreateRollout(ctx context.Context, r api.CreateRolloutRequestObject) (api.CreateRolloutResponseObject, error) {
-	created, err := s.Rollouts.Create(ctx, actorOf(ctx), r.Body.Item, r.Body.Version, r.Body.Workspace)
+	b := r.Body
+	created, err := s.Rollouts.Create(ctx, actorOf(ctx), rollout.Request{Item: b.Item, Version: b.Version, Workspace: b.Workspace, Outdated: b.Outdated})
 	return api.CreateRollout202JSONResponse(toRollout(created)), err
 }
 
@@ -50,7 +51,7 @@ func (s *Server) StopRollout(ctx context.Context, r api.StopRolloutRequestObject
 
 func toRollout(r rollout.Rollout) api.Rollout {
 	return api.Rollout{
-		ID: r.ID, Item: r.Item, Version: r.Version, Workspace: r.Workspace, Status: api.RolloutStatus(r.Status), Message: r.Message,
+		ID: r.ID, Item: r.Item, Version: r.Version, Workspace: r.Workspace, Outdated: r.Outdated, Status: api.RolloutStatus(r.Status), Message: r.Message,
 		BatchSize: r.BatchSize, IncludeDestructive: r.IncludeDestructive, Verdicts: r.Verdicts, Outcomes: r.Outcomes, CreatedAt: r.CreatedAt,
 	}
 }

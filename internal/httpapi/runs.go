@@ -16,6 +16,7 @@ func (s *Server) StartRun(ctx context.Context, r api.StartRunRequestObject) (api
 	request := stack.Request{
 		StackID: r.ID, Action: lifecycle.Action(b.Action), Inputs: b.Inputs, Unset: b.Unset, Version: b.Version,
 		Replace: b.Replace, Imports: fromImports(b.Imports), Preview: b.Preview, Form: b.InputFormat == api.InputFormatForm,
+		Dependencies: b.Dependencies, Operation: b.Operation, Debug: b.Debug,
 	}
 	run, err := s.Stacks.Start(ctx, actorOf(ctx), request, orZero(r.Params.IdempotencyKey))
 	return api.StartRun202JSONResponse{RunAnswerJSONResponse: runAnswer(ctx, run)}, err
@@ -72,6 +73,7 @@ func toRun(r stack.Run) api.Run {
 		Unconfirmed: r.Leftovers.Unconfirmed, LeftBehind: each(r.Leftovers.LeftBehind, toResource),
 		Preview: r.Preview, Denied: r.Denied, Scheduled: r.Scheduled, RootID: r.RootID, Component: r.Path, ExpiresAt: r.ExpiresAt,
 		RequestedBy: r.RequestedBy, RequestedFor: r.RequestedFor, PreapprovedBy: r.PreapprovedBy, ApprovedBy: r.ApprovedBy, ApprovedFor: r.ApprovedFor,
+		Operation: r.Operation, Debug: r.Debug,
 		CreatedAt: r.CreatedAt, FinishedAt: r.FinishedAt,
 	}
 }

@@ -45,7 +45,7 @@ func (s *Server) OfferInServiceNow(ctx context.Context, r api.OfferInServiceNowR
 	b := r.Body
 	offered, err := s.ServiceNow.Offer(ctx, actorOf(ctx), servicenow.Offer{
 		Item: b.Item, Workspace: b.Workspace, Action: servicenow.Action(b.Action), AfterApproval: b.AfterApproval,
-		Catalog: b.Catalog, Category: b.Category, Admin: servicenow.Credentials(b.Admin),
+		Catalog: b.Catalog, Category: b.Category, Operation: b.Operation, Admin: servicenow.Credentials(b.Admin),
 	})
 	offered.Variables = append([]string{}, offered.Variables...)
 	return api.OfferInServiceNow200JSONResponse(offered), err
@@ -61,6 +61,7 @@ func (s *Server) SubmitTicket(ctx context.Context, r api.SubmitTicketRequestObje
 	ticket, err := s.ServiceNow.Submit(ctx, actorOf(ctx), servicenow.Request{
 		SysID: b.SysID, Number: b.Number, RequestedFor: b.RequestedFor, OpenedBy: b.OpenedBy, ApprovedBy: b.ApprovedBy, Action: servicenow.Action(b.Action),
 		Workspace: b.Workspace, Item: b.Item, Version: b.Version, Name: b.Name, Lifetime: b.Lifetime, Stack: b.Stack, ExtendBy: b.ExtendBy, Variables: variables,
+		Operation: b.Operation, Dependencies: b.Dependencies,
 	})
 	return api.SubmitTicket202JSONResponse(s.toTicket(ticket)), err
 }

@@ -45,7 +45,7 @@ func fromOrder(o *api.Order) stack.Order {
 	return stack.Order{
 		Workspace: o.Workspace, Item: o.Item, Version: o.Version, Name: o.Name, Inputs: o.Inputs,
 		ExternalRef: o.ExternalRef, TerraformWorkspace: o.TerraformWorkspace, Lifetime: o.Lifetime, Imports: fromImports(o.Imports),
-		Shared: o.Shared, Form: o.InputFormat == api.InputFormatForm,
+		Shared: o.Shared, Form: o.InputFormat == api.InputFormatForm, Dependencies: o.Dependencies, Debug: o.Debug,
 	}
 }
 
@@ -66,7 +66,9 @@ func (s *Server) GetStack(ctx context.Context, r api.GetStackRequestObject) (api
 // EditStack implements PATCH /v1/stacks/{id}.
 func (s *Server) EditStack(ctx context.Context, r api.EditStackRequestObject) (api.EditStackResponseObject, error) {
 	b := r.Body
-	edited, err := s.Stacks.Edit(ctx, actorOf(ctx), r.ID, stack.Edit{Protected: b.Protected, ExpiresAt: b.ExpiresAt, ExtendBy: b.ExtendBy, NeverExpires: b.NeverExpires})
+	edited, err := s.Stacks.Edit(ctx, actorOf(ctx), r.ID, stack.Edit{
+		Protected: b.Protected, ExpiresAt: b.ExpiresAt, ExtendBy: b.ExtendBy, NeverExpires: b.NeverExpires, VisibleTo: b.VisibleTo,
+	})
 	return api.EditStack200JSONResponse{StackAnswerJSONResponse: s.stackAnswer(ctx, edited)}, err
 }
 
@@ -81,7 +83,7 @@ func (s *Server) ListStacks(ctx context.Context, r api.ListStacksRequestObject) 
 	p := r.Params
 	filter := stack.Filter{
 		Workspace: orZero(p.Workspace), Item: orZero(p.Item), ExternalRef: orZero(p.ExternalRef), Ticket: orZero(p.Ticket), Name: orZero(p.Name),
-		Live: orZero(p.Live), AwaitingApproval: orZero(p.AwaitingApproval),
+		Live: orZero(p.Live), AwaitingApproval: orZero(p.AwaitingApproval), Outdated: orZero(p.Outdated),
 		Status: (*lifecycle.StackStatus)(p.Status), Drift: (*lifecycle.DriftStatus)(p.Drift),
 	}
 	list, err := s.Stacks.List(ctx, actorOf(ctx), filter, pageOf(p.Cursor, p.Limit))
@@ -100,6 +102,7 @@ func (s *Server) toStack(st stack.Stack) api.Stack {
 		TerraformWorkspace: st.TerraformWorkspace, URL: s.PublicURL + "/stacks/" + st.ID, CreatedAt: st.CreatedAt,
 		Protected: st.ProtectedBy != "", ProtectedBy: st.ProtectedBy, ExpiresAt: st.ExpiresAt, ExpiryHeld: st.ExpiryHeld,
 		ParentID: st.ParentID, Shared: st.Shared, Retained: st.Retained, OutputsStale: st.OutputsStale,
+		Dependencies: st.Dependencies, VisibleTo: st.VisibleTo, Outdated: len(st.OutdatedBy) > 0, OutdatedBy: st.OutdatedBy,
 		Drift: api.Drift{Status: api.DriftStatus(st.Drift.Status), RunID: st.Drift.RunID, CheckedAt: st.Drift.At, NextCheckAt: st.Drift.DueAt},
 	}
 }

@@ -22,6 +22,12 @@ func (s *Server) GetState(ctx context.Context, r api.GetStateRequestObject) (api
 	return stateFile(file), err
 }
 
+// GetRemoteState implements GET /v1/stacks/{id}/remote-state.
+func (s *Server) GetRemoteState(ctx context.Context, r api.GetRemoteStateRequestObject) (api.GetRemoteStateResponseObject, error) {
+	file, err := s.Stacks.RemoteState(ctx, actorOf(ctx), r.ID)
+	return stateFile(file), err
+}
+
 // stateFile is sent byte for byte, where the generated answer would encode it anew.
 type stateFile []byte
 
@@ -29,6 +35,10 @@ func (f stateFile) VisitGetStateResponse(w http.ResponseWriter) error {
 	w.Header().Set("Content-Type", "application/json")
 	_, err := w.Write(f)
 	return err
+}
+
+func (f stateFile) VisitGetRemoteStateResponse(w http.ResponseWriter) error {
+	return f.VisitGetStateResponse(w)
 }
 
 // ExportStack implements GET /v1/stacks/{id}/export.

@@ -6,6 +6,8 @@ import (
 	"os"
 	"os/signal"
 	"runtime"
+	"slices"
+	"strings"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -126,7 +128,9 @@ func readOrders(controlPath string) (spec Spec, env []string, err error) {
 	// What is left of this process's environment is what terraform-exec sets.
 	os.Unsetenv(controlVar)
 	os.Unsetenv(keeperVar)
-	return spec, append(os.Environ(), env...), err
+	// That has an empty TF_LOG and its like, and an engine takes the first of two values.
+	inherited := slices.DeleteFunc(os.Environ(), func(entry string) bool { return strings.HasSuffix(entry, "=") })
+	return spec, append(inherited, env...), err
 }
 
 // An engineProcess is the keeper's handle on what it has started.

@@ -17,6 +17,9 @@ const (
 	Refresh  Action = "refresh"
 	Rollback Action = "rollback"
 	Abandon  Action = "abandon"
+
+	// Invoke is an operation that runs one Terraform action, and applies nothing else. People see it as an update.
+	Invoke Action = "invoke"
 )
 
 // Traits are all that the general rules know about an action.
@@ -31,8 +34,10 @@ type Traits struct {
 	OnlyReads bool
 
 	// ChangesResources is set if its apply may make, change or lose resources. Such an action takes inputs and a version,
-	// can be previewed, and is judged by policies.
+	// and can be previewed.
 	ChangesResources bool
+	// IsJudged is set if policies see its plan.
+	IsJudged bool
 
 	// Converges is set if it brings the stack, with its components, to a version and inputs.
 	// Such an action also takes replacements, imports and inputs to unset.
@@ -50,25 +55,34 @@ type Traits struct {
 
 var traits = map[Action]Traits{
 	Create: {
-		NeedsEngine: true, ChangesResources: true, Converges: true,
+		NeedsEngine: true, ChangesResources: true, IsJudged: true, Converges: true,
 		Busy: StackProvisioning, Verb: "create", Past: "created",
 	},
 	Update: {
-		Requestable: true, NeedsEngine: true, ChangesResources: true, Converges: true,
+		Requestable: true, NeedsEngine: true, ChangesResources: true, IsJudged: true, Converges: true,
 		Busy: StackUpdating, Verb: "update", Past: "updated",
 	},
 	Destroy: {
-		Requestable: true, NeedsEngine: true, ChangesResources: true, EndsStack: true,
+		Requestable: true, NeedsEngine: true, ChangesResources: true, IsJudged: true, EndsStack: true,
 		Busy: StackDestroying, Verb: "destroy", Past: "destroyed",
 	},
 	Drift:    {Requestable: true, NeedsEngine: true, OnlyReads: true, Verb: "check", Past: "checked"},
 	Refresh:  {Requestable: true, NeedsEngine: true, Busy: StackUpdating, Verb: "refresh", Past: "refreshed"},
+	Invoke:   {NeedsEngine: true, IsJudged: true, Busy: StackUpdating},
 	Rollback: {Busy: StackUpdating},
 	Abandon:  {EndsStack: true, Busy: StackUpdating},
 }
 
 // Traits returns the action's row of the table. An unknown action has none of the traits.
 func (a Action) Traits() Traits { return traits[a] }
+
+// Shown returns the action as people and policies see it.
+func (a Action) Shown() Action {
+	if a == Invoke {
+		return Update
+	}
+	return a
+}
 
 // RequestableActions reads as "destroy, drift or update".
 func RequestableActions() string {

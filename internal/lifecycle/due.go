@@ -1,8 +1,11 @@
 package lifecycle
 
 import (
+	"maps"
 	"math/rand/v2"
 	"time"
+
+	"github.com/stackyard/stackyard/internal/schedule"
 )
 
 func hasPassed(t *time.Time, now time.Time) bool { return t != nil && !t.After(now) }
@@ -18,6 +21,8 @@ func (s *Stack) FillDueTimes(w Workspace, now time.Time) {
 		s.Drift.DueAt = someTimeWithin(w.DriftInterval, now)
 	}
 
+	s.ScheduleDueAt = s.firstSchedule()
+
 	expires := s.IsLive() && s.Expiry.At != nil && !s.Expiry.Stopped
 	switch {
 	case !expires:
@@ -25,6 +30,28 @@ func (s *Stack) FillDueTimes(w Workspace, now time.Time) {
 	case s.Expiry.DueAt == nil && !s.Expiry.HasPassed(now): // past its time, it is due again only when something lifts its hold
 		s.Expiry.DueAt = new(firstWarning(*s.Expiry.At, now))
 	}
+}
+
+// firstSchedule returns the earliest time at which one of a live stack's schedules needs looking at, or nil.
+func (s *Stack) firstSchedule() (first *time.Time) {
+	for _, each := range s.Schedules {
+		at := each.DueAt()
+		if s.IsLive() && !at.IsZero() && (first == nil || at.Before(*first)) {
+			first = &at
+		}
+	}
+	return first
+}
+
+// SetSchedule gives an operation a schedule, or for nil takes its schedule away.
+func (s *Stack) SetSchedule(operation string, to *schedule.Schedule) {
+	schedules := map[string]schedule.Schedule{}
+	maps.Copy(schedules, s.Schedules)
+	delete(schedules, operation)
+	if to != nil {
+		schedules[operation] = *to
+	}
+	s.Schedules = schedules
 }
 
 // TakeDueCheck reports whether the stack's scheduled drift check is due, and if so sets the time of the next.

@@ -36,6 +36,13 @@ func (e *Expiry) Hold(why string) (isNew bool) {
 	return isNew
 }
 
+// Retry makes an expiry that is held due again.
+func (e *Expiry) Retry(now time.Time) {
+	if e.HeldBecause != "" && !e.Stopped {
+		e.DueAt = &now
+	}
+}
+
 // Started notes that the stack's destroy has been started.
 func (e *Expiry) Started() { e.Hold("") }
 

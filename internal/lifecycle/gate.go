@@ -64,11 +64,15 @@ func harmOfImport(r plan.Resource) string {
 	}
 }
 
-// whyWaitForLosses leaves out what was asked for: the losses of a destroy, and the invocations of an order.
+// whyWaitForLosses leaves out what was asked for: the losses of a destroy, the invocations of an order,
+// and on a stack that is not protected, what an operation's publisher has declared.
 func (g Gate) whyWaitForLosses(review plan.Review) string {
 	isProtected := g.Stack.ProtectedBy != "" || g.HasProtectedUser
 	asked := cmp.Or(g.Run.Options.RootAction, g.Run.Action)
 	isOrder := asked == Create && g.Run.Action == Create
+	if options := g.Run.Options; options.Operation != "" && !isProtected {
+		review = review.Without(options.Replace, options.Invoke)
+	}
 	switch {
 	case g.Workspace.Approval == ApproveNever && !isProtected, asked == Destroy:
 		return ""

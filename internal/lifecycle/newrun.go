@@ -104,4 +104,6 @@ func (r *Run) placeUnder(parent *Run, address string) {
 	r.PreapprovedBy = parent.PreapprovedBy
 	r.Options.RootAction = cmp.Or(parent.Options.RootAction, parent.Action)
 	r.Options.Harmless = parent.Options.Harmless
+	r.Options.Debug = parent.Options.Debug
+	r.Options.Operation = parent.Options.Operation
 }

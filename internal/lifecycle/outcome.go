@@ -92,6 +92,10 @@ func (r *Run) AfterApply(o Outcome, review plan.Review) Ending {
 	case r.Stop.Force:
 		detail = r.Stop.By + " forced a cancel"
 	}
+	if r.Action == Invoke {
+		return Ending{Status: Interrupted, Message: "The action was cut short because " + detail +
+			"; it may have run, and is not run again unless someone asks."}
+	}
 	return Ending{Status: Interrupted, Message: "The apply was cut short because " + detail +
 		"; check the run's unrecorded resources, then retry or destroy the stack."}
 }
@@ -100,6 +104,9 @@ func (r *Run) AfterApply(o Outcome, review plan.Review) Ending {
 func (r *Run) Success(review plan.Review) Ending {
 	if r.Action == Refresh {
 		return Ending{Status: Succeeded, Message: refreshMessage(review)}
+	}
+	if r.Action == Invoke {
+		return Ending{Status: Succeeded, Message: "The operation has invoked " + r.Options.Invoke + "."}
 	}
 	message := "The stack is ready: " + r.Plan.Changes.String()
 	if r.Action.Traits().EndsStack {

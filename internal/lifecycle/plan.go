@@ -4,6 +4,9 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
+	"maps"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/stackyard/stackyard/internal/plan"
@@ -45,10 +48,19 @@ func (r *Run) Parked(w Workspace, whyWait string, now time.Time) Ending {
 	case isFresh && r.Place != Root:
 		return Ending{Status: Held, Message: "Planned, and waiting for run " + r.RootID + " to apply it."}
 	case isFresh && r.Plan.NeedsApproval:
-		return r.AwaitApproval(w, whyWait, now)
+		return r.AwaitApproval(w, whyWait+r.whyPlannedAgain(), now)
 	default:
 		return Ending{Status: Queued, Message: "Planned, and held back because the workspace is frozen or the worker is low on disk space."}
 	}
+}
+
+// whyPlannedAgain tells an approver why an earlier plan, which they may have approved, is gone. It returns "" for a first plan.
+func (r *Run) whyPlannedAgain() string {
+	if len(r.FormerDigests) == 0 {
+		return ""
+	}
+	reasons := slices.Compact(slices.Sorted(maps.Values(r.FormerDigests)))
+	return " It takes the place of an earlier plan. " + strings.Join(reasons, ". ") + "."
 }
 
 // EndWithPlan returns the end of a run whose plan is not to be applied. A drift check also gives the stack its result.
@@ -92,10 +104,11 @@ func (r *Run) Replan(why string) Ending {
 
 // SincePlan has what may have changed between a plan and its apply.
 type SincePlan struct {
-	Workspace       Workspace
-	PoliciesChanged bool
-	Paused          bool // the database has been restored from a backup
-	WouldWait       bool // the plan needs approval as things stand now
+	Workspace         Workspace
+	PoliciesChanged   bool
+	Paused            bool // the database has been restored from a backup
+	DependencyChanged bool // an output that it reads of a dependency
+	WouldWait         bool // the plan needs approval as things stand now
 }
 
 // HoldBack returns the step of a run whose plan may no longer be applied, or reports that the apply may start.
@@ -111,6 +124,8 @@ func HoldBack(stack *Stack, run *Run, since SincePlan, now time.Time) (next Endi
 		return Ending{Status: Failed, Message: "Nothing was destroyed, because " + why + ".", Failure: why}, true
 	case run.Plan.StateNumber != stack.StateNumber:
 		return run.Replan("A recovered state has replaced the one that was planned from"), true
+	case since.DependencyChanged:
+		return run.Replan(DependencyChanged), true
 	case since.PoliciesChanged:
 		return run.Replan("The policies have changed"), true
 	case since.Workspace.Frozen:

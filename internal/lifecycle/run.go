@@ -111,6 +111,14 @@ type Options struct {
 	Imports    []module.Import `json:"imports,omitempty"`
 	ByApprover bool            `json:"by_approver,omitempty"` // whoever gave the imports could also approve them
 	Harmless   bool            `json:"harmless,omitempty"`    // its rollout excludes destructive upgrades
+	Debug      bool            `json:"debug,omitempty"`       // the engine's debug log is kept
+
+	// Operation is the name of the operation that it is. Its replacements, and its action to invoke, are then the publisher's.
+	Operation string `json:"operation,omitempty"`
+	Invoke    string `json:"invoke,omitempty"`
+
+	// Dependencies are what it reads of other stacks. They are the only option that changes, when the run is planned again.
+	Dependencies module.Upstreams `json:"dependencies,omitempty"`
 
 	// From the run that coordinates it.
 	RootAction Action      `json:"within,omitempty"`
@@ -126,6 +134,9 @@ func (r *Run) IsPreview() bool { return r.Mode == Preview }
 
 // OnlyReads reports whether the run ends with its plan.
 func (r *Run) OnlyReads() bool { return r.IsPreview() || r.Action.Traits().OnlyReads }
+
+// IsScheduledCheck reports whether the run is a drift check that nobody has asked for, or a part of one.
+func (r *Run) IsScheduledCheck() bool { return r.Trigger == BySchedule && r.OnlyReads() }
 
 // HasPlan reports whether the run has been planned.
 func (r *Run) HasPlan() bool { return r.Plan.Digest != "" }
@@ -160,6 +171,10 @@ func TakeInputs(stack *Stack, run *Run, now time.Time) {
 	}
 	stack.Version = run.Version
 	stack.Inputs = run.Inputs
+	if run.Action.Traits().Converges {
+		stack.Dependencies = run.Options.Dependencies
+		stack.OutdatedBy = nil
+	}
 }
 
 // JoinAddress joins a component's address and an address within it. Either may be empty.

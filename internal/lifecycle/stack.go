@@ -7,6 +7,8 @@ import (
 
 	"github.com/stackyard/stackyard/internal/access"
 	"github.com/stackyard/stackyard/internal/fault"
+	"github.com/stackyard/stackyard/internal/module"
+	"github.com/stackyard/stackyard/internal/schedule"
 	"github.com/stackyard/stackyard/internal/seal"
 )
 
@@ -46,6 +48,14 @@ type Stack struct {
 
 	// OutputsState is set after an apply that did not succeed, to the number of the state whose outputs the stack still shows.
 	OutputsState *int32
+
+	// Dependencies are what its last apply has read of other stacks; before the first, what its order has.
+	Dependencies module.Upstreams
+	VisibleTo    []string // the ids of the other workspaces whose stacks may depend on it
+	OutdatedBy   []string // the values that it uses, and that have changed since its last apply
+
+	Schedules     map[string]schedule.Schedule // by operation; replaced as a whole
+	ScheduleDueAt *time.Time
 
 	ProtectedBy string
 	Drift       DriftState
@@ -126,8 +136,6 @@ func (s *Stack) Unprotect(person string, isAdmin bool, now time.Time) error {
 		return fault.New(fault.Forbidden, "%s has protected the stack. Only they or an admin may lift that.", s.ProtectedBy)
 	}
 	s.ProtectedBy = ""
-	if s.Expiry.HeldBecause != "" && !s.Expiry.Stopped {
-		s.Expiry.DueAt = &now
-	}
+	s.Expiry.Retry(now)
 	return nil
 }

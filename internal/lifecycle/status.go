@@ -114,6 +114,9 @@ func settle(stack *Stack, run *Run, now time.Time) {
 	settleOutputs(stack, run)
 	if !run.Secondary {
 		stack.Leaving = false
+		if !stack.IsLive() {
+			stack.OutdatedBy = nil
+		}
 		settleExpiry(stack, run, now)
 	}
 }

@@ -115,7 +115,7 @@ func GiveWay(stack *Stack, open *Run, nextID string, isLeased bool, now time.Tim
 	switch {
 	case open.Status == AwaitingApproval:
 		return Advance(stack, open, Superseded, "Superseded by run "+nextID+open.whatStays(), now)
-	case open.Trigger == BySchedule:
+	case open.IsScheduledCheck():
 		stop := ForNewerRun
 		stop.Force = true // a check writes nothing, so killing it loses nothing
 		return RequestStop(stack, open, stop, isLeased, now)

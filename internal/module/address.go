@@ -33,6 +33,31 @@ func ParseAddress(text string) (Address, error) {
 // String returns the address as a plan or a state spells it.
 func (a Address) String() string { return string(hclwrite.TokensForTraversal(a.steps).Bytes()) }
 
+// Covers reports whether an instance is one that the address names: itself, or one of a resource or of modules with no key given.
+func (a Address) Covers(instance Address) bool {
+	wanted := a.steps
+	for _, step := range instance.steps {
+		isKey := nameOf(step) == ""
+		if isKey && (len(wanted) == 0 || nameOf(wanted[0]) != "") {
+			continue
+		}
+		if len(wanted) == 0 || !isSameStep(wanted[0], step) {
+			return false
+		}
+		wanted = wanted[1:]
+	}
+	return len(wanted) == 0
+}
+
+func isSameStep(a, b hcl.Traverser) bool {
+	keyA, isKeyA := a.(hcl.TraverseIndex)
+	keyB, isKeyB := b.(hcl.TraverseIndex)
+	if isKeyA && isKeyB {
+		return keyA.Key.RawEquals(keyB.Key)
+	}
+	return isKeyA == isKeyB && nameOf(a) == nameOf(b)
+}
+
 // names returns a traversal without its keys.
 func names(steps hcl.Traversal) (list []string) {
 	for _, step := range steps {

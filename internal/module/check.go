@@ -9,7 +9,6 @@ import (
 
 	"github.com/zclconf/go-cty/cty"
 	"github.com/zclconf/go-cty/cty/convert"
-	ctyjson "github.com/zclconf/go-cty/cty/json"
 
 	"github.com/stackyard/stackyard/internal/fault"
 	"github.com/stackyard/stackyard/internal/seal"
@@ -27,6 +26,9 @@ func (s *Schema) Check(inputs seal.Values, r Resolved) fault.Fields {
 		}
 	}
 	for _, in := range s.Inputs {
+		if options, areKnown := r.Options[in.Name]; areKnown {
+			in.Options = options
+		}
 		switch value, given := r.Values[in.Name]; {
 		case value.IsWithheld(): // a run checks it, once that has read it
 		case given && value.Sensitive && string(value.JSON) == `"`+seal.Hidden+`"`:
@@ -97,11 +99,7 @@ func (c *checker) checkOptions(path string, in Input, value cty.Value) {
 		chosen = value.AsValueSlice()
 	}
 	for _, choice := range chosen {
-		choice, err := convert.Convert(choice, in.optionType())
-		var encoded json.RawMessage
-		if err == nil {
-			encoded, err = json.Marshal(ctyjson.SimpleJSONValue{Value: choice})
-		}
+		encoded, err := in.encodeOption(choice)
 		if err != nil || !slices.ContainsFunc(in.Options, func(option json.RawMessage) bool { return bytes.Equal(option, encoded) }) {
 			c.Add(path, "must be one of %s", listed(in.Options))
 			return
@@ -173,6 +171,9 @@ func describe(t cty.Type) string {
 }
 
 func listed(values []json.RawMessage) (text string) {
+	if len(values) == 0 {
+		return "its dependency's options, and that has none"
+	}
 	for _, value := range values {
 		text += ", " + string(value)
 	}

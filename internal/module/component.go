@@ -31,13 +31,16 @@ type Component struct {
 	Inputs  string   `json:"inputs,omitempty"`
 	After   []string `json:"after,omitempty"` // the components that it reads, directly or not
 
+	// Dependencies names the blueprint's dependency for those of the component that do not have the same name.
+	Dependencies map[string]string `json:"dependencies,omitempty"`
+
 	// For publishing to hold against the item.
 	At           string   `json:"-"` // file and line
 	Gives, Reads []string `json:"-"` // names of its inputs and outputs, as far as the manifest spells them out
 }
 
 var componentSchema = &hcl.BodySchema{Attributes: []hcl.AttributeSchema{
-	{Name: "item", Required: true}, {Name: "version", Required: true}, {Name: "shared"}, {Name: "retain"}, {Name: "for_each"}, {Name: "inputs"},
+	{Name: "item", Required: true}, {Name: "version", Required: true}, {Name: "shared"}, {Name: "retain"}, {Name: "for_each"}, {Name: "inputs"}, {Name: "dependencies"},
 }}
 
 func (rd *reader) readComponent(block *hcl.Block) {
@@ -59,6 +62,9 @@ func (rd *reader) readComponent(block *hcl.Block) {
 				c.Gives = append(c.Gives, name)
 			}
 		}
+	}
+	if setting := settings["dependencies"]; setting != nil {
+		c.Dependencies = rd.readPassed(setting)
 	}
 	rd.schema.Components = append(rd.schema.Components, c)
 }

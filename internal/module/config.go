@@ -37,6 +37,7 @@ type declarations struct {
 
 var declarationSchema = &hcl.BodySchema{Blocks: []hcl.BlockHeaderSchema{
 	{Type: "resource", LabelNames: []string{"type", "name"}},
+	{Type: "action", LabelNames: []string{"type", "name"}},
 	{Type: "module", LabelNames: []string{"name"}},
 	{Type: "output", LabelNames: []string{"name"}},
 	{Type: "variable", LabelNames: []string{"name"}},
@@ -71,8 +72,8 @@ func (d *declarations) add(block *hcl.Block, rd *reader) {
 	case "provider":
 		key := strings.TrimSuffix(block.Labels[0]+"."+aliasOf(block.Body), ".")
 		mergeInto(d.providers, key, rd.nestedArguments(block.Body))
-	case "resource":
-		mergeInto(d.blocks, "resource."+strings.Join(block.Labels, "."), rd.nestedArguments(block.Body))
+	case "resource", "action":
+		mergeInto(d.blocks, block.Type+"."+strings.Join(block.Labels, "."), rd.nestedArguments(block.Body))
 	default:
 		mergeInto(d.blocks, block.Type+"."+block.Labels[0], rd.attributes(block.Body))
 	}

@@ -35,7 +35,7 @@ func (s *Schema) Diff(later *Schema) (differences []Difference) {
 		note("required", was.Required != now.Required, now.Required)
 		note("default", !bytes.Equal(was.Default, now.Default), false)
 		note("sensitive", was.Secret() != now.Secret(), false)
-		note("options", !reflect.DeepEqual(was.Options, now.Options), now.Options != nil)
+		note("options", !reflect.DeepEqual(was.Options, now.Options) || was.OptionsFrom != now.OptionsFrom, now.Options != nil || now.OptionsFrom != "")
 		note("fixed", was.Fixed != now.Fixed, false)
 		note("validation", !reflect.DeepEqual(was.Validations, now.Validations), now.Validations != nil)
 		if d.Aspects != nil {
@@ -45,6 +45,23 @@ func (s *Schema) Diff(later *Schema) (differences []Difference) {
 	for _, was := range s.Inputs {
 		if later.successor(was.Name) == nil {
 			differences = append(differences, Difference{Name: was.Name, Change: "removed", Breaking: true})
+		}
+	}
+	return append(differences, s.diffDependencies(later)...)
+}
+
+func (s *Schema) diffDependencies(later *Schema) (differences []Difference) {
+	for _, now := range later.Dependencies {
+		was := s.Dependency(now.Name)
+		if was == nil {
+			differences = append(differences, Difference{Name: "dependency." + now.Name, Change: "added", Breaking: true})
+		} else if was.Item != now.Item {
+			differences = append(differences, Difference{Name: "dependency." + now.Name, Change: "changed", Aspects: []string{"type"}, Breaking: true})
+		}
+	}
+	for _, was := range s.Dependencies {
+		if later.Dependency(was.Name) == nil {
+			differences = append(differences, Difference{Name: "dependency." + was.Name, Change: "removed"})
 		}
 	}
 	return differences

@@ -8,7 +8,6 @@ import (
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/gohcl"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
-	"github.com/zclconf/go-cty/cty/convert"
 	ctyjson "github.com/zclconf/go-cty/cty/json"
 
 	"github.com/stackyard/stackyard/internal/fault"
@@ -26,6 +25,8 @@ var (
 			{Type: "output", LabelNames: []string{"name"}},
 			{Type: "provider", LabelNames: []string{"name"}},
 			{Type: "component", LabelNames: []string{"name"}},
+			{Type: "dependency", LabelNames: []string{"name"}},
+			{Type: "operation", LabelNames: []string{"name"}},
 			{Type: "identity", LabelNames: []string{"type"}},
 		},
 	}
@@ -40,7 +41,7 @@ var (
 		{Name: "type"},
 		{Name: "renamed_from"},
 	}}
-	manifestOutputSchema = &hcl.BodySchema{Attributes: []hcl.AttributeSchema{{Name: "sensitive"}, {Name: "description"}, {Name: "value"}}}
+	manifestOutputSchema = &hcl.BodySchema{Attributes: []hcl.AttributeSchema{{Name: "sensitive"}, {Name: "description"}, {Name: "value"}, {Name: "for_dependents"}}}
 	identitySchema       = &hcl.BodySchema{Attributes: []hcl.AttributeSchema{{Name: "attributes", Required: true}}}
 )
 
@@ -59,6 +60,7 @@ func (rd *reader) readManifest(file *hcl.File) {
 	}
 	inputs, outputs := rd.schema.InputNames(), rd.schema.OutputNames()
 	seen := map[string]bool{}
+	var operations hcl.Blocks
 	for _, block := range content.Blocks {
 		name, at := block.Labels[0], position(&block.DefRange)
 		switch {
@@ -71,12 +73,19 @@ func (rd *reader) readManifest(file *hcl.File) {
 			rd.readIdentity(name, block.Body)
 		case block.Type == "component":
 			rd.readComponent(block)
+		case block.Type == "dependency":
+			rd.readDependency(block)
+		case block.Type == "operation":
+			operations = append(operations, block)
 		case block.Type == "input":
 			rd.readManifestInput(block, inputs)
 		default:
 			rd.readManifestOutput(block, outputs)
 		}
 		seen[block.Type+" "+name] = true
+	}
+	for _, block := range operations {
+		rd.readOperation(block)
 	}
 	if rd.schema.NoModule && len(rd.schema.Components) == 0 && rd.faults == nil {
 		rd.faults.Add(ManifestName, "has no component, and there are no .tf files beside it; if the module is elsewhere, say where with subdir")
@@ -158,6 +167,10 @@ func (rd *reader) readManifestInput(block *hcl.Block, variables []string) {
 }
 
 func (rd *reader) readOptions(in *Input, setting *hcl.Attribute) {
+	if len(setting.Expr.Variables()) > 0 {
+		in.OptionsFrom = rd.readExpression("options."+in.Name, setting)
+		return
+	}
 	list, diagnostics := setting.Expr.Value(nil)
 	if !rd.ok(diagnostics) {
 		return
@@ -167,11 +180,7 @@ func (rd *reader) readOptions(in *Input, setting *hcl.Attribute) {
 		return
 	}
 	for _, option := range list.AsValueSlice() {
-		option, err := convert.Convert(option, in.optionType())
-		var encoded []byte
-		if err == nil {
-			encoded, err = json.Marshal(ctyjson.SimpleJSONValue{Value: option})
-		}
+		encoded, err := in.encodeOption(option)
 		if err != nil {
 			rd.faults.Add(position(&setting.Range), "an option does not fit the type of %q: %v", in.Name, err)
 		}
@@ -205,8 +214,9 @@ func (rd *reader) readManifestOutput(block *hcl.Block, outputs []string) {
 	case !declared:
 		rd.schema.Outputs = append(rd.schema.Outputs, Output{Name: name, Value: rd.readExpression("output."+name, value)})
 	}
-	out := rd.schema.output(name)
+	out := rd.schema.Output(name)
 	decode(rd, content.Attributes["description"], &out.Description)
+	decode(rd, content.Attributes["for_dependents"], &out.ForDependents)
 	if decode(rd, content.Attributes["sensitive"], &sensitive); sensitive && out.Value == "" {
 		rd.schema.MarkedOutputs = append(rd.schema.MarkedOutputs, name)
 	}

@@ -53,6 +53,9 @@ func (r Root) Read(tofu bool) (*Schema, error) {
 			rd.readManifest(file)
 		}
 	}
+	if len(rd.schema.Operations) > 0 {
+		rd.faults = append(rd.faults, rd.schema.CheckOperations(r.Config(tofu), false)...)
+	}
 	rd.schema.NoteNeeds(r, tofu)
 	return &rd.schema, rd.faults.Err()
 }
@@ -90,7 +93,7 @@ func (rd *reader) readConfig(body hcl.Body, override bool) {
 		settings, _, diagnostics := block.Body.PartialContent(blockSchema)
 		rd.ok(diagnostics)
 		name, isInput := block.Labels[0], block.Type == "variable"
-		known := isInput && rd.schema.Input(name) != nil || !isInput && rd.schema.output(name) != nil
+		known := isInput && rd.schema.Input(name) != nil || !isInput && rd.schema.Output(name) != nil
 		switch {
 		case known && !override:
 			rd.faults.Add(position(&block.DefRange), "%s %q is declared twice", block.Type, name)
@@ -162,15 +165,15 @@ func (rd *reader) readType(expr hcl.Expression) cty.Type {
 }
 
 func (rd *reader) readOutput(name string, settings hcl.Attributes) {
-	if rd.schema.output(name) == nil {
+	if rd.schema.Output(name) == nil {
 		rd.schema.Outputs = append(rd.schema.Outputs, Output{Name: name})
 	}
-	out := rd.schema.output(name)
+	out := rd.schema.Output(name)
 	decode(rd, settings["description"], &out.Description)
 	decode(rd, settings["sensitive"], &out.Sensitive)
 }
 
-func decode[T string | bool](rd *reader, setting *hcl.Attribute, into *T) {
+func decode[T string | bool | []string](rd *reader, setting *hcl.Attribute, into *T) {
 	if setting != nil {
 		rd.ok(gohcl.DecodeExpression(setting.Expr, nil, into))
 	}

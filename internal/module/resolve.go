@@ -27,6 +27,7 @@ type Surroundings struct {
 	StackID, StackName, ExternalRef string
 	WorkspaceName                   string
 	WorkspaceVariables              seal.Values
+	Dependencies                    Upstreams
 }
 
 // Resolved is what a run passes to the module.
@@ -34,6 +35,8 @@ type Resolved struct {
 	Values  seal.Values       // none for a variable that keeps the module's own default
 	Sources map[string]Source // for every variable
 	Faults  fault.Fields      // of computed values
+
+	Options map[string][]json.RawMessage // of the inputs that have theirs from a dependency
 }
 
 // Given turns the values of a request into inputs, marking the secret ones.
@@ -93,6 +96,9 @@ func (s *Schema) Resolve(inputs seal.Values, around Surroundings) Resolved {
 func (sc *Scope) Resolve() Resolved {
 	r := Resolved{Values: maps.Clone(sc.given.Values), Sources: sc.given.Sources}
 	for _, in := range sc.schema.Inputs {
+		if in.OptionsFrom != "" {
+			sc.resolveOptions(&in, &r)
+		}
 		if in.Fixed == "" {
 			continue
 		}
@@ -108,6 +114,20 @@ func (sc *Scope) Resolve() Resolved {
 		}
 	}
 	return r
+}
+
+func (sc *Scope) resolveOptions(in *Input, r *Resolved) {
+	options, areKnown, err := sc.options(in)
+	if err != nil {
+		r.Faults.Add("manifest."+in.Name, "%v", err)
+	}
+	if !areKnown {
+		return
+	}
+	if r.Options == nil {
+		r.Options = map[string][]json.RawMessage{}
+	}
+	r.Options[in.Name] = options
 }
 
 // choose settles the inputs that are not fixed. A workspace variable that is no input is not passed.

@@ -7,6 +7,8 @@ import (
 	"slices"
 
 	"github.com/zclconf/go-cty/cty"
+	"github.com/zclconf/go-cty/cty/convert"
+	ctyjson "github.com/zclconf/go-cty/cty/json"
 )
 
 // A Schema is what a root module takes and returns. It is stored as JSON beside its version.
@@ -20,7 +22,9 @@ type Schema struct {
 	MarkedOutputs []string            `json:"marked_outputs,omitempty"` // to be made sensitive
 	Identities    map[string][]string `json:"identities,omitempty"`     // attributes, by resource type
 	Components    []Component         `json:"components,omitempty"`     // each after those that it reads
-	NoModule      bool                `json:"no_module,omitempty"`      // the item is its components alone
+	Dependencies  []Dependency        `json:"dependencies,omitempty"`
+	Operations    []Operation         `json:"operations,omitempty"`
+	NoModule      bool                `json:"no_module,omitempty"` // the item is its components alone
 
 	// RequiredVersions are the engine's constraints: the root module's, and once it is prepared its children's too.
 	RequiredVersions []string `json:"required_versions,omitempty"`
@@ -61,6 +65,7 @@ type Input struct {
 	Extra   bool              `json:"extra,omitempty"` // the module has no such variable
 	Wired   bool              `json:"wired,omitempty"` // its fixed value reads a component
 
+	OptionsFrom string `json:"options_from,omitempty"` // the source of an HCL template that reads a dependency
 	RenamedFrom string `json:"renamed_from,omitempty"` // its name in earlier versions
 }
 
@@ -72,6 +77,15 @@ func (in Input) optionType() cty.Type {
 	return in.Type
 }
 
+// encodeOption returns an option as a value of the input is compared with it.
+func (in Input) encodeOption(option cty.Value) (json.RawMessage, error) {
+	option, err := convert.Convert(option, in.optionType())
+	if err != nil {
+		return nil, err
+	}
+	return json.Marshal(ctyjson.SimpleJSONValue{Value: option})
+}
+
 // Secret reports whether the input's value is kept from view.
 func (in Input) Secret() bool { return in.Sensitive || in.Ephemeral }
 
@@ -81,6 +95,8 @@ type Output struct {
 	Description string `json:"description,omitempty"`
 	Sensitive   bool   `json:"sensitive,omitempty"`
 	Value       string `json:"value,omitempty"` // of one that the manifest adds, the source of an HCL template
+
+	ForDependents bool `json:"for_dependents,omitempty"` // though sensitive, stacks in other workspaces may read it
 }
 
 // Coordinates reports whether a run of this version takes more than planning and applying its module.
@@ -88,7 +104,8 @@ func (s *Schema) Coordinates() bool {
 	return len(s.Components) > 0 || slices.ContainsFunc(s.Outputs, func(out Output) bool { return out.Value != "" })
 }
 
-func (s *Schema) output(name string) *Output {
+// Output returns the output with this name, or nil.
+func (s *Schema) Output(name string) *Output {
 	if i := slices.IndexFunc(s.Outputs, func(out Output) bool { return out.Name == name }); i >= 0 {
 		return &s.Outputs[i]
 	}

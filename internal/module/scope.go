@@ -47,6 +47,7 @@ type Scope struct {
 func (s *Schema) NewScope(inputs seal.Values, around Surroundings) *Scope {
 	sc := &Scope{schema: s, given: s.choose(inputs, around.WorkspaceVariables), inputs: map[string]cty.Value{}, components: map[string]cty.Value{}, budget: 4 * totalBudget}
 	sc.facts = around.facts(cty.StringVal)
+	sc.facts["dependency"] = s.dependencyFacts(around.Dependencies)
 	return sc
 }
 
@@ -54,6 +55,7 @@ func (s *Schema) NewScope(inputs seal.Values, around Surroundings) *Scope {
 func (s *Schema) blankScope() *Scope {
 	sc := s.NewScope(nil, Surroundings{})
 	sc.facts = Surroundings{}.facts(func(string) cty.Value { return cty.UnknownVal(cty.String) })
+	sc.facts["dependency"] = s.dependencyFacts(nil)
 	for _, in := range s.Inputs {
 		if in.Fixed == "" {
 			sc.inputs[in.Name] = cty.UnknownVal(in.Type.WithoutOptionalAttributesDeep())
@@ -73,21 +75,28 @@ func (a Surroundings) facts(fact func(string) cty.Value) map[string]cty.Value {
 func (sc *Scope) Learn(c Component, outputs map[string]seal.Values) {
 	instances := map[string]cty.Value{}
 	for key, values := range outputs {
-		attributes := map[string]cty.Value{}
-		for name, v := range values {
-			value, err := fromJSON(v.JSON)
-			if err != nil {
-				value = cty.DynamicVal
-			}
-			attributes[name] = markedIf(v.Sensitive, value)
-		}
-		if instances[key] = cty.ObjectVal(attributes); values == nil {
-			instances[key] = cty.DynamicVal
+		instances[key] = cty.DynamicVal
+		if values != nil {
+			instances[key] = objectOf(values)
 		}
 	}
-	if sc.components[c.Name] = cty.ObjectVal(instances); c.ForEach == "" {
+	sc.components[c.Name] = cty.ObjectVal(instances)
+	if c.ForEach == "" {
 		sc.components[c.Name] = instances[""]
 	}
+}
+
+// objectOf returns outputs as a manifest reads them. One without JSON is unknown.
+func objectOf(outputs seal.Values) cty.Value {
+	attributes := map[string]cty.Value{}
+	for name, output := range outputs {
+		value, err := fromJSON(output.JSON)
+		if err != nil {
+			value = cty.DynamicVal
+		}
+		attributes[name] = markedIf(output.Sensitive, value)
+	}
+	return cty.ObjectVal(attributes)
 }
 
 // Outputs returns those that the manifest adds. One that is not known yet has no JSON.

@@ -16,6 +16,11 @@ const (
 	TerraformWorkspace = "terraform.workspace"
 )
 
+// DependencyOutput returns what stands among a version's address inputs for an output of a dependency.
+func DependencyOutput(dependency, output string) string {
+	return "dependency." + dependency + "." + output
+}
+
 // AddressInputs returns the inputs whose value decides where a provider connects to, and so where its credentials go.
 // It follows variables, locals, child modules, the manifest's fixed values and the inputs of components.
 // An input with options is not among them, since its publisher has chosen each value.
@@ -51,6 +56,8 @@ func (c *Config) AddressInputs(s *Schema, isAddress func(path string) bool, ofCo
 		case seen[name]:
 		case in != nil && in.Fixed != "":
 			reached = append(reached, manifestReads(definition{source: in.Fixed}.parse())...)
+		case in != nil && in.OptionsFrom != "":
+			reached = append(reached, manifestReads(definition{source: in.OptionsFrom}.parse())...)
 		case in == nil || in.Options == nil:
 			free[name] = true
 		}
@@ -61,6 +68,9 @@ func (c *Config) AddressInputs(s *Schema, isAddress func(path string) bool, ofCo
 
 // sourcesOf returns what one of the component's inputs, or its name, is computed from.
 func (c Component) sourcesOf(name string) []string {
+	if steps := strings.Split(name, "."); steps[0] == "dependency" && len(steps) == 3 {
+		return []string{DependencyOutput(c.Passes(steps[1]), steps[2])}
+	}
 	keys := manifestReads(definition{source: c.ForEach}.parse())
 	switch name {
 	case StackName:
@@ -113,6 +123,8 @@ func manifestReads(expr hclsyntax.Expression) (read []string) {
 		switch {
 		case reference[0] == "input" && len(reference) > 1:
 			read = append(read, reference[1])
+		case reference[0] == "dependency" && len(reference) > 2:
+			read = append(read, DependencyOutput(reference[1], reference[2]))
 		case whole == StackName, whole == StackExternalRef:
 			read = append(read, whole)
 		case whole == "stack":

@@ -65,6 +65,10 @@ func (rd *reader) checkReference(e expression, steps []string) string {
 	at, kind, name := position(&e.setting.Range), steps[0], strings.Join(steps[1:min(2, len(steps))], "")
 	owner := rd.schema.component(strings.TrimPrefix(e.owner, "component."))
 	switch c := rd.schema.component(name); {
+	case kind == "dependency":
+		rd.checkDependencyReference(at, steps)
+	case e.setting.Name == "options":
+		rd.faults.Add(at, "options are written out, or read a dependency; they cannot read %s", kind)
 	case kind == "each" && (e.setting.Name != "inputs" || owner.ForEach == ""):
 		rd.faults.Add(at, "each is only for the inputs of a component that has for_each")
 	case kind == "input" && rd.schema.Input(name) == nil, kind == "component" && c == nil:

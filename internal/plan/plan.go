@@ -210,6 +210,22 @@ func (r Review) Losses() string {
 	return strings.Join(parts, ", and ")
 }
 
+// Without returns the review without the replacements of these instances, and without the action that is invoked by itself.
+// A key that is masked matches no instance, so such a replacement stays.
+func (r Review) Without(replaced []string, invoked string) Review {
+	resources := len(r.Resources)
+	r.Resources = slices.DeleteFunc(slices.Clone(r.Resources), func(resource Resource) bool {
+		return resource.Action == Replace && slices.Contains(replaced, resource.Address)
+	})
+	r.Changes.Replace -= resources - len(r.Resources)
+	r.Invocations = slices.DeleteFunc(slices.Clone(r.Invocations), func(i Invocation) bool {
+		address, _, _ := strings.Cut(i.Address, "[")
+		return i.TriggeredBy == "" && address == invoked
+	})
+	r.Changes.Invoke = len(r.Invocations)
+	return r
+}
+
 // Harm is Losses, or for a plan that has none, what makes it as dangerous. It is empty for a plan that is safe to apply unseen.
 func (r Review) Harm() string {
 	if losses := r.Losses(); losses != "" || len(r.Redirects) == 0 {

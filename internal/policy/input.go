@@ -17,6 +17,7 @@ type Facts struct {
 // An Order is the run's context in Stackyard's own terms.
 type Order struct {
 	Action       string     `json:"action"`
+	Operation    string     `json:"operation"` // empty for any other run
 	Preview      bool       `json:"preview"`
 	Workspace    string     `json:"workspace"`
 	Item         string     `json:"item"`

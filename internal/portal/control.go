@@ -12,8 +12,9 @@ type control struct {
 	name, label, value, help string
 	kind                     string // an input's type, or textarea; by default text
 	options                  []string
-	blank                    string // what the option "" is called
-	verbatim                 bool   // the options are names, and no words of ours
+	labels                   map[string]string // what the options are called, if not by themselves
+	blank                    string            // what the option "" is called
+	verbatim                 bool              // the options are names, and no words of ours
 	on, required             bool
 	extra                    templ.Attributes
 }
@@ -34,6 +35,9 @@ func described(name string, wrong bool) templ.Attributes {
 }
 
 func (c control) optionLabel(option string) string {
+	if label := c.labels[option]; label != "" {
+		return label
+	}
 	if !c.verbatim {
 		option = words(option)
 	}

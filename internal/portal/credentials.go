@@ -3,6 +3,7 @@ package portal
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"strings"
 
 	"github.com/stackyard/stackyard/internal/access"
@@ -64,7 +65,7 @@ func credentialForm(v *visit, w *workspace.Workspace, kind credential.Kind) (con
 	c := w.Settings().Credentials[name]
 	isOpen = c.Kind == kind || v.PostForm.Get("credential_kind") == string(kind)
 	if c.Kind != kind {
-		name = string(kind)
+		name = newCredentialName(w, kind)
 		c = credential.Credential{Kind: kind}
 	}
 	prefix := string(kind) + "."
@@ -77,6 +78,16 @@ func credentialForm(v *visit, w *workspace.Workspace, kind credential.Kind) (con
 		controls = append(controls, each)
 	}
 	return controls, isOpen
+}
+
+// newCredentialName is the kind's own, but for a generic credential, of which a workspace may have several.
+func newCredentialName(w *workspace.Workspace, kind credential.Kind) string {
+	name := string(kind)
+	taken := w.Settings().Credentials
+	for n := 2; kind == credential.Generic && taken[name].Kind != ""; n++ {
+		name = fmt.Sprintf("%s-%d", kind, n)
+	}
+	return name
 }
 
 func (s *Server) issuerPage(v *visit) (view, error) {

@@ -22,6 +22,7 @@ type offer struct {
 	version    *catalog.Version
 	workspaces []string
 	chosen     *workspace.Workspace // nil if there is none
+	choices    choices
 }
 
 func (s *Server) findOffer(v *visit) (o offer, err error) {
@@ -51,11 +52,17 @@ func (s *Server) orderPage(v *visit) (view, error) {
 	if err != nil || o.chosen == nil {
 		return nowhereView(v), err
 	}
-	inputs := form.New(&o.version.Schema, o.chosen.Reveal().Variables.Redacted(), nil)
+	choices, schema, err := s.choose(v, o.chosen, &o.version.Schema, nil)
+	if err != nil {
+		return nil, err
+	}
+	o.choices = choices
+	inputs := form.New(schema, o.chosen.Reveal().Variables.Redacted(), nil)
 	if inputs.Read(v.PostForm); !v.sendsInputs() {
 		return orderView(v, o, inputs), nil
 	}
 	order := stack.Order{Workspace: o.chosen.Name, Item: o.version.Item, Version: o.version.Name, Name: v.text("name"), Lifetime: v.text("lifetime"), Preview: v.checked("preview")}
+	order.Dependencies = choices.changed()
 	var ordered stack.Stack
 	if order.Inputs, err = inputs.Values(); err == nil {
 		ordered, err = s.Stacks.Order(v.Context(), v.actor, order, v.requestKey())
@@ -80,11 +87,16 @@ func (s *Server) updatePage(v *visit) (view, error) {
 		return nil, err
 	}
 	carried, dropped := carryInputs(&version.Schema, st.Inputs)
-	inputs := form.New(&version.Schema, w.Reveal().Variables.Redacted(), carried)
+	choices, schema, err := s.choose(v, w, &version.Schema, st.Dependencies)
+	if err != nil {
+		return nil, err
+	}
+	inputs := form.New(schema, w.Reveal().Variables.Redacted(), carried)
 	if inputs.Read(v.PostForm); !v.sendsInputs() {
-		return updateView(v, st, version, versions, inputs, dropped), nil
+		return updateView(v, st, version, versions, choices, inputs, dropped), nil
 	}
 	request := stack.Request{StackID: st.ID, Action: lifecycle.Update, Unset: v.PostForm["unset"], Preview: v.checked("preview")}
+	request.Dependencies = choices.changed()
 	if version.Name != v.text("from") { // or a form that has been open for a while would undo an upgrade
 		request.Version = version.Name
 	}
@@ -95,7 +107,7 @@ func (s *Server) updatePage(v *visit) (view, error) {
 	if err == nil {
 		return v.redirect("/runs/" + run.ID)
 	}
-	return updateView(v, st, version, versions, inputs, dropped), v.refuseInputs(inputs, err)
+	return updateView(v, st, version, versions, choices, inputs, dropped), v.refuseInputs(inputs, err)
 }
 
 // carryInputs returns a stack's inputs under the names that a version has for them, and the names of those that it lacks.

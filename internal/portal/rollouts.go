@@ -2,6 +2,7 @@ package portal
 
 import (
 	"cmp"
+	"strings"
 
 	"github.com/stackyard/stackyard/internal/fault"
 	"github.com/stackyard/stackyard/internal/rollout"
@@ -19,8 +20,16 @@ func (s *Server) rolloutsPage(v *visit) (view, error) {
 }
 
 func (s *Server) createRollout(v *visit) (string, error) {
-	r, err := s.Rollouts.Create(v.Context(), v.actor, v.text("item"), v.text("version"), v.text("workspace"))
+	request := rollout.Request{Item: v.text("item"), Version: v.text("version"), Workspace: v.text("workspace"), Outdated: v.checked("outdated")}
+	r, err := s.Rollouts.Create(v.Context(), v.actor, request)
 	return rolloutPath(r.ID), err
+}
+
+func rolloutTitle(r rollout.Rollout) string {
+	if r.Outdated {
+		return strings.TrimSuffix("Outdated stacks of "+r.Item, " of ")
+	}
+	return "Upgrade to " + r.Item + " " + r.Version
 }
 
 func rolloutPath(id string) string { return "/admin/rollouts/" + id }

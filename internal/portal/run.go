@@ -18,12 +18,13 @@ const maxLines = 1000
 type report struct {
 	stack.Run
 
-	stack   stack.Stack
-	review  plan.Review
-	digest  string // of the review; empty while there is no plan
-	lines   []record.Line
-	stages  map[string]engine.Stage // by stageID
-	outputs stack.Outputs
+	stack    stack.Stack
+	review   plan.Review
+	digest   string // of the review; empty while there is no plan
+	lines    []record.Line
+	stages   map[string]engine.Stage // by stageID
+	outputs  stack.Outputs
+	affected stack.Dependents
 }
 
 func (s *Server) runPage(v *visit) (_ view, err error) {
@@ -41,6 +42,10 @@ func (s *Server) runPage(v *visit) (_ view, err error) {
 	}
 	r.lines = r.lines[max(0, len(r.lines)-maxLines):]
 	if r.review, r.digest, err = s.Stacks.Plan(ctx, v.actor, r.ID); err != nil && !fault.Is(err, fault.NotFound) {
+		return nil, err
+	}
+	r.affected, err = s.Stacks.AffectedDependents(ctx, v.actor, r.ID, r.review)
+	if err != nil {
 		return nil, err
 	}
 	if r.stack, err = s.Stacks.Get(ctx, v.actor, r.StackID); err == nil && r.isLatest() && r.Status == lifecycle.Succeeded && r.Action != lifecycle.Drift {
@@ -82,6 +87,14 @@ func (s *Server) downloadLog(v *visit) (view, error) {
 		return nil, err
 	}
 	return v.download(v.param("id")+".log", "text/plain; charset=utf-8", text)
+}
+
+func (s *Server) downloadDebugLog(v *visit) (view, error) {
+	text, err := s.Stacks.DebugLog(v.Context(), v.actor, v.param("id"))
+	if err != nil {
+		return nil, err
+	}
+	return v.download(v.param("id")+".debug.log", "text/plain; charset=utf-8", text)
 }
 
 func (s *Server) approve(v *visit) (string, error) {

@@ -91,6 +91,10 @@ func (s *Server) Routes() chi.Router {
 	r.Post("/stacks/{id}/reveal", s.private(s.reveal))
 	post("/stacks/{id}/runs", s.startRun, s.stackPage)
 	post("/stacks/{id}/edit", s.editStack, s.stackPage)
+	post("/stacks/{id}/share", s.shareStack, s.stackPage)
+	post("/stacks/{id}/schedules", s.schedule, s.stackPage)
+	get("/stacks/{id}/operations/{name}", s.operationPage)
+	r.Post("/stacks/{id}/operations/{name}", s.private(s.operationPage))
 	get("/stacks/{id}/update", s.updatePage)
 	r.Post("/stacks/{id}/update", s.private(s.updatePage))
 	for _, verb := range grave {
@@ -104,6 +108,7 @@ func (s *Server) Routes() chi.Router {
 	get("/runs/{id}", s.runPage)
 	get("/runs/{id}/live", s.followRun)
 	get("/runs/{id}/log", s.downloadLog)
+	r.Post("/runs/{id}/debug-log", s.private(s.downloadDebugLog))
 	post("/runs/{id}/approve", s.approve, s.runPage)
 	post("/runs/{id}/reject", s.reject, s.runPage)
 	post("/runs/{id}/cancel", s.cancel, s.runPage)

@@ -23,6 +23,9 @@ type dossier struct {
 	runs              store.List[stack.Run]
 	states            store.List[stack.StateVersion]
 	components, users store.List[stack.Link]
+	dependencies      []stack.Relation
+	dependents        stack.Dependents
+	operations        []stack.Operation
 }
 
 func (s *Server) stackPage(v *visit) (_ view, err error) {
@@ -34,7 +37,7 @@ func (s *Server) stackPage(v *visit) (_ view, err error) {
 	part := func(cursorName string, size int32) store.Page {
 		return store.Page{Cursor: v.text(cursorName), Limit: size}
 	}
-	var errs [6]error
+	var errs [9]error
 	d.outputs, errs[0] = s.Stacks.Outputs(ctx, v.actor, id, false)
 	d.resources, errs[1] = s.Stacks.ListResources(ctx, v.actor, stack.ResourceFilter{StackID: id}, part("resources", 50))
 	d.runs, errs[2] = s.Stacks.ListRuns(ctx, v.actor, id, part("runs", 10))
@@ -43,6 +46,9 @@ func (s *Server) stackPage(v *visit) (_ view, err error) {
 	if d.Shared || d.ParentID != "" {
 		d.users, errs[5] = s.Stacks.ListLinks(ctx, v.actor, stack.LinkFilter{ComponentID: id}, part("users", 40))
 	}
+	d.dependencies, errs[6] = s.Stacks.Dependencies(ctx, v.actor, id)
+	d.dependents, errs[7] = s.Stacks.Dependents(ctx, v.actor, id, part("dependents", 40))
+	d.operations, errs[8] = s.Stacks.Operations(ctx, v.actor, id)
 	return stackView(v, d), cmp.Or(errs[:]...)
 }
 
@@ -62,6 +68,8 @@ func (s *Server) reveal(v *visit) (view, error) {
 
 func (s *Server) startRun(v *visit) (string, error) {
 	request := stack.Request{StackID: v.param("id"), Action: lifecycle.Action(v.text("action")), Replace: v.PostForm["replace"]}
+	request.Operation = v.text("operation")
+	request.Debug = v.checked("debug")
 	if v.checked("imports[0].id") {
 		request.Imports = []module.Import{{Address: v.text("imports[0].address"), ID: v.text("imports[0].id")}}
 	}

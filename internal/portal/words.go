@@ -59,7 +59,11 @@ func requester(run stack.Run) string { return person(cmp.Or(run.RequestedFor, ru
 
 func titleOf(run stack.Run) string {
 	title := map[lifecycle.Action]string{lifecycle.Create: "order", lifecycle.Drift: "drift check"}[run.Action]
-	if title = cmp.Or(title, string(run.Action)); run.Preview {
+	if run.Operation != "" {
+		title = "operation " + run.Operation
+	}
+	title = cmp.Or(title, string(run.Action))
+	if run.Preview {
 		title += " preview"
 	}
 	if run.RootID != "" {

@@ -35,6 +35,8 @@ var (
 		{table: "deliveries", name: "body", key: byID},
 		{table: "stacks", name: "inputs", key: byID},
 		{table: "stacks", name: "outputs", key: byID},
+		{table: "stacks", name: "dependencies", key: byID},
+		{table: "debug_logs", name: "text", key: []string{"tenant_id", "run_id", "fence"}},
 		{table: "runs", name: "inputs", key: byID},
 		{table: "runs", name: "options", key: byID},
 		{table: "runs", name: "leftovers", key: byID},

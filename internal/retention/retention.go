@@ -16,6 +16,9 @@ import (
 // Periods say how long each thing is kept. 0 is for ever.
 type Periods struct{ Logs, Plans, Runs, Events, States time.Duration }
 
+// keepDebugLogs is short, since a provider may log secrets that nothing marks as such.
+const keepDebugLogs = 3 * 24 * time.Hour
+
 // Run prunes now, every hour, and when a tenant is deleted, until ctx ends.
 func (p Periods) Run(ctx context.Context, db *store.Store, log *slog.Logger) {
 	deleted := db.Watch(ctx, tenant.Deletions)
@@ -64,6 +67,7 @@ func (p Periods) pruneTenant(ctx context.Context, db *store.Store, id string) er
 			return db.PruneRuns(ctx, id, after, store.IDAt("run", cutoff), cutoff)
 		}),
 		walk(p.States, func(after string, cutoff time.Time) (string, error) { return db.PruneStates(ctx, id, after, cutoff) }),
+		drain(keepDebugLogs, func(cutoff time.Time) (int64, error) { return db.PruneDebugLogs(ctx, id, cutoff) }),
 		drain(p.Events, func(cutoff time.Time) (int64, error) { return db.PruneEvents(ctx, cutoff, id) }),
 		drain(p.Events, func(cutoff time.Time) (int64, error) {
 			return db.PruneDeliveries(ctx, id, store.IDAt("dlv", cutoff), cutoff)

@@ -65,21 +65,69 @@ type turn struct {
 // preview keeps some previews going, and reports whether none is left.
 func (t turn) preview(ctx context.Context) (bool, error) {
 	members, err := t.next(ctx, []string{"pending"}, db.RolloutOutcomePending, previewsAtOnce)
-	for i := 0; i < len(members) && err == nil; i++ {
-		m := &members[i]
+	if err != nil {
+		return false, err
+	}
+	for _, m := range members {
 		if m.PreviewID == "" {
-			m.PreviewID, err = t.stacks.Upgrade(ctx, t.tx, t.actor, stack.Upgrade{StackID: m.StackID, From: m.FromVersion, To: t.Version, Preview: true})
+			err = t.startPreview(ctx, &m)
 		} else {
-			err = t.judge(ctx, m)
+			err = t.judge(ctx, &m)
 		}
-		if refusal, ok := errors.AsType[*fault.Error](err); ok {
-			if m.Verdict, m.Message, err = db.RolloutVerdictSkipped, refusal.Message, nil; refusal.Code == fault.Invalid {
+		if refusal, isRefused := errors.AsType[*fault.Error](err); isRefused {
+			m.Message = refusal.Message
+			m.Verdict = db.RolloutVerdictSkipped
+			if refusal.Code == fault.Invalid {
 				m.Verdict = db.RolloutVerdictInvalid
 			}
+		} else if err != nil {
+			return false, err
 		}
-		err = cmp.Or(err, t.save(ctx, *m))
+		if err := t.save(ctx, m); err != nil {
+			return false, err
+		}
 	}
-	return len(members) == 0, err
+	return len(members) == 0, nil
+}
+
+func (t turn) startPreview(ctx context.Context, m *db.RolloutStack) (err error) {
+	if t.Outdated {
+		isNeeded, err := t.settleMembership(ctx, m)
+		if err != nil {
+			return err
+		}
+		if !isNeeded {
+			return nil
+		}
+	}
+	m.PreviewID, err = t.stacks.Upgrade(ctx, t.tx, t.actor, t.upgradeOf(m, true))
+	return err
+}
+
+// settleMembership drops a stack that is up to date and follows no other. For any other, it adds that stack's dependents.
+func (t turn) settleMembership(ctx context.Context, m *db.RolloutStack) (stays bool, err error) {
+	isOutdated, err := t.stacks.IsOutdated(ctx, t.tx, t.actor, m.StackID)
+	if err != nil {
+		return false, err
+	}
+	if !isOutdated {
+		dropped, err := t.tx.DropRolloutStack(ctx, t.TenantID, t.ID, m.StackID)
+		if err != nil {
+			return false, fmt.Errorf("drop a stack that is up to date: %w", err)
+		}
+		if dropped > 0 {
+			return false, nil
+		}
+	}
+	if err := t.tx.AddRolloutFollowers(ctx, t.TenantID, t.ID, m.StackID); err != nil {
+		return false, fmt.Errorf("add the stack's dependents: %w", err)
+	}
+	return true, nil
+}
+
+// upgradeOf returns what the rollout asks of one stack.
+func (t turn) upgradeOf(m *db.RolloutStack, isPreview bool) stack.Upgrade {
+	return stack.Upgrade{StackID: m.StackID, From: m.FromVersion, To: t.Version, Preview: isPreview, Harmless: !isPreview && !t.IncludeDestructive}
 }
 
 func (t turn) judge(ctx context.Context, m *db.RolloutStack) error {
@@ -117,20 +165,40 @@ func (t turn) upgrade(ctx context.Context) error {
 	if t.IncludeDestructive {
 		verdicts = append(verdicts, "destructive")
 	}
-	batch, err := t.next(ctx, verdicts, db.RolloutOutcomePending, t.BatchSize)
-	if err == nil && len(batch) == 0 {
+	batch, err := t.tx.NextRolloutBatch(ctx, t.TenantID, t.ID, verdicts, t.BatchSize)
+	if err != nil {
+		return fmt.Errorf("find the next batch: %w", err)
+	}
+	if len(batch) == 0 {
 		return t.finish(ctx)
 	}
-	for i := 0; i < len(batch) && err == nil; i++ {
-		m := &batch[i]
+	for _, m := range batch {
 		m.Outcome = db.RolloutOutcomeRunning
-		m.RunID, err = t.stacks.Upgrade(ctx, t.tx, t.actor, stack.Upgrade{StackID: m.StackID, From: m.FromVersion, To: t.Version, Harmless: !t.IncludeDestructive})
-		if refusal, ok := errors.AsType[*fault.Error](err); ok {
-			m.Outcome, m.Message, err = db.RolloutOutcomeSkipped, refusal.Message, nil
+		m.RunID, err = t.startUpgrade(ctx, &m)
+		if refusal, isRefused := errors.AsType[*fault.Error](err); isRefused {
+			m.Outcome = db.RolloutOutcomeSkipped
+			m.Message = refusal.Message
+		} else if err != nil {
+			return err
 		}
-		err = cmp.Or(err, t.save(ctx, *m))
+		if err := t.save(ctx, m); err != nil {
+			return err
+		}
 	}
-	return err
+	return nil
+}
+
+func (t turn) startUpgrade(ctx context.Context, m *db.RolloutStack) (runID string, err error) {
+	if t.Outdated {
+		isOutdated, err := t.stacks.IsOutdated(ctx, t.tx, t.actor, m.StackID)
+		if err != nil {
+			return "", err
+		}
+		if !isOutdated {
+			return "", fault.New(fault.WrongStatus, "The stack is up to date.")
+		}
+	}
+	return t.stacks.Upgrade(ctx, t.tx, t.actor, t.upgradeOf(m, false))
 }
 
 // followBatch notes the batch's results once it has all of them, and words the first failure.

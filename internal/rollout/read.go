@@ -49,7 +49,7 @@ func (s *Service) Members(ctx context.Context, actor access.Actor, id string, pa
 
 func describe(ctx context.Context, q *db.Queries, row db.Rollout) (Rollout, error) {
 	r := Rollout{
-		ID: row.ID, Item: row.Item, Version: row.Version, Workspace: row.Workspace, Status: row.Status, Message: row.Message,
+		ID: row.ID, Item: row.Item, Version: row.Version, Workspace: row.Workspace, Outdated: row.Outdated, Status: row.Status, Message: row.Message,
 		Pace: Pace{row.BatchSize, row.IncludeDestructive}, Verdicts: map[string]int{}, Outcomes: map[string]int{}, CreatedAt: row.CreatedAt,
 	}
 	counts, err := q.CountRolloutStacks(ctx, row.TenantID, row.ID)

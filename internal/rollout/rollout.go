@@ -1,4 +1,5 @@
-// Package rollout upgrades all the stacks of an item: it previews each, and then moves them in batches that stop on failure.
+// Package rollout changes many stacks: it previews each, and then updates them in batches that stop on failure,
+// each stack after those that it depends on.
 package rollout
 
 import (
@@ -29,10 +30,11 @@ const (
 	Done       = db.RolloutStatusDone
 )
 
-// A Rollout is one version on its way to the stacks that had another when it was made.
+// A Rollout is one change on its way to the stacks that needed it when the rollout was made.
 type Rollout struct {
 	ID, Item, Version string
 	Workspace         string // empty for the whole tenant
+	Outdated          bool
 	Status            Status
 	Message           string
 	Pace
@@ -64,37 +66,91 @@ func NewService(db *store.Store, items *catalog.Service, stacks *stack.Service) 
 	return &Service{db: db, catalog: items, stacks: stacks}
 }
 
-// Create begins to preview a version, by default the latest, on the item's stacks. A component that is one stack's alone has the version that its parent says.
-func (s *Service) Create(ctx context.Context, actor access.Actor, item, version, workspace string) (Rollout, error) {
-	row := db.CreateRolloutParams{TenantID: actor.TenantID, ID: store.NewID("rol"), Workspace: workspace, Item: item, RequestedBy: actor.Name, RequestedFor: actor.OnBehalfOf}
-	err := actor.May(access.Administer)
-	if workspace != "" {
-		var w db.Workspace
-		w, err = tenant.FindWorkspace(ctx, s.db.Queries, actor, access.Administer, workspace)
-		row.WorkspaceID = w.ID
-	}
+// A Request asks for a rollout. A component that is one stack's alone is never in one, since its parent decides what it has.
+type Request struct {
+	Item      string // with Outdated, empty for all
+	Version   string // by default the latest
+	Workspace string // by default the whole tenant
+	Outdated  bool   // update the outdated stacks, each at its own version
+}
+
+// Create begins to preview a change on all the stacks that it is for.
+func (s *Service) Create(ctx context.Context, actor access.Actor, r Request) (Rollout, error) {
+	row, err := s.newRow(ctx, actor, r)
 	if err != nil {
 		return Rollout{}, err
 	}
-	to, err := s.catalog.Offered(ctx, actor, item, version)
-	if err != nil {
-		return Rollout{}, err
-	}
-	row.Version = to.Name
 	err = s.db.InTxFor(ctx, actor.TenantID, func(tx *store.Tx) error {
 		created, err := tx.CreateRollout(ctx, row)
-		if err == nil {
-			err = tx.FillRollout(ctx, actor.TenantID, row.ID)
-		}
 		if err != nil {
 			return fmt.Errorf("record the rollout: %w", err)
 		}
-		return cmp.Or(move(ctx, tx, actor, created, Previewing, "Previewing each stack."), audit(ctx, tx, actor, "rollout.create", created))
+		fill := tx.FillRollout
+		if r.Outdated {
+			fill = tx.FillOutdatedRollout
+		}
+		if err := fill(ctx, actor.TenantID, row.ID); err != nil {
+			return fmt.Errorf("find the rollout's stacks: %w", err)
+		}
+		if err := move(ctx, tx, actor, created, Previewing, "Previewing each stack."); err != nil {
+			return err
+		}
+		return audit(ctx, tx, actor, "rollout.create", created)
 	})
 	if err != nil {
 		return Rollout{}, err
 	}
 	return s.Get(ctx, actor, row.ID)
+}
+
+func (s *Service) newRow(ctx context.Context, actor access.Actor, r Request) (row db.CreateRolloutParams, err error) {
+	row = db.CreateRolloutParams{
+		TenantID:     actor.TenantID,
+		ID:           store.NewID("rol"),
+		Workspace:    r.Workspace,
+		Item:         r.Item,
+		Outdated:     r.Outdated,
+		RequestedBy:  actor.Name,
+		RequestedFor: actor.OnBehalfOf,
+	}
+	row.WorkspaceID, err = s.scope(ctx, actor, r.Workspace)
+	if err != nil {
+		return row, err
+	}
+	row.Version, err = s.version(ctx, actor, r)
+	return row, err
+}
+
+// scope returns the id of a workspace that the actor administers, or "" for the whole tenant.
+func (s *Service) scope(ctx context.Context, actor access.Actor, workspace string) (string, error) {
+	if workspace == "" {
+		return "", actor.May(access.Administer)
+	}
+	w, err := tenant.FindWorkspace(ctx, s.db.Queries, actor, access.Administer, workspace)
+	return w.ID, err
+}
+
+// version returns the version that the stacks move to, or "" if each keeps its own.
+func (s *Service) version(ctx context.Context, actor access.Actor, r Request) (string, error) {
+	var faults fault.Fields
+	switch {
+	case r.Outdated && r.Version != "":
+		faults.Add("version", "cannot go with outdated, where each stack keeps its version")
+		return "", faults.Err()
+	case r.Outdated && r.Item == "":
+		return "", nil
+	case r.Outdated:
+		_, err := s.catalog.Item(ctx, actor, r.Item)
+		return "", err
+	case r.Item == "":
+		faults.Add("item", "is required, unless the rollout is of outdated stacks")
+		return "", faults.Err()
+	}
+	to, err := s.catalog.Offered(ctx, actor, r.Item, r.Version)
+	if err != nil {
+		return "", err
+	}
+	return to.Name, nil
 }
 
 // Start upgrades the stacks whose preview allows it, or goes on with those that a stopped rollout has not tried.

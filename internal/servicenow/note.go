@@ -40,10 +40,10 @@ func (n note) closes() bool {
 	return n.Stage != "in_progress" && n.Stage != string(lifecycle.AwaitingApproval)
 }
 
-// Compose implements outbox.Channel. An event about a run goes to the ticket that asked for it, and an expiry to the stack's first.
+// Compose implements outbox.Channel. An event about a run goes to the ticket that asked for it, and an expiry or a missed schedule to the stack's first.
 func (s *Service) Compose(ctx context.Context, to outbox.Receiver, e event.Event) (*outbox.Message, error) {
-	aboutExpiry := strings.HasPrefix(e.Type, "stack.expir")
-	if !aboutExpiry && e.Type != ticketReceived && !strings.HasPrefix(e.Type, "run.") {
+	isAboutStack := strings.HasPrefix(e.Type, "stack.expir") || e.Type == event.StackScheduleMissed
+	if !isAboutStack && e.Type != ticketReceived && !strings.HasPrefix(e.Type, "run.") {
 		return nil, nil
 	}
 	tickets, err := s.DB.ListTicketsOf(ctx, to.TenantID, e.StackID)
@@ -51,7 +51,7 @@ func (s *Service) Compose(ctx context.Context, to outbox.Receiver, e event.Event
 		return nil, fmt.Errorf("find the stack's tickets: %w", err)
 	}
 	for _, row := range tickets {
-		if !aboutExpiry && (e.Type == ticketReceived && row.SysID != e.Data["sys_id"] || row.RunID != e.RunID) {
+		if !isAboutStack && (e.Type == ticketReceived && row.SysID != e.Data["sys_id"] || row.RunID != e.RunID) {
 			continue
 		}
 		n, err := s.noteOn(ctx, access.Service(to.TenantID), row.SysID, e)

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/stackyard/stackyard/internal/access"
+	"github.com/stackyard/stackyard/internal/module"
 	"github.com/stackyard/stackyard/internal/tenant"
 )
 
@@ -17,6 +18,7 @@ import (
 type Offer struct {
 	Item, Workspace   string
 	Action            Action // by default Order
+	Operation         string // of the action Operate
 	AfterApproval     bool   // its tickets are sent only once ServiceNow has approved them
 	Catalog, Category string // sys_ids; left as they are if empty
 	Admin             Credentials
@@ -44,17 +46,17 @@ func (s *Service) Offer(ctx context.Context, actor access.Actor, o Offer) (Offer
 	if err != nil {
 		return Offered{}, err
 	}
+	if o.Operation != "" {
+		o.Action = cmp.Or(o.Action, Operate)
+	}
 	o.Action = cmp.Or(o.Action, Order)
-	questions, err := questionsFor(o.Action, &version.Schema, w.Reveal().Variables)
+	questions, err := questionsFor(o, &version.Schema, w.Reveal().Variables)
 	if err != nil {
 		return Offered{}, err
 	}
 
-	title := cmp.Or(version.Schema.Title, o.Item)
-	if o.Action != Order {
-		title = strings.ToUpper(string(o.Action[:1])) + string(o.Action[1:]) + " " + title
-	}
-	offered := Offered{Name: plainText([]string{title + " (" + w.Name + ")"}), SysID: recordID(actor.TenantID, w.Name, o.Item, string(o.Action))}
+	title := o.title(&version.Schema)
+	offered := Offered{Name: plainText([]string{title + " (" + w.Name + ")"}), SysID: recordID(actor.TenantID, w.Name, o.Item, string(o.Action)+o.Operation)}
 	offered.URL = t.URL + "/sc_cat_item.do?sys_id=" + offered.SysID
 	for _, q := range questions {
 		offered.Variables = append(offered.Variables, q.name)
@@ -63,6 +65,18 @@ func (s *Service) Offer(ctx context.Context, actor access.Actor, o Offer) (Offer
 		return Offered{}, unusable(err)
 	}
 	return offered, tenant.Audit(ctx, s.DB.Queries, actor, "servicenow.offer", o.Item, tenant.Details{"workspace": w.Name, "action": string(o.Action), "version": version.Name})
+}
+
+func (o Offer) title(schema *module.Schema) string {
+	item := cmp.Or(schema.Title, o.Item)
+	switch o.Action {
+	case Order:
+		return item
+	case Operate:
+		return item + ": " + schema.Operation(o.Operation).Label
+	default:
+		return strings.ToUpper(string(o.Action[:1])) + string(o.Action[1:]) + " " + item
+	}
 }
 
 func (t tables) offer(ctx context.Context, o Offer, offered Offered, version string, questions []question) error {
@@ -80,8 +94,9 @@ func (t tables) offer(ctx context.Context, o Offer, offered Offered, version str
 		Workspace     string `json:"workspace"`
 		Item          string `json:"item"`
 		Version       string `json:"version,omitempty"` // the one that the form was made for
+		Operation     string `json:"operation,omitempty"`
 		AfterApproval bool   `json:"after_approval"`
-	}{Action: o.Action, Workspace: o.Workspace, Item: o.Item, AfterApproval: o.AfterApproval}
+	}{Action: o.Action, Operation: o.Operation, Workspace: o.Workspace, Item: o.Item, AfterApproval: o.AfterApproval}
 	if o.Action == Order {
 		route.Version = version
 	}

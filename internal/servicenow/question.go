@@ -34,7 +34,13 @@ type question struct {
 }
 
 // questionsFor leaves out what the manifest or the workspace settles. No question has a default filled in, since a blank means that already.
-func questionsFor(action Action, schema *module.Schema, workspace seal.Values) (questions []question, err error) {
+func questionsFor(o Offer, schema *module.Schema, workspace seal.Values) (questions []question, err error) {
+	action := o.Action
+	operation := schema.Operation(o.Operation)
+	if (action == Operate) != (operation != nil) || o.Operation != "" && action != Operate {
+		return nil, fault.New(fault.Invalid, "The action operation, and no other, needs one of the item's operations: %s.",
+			cmp.Or(strings.Join(schema.OperationNames(), ", "), "it has none"))
+	}
 	if action != Order {
 		questions = []question{{name: "stackyard_stack", label: "Stack", help: "The number of the ticket that ordered it, or its id.", kind: singleLine, mandatory: true}}
 	}
@@ -43,10 +49,21 @@ func questionsFor(action Action, schema *module.Schema, workspace seal.Values) (
 		return append(questions, question{name: "stackyard_extend_by", label: "Extend by", help: "Such as 36h or 7d.", kind: singleLine, mandatory: true}), nil
 	case Destroy:
 		return questions, nil
+	case Operate:
+		schema = schema.Only(operation.Inputs)
 	default:
 	}
+	for _, d := range schema.Dependencies {
+		questions = append(questions, question{
+			name:      "stackyard_dependency_" + variableName(d.Name),
+			label:     cmp.Or(d.Label, d.Name),
+			help:      strings.TrimSpace(d.Description + " A stack of " + d.Item + ", as WORKSPACE/NAME."),
+			kind:      singleLine,
+			mandatory: action == Order,
+		})
+	}
 	for _, in := range schema.Inputs {
-		if _, settled := workspace[in.Name]; settled || in.OffForm {
+		if _, settled := workspace[in.Name]; settled && action != Operate || in.OffForm {
 			continue
 		}
 		q := questionFor(in.Type, in.Secret(), in.Options)
@@ -55,7 +72,7 @@ func questionsFor(action Action, schema *module.Schema, workspace seal.Values) (
 			return nil, fault.New(fault.Invalid, "ServiceNow could not tell the input %q from another, since its variables' names have no capitals and no hyphens.", in.Name)
 		}
 		switch q.help = strings.TrimSpace(in.Description + " " + q.help); {
-		case action == Update:
+		case action != Order:
 			q.help += " Leave it blank to keep the stack's value."
 		case in.Default != nil:
 			q.help += fmt.Sprintf(" If blank: %.200s", in.Default)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -29,6 +30,7 @@ const (
 	Update  Action = "update"
 	Extend  Action = "extend"
 	Destroy Action = "destroy"
+	Operate Action = "operation"
 )
 
 // A Request is a request item, as a flow or a script sends it. All its values are text, and may be blank.
@@ -42,6 +44,8 @@ type Request struct {
 	Workspace, Item, Name, Lifetime string // of an order; a later ticket's stack must be of that item and in that workspace
 	Stack                           string // of a later ticket: the stack's id, or the number of any of its tickets
 	Version, ExtendBy               string
+	Operation                       string
+	Dependencies                    map[string]string // a blank is none
 	Variables                       map[string]json.RawMessage
 }
 
@@ -100,7 +104,7 @@ func (s *Service) take(ctx context.Context, actor access.Actor, r Request) (err 
 	if r.Action == Order {
 		_, err := s.Stacks.Order(ctx, actor, stack.Order{
 			Workspace: r.Workspace, Item: r.Item, Version: r.Version, Name: r.Name, Lifetime: r.Lifetime,
-			Inputs: r.Variables, Form: true, ExternalRef: r.Number, Owner: owner.OnBehalfOf, Then: record,
+			Inputs: r.Variables, Form: true, Dependencies: r.dependencies(), ExternalRef: r.Number, Owner: owner.OnBehalfOf, Then: record,
 		}, "")
 		return err
 	}
@@ -110,9 +114,32 @@ func (s *Service) take(ctx context.Context, actor access.Actor, r Request) (err 
 	case r.Action == Extend:
 		_, err = s.Stacks.Edit(ctx, actor, stackID, stack.Edit{ExtendBy: strings.TrimSpace(r.ExtendBy), Then: record})
 	default:
-		_, err = s.Stacks.Start(ctx, actor, stack.Request{StackID: stackID, Action: lifecycle.Action(r.Action), Version: r.Version, Inputs: r.Variables, Form: true, Then: record}, "")
+		_, err = s.Stacks.Start(ctx, actor, r.runOn(stackID, record), "")
 	}
 	return err
+}
+
+func (r Request) runOn(stackID string, then stack.Hook) stack.Request {
+	request := stack.Request{
+		StackID:      stackID,
+		Action:       lifecycle.Update,
+		Version:      r.Version,
+		Inputs:       r.Variables,
+		Form:         true,
+		Dependencies: r.dependencies(),
+		Operation:    r.Operation,
+		Then:         then,
+	}
+	if r.Action == Destroy {
+		request.Action = lifecycle.Destroy
+	}
+	return request
+}
+
+func (r Request) dependencies() map[string]string {
+	given := maps.Clone(r.Dependencies)
+	maps.DeleteFunc(given, func(_, stack string) bool { return strings.TrimSpace(stack) == "" })
+	return given
 }
 
 func (r Request) check() error {
@@ -123,16 +150,17 @@ func (r Request) check() error {
 	faults.CheckName("number", r.Number)
 	need := func(path, value string, needed bool) {
 		if needed && strings.TrimSpace(value) == "" {
-			faults.Add(path, "is required to %s", r.Action)
+			faults.Add(path, "is required for the action %s", r.Action)
 		}
 	}
 	need("workspace", r.Workspace, r.Action == Order)
 	need("item", r.Item, r.Action == Order)
 	need("stack", r.Stack, r.Action != Order)
 	need("extend_by", r.ExtendBy, r.Action == Extend)
+	need("operation", r.Operation, r.Action == Operate)
 	faults.CheckLabel("stack", strings.TrimSpace(r.Stack), 100)
-	if !slices.Contains([]Action{Order, Update, Extend, Destroy}, r.Action) {
-		faults.Add("action", "must be order, update, extend or destroy")
+	if !slices.Contains([]Action{Order, Update, Extend, Destroy, Operate}, r.Action) {
+		faults.Add("action", "must be order, update, extend, destroy or operation")
 	}
 	return faults.Err()
 }

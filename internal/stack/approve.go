@@ -9,6 +9,7 @@ import (
 	"github.com/stackyard/stackyard/internal/fault"
 	"github.com/stackyard/stackyard/internal/lifecycle"
 	"github.com/stackyard/stackyard/internal/stack/internal/stacktx"
+	"github.com/stackyard/stackyard/internal/stack/internal/start"
 )
 
 // Approve lets the plan with this digest be applied, by any worker of the pool.
@@ -16,6 +17,13 @@ func (s *Service) Approve(ctx context.Context, actor access.Actor, runID, digest
 	approve := func(tx *stacktx.Tx, stack *lifecycle.Stack, run *lifecycle.Run) error {
 		if err := checkDigest(ctx, tx, stack, run, digest); err != nil {
 			return err
+		}
+		newer, err := start.NewerDependencies(ctx, tx, stack, run)
+		if err != nil {
+			return err
+		}
+		if newer != nil { // the next sweep sees to that
+			return fault.New(fault.WrongDigest, "%s, so the run will be planned again in a moment. Review the new plan.", lifecycle.DependencyChanged)
 		}
 		w, err := tx.Workspace(ctx, stack.WorkspaceID)
 		if err != nil {

@@ -13,6 +13,7 @@ import (
 	"github.com/stackyard/stackyard/internal/module"
 	"github.com/stackyard/stackyard/internal/seal"
 	"github.com/stackyard/stackyard/internal/stack/blueprint"
+	"github.com/stackyard/stackyard/internal/stack/dependency"
 	"github.com/stackyard/stackyard/internal/stack/internal/stacktx"
 	"github.com/stackyard/stackyard/internal/stack/internal/start"
 	"github.com/stackyard/stackyard/internal/state"
@@ -27,6 +28,7 @@ type OrderCheck struct {
 
 	actor      access.Actor
 	inspection *start.Inspection
+	chooser    *dependency.Chooser
 }
 
 // A CheckedOrder is what an order has been found to mean. It can be recorded once.
@@ -40,7 +42,7 @@ type CheckedOrder struct {
 }
 
 func (c CheckedOrder) surroundings() module.Surroundings {
-	return stacktx.Surroundings(c.stack, c.workspace)
+	return stacktx.Surroundings(c.stack, c.workspace, c.stack.Dependencies)
 }
 
 func (c CheckedOrder) resolve() module.Resolved {
@@ -69,7 +71,13 @@ func (s *Service) NewOrderCheck(ctx context.Context, actor access.Actor, workspa
 	if err := cmp.Or(missing.As(fault.NotFound), workspaceErr, versionErr); err != nil {
 		return nil, err
 	}
-	return &OrderCheck{Workspace: w, Version: v, actor: actor, inspection: start.NewInspection(s.db.Catalog, actor.TenantID)}, nil
+	return &OrderCheck{
+		Workspace:  w,
+		Version:    v,
+		actor:      actor,
+		inspection: start.NewInspection(s.db.Catalog, actor.TenantID),
+		chooser:    dependency.NewChooser(s.db.Reader, actor, w),
+	}, nil
 }
 
 func (s *Service) check(ctx context.Context, actor access.Actor, o Order) (CheckedOrder, error) {
@@ -84,7 +92,12 @@ func (s *Service) check(ctx context.Context, actor access.Actor, o Order) (Check
 func (k *OrderCheck) Check(ctx context.Context, o Order) (CheckedOrder, error) {
 	schema := &k.Version.Schema
 	inputs, faults := start.ReadInputs(schema, k.Workspace, o.Inputs, o.Form)
-	c := CheckedOrder{workspace: k.Workspace, version: k.Version, stack: k.newStack(o, inputs)}
+	dependencies, unmet, err := k.chooser.Choose(ctx, schema, o.Dependencies, nil)
+	if err != nil {
+		return CheckedOrder{}, err
+	}
+	faults = append(faults, unmet...)
+	c := CheckedOrder{workspace: k.Workspace, version: k.Version, stack: k.newStack(o, inputs, dependencies)}
 	more, err := k.inspection.Check(ctx, schema, inputs, c.surroundings())
 	if err != nil {
 		return c, err
@@ -93,6 +106,7 @@ func (k *OrderCheck) Check(ctx context.Context, o Order) (CheckedOrder, error) {
 	if !start.MayChooseAddresses(k.actor, k.Workspace.ID) {
 		guard := start.NewAddressGuard(k.Workspace, k.Version)
 		faults = start.Besides(faults, guard.CheckInputs(inputs, c.surroundings(), nil))
+		faults = append(faults, guard.CheckDependencies(dependencies, nil, nil)...)
 		faults = append(faults, guard.CheckNames(o.Name, o.ExternalRef, o.TerraformWorkspace)...)
 	}
 	faults.CheckLabel("name", o.Name, 128)
@@ -102,7 +116,7 @@ func (k *OrderCheck) Check(ctx context.Context, o Order) (CheckedOrder, error) {
 	}
 
 	// Whoever writes a state can have the workspace's credentials destroy any object, and others will rely on a shared component.
-	if o.State != nil || o.Shared {
+	if o.State != nil || o.Shared || o.Debug {
 		if err := k.actor.MayIn(access.Administer, k.Workspace.ID); err != nil {
 			return c, err
 		}
@@ -117,6 +131,8 @@ func (k *OrderCheck) Check(ctx context.Context, o Order) (CheckedOrder, error) {
 		Options:       start.CheckOptions(nil, o.Imports, objects, &faults),
 		HasComponents: schema.Coordinates(),
 	}
+	c.draft.Options.Dependencies = dependencies
+	c.draft.Options.Debug = o.Debug
 	c.draft.Options.ByApprover = k.actor.MayIn(access.Approve, k.Workspace.ID) == nil
 	if schema.NoModule && (o.State != nil || len(o.Imports) > 0) {
 		faults.Add("item", "is components alone, so it has no resources to import or adopt")
@@ -131,7 +147,7 @@ func modeOf(isPreview bool) lifecycle.Mode {
 	return lifecycle.Apply
 }
 
-func (k *OrderCheck) newStack(o Order, inputs seal.Values) *lifecycle.Stack {
+func (k *OrderCheck) newStack(o Order, inputs seal.Values, dependencies module.Upstreams) *lifecycle.Stack {
 	id := store.NewID("stk")
 	stack := lifecycle.NewStack(lifecycle.StackDraft{
 		TenantID:           k.actor.TenantID,
@@ -147,9 +163,10 @@ func (k *OrderCheck) newStack(o Order, inputs seal.Values) *lifecycle.Stack {
 		Preview:            o.Preview,
 		TerraformWorkspace: o.TerraformWorkspace,
 	})
+	stack.Dependencies = dependencies
 	if o.Shared {
 		stack.Kind = lifecycle.SharedComponent
-		stack.SharedKey = blueprint.SharedKey(k.Workspace.ID, k.Version.Item, &k.Version.Schema, inputs)
+		stack.SharedKey = blueprint.SharedKey(k.Workspace.ID, k.Version.Item, &k.Version.Schema, inputs, dependencies)
 		stack.Retained = true
 	}
 	return stack

@@ -1,9 +1,11 @@
 package stack
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/stackyard/stackyard/internal/access"
@@ -21,6 +23,7 @@ type Edit struct {
 	ExpiresAt    *time.Time
 	ExtendBy     string // as fault.ReadDuration takes it; from the stack's expiry, or from now if that has passed
 	NeverExpires bool
+	VisibleTo    *[]string // all the other workspaces whose stacks may depend on it
 	Then         Hook
 }
 
@@ -64,6 +67,12 @@ func edit(ctx context.Context, tx *stacktx.Tx, stack *lifecycle.Stack, e Edit) e
 		}
 	}
 	details := tenant.Details{"protected": strconv.FormatBool(stack.ProtectedBy != ""), "expires_at": "never"}
+	if e.VisibleTo != nil {
+		if err := setVisibility(ctx, tx, stack, *e.VisibleTo); err != nil {
+			return err
+		}
+		details["visible_to"] = cmp.Or(strings.Join(*e.VisibleTo, ","), "none")
+	}
 	if stack.Expiry.At != nil {
 		details["expires_at"] = stack.Expiry.At.UTC().Format(time.RFC3339)
 	}

@@ -6,8 +6,10 @@ import (
 	"time"
 
 	"github.com/stackyard/stackyard/internal/access"
+	"github.com/stackyard/stackyard/internal/fault"
 	"github.com/stackyard/stackyard/internal/seal"
 	"github.com/stackyard/stackyard/internal/stack/record"
+	"github.com/stackyard/stackyard/internal/tenant"
 )
 
 // Progress is the next part of a run's log, with the run as it was just before.
@@ -90,4 +92,35 @@ func (s *Service) progress(ctx context.Context, actor access.Actor, runID string
 		p.Lines[i] = line.Masked(mask)
 	}
 	return p, nil
+}
+
+// DebugLog returns the engine's debug log of a run that asked for one. Each component's run has its own.
+func (s *Service) DebugLog(ctx context.Context, actor access.Actor, runID string) ([]byte, error) {
+	run, err := s.db.VisibleRun(ctx, actor, runID)
+	if err != nil {
+		return nil, err
+	}
+	if err := actor.MayIn(access.Administer, run.WorkspaceID); err != nil {
+		return nil, err
+	}
+	text, err := s.db.DebugLog(ctx, run)
+	if err != nil {
+		return nil, err
+	}
+	switch {
+	case !run.Options.Debug:
+		return nil, fault.New(fault.NotFound, "Run %s was not started with debug, so it has no debug log.", run.ID)
+	case run.Coordinates:
+		return nil, fault.New(fault.NotFound, "Run %s has no engine of its own. Ask for the debug log of a component's run, which its plan lists.", run.ID)
+	case text == nil:
+		return nil, fault.New(fault.NotFound, "Run %s has no debug log. One is stored when a worker is done with the run, and kept for three days.", run.ID)
+	}
+	secrets, err := s.db.Secrets(ctx, run)
+	if err != nil {
+		return nil, err
+	}
+	if err := tenant.Audit(ctx, s.db.Queries, actor, "run.read_debug_log", run.StackID, tenant.Details{"run_id": run.ID}); err != nil {
+		return nil, err
+	}
+	return []byte(secrets.Mask().Apply(string(text))), nil // a later lease may have learnt of more secrets
 }

@@ -43,6 +43,11 @@ func (s *Service) FindNamesakes(ctx context.Context, outer *store.Tx, actor acce
 		if actor.MayOn(access.Manage, stack.Ownership()) != nil { // whether a secret is the same would let others guess it
 			changed = slices.DeleteFunc(changed, func(name string) bool { return stack.Inputs[name].Sensitive })
 		}
+		for _, name := range c.version.Schema.DependencyNames() {
+			if stack.Dependencies[name].StackID != c.stack.Dependencies[name].StackID {
+				changed = append(changed, "dependency."+name)
+			}
+		}
 		namesakes[i] = &Namesake{ID: stack.ID, Name: stack.Name, Item: stack.Item, Status: stack.Status, Changed: changed}
 	}
 	return namesakes, nil

@@ -9,6 +9,7 @@ import (
 	"github.com/stackyard/stackyard/internal/fault"
 	"github.com/stackyard/stackyard/internal/lifecycle"
 	"github.com/stackyard/stackyard/internal/module"
+	"github.com/stackyard/stackyard/internal/stack/dependency"
 	"github.com/stackyard/stackyard/internal/stack/internal/stacktx"
 	"github.com/stackyard/stackyard/internal/stack/internal/start"
 	"github.com/stackyard/stackyard/internal/store"
@@ -27,6 +28,9 @@ type Order struct {
 	Preview     bool                       `json:"preview,omitempty"`
 	Form        bool                       `json:"form,omitempty"`   // the inputs are text
 	Shared      bool                       `json:"shared,omitempty"` // make it the shared component for its item and inputs, and retain it
+
+	Dependencies map[string]string `json:"dependencies,omitempty"` // stacks, as an id or WORKSPACE/NAME
+	Debug        bool              `json:"debug,omitempty"`
 
 	Owner string `json:"-"` // by default whoever orders
 	Then  Hook   `json:"-"`
@@ -105,6 +109,9 @@ func startStack(ctx context.Context, tx *stacktx.Tx, c CheckedOrder) (*lifecycle
 		if err := checkNotAdopted(ctx, tx, c.adopted); err != nil {
 			return nil, err
 		}
+	}
+	if err := dependency.Hold(ctx, tx, c.stack, c.stack.Dependencies); err != nil {
+		return nil, err
 	}
 	if c.lifetime > 0 {
 		now := time.Now()

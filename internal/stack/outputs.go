@@ -25,13 +25,11 @@ func (s *Service) Outputs(ctx context.Context, actor access.Actor, stackID strin
 	if err != nil {
 		return Outputs{}, err
 	}
-	ofModule, err := s.db.StateOutputs(ctx, stack, stack.OutputsNumber())
+	values, err := s.db.Outputs(ctx, stack)
 	if err != nil {
 		return Outputs{}, err
 	}
-	outputs := Outputs{Values: seal.Values{}, Stale: stack.OutputsState != nil}
-	maps.Copy(outputs.Values, ofModule)
-	maps.Copy(outputs.Values, stack.ManifestOutputs)
+	outputs := Outputs{Values: values, Stale: stack.OutputsState != nil}
 	if !reveal {
 		outputs.Values = outputs.Values.Redacted()
 		return outputs, nil
@@ -40,4 +38,29 @@ func (s *Service) Outputs(ctx context.Context, actor access.Actor, stackID strin
 		return Outputs{}, err
 	}
 	return outputs, nil
+}
+
+// RemoteState returns a state file with nothing but the outputs that are not sensitive, for terraform_remote_state.
+// That data source would drop a sensitive output's mark.
+func (s *Service) RemoteState(ctx context.Context, actor access.Actor, stackID string) ([]byte, error) {
+	stack, err := s.db.PermittedStack(ctx, actor, access.View, stackID)
+	if err != nil {
+		return nil, err
+	}
+	if err := stack.CheckLive(); err != nil {
+		return nil, err
+	}
+	outputs, err := s.db.Outputs(ctx, stack)
+	if err != nil {
+		return nil, err
+	}
+	maps.DeleteFunc(outputs, func(_ string, output seal.Value) bool { return output.Sensitive })
+	if err := s.makeRoomToSend(ctx, stack, stack.OutputsNumber()); err != nil {
+		return nil, err
+	}
+	snapshot, err := s.db.State(ctx, stack, stack.OutputsNumber())
+	if err != nil {
+		return nil, err
+	}
+	return snapshot.WithOnlyOutputs(outputs)
 }

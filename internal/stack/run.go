@@ -18,6 +18,8 @@ type Run struct {
 	ID            string
 	StackID       string
 	Action        lifecycle.Action
+	Operation     string
+	Debug         bool
 	Preview       bool
 	Scheduled     bool
 	Coordinates   bool
@@ -106,7 +108,9 @@ func showRun(ctx context.Context, r stacktx.Reader, run *lifecycle.Run) (Run, er
 	shown := Run{
 		ID:            run.ID,
 		StackID:       run.StackID,
-		Action:        run.Action,
+		Action:        run.Action.Shown(),
+		Operation:     run.Options.Operation,
+		Debug:         run.Options.Debug,
 		Preview:       run.IsPreview(),
 		Scheduled:     run.Trigger == lifecycle.BySchedule,
 		Coordinates:   run.Coordinates,

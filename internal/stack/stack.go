@@ -14,6 +14,7 @@ import (
 	"github.com/stackyard/stackyard/internal/lifecycle"
 	"github.com/stackyard/stackyard/internal/seal"
 	"github.com/stackyard/stackyard/internal/stack/internal/stacktx"
+	"github.com/stackyard/stackyard/internal/stack/outdated"
 	"github.com/stackyard/stackyard/internal/store"
 	"github.com/stackyard/stackyard/internal/store/db"
 	"github.com/stackyard/stackyard/internal/workspace"
@@ -54,6 +55,10 @@ type Stack struct {
 	TerraformWorkspace string
 	CreatedAt          time.Time
 
+	Dependencies map[string]string // the ids of their stacks, by name
+	VisibleTo    []string          // the names of other workspaces
+	OutdatedBy   []string
+
 	IsLive bool
 	IsBusy bool // its current run keeps it from taking another
 
@@ -85,6 +90,7 @@ type Filter struct {
 	Name             string
 	Live             bool
 	AwaitingApproval bool
+	Outdated         bool
 }
 
 // List returns stacks, newest first.
@@ -104,6 +110,7 @@ func (s *Service) List(ctx context.Context, actor access.Actor, f Filter, page s
 		Name:             f.Name,
 		Live:             f.Live,
 		AwaitingApproval: f.AwaitingApproval,
+		Outdated:         f.Outdated,
 		Before:           page.Cursor,
 		MaxRows:          page.Rows(),
 	}
@@ -137,6 +144,17 @@ func showStack(ctx context.Context, r stacktx.Reader, d stacktx.Described) (Stac
 		}
 	}
 	s := d.Stack
+	outdatedBy := s.OutdatedBy
+	if d.NeedsRecheck {
+		outdatedBy, err = outdated.Find(ctx, r, s)
+		if err != nil {
+			return Stack{}, err
+		}
+	}
+	visibleTo, err := nameWorkspaces(ctx, r, s)
+	if err != nil {
+		return Stack{}, err
+	}
 	return Stack{
 		ID:                 s.ID,
 		Name:               s.Name,
@@ -158,6 +176,9 @@ func showStack(ctx context.Context, r stacktx.Reader, d stacktx.Described) (Stac
 		ExpiryHeld:         s.Expiry.HeldBecause,
 		TerraformWorkspace: s.TerraformWorkspace,
 		CreatedAt:          s.CreatedAt,
+		Dependencies:       s.Dependencies.StackIDs(),
+		VisibleTo:          visibleTo,
+		OutdatedBy:         outdatedBy,
 		IsLive:             s.IsLive(),
 		IsBusy:             d.Run.IsBusy(),
 		ownership:          s.Ownership(),

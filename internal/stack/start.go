@@ -13,6 +13,7 @@ import (
 	"github.com/stackyard/stackyard/internal/module"
 	"github.com/stackyard/stackyard/internal/stack/internal/stacktx"
 	"github.com/stackyard/stackyard/internal/stack/internal/start"
+	"github.com/stackyard/stackyard/internal/stack/outdated"
 	"github.com/stackyard/stackyard/internal/store"
 )
 
@@ -28,6 +29,10 @@ type Request struct {
 	Preview bool                       `json:"preview,omitempty"`
 	Form    bool                       `json:"form,omitempty"` // the inputs are text, and a blank keeps the stack's
 	Then    Hook                       `json:"-"`
+
+	Dependencies map[string]string `json:"dependencies,omitempty"` // any other stays as the stack has it
+	Operation    string            `json:"operation,omitempty"`
+	Debug        bool              `json:"debug,omitempty"`
 }
 
 func (r Request) check() error {
@@ -47,23 +52,40 @@ func (r Request) check() error {
 	refuse("unset", len(r.Unset) > 0, action.Converges)
 	refuse("replace", len(r.Replace) > 0, action.Converges)
 	refuse("imports", len(r.Imports) > 0, action.Converges)
+	refuse("dependencies", len(r.Dependencies) > 0, action.Converges)
+	refuse("operation", r.Operation != "", action.Converges)
+	asksForMore := r.Version != "" || len(r.Unset)+len(r.Replace)+len(r.Imports)+len(r.Dependencies) > 0
+	if r.Operation != "" && asksForMore {
+		faults.Add("operation", "does what its publisher has declared, so it takes no version, unset, replace, imports or dependencies")
+	}
 	return faults.Err()
+}
+
+// permission returns what the request needs on its stack.
+func (r Request) permission() access.Permission {
+	if r.Debug {
+		return access.Administer
+	}
+	return access.Manage
 }
 
 // Start queues a run. Unless it only reads, it supersedes a run that awaits approval. It fails beside any other active run.
 func (s *Service) Start(ctx context.Context, actor access.Actor, r Request, key string) (Run, error) {
-	if _, err := s.db.PermittedStack(ctx, actor, access.Manage, r.StackID); err != nil {
+	if _, err := s.db.PermittedStack(ctx, actor, r.permission(), r.StackID); err != nil {
 		return Run{}, err
 	}
 	asked := start.Request{
-		Action:  r.Action,
-		Mode:    modeOf(r.Preview),
-		Version: r.Version,
-		Inputs:  r.Inputs,
-		Form:    r.Form,
-		Unset:   r.Unset,
-		Replace: r.Replace,
-		Imports: r.Imports,
+		Action:       r.Action,
+		Mode:         modeOf(r.Preview),
+		Version:      r.Version,
+		Inputs:       r.Inputs,
+		Form:         r.Form,
+		Unset:        r.Unset,
+		Replace:      r.Replace,
+		Imports:      r.Imports,
+		Dependencies: r.Dependencies,
+		Operation:    r.Operation,
+		Debug:        r.Debug,
 	}
 	run, err := s.once(ctx, actor, request{
 		key: key, body: r, refusal: r.check(), then: r.Then,
@@ -115,6 +137,17 @@ func (s *Service) Upgrade(ctx context.Context, outer *store.Tx, actor access.Act
 		return "", err
 	}
 	return run.ID, nil
+}
+
+// IsOutdated reports, within the caller's transaction, whether a value that a stack uses has changed since its last apply.
+func (s *Service) IsOutdated(ctx context.Context, outer *store.Tx, actor access.Actor, stackID string) (bool, error) {
+	tx := s.db.Join(outer, actor)
+	stack, err := tx.PermittedStack(ctx, actor, access.View, stackID)
+	if err != nil {
+		return false, err
+	}
+	changed, err := outdated.Find(ctx, tx.Reader, stack)
+	return len(changed) > 0, err
 }
 
 // Versions returns the version that an update would use, which by default is the stack's own, and the names of all that it could.

@@ -23,6 +23,8 @@ func (p planner) QueryRow(ctx context.Context, sql string, args ...any) pgx.Row 
 
 // plannedAfresh names the queries with a filter that may be left empty, and those whose best plan depends on their arguments.
 var plannedAfresh = map[string]bool{
+	"CountDependents":        true,
+	"ListDependents":         true,
 	"CountLiveStacks":        true,
 	"FindRivalClaims":        true,
 	"FindRivalResources":     true,

@@ -40,8 +40,9 @@ type attempt struct {
 
 	sessions []*credential.Session // of each phase so far
 
-	isApplying bool
-	checkpoint *state.Snapshot // the last that Postgres has taken
+	hasSavedDebugLog bool
+	isApplying       bool
+	checkpoint       *state.Snapshot // the last that Postgres has taken
 }
 
 // errParked means that the run has been handed over, and needs no End.
@@ -105,6 +106,7 @@ func (a *attempt) work(ctx context.Context) error {
 	a.journal = a.openJournal()
 	defer a.journal.close()
 	defer a.logOut()
+	defer a.saveDebugLog()
 
 	next, err := a.plan(ctx)
 	if err != nil {

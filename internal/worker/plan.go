@@ -53,6 +53,10 @@ func (a *attempt) loadFolder(ctx context.Context) error {
 	if err := a.writeFiles(ctx); err != nil {
 		return err
 	}
+	if a.task.Run.Options.Debug { // with no provider cache, whose proxy would stand between the engine and a provider's log
+		a.folder.KeepDebugLog()
+		return a.folder.LinkProviders(ctx)
+	}
 	names := module.Words(a.task.Module.Files)
 	for _, name := range a.task.State.Types() {
 		names[name] = true
@@ -148,6 +152,7 @@ func (a *attempt) park() (err error) {
 		}
 	}
 	a.logOut()
+	a.saveDebugLog()
 	a.journal.close() // while the lease lasts
 	err = a.retryOnOutage(func(ctx context.Context) error { return a.Runner.Park(ctx, a.lease, files) })
 	if err != nil {

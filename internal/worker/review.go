@@ -25,8 +25,8 @@ func (a *attempt) makePlan(ctx context.Context, p *record.Plan) error {
 	}
 	defer a.parsing.Release()
 	run := a.task.Run
-	isJudged := len(a.task.Policies) > 0 && run.Action.Traits().ChangesResources
-	goal := engine.Goal{Destroy: run.Action == lifecycle.Destroy, Replace: run.Options.Replace, KeepJSON: isJudged}
+	isJudged := len(a.task.Policies) > 0 && run.Action.Traits().IsJudged
+	goal := engine.Goal{Destroy: run.Action == lifecycle.Destroy, Replace: run.Options.Replace, Invoke: run.Options.Invoke, KeepJSON: isJudged}
 	made, err := a.planMarkingOutputs(ctx, a.collectingWarnings(settings), goal)
 	if err != nil {
 		return err

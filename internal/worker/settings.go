@@ -42,6 +42,9 @@ func (a *attempt) settings(ctx context.Context, phase credential.Phase) (engine.
 	}
 	a.env = withPlaces(current.Shared)
 	a.secrets.Give(current.Variables, current.Shared.Variables, current.Shared.Env)
+	for _, upstream := range a.task.Run.Options.Dependencies { // a value may be only a part of such an output, or be computed from it
+		a.secrets.Give(upstream.Outputs)
+	}
 	a.updateMask()
 	return engine.Settings{Variables: a.variables.Plain(), Ephemeral: ephemeral.Plain(), Env: env, Emit: a.journal.add}, nil
 }

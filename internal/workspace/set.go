@@ -41,6 +41,11 @@ func (s *Service) UpdateSet(ctx context.Context, actor access.Actor, name string
 		if err := tx.SaveVariableSet(ctx, actor.TenantID, name, s.keys.SealJSON(setAt(actor.TenantID, name), settings)); err != nil {
 			return fmt.Errorf("save variable set: %w", err)
 		}
+		if len(settings.Credentials) > 0 {
+			if err := tx.MarkTrustedWithSet(ctx, actor.TenantID, name); err != nil {
+				return fmt.Errorf("note that the set's workspaces have an identity: %w", err)
+			}
+		}
 		set = VariableSet{Name: name, Settings: settings.redacted()}
 		return tenant.Audit(ctx, tx.Queries, actor, "variable_set.update", name, e.details())
 	})

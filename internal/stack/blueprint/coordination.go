@@ -66,7 +66,7 @@ func (c *coordination) advance(mayApply bool) (progress, error) {
 // converge brings a stack's components, and then its own module, to what its run's version and inputs ask for.
 // Last go the components that it no longer has.
 func (c *coordination) converge(mayApply bool) (progress, error) {
-	c.scope = c.schema.NewScope(c.run.Inputs, c.surroundings(c.stack))
+	c.scope = c.schema.NewScope(c.run.Inputs, c.surroundings(c.stack, c.run.Options.Dependencies))
 	allDone := true
 	for _, component := range c.schema.Components {
 		if err := c.provide(component, mayApply); err != nil {
@@ -140,7 +140,8 @@ func (c *coordination) driveAsItIs(link Link, run *lifecycle.Run, action lifecyc
 		c.awaitOwn(stack, link.Address, action)
 		return false, nil
 	}
-	c.start(stack, lifecycle.RunDraft{Action: action, Address: link.Address, Version: stack.Version, Inputs: stack.Inputs})
+	options := lifecycle.Options{Dependencies: stack.Dependencies.RenewedFrom(c.run.Options.Dependencies)}
+	c.start(stack, lifecycle.RunDraft{Action: action, Address: link.Address, Version: stack.Version, Inputs: stack.Inputs, Options: options})
 	return false, nil
 }
 

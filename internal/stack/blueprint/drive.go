@@ -167,7 +167,8 @@ func (w *walk) plannedOutputs(run *lifecycle.Run) seal.Values {
 	return seal.Values{}
 }
 
-// isOutdated reports whether a run waits with other inputs than it should now have, since what it reads was planned again.
-func (w *walk) isOutdated(run *lifecycle.Run, has, shouldHave seal.Values) bool {
-	return run.Status.Shown() == lifecycle.Waiting && !w.hasApplied(run) && has.Differing(shouldHave) != nil
+// isOutdated reports whether a run waits with other inputs or dependencies than it should now have, since what it reads has changed.
+func (w *walk) isOutdated(run *lifecycle.Run, has, shouldHave seal.Values, dependencies module.Upstreams) bool {
+	differs := has.Differing(shouldHave) != nil || !run.Options.Dependencies.Equal(dependencies)
+	return run.Status.Shown() == lifecycle.Waiting && !w.hasApplied(run) && differs
 }

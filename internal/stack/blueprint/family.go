@@ -33,7 +33,7 @@ func (f family) latest(parent *lifecycle.Run, address string, matches func(*life
 		if !matches(run) {
 			continue
 		}
-		if run.Status == lifecycle.Superseded && run.Trigger != lifecycle.BySchedule { // a scheduled check is not tried again
+		if run.Status == lifecycle.Superseded && !run.IsScheduledCheck() { // which is not tried again
 			return nil
 		}
 		return run

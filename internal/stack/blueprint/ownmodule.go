@@ -46,7 +46,7 @@ func (c *coordination) driveOwnModule(wired seal.Values, isEarly, mayApply bool)
 	case c.failedTooEarly(run) && (isEarly || run.IsPreview()):
 		return c.deferOwnModule(isEarly), nil
 	case c.failedTooEarly(run):
-	case c.isOutdated(run, run.Options.Wired, wired):
+	case c.isOutdated(run, run.Options.Wired, wired, c.run.Options.Dependencies):
 		c.supersede(run)
 		return progress{}, nil
 	default:
@@ -61,11 +61,12 @@ func (c *coordination) driveOwnModule(wired seal.Values, isEarly, mayApply bool)
 		Version: c.run.Version,
 		Inputs:  c.run.Inputs,
 		Options: lifecycle.Options{
-			Replace:    asked.Replace,
-			Imports:    asked.Imports,
-			ByApprover: asked.ByApprover,
-			Early:      isEarly || readsUnapplied,
-			Wired:      wired,
+			Replace:      asked.Replace,
+			Imports:      asked.Imports,
+			ByApprover:   asked.ByApprover,
+			Early:        isEarly || readsUnapplied,
+			Wired:        wired,
+			Dependencies: asked.Dependencies,
 		},
 	})
 	return progress{}, nil

@@ -20,12 +20,13 @@ const MaxComponents = 1000
 
 // A desired is one instance of a component, as the manifest asks for it.
 type desired struct {
-	block    module.Component
-	instance module.Instance
-	siblings []module.Instance // all instances of the block
-	version  Version
-	isEarly  bool // something that it reads is yet to be applied
-	mayApply bool
+	block        module.Component
+	instance     module.Instance
+	siblings     []module.Instance // all instances of the block
+	version      Version
+	dependencies module.Upstreams
+	isEarly      bool // something that it reads is yet to be applied
+	mayApply     bool
 }
 
 func (d desired) address() string { return d.instance.Address }
@@ -64,6 +65,7 @@ func (c *coordination) provide(block module.Component, mayApply bool) error {
 	allDone := true
 	for _, instance := range instances {
 		d := desired{block: block, instance: instance, siblings: instances, version: version, isEarly: isEarly, mayApply: mayApply && !isEarly}
+		d.dependencies = block.Pass(version.Schema, c.run.Options.Dependencies)
 		p, err := c.provideInstance(d)
 		if err != nil {
 			return err
@@ -156,7 +158,7 @@ func (c *coordination) resume(run *lifecycle.Run, d desired) (p progress, needsN
 		}
 		return progress{}, true, nil
 	}
-	if !d.block.Shared && c.isOutdated(run, run.Inputs, d.inputs()) {
+	if !d.block.Shared && c.isOutdated(run, run.Inputs, d.inputs(), d.dependencies) {
 		c.supersede(run)
 		return progress{}, false, nil
 	}
@@ -172,7 +174,7 @@ func (c *coordination) draftFor(d desired, action lifecycle.Action) lifecycle.Ru
 		Address: d.address(),
 		Version: d.block.Version,
 		Inputs:  d.inputs(),
-		Options: lifecycle.Options{Early: d.isEarly || readsUnapplied},
+		Options: lifecycle.Options{Early: d.isEarly || readsUnapplied, Dependencies: d.dependencies},
 	}
 }
 
@@ -192,6 +194,7 @@ func (c *coordination) order(d desired, sharedKey string) error {
 		Preview:     c.run.IsPreview(),
 	})
 	stack.Retained = d.block.Retain
+	stack.Dependencies = d.dependencies
 	if d.block.Shared {
 		stack.Kind = lifecycle.SharedComponent
 		stack.SharedKey = sharedKey
@@ -214,7 +217,7 @@ func (c *coordination) order(d desired, sharedKey string) error {
 func (c *coordination) checkInputs(d desired, stack *lifecycle.Stack) string {
 	schema := d.version.Schema
 	inputs := d.inputs()
-	resolved := schema.Resolve(inputs, c.surroundings(stack))
+	resolved := schema.Resolve(inputs, c.surroundings(stack, d.dependencies))
 	faults := append(schema.Check(inputs, resolved), schema.Validate(resolved)...)
 	if faults == nil {
 		return ""

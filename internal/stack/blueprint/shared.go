@@ -2,6 +2,8 @@ package blueprint
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 
 	"github.com/stackyard/stackyard/internal/fault"
 	"github.com/stackyard/stackyard/internal/lifecycle"
@@ -10,14 +12,18 @@ import (
 	"github.com/stackyard/stackyard/internal/seal"
 )
 
-// SharedKey returns what a workspace's one stack for an item and inputs is known by.
-func SharedKey(workspaceID, item string, schema *module.Schema, inputs seal.Values) string {
-	return schema.SharedKey(workspaceID+"/"+item, inputs)
+// SharedKey returns what a workspace's one stack for an item, inputs and dependencies is known by.
+func SharedKey(workspaceID, item string, schema *module.Schema, inputs seal.Values, dependencies module.Upstreams) string {
+	salt := workspaceID + "/" + item
+	for _, name := range slices.Sorted(maps.Keys(dependencies)) {
+		salt += "/" + name + "=" + dependencies[name].StackID
+	}
+	return schema.SharedKey(salt, inputs)
 }
 
 // provideShared finds the workspace's one stack for an item and inputs, or orders it. From the link on, that stack is not destroyed.
 func (c *coordination) provideShared(d desired) (progress, error) {
-	key := SharedKey(c.Workspace.ID, d.block.Item, d.version.Schema, d.inputs())
+	key := SharedKey(c.Workspace.ID, d.block.Item, d.version.Schema, d.inputs(), d.dependencies)
 	hasKey := func(stackID string) bool { return c.Stacks[stackID].SharedKey == key }
 	c.claim(func(link Link) bool { return link.Address == d.address() && hasKey(link.ComponentID) })
 	stack := c.sharedByKey[key]
@@ -126,6 +132,7 @@ func (c *coordination) repair(d desired, stack *lifecycle.Stack) {
 	draft := c.draftFor(d, lifecycle.Update)
 	draft.Version = stack.Version
 	draft.Inputs = stack.Inputs
+	draft.Options.Dependencies = stack.Dependencies.RenewedFrom(d.dependencies)
 	draft.Options.Imports = history.Imports.Imports // or the retry would create what an admin meant to import
 	draft.Options.ByApprover = history.Imports.ByApprover
 	c.start(stack, draft)

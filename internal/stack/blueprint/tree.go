@@ -114,12 +114,13 @@ func (t *Tree) outputsOf(stack *lifecycle.Stack) seal.Values {
 	return all
 }
 
-func (t *Tree) surroundings(stack *lifecycle.Stack) module.Surroundings {
+func (t *Tree) surroundings(stack *lifecycle.Stack, dependencies module.Upstreams) module.Surroundings {
 	return module.Surroundings{
 		StackID:            stack.ID,
 		StackName:          stack.Name,
 		ExternalRef:        stack.ExternalRef,
 		WorkspaceName:      t.Workspace.Name,
 		WorkspaceVariables: t.Variables,
+		Dependencies:       dependencies,
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/stackyard/stackyard/internal/lifecycle"
 	"github.com/stackyard/stackyard/internal/seal"
 	"github.com/stackyard/stackyard/internal/stack/claims"
+	"github.com/stackyard/stackyard/internal/stack/internal/start"
 	"github.com/stackyard/stackyard/internal/stack/record"
 )
 
@@ -79,6 +80,11 @@ func (l lockedRun) sincePlan(ctx context.Context, mask seal.Mask) (since lifecyc
 	if err != nil {
 		return since, err
 	}
+	newer, err := start.NewerDependencies(ctx, l.tx, l.stack, l.run)
+	if err != nil {
+		return since, err
+	}
+	since.DependencyChanged = newer != nil
 	if l.run.Plan.NeedsApproval {
 		return since, nil
 	}

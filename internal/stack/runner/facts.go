@@ -39,7 +39,8 @@ func (s *Service) loadPolicies(ctx context.Context, t *Task) error {
 
 func orderFacts(t *Task, w db.Workspace) policy.Order {
 	return policy.Order{
-		Action:       string(t.Run.Action),
+		Action:       string(t.Run.Action.Shown()),
+		Operation:    t.Run.Options.Operation,
 		Preview:      t.Run.IsPreview(),
 		Workspace:    w.Name,
 		Item:         t.Stack.Item,

@@ -49,3 +49,8 @@ func copyToRoot(ctx context.Context, tx *stacktx.Tx, run *lifecycle.Run, lines [
 	_, err = tx.AppendLog(ctx, run.RootID, copies)
 	return err
 }
+
+// SaveDebugLog stores what a run's engine has logged under this lease, which the worker has masked.
+func (s *Service) SaveDebugLog(ctx context.Context, lease Lease, t *Task, text string) error {
+	return s.fenced(ctx, lease, func(tx *stacktx.Tx) error { return tx.SaveDebugLog(ctx, t.Run, lease.Fence, text) })
+}

@@ -33,7 +33,7 @@ func (s *Service) Settings(ctx context.Context, t *Task) (*Settings, error) {
 		return nil, err
 	}
 	schema := &t.Version.Schema
-	settings := &Settings{Shared: w.RevealFor(schema.Env(t.Run.Inputs)), Workspace: w, task: t, around: stacktx.Surroundings(t.Stack, w)}
+	settings := &Settings{Shared: w.RevealFor(schema.Env(t.Run.Inputs)), Workspace: w, task: t, around: stacktx.Surroundings(t.Stack, w, t.Run.Options.Dependencies)}
 	if t.Run.Action == lifecycle.Destroy {
 		settings.Restored = t.Last.Restore(schema, t.Run.Inputs, settings.around.WorkspaceVariables, settings.Shared.Env)
 	}
@@ -61,7 +61,7 @@ func (s *Settings) Identity(phase credential.Phase) credential.Identity {
 		Item:               stack.Item,
 		Version:            run.Version,
 		RunID:              run.ID,
-		Action:             string(run.Action),
+		Action:             string(run.Action.Shown()),
 		RequestedBy:        run.RequestedBy,
 		RequestedFor:       run.RequestedFor,
 		FormerWorkspaceIDs: s.Workspace.FormerIDs,

@@ -11,6 +11,7 @@ import (
 	"github.com/stackyard/stackyard/internal/lifecycle"
 	"github.com/stackyard/stackyard/internal/pool"
 	"github.com/stackyard/stackyard/internal/stack/internal/stacktx"
+	"github.com/stackyard/stackyard/internal/stack/internal/start"
 	"github.com/stackyard/stackyard/internal/store"
 	"github.com/stackyard/stackyard/internal/store/db"
 )
@@ -72,11 +73,23 @@ func take(ctx context.Context, tx *stacktx.Tx, worker pool.Worker, term time.Dur
 		return Lease{}, fmt.Errorf("lease the run: %w", err)
 	}
 	if !run.HasPlan() { // one that has stays queued while the worker restores its plan
-		if err := lifecycle.Advance(stack, run, lifecycle.Planning, "Planning.", time.Now()); err != nil {
+		if err := startPlan(ctx, tx, stack, run); err != nil {
 			return Lease{}, err
 		}
 	}
 	return Lease{TenantID: run.TenantID, StackID: run.StackID, RunID: run.ID, Fence: run.Fence}, tx.Save(ctx, stack, run)
+}
+
+// startPlan gives the run its dependencies' outputs as they are now, since it may have been in the queue for long.
+func startPlan(ctx context.Context, tx *stacktx.Tx, stack *lifecycle.Stack, run *lifecycle.Run) error {
+	newer, err := start.NewerDependencies(ctx, tx, stack, run)
+	if err != nil {
+		return err
+	}
+	if newer != nil {
+		run.Options.Dependencies = newer
+	}
+	return lifecycle.Advance(stack, run, lifecycle.Planning, "Planning.", time.Now())
 }
 
 // lockNext gives drift checks at most half of a worker's slots, so that an order does not wait behind them.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/stackyard/stackyard/internal/access"
 	"github.com/stackyard/stackyard/internal/catalog"
 	"github.com/stackyard/stackyard/internal/engine"
 	"github.com/stackyard/stackyard/internal/lifecycle"
@@ -59,7 +58,7 @@ func (s *Service) loadRun(ctx context.Context, lease Lease) (t *Task, err error)
 	if err != nil {
 		return nil, err
 	}
-	t.Version, err = s.db.Catalog.Version(ctx, access.Service(lease.TenantID), t.Stack.Item, t.Run.Version)
+	t.Version, err = s.db.RunVersion(ctx, t.Stack, t.Run)
 	if err != nil {
 		return nil, err
 	}

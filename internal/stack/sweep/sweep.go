@@ -25,7 +25,7 @@ func NewService(s *store.Store, keys *seal.Keys, items *catalog.Service, workspa
 	return &Service{db: stacktx.New(s, keys, items, workspaces)}
 }
 
-// DoWhatIsDue expires plans and stacks, and queues scheduled drift checks.
+// DoWhatIsDue follows dependencies, expires plans and stacks, and queues scheduled operations and drift checks.
 func (s *Service) DoWhatIsDue(ctx context.Context) error {
 	isPaused, err := s.db.Queries.IsPaused(ctx)
 	if err != nil {
@@ -35,8 +35,10 @@ func (s *Service) DoWhatIsDue(ctx context.Context) error {
 		return nil
 	}
 	return errors.Join(
+		forEachDue(ctx, s.db, s.db.Queries.ListDueRechecks, recheck),
 		forEachDue(ctx, s.db, s.db.Queries.ListExpiredPlans, expirePlans),
 		forEachDue(ctx, s.db, s.db.Queries.ListDueExpiries, expireIfDue),
+		forEachDue(ctx, s.db, s.db.Queries.ListDueSchedules, runSchedules),
 		forEachDue(ctx, s.db, s.db.Queries.ListDueDriftChecks, checkIfDue))
 }
 

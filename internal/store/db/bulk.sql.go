@@ -31,7 +31,7 @@ func (q *Queries) CreateBulkOrder(ctx context.Context, arg CreateBulkOrderParams
 }
 
 const findStacksByName = `-- name: FindStacksByName :many
-SELECT tenant_id, id, workspace_id, name, item, version, external_ref, owner, ordered_by, status, inputs, lineage, engine_name, state_number, folder, run_id, created_at, preview, adopting, protected_by, outputs, component, parent_id, shared_key, retained, leaving, drift, drift_run_id, drift_at, drift_due_at, expires_at, expiry_due_at, expiry_held, outputs_state, expiry_stopped FROM stacks
+SELECT tenant_id, id, workspace_id, name, item, version, external_ref, owner, ordered_by, status, inputs, lineage, engine_name, state_number, folder, run_id, created_at, preview, adopting, protected_by, outputs, component, parent_id, shared_key, retained, leaving, drift, drift_run_id, drift_at, drift_due_at, expires_at, expiry_due_at, expiry_held, outputs_state, expiry_stopped, dependencies, visible_to, outdated_by, schedules, schedule_due_at FROM stacks
 WHERE tenant_id = $1 AND workspace_id = $2 AND (lower(name) IN (SELECT lower(unnest($3::text[])))) IS TRUE
   AND status <> 'destroyed' AND NOT component
 `
@@ -82,6 +82,11 @@ func (q *Queries) FindStacksByName(ctx context.Context, tenantID string, workspa
 			&i.ExpiryHeld,
 			&i.OutputsState,
 			&i.ExpiryStopped,
+			&i.Dependencies,
+			&i.VisibleTo,
+			&i.OutdatedBy,
+			&i.Schedules,
+			&i.ScheduleDueAt,
 		); err != nil {
 			return nil, err
 		}

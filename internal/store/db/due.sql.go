@@ -67,6 +67,35 @@ func (q *Queries) ListDueExpiries(ctx context.Context, maxRows int32) ([]ListDue
 	return items, nil
 }
 
+const listDueSchedules = `-- name: ListDueSchedules :many
+SELECT tenant_id, id FROM stacks WHERE schedule_due_at <= now() ORDER BY schedule_due_at LIMIT $1
+`
+
+type ListDueSchedulesRow struct {
+	TenantID string
+	ID       string
+}
+
+func (q *Queries) ListDueSchedules(ctx context.Context, maxRows int32) ([]ListDueSchedulesRow, error) {
+	rows, err := q.db.Query(ctx, listDueSchedules, maxRows)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []ListDueSchedulesRow
+	for rows.Next() {
+		var i ListDueSchedulesRow
+		if err := rows.Scan(&i.TenantID, &i.ID); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const listExpiredPlans = `-- name: ListExpiredPlans :many
 SELECT r.tenant_id, r.stack_id AS id FROM runs r
 WHERE r.expires_at <= now() AND r.status IN ('queued', 'awaiting_approval') AND r.id NOT IN (SELECT run_id FROM leases)

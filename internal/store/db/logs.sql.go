@@ -55,6 +55,35 @@ func (q *Queries) LastLogLine(ctx context.Context, tenantID string, runID string
 	return column_1, err
 }
 
+const listDebugLogs = `-- name: ListDebugLogs :many
+SELECT fence, text FROM debug_logs WHERE tenant_id = $1 AND run_id = $2 ORDER BY fence
+`
+
+type ListDebugLogsRow struct {
+	Fence int32
+	Text  []byte
+}
+
+func (q *Queries) ListDebugLogs(ctx context.Context, tenantID string, runID string) ([]ListDebugLogsRow, error) {
+	rows, err := q.db.Query(ctx, listDebugLogs, tenantID, runID)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []ListDebugLogsRow
+	for rows.Next() {
+		var i ListDebugLogsRow
+		if err := rows.Scan(&i.Fence, &i.Text); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const listLogs = `-- name: ListLogs :many
 SELECT last_line, lines FROM logs
 WHERE tenant_id = $1 AND run_id = $2 AND last_line > $3
@@ -121,5 +150,20 @@ SELECT pg_notify($1::text, $2::text)
 
 func (q *Queries) Notify(ctx context.Context, channel string, subject string) error {
 	_, err := q.db.Exec(ctx, notify, channel, subject)
+	return err
+}
+
+const saveDebugLog = `-- name: SaveDebugLog :exec
+INSERT INTO debug_logs (tenant_id, run_id, fence, text) VALUES ($1, $2, $3, $4)
+ON CONFLICT (tenant_id, run_id, fence) DO UPDATE SET text = excluded.text
+`
+
+func (q *Queries) SaveDebugLog(ctx context.Context, tenantID string, runID string, fence int32, text []byte) error {
+	_, err := q.db.Exec(ctx, saveDebugLog,
+		tenantID,
+		runID,
+		fence,
+		text,
+	)
 	return err
 }

@@ -389,6 +389,7 @@ const (
 	RunActionRefresh  RunAction = "refresh"
 	RunActionRollback RunAction = "rollback"
 	RunActionAbandon  RunAction = "abandon"
+	RunActionInvoke   RunAction = "invoke"
 )
 
 func (e *RunAction) Scan(src interface{}) error {
@@ -435,6 +436,7 @@ func AllRunActionValues() []RunAction {
 		RunActionRefresh,
 		RunActionRollback,
 		RunActionAbandon,
+		RunActionInvoke,
 	}
 }
 
@@ -966,6 +968,7 @@ type Rollout struct {
 	RequestedBy        string
 	RequestedFor       string
 	CreatedAt          time.Time
+	Outdated           bool
 }
 
 type RolloutStack struct {
@@ -978,6 +981,7 @@ type RolloutStack struct {
 	PreviewID   string
 	RunID       string
 	Message     string
+	Follows     bool
 }
 
 type Run struct {
@@ -1082,6 +1086,11 @@ type Stack struct {
 	ExpiryHeld    string
 	OutputsState  *int32
 	ExpiryStopped bool
+	Dependencies  []byte
+	VisibleTo     []string
+	OutdatedBy    []string
+	Schedules     []byte
+	ScheduleDueAt *time.Time
 }
 
 type Tenant struct {

@@ -87,7 +87,7 @@ func (q *Queries) GetPlanSecrets(ctx context.Context, tenantID string, runID str
 const lastPlannedRun = `-- name: LastPlannedRun :one
 SELECT r.tenant_id, r.id, r.stack_id, r.workspace_id, r.parent_id, r.root_id, r.path, r.coordinates, r.action, r.preview, r.aside, r.scheduled, r.status, r.message, r.version, r.inputs, r.options, r.stack_was, r.fence, r.lost_leases, r.plan_digest, r.former_digests, r.planned_state, r.changes, r.needs_approval, r.released, r.failure, r.expires_at, r.leftovers, r.requested_by, r.requested_for, r.preapproved_by, r.approved_by, r.approved_for, r.cancelled_by, r.cancel_forced, r.created_at, r.queued_at, r.apply_started_at, r.finished_at, r.denied, r.stop_reason, r.needed, r.done_so_far FROM runs r JOIN plans p ON p.tenant_id = r.tenant_id AND p.run_id = r.id
 WHERE r.tenant_id = $1 AND r.stack_id = $2 AND NOT r.coordinates
-  AND (NOT $3::boolean OR r.apply_started_at IS NOT NULL AND r.action <> 'refresh')
+  AND (NOT $3::boolean OR r.apply_started_at IS NOT NULL AND r.action NOT IN ('refresh', 'invoke'))
 ORDER BY r.id DESC LIMIT 1
 `
 

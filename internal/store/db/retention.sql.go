@@ -42,6 +42,18 @@ func (q *Queries) ListAllTenants(ctx context.Context) ([]Tenant, error) {
 	return items, nil
 }
 
+const pruneDebugLogs = `-- name: PruneDebugLogs :execrows
+DELETE FROM debug_logs WHERE tenant_id = $1 AND created_at < $2::timestamptz
+`
+
+func (q *Queries) PruneDebugLogs(ctx context.Context, tenantID string, cutoff time.Time) (int64, error) {
+	result, err := q.db.Exec(ctx, pruneDebugLogs, tenantID, cutoff)
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected(), nil
+}
+
 const pruneDeliveries = `-- name: PruneDeliveries :execrows
 DELETE FROM deliveries d WHERE d.tenant_id = $1 AND d.status <> 'pending' AND d.id = ANY(ARRAY(
     SELECT old.id FROM deliveries old
@@ -116,7 +128,7 @@ WITH batch AS (
           AND (s.preview OR r.id NOT IN (s.run_id, s.drift_run_id) AND (r.coordinates OR EXISTS (
               SELECT FROM runs later JOIN plans q ON q.tenant_id = later.tenant_id AND q.run_id = later.id
               WHERE later.tenant_id = r.tenant_id AND later.stack_id = r.stack_id AND later.id > r.id AND NOT later.coordinates AND later.finished_at IS NOT NULL
-                AND (r.apply_started_at IS NULL OR r.action = 'refresh' OR later.apply_started_at IS NOT NULL AND later.action <> 'refresh'))))))
+                AND (r.apply_started_at IS NULL OR r.action IN ('refresh', 'invoke') OR later.apply_started_at IS NOT NULL AND later.action NOT IN ('refresh', 'invoke')))))))
 )
 SELECT coalesce(max(run_id), '')::text FROM batch
 `

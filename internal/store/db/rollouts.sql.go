@@ -7,6 +7,21 @@ import (
 	"context"
 )
 
+const addRolloutFollowers = `-- name: AddRolloutFollowers :exec
+INSERT INTO rollout_stacks (tenant_id, rollout_id, stack_id, from_version, follows)
+SELECT s.tenant_id, r.id, s.id, s.version, true
+FROM rollouts r JOIN stacks s ON s.tenant_id = r.tenant_id AND r.item IN ('', s.item)
+WHERE r.tenant_id = $1 AND r.id = $2 AND r.workspace_id IN ('', s.workspace_id) AND s.status <> 'destroyed' AND s.parent_id = ''
+  AND s.id IN (SELECT d.stack_id FROM dependencies d WHERE d.tenant_id = $1 AND d.dependency_id = $3)
+ON CONFLICT (tenant_id, rollout_id, stack_id) DO UPDATE SET follows = true
+`
+
+// The dependents of one of its stacks, which that stack's update may make outdated.
+func (q *Queries) AddRolloutFollowers(ctx context.Context, tenantID string, iD string, dependencyID string) error {
+	_, err := q.db.Exec(ctx, addRolloutFollowers, tenantID, iD, dependencyID)
+	return err
+}
+
 const countRolloutStacks = `-- name: CountRolloutStacks :many
 SELECT verdict, outcome, count(*)::integer AS stacks FROM rollout_stacks WHERE tenant_id = $1 AND rollout_id = $2 GROUP BY verdict, outcome
 `
@@ -38,9 +53,9 @@ func (q *Queries) CountRolloutStacks(ctx context.Context, tenantID string, rollo
 }
 
 const createRollout = `-- name: CreateRollout :one
-INSERT INTO rollouts (tenant_id, id, workspace_id, workspace, item, version, requested_by, requested_for)
-VALUES ($1, $2, $3, $4, $5, $6, $7, $8)
-RETURNING tenant_id, id, workspace_id, workspace, item, version, status, message, batch_size, include_destructive, requested_by, requested_for, created_at
+INSERT INTO rollouts (tenant_id, id, workspace_id, workspace, item, version, outdated, requested_by, requested_for)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)
+RETURNING tenant_id, id, workspace_id, workspace, item, version, status, message, batch_size, include_destructive, requested_by, requested_for, created_at, outdated
 `
 
 type CreateRolloutParams struct {
@@ -50,6 +65,7 @@ type CreateRolloutParams struct {
 	Workspace    string
 	Item         string
 	Version      string
+	Outdated     bool
 	RequestedBy  string
 	RequestedFor string
 }
@@ -62,6 +78,7 @@ func (q *Queries) CreateRollout(ctx context.Context, arg CreateRolloutParams) (R
 		arg.Workspace,
 		arg.Item,
 		arg.Version,
+		arg.Outdated,
 		arg.RequestedBy,
 		arg.RequestedFor,
 	)
@@ -80,8 +97,37 @@ func (q *Queries) CreateRollout(ctx context.Context, arg CreateRolloutParams) (R
 		&i.RequestedBy,
 		&i.RequestedFor,
 		&i.CreatedAt,
+		&i.Outdated,
 	)
 	return i, err
+}
+
+const dropRolloutStack = `-- name: DropRolloutStack :execrows
+DELETE FROM rollout_stacks WHERE tenant_id = $1 AND rollout_id = $2 AND stack_id = $3 AND NOT follows
+`
+
+func (q *Queries) DropRolloutStack(ctx context.Context, tenantID string, rolloutID string, stackID string) (int64, error) {
+	result, err := q.db.Exec(ctx, dropRolloutStack, tenantID, rolloutID, stackID)
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected(), nil
+}
+
+const fillOutdatedRollout = `-- name: FillOutdatedRollout :exec
+INSERT INTO rollout_stacks (tenant_id, rollout_id, stack_id, from_version)
+SELECT s.tenant_id, r.id, s.id, s.version
+FROM rollouts r JOIN stacks s ON s.tenant_id = r.tenant_id AND r.item IN ('', s.item)
+WHERE r.tenant_id = $1 AND r.id = $2 AND r.workspace_id IN ('', s.workspace_id) AND s.status <> 'destroyed' AND s.parent_id = ''
+  AND s.id IN (
+      SELECT o.id FROM stacks o WHERE o.tenant_id = $1 AND o.outdated_by <> '{}'
+      UNION SELECT c.stack_id FROM rechecks c WHERE c.tenant_id = $1)
+`
+
+// With the stacks that may be outdated. Previewing drops those that are not.
+func (q *Queries) FillOutdatedRollout(ctx context.Context, tenantID string, iD string) error {
+	_, err := q.db.Exec(ctx, fillOutdatedRollout, tenantID, iD)
+	return err
 }
 
 const fillRollout = `-- name: FillRollout :exec
@@ -98,7 +144,7 @@ func (q *Queries) FillRollout(ctx context.Context, tenantID string, iD string) e
 }
 
 const getRollout = `-- name: GetRollout :one
-SELECT tenant_id, id, workspace_id, workspace, item, version, status, message, batch_size, include_destructive, requested_by, requested_for, created_at FROM rollouts WHERE tenant_id = $1 AND id = $2
+SELECT tenant_id, id, workspace_id, workspace, item, version, status, message, batch_size, include_destructive, requested_by, requested_for, created_at, outdated FROM rollouts WHERE tenant_id = $1 AND id = $2
 `
 
 func (q *Queries) GetRollout(ctx context.Context, tenantID string, iD string) (Rollout, error) {
@@ -118,6 +164,7 @@ func (q *Queries) GetRollout(ctx context.Context, tenantID string, iD string) (R
 		&i.RequestedBy,
 		&i.RequestedFor,
 		&i.CreatedAt,
+		&i.Outdated,
 	)
 	return i, err
 }
@@ -152,7 +199,7 @@ func (q *Queries) ListActiveRollouts(ctx context.Context) ([]ListActiveRolloutsR
 }
 
 const listRolloutStacks = `-- name: ListRolloutStacks :many
-SELECT m.tenant_id, m.rollout_id, m.stack_id, m.from_version, m.verdict, m.outcome, m.preview_id, m.run_id, m.message, s.name, w.name AS workspace
+SELECT m.tenant_id, m.rollout_id, m.stack_id, m.from_version, m.verdict, m.outcome, m.preview_id, m.run_id, m.message, m.follows, s.name, w.name AS workspace
 FROM rollout_stacks m
 JOIN stacks s ON s.tenant_id = m.tenant_id AND s.id = m.stack_id
 JOIN workspaces w ON w.tenant_id = s.tenant_id AND w.id = s.workspace_id
@@ -190,6 +237,7 @@ func (q *Queries) ListRolloutStacks(ctx context.Context, tenantID string, rollou
 			&i.RolloutStack.PreviewID,
 			&i.RolloutStack.RunID,
 			&i.RolloutStack.Message,
+			&i.RolloutStack.Follows,
 			&i.Name,
 			&i.Workspace,
 		); err != nil {
@@ -204,7 +252,7 @@ func (q *Queries) ListRolloutStacks(ctx context.Context, tenantID string, rollou
 }
 
 const listRollouts = `-- name: ListRollouts :many
-SELECT tenant_id, id, workspace_id, workspace, item, version, status, message, batch_size, include_destructive, requested_by, requested_for, created_at FROM rollouts
+SELECT tenant_id, id, workspace_id, workspace, item, version, status, message, batch_size, include_destructive, requested_by, requested_for, created_at, outdated FROM rollouts
 WHERE tenant_id = $1 AND ($2::text = '' OR id < $2)
   AND ($3::text[] IS NULL OR workspace_id = ANY($3::text[]))
 ORDER BY id DESC LIMIT $4
@@ -238,6 +286,7 @@ func (q *Queries) ListRollouts(ctx context.Context, tenantID string, before stri
 			&i.RequestedBy,
 			&i.RequestedFor,
 			&i.CreatedAt,
+			&i.Outdated,
 		); err != nil {
 			return nil, err
 		}
@@ -250,7 +299,7 @@ func (q *Queries) ListRollouts(ctx context.Context, tenantID string, before stri
 }
 
 const lockRollout = `-- name: LockRollout :one
-SELECT tenant_id, id, workspace_id, workspace, item, version, status, message, batch_size, include_destructive, requested_by, requested_for, created_at FROM rollouts WHERE tenant_id = $1 AND id = $2 FOR NO KEY UPDATE
+SELECT tenant_id, id, workspace_id, workspace, item, version, status, message, batch_size, include_destructive, requested_by, requested_for, created_at, outdated FROM rollouts WHERE tenant_id = $1 AND id = $2 FOR NO KEY UPDATE
 `
 
 func (q *Queries) LockRollout(ctx context.Context, tenantID string, iD string) (Rollout, error) {
@@ -270,12 +319,60 @@ func (q *Queries) LockRollout(ctx context.Context, tenantID string, iD string) (
 		&i.RequestedBy,
 		&i.RequestedFor,
 		&i.CreatedAt,
+		&i.Outdated,
 	)
 	return i, err
 }
 
+const nextRolloutBatch = `-- name: NextRolloutBatch :many
+SELECT m.tenant_id, m.rollout_id, m.stack_id, m.from_version, m.verdict, m.outcome, m.preview_id, m.run_id, m.message, m.follows FROM rollout_stacks m
+WHERE m.tenant_id = $1 AND m.rollout_id = $2 AND m.verdict::text = ANY($3::text[]) AND m.outcome = 'pending'
+  AND NOT EXISTS (
+      SELECT FROM dependencies d
+      JOIN rollout_stacks u ON u.tenant_id = d.tenant_id AND u.rollout_id = m.rollout_id AND u.stack_id = d.dependency_id
+      WHERE d.tenant_id = m.tenant_id AND d.stack_id = m.stack_id AND u.verdict::text = ANY($3::text[]) AND u.outcome = 'pending')
+ORDER BY m.stack_id LIMIT $4
+`
+
+// A stack waits for its dependencies that the rollout has still to update.
+func (q *Queries) NextRolloutBatch(ctx context.Context, tenantID string, rolloutID string, verdicts []string, maxRows int32) ([]RolloutStack, error) {
+	rows, err := q.db.Query(ctx, nextRolloutBatch,
+		tenantID,
+		rolloutID,
+		verdicts,
+		maxRows,
+	)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []RolloutStack
+	for rows.Next() {
+		var i RolloutStack
+		if err := rows.Scan(
+			&i.TenantID,
+			&i.RolloutID,
+			&i.StackID,
+			&i.FromVersion,
+			&i.Verdict,
+			&i.Outcome,
+			&i.PreviewID,
+			&i.RunID,
+			&i.Message,
+			&i.Follows,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const nextRolloutStacks = `-- name: NextRolloutStacks :many
-SELECT tenant_id, rollout_id, stack_id, from_version, verdict, outcome, preview_id, run_id, message FROM rollout_stacks
+SELECT tenant_id, rollout_id, stack_id, from_version, verdict, outcome, preview_id, run_id, message, follows FROM rollout_stacks
 WHERE tenant_id = $1 AND rollout_id = $2 AND verdict::text = ANY($3::text[]) AND outcome = $4
 ORDER BY stack_id LIMIT $5
 `
@@ -313,6 +410,7 @@ func (q *Queries) NextRolloutStacks(ctx context.Context, arg NextRolloutStacksPa
 			&i.PreviewID,
 			&i.RunID,
 			&i.Message,
+			&i.Follows,
 		); err != nil {
 			return nil, err
 		}

@@ -630,6 +630,15 @@ func (q *Queries) SaveRun(ctx context.Context, arg SaveRunParams) error {
 	return err
 }
 
+const saveRunOptions = `-- name: SaveRunOptions :exec
+UPDATE runs SET options = $1 WHERE tenant_id = $2 AND id = $3
+`
+
+func (q *Queries) SaveRunOptions(ctx context.Context, options []byte, tenantID string, iD string) error {
+	_, err := q.db.Exec(ctx, saveRunOptions, options, tenantID, iD)
+	return err
+}
+
 const setLeftovers = `-- name: SetLeftovers :exec
 UPDATE runs SET leftovers = $1 WHERE tenant_id = $2 AND id = $3
 `

@@ -29,38 +29,39 @@ func (q *Queries) CountLiveStacks(ctx context.Context, tenantID string, withComp
 const createStack = `-- name: CreateStack :one
 INSERT INTO stacks (
     tenant_id, id, workspace_id, name, item, version, external_ref, owner, ordered_by, status, inputs, lineage, engine_name, run_id,
-    preview, adopting, component, parent_id, shared_key, retained, drift_due_at, expires_at, expiry_due_at
+    preview, adopting, component, parent_id, shared_key, retained, drift_due_at, expires_at, expiry_due_at, dependencies
 ) VALUES (
     $1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14,
-    $15, $16, $17, $18, $19, $20, $21, $22, $23
+    $15, $16, $17, $18, $19, $20, $21, $22, $23, $24
 )
 RETURNING created_at
 `
 
 type CreateStackParams struct {
-	TenantID    string
-	ID          string
-	WorkspaceID string
-	Name        string
-	Item        string
-	Version     string
-	ExternalRef string
-	Owner       string
-	OrderedBy   string
-	Status      StackStatus
-	Inputs      []byte
-	Lineage     string
-	EngineName  string
-	RunID       string
-	Preview     bool
-	Adopting    bool
-	Component   bool
-	ParentID    string
-	SharedKey   string
-	Retained    bool
-	DriftDueAt  *time.Time
-	ExpiresAt   *time.Time
-	ExpiryDueAt *time.Time
+	TenantID     string
+	ID           string
+	WorkspaceID  string
+	Name         string
+	Item         string
+	Version      string
+	ExternalRef  string
+	Owner        string
+	OrderedBy    string
+	Status       StackStatus
+	Inputs       []byte
+	Lineage      string
+	EngineName   string
+	RunID        string
+	Preview      bool
+	Adopting     bool
+	Component    bool
+	ParentID     string
+	SharedKey    string
+	Retained     bool
+	DriftDueAt   *time.Time
+	ExpiresAt    *time.Time
+	ExpiryDueAt  *time.Time
+	Dependencies []byte
 }
 
 func (q *Queries) CreateStack(ctx context.Context, arg CreateStackParams) (time.Time, error) {
@@ -88,6 +89,7 @@ func (q *Queries) CreateStack(ctx context.Context, arg CreateStackParams) (time.
 		arg.DriftDueAt,
 		arg.ExpiresAt,
 		arg.ExpiryDueAt,
+		arg.Dependencies,
 	)
 	var created_at time.Time
 	err := row.Scan(&created_at)
@@ -95,16 +97,18 @@ func (q *Queries) CreateStack(ctx context.Context, arg CreateStackParams) (time.
 }
 
 const describeStack = `-- name: DescribeStack :one
-SELECT s.tenant_id, s.id, s.workspace_id, s.name, s.item, s.version, s.external_ref, s.owner, s.ordered_by, s.status, s.inputs, s.lineage, s.engine_name, s.state_number, s.folder, s.run_id, s.created_at, s.preview, s.adopting, s.protected_by, s.outputs, s.component, s.parent_id, s.shared_key, s.retained, s.leaving, s.drift, s.drift_run_id, s.drift_at, s.drift_due_at, s.expires_at, s.expiry_due_at, s.expiry_held, s.outputs_state, s.expiry_stopped, r.tenant_id, r.id, r.stack_id, r.workspace_id, r.parent_id, r.root_id, r.path, r.coordinates, r.action, r.preview, r.aside, r.scheduled, r.status, r.message, r.version, r.inputs, r.options, r.stack_was, r.fence, r.lost_leases, r.plan_digest, r.former_digests, r.planned_state, r.changes, r.needs_approval, r.released, r.failure, r.expires_at, r.leftovers, r.requested_by, r.requested_for, r.preapproved_by, r.approved_by, r.approved_for, r.cancelled_by, r.cancel_forced, r.created_at, r.queued_at, r.apply_started_at, r.finished_at, r.denied, r.stop_reason, r.needed, r.done_so_far, (SELECT w.name FROM workspaces w WHERE w.tenant_id = s.tenant_id AND w.id = s.workspace_id)::text AS workspace
+SELECT s.tenant_id, s.id, s.workspace_id, s.name, s.item, s.version, s.external_ref, s.owner, s.ordered_by, s.status, s.inputs, s.lineage, s.engine_name, s.state_number, s.folder, s.run_id, s.created_at, s.preview, s.adopting, s.protected_by, s.outputs, s.component, s.parent_id, s.shared_key, s.retained, s.leaving, s.drift, s.drift_run_id, s.drift_at, s.drift_due_at, s.expires_at, s.expiry_due_at, s.expiry_held, s.outputs_state, s.expiry_stopped, s.dependencies, s.visible_to, s.outdated_by, s.schedules, s.schedule_due_at, r.tenant_id, r.id, r.stack_id, r.workspace_id, r.parent_id, r.root_id, r.path, r.coordinates, r.action, r.preview, r.aside, r.scheduled, r.status, r.message, r.version, r.inputs, r.options, r.stack_was, r.fence, r.lost_leases, r.plan_digest, r.former_digests, r.planned_state, r.changes, r.needs_approval, r.released, r.failure, r.expires_at, r.leftovers, r.requested_by, r.requested_for, r.preapproved_by, r.approved_by, r.approved_for, r.cancelled_by, r.cancel_forced, r.created_at, r.queued_at, r.apply_started_at, r.finished_at, r.denied, r.stop_reason, r.needed, r.done_so_far, (SELECT w.name FROM workspaces w WHERE w.tenant_id = s.tenant_id AND w.id = s.workspace_id)::text AS workspace,
+    EXISTS (SELECT FROM rechecks c WHERE c.tenant_id = s.tenant_id AND c.stack_id = s.id) AS needs_recheck
 FROM stacks s, runs r
 WHERE s.tenant_id = $1 AND s.id = $2
   AND r.tenant_id = $1 AND r.id = (SELECT own.run_id FROM stacks own WHERE own.tenant_id = $1 AND own.id = $2)
 `
 
 type DescribeStackRow struct {
-	Stack     Stack
-	Run       Run
-	Workspace string
+	Stack        Stack
+	Run          Run
+	Workspace    string
+	NeedsRecheck bool
 }
 
 // Both rows are named by their keys, which leaves no join to be planned badly.
@@ -147,6 +151,11 @@ func (q *Queries) DescribeStack(ctx context.Context, tenantID string, iD string)
 		&i.Stack.ExpiryHeld,
 		&i.Stack.OutputsState,
 		&i.Stack.ExpiryStopped,
+		&i.Stack.Dependencies,
+		&i.Stack.VisibleTo,
+		&i.Stack.OutdatedBy,
+		&i.Stack.Schedules,
+		&i.Stack.ScheduleDueAt,
 		&i.Run.TenantID,
 		&i.Run.ID,
 		&i.Run.StackID,
@@ -192,12 +201,13 @@ func (q *Queries) DescribeStack(ctx context.Context, tenantID string, iD string)
 		&i.Run.Needed,
 		&i.Run.DoneSoFar,
 		&i.Workspace,
+		&i.NeedsRecheck,
 	)
 	return i, err
 }
 
 const getStack = `-- name: GetStack :one
-SELECT tenant_id, id, workspace_id, name, item, version, external_ref, owner, ordered_by, status, inputs, lineage, engine_name, state_number, folder, run_id, created_at, preview, adopting, protected_by, outputs, component, parent_id, shared_key, retained, leaving, drift, drift_run_id, drift_at, drift_due_at, expires_at, expiry_due_at, expiry_held, outputs_state, expiry_stopped FROM stacks WHERE tenant_id = $1 AND id = $2
+SELECT tenant_id, id, workspace_id, name, item, version, external_ref, owner, ordered_by, status, inputs, lineage, engine_name, state_number, folder, run_id, created_at, preview, adopting, protected_by, outputs, component, parent_id, shared_key, retained, leaving, drift, drift_run_id, drift_at, drift_due_at, expires_at, expiry_due_at, expiry_held, outputs_state, expiry_stopped, dependencies, visible_to, outdated_by, schedules, schedule_due_at FROM stacks WHERE tenant_id = $1 AND id = $2
 `
 
 func (q *Queries) GetStack(ctx context.Context, tenantID string, iD string) (Stack, error) {
@@ -239,12 +249,18 @@ func (q *Queries) GetStack(ctx context.Context, tenantID string, iD string) (Sta
 		&i.ExpiryHeld,
 		&i.OutputsState,
 		&i.ExpiryStopped,
+		&i.Dependencies,
+		&i.VisibleTo,
+		&i.OutdatedBy,
+		&i.Schedules,
+		&i.ScheduleDueAt,
 	)
 	return i, err
 }
 
 const listStacks = `-- name: ListStacks :many
-SELECT s.tenant_id, s.id, s.workspace_id, s.name, s.item, s.version, s.external_ref, s.owner, s.ordered_by, s.status, s.inputs, s.lineage, s.engine_name, s.state_number, s.folder, s.run_id, s.created_at, s.preview, s.adopting, s.protected_by, s.outputs, s.component, s.parent_id, s.shared_key, s.retained, s.leaving, s.drift, s.drift_run_id, s.drift_at, s.drift_due_at, s.expires_at, s.expiry_due_at, s.expiry_held, s.outputs_state, s.expiry_stopped, (SELECT w.name FROM workspaces w WHERE w.tenant_id = s.tenant_id AND w.id = s.workspace_id)::text AS workspace
+SELECT s.tenant_id, s.id, s.workspace_id, s.name, s.item, s.version, s.external_ref, s.owner, s.ordered_by, s.status, s.inputs, s.lineage, s.engine_name, s.state_number, s.folder, s.run_id, s.created_at, s.preview, s.adopting, s.protected_by, s.outputs, s.component, s.parent_id, s.shared_key, s.retained, s.leaving, s.drift, s.drift_run_id, s.drift_at, s.drift_due_at, s.expires_at, s.expiry_due_at, s.expiry_held, s.outputs_state, s.expiry_stopped, s.dependencies, s.visible_to, s.outdated_by, s.schedules, s.schedule_due_at, (SELECT w.name FROM workspaces w WHERE w.tenant_id = s.tenant_id AND w.id = s.workspace_id)::text AS workspace,
+    (SELECT EXISTS (SELECT FROM rechecks c WHERE c.tenant_id = s.tenant_id AND c.stack_id = s.id LIMIT 1))::boolean AS needs_recheck
 FROM stacks s
 WHERE s.tenant_id = $1 AND NOT s.preview
   AND ($2::text[] IS NULL OR s.workspace_id = ANY($2::text[]))
@@ -255,10 +271,11 @@ WHERE s.tenant_id = $1 AND NOT s.preview
   AND ($7::text = '' OR s.external_ref = $7)
   AND ($8::text = '' OR s.name = $8)
   AND (NOT $9::boolean OR s.status <> 'destroyed')
-  AND ($10::text = '' OR s.id = ANY(ARRAY(SELECT t.stack_id FROM tickets t WHERE t.tenant_id = $1 AND t.number = $10)))
-  AND (NOT $11::boolean OR s.id = ANY(ARRAY(SELECT r.stack_id FROM runs r WHERE r.tenant_id = $1 AND r.status = 'awaiting_approval')))
-  AND ($12::text = '' OR s.id < $12)
-ORDER BY s.id DESC LIMIT $13
+  AND (NOT $10::boolean OR s.outdated_by <> '{}')
+  AND ($11::text = '' OR s.id = ANY(ARRAY(SELECT t.stack_id FROM tickets t WHERE t.tenant_id = $1 AND t.number = $11)))
+  AND (NOT $12::boolean OR s.id = ANY(ARRAY(SELECT r.stack_id FROM runs r WHERE r.tenant_id = $1 AND r.status = 'awaiting_approval')))
+  AND ($13::text = '' OR s.id < $13)
+ORDER BY s.id DESC LIMIT $14
 `
 
 type ListStacksParams struct {
@@ -271,6 +288,7 @@ type ListStacksParams struct {
 	ExternalRef      string
 	Name             string
 	Live             bool
+	Outdated         bool
 	Ticket           string
 	AwaitingApproval bool
 	Before           string
@@ -278,8 +296,9 @@ type ListStacksParams struct {
 }
 
 type ListStacksRow struct {
-	Stack     Stack
-	Workspace string
+	Stack        Stack
+	Workspace    string
+	NeedsRecheck bool
 }
 
 func (q *Queries) ListStacks(ctx context.Context, arg ListStacksParams) ([]ListStacksRow, error) {
@@ -293,6 +312,7 @@ func (q *Queries) ListStacks(ctx context.Context, arg ListStacksParams) ([]ListS
 		arg.ExternalRef,
 		arg.Name,
 		arg.Live,
+		arg.Outdated,
 		arg.Ticket,
 		arg.AwaitingApproval,
 		arg.Before,
@@ -341,7 +361,13 @@ func (q *Queries) ListStacks(ctx context.Context, arg ListStacksParams) ([]ListS
 			&i.Stack.ExpiryHeld,
 			&i.Stack.OutputsState,
 			&i.Stack.ExpiryStopped,
+			&i.Stack.Dependencies,
+			&i.Stack.VisibleTo,
+			&i.Stack.OutdatedBy,
+			&i.Stack.Schedules,
+			&i.Stack.ScheduleDueAt,
 			&i.Workspace,
+			&i.NeedsRecheck,
 		); err != nil {
 			return nil, err
 		}
@@ -354,7 +380,7 @@ func (q *Queries) ListStacks(ctx context.Context, arg ListStacksParams) ([]ListS
 }
 
 const listStacksOfLineage = `-- name: ListStacksOfLineage :many
-SELECT tenant_id, id, workspace_id, name, item, version, external_ref, owner, ordered_by, status, inputs, lineage, engine_name, state_number, folder, run_id, created_at, preview, adopting, protected_by, outputs, component, parent_id, shared_key, retained, leaving, drift, drift_run_id, drift_at, drift_due_at, expires_at, expiry_due_at, expiry_held, outputs_state, expiry_stopped FROM stacks WHERE tenant_id = $1 AND lineage = $2 AND status <> 'destroyed' ORDER BY id
+SELECT tenant_id, id, workspace_id, name, item, version, external_ref, owner, ordered_by, status, inputs, lineage, engine_name, state_number, folder, run_id, created_at, preview, adopting, protected_by, outputs, component, parent_id, shared_key, retained, leaving, drift, drift_run_id, drift_at, drift_due_at, expires_at, expiry_due_at, expiry_held, outputs_state, expiry_stopped, dependencies, visible_to, outdated_by, schedules, schedule_due_at FROM stacks WHERE tenant_id = $1 AND lineage = $2 AND status <> 'destroyed' ORDER BY id
 `
 
 func (q *Queries) ListStacksOfLineage(ctx context.Context, tenantID string, lineage string) ([]Stack, error) {
@@ -402,6 +428,11 @@ func (q *Queries) ListStacksOfLineage(ctx context.Context, tenantID string, line
 			&i.ExpiryHeld,
 			&i.OutputsState,
 			&i.ExpiryStopped,
+			&i.Dependencies,
+			&i.VisibleTo,
+			&i.OutdatedBy,
+			&i.Schedules,
+			&i.ScheduleDueAt,
 		); err != nil {
 			return nil, err
 		}
@@ -414,7 +445,7 @@ func (q *Queries) ListStacksOfLineage(ctx context.Context, tenantID string, line
 }
 
 const lockStack = `-- name: LockStack :one
-SELECT tenant_id, id, workspace_id, name, item, version, external_ref, owner, ordered_by, status, inputs, lineage, engine_name, state_number, folder, run_id, created_at, preview, adopting, protected_by, outputs, component, parent_id, shared_key, retained, leaving, drift, drift_run_id, drift_at, drift_due_at, expires_at, expiry_due_at, expiry_held, outputs_state, expiry_stopped FROM stacks WHERE tenant_id = $1 AND id = $2 FOR NO KEY UPDATE
+SELECT tenant_id, id, workspace_id, name, item, version, external_ref, owner, ordered_by, status, inputs, lineage, engine_name, state_number, folder, run_id, created_at, preview, adopting, protected_by, outputs, component, parent_id, shared_key, retained, leaving, drift, drift_run_id, drift_at, drift_due_at, expires_at, expiry_due_at, expiry_held, outputs_state, expiry_stopped, dependencies, visible_to, outdated_by, schedules, schedule_due_at FROM stacks WHERE tenant_id = $1 AND id = $2 FOR NO KEY UPDATE
 `
 
 func (q *Queries) LockStack(ctx context.Context, tenantID string, iD string) (Stack, error) {
@@ -456,12 +487,17 @@ func (q *Queries) LockStack(ctx context.Context, tenantID string, iD string) (St
 		&i.ExpiryHeld,
 		&i.OutputsState,
 		&i.ExpiryStopped,
+		&i.Dependencies,
+		&i.VisibleTo,
+		&i.OutdatedBy,
+		&i.Schedules,
+		&i.ScheduleDueAt,
 	)
 	return i, err
 }
 
 const lockStacks = `-- name: LockStacks :many
-SELECT tenant_id, id, workspace_id, name, item, version, external_ref, owner, ordered_by, status, inputs, lineage, engine_name, state_number, folder, run_id, created_at, preview, adopting, protected_by, outputs, component, parent_id, shared_key, retained, leaving, drift, drift_run_id, drift_at, drift_due_at, expires_at, expiry_due_at, expiry_held, outputs_state, expiry_stopped FROM stacks WHERE tenant_id = $1 AND id = ANY($2::text[]) ORDER BY id FOR NO KEY UPDATE
+SELECT tenant_id, id, workspace_id, name, item, version, external_ref, owner, ordered_by, status, inputs, lineage, engine_name, state_number, folder, run_id, created_at, preview, adopting, protected_by, outputs, component, parent_id, shared_key, retained, leaving, drift, drift_run_id, drift_at, drift_due_at, expires_at, expiry_due_at, expiry_held, outputs_state, expiry_stopped, dependencies, visible_to, outdated_by, schedules, schedule_due_at FROM stacks WHERE tenant_id = $1 AND id = ANY($2::text[]) ORDER BY id FOR NO KEY UPDATE
 `
 
 func (q *Queries) LockStacks(ctx context.Context, tenantID string, ids []string) ([]Stack, error) {
@@ -509,6 +545,11 @@ func (q *Queries) LockStacks(ctx context.Context, tenantID string, ids []string)
 			&i.ExpiryHeld,
 			&i.OutputsState,
 			&i.ExpiryStopped,
+			&i.Dependencies,
+			&i.VisibleTo,
+			&i.OutdatedBy,
+			&i.Schedules,
+			&i.ScheduleDueAt,
 		); err != nil {
 			return nil, err
 		}
@@ -526,8 +567,9 @@ SET version = $1, status = $2, inputs = $3, state_number = $4, folder = $5, run_
     adopting = $7, protected_by = $8, outputs = $9, parent_id = $10, retained = $11, leaving = $12,
     drift = $13, drift_run_id = $14, drift_at = $15, drift_due_at = $16,
     expires_at = $17, expiry_due_at = $18, expiry_held = $19, expiry_stopped = $20,
-    outputs_state = $21
-WHERE tenant_id = $22 AND id = $23
+    outputs_state = $21, dependencies = $22, visible_to = coalesce($23::text[], '{}'),
+    outdated_by = coalesce($24::text[], '{}'), schedules = $25, schedule_due_at = $26
+WHERE tenant_id = $27 AND id = $28
 `
 
 type SaveStackParams struct {
@@ -552,6 +594,11 @@ type SaveStackParams struct {
 	ExpiryHeld    string
 	ExpiryStopped bool
 	OutputsState  *int32
+	Dependencies  []byte
+	VisibleTo     []string
+	OutdatedBy    []string
+	Schedules     []byte
+	ScheduleDueAt *time.Time
 	TenantID      string
 	ID            string
 }
@@ -579,6 +626,11 @@ func (q *Queries) SaveStack(ctx context.Context, arg SaveStackParams) error {
 		arg.ExpiryHeld,
 		arg.ExpiryStopped,
 		arg.OutputsState,
+		arg.Dependencies,
+		arg.VisibleTo,
+		arg.OutdatedBy,
+		arg.Schedules,
+		arg.ScheduleDueAt,
 		arg.TenantID,
 		arg.ID,
 	)
@@ -586,7 +638,7 @@ func (q *Queries) SaveStack(ctx context.Context, arg SaveStackParams) error {
 }
 
 const tryLockStack = `-- name: TryLockStack :one
-SELECT tenant_id, id, workspace_id, name, item, version, external_ref, owner, ordered_by, status, inputs, lineage, engine_name, state_number, folder, run_id, created_at, preview, adopting, protected_by, outputs, component, parent_id, shared_key, retained, leaving, drift, drift_run_id, drift_at, drift_due_at, expires_at, expiry_due_at, expiry_held, outputs_state, expiry_stopped FROM stacks WHERE tenant_id = $1 AND id = $2 FOR NO KEY UPDATE SKIP LOCKED
+SELECT tenant_id, id, workspace_id, name, item, version, external_ref, owner, ordered_by, status, inputs, lineage, engine_name, state_number, folder, run_id, created_at, preview, adopting, protected_by, outputs, component, parent_id, shared_key, retained, leaving, drift, drift_run_id, drift_at, drift_due_at, expires_at, expiry_due_at, expiry_held, outputs_state, expiry_stopped, dependencies, visible_to, outdated_by, schedules, schedule_due_at FROM stacks WHERE tenant_id = $1 AND id = $2 FOR NO KEY UPDATE SKIP LOCKED
 `
 
 func (q *Queries) TryLockStack(ctx context.Context, tenantID string, iD string) (Stack, error) {
@@ -628,6 +680,11 @@ func (q *Queries) TryLockStack(ctx context.Context, tenantID string, iD string) 
 		&i.ExpiryHeld,
 		&i.OutputsState,
 		&i.ExpiryStopped,
+		&i.Dependencies,
+		&i.VisibleTo,
+		&i.OutdatedBy,
+		&i.Schedules,
+		&i.ScheduleDueAt,
 	)
 	return i, err
 }

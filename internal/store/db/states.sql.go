@@ -150,7 +150,7 @@ WITH made AS (
     WHERE s.tenant_id = $1 AND s.stack_id = $2 AND s.number <= $3
 )
 SELECT coalesce(max(m.number), 0)::integer FROM made m
-WHERE m.whole AND (SELECT a.whole FROM made a WHERE a.number <= m.number AND a.action <> 'refresh' ORDER BY a.number DESC LIMIT 1)
+WHERE m.whole AND (SELECT a.whole FROM made a WHERE a.number <= m.number AND a.action NOT IN ('refresh', 'invoke') ORDER BY a.number DESC LIMIT 1)
 `
 
 // Up to a number, the last state that is not of an apply that went wrong, nor of a refresh since one; or 0.

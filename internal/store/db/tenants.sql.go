@@ -201,6 +201,16 @@ func (q *Queries) RetireOtherKeys(ctx context.Context, id string) error {
 	return err
 }
 
+const shareName = `-- name: ShareName :exec
+SELECT pg_advisory_xact_lock_shared(hashtextextended($1::text || '/' || $2::text, 0))
+`
+
+// Waits only for LockName, which in turn waits for all who share the name.
+func (q *Queries) ShareName(ctx context.Context, tenantID string, name string) error {
+	_, err := q.db.Exec(ctx, shareName, tenantID, name)
+	return err
+}
+
 const whatKeepsTenant = `-- name: WhatKeepsTenant :one
 SELECT (SELECT count(*) FROM stacks s WHERE s.tenant_id = $1 AND s.status <> 'destroyed') AS stacks,
        (SELECT count(*) FROM runs r WHERE r.tenant_id = $1 AND r.finished_at IS NULL) AS runs,

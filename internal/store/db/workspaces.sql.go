@@ -276,6 +276,15 @@ func (q *Queries) MarkTrusted(ctx context.Context, tenantID string, iD string) e
 	return err
 }
 
+const markTrustedWithSet = `-- name: MarkTrustedWithSet :exec
+UPDATE workspaces SET was_trusted = true WHERE tenant_id = $1 AND $2::text = ANY(variable_sets) AND NOT was_trusted
+`
+
+func (q *Queries) MarkTrustedWithSet(ctx context.Context, tenantID string, setName string) error {
+	_, err := q.db.Exec(ctx, markTrustedWithSet, tenantID, setName)
+	return err
+}
+
 const nameWorkspaces = `-- name: NameWorkspaces :many
 SELECT id, (name || CASE WHEN deleted_at IS NULL THEN '' ELSE ' (deleted)' END)::text AS name
 FROM workspaces WHERE tenant_id = $1 AND id = ANY($2::text[]) ORDER BY 2

@@ -15,3 +15,6 @@ WHERE tenant_id = @tenant_id AND workspace_id = @workspace_id AND status <> 'des
 
 -- name: ReviewHeldExpiries :exec
 UPDATE stacks SET expiry_due_at = now() WHERE tenant_id = @tenant_id AND workspace_id = @workspace_id AND expiry_held <> '' AND NOT expiry_stopped;
+
+-- name: ListDueSchedules :many
+SELECT tenant_id, id FROM stacks WHERE schedule_due_at <= now() ORDER BY schedule_due_at LIMIT @max_rows;

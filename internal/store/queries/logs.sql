@@ -22,3 +22,10 @@ DELETE FROM steps WHERE tenant_id = @tenant_id AND run_id = @run_id;
 
 -- name: Notify :exec
 SELECT pg_notify(@channel::text, @subject::text);
+
+-- name: SaveDebugLog :exec
+INSERT INTO debug_logs (tenant_id, run_id, fence, text) VALUES (@tenant_id, @run_id, @fence, @text)
+ON CONFLICT (tenant_id, run_id, fence) DO UPDATE SET text = excluded.text;
+
+-- name: ListDebugLogs :many
+SELECT fence, text FROM debug_logs WHERE tenant_id = @tenant_id AND run_id = @run_id ORDER BY fence;

@@ -41,7 +41,7 @@ UPDATE plans SET secrets = @secrets WHERE tenant_id = @tenant_id AND run_id = @r
 -- name: LastPlannedRun :one
 SELECT r.* FROM runs r JOIN plans p ON p.tenant_id = r.tenant_id AND p.run_id = r.id
 WHERE r.tenant_id = @tenant_id AND r.stack_id = @stack_id AND NOT r.coordinates
-  AND (NOT @applied::boolean OR r.apply_started_at IS NOT NULL AND r.action <> 'refresh')
+  AND (NOT @applied::boolean OR r.apply_started_at IS NOT NULL AND r.action NOT IN ('refresh', 'invoke'))
 ORDER BY r.id DESC LIMIT 1;
 
 -- name: SetPlanEffects :exec

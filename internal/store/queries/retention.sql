@@ -29,7 +29,7 @@ WITH batch AS (
           AND (s.preview OR r.id NOT IN (s.run_id, s.drift_run_id) AND (r.coordinates OR EXISTS (
               SELECT FROM runs later JOIN plans q ON q.tenant_id = later.tenant_id AND q.run_id = later.id
               WHERE later.tenant_id = r.tenant_id AND later.stack_id = r.stack_id AND later.id > r.id AND NOT later.coordinates AND later.finished_at IS NOT NULL
-                AND (r.apply_started_at IS NULL OR r.action = 'refresh' OR later.apply_started_at IS NOT NULL AND later.action <> 'refresh'))))))
+                AND (r.apply_started_at IS NULL OR r.action IN ('refresh', 'invoke') OR later.apply_started_at IS NOT NULL AND later.action NOT IN ('refresh', 'invoke')))))))
 )
 SELECT coalesce(max(run_id), '')::text FROM batch;
 
@@ -109,3 +109,6 @@ DELETE FROM events WHERE id = ANY(ARRAY(SELECT id FROM head WHERE old UNION ALL 
 DELETE FROM deliveries d WHERE d.tenant_id = @tenant_id AND d.status <> 'pending' AND d.id = ANY(ARRAY(
     SELECT old.id FROM deliveries old
     WHERE old.tenant_id = @tenant_id AND old.id < @made_before AND old.status <> 'pending' AND old.asked_at < @cutoff::timestamptz ORDER BY old.id LIMIT 2000));
+
+-- name: PruneDebugLogs :execrows
+DELETE FROM debug_logs WHERE tenant_id = @tenant_id AND created_at < @cutoff::timestamptz;

@@ -1,6 +1,6 @@
 -- name: CreateRollout :one
-INSERT INTO rollouts (tenant_id, id, workspace_id, workspace, item, version, requested_by, requested_for)
-VALUES (@tenant_id, @id, @workspace_id, @workspace, @item, @version, @requested_by, @requested_for)
+INSERT INTO rollouts (tenant_id, id, workspace_id, workspace, item, version, outdated, requested_by, requested_for)
+VALUES (@tenant_id, @id, @workspace_id, @workspace, @item, @version, @outdated, @requested_by, @requested_for)
 RETURNING *;
 
 -- name: FillRollout :exec
@@ -9,6 +9,28 @@ SELECT s.tenant_id, r.id, s.id, s.version
 FROM rollouts r JOIN stacks s ON s.tenant_id = r.tenant_id AND s.item = r.item
 WHERE r.tenant_id = @tenant_id AND r.id = @id AND r.workspace_id IN ('', s.workspace_id)
   AND s.version <> r.version AND s.status <> 'destroyed' AND s.parent_id = '';
+
+-- name: FillOutdatedRollout :exec
+-- With the stacks that may be outdated. Previewing drops those that are not.
+INSERT INTO rollout_stacks (tenant_id, rollout_id, stack_id, from_version)
+SELECT s.tenant_id, r.id, s.id, s.version
+FROM rollouts r JOIN stacks s ON s.tenant_id = r.tenant_id AND r.item IN ('', s.item)
+WHERE r.tenant_id = @tenant_id AND r.id = @id AND r.workspace_id IN ('', s.workspace_id) AND s.status <> 'destroyed' AND s.parent_id = ''
+  AND s.id IN (
+      SELECT o.id FROM stacks o WHERE o.tenant_id = @tenant_id AND o.outdated_by <> '{}'
+      UNION SELECT c.stack_id FROM rechecks c WHERE c.tenant_id = @tenant_id);
+
+-- name: AddRolloutFollowers :exec
+-- The dependents of one of its stacks, which that stack's update may make outdated.
+INSERT INTO rollout_stacks (tenant_id, rollout_id, stack_id, from_version, follows)
+SELECT s.tenant_id, r.id, s.id, s.version, true
+FROM rollouts r JOIN stacks s ON s.tenant_id = r.tenant_id AND r.item IN ('', s.item)
+WHERE r.tenant_id = @tenant_id AND r.id = @id AND r.workspace_id IN ('', s.workspace_id) AND s.status <> 'destroyed' AND s.parent_id = ''
+  AND s.id IN (SELECT d.stack_id FROM dependencies d WHERE d.tenant_id = @tenant_id AND d.dependency_id = @dependency_id)
+ON CONFLICT (tenant_id, rollout_id, stack_id) DO UPDATE SET follows = true;
+
+-- name: DropRolloutStack :execrows
+DELETE FROM rollout_stacks WHERE tenant_id = @tenant_id AND rollout_id = @rollout_id AND stack_id = @stack_id AND NOT follows;
 
 -- name: GetRollout :one
 SELECT * FROM rollouts WHERE tenant_id = @tenant_id AND id = @id;
@@ -46,6 +68,16 @@ ORDER BY m.stack_id LIMIT @max_rows;
 SELECT * FROM rollout_stacks
 WHERE tenant_id = @tenant_id AND rollout_id = @rollout_id AND verdict::text = ANY(@verdicts::text[]) AND outcome = @outcome
 ORDER BY stack_id LIMIT @max_rows;
+
+-- name: NextRolloutBatch :many
+-- A stack waits for its dependencies that the rollout has still to update.
+SELECT m.* FROM rollout_stacks m
+WHERE m.tenant_id = @tenant_id AND m.rollout_id = @rollout_id AND m.verdict::text = ANY(@verdicts::text[]) AND m.outcome = 'pending'
+  AND NOT EXISTS (
+      SELECT FROM dependencies d
+      JOIN rollout_stacks u ON u.tenant_id = d.tenant_id AND u.rollout_id = m.rollout_id AND u.stack_id = d.dependency_id
+      WHERE d.tenant_id = m.tenant_id AND d.stack_id = m.stack_id AND u.verdict::text = ANY(@verdicts::text[]) AND u.outcome = 'pending')
+ORDER BY m.stack_id LIMIT @max_rows;
 
 -- name: SaveRolloutStack :exec
 UPDATE rollout_stacks SET verdict = @verdict, outcome = @outcome, preview_id = @preview_id, run_id = @run_id, message = @message

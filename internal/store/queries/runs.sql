@@ -80,3 +80,6 @@ INSERT INTO idempotency_keys (tenant_id, key, run_id, fingerprint) VALUES (@tena
 -- name: ListOpenPreviews :many
 SELECT id, stack_id FROM runs
 WHERE tenant_id = @tenant_id AND workspace_id = @workspace_id AND finished_at IS NULL AND aside AND parent_id IS NULL ORDER BY id;
+
+-- name: SaveRunOptions :exec
+UPDATE runs SET options = @options WHERE tenant_id = @tenant_id AND id = @id;

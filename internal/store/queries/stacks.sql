@@ -1,10 +1,10 @@
 -- name: CreateStack :one
 INSERT INTO stacks (
     tenant_id, id, workspace_id, name, item, version, external_ref, owner, ordered_by, status, inputs, lineage, engine_name, run_id,
-    preview, adopting, component, parent_id, shared_key, retained, drift_due_at, expires_at, expiry_due_at
+    preview, adopting, component, parent_id, shared_key, retained, drift_due_at, expires_at, expiry_due_at, dependencies
 ) VALUES (
     @tenant_id, @id, @workspace_id, @name, @item, @version, @external_ref, @owner, @ordered_by, @status, @inputs, @lineage, @engine_name, @run_id,
-    @preview, @adopting, @component, @parent_id, @shared_key, @retained, @drift_due_at, @expires_at, @expiry_due_at
+    @preview, @adopting, @component, @parent_id, @shared_key, @retained, @drift_due_at, @expires_at, @expiry_due_at, @dependencies
 )
 RETURNING created_at;
 
@@ -26,7 +26,8 @@ SET version = @version, status = @status, inputs = @inputs, state_number = @stat
     adopting = @adopting, protected_by = @protected_by, outputs = @outputs, parent_id = @parent_id, retained = @retained, leaving = @leaving,
     drift = @drift, drift_run_id = @drift_run_id, drift_at = @drift_at, drift_due_at = @drift_due_at,
     expires_at = @expires_at, expiry_due_at = @expiry_due_at, expiry_held = @expiry_held, expiry_stopped = @expiry_stopped,
-    outputs_state = @outputs_state
+    outputs_state = @outputs_state, dependencies = @dependencies, visible_to = coalesce(@visible_to::text[], '{}'),
+    outdated_by = coalesce(@outdated_by::text[], '{}'), schedules = @schedules, schedule_due_at = @schedule_due_at
 WHERE tenant_id = @tenant_id AND id = @id;
 
 -- name: CountLiveStacks :one
@@ -36,13 +37,15 @@ WHERE tenant_id = @tenant_id AND status <> 'destroyed' AND (@with_components::bo
 
 -- name: DescribeStack :one
 -- Both rows are named by their keys, which leaves no join to be planned badly.
-SELECT sqlc.embed(s), sqlc.embed(r), (SELECT w.name FROM workspaces w WHERE w.tenant_id = s.tenant_id AND w.id = s.workspace_id)::text AS workspace
+SELECT sqlc.embed(s), sqlc.embed(r), (SELECT w.name FROM workspaces w WHERE w.tenant_id = s.tenant_id AND w.id = s.workspace_id)::text AS workspace,
+    EXISTS (SELECT FROM rechecks c WHERE c.tenant_id = s.tenant_id AND c.stack_id = s.id) AS needs_recheck
 FROM stacks s, runs r
 WHERE s.tenant_id = @tenant_id AND s.id = @id
   AND r.tenant_id = @tenant_id AND r.id = (SELECT own.run_id FROM stacks own WHERE own.tenant_id = @tenant_id AND own.id = @id);
 
 -- name: ListStacks :many
-SELECT sqlc.embed(s), (SELECT w.name FROM workspaces w WHERE w.tenant_id = s.tenant_id AND w.id = s.workspace_id)::text AS workspace
+SELECT sqlc.embed(s), (SELECT w.name FROM workspaces w WHERE w.tenant_id = s.tenant_id AND w.id = s.workspace_id)::text AS workspace,
+    (SELECT EXISTS (SELECT FROM rechecks c WHERE c.tenant_id = s.tenant_id AND c.stack_id = s.id LIMIT 1))::boolean AS needs_recheck
 FROM stacks s
 WHERE s.tenant_id = @tenant_id AND NOT s.preview
   AND (sqlc.narg(workspace_ids)::text[] IS NULL OR s.workspace_id = ANY(sqlc.narg(workspace_ids)::text[]))
@@ -53,6 +56,7 @@ WHERE s.tenant_id = @tenant_id AND NOT s.preview
   AND (@external_ref::text = '' OR s.external_ref = @external_ref)
   AND (@name::text = '' OR s.name = @name)
   AND (NOT @live::boolean OR s.status <> 'destroyed')
+  AND (NOT @outdated::boolean OR s.outdated_by <> '{}')
   AND (@ticket::text = '' OR s.id = ANY(ARRAY(SELECT t.stack_id FROM tickets t WHERE t.tenant_id = @tenant_id AND t.number = @ticket)))
   AND (NOT @awaiting_approval::boolean OR s.id = ANY(ARRAY(SELECT r.stack_id FROM runs r WHERE r.tenant_id = @tenant_id AND r.status = 'awaiting_approval')))
   AND (@before::text = '' OR s.id < @before)

@@ -52,7 +52,7 @@ WITH made AS (
     WHERE s.tenant_id = @tenant_id AND s.stack_id = @stack_id AND s.number <= @number
 )
 SELECT coalesce(max(m.number), 0)::integer FROM made m
-WHERE m.whole AND (SELECT a.whole FROM made a WHERE a.number <= m.number AND a.action <> 'refresh' ORDER BY a.number DESC LIMIT 1);
+WHERE m.whole AND (SELECT a.whole FROM made a WHERE a.number <= m.number AND a.action NOT IN ('refresh', 'invoke') ORDER BY a.number DESC LIMIT 1);
 
 -- name: SaveKeptFiles :exec
 INSERT INTO kept_files (tenant_id, stack_id, files, size) VALUES (@tenant_id, @stack_id, @files, @size)

@@ -51,3 +51,7 @@ DELETE FROM keys WHERE id <> @id;
 -- name: LockName :exec
 -- Makes the transactions that name the same thing within a tenant go one at a time.
 SELECT pg_advisory_xact_lock(hashtextextended(@tenant_id::text || '/' || @name::text, 0));
+
+-- name: ShareName :exec
+-- Waits only for LockName, which in turn waits for all who share the name.
+SELECT pg_advisory_xact_lock_shared(hashtextextended(@tenant_id::text || '/' || @name::text, 0));

@@ -24,6 +24,9 @@ RETURNING former_ids;
 -- name: MarkTrusted :exec
 UPDATE workspaces SET was_trusted = true WHERE tenant_id = @tenant_id AND id = @id AND NOT was_trusted;
 
+-- name: MarkTrustedWithSet :exec
+UPDATE workspaces SET was_trusted = true WHERE tenant_id = @tenant_id AND @set_name::text = ANY(variable_sets) AND NOT was_trusted;
+
 -- name: GetWorkspace :one
 SELECT * FROM workspaces WHERE tenant_id = @tenant_id AND id = @id;
 

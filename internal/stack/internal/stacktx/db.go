@@ -6,6 +6,7 @@
 //  2. the workspace's trees ([Tx.LockTrees]), which anything takes that goes on to lock several stacks of a tree
 //  3. the workspace's row for sharing, then a state's lineage
 //  4. stacks' rows; a stack's lock guards all of its runs
+//     then the advisory locks on who depends on a stack, which package dependency takes
 //  5. a lease
 //  6. the claims of a scope, or the log of a root run
 //  7. quotas, which are held for as short a time as can be

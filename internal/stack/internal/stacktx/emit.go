@@ -52,7 +52,10 @@ func driftEvent(was, is lifecycle.DriftStatus) string {
 }
 
 func runData(run *lifecycle.Run) map[string]string {
-	data := map[string]string{"action": string(run.Action), "message": run.Message}
+	data := map[string]string{"action": string(run.Action.Shown()), "message": run.Message}
+	if run.Options.Operation != "" {
+		data["operation"] = run.Options.Operation
+	}
 	if run.HasPlan() {
 		data["plan_digest"] = run.Plan.Digest
 	}

@@ -68,3 +68,31 @@ func (r Reader) Steps(ctx context.Context, run *lifecycle.Run) (steps []engine.S
 	}
 	return steps, nil
 }
+
+func debugAt(run *lifecycle.Run, fence int32) seal.Place {
+	return seal.At("debug_logs.text", run.TenantID, run.ID, strconv.Itoa(int(fence)))
+}
+
+// SaveDebugLog stores what the engine has logged under one lease.
+func (tx *Tx) SaveDebugLog(ctx context.Context, run *lifecycle.Run, fence int32, text string) error {
+	if err := tx.Queries.SaveDebugLog(ctx, run.TenantID, run.ID, fence, tx.keys.Seal(debugAt(run, fence), []byte(text))); err != nil {
+		return fmt.Errorf("store the debug log: %w", err)
+	}
+	return nil
+}
+
+// DebugLog returns all that SaveDebugLog has stored for a run.
+func (r Reader) DebugLog(ctx context.Context, run *lifecycle.Run) (text []byte, err error) {
+	rows, err := r.Queries.ListDebugLogs(ctx, run.TenantID, run.ID)
+	if err != nil {
+		return nil, fmt.Errorf("read the debug log: %w", err)
+	}
+	for _, row := range rows {
+		part, err := r.keys.Open(debugAt(run, row.Fence), row.Text)
+		if err != nil {
+			return nil, err
+		}
+		text = append(text, part...)
+	}
+	return text, nil
+}

@@ -154,6 +154,8 @@ type Described struct {
 	Stack     *lifecycle.Stack
 	Run       *lifecycle.Run
 	Workspace string
+
+	NeedsRecheck bool // so what the stack says of being outdated may be behind
 }
 
 // Describe reads a stack that the actor can view, and its current run as of the same moment.
@@ -184,7 +186,7 @@ func (r Reader) List(ctx context.Context, filter db.ListStacksParams) ([]Describ
 		runOf[run.StackID] = run
 	}
 	return openAll(rows, func(row db.ListStacksRow) (Described, error) {
-		return r.openDescribed(db.DescribeStackRow{Stack: row.Stack, Run: runOf[row.Stack.ID], Workspace: row.Workspace})
+		return r.openDescribed(db.DescribeStackRow{Stack: row.Stack, Run: runOf[row.Stack.ID], Workspace: row.Workspace, NeedsRecheck: row.NeedsRecheck})
 	})
 }
 
@@ -194,7 +196,7 @@ func (r Reader) openDescribed(row db.DescribeStackRow) (Described, error) {
 		return Described{}, err
 	}
 	run, err := r.openRun(row.Run)
-	return Described{Stack: stack, Run: run, Workspace: row.Workspace}, err
+	return Described{Stack: stack, Run: run, Workspace: row.Workspace, NeedsRecheck: row.NeedsRecheck}, err
 }
 
 func openAll[Row, T any](rows []Row, open func(Row) (T, error)) ([]T, error) {
@@ -218,18 +220,24 @@ func (r Reader) Version(ctx context.Context, stack *lifecycle.Stack, name string
 	return r.Catalog.Orderable(ctx, service, stack.WorkspaceID, stack.Item, name)
 }
 
+// RunVersion returns the version that a run was started with, whether or not that is still offered.
+func (r Reader) RunVersion(ctx context.Context, stack *lifecycle.Stack, run *lifecycle.Run) (*catalog.Version, error) {
+	return r.Catalog.Version(ctx, access.Service(stack.TenantID), stack.Item, run.Version)
+}
+
 // WorkspaceSettings returns a stack's workspace with its variables and environment.
 func (r Reader) WorkspaceSettings(ctx context.Context, stack *lifecycle.Stack) (*workspace.Workspace, error) {
 	return r.workspaces.ByID(ctx, r.Queries, access.Service(stack.TenantID), stack.WorkspaceID)
 }
 
-// Surroundings returns what a manifest can read about a stack and its workspace.
-func Surroundings(stack *lifecycle.Stack, w *workspace.Workspace) module.Surroundings {
+// Surroundings returns what a manifest can read about a stack, its workspace and a run's dependencies.
+func Surroundings(stack *lifecycle.Stack, w *workspace.Workspace, dependencies module.Upstreams) module.Surroundings {
 	return module.Surroundings{
 		StackID:            stack.ID,
 		StackName:          stack.Name,
 		ExternalRef:        stack.ExternalRef,
 		WorkspaceName:      w.Name,
 		WorkspaceVariables: w.Reveal().Variables,
+		Dependencies:       dependencies,
 	}
 }

@@ -111,8 +111,12 @@ func setKinds(run *lifecycle.Run, row db.Run, options storedOptions) {
 	}
 }
 
-func (tx *Tx) insertRun(ctx context.Context, run *lifecycle.Run) (err error) {
+func (tx *Tx) sealOptions(run *lifecycle.Run) []byte {
 	options := storedOptions{Options: run.Options, Expiry: run.Trigger == lifecycle.ByExpiry, Own: run.Place == lifecycle.OwnModule}
+	return tx.keys.SealJSON(runAt("runs.options", run), options)
+}
+
+func (tx *Tx) insertRun(ctx context.Context, run *lifecycle.Run) (err error) {
 	var parentID *string
 	if run.ParentID != "" {
 		parentID = &run.ParentID
@@ -134,7 +138,7 @@ func (tx *Tx) insertRun(ctx context.Context, run *lifecycle.Run) (err error) {
 		Message:       run.Message,
 		Version:       run.Version,
 		Inputs:        tx.keys.SealJSON(runAt("runs.inputs", run), run.Inputs),
-		Options:       tx.keys.SealJSON(runAt("runs.options", run), options),
+		Options:       tx.sealOptions(run),
 		StackWas:      db.StackStatus(run.StackWas),
 		RequestedBy:   run.RequestedBy,
 		RequestedFor:  run.RequestedFor,
@@ -143,12 +147,13 @@ func (tx *Tx) insertRun(ctx context.Context, run *lifecycle.Run) (err error) {
 	return err
 }
 
-func (tx *Tx) updateRun(ctx context.Context, run *lifecycle.Run) error {
-	changes, _ := json.Marshal(run.Plan.Changes) // numbers always encode
-	formerDigests := []byte("{}")
-	if run.FormerDigests != nil {
-		formerDigests, _ = json.Marshal(run.FormerDigests) // and so do strings
+func (tx *Tx) updateRun(ctx context.Context, was, run *lifecycle.Run) error {
+	if !run.Options.Dependencies.Equal(was.Options.Dependencies) {
+		if err := tx.Queries.SaveRunOptions(ctx, tx.sealOptions(run), run.TenantID, run.ID); err != nil {
+			return err
+		}
 	}
+	changes, _ := json.Marshal(run.Plan.Changes) // numbers always encode
 	return tx.Queries.SaveRun(ctx, db.SaveRunParams{
 		TenantID:       run.TenantID,
 		ID:             run.ID,
@@ -168,7 +173,7 @@ func (tx *Tx) updateRun(ctx context.Context, run *lifecycle.Run) error {
 		ApprovedBy:     run.Plan.ApprovedBy,
 		ApprovedFor:    run.Plan.ApprovedFor,
 		ExpiresAt:      run.Plan.ExpiresAt,
-		FormerDigests:  formerDigests,
+		FormerDigests:  encodeMap(run.FormerDigests),
 		StopReason:     string(run.Stop.Reason),
 		CancelledBy:    run.Stop.By,
 		CancelForced:   run.Stop.Force,

@@ -26,6 +26,11 @@ func (tx *Tx) SaveStack(ctx context.Context, stack *lifecycle.Stack) error {
 	if err != nil {
 		return fmt.Errorf("save stack: %w", err)
 	}
+	if held != nil {
+		if err := tx.askRechecks(ctx, &held.stored, stack); err != nil {
+			return err
+		}
+	}
 	tx.stacks[stack.ID] = &heldStack{stack: stack, stored: *stack}
 	return nil
 }
@@ -46,13 +51,16 @@ func (tx *Tx) Save(ctx context.Context, stack *lifecycle.Stack, run *lifecycle.R
 		err = tx.insertRun(ctx, run)
 	} else {
 		c.was = held.stored
-		err = tx.updateRun(ctx, run)
+		err = tx.updateRun(ctx, &c.was, run)
 	}
 	if err != nil {
 		return fmt.Errorf("save run: %w", err)
 	}
 	tx.runs[run.ID] = &heldRun{run: run, stored: *run}
 
+	if err := tx.trackDependencies(ctx, c); err != nil {
+		return err
+	}
 	if err := tx.emitEvents(ctx, c); err != nil {
 		return err
 	}

@@ -2,8 +2,11 @@ package stacktx
 
 import (
 	"context"
+	"encoding/json"
+	"fmt"
 
 	"github.com/stackyard/stackyard/internal/lifecycle"
+	"github.com/stackyard/stackyard/internal/module"
 	"github.com/stackyard/stackyard/internal/seal"
 	"github.com/stackyard/stackyard/internal/store/db"
 )
@@ -40,7 +43,19 @@ func (r Reader) openStack(row db.Stack) (*lifecycle.Stack, error) {
 		Drift:              lifecycle.DriftState{Status: lifecycle.DriftStatus(row.Drift), RunID: row.DriftRunID, At: row.DriftAt, DueAt: row.DriftDueAt},
 		Expiry:             lifecycle.Expiry{At: row.ExpiresAt, DueAt: row.ExpiryDueAt, HeldBecause: row.ExpiryHeld, Stopped: row.ExpiryStopped},
 	}
-	var err error
+	s.VisibleTo = row.VisibleTo
+	s.OutdatedBy = row.OutdatedBy
+	s.ScheduleDueAt = row.ScheduleDueAt
+	err := json.Unmarshal(row.Schedules, &s.Schedules)
+	if err != nil {
+		return nil, fmt.Errorf("read the stack's schedules: %w", err)
+	}
+	if row.Dependencies != nil {
+		s.Dependencies, err = seal.OpenJSON[module.Upstreams](r.keys, stackAt("stacks.dependencies", s.TenantID, s.ID), row.Dependencies)
+		if err != nil {
+			return nil, err
+		}
+	}
 	s.Inputs, err = seal.OpenJSON[seal.Values](r.keys, stackAt("stacks.inputs", s.TenantID, s.ID), row.Inputs)
 	if err != nil || row.Outputs == nil {
 		return s, err
@@ -64,31 +79,48 @@ func kindOf(row db.Stack) lifecycle.StackKind {
 
 func (tx *Tx) insertStack(ctx context.Context, s *lifecycle.Stack) (err error) {
 	s.CreatedAt, err = tx.Queries.CreateStack(ctx, db.CreateStackParams{
-		TenantID:    s.TenantID,
-		ID:          s.ID,
-		WorkspaceID: s.WorkspaceID,
-		Name:        s.Name,
-		Item:        s.Item,
-		Version:     s.Version,
-		ExternalRef: s.ExternalRef,
-		Owner:       s.Owner,
-		OrderedBy:   s.OrderedBy,
-		Status:      db.StackStatus(s.Status),
-		Inputs:      tx.keys.SealJSON(stackAt("stacks.inputs", s.TenantID, s.ID), s.Inputs),
-		Lineage:     s.Lineage,
-		EngineName:  s.TerraformWorkspace,
-		RunID:       s.RunID,
-		Preview:     s.Preview,
-		Adopting:    s.Adopting,
-		Component:   s.IsComponent(),
-		ParentID:    s.ParentID,
-		SharedKey:   s.SharedKey,
-		Retained:    s.Retained,
-		DriftDueAt:  s.Drift.DueAt,
-		ExpiresAt:   s.Expiry.At,
-		ExpiryDueAt: s.Expiry.DueAt,
+		TenantID:     s.TenantID,
+		ID:           s.ID,
+		WorkspaceID:  s.WorkspaceID,
+		Name:         s.Name,
+		Item:         s.Item,
+		Version:      s.Version,
+		ExternalRef:  s.ExternalRef,
+		Owner:        s.Owner,
+		OrderedBy:    s.OrderedBy,
+		Status:       db.StackStatus(s.Status),
+		Inputs:       tx.keys.SealJSON(stackAt("stacks.inputs", s.TenantID, s.ID), s.Inputs),
+		Lineage:      s.Lineage,
+		EngineName:   s.TerraformWorkspace,
+		RunID:        s.RunID,
+		Preview:      s.Preview,
+		Adopting:     s.Adopting,
+		Component:    s.IsComponent(),
+		ParentID:     s.ParentID,
+		SharedKey:    s.SharedKey,
+		Retained:     s.Retained,
+		DriftDueAt:   s.Drift.DueAt,
+		ExpiresAt:    s.Expiry.At,
+		ExpiryDueAt:  s.Expiry.DueAt,
+		Dependencies: tx.sealDependencies(s),
 	})
 	return err
+}
+
+func (tx *Tx) sealDependencies(s *lifecycle.Stack) []byte {
+	if len(s.Dependencies) == 0 {
+		return nil
+	}
+	return tx.keys.SealJSON(stackAt("stacks.dependencies", s.TenantID, s.ID), s.Dependencies)
+}
+
+// encodeMap never returns null.
+func encodeMap[T any](m map[string]T) []byte {
+	if len(m) == 0 {
+		return []byte("{}")
+	}
+	encoded, _ := json.Marshal(m) // its callers' values are text and times
+	return encoded
 }
 
 func (tx *Tx) updateStack(ctx context.Context, s *lifecycle.Stack) error {
@@ -120,6 +152,11 @@ func (tx *Tx) updateStack(ctx context.Context, s *lifecycle.Stack) error {
 		ExpiryDueAt:   s.Expiry.DueAt,
 		ExpiryHeld:    s.Expiry.HeldBecause,
 		ExpiryStopped: s.Expiry.Stopped,
+		Dependencies:  tx.sealDependencies(s),
+		VisibleTo:     s.VisibleTo,
+		OutdatedBy:    s.OutdatedBy,
+		Schedules:     encodeMap(s.Schedules),
+		ScheduleDueAt: s.ScheduleDueAt,
 	})
 }
 

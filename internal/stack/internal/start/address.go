@@ -18,6 +18,7 @@ import (
 type AddressGuard struct {
 	schema  *module.Schema
 	guarded []string // inputs, and perhaps module.StackName and its like
+	own     []string // the values that the workspace itself sets, as text
 }
 
 const addressRefusal = "decides where a provider connects to, and this workspace has secrets that would go there"
@@ -27,7 +28,16 @@ func NewAddressGuard(w *workspace.Workspace, version *catalog.Version) AddressGu
 	if len(version.AddressInputs) == 0 || !w.HasSecrets() {
 		return AddressGuard{}
 	}
-	return AddressGuard{schema: &version.Schema, guarded: version.AddressInputs}
+	guard := AddressGuard{schema: &version.Schema, guarded: version.AddressInputs}
+	shared := w.Reveal()
+	for _, values := range []seal.Values{shared.Variables, shared.Env} {
+		for _, value := range values {
+			if !value.Sensitive { // or a refusal would tell whether a guess of a secret is right
+				guard.own = append(guard.own, seal.Leaves(value.JSON)...)
+			}
+		}
+	}
+	return guard
 }
 
 // MayChooseAddresses reports whether the actor is an admin who does not pass on another person's request, as an integration does.
@@ -64,6 +74,58 @@ func (g AddressGuard) CheckNames(name, externalRef, terraformWorkspace string) (
 	check("external_ref", externalRef, module.StackExternalRef)
 	check("terraform_workspace", terraformWorkspace, module.TerraformWorkspace)
 	return faults
+}
+
+// CheckDependencies is for the outputs that are addresses, since whoever orders a stack decides its outputs.
+// Such an output passes if it is trusted, if the workspace itself has its value, or if an admin has vouched for its stack.
+func (g AddressGuard) CheckDependencies(wanted, trusted module.Upstreams, vouchedFor map[string]string) (faults fault.Fields) {
+	for _, name := range slices.Sorted(maps.Keys(wanted)) {
+		for _, output := range g.doubtedOutputs(name, wanted, trusted) {
+			if vouchedFor[name] == "" {
+				faults.Add("dependencies."+name, "its output %q %s; a variable of the workspace must have the same value, "+
+					"or an admin must name this dependency in the request", output, addressRefusal)
+			}
+		}
+	}
+	return faults
+}
+
+// KeepAddresses returns newer outputs, but for those that CheckDependencies would refuse. Those keep their values.
+func (g AddressGuard) KeepAddresses(newer, had module.Upstreams) module.Upstreams {
+	kept := maps.Clone(newer)
+	for name, upstream := range newer {
+		upstream.Outputs = maps.Clone(upstream.Outputs)
+		for _, output := range g.doubtedOutputs(name, newer, had) {
+			upstream.Outputs[output] = had[name].Outputs[output]
+		}
+		kept[name] = upstream
+	}
+	return kept
+}
+
+// trustedOutputs returns those of a stack's outputs that were addresses in its version. Any other was never checked.
+func trustedOutputs(has module.Upstreams, current *catalog.Version) module.Upstreams {
+	trusted := module.Upstreams{}
+	for name, upstream := range has {
+		upstream.Outputs = maps.Clone(upstream.Outputs)
+		maps.DeleteFunc(upstream.Outputs, func(output string, _ seal.Value) bool {
+			return !slices.Contains(current.AddressInputs, module.DependencyOutput(name, output))
+		})
+		trusted[name] = upstream
+	}
+	return trusted
+}
+
+func (g AddressGuard) doubtedOutputs(name string, wanted, trusted module.Upstreams) (doubted []string) {
+	isForeign := func(text string) bool { return !slices.Contains(g.own, text) }
+	for _, output := range slices.Sorted(maps.Keys(wanted[name].Outputs)) {
+		value := wanted[name].Outputs[output]
+		isAddress := slices.Contains(g.guarded, module.DependencyOutput(name, output))
+		if isAddress && !value.Equals(trusted[name].Outputs[output]) && slices.ContainsFunc(seal.Leaves(value.JSON), isForeign) {
+			doubted = append(doubted, output)
+		}
+	}
+	return doubted
 }
 
 // trustedInputs returns the values that may be addresses in a stack's next run: those that were addresses, or among options,

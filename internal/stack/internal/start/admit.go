@@ -6,6 +6,7 @@ import (
 
 	"github.com/stackyard/stackyard/internal/fault"
 	"github.com/stackyard/stackyard/internal/lifecycle"
+	"github.com/stackyard/stackyard/internal/stack/dependency"
 	"github.com/stackyard/stackyard/internal/stack/internal/stacktx"
 	"github.com/stackyard/stackyard/internal/store"
 )
@@ -25,7 +26,7 @@ func Admit(ctx context.Context, tx *stacktx.Tx, stack *lifecycle.Stack, r Reques
 	}
 	asked := lifecycle.ComponentRequest{
 		Action:         r.Action,
-		GivesInputs:    len(r.Inputs) > 0,
+		GivesInputs:    len(r.Inputs)+len(r.Dependencies) > 0 || r.operation != nil && len(r.operation.Set) > 0,
 		UnsetsInputs:   len(r.Unset) > 0,
 		ChangesVersion: r.Version != "" && r.Version != stack.Version,
 	}
@@ -37,6 +38,11 @@ func Admit(ctx context.Context, tx *stacktx.Tx, stack *lifecycle.Stack, r Reques
 	}
 	if err := lifecycle.AdmitToComponent(stack, asked); err != nil {
 		return err
+	}
+	if r.Action.Traits().EndsStack {
+		if err := dependency.CheckUnused(ctx, tx, stack); err != nil {
+			return err
+		}
 	}
 	if r.Action == lifecycle.Destroy {
 		return checkNoComponentIsProtected(ctx, tx, stack)

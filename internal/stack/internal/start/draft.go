@@ -3,6 +3,7 @@ package start
 import (
 	"context"
 	"encoding/json"
+	"maps"
 
 	"github.com/stackyard/stackyard/internal/access"
 	"github.com/stackyard/stackyard/internal/catalog"
@@ -28,6 +29,12 @@ type Request struct {
 	Replace  []string
 	Imports  []module.Import // if nil, those of an order that has not made anything yet
 	Harmless bool            // a destructive plan is refused
+	Debug    bool
+
+	Dependencies map[string]string // stacks by the dependency's name; any other stays as the stack has it
+
+	Operation string
+	operation *module.Operation // once found; what it declares is then in the fields above
 }
 
 // A drafter checks one request against a locked stack.
@@ -46,12 +53,23 @@ type drafter struct {
 
 // Draft checks a request against a locked stack, and changes nothing. After a refusal, the transaction can go on.
 func Draft(ctx context.Context, tx *stacktx.Tx, stack *lifecycle.Stack, r Request) (lifecycle.RunDraft, error) {
+	if r.Operation != "" {
+		if err := r.expandOperation(ctx, tx, stack); err != nil {
+			return lifecycle.RunDraft{}, err
+		}
+	}
 	if err := Admit(ctx, tx, stack, r); err != nil {
 		return lifecycle.RunDraft{}, err
 	}
 	d := drafter{tx: tx, stack: stack, request: r}
 	if err := d.begin(ctx); err != nil {
 		return lifecycle.RunDraft{}, err
+	}
+	if err := d.chooseDependencies(ctx); err != nil {
+		return lifecycle.RunDraft{}, err
+	}
+	if r.Action == lifecycle.Invoke {
+		return d.draftInvoke(ctx)
 	}
 	if !r.Action.Traits().ChangesResources { // with nothing given, there is nothing for the caller to mend
 		return d.draft, nil
@@ -60,6 +78,10 @@ func Draft(ctx context.Context, tx *stacktx.Tx, stack *lifecycle.Stack, r Reques
 		return lifecycle.RunDraft{}, err
 	}
 	return d.draft, d.faults.Err()
+}
+
+func (d *drafter) surroundings() module.Surroundings {
+	return stacktx.Surroundings(d.stack, d.workspace, d.draft.Options.Dependencies)
 }
 
 // begin drafts the run with the stack's inputs and version, and over those the request's.
@@ -88,12 +110,16 @@ func (d *drafter) begin(ctx context.Context) (err error) {
 		return err
 	}
 	d.given, d.faults = ReadInputs(&d.version.Schema, d.workspace, d.request.Inputs, d.request.Form)
+	if d.request.operation != nil {
+		d.addOperationInputs()
+	}
 	d.draft = lifecycle.RunDraft{
 		Action:         d.request.Action,
 		Mode:           d.request.Mode,
 		Trigger:        d.request.Trigger,
 		Version:        d.version.Name,
 		Inputs:         mergeInputs(&d.current.Schema, &d.version.Schema, d.stack.Inputs, d.given, d.request, &d.faults),
+		Options:        lifecycle.Options{Harmless: d.request.Harmless, Debug: d.request.Debug, Operation: d.request.Operation},
 		HasComponents:  hasLinks || d.version.Schema.Coordinates() || d.stack.ManifestOutputs != nil,
 		BesideApproval: currentRun.Status == lifecycle.AwaitingApproval,
 	}
@@ -111,13 +137,16 @@ func (d *drafter) check(ctx context.Context) (err error) {
 	}
 	guard := NewAddressGuard(d.workspace, d.version)
 	trusted := trustedInputs(d.tx.Actor, d.stack, d.current, d.version, d.given)
-	d.faults = Besides(d.faults, guard.CheckInputs(d.draft.Inputs, stacktx.Surroundings(d.stack, d.workspace), trusted))
+	if d.request.operation != nil {
+		maps.Copy(trusted, d.version.Schema.Given(d.request.operation.Set)) // the publisher has chosen those
+	}
+	d.faults = Besides(d.faults, guard.CheckInputs(d.draft.Inputs, d.surroundings(), trusted))
 	return nil
 }
 
 // checkUpdate also gives the draft its options.
 func (d *drafter) checkUpdate(ctx context.Context) error {
-	around := stacktx.Surroundings(d.stack, d.workspace)
+	around := d.surroundings()
 	faults, err := NewInspection(d.tx.Catalog, d.stack.TenantID).Check(ctx, &d.version.Schema, d.draft.Inputs, around)
 	if err != nil {
 		return err
@@ -125,8 +154,10 @@ func (d *drafter) checkUpdate(ctx context.Context) error {
 	if d.version != d.current {
 		checkSilentRenames(&d.current.Schema, &d.version.Schema, d.stack.Inputs, d.draft.Inputs, around, d.request.Unset, &faults)
 	}
-	d.draft.Options, err = d.options(ctx, &faults)
-	d.draft.Options.Harmless = d.request.Harmless
+	asked, err := d.options(ctx, &faults)
+	d.draft.Options.Replace = asked.Replace
+	d.draft.Options.Imports = asked.Imports
+	d.draft.Options.ByApprover = asked.ByApprover
 	d.faults = Besides(d.faults, faults)
 	return err
 }
@@ -139,6 +170,9 @@ func (d *drafter) options(ctx context.Context, faults *fault.Fields) (lifecycle.
 	objects, err := d.tx.Objects(ctx, d.stack, d.stack.StateNumber)
 	if err != nil {
 		return lifecycle.Options{}, err
+	}
+	if r.operation != nil {
+		return lifecycle.Options{Replace: instancesOf(r.Replace, objects, faults)}, nil
 	}
 	options := CheckOptions(r.Replace, r.Imports, objects, faults)
 	options.ByApprover = d.tx.Actor.MayIn(access.Approve, d.stack.WorkspaceID) == nil
@@ -153,9 +187,11 @@ func (d *drafter) checkDestroy(ctx context.Context) error {
 	}
 	schema := &d.version.Schema
 	inputs := d.draft.Inputs
-	around := stacktx.Surroundings(d.stack, d.workspace)
+	around := d.surroundings()
 	last.Restore(schema, inputs, around.WorkspaceVariables, d.workspace.RevealFor(schema.Env(inputs)).Env)
 	around.WorkspaceVariables, _ = schema.DropAttributes(around.WorkspaceVariables, nil) // as the engine will
-	d.faults = Besides(d.faults, schema.Check(inputs, schema.Resolve(inputs, around)))
+	resolved := schema.Resolve(inputs, around)
+	resolved.Options = nil // a dependency may have stopped offering what the stack has
+	d.faults = Besides(d.faults, schema.Check(inputs, resolved))
 	return nil
 }

@@ -68,6 +68,7 @@ func (i *Inspection) checkInstances(ctx context.Context, block module.Component,
 			continue
 		}
 		inner := around
+		inner.Dependencies = block.Pass(&version.Schema, around.Dependencies)
 		inner.StackName = blueprint.ComponentName(around.StackName, block, instance, around.StackID)
 		more, err := i.check(ctx, &version.Schema, version.Schema.Marked(instance.Inputs), inner)
 		if err != nil {

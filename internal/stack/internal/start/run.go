@@ -2,6 +2,7 @@
 package start
 
 import (
+	"cmp"
 	"context"
 	"strconv"
 	"time"
@@ -30,13 +31,13 @@ func Run(ctx context.Context, tx *stacktx.Tx, stack *lifecycle.Stack, draft life
 		}
 	}
 	draft.RequestedBy = tx.Actor.Name
-	draft.RequestedFor = tx.Actor.OnBehalfOf
+	draft.RequestedFor = cmp.Or(draft.RequestedFor, tx.Actor.OnBehalfOf)
 	draft.PreapprovedBy = tx.Actor.ApprovedBy
 	run := lifecycle.NewRun(stack, id, draft, time.Now())
 	if err := tx.Save(ctx, stack, run); err != nil {
 		return nil, err
 	}
-	if run.Trigger == lifecycle.BySchedule {
+	if run.IsScheduledCheck() {
 		return run, nil
 	}
 	return run, audit(ctx, tx, stack, run)
@@ -64,11 +65,18 @@ func MakeWay(ctx context.Context, tx *stacktx.Tx, stack *lifecycle.Stack, nextID
 }
 
 func audit(ctx context.Context, tx *stacktx.Tx, stack *lifecycle.Stack, run *lifecycle.Run) error {
-	action := "stack." + string(run.Action)
+	action := "stack." + string(run.Action.Shown())
 	if run.IsPreview() {
 		action = "stack.preview"
 	}
 	details := tenant.Details{"item": stack.Item, "version": run.Version, "external_ref": stack.ExternalRef, "preapproved_by": run.PreapprovedBy}
+	details["operation"] = run.Options.Operation
+	if run.Options.Debug {
+		details["debug"] = "true"
+	}
+	for name, id := range run.Options.Dependencies.StackIDs() {
+		details["dependency."+name] = id
+	}
 	if count := len(run.Options.Imports); count > 0 {
 		details["imports"] = strconv.Itoa(count)
 	}

@@ -161,7 +161,6 @@ resource "terraform_data" "this" { for_each = toset([var.word]) }`})
 }
 
 func TestOperationsAndDependenciesHaveServiceNowForms(t *testing.T) {
-	t.Parallel()
 	d := newDesk(t)
 	d.publish("machine", "", machine)
 	d.publish("network", "", network)

@@ -70,6 +70,7 @@ linters:
             - &plan github.com/stackyard/stackyard/internal/plan
             - &claim github.com/stackyard/stackyard/internal/claim
             - github.com/stackyard/stackyard/internal/schedule
+            - &label github.com/stackyard/stackyard/internal/label
             - &lifecycle github.com/stackyard/stackyard/internal/lifecycle
         tier-2:
           list-mode: lax
@@ -80,7 +81,7 @@ linters:
           list-mode: lax
           files: ["**/internal/{retention,event,pool,state,issuer}/*", "!$test"]
           deny: *ours
-          allow: [*fault, *access, *seal, *store, *lifecycle, &credential github.com/stackyard/stackyard/internal/credential, &tenant github.com/stackyard/stackyard/internal/tenant, github.com/stackyard/stackyard/api]
+          allow: [*fault, *access, *seal, *store, *lifecycle, *module, &credential github.com/stackyard/stackyard/internal/credential, &tenant github.com/stackyard/stackyard/internal/tenant, github.com/stackyard/stackyard/api]
         tier-4:
           list-mode: lax
           files: ["**/internal/{source,catalog,workspace,policy,outbox}/*", "!$test"]
@@ -98,6 +99,7 @@ linters:
             - *plan
             - *claim
             - *credential
+            - *label
             - github.com/stackyard/stackyard/internal/engine
             - github.com/stackyard/stackyard/internal/event
             - github.com/stackyard/stackyard/internal/pool

@@ -9,6 +9,8 @@ info:
     problems with a stable `code`. Numbers in inputs and outputs keep every digit.
   license:
     name: Apache-2.0
+
+    With `Accept: text/csv`, a route that lists `items` answers with all its pages as CSV, up to 100,000 rows.
 security:
   - bearer: []
   - basic: []
@@ -387,6 +389,11 @@ paths:
       operationId: updateWorkspace
       summary: Change a workspace
       description: What is not named stays as it is. No stack changes until its next run.
+      parameters:
+        - name: If-Match
+          in: header
+          description: "The `ETag` that you read. The answer is 412 if the workspace has changed since."
+          schema: { type: string }
       requestBody:
         required: true
         content:
@@ -529,6 +536,22 @@ paths:
               schema: { $ref: "#/components/schemas/Policy" }
         default: { $ref: "#/components/responses/ProblemAnswer" }
 
+  /v1/policy-trials:
+    post:
+      operationId: tryPolicy
+      summary: Have a policy judge recent plans, and store nothing
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: { $ref: "#/components/schemas/PolicyTrial" }
+      responses:
+        "200":
+          description: Newest first.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/TriedPlanList" }
+        default: { $ref: "#/components/responses/ProblemAnswer" }
   /v1/stacks:
     post:
       operationId: orderStack
@@ -595,6 +618,25 @@ paths:
           x-go-type-skip-optional-pointer: false
           description: "Only those that are marked as outdated."
           schema: { type: boolean }
+        - name: search
+          in: query
+          x-go-type-skip-optional-pointer: false
+          description: "A part of the name, in any letter case."
+          schema: { type: string }
+        - name: owner
+          in: query
+          x-go-type-skip-optional-pointer: false
+          description: "A subject, or `me` for the caller and the caller's groups."
+          schema: { type: string }
+        - name: label
+          in: query
+          x-go-type-skip-optional-pointer: false
+          description: "`key=value`. With several, a stack must have all."
+          schema: { type: array, items: { type: string } }
+        - name: expires_before
+          in: query
+          x-go-type-skip-optional-pointer: false
+          schema: { type: string, format: date-time }
       responses:
         "200":
           description: A page of stacks.
@@ -966,6 +1008,24 @@ paths:
             application/json:
               schema: { $ref: "#/components/schemas/RunList" }
         default: { $ref: "#/components/responses/ProblemAnswer" }
+  /v1/handovers:
+    post:
+      operationId: handOverStacks
+      summary: Give all of one owner's stacks to another
+      parameters:
+        - $ref: "#/components/parameters/OnBehalfOf"
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: { $ref: "#/components/schemas/Handover" }
+      responses:
+        "200":
+          description: The stacks.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Results" }
+        default: { $ref: "#/components/responses/ProblemAnswer" }
   /v1/resources:
     get:
       operationId: listResources
@@ -1059,6 +1119,11 @@ paths:
           in: query
           x-go-type-skip-optional-pointer: false
           description: "Report, and order nothing."
+          schema: { type: boolean }
+        - name: update
+          in: query
+          x-go-type-skip-optional-pointer: false
+          description: "Also update the stacks whose rows have changed, and try failed ones again."
           schema: { type: boolean }
       requestBody:
         required: true
@@ -1176,6 +1241,78 @@ paths:
               schema: { $ref: "#/components/schemas/Rollout" }
         default: { $ref: "#/components/responses/ProblemAnswer" }
 
+  /v1/runs:
+    get:
+      operationId: searchRuns
+      summary: List runs across stacks, newest first
+      parameters:
+        - name: workspace
+          in: query
+          x-go-type-skip-optional-pointer: false
+          schema: { type: string }
+        - name: status
+          in: query
+          x-go-type-skip-optional-pointer: false
+          schema: { $ref: "#/components/schemas/RunStatus" }
+        - name: action
+          in: query
+          x-go-type-skip-optional-pointer: false
+          schema: { $ref: "#/components/schemas/Action" }
+        - name: batch_id
+          in: query
+          x-go-type-skip-optional-pointer: false
+          description: "A rollout or a bulk order."
+          schema: { type: string }
+        - name: since
+          in: query
+          x-go-type-skip-optional-pointer: false
+          schema: { type: string, format: date-time }
+        - name: until
+          in: query
+          x-go-type-skip-optional-pointer: false
+          schema: { type: string, format: date-time }
+        - $ref: "#/components/parameters/Limit"
+        - $ref: "#/components/parameters/Cursor"
+      responses:
+        "200":
+          description: A page. A component's run is a part of its root, and is not listed.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/RunList" }
+        default: { $ref: "#/components/responses/ProblemAnswer" }
+  /v1/approvals:
+    get:
+      operationId: listWaitingPlans
+      summary: List the waiting plans of a rollout or bulk order, grouped by what they do
+      parameters:
+        - name: batch_id
+          in: query
+          required: true
+          schema: { type: string }
+      responses:
+        "200":
+          description: Up to 1000 plans, those that lose something first.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/PlanGroupList" }
+        default: { $ref: "#/components/responses/ProblemAnswer" }
+    post:
+      operationId: approvePlans
+      summary: Approve many plans, each by its digest
+      parameters:
+        - $ref: "#/components/parameters/OnBehalfOf"
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: { $ref: "#/components/schemas/Approvals" }
+      responses:
+        "200":
+          description: A plan that has changed, or that the caller may not approve, is refused, and holds up no other.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Results" }
+        default: { $ref: "#/components/responses/ProblemAnswer" }
   /v1/runs/{id}:
     get:
       operationId: getRun
@@ -1262,6 +1399,10 @@ paths:
       parameters:
         - $ref: "#/components/parameters/OnBehalfOf"
         - $ref: "#/components/parameters/ID"
+      requestBody:
+        content:
+          application/json:
+            schema: { $ref: "#/components/schemas/Rejection" }
       responses:
         "200": { $ref: "#/components/responses/RunAnswer" }
         default: { $ref: "#/components/responses/ProblemAnswer" }
@@ -1632,6 +1773,79 @@ paths:
             application/json:
               schema: { $ref: "#/components/schemas/Token" }
         default: { $ref: "#/components/responses/ProblemAnswer" }
+  /v1/tokens/{name}/rotate:
+    post:
+      operationId: rotateToken
+      summary: Give a token a new secret
+      parameters:
+        - { name: name, in: path, required: true, schema: { type: string } }
+        - name: overlap
+          in: query
+          x-go-type-skip-optional-pointer: false
+          description: "How long the old secret works too. By default `1d`."
+          schema: { type: string }
+      responses:
+        "200":
+          description: With its new secret.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Token" }
+        default: { $ref: "#/components/responses/ProblemAnswer" }
+  /v1/me:
+    get:
+      operationId: getCaller
+      summary: Say who the caller is, and what they may do
+      responses:
+        "200":
+          description: The caller.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Caller" }
+        default: { $ref: "#/components/responses/ProblemAnswer" }
+  /v1/contacts:
+    get:
+      operationId: listContacts
+      summary: List where mail goes
+      parameters:
+        - $ref: "#/components/parameters/Limit"
+        - $ref: "#/components/parameters/Cursor"
+      responses:
+        "200":
+          description: A page.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/ContactList" }
+        default: { $ref: "#/components/responses/ProblemAnswer" }
+  /v1/contacts/{subject}:
+    put:
+      operationId: setContact
+      summary: Give a user, a group or a token a mail address
+      parameters:
+        - { name: subject, in: path, required: true, schema: { type: string } }
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: { $ref: "#/components/schemas/ContactChange" }
+      responses:
+        "200":
+          description: The contact.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Contact" }
+        default: { $ref: "#/components/responses/ProblemAnswer" }
+    delete:
+      operationId: deleteContact
+      summary: Forget a subject's mail address
+      parameters:
+        - { name: subject, in: path, required: true, schema: { type: string } }
+      responses:
+        "200":
+          description: The contact that was.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Contact" }
+        default: { $ref: "#/components/responses/ProblemAnswer" }
   /v1/grants:
     post:
       operationId: createGrant
@@ -1769,6 +1983,10 @@ paths:
           schema: { type: string, format: date-time }
         - $ref: "#/components/parameters/Limit"
         - $ref: "#/components/parameters/Cursor"
+        - name: workspace
+          in: query
+          x-go-type-skip-optional-pointer: false
+          schema: { type: string }
       responses:
         "200":
           description: A page of entries.
@@ -1925,6 +2143,10 @@ components:
     Duration:
       type: string
       description: A length of time, such as `90m`, `36h`, `30d` or `1w2d`; or `never`.
+    Labels:
+      type: object
+      description: "Up to 40. A key has up to 63 letters, digits and `_.:/-`, and a value up to 255 characters."
+      additionalProperties: { type: string }
 
     NewTenant:
       type: object
@@ -2165,6 +2387,7 @@ components:
         description: { type: string }
         sensitive: { type: boolean }
         for_dependents: { type: boolean, description: "Though sensitive, stacks in other workspaces may read it." }
+        for_owner: { type: boolean, description: "The stack's owner may reveal it." }
 
     ApprovalRule:
       type: string
@@ -2315,6 +2538,17 @@ components:
           description: "The environment variables that an order may set, as inputs named `tf_env_NAME`."
           x-go-type-skip-optional-pointer: false
           items: { type: string }
+        approvals_required: { type: integer, format: int32, minimum: 1, maximum: 10, x-go-type-skip-optional-pointer: false, description: How many different people must approve a plan that waits. }
+        labels: { $ref: "#/components/schemas/Labels" }
+        required_labels:
+          type: array
+          x-go-type-skip-optional-pointer: false
+          description: "The keys that each order must give."
+          items: { type: string }
+        item_versions:
+          type: object
+          description: "By item, the only version that stacks here are ordered at or upgraded to."
+          additionalProperties: { type: string }
     WorkspaceChange:
       type: object
       additionalProperties: false
@@ -2349,6 +2583,23 @@ components:
           description: "The environment variables that an order may set, as inputs named `tf_env_NAME`."
           x-go-type-skip-optional-pointer: false
           items: { type: string }
+        approvals_required: { type: integer, format: int32, minimum: 1, maximum: 10, x-go-type-skip-optional-pointer: false, description: How many different people must approve a plan that waits. }
+        labels: { $ref: "#/components/schemas/Labels" }
+        required_labels:
+          type: array
+          x-go-type-skip-optional-pointer: false
+          description: "The keys that each order must give."
+          items: { type: string }
+        item_versions:
+          type: object
+          description: "By item, the only version that stacks here are ordered at or upgraded to."
+          additionalProperties: { type: string }
+        unset_labels:
+          type: array
+          items: { type: string }
+        unset_item_versions:
+          type: array
+          items: { type: string }
     Workspace:
       type: object
       required: [name, approval, pool, max_concurrent_runs, max_stacks, max_stacks_per_requester, variable_sets, variables, env, created_at, approval_timeout, separate_approver, frozen, drift_interval, default_lifetime, max_lifetime, claim_scope, order_env]
@@ -2378,6 +2629,16 @@ components:
         order_env:
           type: array
           items: { type: string }
+        approvals_required: { type: integer, format: int32 }
+        labels: { $ref: "#/components/schemas/Labels" }
+        required_labels:
+          type: array
+          items: { type: string }
+        item_versions:
+          type: object
+          description: "By item."
+          additionalProperties: { type: string }
+        revision: { type: integer, format: int64, description: "Rises with each change. In quotes, it is the answer's `ETag`." }
     WorkspaceList:
       type: object
       required: [items]
@@ -2413,6 +2674,32 @@ components:
         items:
           type: array
           items: { $ref: "#/components/schemas/Policy" }
+    PolicyTrial:
+      type: object
+      required: [files]
+      additionalProperties: false
+      properties:
+        files:
+          type: object
+          description: "Rego, by file name."
+          additionalProperties: { type: string }
+        workspace: { type: string, description: "Whose plans. By default those of the whole tenant." }
+        plans: { type: integer, format: int32, minimum: 1, maximum: 100, description: By default 20. }
+    TriedPlan:
+      type: object
+      required: [run, rulings]
+      properties:
+        run: { $ref: "#/components/schemas/Run" }
+        rulings:
+          type: array
+          items: { $ref: "#/components/schemas/Ruling" }
+    TriedPlanList:
+      type: object
+      required: [items]
+      properties:
+        items:
+          type: array
+          items: { $ref: "#/components/schemas/TriedPlan" }
 
     Order:
       type: object
@@ -2434,6 +2721,9 @@ components:
         shared: { type: boolean, description: For admins. The stack becomes the retained shared component for its item and inputs. }
         dependencies: { $ref: "#/components/schemas/Dependencies" }
         debug: { type: boolean, description: "For admins. Keep the engine's debug log." }
+        labels: { $ref: "#/components/schemas/Labels" }
+        owner: { type: string, description: "`user:NAME`, `group:NAME` or `token:NAME`. By default whoever orders." }
+        inputs_from: { type: string, description: "The id of an earlier run of the same item, whose inputs lie beneath `inputs`." }
     Import:
       type: object
       description: "An object that exists, to be brought under a resource of the module."
@@ -2449,6 +2739,7 @@ components:
       properties:
         order: { $ref: "#/components/schemas/Order" }
         state: { type: object, x-go-type: json.RawMessage, description: "The state file, as `terraform state pull` prints it." }
+        preview: { type: boolean, description: "Only plan, and keep nothing of the state." }
     Validation:
       type: object
       required: [version, inputs]
@@ -2506,6 +2797,7 @@ components:
           type: array
           description: "Those values, such as `dependency.network.vpc_id`."
           items: { type: string }
+        labels: { $ref: "#/components/schemas/Labels" }
     StackChange:
       type: object
       description: "At most one of `expires_at`, `extend_by` and `never_expires`."
@@ -2520,6 +2812,14 @@ components:
           x-go-type-skip-optional-pointer: false
           description: All the other workspaces whose stacks may depend on it.
           items: { type: string }
+        name: { type: string, description: "Manifests go on reading the first name as `stack.name`, so no resource changes." }
+        owner: { type: string, description: "Hands the stack over. For its owner and for admins." }
+        external_ref: { type: string, x-go-type-skip-optional-pointer: false }
+        labels: { $ref: "#/components/schemas/Labels" }
+        unset_labels:
+          type: array
+          items: { type: string }
+        workspace: { type: string, description: "Starts a run that moves the stack there. That run is the answer's `run`." }
     DriftStatus:
       type: string
       enum: [unknown, clean, drifted]
@@ -2545,6 +2845,10 @@ components:
       properties:
         outputs: { $ref: "#/components/schemas/Values" }
         stale: { type: boolean, description: "The stack's last apply did not succeed, so these are from before that apply." }
+        revealable:
+          type: array
+          description: "The sensitive outputs that the caller may reveal."
+          items: { type: string }
     StateVersion:
       type: object
       required: [number, run_id, serial, current, late, created_at]
@@ -2779,6 +3083,10 @@ components:
         run_id: { type: string }
         status: { $ref: "#/components/schemas/RunStatus" }
         message: { type: string }
+        values:
+          type: array
+          description: "In a dry run: a new row's inputs, or those that differ."
+          items: { $ref: "#/components/schemas/InputChange" }
     NewRollout:
       type: object
       additionalProperties: false
@@ -2787,12 +3095,22 @@ components:
         version: { type: string, description: By default the latest. }
         workspace: { type: string, minLength: 1, description: By default the whole tenant. }
         outdated: { type: boolean, description: "Update the outdated stacks and then their dependents, each at its own version. `item` is then optional." }
+        workspaces:
+          type: array
+          description: "In the order in which the rollout goes through them. In place of `workspace`."
+          items: { type: string }
+        wait: { type: string, description: "Between workspaces: a length of time such as `2h`, or `manual` to stop until it is started again." }
+        inputs: { $ref: "#/components/schemas/Inputs" }
+        unset:
+          type: array
+          items: { type: string }
     RolloutPace:
       type: object
       additionalProperties: false
       properties:
         batch_size: { type: integer, format: int32, minimum: 1, maximum: 1000, description: 10 by default. }
         include_destructive: { type: boolean }
+        retry_failed: { type: boolean, description: "Try the stacks again whose update has failed." }
     RolloutStatus:
       type: string
       enum: [previewing, previewed, running, stopped, done]
@@ -2817,6 +3135,22 @@ components:
           additionalProperties: { type: integer }
         created_at: { type: string, format: date-time }
         outdated: { type: boolean }
+        workspaces:
+          type: array
+          items: { type: string }
+        wait: { type: string }
+        resumes_at: { type: string, format: date-time, x-go-type-skip-optional-pointer: false }
+        inputs:
+          type: array
+          description: "The names of the inputs that it gives."
+          items: { type: string }
+        unset:
+          type: array
+          items: { type: string }
+        runs:
+          type: object
+          description: Its updates, counted by status.
+          additionalProperties: { type: integer }
     RolloutList:
       type: object
       required: [items]
@@ -2844,6 +3178,7 @@ components:
         preview_run_id: { type: string }
         run_id: { type: string }
         message: { type: string }
+        run_status: { $ref: "#/components/schemas/RunStatus" }
     RolloutStackList:
       type: object
       required: [items]
@@ -2888,6 +3223,20 @@ components:
         dependencies: { $ref: "#/components/schemas/Dependencies" }
         operation: { type: string, description: "With the action `update`: one that the stack's version offers. `inputs` are those that it asks for." }
         debug: { type: boolean, description: "For admins. Keep the engine's debug log." }
+        inputs_from: { type: string, description: "The id of an earlier run of this stack. The stack gets exactly that run's inputs, and over those `inputs`." }
+        targets:
+          type: array
+          description: "As `-target`. For admins, like the next three."
+          items: { type: string }
+        forget:
+          type: array
+          description: "Resources to drop from the state. Their objects stay."
+          items: { type: string }
+        move:
+          type: object
+          description: "New addresses in the state, by the old."
+          additionalProperties: { type: string }
+        pass_freeze: { type: string, description: "The reason for which this run goes on though its workspace is frozen." }
     RunStatus:
       type: string
       enum:
@@ -2933,6 +3282,61 @@ components:
         denied: { type: boolean, description: "A policy denies its plan. A preview still ends `succeeded`." }
         operation: { type: string }
         debug: { type: boolean, description: It keeps a debug log. }
+        stack_name: { type: string }
+        workspace: { type: string }
+        item: { type: string }
+        ticket: { type: string, description: "The ticket that asked for it, or else the stack's `external_ref`." }
+        batch_id: { type: string, description: "The rollout or bulk order that started it." }
+        inputs: { $ref: "#/components/schemas/Inputs" }
+        input_changes:
+          type: array
+          items: { $ref: "#/components/schemas/InputChange" }
+        overrides:
+          type: array
+          items: { $ref: "#/components/schemas/InputOverride" }
+        targets:
+          type: array
+          items: { type: string }
+        forget:
+          type: array
+          items: { type: string }
+        move:
+          type: object
+          description: "New addresses, by the old."
+          additionalProperties: { type: string }
+        pass_freeze: { type: string }
+        moves_to: { type: string, description: "The workspace that it takes the stack to." }
+        approvals:
+          type: array
+          description: "Of any of its plans, oldest first."
+          items: { $ref: "#/components/schemas/GivenApproval" }
+        rejected_by: { type: string }
+        reason: { type: string, description: "Why it was rejected." }
+    InputChange:
+      type: object
+      description: "A side on which the input is not set is left out. A secret is `(sensitive)`."
+      required: [name]
+      properties:
+        name: { type: string }
+        before: { $ref: "#/components/schemas/JSON" }
+        after: { $ref: "#/components/schemas/JSON" }
+        sensitive: { type: boolean }
+    InputOverride:
+      type: object
+      description: "An input for which the workspace has another value. The input wins, unless the workspace's is enforced."
+      required: [name, workspace_value]
+      properties:
+        name: { type: string }
+        workspace_value: { $ref: "#/components/schemas/JSON" }
+        enforced: { type: boolean }
+    GivenApproval:
+      type: object
+      required: [by, plan_digest, at]
+      properties:
+        by: { type: string }
+        plan_digest: { type: string }
+        comment: { type: string }
+        at: { type: string, format: date-time }
     RunList:
       type: object
       required: [items]
@@ -2970,6 +3374,82 @@ components:
       additionalProperties: false
       properties:
         plan_digest: { type: string }
+        comment: { type: string }
+    Rejection:
+      type: object
+      additionalProperties: false
+      properties:
+        reason: { type: string }
+        plan_digest: { type: string, description: "Rejects this plan only." }
+    PlanGroup:
+      type: object
+      description: "Waiting plans that do the same."
+      required: [item, version, action, lines, changes, runs]
+      properties:
+        item: { type: string }
+        version: { type: string }
+        action: { $ref: "#/components/schemas/Action" }
+        inputs:
+          type: array
+          description: "The inputs that change."
+          items: { type: string }
+        lines:
+          type: array
+          description: "What each plan does, without values."
+          items: { type: string }
+        changes: { $ref: "#/components/schemas/Changes" }
+        runs:
+          type: array
+          items: { $ref: "#/components/schemas/Run" }
+    PlanGroupList:
+      type: object
+      required: [items]
+      properties:
+        items:
+          type: array
+          items: { $ref: "#/components/schemas/PlanGroup" }
+    ShownPlan:
+      type: object
+      required: [run_id, plan_digest]
+      additionalProperties: false
+      properties:
+        run_id: { type: string }
+        plan_digest: { type: string }
+    Approvals:
+      type: object
+      required: [plans]
+      additionalProperties: false
+      properties:
+        plans:
+          type: array
+          items: { $ref: "#/components/schemas/ShownPlan" }
+        comment: { type: string }
+    Results:
+      type: object
+      description: "What became of each of many stacks or runs."
+      required: [done, refused]
+      properties:
+        done:
+          type: array
+          description: "Ids."
+          items: { type: string }
+        refused:
+          type: array
+          items: { $ref: "#/components/schemas/Refusal" }
+    Refusal:
+      type: object
+      required: [id, message]
+      properties:
+        id: { type: string }
+        message: { type: string }
+    Handover:
+      type: object
+      required: [from, to]
+      additionalProperties: false
+      properties:
+        from: { type: string }
+        to: { type: string }
+        workspace: { type: string, description: "By default all." }
     Plan:
       type: object
       required: [digest, changes, resources]
@@ -3124,6 +3604,7 @@ components:
         policy: { type: string }
         level: { $ref: "#/components/schemas/RulingLevel" }
         message: { type: string }
+        group: { type: string, description: "The group of which a member must approve." }
     DriftKind:
       type: string
       enum: [harmless, will_revert, will_replace, deleted]
@@ -3194,6 +3675,11 @@ components:
           x-go-type-skip-optional-pointer: false
           items: { type: string }
         workspace: { type: string, x-go-type-skip-optional-pointer: false, description: Only events that name this workspace. }
+        format: { $ref: "#/components/schemas/WebhookFormat" }
+    WebhookFormat:
+      type: string
+      description: "`standard`, the default, posts each event as a WebhookPayload. The others post notices for people."
+      enum: [standard, slack, teams]
     WebhookChange:
       type: object
       additionalProperties: false
@@ -3205,6 +3691,7 @@ components:
           items: { type: string }
         workspace: { type: string, x-go-type-skip-optional-pointer: false, description: Empty for all. }
         paused: { type: boolean, x-go-type-skip-optional-pointer: false, description: Its deliveries wait. }
+        format: { $ref: "#/components/schemas/WebhookFormat" }
     Webhook:
       type: object
       required: [name, url, events, paused, created_at]
@@ -3218,6 +3705,7 @@ components:
         paused: { type: boolean }
         secret: { type: string, description: Only when it is made or rotated. }
         created_at: { type: string, format: date-time }
+        format: { $ref: "#/components/schemas/WebhookFormat" }
     WebhookList:
       type: object
       required: [items]
@@ -3380,6 +3868,7 @@ components:
         decision: { $ref: "#/components/schemas/Decision" }
         plan_digest: { type: string, minLength: 1 }
         approver: { type: string, minLength: 1 }
+        comment: { type: string, description: "For a rejection, its reason." }
     WorkerStatus:
       type: string
       enum: [ready, draining, low_disk]
@@ -3442,7 +3931,7 @@ components:
         next_cursor: { type: string }
     Role:
       type: string
-      enum: [viewer, requester, approver, publisher, admin, state_reader, exporter, revealer]
+      enum: [viewer, requester, approver, publisher, admin, state_reader, exporter, revealer, maintainer, auditor]
     ScopedRole:
       type: object
       required: [role]
@@ -3475,6 +3964,11 @@ components:
         last_used_at: { type: string, format: date-time, x-go-type-skip-optional-pointer: false }
         revoked_at: { type: string, format: date-time, x-go-type-skip-optional-pointer: false }
         preapproves: { type: boolean }
+        roles:
+          type: array
+          description: "In lists."
+          items: { $ref: "#/components/schemas/ScopedRole" }
+        replaced: { type: boolean, description: "A rotation has given its name to a newer one." }
     TokenList:
       type: object
       required: [items]
@@ -3482,6 +3976,49 @@ components:
         items:
           type: array
           items: { $ref: "#/components/schemas/Token" }
+        next_cursor: { type: string }
+    Caller:
+      type: object
+      required: [subject, roles]
+      properties:
+        subject: { type: string }
+        tenant: { type: string }
+        groups:
+          type: array
+          items: { type: string }
+        roles:
+          type: array
+          items: { $ref: "#/components/schemas/HeldRole" }
+        acts_on_behalf: { type: boolean }
+        preapproves: { type: boolean }
+    HeldRole:
+      type: object
+      required: [role, allows]
+      properties:
+        role: { type: string }
+        workspace: { type: string }
+        own_stacks: { type: boolean }
+        allows: { type: string, description: "In words." }
+    ContactChange:
+      type: object
+      required: [email]
+      additionalProperties: false
+      properties:
+        email: { type: string }
+    Contact:
+      type: object
+      required: [subject, email]
+      properties:
+        subject: { type: string }
+        email: { type: string }
+        from_sign_in: { type: boolean }
+    ContactList:
+      type: object
+      required: [items]
+      properties:
+        items:
+          type: array
+          items: { $ref: "#/components/schemas/Contact" }
         next_cursor: { type: string }
     NewGrant:
       type: object
@@ -3563,6 +4100,9 @@ components:
           type: object
           additionalProperties: { type: string }
         created_at: { type: string, format: date-time }
+        object_name: { type: string, description: "A stack's name at the time." }
+        workspace: { type: string }
+        run_status: { $ref: "#/components/schemas/RunStatus" }
     AuditList:
       type: object
       required: [items]

@@ -366,7 +366,9 @@ func (e ResourceAction) Valid() bool {
 const (
 	RoleAdmin       Role = "admin"
 	RoleApprover    Role = "approver"
+	RoleAuditor     Role = "auditor"
 	RoleExporter    Role = "exporter"
+	RoleMaintainer  Role = "maintainer"
 	RolePublisher   Role = "publisher"
 	RoleRequester   Role = "requester"
 	RoleRevealer    Role = "revealer"
@@ -381,7 +383,11 @@ func (e Role) Valid() bool {
 		return true
 	case RoleApprover:
 		return true
+	case RoleAuditor:
+		return true
 	case RoleExporter:
+		return true
+	case RoleMaintainer:
 		return true
 	case RolePublisher:
 		return true
@@ -674,6 +680,27 @@ func (e VersionStatus) Valid() bool {
 	}
 }
 
+// Defines values for WebhookFormat.
+const (
+	WebhookFormatSlack    WebhookFormat = "slack"
+	WebhookFormatStandard WebhookFormat = "standard"
+	WebhookFormatTeams    WebhookFormat = "teams"
+)
+
+// Valid indicates whether the value is a known member of the WebhookFormat enum.
+func (e WebhookFormat) Valid() bool {
+	switch e {
+	case WebhookFormatSlack:
+		return true
+	case WebhookFormatStandard:
+		return true
+	case WebhookFormatTeams:
+		return true
+	default:
+		return false
+	}
+}
+
 // Defines values for WorkerStatus.
 const (
 	WorkerStatusDraining WorkerStatus = "draining"
@@ -702,28 +729,43 @@ type Action string
 type Adoption struct {
 	Order Order `json:"order"`
 
+	// Preview Only plan, and keep nothing of the state.
+	Preview bool `json:"preview,omitempty"`
+
 	// State The state file, as `terraform state pull` prints it.
 	State json.RawMessage `json:"state"`
 }
 
 // Approval defines model for Approval.
 type Approval struct {
+	Comment    string `json:"comment,omitempty"`
 	PlanDigest string `json:"plan_digest"`
 }
 
 // ApprovalRule Which plans wait. `destructive` holds an update that would delete, replace or forget.
 type ApprovalRule string
 
+// Approvals defines model for Approvals.
+type Approvals struct {
+	Comment string      `json:"comment,omitempty"`
+	Plans   []ShownPlan `json:"plans"`
+}
+
 // AuditEntry defines model for AuditEntry.
 type AuditEntry struct {
 	// Action Example: stack.order
-	Action     string            `json:"action"`
-	Actor      string            `json:"actor"`
-	CreatedAt  time.Time         `json:"created_at"`
-	Details    map[string]string `json:"details"`
-	ID         int64             `json:"id"`
-	Object     string            `json:"object"`
-	OnBehalfOf string            `json:"on_behalf_of,omitempty"`
+	Action    string            `json:"action"`
+	Actor     string            `json:"actor"`
+	CreatedAt time.Time         `json:"created_at"`
+	Details   map[string]string `json:"details"`
+	ID        int64             `json:"id"`
+	Object    string            `json:"object"`
+
+	// ObjectName A stack's name at the time.
+	ObjectName string    `json:"object_name,omitempty"`
+	OnBehalfOf string    `json:"on_behalf_of,omitempty"`
+	RunStatus  RunStatus `json:"run_status,omitempty"`
+	Workspace  string    `json:"workspace,omitempty"`
 }
 
 // AuditList defines model for AuditList.
@@ -772,6 +814,19 @@ type BulkRow struct {
 	StackID     string      `json:"stack_id,omitempty"`
 	StackStatus StackStatus `json:"stack_status,omitempty"`
 	Status      RunStatus   `json:"status,omitempty"`
+
+	// Values In a dry run: a new row's inputs, or those that differ.
+	Values []InputChange `json:"values,omitempty"`
+}
+
+// Caller defines model for Caller.
+type Caller struct {
+	ActsOnBehalf bool       `json:"acts_on_behalf,omitempty"`
+	Groups       []string   `json:"groups,omitempty"`
+	Preapproves  bool       `json:"preapproves,omitempty"`
+	Roles        []HeldRole `json:"roles"`
+	Subject      string     `json:"subject"`
+	Tenant       string     `json:"tenant,omitempty"`
 }
 
 // Candidate defines model for Candidate.
@@ -850,6 +905,24 @@ type ComponentList struct {
 // ComponentStatus defines model for ComponentStatus.
 type ComponentStatus string
 
+// Contact defines model for Contact.
+type Contact struct {
+	Email      string `json:"email"`
+	FromSignIn bool   `json:"from_sign_in,omitempty"`
+	Subject    string `json:"subject"`
+}
+
+// ContactChange defines model for ContactChange.
+type ContactChange struct {
+	Email string `json:"email"`
+}
+
+// ContactList defines model for ContactList.
+type ContactList struct {
+	Items      []Contact `json:"items"`
+	NextCursor string    `json:"next_cursor,omitempty"`
+}
+
 // CreatedTenant defines model for CreatedTenant.
 type CreatedTenant struct {
 	Name  string `json:"name"`
@@ -878,9 +951,12 @@ type DeclaredOutput struct {
 	Description string `json:"description,omitempty"`
 
 	// ForDependents Though sensitive, stacks in other workspaces may read it.
-	ForDependents bool   `json:"for_dependents,omitempty"`
-	Name          string `json:"name"`
-	Sensitive     bool   `json:"sensitive"`
+	ForDependents bool `json:"for_dependents,omitempty"`
+
+	// ForOwner The stack's owner may reveal it.
+	ForOwner  bool   `json:"for_owner,omitempty"`
+	Name      string `json:"name"`
+	Sensitive bool   `json:"sensitive"`
 }
 
 // Delivery defines model for Delivery.
@@ -1085,6 +1161,14 @@ type GitSource struct {
 	URL string `json:"url"`
 }
 
+// GivenApproval defines model for GivenApproval.
+type GivenApproval struct {
+	At         time.Time `json:"at"`
+	By         string    `json:"by"`
+	Comment    string    `json:"comment,omitempty"`
+	PlanDigest string    `json:"plan_digest"`
+}
+
 // Grant defines model for Grant.
 type Grant struct {
 	CreatedAt time.Time `json:"created_at"`
@@ -1101,9 +1185,27 @@ type GrantList struct {
 	NextCursor string  `json:"next_cursor,omitempty"`
 }
 
+// Handover defines model for Handover.
+type Handover struct {
+	From string `json:"from"`
+	To   string `json:"to"`
+
+	// Workspace By default all.
+	Workspace string `json:"workspace,omitempty"`
+}
+
 // Health defines model for Health.
 type Health struct {
 	Status string `json:"status"`
+}
+
+// HeldRole defines model for HeldRole.
+type HeldRole struct {
+	// Allows In words.
+	Allows    string `json:"allows"`
+	OwnStacks bool   `json:"own_stacks,omitempty"`
+	Role      string `json:"role"`
+	Workspace string `json:"workspace,omitempty"`
 }
 
 // IdentityProvider defines model for IdentityProvider.
@@ -1144,6 +1246,17 @@ type Import struct {
 	ID string `json:"id"`
 }
 
+// InputChange A side on which the input is not set is left out. A secret is `(sensitive)`.
+type InputChange struct {
+	// After Any JSON value, kept as it was written.
+	After JSON `json:"after,omitempty"`
+
+	// Before Any JSON value, kept as it was written.
+	Before    JSON   `json:"before,omitempty"`
+	Name      string `json:"name"`
+	Sensitive bool   `json:"sensitive,omitempty"`
+}
+
 // InputDifference defines model for InputDifference.
 type InputDifference struct {
 	// Aspects Of `name`, `type`, `required`, `default`, `sensitive`, `options`, `fixed` and `validation`, those that changed.
@@ -1164,6 +1277,15 @@ type InputDifferenceList struct {
 
 // InputFormat With `form`, strings are converted by each input's type, and a blank means not given.
 type InputFormat string
+
+// InputOverride An input for which the workspace has another value. The input wins, unless the workspace's is enforced.
+type InputOverride struct {
+	Enforced bool   `json:"enforced,omitempty"`
+	Name     string `json:"name"`
+
+	// WorkspaceValue Any JSON value, kept as it was written.
+	WorkspaceValue JSON `json:"workspace_value,omitempty"`
+}
 
 // InputSource defines model for InputSource.
 type InputSource string
@@ -1249,6 +1371,9 @@ type KeySet struct {
 	Keys []json.RawMessage `json:"keys"`
 }
 
+// Labels Up to 40. A key has up to 63 letters, digits and `_.:/-`, and a value up to 255 characters.
+type Labels map[string]string
+
 // LogLine defines model for LogLine.
 type LogLine struct {
 	// Level `info`, `warn` or `error`.
@@ -1286,16 +1411,25 @@ type NewGrant struct {
 
 // NewRollout defines model for NewRollout.
 type NewRollout struct {
-	Item string `json:"item,omitempty"`
+	// Inputs Values by input name. Absent, `null` and `""` are three different things.
+	Inputs Inputs `json:"inputs,omitempty"`
+	Item   string `json:"item,omitempty"`
 
 	// Outdated Update the outdated stacks and then their dependents, each at its own version. `item` is then optional.
-	Outdated bool `json:"outdated,omitempty"`
+	Outdated bool     `json:"outdated,omitempty"`
+	Unset    []string `json:"unset,omitempty"`
 
 	// Version By default the latest.
 	Version string `json:"version,omitempty"`
 
+	// Wait Between workspaces: a length of time such as `2h`, or `manual` to stop until it is started again.
+	Wait string `json:"wait,omitempty"`
+
 	// Workspace By default the whole tenant.
 	Workspace string `json:"workspace,omitempty"`
+
+	// Workspaces In the order in which the rollout goes through them. In place of `workspace`.
+	Workspaces []string `json:"workspaces,omitempty"`
 }
 
 // NewRun The action is `update`, `destroy`, `drift` or `refresh`. An update's inputs merge over the stack's
@@ -1309,6 +1443,9 @@ type NewRun struct {
 	// Dependencies A stack for each of the manifest's dependencies, as an id or `WORKSPACE/NAME`. Answers have ids. An update keeps those that it does not name.
 	Dependencies Dependencies `json:"dependencies,omitempty"`
 
+	// Forget Resources to drop from the state. Their objects stay.
+	Forget []string `json:"forget,omitempty"`
+
 	// Imports If absent, an update of a stack that has no state yet repeats the imports of its order.
 	Imports []Import `json:"imports,omitzero"`
 
@@ -1318,14 +1455,26 @@ type NewRun struct {
 	// Inputs Values by input name. Absent, `null` and `""` are three different things.
 	Inputs Inputs `json:"inputs,omitempty"`
 
+	// InputsFrom The id of an earlier run of this stack. The stack gets exactly that run's inputs, and over those `inputs`.
+	InputsFrom string `json:"inputs_from,omitempty"`
+
+	// Move New addresses in the state, by the old.
+	Move map[string]string `json:"move,omitempty"`
+
 	// Operation With the action `update`: one that the stack's version offers. `inputs` are those that it asks for.
 	Operation string `json:"operation,omitempty"`
+
+	// PassFreeze The reason for which this run goes on though its workspace is frozen.
+	PassFreeze string `json:"pass_freeze,omitempty"`
 
 	// Preview Only plan. The run cannot be applied, and the stack and its other runs stay as they are.
 	Preview bool `json:"preview,omitempty"`
 
 	// Replace Addresses in the state, to be replaced though nothing forces that.
 	Replace []string `json:"replace,omitempty"`
+
+	// Targets As `-target`. For admins, like the next three.
+	Targets []string `json:"targets,omitempty"`
 
 	// Unset Inputs that the stack is no longer to have. Each falls back to the workspace's value or the default.
 	Unset []string `json:"unset,omitempty"`
@@ -1401,8 +1550,11 @@ type NewToken struct {
 type NewWebhook struct {
 	// Events Types such as `run.succeeded`, or families such as `run.*`. With none, all.
 	Events *[]string `json:"events,omitempty"`
-	Name   string    `json:"name"`
-	URL    string    `json:"url"`
+
+	// Format `standard`, the default, posts each event as a WebhookPayload. The others post notices for people.
+	Format WebhookFormat `json:"format,omitempty"`
+	Name   string        `json:"name"`
+	URL    string        `json:"url"`
 
 	// Workspace Only events that name this workspace.
 	Workspace *string `json:"workspace,omitempty"`
@@ -1415,6 +1567,9 @@ type NewWorkspace struct {
 
 	// ApprovalTimeout A length of time, such as `90m`, `36h`, `30d` or `1w2d`; or `never`.
 	ApprovalTimeout Duration `json:"approval_timeout,omitempty"`
+
+	// ApprovalsRequired How many different people must approve a plan that waits.
+	ApprovalsRequired *int32 `json:"approvals_required,omitempty"`
 
 	// ClaimScope Workspaces with the same scope share their claims. Empty for one of its own.
 	ClaimScope *string `json:"claim_scope,omitempty"`
@@ -1431,6 +1586,12 @@ type NewWorkspace struct {
 
 	// Frozen Nothing is ordered, changed or destroyed.
 	Frozen *bool `json:"frozen,omitempty"`
+
+	// ItemVersions By item, the only version that stacks here are ordered at or upgraded to.
+	ItemVersions map[string]string `json:"item_versions,omitempty"`
+
+	// Labels Up to 40. A key has up to 63 letters, digits and `_.:/-`, and a value up to 255 characters.
+	Labels Labels `json:"labels,omitempty"`
 
 	// MaxConcurrentRuns How many runs may plan or apply at once, or how many stacks may be live. 0 is no limit.
 	MaxConcurrentRuns *Ceiling `json:"max_concurrent_runs,omitempty"`
@@ -1450,6 +1611,9 @@ type NewWorkspace struct {
 
 	// Pool The worker pool that does its runs, `default` by default.
 	Pool string `json:"pool,omitempty"`
+
+	// RequiredLabels The keys that each order must give.
+	RequiredLabels *[]string `json:"required_labels,omitempty"`
 
 	// SeparateApprover Whoever requested a run may not approve it.
 	SeparateApprover *bool `json:"separate_approver,omitempty"`
@@ -1497,13 +1661,22 @@ type Order struct {
 
 	// Inputs Values by input name. Absent, `null` and `""` are three different things.
 	Inputs Inputs `json:"inputs,omitempty"`
-	Item   string `json:"item"`
+
+	// InputsFrom The id of an earlier run of the same item, whose inputs lie beneath `inputs`.
+	InputsFrom string `json:"inputs_from,omitempty"`
+	Item       string `json:"item"`
+
+	// Labels Up to 40. A key has up to 63 letters, digits and `_.:/-`, and a value up to 255 characters.
+	Labels Labels `json:"labels,omitempty"`
 
 	// Lifetime A length of time, such as `90m`, `36h`, `30d` or `1w2d`; or `never`.
 	Lifetime Duration `json:"lifetime,omitempty"`
 
 	// Name Unique among the workspace's live stacks. Made up by default.
 	Name string `json:"name,omitempty"`
+
+	// Owner `user:NAME`, `group:NAME` or `token:NAME`. By default whoever orders.
+	Owner string `json:"owner,omitempty"`
 
 	// Shared For admins. The stack becomes the retained shared component for its item and inputs.
 	Shared bool `json:"shared,omitempty"`
@@ -1519,6 +1692,9 @@ type Order struct {
 // Outputs defines model for Outputs.
 type Outputs struct {
 	Outputs Values `json:"outputs"`
+
+	// Revealable The sensitive outputs that the caller may reveal.
+	Revealable []string `json:"revealable,omitempty"`
 
 	// Stale The stack's last apply did not succeed, so these are from before that apply.
 	Stale bool `json:"stale,omitempty"`
@@ -1576,6 +1752,28 @@ type Plan struct {
 
 	// Warnings What the engine and the providers warn of.
 	Warnings []string `json:"warnings,omitempty"`
+}
+
+// PlanGroup Waiting plans that do the same.
+type PlanGroup struct {
+	Action Action `json:"action"`
+
+	// Changes A replacement counts under `replace` alone.
+	Changes Changes `json:"changes"`
+
+	// Inputs The inputs that change.
+	Inputs []string `json:"inputs,omitempty"`
+	Item   string   `json:"item"`
+
+	// Lines What each plan does, without values.
+	Lines   []string `json:"lines"`
+	Runs    []Run    `json:"runs"`
+	Version string   `json:"version"`
+}
+
+// PlanGroupList defines model for PlanGroupList.
+type PlanGroupList struct {
+	Items []PlanGroup `json:"items"`
 }
 
 // PlannedAttribute defines model for PlannedAttribute.
@@ -1692,6 +1890,18 @@ type PolicyList struct {
 	Items []Policy `json:"items"`
 }
 
+// PolicyTrial defines model for PolicyTrial.
+type PolicyTrial struct {
+	// Files Rego, by file name.
+	Files map[string]string `json:"files"`
+
+	// Plans By default 20.
+	Plans int32 `json:"plans,omitempty"`
+
+	// Workspace Whose plans. By default those of the whole tenant.
+	Workspace string `json:"workspace,omitempty"`
+}
+
 // Pool defines model for Pool.
 type Pool struct {
 	Name    string   `json:"name"`
@@ -1719,6 +1929,12 @@ type Problem struct {
 	Title  string       `json:"title"`
 }
 
+// Refusal defines model for Refusal.
+type Refusal struct {
+	ID      string `json:"id"`
+	Message string `json:"message"`
+}
+
 // RegistrySource defines model for RegistrySource.
 type RegistrySource struct {
 	// Address `[HOST/]NAMESPACE/NAME/SYSTEM`, perhaps with `//FOLDER`.
@@ -1726,6 +1942,13 @@ type RegistrySource struct {
 
 	// Version A version or a constraint. By default the one of the item's version's name, or else the latest.
 	Version string `json:"version,omitempty"`
+}
+
+// Rejection defines model for Rejection.
+type Rejection struct {
+	// PlanDigest Rejects this plan only.
+	PlanDigest string `json:"plan_digest,omitempty"`
+	Reason     string `json:"reason,omitempty"`
 }
 
 // Relation The stack at the other end of a dependency.
@@ -1773,6 +1996,13 @@ type ResourceList struct {
 	NextCursor string     `json:"next_cursor,omitempty"`
 }
 
+// Results What became of each of many stacks or runs.
+type Results struct {
+	// Done Ids.
+	Done    []string  `json:"done"`
+	Refused []Refusal `json:"refused"`
+}
+
 // Role defines model for Role.
 type Role string
 
@@ -1784,20 +2014,30 @@ type Rollback struct {
 
 // Rollout defines model for Rollout.
 type Rollout struct {
-	BatchSize          int32          `json:"batch_size,omitempty"`
-	CreatedAt          time.Time      `json:"created_at"`
-	ID                 string         `json:"id"`
-	IncludeDestructive bool           `json:"include_destructive,omitempty"`
-	Item               string         `json:"item"`
-	Message            string         `json:"message"`
-	Outcomes           map[string]int `json:"outcomes"`
-	Outdated           bool           `json:"outdated,omitempty"`
-	Status             RolloutStatus  `json:"status"`
+	BatchSize          int32     `json:"batch_size,omitempty"`
+	CreatedAt          time.Time `json:"created_at"`
+	ID                 string    `json:"id"`
+	IncludeDestructive bool      `json:"include_destructive,omitempty"`
+
+	// Inputs The names of the inputs that it gives.
+	Inputs    []string       `json:"inputs,omitempty"`
+	Item      string         `json:"item"`
+	Message   string         `json:"message"`
+	Outcomes  map[string]int `json:"outcomes"`
+	Outdated  bool           `json:"outdated,omitempty"`
+	ResumesAt *time.Time     `json:"resumes_at,omitempty"`
+
+	// Runs Its updates, counted by status.
+	Runs   map[string]int `json:"runs,omitempty"`
+	Status RolloutStatus  `json:"status"`
+	Unset  []string       `json:"unset,omitempty"`
 
 	// Verdicts Its stacks, counted by verdict.
-	Verdicts  map[string]int `json:"verdicts"`
-	Version   string         `json:"version"`
-	Workspace string         `json:"workspace,omitempty"`
+	Verdicts   map[string]int `json:"verdicts"`
+	Version    string         `json:"version"`
+	Wait       string         `json:"wait,omitempty"`
+	Workspace  string         `json:"workspace,omitempty"`
+	Workspaces []string       `json:"workspaces,omitempty"`
 }
 
 // RolloutList defines model for RolloutList.
@@ -1814,6 +2054,9 @@ type RolloutPace struct {
 	// BatchSize 10 by default.
 	BatchSize          int32 `json:"batch_size,omitempty"`
 	IncludeDestructive bool  `json:"include_destructive,omitempty"`
+
+	// RetryFailed Try the stacks again whose update has failed.
+	RetryFailed bool `json:"retry_failed,omitempty"`
 }
 
 // RolloutStack defines model for RolloutStack.
@@ -1823,6 +2066,7 @@ type RolloutStack struct {
 	Outcome      RolloutOutcome `json:"outcome"`
 	PreviewRunID string         `json:"preview_run_id,omitempty"`
 	RunID        string         `json:"run_id,omitempty"`
+	RunStatus    RunStatus      `json:"run_status,omitempty"`
 	StackID      string         `json:"stack_id"`
 	StackName    string         `json:"stack_name"`
 	Verdict      RolloutVerdict `json:"verdict"`
@@ -1846,6 +2090,8 @@ type RowOutcome string
 
 // Ruling What a policy says of a plan.
 type Ruling struct {
+	// Group The group of which a member must approve.
+	Group   string      `json:"group,omitempty"`
 	Level   RulingLevel `json:"level"`
 	Message string      `json:"message"`
 	Policy  string      `json:"policy"`
@@ -1856,9 +2102,15 @@ type RulingLevel string
 
 // Run defines model for Run.
 type Run struct {
-	Action      Action `json:"action"`
-	ApprovedBy  string `json:"approved_by,omitempty"`
-	ApprovedFor string `json:"approved_for,omitempty"`
+	Action Action `json:"action"`
+
+	// Approvals Of any of its plans, oldest first.
+	Approvals   []GivenApproval `json:"approvals,omitempty"`
+	ApprovedBy  string          `json:"approved_by,omitempty"`
+	ApprovedFor string          `json:"approved_for,omitempty"`
+
+	// BatchID The rollout or bulk order that started it.
+	BatchID string `json:"batch_id,omitempty"`
 
 	// Changes A replacement counts under `replace` alone.
 	Changes Changes `json:"changes"`
@@ -1875,20 +2127,38 @@ type Run struct {
 	Done   bool `json:"done"`
 
 	// ExpiresAt When a plan that needs approval is dropped, unless its apply has started.
-	ExpiresAt  *time.Time `json:"expires_at,omitempty"`
-	FinishedAt *time.Time `json:"finished_at,omitempty"`
-	ID         string     `json:"id"`
+	ExpiresAt    *time.Time    `json:"expires_at,omitempty"`
+	FinishedAt   *time.Time    `json:"finished_at,omitempty"`
+	Forget       []string      `json:"forget,omitempty"`
+	ID           string        `json:"id"`
+	InputChanges []InputChange `json:"input_changes,omitempty"`
+
+	// Inputs Values by input name. Absent, `null` and `""` are three different things.
+	Inputs Inputs `json:"inputs,omitempty"`
+	Item   string `json:"item,omitempty"`
 
 	// LeftBehind What the stack stopped managing, by being abandoned or rolled back.
 	LeftBehind []Resource `json:"left_behind,omitempty"`
 	Message    string     `json:"message"`
-	Operation  string     `json:"operation,omitempty"`
-	PlanDigest string     `json:"plan_digest,omitempty"`
+
+	// Move New addresses, by the old.
+	Move map[string]string `json:"move,omitempty"`
+
+	// MovesTo The workspace that it takes the stack to.
+	MovesTo    string          `json:"moves_to,omitempty"`
+	Operation  string          `json:"operation,omitempty"`
+	Overrides  []InputOverride `json:"overrides,omitempty"`
+	PassFreeze string          `json:"pass_freeze,omitempty"`
+	PlanDigest string          `json:"plan_digest,omitempty"`
 
 	// PreapprovedBy Who approved its ticket, before there was a plan.
 	PreapprovedBy string `json:"preapproved_by,omitempty"`
 	Preview       bool   `json:"preview,omitempty"`
-	RequestedBy   string `json:"requested_by"`
+
+	// Reason Why it was rejected.
+	Reason      string `json:"reason,omitempty"`
+	RejectedBy  string `json:"rejected_by,omitempty"`
+	RequestedBy string `json:"requested_by"`
 
 	// RequestedFor On whose behalf.
 	RequestedFor string `json:"requested_for,omitempty"`
@@ -1899,7 +2169,12 @@ type Run struct {
 	// Scheduled A drift check or an operation that a schedule has started.
 	Scheduled bool      `json:"scheduled,omitempty"`
 	StackID   string    `json:"stack_id"`
+	StackName string    `json:"stack_name,omitempty"`
 	Status    RunStatus `json:"status"`
+	Targets   []string  `json:"targets,omitempty"`
+
+	// Ticket The ticket that asked for it, or else the stack's `external_ref`.
+	Ticket string `json:"ticket,omitempty"`
 
 	// Unconfirmed After an apply that was cut short, the addresses that were to be created and of which no word came. One may have begun in the last moments.
 	Unconfirmed []string `json:"unconfirmed,omitempty"`
@@ -1910,6 +2185,7 @@ type Run struct {
 
 	// WaitingReason Why a queued run has not started. Only in `GET /v1/runs/ID`.
 	WaitingReason string `json:"waiting_reason,omitempty"`
+	Workspace     string `json:"workspace,omitempty"`
 }
 
 // RunList defines model for RunList.
@@ -2015,6 +2291,12 @@ type ServiceNowRecords struct {
 // SetNames Variable sets, weakest first. The workspace's own settings beat them, unless a set's variable is enforced.
 type SetNames = []string
 
+// ShownPlan defines model for ShownPlan.
+type ShownPlan struct {
+	PlanDigest string `json:"plan_digest"`
+	RunID      string `json:"run_id"`
+}
+
 // SignInLink defines model for SignInLink.
 type SignInLink struct {
 	URL string `json:"url"`
@@ -2087,6 +2369,9 @@ type Stack struct {
 	// Inputs Values by input name. Absent, `null` and `""` are three different things.
 	Inputs Inputs `json:"inputs"`
 	Item   string `json:"item"`
+
+	// Labels Up to 40. A key has up to 63 letters, digits and `_.:/-`, and a value up to 255 characters.
+	Labels Labels `json:"labels,omitempty"`
 	Name   string `json:"name"`
 
 	// Outdated A value that it uses has changed since its last apply. An update takes the new one.
@@ -2129,14 +2414,28 @@ type StackChange struct {
 	ExpiresAt *time.Time `json:"expires_at,omitempty"`
 
 	// ExtendBy A length of time, such as `90m`, `36h`, `30d` or `1w2d`; or `never`.
-	ExtendBy     Duration `json:"extend_by,omitempty"`
-	NeverExpires bool     `json:"never_expires,omitempty"`
+	ExtendBy    Duration `json:"extend_by,omitempty"`
+	ExternalRef *string  `json:"external_ref,omitempty"`
+
+	// Labels Up to 40. A key has up to 63 letters, digits and `_.:/-`, and a value up to 255 characters.
+	Labels Labels `json:"labels,omitempty"`
+
+	// Name Manifests go on reading the first name as `stack.name`, so no resource changes.
+	Name         string `json:"name,omitempty"`
+	NeverExpires bool   `json:"never_expires,omitempty"`
+
+	// Owner Hands the stack over. For its owner and for admins.
+	Owner string `json:"owner,omitempty"`
 
 	// Protected It cannot be destroyed, and an update that loses a resource waits for approval.
-	Protected *bool `json:"protected,omitempty"`
+	Protected   *bool    `json:"protected,omitempty"`
+	UnsetLabels []string `json:"unset_labels,omitempty"`
 
 	// VisibleTo All the other workspaces whose stacks may depend on it.
 	VisibleTo *[]string `json:"visible_to,omitempty"`
+
+	// Workspace Starts a run that moves the stack there. That run is the answer's `run`.
+	Workspace string `json:"workspace,omitempty"`
 }
 
 // StackList defines model for StackList.
@@ -2236,7 +2535,10 @@ type TicketAction string
 
 // TicketDecision defines model for TicketDecision.
 type TicketDecision struct {
-	Approver   string   `json:"approver"`
+	Approver string `json:"approver"`
+
+	// Comment For a rejection, its reason.
+	Comment    string   `json:"comment,omitempty"`
 	Decision   Decision `json:"decision"`
 	PlanDigest string   `json:"plan_digest"`
 }
@@ -2249,7 +2551,13 @@ type Token struct {
 	LastUsedAt   *time.Time `json:"last_used_at,omitempty"`
 	Name         string     `json:"name"`
 	Preapproves  bool       `json:"preapproves,omitempty"`
-	RevokedAt    *time.Time `json:"revoked_at,omitempty"`
+
+	// Replaced A rotation has given its name to a newer one.
+	Replaced  bool       `json:"replaced,omitempty"`
+	RevokedAt *time.Time `json:"revoked_at,omitempty"`
+
+	// Roles In lists.
+	Roles []ScopedRole `json:"roles,omitempty"`
 
 	// Token The secret. Only when it is created.
 	Token string `json:"token,omitempty"`
@@ -2259,6 +2567,17 @@ type Token struct {
 type TokenList struct {
 	Items      []Token `json:"items"`
 	NextCursor string  `json:"next_cursor,omitempty"`
+}
+
+// TriedPlan defines model for TriedPlan.
+type TriedPlan struct {
+	Rulings []Ruling `json:"rulings"`
+	Run     Run      `json:"run"`
+}
+
+// TriedPlanList defines model for TriedPlanList.
+type TriedPlanList struct {
+	Items []TriedPlan `json:"items"`
 }
 
 // Trust defines model for Trust.
@@ -2374,8 +2693,11 @@ type VersionStatus string
 type Webhook struct {
 	CreatedAt time.Time `json:"created_at"`
 	Events    []string  `json:"events"`
-	Name      string    `json:"name"`
-	Paused    bool      `json:"paused"`
+
+	// Format `standard`, the default, posts each event as a WebhookPayload. The others post notices for people.
+	Format WebhookFormat `json:"format,omitempty"`
+	Name   string        `json:"name"`
+	Paused bool          `json:"paused"`
 
 	// Secret Only when it is made or rotated.
 	Secret string `json:"secret,omitempty"`
@@ -2389,6 +2711,9 @@ type Webhook struct {
 type WebhookChange struct {
 	Events *[]string `json:"events,omitempty"`
 
+	// Format `standard`, the default, posts each event as a WebhookPayload. The others post notices for people.
+	Format WebhookFormat `json:"format,omitempty"`
+
 	// Paused Its deliveries wait.
 	Paused *bool  `json:"paused,omitempty"`
 	URL    string `json:"url,omitempty"`
@@ -2396,6 +2721,9 @@ type WebhookChange struct {
 	// Workspace Empty for all.
 	Workspace *string `json:"workspace,omitempty"`
 }
+
+// WebhookFormat `standard`, the default, posts each event as a WebhookPayload. The others post notices for people.
+type WebhookFormat string
 
 // WebhookList defines model for WebhookList.
 type WebhookList struct {
@@ -2444,9 +2772,10 @@ type Workspace struct {
 	Approval ApprovalRule `json:"approval"`
 
 	// ApprovalTimeout A length of time, such as `90m`, `36h`, `30d` or `1w2d`; or `never`.
-	ApprovalTimeout Duration  `json:"approval_timeout"`
-	ClaimScope      string    `json:"claim_scope"`
-	CreatedAt       time.Time `json:"created_at"`
+	ApprovalTimeout   Duration  `json:"approval_timeout"`
+	ApprovalsRequired int32     `json:"approvals_required,omitempty"`
+	ClaimScope        string    `json:"claim_scope"`
+	CreatedAt         time.Time `json:"created_at"`
 
 	// DefaultLifetime A length of time, such as `90m`, `36h`, `30d` or `1w2d`; or `never`.
 	DefaultLifetime Duration `json:"default_lifetime"`
@@ -2462,6 +2791,12 @@ type Workspace struct {
 	// ID The claim `workspace_id` of its runs' tokens. A later workspace of the same name has another.
 	ID string `json:"id,omitempty"`
 
+	// ItemVersions By item.
+	ItemVersions map[string]string `json:"item_versions,omitempty"`
+
+	// Labels Up to 40. A key has up to 63 letters, digits and `_.:/-`, and a value up to 255 characters.
+	Labels Labels `json:"labels,omitempty"`
+
 	// MaxConcurrentRuns How many runs may plan or apply at once, or how many stacks may be live. 0 is no limit.
 	MaxConcurrentRuns Ceiling `json:"max_concurrent_runs"`
 
@@ -2476,7 +2811,11 @@ type Workspace struct {
 	Name                  string   `json:"name"`
 	OrderEnv              []string `json:"order_env"`
 	Pool                  string   `json:"pool"`
-	SeparateApprover      bool     `json:"separate_approver"`
+	RequiredLabels        []string `json:"required_labels,omitempty"`
+
+	// Revision Rises with each change. In quotes, it is the answer's `ETag`.
+	Revision         int64 `json:"revision,omitempty"`
+	SeparateApprover bool  `json:"separate_approver"`
 
 	// VariableSets Variable sets, weakest first. The workspace's own settings beat them, unless a set's variable is enforced.
 	VariableSets SetNames `json:"variable_sets"`
@@ -2491,6 +2830,9 @@ type WorkspaceChange struct {
 
 	// ApprovalTimeout A length of time, such as `90m`, `36h`, `30d` or `1w2d`; or `never`.
 	ApprovalTimeout Duration `json:"approval_timeout,omitempty"`
+
+	// ApprovalsRequired How many different people must approve a plan that waits.
+	ApprovalsRequired *int32 `json:"approvals_required,omitempty"`
 
 	// ClaimScope Workspaces with the same scope share their claims. Empty for one of its own.
 	ClaimScope *string `json:"claim_scope,omitempty"`
@@ -2508,6 +2850,12 @@ type WorkspaceChange struct {
 	// Frozen Nothing is ordered, changed or destroyed.
 	Frozen *bool `json:"frozen,omitempty"`
 
+	// ItemVersions By item, the only version that stacks here are ordered at or upgraded to.
+	ItemVersions map[string]string `json:"item_versions,omitempty"`
+
+	// Labels Up to 40. A key has up to 63 letters, digits and `_.:/-`, and a value up to 255 characters.
+	Labels Labels `json:"labels,omitempty"`
+
 	// MaxConcurrentRuns How many runs may plan or apply at once, or how many stacks may be live. 0 is no limit.
 	MaxConcurrentRuns *Ceiling `json:"max_concurrent_runs,omitempty"`
 
@@ -2524,10 +2872,15 @@ type WorkspaceChange struct {
 	OrderEnv *[]string `json:"order_env,omitempty"`
 	Pool     string    `json:"pool,omitempty"`
 
+	// RequiredLabels The keys that each order must give.
+	RequiredLabels *[]string `json:"required_labels,omitempty"`
+
 	// SeparateApprover Whoever requested a run may not approve it.
 	SeparateApprover        *bool    `json:"separate_approver,omitempty"`
 	UnsetDynamicCredentials []string `json:"unset_dynamic_credentials,omitempty"`
 	UnsetEnv                []string `json:"unset_env,omitempty"`
+	UnsetItemVersions       []string `json:"unset_item_versions,omitempty"`
+	UnsetLabels             []string `json:"unset_labels,omitempty"`
 	UnsetVariables          []string `json:"unset_variables,omitempty"`
 
 	// VariableSets Variable sets, weakest first. The workspace's own settings beat them, unless a set's variable is enforced.
@@ -2603,6 +2956,17 @@ type AdoptStateParams struct {
 	IdempotencyKey *IdempotencyKey `json:"Idempotency-Key,omitempty"`
 }
 
+// ListWaitingPlansParams defines parameters for ListWaitingPlans.
+type ListWaitingPlansParams struct {
+	BatchID string `form:"batch_id" json:"batch_id"`
+}
+
+// ApprovePlansParams defines parameters for ApprovePlans.
+type ApprovePlansParams struct {
+	// OnBehalfOf The user whom an integration acts for. It is recorded, and gives no permission. Only for tokens with `acts_on_behalf`.
+	OnBehalfOf *OnBehalfOf `json:"On-Behalf-Of,omitempty"`
+}
+
 // ListAuditParams defines parameters for ListAudit.
 type ListAuditParams struct {
 	Actor      *string    `form:"actor,omitempty" json:"actor,omitempty"`
@@ -2616,7 +2980,8 @@ type ListAuditParams struct {
 	Limit *Limit `form:"limit,omitempty" json:"limit,omitempty"`
 
 	// Cursor The `next_cursor` of the page before.
-	Cursor *Cursor `form:"cursor,omitempty" json:"cursor,omitempty"`
+	Cursor    *Cursor `form:"cursor,omitempty" json:"cursor,omitempty"`
+	Workspace *string `form:"workspace,omitempty" json:"workspace,omitempty"`
 }
 
 // OrderInBulkParams defines parameters for OrderInBulk.
@@ -2636,6 +3001,9 @@ type OrderInBulkParams struct {
 
 	// DryRun Report, and order nothing.
 	DryRun *bool `form:"dry_run,omitempty" json:"dry_run,omitempty"`
+
+	// Update Also update the stacks whose rows have changed, and try failed ones again.
+	Update *bool `form:"update,omitempty" json:"update,omitempty"`
 
 	// OnBehalfOf The user whom an integration acts for. It is recorded, and gives no permission. Only for tokens with `acts_on_behalf`.
 	OnBehalfOf *OnBehalfOf `json:"On-Behalf-Of,omitempty"`
@@ -2690,6 +3058,15 @@ type ListComponentsParams struct {
 	Cursor *Cursor `form:"cursor,omitempty" json:"cursor,omitempty"`
 }
 
+// ListContactsParams defines parameters for ListContacts.
+type ListContactsParams struct {
+	// Limit The page size, 100 by default.
+	Limit *Limit `form:"limit,omitempty" json:"limit,omitempty"`
+
+	// Cursor The `next_cursor` of the page before.
+	Cursor *Cursor `form:"cursor,omitempty" json:"cursor,omitempty"`
+}
+
 // ListDeliveriesParams defines parameters for ListDeliveries.
 type ListDeliveriesParams struct {
 	// Receiver A webhook's name, or `servicenow`.
@@ -2719,6 +3096,12 @@ type ListGrantsParams struct {
 
 	// Cursor The `next_cursor` of the page before.
 	Cursor *Cursor `form:"cursor,omitempty" json:"cursor,omitempty"`
+}
+
+// HandOverStacksParams defines parameters for HandOverStacks.
+type HandOverStacksParams struct {
+	// OnBehalfOf The user whom an integration acts for. It is recorded, and gives no permission. Only for tokens with `acts_on_behalf`.
+	OnBehalfOf *OnBehalfOf `json:"On-Behalf-Of,omitempty"`
 }
 
 // ReceivePushParams defines parameters for ReceivePush.
@@ -2810,6 +3193,24 @@ type ListRolloutStacksParams struct {
 	Cursor *Cursor `form:"cursor,omitempty" json:"cursor,omitempty"`
 }
 
+// SearchRunsParams defines parameters for SearchRuns.
+type SearchRunsParams struct {
+	Workspace *string    `form:"workspace,omitempty" json:"workspace,omitempty"`
+	Status    *RunStatus `form:"status,omitempty" json:"status,omitempty"`
+	Action    *Action    `form:"action,omitempty" json:"action,omitempty"`
+
+	// BatchID A rollout or a bulk order.
+	BatchID *string    `form:"batch_id,omitempty" json:"batch_id,omitempty"`
+	Since   *time.Time `form:"since,omitempty" json:"since,omitempty"`
+	Until   *time.Time `form:"until,omitempty" json:"until,omitempty"`
+
+	// Limit The page size, 100 by default.
+	Limit *Limit `form:"limit,omitempty" json:"limit,omitempty"`
+
+	// Cursor The `next_cursor` of the page before.
+	Cursor *Cursor `form:"cursor,omitempty" json:"cursor,omitempty"`
+}
+
 // ApproveRunParams defines parameters for ApproveRun.
 type ApproveRunParams struct {
 	// OnBehalfOf The user whom an integration acts for. It is recorded, and gives no permission. Only for tokens with `acts_on_behalf`.
@@ -2833,8 +3234,8 @@ type GetLogParams struct {
 	LastEventID *int32 `json:"Last-Event-ID,omitempty"`
 }
 
-// RejectRunParams defines parameters for RejectRun.
-type RejectRunParams struct {
+// RejectRunWithReasonParams defines parameters for RejectRunWithReason.
+type RejectRunWithReasonParams struct {
 	// OnBehalfOf The user whom an integration acts for. It is recorded, and gives no permission. Only for tokens with `acts_on_behalf`.
 	OnBehalfOf *OnBehalfOf `json:"On-Behalf-Of,omitempty"`
 }
@@ -2866,6 +3267,16 @@ type ListStacksParams struct {
 
 	// Outdated Only those that are marked as outdated.
 	Outdated *bool `form:"outdated,omitempty" json:"outdated,omitempty"`
+
+	// Search A part of the name, in any letter case.
+	Search *string `form:"search,omitempty" json:"search,omitempty"`
+
+	// Owner A subject, or `me` for the caller and the caller's groups.
+	Owner *string `form:"owner,omitempty" json:"owner,omitempty"`
+
+	// Label `key=value`. With several, a stack must have all.
+	Label         *[]string  `form:"label,omitempty" json:"label,omitempty"`
+	ExpiresBefore *time.Time `form:"expires_before,omitempty" json:"expires_before,omitempty"`
 }
 
 // OrderStackParams defines parameters for OrderStack.
@@ -2981,6 +3392,12 @@ type ListTokensParams struct {
 	Cursor *Cursor `form:"cursor,omitempty" json:"cursor,omitempty"`
 }
 
+// RotateTokenParams defines parameters for RotateToken.
+type RotateTokenParams struct {
+	// Overlap How long the old secret works too. By default `1d`.
+	Overlap *string `form:"overlap,omitempty" json:"overlap,omitempty"`
+}
+
 // ListVariableSetsParams defines parameters for ListVariableSets.
 type ListVariableSetsParams struct {
 	// Limit The page size, 100 by default.
@@ -3028,6 +3445,9 @@ type ListCandidatesParams struct {
 // AdoptStateJSONRequestBody defines body for AdoptState for application/json ContentType.
 type AdoptStateJSONRequestBody = Adoption
 
+// ApprovePlansJSONRequestBody defines body for ApprovePlans for application/json ContentType.
+type ApprovePlansJSONRequestBody = Approvals
+
 // UpdateItemJSONRequestBody defines body for UpdateItem for application/json ContentType.
 type UpdateItemJSONRequestBody = ItemChange
 
@@ -3037,14 +3457,23 @@ type UpdateVersionJSONRequestBody = VersionChange
 // PublishVersionJSONRequestBody defines body for PublishVersion for application/json ContentType.
 type PublishVersionJSONRequestBody = GitPublication
 
+// SetContactJSONRequestBody defines body for SetContact for application/json ContentType.
+type SetContactJSONRequestBody = ContactChange
+
 // CreateGrantJSONRequestBody defines body for CreateGrant for application/json ContentType.
 type CreateGrantJSONRequestBody = NewGrant
+
+// HandOverStacksJSONRequestBody defines body for HandOverStacks for application/json ContentType.
+type HandOverStacksJSONRequestBody = Handover
 
 // SetIdentityProviderJSONRequestBody defines body for SetIdentityProvider for application/json ContentType.
 type SetIdentityProviderJSONRequestBody = IdentityProvider
 
 // PutPolicyJSONRequestBody defines body for PutPolicy for application/json ContentType.
 type PutPolicyJSONRequestBody = PolicyChange
+
+// TryPolicyJSONRequestBody defines body for TryPolicy for application/json ContentType.
+type TryPolicyJSONRequestBody = PolicyTrial
 
 // BindPoolJSONRequestBody defines body for BindPool for application/json ContentType.
 type BindPoolJSONRequestBody = PoolChange
@@ -3060,6 +3489,9 @@ type StartRolloutJSONRequestBody = RolloutPace
 
 // ApproveRunJSONRequestBody defines body for ApproveRun for application/json ContentType.
 type ApproveRunJSONRequestBody = Approval
+
+// RejectRunWithReasonJSONRequestBody defines body for RejectRunWithReason for application/json ContentType.
+type RejectRunWithReasonJSONRequestBody = Rejection
 
 // ConnectServiceNowJSONRequestBody defines body for ConnectServiceNow for application/json ContentType.
 type ConnectServiceNowJSONRequestBody = ServiceNowInstance
@@ -3226,6 +3658,25 @@ type ClientInterface interface {
 	// Corresponds with POST /v1/adoptions (the `AdoptState` operationId).
 	AdoptState(ctx context.Context, params *AdoptStateParams, body AdoptStateJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
 
+	// ListWaitingPlans List the waiting plans of a rollout or bulk order, grouped by what they do
+	//
+	// Corresponds with GET /v1/approvals (the `ListWaitingPlans` operationId).
+	ListWaitingPlans(ctx context.Context, params *ListWaitingPlansParams, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// ApprovePlansWithBody Approve many plans, each by its digest
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with POST /v1/approvals (the `ApprovePlans` operationId).
+	ApprovePlansWithBody(ctx context.Context, params *ApprovePlansParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// ApprovePlans Approve many plans, each by its digest
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with POST /v1/approvals (the `ApprovePlans` operationId).
+	ApprovePlans(ctx context.Context, params *ApprovePlansParams, body ApprovePlansJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
 	// ListAudit Read who did what, newest first
 	//
 	// Corresponds with GET /v1/audit (the `ListAudit` operationId).
@@ -3340,6 +3791,30 @@ type ClientInterface interface {
 	// Corresponds with GET /v1/components (the `ListComponents` operationId).
 	ListComponents(ctx context.Context, params *ListComponentsParams, reqEditors ...RequestEditorFn) (*http.Response, error)
 
+	// ListContacts List where mail goes
+	//
+	// Corresponds with GET /v1/contacts (the `ListContacts` operationId).
+	ListContacts(ctx context.Context, params *ListContactsParams, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// DeleteContact Forget a subject's mail address
+	//
+	// Corresponds with DELETE /v1/contacts/{subject} (the `DeleteContact` operationId).
+	DeleteContact(ctx context.Context, subject string, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// SetContactWithBody Give a user, a group or a token a mail address
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with PUT /v1/contacts/{subject} (the `SetContact` operationId).
+	SetContactWithBody(ctx context.Context, subject string, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// SetContact Give a user, a group or a token a mail address
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with PUT /v1/contacts/{subject} (the `SetContact` operationId).
+	SetContact(ctx context.Context, subject string, body SetContactJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
 	// ListDeliveries List deliveries to webhooks and to ServiceNow, newest first
 	//
 	// Corresponds with GET /v1/deliveries (the `ListDeliveries` operationId).
@@ -3385,6 +3860,20 @@ type ClientInterface interface {
 	// Corresponds with DELETE /v1/grants/{id} (the `DeleteGrant` operationId).
 	DeleteGrant(ctx context.Context, id ID, reqEditors ...RequestEditorFn) (*http.Response, error)
 
+	// HandOverStacksWithBody Give all of one owner's stacks to another
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with POST /v1/handovers (the `HandOverStacks` operationId).
+	HandOverStacksWithBody(ctx context.Context, params *HandOverStacksParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// HandOverStacks Give all of one owner's stacks to another
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with POST /v1/handovers (the `HandOverStacks` operationId).
+	HandOverStacks(ctx context.Context, params *HandOverStacksParams, body HandOverStacksJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
 	// ReceivePushWithBody Take a git host's push, and look for new tags
 	//
 	// This is a source's `hook_url`. One of the headers must show its `hook_secret`. The items whose repository lies under the source, and is named in the body, are then searched for new tags.
@@ -3422,6 +3911,11 @@ type ClientInterface interface {
 	//
 	// Corresponds with POST /v1/logins (the `StartLogin` operationId).
 	StartLogin(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// GetCaller Say who the caller is, and what they may do
+	//
+	// Corresponds with GET /v1/me (the `GetCaller` operationId).
+	GetCaller(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// DeleteIdentityProvider Stop accepting OIDC tokens
 	//
@@ -3470,6 +3964,20 @@ type ClientInterface interface {
 	//
 	// Corresponds with PUT /v1/policies/{name} (the `PutPolicy` operationId).
 	PutPolicy(ctx context.Context, name string, params *PutPolicyParams, body PutPolicyJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// TryPolicyWithBody Have a policy judge recent plans, and store nothing
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with POST /v1/policy-trials (the `TryPolicy` operationId).
+	TryPolicyWithBody(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// TryPolicy Have a policy judge recent plans, and store nothing
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with POST /v1/policy-trials (the `TryPolicy` operationId).
+	TryPolicy(ctx context.Context, body TryPolicyJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// ListPools List the pools that are bound to tenants
 	//
@@ -3571,6 +4079,11 @@ type ClientInterface interface {
 	// Corresponds with POST /v1/rollouts/{id}/stop (the `StopRollout` operationId).
 	StopRollout(ctx context.Context, id ID, reqEditors ...RequestEditorFn) (*http.Response, error)
 
+	// SearchRuns List runs across stacks, newest first
+	//
+	// Corresponds with GET /v1/runs (the `SearchRuns` operationId).
+	SearchRuns(ctx context.Context, params *SearchRunsParams, reqEditors ...RequestEditorFn) (*http.Response, error)
+
 	// GetRun Get a run
 	//
 	// Corresponds with GET /v1/runs/{id} (the `GetRun` operationId).
@@ -3618,10 +4131,19 @@ type ClientInterface interface {
 	// Corresponds with GET /v1/runs/{id}/plan (the `GetPlan` operationId).
 	GetPlan(ctx context.Context, id ID, reqEditors ...RequestEditorFn) (*http.Response, error)
 
-	// RejectRun Reject a plan that awaits approval
+	// RejectRunWithReasonWithBody Reject a plan that awaits approval
 	//
-	// Corresponds with POST /v1/runs/{id}/reject (the `RejectRun` operationId).
-	RejectRun(ctx context.Context, id ID, params *RejectRunParams, reqEditors ...RequestEditorFn) (*http.Response, error)
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with POST /v1/runs/{id}/reject (the `RejectRunWithReason` operationId).
+	RejectRunWithReasonWithBody(ctx context.Context, id ID, params *RejectRunWithReasonParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// RejectRunWithReason Reject a plan that awaits approval
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with POST /v1/runs/{id}/reject (the `RejectRunWithReason` operationId).
+	RejectRunWithReason(ctx context.Context, id ID, params *RejectRunWithReasonParams, body RejectRunWithReasonJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// DisconnectServiceNow Forget the instance
 	//
@@ -4016,6 +4538,11 @@ type ClientInterface interface {
 	// Corresponds with DELETE /v1/tokens/{name} (the `RevokeToken` operationId).
 	RevokeToken(ctx context.Context, name string, reqEditors ...RequestEditorFn) (*http.Response, error)
 
+	// RotateToken Give a token a new secret
+	//
+	// Corresponds with POST /v1/tokens/{name}/rotate (the `RotateToken` operationId).
+	RotateToken(ctx context.Context, name string, params *RotateTokenParams, reqEditors ...RequestEditorFn) (*http.Response, error)
+
 	// ValidateOrderWithBody Check an order's inputs without ordering
 	//
 	// Faults in the inputs are answered as an order's would be. Quotas and the stack's name being free are not checked.
@@ -4235,6 +4762,55 @@ func (c *Client) AdoptStateWithBody(ctx context.Context, params *AdoptStateParam
 // Corresponds with POST /v1/adoptions (the `AdoptState` operationId).
 func (c *Client) AdoptState(ctx context.Context, params *AdoptStateParams, body AdoptStateJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewAdoptStateRequest(c.Server, params, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// ListWaitingPlans List the waiting plans of a rollout or bulk order, grouped by what they do
+//
+// Corresponds with GET /v1/approvals (the `ListWaitingPlans` operationId).
+func (c *Client) ListWaitingPlans(ctx context.Context, params *ListWaitingPlansParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewListWaitingPlansRequest(c.Server, params)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// ApprovePlansWithBody Approve many plans, each by its digest
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with POST /v1/approvals (the `ApprovePlans` operationId).
+func (c *Client) ApprovePlansWithBody(ctx context.Context, params *ApprovePlansParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewApprovePlansRequestWithBody(c.Server, params, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// ApprovePlans Approve many plans, each by its digest
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with POST /v1/approvals (the `ApprovePlans` operationId).
+func (c *Client) ApprovePlans(ctx context.Context, params *ApprovePlansParams, body ApprovePlansJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewApprovePlansRequest(c.Server, params, body)
 	if err != nil {
 		return nil, err
 	}
@@ -4519,6 +5095,70 @@ func (c *Client) ListComponents(ctx context.Context, params *ListComponentsParam
 	return c.Client.Do(req)
 }
 
+// ListContacts List where mail goes
+//
+// Corresponds with GET /v1/contacts (the `ListContacts` operationId).
+func (c *Client) ListContacts(ctx context.Context, params *ListContactsParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewListContactsRequest(c.Server, params)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// DeleteContact Forget a subject's mail address
+//
+// Corresponds with DELETE /v1/contacts/{subject} (the `DeleteContact` operationId).
+func (c *Client) DeleteContact(ctx context.Context, subject string, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewDeleteContactRequest(c.Server, subject)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// SetContactWithBody Give a user, a group or a token a mail address
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with PUT /v1/contacts/{subject} (the `SetContact` operationId).
+func (c *Client) SetContactWithBody(ctx context.Context, subject string, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewSetContactRequestWithBody(c.Server, subject, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// SetContact Give a user, a group or a token a mail address
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with PUT /v1/contacts/{subject} (the `SetContact` operationId).
+func (c *Client) SetContact(ctx context.Context, subject string, body SetContactJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewSetContactRequest(c.Server, subject, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
 // ListDeliveries List deliveries to webhooks and to ServiceNow, newest first
 //
 // Corresponds with GET /v1/deliveries (the `ListDeliveries` operationId).
@@ -4634,6 +5274,40 @@ func (c *Client) DeleteGrant(ctx context.Context, id ID, reqEditors ...RequestEd
 	return c.Client.Do(req)
 }
 
+// HandOverStacksWithBody Give all of one owner's stacks to another
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with POST /v1/handovers (the `HandOverStacks` operationId).
+func (c *Client) HandOverStacksWithBody(ctx context.Context, params *HandOverStacksParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewHandOverStacksRequestWithBody(c.Server, params, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// HandOverStacks Give all of one owner's stacks to another
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with POST /v1/handovers (the `HandOverStacks` operationId).
+func (c *Client) HandOverStacks(ctx context.Context, params *HandOverStacksParams, body HandOverStacksJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewHandOverStacksRequest(c.Server, params, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
 // ReceivePushWithBody Take a git host's push, and look for new tags
 //
 // This is a source's `hook_url`. One of the headers must show its `hook_secret`. The items whose repository lies under the source, and is named in the body, are then searched for new tags.
@@ -4722,6 +5396,21 @@ func (c *Client) GetIssuerKeys(ctx context.Context, tenantID string, reqEditors 
 // Corresponds with POST /v1/logins (the `StartLogin` operationId).
 func (c *Client) StartLogin(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewStartLoginRequest(c.Server)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// GetCaller Say who the caller is, and what they may do
+//
+// Corresponds with GET /v1/me (the `GetCaller` operationId).
+func (c *Client) GetCaller(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewGetCallerRequest(c.Server)
 	if err != nil {
 		return nil, err
 	}
@@ -4850,6 +5539,40 @@ func (c *Client) PutPolicyWithBody(ctx context.Context, name string, params *Put
 // Corresponds with PUT /v1/policies/{name} (the `PutPolicy` operationId).
 func (c *Client) PutPolicy(ctx context.Context, name string, params *PutPolicyParams, body PutPolicyJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewPutPolicyRequest(c.Server, name, params, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// TryPolicyWithBody Have a policy judge recent plans, and store nothing
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with POST /v1/policy-trials (the `TryPolicy` operationId).
+func (c *Client) TryPolicyWithBody(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewTryPolicyRequestWithBody(c.Server, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// TryPolicy Have a policy judge recent plans, and store nothing
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with POST /v1/policy-trials (the `TryPolicy` operationId).
+func (c *Client) TryPolicy(ctx context.Context, body TryPolicyJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewTryPolicyRequest(c.Server, body)
 	if err != nil {
 		return nil, err
 	}
@@ -5100,6 +5823,21 @@ func (c *Client) StopRollout(ctx context.Context, id ID, reqEditors ...RequestEd
 	return c.Client.Do(req)
 }
 
+// SearchRuns List runs across stacks, newest first
+//
+// Corresponds with GET /v1/runs (the `SearchRuns` operationId).
+func (c *Client) SearchRuns(ctx context.Context, params *SearchRunsParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewSearchRunsRequest(c.Server, params)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
 // GetRun Get a run
 //
 // Corresponds with GET /v1/runs/{id} (the `GetRun` operationId).
@@ -5217,11 +5955,30 @@ func (c *Client) GetPlan(ctx context.Context, id ID, reqEditors ...RequestEditor
 	return c.Client.Do(req)
 }
 
-// RejectRun Reject a plan that awaits approval
+// RejectRunWithReasonWithBody Reject a plan that awaits approval
 //
-// Corresponds with POST /v1/runs/{id}/reject (the `RejectRun` operationId).
-func (c *Client) RejectRun(ctx context.Context, id ID, params *RejectRunParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
-	req, err := NewRejectRunRequest(c.Server, id, params)
+// Takes any type of body and a specified content type.
+//
+// Corresponds with POST /v1/runs/{id}/reject (the `RejectRunWithReason` operationId).
+func (c *Client) RejectRunWithReasonWithBody(ctx context.Context, id ID, params *RejectRunWithReasonParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewRejectRunWithReasonRequestWithBody(c.Server, id, params, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// RejectRunWithReason Reject a plan that awaits approval
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with POST /v1/runs/{id}/reject (the `RejectRunWithReason` operationId).
+func (c *Client) RejectRunWithReason(ctx context.Context, id ID, params *RejectRunWithReasonParams, body RejectRunWithReasonJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewRejectRunWithReasonRequest(c.Server, id, params, body)
 	if err != nil {
 		return nil, err
 	}
@@ -6195,6 +6952,21 @@ func (c *Client) RevokeToken(ctx context.Context, name string, reqEditors ...Req
 	return c.Client.Do(req)
 }
 
+// RotateToken Give a token a new secret
+//
+// Corresponds with POST /v1/tokens/{name}/rotate (the `RotateToken` operationId).
+func (c *Client) RotateToken(ctx context.Context, name string, params *RotateTokenParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewRotateTokenRequest(c.Server, name, params)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
 // ValidateOrderWithBody Check an order's inputs without ordering
 //
 // Faults in the inputs are answered as an order's would be. Quotas and the stack's name being free are not checked.
@@ -6715,6 +7487,111 @@ func NewAdoptStateRequestWithBody(server string, params *AdoptStateParams, conte
 	return req, nil
 }
 
+// NewListWaitingPlansRequest constructs an http.Request for the ListWaitingPlans method
+func NewListWaitingPlansRequest(server string, params *ListWaitingPlansParams) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/approvals"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "batch_id", params.BatchID, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewApprovePlansRequest calls the generic ApprovePlans builder with application/json body
+func NewApprovePlansRequest(server string, params *ApprovePlansParams, body ApprovePlansJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewApprovePlansRequestWithBody(server, params, "application/json", bodyReader)
+}
+
+// NewApprovePlansRequestWithBody constructs an http.Request for the ApprovePlans method, with any body, and a specified content type
+func NewApprovePlansRequestWithBody(server string, params *ApprovePlansParams, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/approvals"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
+
+	if params != nil {
+
+		if params.OnBehalfOf != nil {
+			var headerParam0 string
+
+			headerParam0, err = runtime.StyleParamWithOptions("simple", false, "On-Behalf-Of", *params.OnBehalfOf, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			if err != nil {
+				return nil, err
+			}
+
+			req.Header.Set("On-Behalf-Of", headerParam0)
+		}
+
+	}
+
+	return req, nil
+}
+
 // NewListAuditRequest constructs an http.Request for the ListAudit method
 func NewListAuditRequest(server string, params *ListAuditParams) (*http.Request, error) {
 	var err error
@@ -6839,6 +7716,18 @@ func NewListAuditRequest(server string, params *ListAuditParams) (*http.Request,
 
 		}
 
+		if params.Workspace != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "workspace", *params.Workspace, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
 		if encoded := queryValues.Encode(); encoded != "" {
 			rawQueryFragments = append(rawQueryFragments, encoded)
 		}
@@ -6948,6 +7837,18 @@ func NewOrderInBulkRequestWithBody(server string, params *OrderInBulkParams, con
 		if params.DryRun != nil {
 
 			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "dry_run", *params.DryRun, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Update != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "update", *params.Update, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
 				return nil, err
 			} else {
 				for _, qp := range strings.Split(queryFrag, "&") {
@@ -7635,6 +8536,153 @@ func NewListComponentsRequest(server string, params *ListComponentsParams) (*htt
 	return req, nil
 }
 
+// NewListContactsRequest constructs an http.Request for the ListContacts method
+func NewListContactsRequest(server string, params *ListContactsParams) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/contacts"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if params.Limit != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "limit", *params.Limit, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "integer", Format: "int32"}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Cursor != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "cursor", *params.Cursor, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewDeleteContactRequest constructs an http.Request for the DeleteContact method
+func NewDeleteContactRequest(server string, subject string) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "subject", subject, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/contacts/" + pathParam0
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodDelete, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewSetContactRequest calls the generic SetContact builder with application/json body
+func NewSetContactRequest(server string, subject string, body SetContactJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewSetContactRequestWithBody(server, subject, "application/json", bodyReader)
+}
+
+// NewSetContactRequestWithBody constructs an http.Request for the SetContact method, with any body, and a specified content type
+func NewSetContactRequestWithBody(server string, subject string, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "subject", subject, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/contacts/" + pathParam0
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPut, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
+
+	return req, nil
+}
+
 // NewListDeliveriesRequest constructs an http.Request for the ListDeliveries method
 func NewListDeliveriesRequest(server string, params *ListDeliveriesParams) (*http.Request, error) {
 	var err error
@@ -7965,6 +9013,61 @@ func NewDeleteGrantRequest(server string, id ID) (*http.Request, error) {
 	return req, nil
 }
 
+// NewHandOverStacksRequest calls the generic HandOverStacks builder with application/json body
+func NewHandOverStacksRequest(server string, params *HandOverStacksParams, body HandOverStacksJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewHandOverStacksRequestWithBody(server, params, "application/json", bodyReader)
+}
+
+// NewHandOverStacksRequestWithBody constructs an http.Request for the HandOverStacks method, with any body, and a specified content type
+func NewHandOverStacksRequestWithBody(server string, params *HandOverStacksParams, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/handovers"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
+
+	if params != nil {
+
+		if params.OnBehalfOf != nil {
+			var headerParam0 string
+
+			headerParam0, err = runtime.StyleParamWithOptions("simple", false, "On-Behalf-Of", *params.OnBehalfOf, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			if err != nil {
+				return nil, err
+			}
+
+			req.Header.Set("On-Behalf-Of", headerParam0)
+		}
+
+	}
+
+	return req, nil
+}
+
 // NewReceivePushRequestWithBody constructs an http.Request for the ReceivePush method, with any body, and a specified content type
 func NewReceivePushRequestWithBody(server string, tenantID string, name string, params *ReceivePushParams, contentType string, body io.Reader) (*http.Request, error) {
 	var err error
@@ -8236,6 +9339,33 @@ func NewStartLoginRequest(server string) (*http.Request, error) {
 	}
 
 	req, err := http.NewRequest(http.MethodPost, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewGetCallerRequest constructs an http.Request for the GetCaller method
+func NewGetCallerRequest(server string) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/me"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
 	if err != nil {
 		return nil, err
 	}
@@ -8517,6 +9647,46 @@ func NewPutPolicyRequestWithBody(server string, name string, params *PutPolicyPa
 	}
 
 	req, err := http.NewRequest(http.MethodPut, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
+
+	return req, nil
+}
+
+// NewTryPolicyRequest calls the generic TryPolicy builder with application/json body
+func NewTryPolicyRequest(server string, body TryPolicyJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewTryPolicyRequestWithBody(server, "application/json", bodyReader)
+}
+
+// NewTryPolicyRequestWithBody constructs an http.Request for the TryPolicy method, with any body, and a specified content type
+func NewTryPolicyRequestWithBody(server string, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/policy-trials"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), body)
 	if err != nil {
 		return nil, err
 	}
@@ -9090,6 +10260,144 @@ func NewStopRolloutRequest(server string, id ID) (*http.Request, error) {
 	return req, nil
 }
 
+// NewSearchRunsRequest constructs an http.Request for the SearchRuns method
+func NewSearchRunsRequest(server string, params *SearchRunsParams) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/runs"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if params.Workspace != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "workspace", *params.Workspace, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Status != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "status", *params.Status, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Action != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "action", *params.Action, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.BatchID != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "batch_id", *params.BatchID, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Since != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "since", *params.Since, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: "date-time"}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Until != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "until", *params.Until, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: "date-time"}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Limit != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "limit", *params.Limit, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "integer", Format: "int32"}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Cursor != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "cursor", *params.Cursor, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
 // NewGetRunRequest constructs an http.Request for the GetRun method
 func NewGetRunRequest(server string, id ID) (*http.Request, error) {
 	var err error
@@ -9390,8 +10698,19 @@ func NewGetPlanRequest(server string, id ID) (*http.Request, error) {
 	return req, nil
 }
 
-// NewRejectRunRequest constructs an http.Request for the RejectRun method
-func NewRejectRunRequest(server string, id ID, params *RejectRunParams) (*http.Request, error) {
+// NewRejectRunWithReasonRequest calls the generic RejectRunWithReason builder with application/json body
+func NewRejectRunWithReasonRequest(server string, id ID, params *RejectRunWithReasonParams, body RejectRunWithReasonJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewRejectRunWithReasonRequestWithBody(server, id, params, "application/json", bodyReader)
+}
+
+// NewRejectRunWithReasonRequestWithBody constructs an http.Request for the RejectRunWithReason method, with any body, and a specified content type
+func NewRejectRunWithReasonRequestWithBody(server string, id ID, params *RejectRunWithReasonParams, contentType string, body io.Reader) (*http.Request, error) {
 	var err error
 
 	var pathParam0 string
@@ -9416,10 +10735,12 @@ func NewRejectRunRequest(server string, id ID, params *RejectRunParams) (*http.R
 		return nil, err
 	}
 
-	req, err := http.NewRequest(http.MethodPost, queryURL.String(), nil)
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), body)
 	if err != nil {
 		return nil, err
 	}
+
+	req.Header.Add("Content-Type", contentType)
 
 	if params != nil {
 
@@ -10032,6 +11353,54 @@ func NewListStacksRequest(server string, params *ListStacksParams) (*http.Reques
 		if params.Outdated != nil {
 
 			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "outdated", *params.Outdated, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Search != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "search", *params.Search, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Owner != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "owner", *params.Owner, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Label != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "label", *params.Label, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "array", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.ExpiresBefore != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "expires_before", *params.ExpiresBefore, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: "date-time"}); err != nil {
 				return nil, err
 			} else {
 				for _, qp := range strings.Split(queryFrag, "&") {
@@ -11576,6 +12945,67 @@ func NewRevokeTokenRequest(server string, name string) (*http.Request, error) {
 	return req, nil
 }
 
+// NewRotateTokenRequest constructs an http.Request for the RotateToken method
+func NewRotateTokenRequest(server string, name string, params *RotateTokenParams) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "name", name, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/tokens/" + pathParam0 + "/rotate"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if params.Overlap != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "overlap", *params.Overlap, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
 // NewValidateOrderRequest calls the generic ValidateOrder builder with application/json body
 func NewValidateOrderRequest(server string, body ValidateOrderJSONRequestBody) (*http.Request, error) {
 	var bodyReader io.Reader
@@ -12484,6 +13914,27 @@ type ClientWithResponsesInterface interface {
 	// Corresponds with POST /v1/adoptions (the `AdoptState` operationId).
 	AdoptStateWithResponse(ctx context.Context, params *AdoptStateParams, body AdoptStateJSONRequestBody, reqEditors ...RequestEditorFn) (*AdoptStateResult, error)
 
+	// ListWaitingPlansWithResponse List the waiting plans of a rollout or bulk order, grouped by what they do
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /v1/approvals (the `ListWaitingPlans` operationId).
+	ListWaitingPlansWithResponse(ctx context.Context, params *ListWaitingPlansParams, reqEditors ...RequestEditorFn) (*ListWaitingPlansResult, error)
+
+	// ApprovePlansWithBodyWithResponse Approve many plans, each by its digest
+	//
+	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /v1/approvals (the `ApprovePlans` operationId).
+	ApprovePlansWithBodyWithResponse(ctx context.Context, params *ApprovePlansParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*ApprovePlansResult, error)
+
+	// ApprovePlansWithResponse Approve many plans, each by its digest
+	//
+	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /v1/approvals (the `ApprovePlans` operationId).
+	ApprovePlansWithResponse(ctx context.Context, params *ApprovePlansParams, body ApprovePlansJSONRequestBody, reqEditors ...RequestEditorFn) (*ApprovePlansResult, error)
+
 	// ListAuditWithResponse Read who did what, newest first
 	//
 	// Returns a wrapper object for the known response body format(s).
@@ -12616,6 +14067,34 @@ type ClientWithResponsesInterface interface {
 	// Corresponds with GET /v1/components (the `ListComponents` operationId).
 	ListComponentsWithResponse(ctx context.Context, params *ListComponentsParams, reqEditors ...RequestEditorFn) (*ListComponentsResult, error)
 
+	// ListContactsWithResponse List where mail goes
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /v1/contacts (the `ListContacts` operationId).
+	ListContactsWithResponse(ctx context.Context, params *ListContactsParams, reqEditors ...RequestEditorFn) (*ListContactsResult, error)
+
+	// DeleteContactWithResponse Forget a subject's mail address
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with DELETE /v1/contacts/{subject} (the `DeleteContact` operationId).
+	DeleteContactWithResponse(ctx context.Context, subject string, reqEditors ...RequestEditorFn) (*DeleteContactResult, error)
+
+	// SetContactWithBodyWithResponse Give a user, a group or a token a mail address
+	//
+	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with PUT /v1/contacts/{subject} (the `SetContact` operationId).
+	SetContactWithBodyWithResponse(ctx context.Context, subject string, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*SetContactResult, error)
+
+	// SetContactWithResponse Give a user, a group or a token a mail address
+	//
+	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with PUT /v1/contacts/{subject} (the `SetContact` operationId).
+	SetContactWithResponse(ctx context.Context, subject string, body SetContactJSONRequestBody, reqEditors ...RequestEditorFn) (*SetContactResult, error)
+
 	// ListDeliveriesWithResponse List deliveries to webhooks and to ServiceNow, newest first
 	//
 	// Returns a wrapper object for the known response body format(s).
@@ -12671,6 +14150,20 @@ type ClientWithResponsesInterface interface {
 	// Corresponds with DELETE /v1/grants/{id} (the `DeleteGrant` operationId).
 	DeleteGrantWithResponse(ctx context.Context, id ID, reqEditors ...RequestEditorFn) (*DeleteGrantResult, error)
 
+	// HandOverStacksWithBodyWithResponse Give all of one owner's stacks to another
+	//
+	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /v1/handovers (the `HandOverStacks` operationId).
+	HandOverStacksWithBodyWithResponse(ctx context.Context, params *HandOverStacksParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*HandOverStacksResult, error)
+
+	// HandOverStacksWithResponse Give all of one owner's stacks to another
+	//
+	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /v1/handovers (the `HandOverStacks` operationId).
+	HandOverStacksWithResponse(ctx context.Context, params *HandOverStacksParams, body HandOverStacksJSONRequestBody, reqEditors ...RequestEditorFn) (*HandOverStacksResult, error)
+
 	// ReceivePushWithBodyWithResponse Take a git host's push, and look for new tags
 	//
 	// This is a source's `hook_url`. One of the headers must show its `hook_secret`. The items whose repository lies under the source, and is named in the body, are then searched for new tags.
@@ -12718,6 +14211,13 @@ type ClientWithResponsesInterface interface {
 	//
 	// Corresponds with POST /v1/logins (the `StartLogin` operationId).
 	StartLoginWithResponse(ctx context.Context, reqEditors ...RequestEditorFn) (*StartLoginResult, error)
+
+	// GetCallerWithResponse Say who the caller is, and what they may do
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /v1/me (the `GetCaller` operationId).
+	GetCallerWithResponse(ctx context.Context, reqEditors ...RequestEditorFn) (*GetCallerResult, error)
 
 	// DeleteIdentityProviderWithResponse Stop accepting OIDC tokens
 	//
@@ -12774,6 +14274,20 @@ type ClientWithResponsesInterface interface {
 	//
 	// Corresponds with PUT /v1/policies/{name} (the `PutPolicy` operationId).
 	PutPolicyWithResponse(ctx context.Context, name string, params *PutPolicyParams, body PutPolicyJSONRequestBody, reqEditors ...RequestEditorFn) (*PutPolicyResult, error)
+
+	// TryPolicyWithBodyWithResponse Have a policy judge recent plans, and store nothing
+	//
+	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /v1/policy-trials (the `TryPolicy` operationId).
+	TryPolicyWithBodyWithResponse(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*TryPolicyResult, error)
+
+	// TryPolicyWithResponse Have a policy judge recent plans, and store nothing
+	//
+	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /v1/policy-trials (the `TryPolicy` operationId).
+	TryPolicyWithResponse(ctx context.Context, body TryPolicyJSONRequestBody, reqEditors ...RequestEditorFn) (*TryPolicyResult, error)
 
 	// ListPoolsWithResponse List the pools that are bound to tenants
 	//
@@ -12887,6 +14401,13 @@ type ClientWithResponsesInterface interface {
 	// Corresponds with POST /v1/rollouts/{id}/stop (the `StopRollout` operationId).
 	StopRolloutWithResponse(ctx context.Context, id ID, reqEditors ...RequestEditorFn) (*StopRolloutResult, error)
 
+	// SearchRunsWithResponse List runs across stacks, newest first
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /v1/runs (the `SearchRuns` operationId).
+	SearchRunsWithResponse(ctx context.Context, params *SearchRunsParams, reqEditors ...RequestEditorFn) (*SearchRunsResult, error)
+
 	// GetRunWithResponse Get a run
 	//
 	// Returns a wrapper object for the known response body format(s).
@@ -12944,12 +14465,19 @@ type ClientWithResponsesInterface interface {
 	// Corresponds with GET /v1/runs/{id}/plan (the `GetPlan` operationId).
 	GetPlanWithResponse(ctx context.Context, id ID, reqEditors ...RequestEditorFn) (*GetPlanResult, error)
 
-	// RejectRunWithResponse Reject a plan that awaits approval
+	// RejectRunWithReasonWithBodyWithResponse Reject a plan that awaits approval
 	//
-	// Returns a wrapper object for the known response body format(s).
+	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
 	//
-	// Corresponds with POST /v1/runs/{id}/reject (the `RejectRun` operationId).
-	RejectRunWithResponse(ctx context.Context, id ID, params *RejectRunParams, reqEditors ...RequestEditorFn) (*RejectRunResult, error)
+	// Corresponds with POST /v1/runs/{id}/reject (the `RejectRunWithReason` operationId).
+	RejectRunWithReasonWithBodyWithResponse(ctx context.Context, id ID, params *RejectRunWithReasonParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*RejectRunWithReasonResult, error)
+
+	// RejectRunWithReasonWithResponse Reject a plan that awaits approval
+	//
+	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /v1/runs/{id}/reject (the `RejectRunWithReason` operationId).
+	RejectRunWithReasonWithResponse(ctx context.Context, id ID, params *RejectRunWithReasonParams, body RejectRunWithReasonJSONRequestBody, reqEditors ...RequestEditorFn) (*RejectRunWithReasonResult, error)
 
 	// DisconnectServiceNowWithResponse Forget the instance
 	//
@@ -13398,6 +14926,13 @@ type ClientWithResponsesInterface interface {
 	// Corresponds with DELETE /v1/tokens/{name} (the `RevokeToken` operationId).
 	RevokeTokenWithResponse(ctx context.Context, name string, reqEditors ...RequestEditorFn) (*RevokeTokenResult, error)
 
+	// RotateTokenWithResponse Give a token a new secret
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /v1/tokens/{name}/rotate (the `RotateToken` operationId).
+	RotateTokenWithResponse(ctx context.Context, name string, params *RotateTokenParams, reqEditors ...RequestEditorFn) (*RotateTokenResult, error)
+
 	// ValidateOrderWithBodyWithResponse Check an order's inputs without ordering
 	//
 	// Faults in the inputs are answered as an order's would be. Quotas and the stack's name being free are not checked.
@@ -13721,6 +15256,102 @@ func (r AdoptStateResult) StatusCode() int {
 
 // ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
 func (r AdoptStateResult) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type ListWaitingPlansResult struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *PlanGroupList
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemAnswer
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r ListWaitingPlansResult) GetJSON200() *PlanGroupList {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r ListWaitingPlansResult) GetApplicationProblemJSONDefault() *ProblemAnswer {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r ListWaitingPlansResult) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r ListWaitingPlansResult) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r ListWaitingPlansResult) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r ListWaitingPlansResult) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type ApprovePlansResult struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *Results
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemAnswer
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r ApprovePlansResult) GetJSON200() *Results {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r ApprovePlansResult) GetApplicationProblemJSONDefault() *ProblemAnswer {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r ApprovePlansResult) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r ApprovePlansResult) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r ApprovePlansResult) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r ApprovePlansResult) ContentType() string {
 	if r.HTTPResponse != nil {
 		return r.HTTPResponse.Header.Get("Content-Type")
 	}
@@ -14344,6 +15975,150 @@ func (r ListComponentsResult) ContentType() string {
 	return ""
 }
 
+type ListContactsResult struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *ContactList
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemAnswer
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r ListContactsResult) GetJSON200() *ContactList {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r ListContactsResult) GetApplicationProblemJSONDefault() *ProblemAnswer {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r ListContactsResult) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r ListContactsResult) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r ListContactsResult) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r ListContactsResult) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type DeleteContactResult struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *Contact
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemAnswer
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r DeleteContactResult) GetJSON200() *Contact {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r DeleteContactResult) GetApplicationProblemJSONDefault() *ProblemAnswer {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r DeleteContactResult) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r DeleteContactResult) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r DeleteContactResult) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r DeleteContactResult) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type SetContactResult struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *Contact
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemAnswer
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r SetContactResult) GetJSON200() *Contact {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r SetContactResult) GetApplicationProblemJSONDefault() *ProblemAnswer {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r SetContactResult) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r SetContactResult) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r SetContactResult) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r SetContactResult) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
 type ListDeliveriesResult struct {
 	Body         []byte
 	HTTPResponse *http.Response
@@ -14632,6 +16407,54 @@ func (r DeleteGrantResult) ContentType() string {
 	return ""
 }
 
+type HandOverStacksResult struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *Results
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemAnswer
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r HandOverStacksResult) GetJSON200() *Results {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r HandOverStacksResult) GetApplicationProblemJSONDefault() *ProblemAnswer {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r HandOverStacksResult) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r HandOverStacksResult) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r HandOverStacksResult) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r HandOverStacksResult) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
 type ReceivePushResult struct {
 	Body         []byte
 	HTTPResponse *http.Response
@@ -14907,6 +16730,54 @@ func (r StartLoginResult) StatusCode() int {
 
 // ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
 func (r StartLoginResult) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type GetCallerResult struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *Caller
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemAnswer
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r GetCallerResult) GetJSON200() *Caller {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r GetCallerResult) GetApplicationProblemJSONDefault() *ProblemAnswer {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r GetCallerResult) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r GetCallerResult) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r GetCallerResult) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r GetCallerResult) ContentType() string {
 	if r.HTTPResponse != nil {
 		return r.HTTPResponse.Header.Get("Content-Type")
 	}
@@ -15195,6 +17066,54 @@ func (r PutPolicyResult) StatusCode() int {
 
 // ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
 func (r PutPolicyResult) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type TryPolicyResult struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *TriedPlanList
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemAnswer
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r TryPolicyResult) GetJSON200() *TriedPlanList {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r TryPolicyResult) GetApplicationProblemJSONDefault() *ProblemAnswer {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r TryPolicyResult) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r TryPolicyResult) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r TryPolicyResult) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r TryPolicyResult) ContentType() string {
 	if r.HTTPResponse != nil {
 		return r.HTTPResponse.Header.Get("Content-Type")
 	}
@@ -15681,6 +17600,54 @@ func (r StopRolloutResult) ContentType() string {
 	return ""
 }
 
+type SearchRunsResult struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *RunList
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemAnswer
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r SearchRunsResult) GetJSON200() *RunList {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r SearchRunsResult) GetApplicationProblemJSONDefault() *ProblemAnswer {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r SearchRunsResult) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r SearchRunsResult) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r SearchRunsResult) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r SearchRunsResult) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
 type GetRunResult struct {
 	Body         []byte
 	HTTPResponse *http.Response
@@ -15955,7 +17922,7 @@ func (r GetPlanResult) ContentType() string {
 	return ""
 }
 
-type RejectRunResult struct {
+type RejectRunWithReasonResult struct {
 	Body         []byte
 	HTTPResponse *http.Response
 	// JSON200 the response for an HTTP 200 `application/json` response
@@ -15965,22 +17932,22 @@ type RejectRunResult struct {
 }
 
 // GetJSON200 returns the response for an HTTP 200 `application/json` response
-func (r RejectRunResult) GetJSON200() *RunAnswer {
+func (r RejectRunWithReasonResult) GetJSON200() *RunAnswer {
 	return r.JSON200
 }
 
 // GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
-func (r RejectRunResult) GetApplicationProblemJSONDefault() *ProblemAnswer {
+func (r RejectRunWithReasonResult) GetApplicationProblemJSONDefault() *ProblemAnswer {
 	return r.ApplicationProblemJSONDefault
 }
 
 // GetBody returns the raw response body bytes
-func (r RejectRunResult) GetBody() []byte {
+func (r RejectRunWithReasonResult) GetBody() []byte {
 	return r.Body
 }
 
 // Status returns HTTPResponse.Status
-func (r RejectRunResult) Status() string {
+func (r RejectRunWithReasonResult) Status() string {
 	if r.HTTPResponse != nil {
 		return r.HTTPResponse.Status
 	}
@@ -15988,7 +17955,7 @@ func (r RejectRunResult) Status() string {
 }
 
 // StatusCode returns HTTPResponse.StatusCode
-func (r RejectRunResult) StatusCode() int {
+func (r RejectRunWithReasonResult) StatusCode() int {
 	if r.HTTPResponse != nil {
 		return r.HTTPResponse.StatusCode
 	}
@@ -15996,7 +17963,7 @@ func (r RejectRunResult) StatusCode() int {
 }
 
 // ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
-func (r RejectRunResult) ContentType() string {
+func (r RejectRunWithReasonResult) ContentType() string {
 	if r.HTTPResponse != nil {
 		return r.HTTPResponse.Header.Get("Content-Type")
 	}
@@ -18012,6 +19979,54 @@ func (r RevokeTokenResult) ContentType() string {
 	return ""
 }
 
+type RotateTokenResult struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *Token
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemAnswer
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r RotateTokenResult) GetJSON200() *Token {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r RotateTokenResult) GetApplicationProblemJSONDefault() *ProblemAnswer {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r RotateTokenResult) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r RotateTokenResult) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r RotateTokenResult) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r RotateTokenResult) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
 type ValidateOrderResult struct {
 	Body         []byte
 	HTTPResponse *http.Response
@@ -18932,6 +20947,45 @@ func (c *ClientWithResponses) AdoptStateWithResponse(ctx context.Context, params
 	return ParseAdoptStateResult(rsp)
 }
 
+// ListWaitingPlansWithResponse List the waiting plans of a rollout or bulk order, grouped by what they do
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /v1/approvals (the `ListWaitingPlans` operationId).
+func (c *ClientWithResponses) ListWaitingPlansWithResponse(ctx context.Context, params *ListWaitingPlansParams, reqEditors ...RequestEditorFn) (*ListWaitingPlansResult, error) {
+	rsp, err := c.ListWaitingPlans(ctx, params, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseListWaitingPlansResult(rsp)
+}
+
+// ApprovePlansWithBodyWithResponse Approve many plans, each by its digest
+//
+// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /v1/approvals (the `ApprovePlans` operationId).
+func (c *ClientWithResponses) ApprovePlansWithBodyWithResponse(ctx context.Context, params *ApprovePlansParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*ApprovePlansResult, error) {
+	rsp, err := c.ApprovePlansWithBody(ctx, params, contentType, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseApprovePlansResult(rsp)
+}
+
+// ApprovePlansWithResponse Approve many plans, each by its digest
+//
+// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /v1/approvals (the `ApprovePlans` operationId).
+func (c *ClientWithResponses) ApprovePlansWithResponse(ctx context.Context, params *ApprovePlansParams, body ApprovePlansJSONRequestBody, reqEditors ...RequestEditorFn) (*ApprovePlansResult, error) {
+	rsp, err := c.ApprovePlans(ctx, params, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseApprovePlansResult(rsp)
+}
+
 // ListAuditWithResponse Read who did what, newest first
 //
 // Returns a wrapper object for the known response body format(s).
@@ -19160,6 +21214,58 @@ func (c *ClientWithResponses) ListComponentsWithResponse(ctx context.Context, pa
 	return ParseListComponentsResult(rsp)
 }
 
+// ListContactsWithResponse List where mail goes
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /v1/contacts (the `ListContacts` operationId).
+func (c *ClientWithResponses) ListContactsWithResponse(ctx context.Context, params *ListContactsParams, reqEditors ...RequestEditorFn) (*ListContactsResult, error) {
+	rsp, err := c.ListContacts(ctx, params, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseListContactsResult(rsp)
+}
+
+// DeleteContactWithResponse Forget a subject's mail address
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with DELETE /v1/contacts/{subject} (the `DeleteContact` operationId).
+func (c *ClientWithResponses) DeleteContactWithResponse(ctx context.Context, subject string, reqEditors ...RequestEditorFn) (*DeleteContactResult, error) {
+	rsp, err := c.DeleteContact(ctx, subject, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseDeleteContactResult(rsp)
+}
+
+// SetContactWithBodyWithResponse Give a user, a group or a token a mail address
+//
+// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with PUT /v1/contacts/{subject} (the `SetContact` operationId).
+func (c *ClientWithResponses) SetContactWithBodyWithResponse(ctx context.Context, subject string, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*SetContactResult, error) {
+	rsp, err := c.SetContactWithBody(ctx, subject, contentType, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseSetContactResult(rsp)
+}
+
+// SetContactWithResponse Give a user, a group or a token a mail address
+//
+// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with PUT /v1/contacts/{subject} (the `SetContact` operationId).
+func (c *ClientWithResponses) SetContactWithResponse(ctx context.Context, subject string, body SetContactJSONRequestBody, reqEditors ...RequestEditorFn) (*SetContactResult, error) {
+	rsp, err := c.SetContact(ctx, subject, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseSetContactResult(rsp)
+}
+
 // ListDeliveriesWithResponse List deliveries to webhooks and to ServiceNow, newest first
 //
 // Returns a wrapper object for the known response body format(s).
@@ -19257,6 +21363,32 @@ func (c *ClientWithResponses) DeleteGrantWithResponse(ctx context.Context, id ID
 	return ParseDeleteGrantResult(rsp)
 }
 
+// HandOverStacksWithBodyWithResponse Give all of one owner's stacks to another
+//
+// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /v1/handovers (the `HandOverStacks` operationId).
+func (c *ClientWithResponses) HandOverStacksWithBodyWithResponse(ctx context.Context, params *HandOverStacksParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*HandOverStacksResult, error) {
+	rsp, err := c.HandOverStacksWithBody(ctx, params, contentType, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseHandOverStacksResult(rsp)
+}
+
+// HandOverStacksWithResponse Give all of one owner's stacks to another
+//
+// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /v1/handovers (the `HandOverStacks` operationId).
+func (c *ClientWithResponses) HandOverStacksWithResponse(ctx context.Context, params *HandOverStacksParams, body HandOverStacksJSONRequestBody, reqEditors ...RequestEditorFn) (*HandOverStacksResult, error) {
+	rsp, err := c.HandOverStacks(ctx, params, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseHandOverStacksResult(rsp)
+}
+
 // ReceivePushWithBodyWithResponse Take a git host's push, and look for new tags
 //
 // This is a source's `hook_url`. One of the headers must show its `hook_secret`. The items whose repository lies under the source, and is named in the body, are then searched for new tags.
@@ -19339,6 +21471,19 @@ func (c *ClientWithResponses) StartLoginWithResponse(ctx context.Context, reqEdi
 		return nil, err
 	}
 	return ParseStartLoginResult(rsp)
+}
+
+// GetCallerWithResponse Say who the caller is, and what they may do
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /v1/me (the `GetCaller` operationId).
+func (c *ClientWithResponses) GetCallerWithResponse(ctx context.Context, reqEditors ...RequestEditorFn) (*GetCallerResult, error) {
+	rsp, err := c.GetCaller(ctx, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseGetCallerResult(rsp)
 }
 
 // DeleteIdentityProviderWithResponse Stop accepting OIDC tokens
@@ -19443,6 +21588,32 @@ func (c *ClientWithResponses) PutPolicyWithResponse(ctx context.Context, name st
 		return nil, err
 	}
 	return ParsePutPolicyResult(rsp)
+}
+
+// TryPolicyWithBodyWithResponse Have a policy judge recent plans, and store nothing
+//
+// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /v1/policy-trials (the `TryPolicy` operationId).
+func (c *ClientWithResponses) TryPolicyWithBodyWithResponse(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*TryPolicyResult, error) {
+	rsp, err := c.TryPolicyWithBody(ctx, contentType, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseTryPolicyResult(rsp)
+}
+
+// TryPolicyWithResponse Have a policy judge recent plans, and store nothing
+//
+// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /v1/policy-trials (the `TryPolicy` operationId).
+func (c *ClientWithResponses) TryPolicyWithResponse(ctx context.Context, body TryPolicyJSONRequestBody, reqEditors ...RequestEditorFn) (*TryPolicyResult, error) {
+	rsp, err := c.TryPolicy(ctx, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseTryPolicyResult(rsp)
 }
 
 // ListPoolsWithResponse List the pools that are bound to tenants
@@ -19641,6 +21812,19 @@ func (c *ClientWithResponses) StopRolloutWithResponse(ctx context.Context, id ID
 	return ParseStopRolloutResult(rsp)
 }
 
+// SearchRunsWithResponse List runs across stacks, newest first
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /v1/runs (the `SearchRuns` operationId).
+func (c *ClientWithResponses) SearchRunsWithResponse(ctx context.Context, params *SearchRunsParams, reqEditors ...RequestEditorFn) (*SearchRunsResult, error) {
+	rsp, err := c.SearchRuns(ctx, params, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseSearchRunsResult(rsp)
+}
+
 // GetRunWithResponse Get a run
 //
 // Returns a wrapper object for the known response body format(s).
@@ -19740,17 +21924,30 @@ func (c *ClientWithResponses) GetPlanWithResponse(ctx context.Context, id ID, re
 	return ParseGetPlanResult(rsp)
 }
 
-// RejectRunWithResponse Reject a plan that awaits approval
+// RejectRunWithReasonWithBodyWithResponse Reject a plan that awaits approval
 //
-// Returns a wrapper object for the known response body format(s).
+// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
 //
-// Corresponds with POST /v1/runs/{id}/reject (the `RejectRun` operationId).
-func (c *ClientWithResponses) RejectRunWithResponse(ctx context.Context, id ID, params *RejectRunParams, reqEditors ...RequestEditorFn) (*RejectRunResult, error) {
-	rsp, err := c.RejectRun(ctx, id, params, reqEditors...)
+// Corresponds with POST /v1/runs/{id}/reject (the `RejectRunWithReason` operationId).
+func (c *ClientWithResponses) RejectRunWithReasonWithBodyWithResponse(ctx context.Context, id ID, params *RejectRunWithReasonParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*RejectRunWithReasonResult, error) {
+	rsp, err := c.RejectRunWithReasonWithBody(ctx, id, params, contentType, body, reqEditors...)
 	if err != nil {
 		return nil, err
 	}
-	return ParseRejectRunResult(rsp)
+	return ParseRejectRunWithReasonResult(rsp)
+}
+
+// RejectRunWithReasonWithResponse Reject a plan that awaits approval
+//
+// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /v1/runs/{id}/reject (the `RejectRunWithReason` operationId).
+func (c *ClientWithResponses) RejectRunWithReasonWithResponse(ctx context.Context, id ID, params *RejectRunWithReasonParams, body RejectRunWithReasonJSONRequestBody, reqEditors ...RequestEditorFn) (*RejectRunWithReasonResult, error) {
+	rsp, err := c.RejectRunWithReason(ctx, id, params, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseRejectRunWithReasonResult(rsp)
 }
 
 // DisconnectServiceNowWithResponse Forget the instance
@@ -20542,6 +22739,19 @@ func (c *ClientWithResponses) RevokeTokenWithResponse(ctx context.Context, name 
 	return ParseRevokeTokenResult(rsp)
 }
 
+// RotateTokenWithResponse Give a token a new secret
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /v1/tokens/{name}/rotate (the `RotateToken` operationId).
+func (c *ClientWithResponses) RotateTokenWithResponse(ctx context.Context, name string, params *RotateTokenParams, reqEditors ...RequestEditorFn) (*RotateTokenResult, error) {
+	rsp, err := c.RotateToken(ctx, name, params, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseRotateTokenResult(rsp)
+}
+
 // ValidateOrderWithBodyWithResponse Check an order's inputs without ordering
 //
 // Faults in the inputs are answered as an order's would be. Quotas and the stack's name being free are not checked.
@@ -20956,6 +23166,72 @@ func ParseAdoptStateResult(rsp *http.Response) (*AdoptStateResult, error) {
 			return nil, err
 		}
 		response.JSON202 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemAnswer
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseListWaitingPlansResult parses an HTTP response from a ListWaitingPlansWithResponse call
+func ParseListWaitingPlansResult(rsp *http.Response) (*ListWaitingPlansResult, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &ListWaitingPlansResult{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest PlanGroupList
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemAnswer
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseApprovePlansResult parses an HTTP response from a ApprovePlansWithResponse call
+func ParseApprovePlansResult(rsp *http.Response) (*ApprovePlansResult, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &ApprovePlansResult{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest Results
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
 
 	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
 		var dest ProblemAnswer
@@ -21391,6 +23667,105 @@ func ParseListComponentsResult(rsp *http.Response) (*ListComponentsResult, error
 	return response, nil
 }
 
+// ParseListContactsResult parses an HTTP response from a ListContactsWithResponse call
+func ParseListContactsResult(rsp *http.Response) (*ListContactsResult, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &ListContactsResult{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest ContactList
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemAnswer
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseDeleteContactResult parses an HTTP response from a DeleteContactWithResponse call
+func ParseDeleteContactResult(rsp *http.Response) (*DeleteContactResult, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &DeleteContactResult{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest Contact
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemAnswer
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseSetContactResult parses an HTTP response from a SetContactWithResponse call
+func ParseSetContactResult(rsp *http.Response) (*SetContactResult, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &SetContactResult{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest Contact
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemAnswer
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
 // ParseListDeliveriesResult parses an HTTP response from a ListDeliveriesWithResponse call
 func ParseListDeliveriesResult(rsp *http.Response) (*ListDeliveriesResult, error) {
 	bodyBytes, err := io.ReadAll(rsp.Body)
@@ -21572,6 +23947,39 @@ func ParseDeleteGrantResult(rsp *http.Response) (*DeleteGrantResult, error) {
 	switch {
 	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
 		var dest Grant
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemAnswer
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseHandOverStacksResult parses an HTTP response from a HandOverStacksWithResponse call
+func ParseHandOverStacksResult(rsp *http.Response) (*HandOverStacksResult, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &HandOverStacksResult{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest Results
 		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
 			return nil, err
 		}
@@ -21783,6 +24191,39 @@ func ParseStartLoginResult(rsp *http.Response) (*StartLoginResult, error) {
 	return response, nil
 }
 
+// ParseGetCallerResult parses an HTTP response from a GetCallerWithResponse call
+func ParseGetCallerResult(rsp *http.Response) (*GetCallerResult, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &GetCallerResult{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest Caller
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemAnswer
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
 // ParseDeleteIdentityProviderResult parses an HTTP response from a DeleteIdentityProviderWithResponse call
 func ParseDeleteIdentityProviderResult(rsp *http.Response) (*DeleteIdentityProviderResult, error) {
 	bodyBytes, err := io.ReadAll(rsp.Body)
@@ -21964,6 +24405,39 @@ func ParsePutPolicyResult(rsp *http.Response) (*PutPolicyResult, error) {
 	switch {
 	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
 		var dest Policy
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemAnswer
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseTryPolicyResult parses an HTTP response from a TryPolicyWithResponse call
+func ParseTryPolicyResult(rsp *http.Response) (*TryPolicyResult, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &TryPolicyResult{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest TriedPlanList
 		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
 			return nil, err
 		}
@@ -22311,6 +24785,39 @@ func ParseStopRolloutResult(rsp *http.Response) (*StopRolloutResult, error) {
 	return response, nil
 }
 
+// ParseSearchRunsResult parses an HTTP response from a SearchRunsWithResponse call
+func ParseSearchRunsResult(rsp *http.Response) (*SearchRunsResult, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &SearchRunsResult{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest RunList
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemAnswer
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
 // ParseGetRunResult parses an HTTP response from a GetRunWithResponse call
 func ParseGetRunResult(rsp *http.Response) (*GetRunResult, error) {
 	bodyBytes, err := io.ReadAll(rsp.Body)
@@ -22495,15 +25002,15 @@ func ParseGetPlanResult(rsp *http.Response) (*GetPlanResult, error) {
 	return response, nil
 }
 
-// ParseRejectRunResult parses an HTTP response from a RejectRunWithResponse call
-func ParseRejectRunResult(rsp *http.Response) (*RejectRunResult, error) {
+// ParseRejectRunWithReasonResult parses an HTTP response from a RejectRunWithReasonWithResponse call
+func ParseRejectRunWithReasonResult(rsp *http.Response) (*RejectRunWithReasonResult, error) {
 	bodyBytes, err := io.ReadAll(rsp.Body)
 	defer func() { _ = rsp.Body.Close() }()
 	if err != nil {
 		return nil, err
 	}
 
-	response := &RejectRunResult{
+	response := &RejectRunWithReasonResult{
 		Body:         bodyBytes,
 		HTTPResponse: rsp,
 	}
@@ -23907,6 +26414,39 @@ func ParseRevokeTokenResult(rsp *http.Response) (*RevokeTokenResult, error) {
 	return response, nil
 }
 
+// ParseRotateTokenResult parses an HTTP response from a RotateTokenWithResponse call
+func ParseRotateTokenResult(rsp *http.Response) (*RotateTokenResult, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &RotateTokenResult{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest Token
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemAnswer
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
 // ParseValidateOrderResult parses an HTTP response from a ValidateOrderWithResponse call
 func ParseValidateOrderResult(rsp *http.Response) (*ValidateOrderResult, error) {
 	bodyBytes, err := io.ReadAll(rsp.Body)
@@ -24512,6 +27052,12 @@ type ServerInterface interface {
 	// AdoptState Make a new stack from a Terraform state file
 	// (POST /v1/adoptions)
 	AdoptState(w http.ResponseWriter, r *http.Request, params AdoptStateParams)
+	// ListWaitingPlans List the waiting plans of a rollout or bulk order, grouped by what they do
+	// (GET /v1/approvals)
+	ListWaitingPlans(w http.ResponseWriter, r *http.Request, params ListWaitingPlansParams)
+	// ApprovePlans Approve many plans, each by its digest
+	// (POST /v1/approvals)
+	ApprovePlans(w http.ResponseWriter, r *http.Request, params ApprovePlansParams)
 	// ListAudit Read who did what, newest first
 	// (GET /v1/audit)
 	ListAudit(w http.ResponseWriter, r *http.Request, params ListAuditParams)
@@ -24551,6 +27097,15 @@ type ServerInterface interface {
 	// ListComponents List which stacks have which components
 	// (GET /v1/components)
 	ListComponents(w http.ResponseWriter, r *http.Request, params ListComponentsParams)
+	// ListContacts List where mail goes
+	// (GET /v1/contacts)
+	ListContacts(w http.ResponseWriter, r *http.Request, params ListContactsParams)
+	// DeleteContact Forget a subject's mail address
+	// (DELETE /v1/contacts/{subject})
+	DeleteContact(w http.ResponseWriter, r *http.Request, subject string)
+	// SetContact Give a user, a group or a token a mail address
+	// (PUT /v1/contacts/{subject})
+	SetContact(w http.ResponseWriter, r *http.Request, subject string)
 	// ListDeliveries List deliveries to webhooks and to ServiceNow, newest first
 	// (GET /v1/deliveries)
 	ListDeliveries(w http.ResponseWriter, r *http.Request, params ListDeliveriesParams)
@@ -24569,6 +27124,9 @@ type ServerInterface interface {
 	// DeleteGrant Take a role away
 	// (DELETE /v1/grants/{id})
 	DeleteGrant(w http.ResponseWriter, r *http.Request, id ID)
+	// HandOverStacks Give all of one owner's stacks to another
+	// (POST /v1/handovers)
+	HandOverStacks(w http.ResponseWriter, r *http.Request, params HandOverStacksParams)
 	// ReceivePush Take a git host's push, and look for new tags
 	// (POST /v1/hooks/{tenant_id}/{name})
 	ReceivePush(w http.ResponseWriter, r *http.Request, tenantID string, name string, params ReceivePushParams)
@@ -24587,6 +27145,9 @@ type ServerInterface interface {
 	// StartLogin Begin to sign a person in, for a program that has no browser
 	// (POST /v1/logins)
 	StartLogin(w http.ResponseWriter, r *http.Request)
+	// GetCaller Say who the caller is, and what they may do
+	// (GET /v1/me)
+	GetCaller(w http.ResponseWriter, r *http.Request)
 	// DeleteIdentityProvider Stop accepting OIDC tokens
 	// (DELETE /v1/oidc)
 	DeleteIdentityProvider(w http.ResponseWriter, r *http.Request)
@@ -24605,6 +27166,9 @@ type ServerInterface interface {
 	// PutPolicy Compile a policy, and store it in place of any of its name
 	// (PUT /v1/policies/{name})
 	PutPolicy(w http.ResponseWriter, r *http.Request, name string, params PutPolicyParams)
+	// TryPolicy Have a policy judge recent plans, and store nothing
+	// (POST /v1/policy-trials)
+	TryPolicy(w http.ResponseWriter, r *http.Request)
 	// ListPools List the pools that are bound to tenants
 	// (GET /v1/pools)
 	ListPools(w http.ResponseWriter, r *http.Request, params ListPoolsParams)
@@ -24635,6 +27199,9 @@ type ServerInterface interface {
 	// StopRollout Start no more runs
 	// (POST /v1/rollouts/{id}/stop)
 	StopRollout(w http.ResponseWriter, r *http.Request, id ID)
+	// SearchRuns List runs across stacks, newest first
+	// (GET /v1/runs)
+	SearchRuns(w http.ResponseWriter, r *http.Request, params SearchRunsParams)
 	// GetRun Get a run
 	// (GET /v1/runs/{id})
 	GetRun(w http.ResponseWriter, r *http.Request, id ID)
@@ -24653,9 +27220,9 @@ type ServerInterface interface {
 	// GetPlan Get a run's plan, with secrets masked
 	// (GET /v1/runs/{id}/plan)
 	GetPlan(w http.ResponseWriter, r *http.Request, id ID)
-	// RejectRun Reject a plan that awaits approval
+	// RejectRunWithReason Reject a plan that awaits approval
 	// (POST /v1/runs/{id}/reject)
-	RejectRun(w http.ResponseWriter, r *http.Request, id ID, params RejectRunParams)
+	RejectRunWithReason(w http.ResponseWriter, r *http.Request, id ID, params RejectRunWithReasonParams)
 	// DisconnectServiceNow Forget the instance
 	// (DELETE /v1/servicenow)
 	DisconnectServiceNow(w http.ResponseWriter, r *http.Request)
@@ -24782,6 +27349,9 @@ type ServerInterface interface {
 	// RevokeToken Revoke a token, and with it its grants
 	// (DELETE /v1/tokens/{name})
 	RevokeToken(w http.ResponseWriter, r *http.Request, name string)
+	// RotateToken Give a token a new secret
+	// (POST /v1/tokens/{name}/rotate)
+	RotateToken(w http.ResponseWriter, r *http.Request, name string, params RotateTokenParams)
 	// ValidateOrder Check an order's inputs without ordering
 	// (POST /v1/validations)
 	ValidateOrder(w http.ResponseWriter, r *http.Request)
@@ -24856,6 +27426,18 @@ func (_ Unimplemented) GetReadiness(w http.ResponseWriter, r *http.Request) {
 // AdoptState Make a new stack from a Terraform state file
 // (POST /v1/adoptions)
 func (_ Unimplemented) AdoptState(w http.ResponseWriter, r *http.Request, params AdoptStateParams) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// ListWaitingPlans List the waiting plans of a rollout or bulk order, grouped by what they do
+// (GET /v1/approvals)
+func (_ Unimplemented) ListWaitingPlans(w http.ResponseWriter, r *http.Request, params ListWaitingPlansParams) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// ApprovePlans Approve many plans, each by its digest
+// (POST /v1/approvals)
+func (_ Unimplemented) ApprovePlans(w http.ResponseWriter, r *http.Request, params ApprovePlansParams) {
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
@@ -24937,6 +27519,24 @@ func (_ Unimplemented) ListComponents(w http.ResponseWriter, r *http.Request, pa
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
+// ListContacts List where mail goes
+// (GET /v1/contacts)
+func (_ Unimplemented) ListContacts(w http.ResponseWriter, r *http.Request, params ListContactsParams) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// DeleteContact Forget a subject's mail address
+// (DELETE /v1/contacts/{subject})
+func (_ Unimplemented) DeleteContact(w http.ResponseWriter, r *http.Request, subject string) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// SetContact Give a user, a group or a token a mail address
+// (PUT /v1/contacts/{subject})
+func (_ Unimplemented) SetContact(w http.ResponseWriter, r *http.Request, subject string) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
 // ListDeliveries List deliveries to webhooks and to ServiceNow, newest first
 // (GET /v1/deliveries)
 func (_ Unimplemented) ListDeliveries(w http.ResponseWriter, r *http.Request, params ListDeliveriesParams) {
@@ -24970,6 +27570,12 @@ func (_ Unimplemented) CreateGrant(w http.ResponseWriter, r *http.Request) {
 // DeleteGrant Take a role away
 // (DELETE /v1/grants/{id})
 func (_ Unimplemented) DeleteGrant(w http.ResponseWriter, r *http.Request, id ID) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// HandOverStacks Give all of one owner's stacks to another
+// (POST /v1/handovers)
+func (_ Unimplemented) HandOverStacks(w http.ResponseWriter, r *http.Request, params HandOverStacksParams) {
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
@@ -25009,6 +27615,12 @@ func (_ Unimplemented) StartLogin(w http.ResponseWriter, r *http.Request) {
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
+// GetCaller Say who the caller is, and what they may do
+// (GET /v1/me)
+func (_ Unimplemented) GetCaller(w http.ResponseWriter, r *http.Request) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
 // DeleteIdentityProvider Stop accepting OIDC tokens
 // (DELETE /v1/oidc)
 func (_ Unimplemented) DeleteIdentityProvider(w http.ResponseWriter, r *http.Request) {
@@ -25042,6 +27654,12 @@ func (_ Unimplemented) DeletePolicy(w http.ResponseWriter, r *http.Request, name
 // PutPolicy Compile a policy, and store it in place of any of its name
 // (PUT /v1/policies/{name})
 func (_ Unimplemented) PutPolicy(w http.ResponseWriter, r *http.Request, name string, params PutPolicyParams) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// TryPolicy Have a policy judge recent plans, and store nothing
+// (POST /v1/policy-trials)
+func (_ Unimplemented) TryPolicy(w http.ResponseWriter, r *http.Request) {
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
@@ -25105,6 +27723,12 @@ func (_ Unimplemented) StopRollout(w http.ResponseWriter, r *http.Request, id ID
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
+// SearchRuns List runs across stacks, newest first
+// (GET /v1/runs)
+func (_ Unimplemented) SearchRuns(w http.ResponseWriter, r *http.Request, params SearchRunsParams) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
 // GetRun Get a run
 // (GET /v1/runs/{id})
 func (_ Unimplemented) GetRun(w http.ResponseWriter, r *http.Request, id ID) {
@@ -25141,9 +27765,9 @@ func (_ Unimplemented) GetPlan(w http.ResponseWriter, r *http.Request, id ID) {
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
-// RejectRun Reject a plan that awaits approval
+// RejectRunWithReason Reject a plan that awaits approval
 // (POST /v1/runs/{id}/reject)
-func (_ Unimplemented) RejectRun(w http.ResponseWriter, r *http.Request, id ID, params RejectRunParams) {
+func (_ Unimplemented) RejectRunWithReason(w http.ResponseWriter, r *http.Request, id ID, params RejectRunWithReasonParams) {
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
@@ -25399,6 +28023,12 @@ func (_ Unimplemented) RevokeToken(w http.ResponseWriter, r *http.Request, name 
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
+// RotateToken Give a token a new secret
+// (POST /v1/tokens/{name}/rotate)
+func (_ Unimplemented) RotateToken(w http.ResponseWriter, r *http.Request, name string, params RotateTokenParams) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
 // ValidateOrder Check an order's inputs without ordering
 // (POST /v1/validations)
 func (_ Unimplemented) ValidateOrder(w http.ResponseWriter, r *http.Request) {
@@ -25604,6 +28234,80 @@ func (siw *ServerInterfaceWrapper) AdoptState(w http.ResponseWriter, r *http.Req
 	handler.ServeHTTP(w, r)
 }
 
+// ListWaitingPlans operation middleware
+func (siw *ServerInterfaceWrapper) ListWaitingPlans(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params ListWaitingPlansParams
+
+	// ------------- Required query parameter "batch_id" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, true, "batch_id", r.URL.Query(), &params.BatchID, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "batch_id"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "batch_id", Err: err})
+		}
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.ListWaitingPlans(w, r, params)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// ApprovePlans operation middleware
+func (siw *ServerInterfaceWrapper) ApprovePlans(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params ApprovePlansParams
+
+	headers := r.Header
+
+	// ------------- Optional header parameter "On-Behalf-Of" -------------
+	if valueList, found := headers[http.CanonicalHeaderKey("On-Behalf-Of")]; found {
+		var OnBehalfOf OnBehalfOf
+		n := len(valueList)
+		if n != 1 {
+			siw.ErrorHandlerFunc(w, r, &TooManyValuesForParamError{ParamName: "On-Behalf-Of", Count: n})
+			return
+		}
+
+		err = runtime.BindStyledParameterWithOptions("simple", "On-Behalf-Of", valueList[0], &OnBehalfOf, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""})
+		if err != nil {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "On-Behalf-Of", Err: err})
+			return
+		}
+
+		params.OnBehalfOf = &OnBehalfOf
+
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.ApprovePlans(w, r, params)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
 // ListAudit operation middleware
 func (siw *ServerInterfaceWrapper) ListAudit(w http.ResponseWriter, r *http.Request) {
 
@@ -25717,6 +28421,19 @@ func (siw *ServerInterfaceWrapper) ListAudit(w http.ResponseWriter, r *http.Requ
 		return
 	}
 
+	// ------------- Optional query parameter "workspace" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "workspace", r.URL.Query(), &params.Workspace, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "workspace"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "workspace", Err: err})
+		}
+		return
+	}
+
 	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		siw.Handler.ListAudit(w, r, params)
 	}))
@@ -25824,6 +28541,19 @@ func (siw *ServerInterfaceWrapper) OrderInBulk(w http.ResponseWriter, r *http.Re
 			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "dry_run"})
 		} else {
 			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "dry_run", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "update" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "update", r.URL.Query(), &params.Update, runtime.BindQueryParameterOptions{Type: "boolean", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "update"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "update", Err: err})
 		}
 		return
 	}
@@ -26358,6 +29088,104 @@ func (siw *ServerInterfaceWrapper) ListComponents(w http.ResponseWriter, r *http
 	handler.ServeHTTP(w, r)
 }
 
+// ListContacts operation middleware
+func (siw *ServerInterfaceWrapper) ListContacts(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params ListContactsParams
+
+	// ------------- Optional query parameter "limit" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "limit", r.URL.Query(), &params.Limit, runtime.BindQueryParameterOptions{Type: "integer", Format: "int32"})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "limit"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "limit", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "cursor" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "cursor", r.URL.Query(), &params.Cursor, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "cursor"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "cursor", Err: err})
+		}
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.ListContacts(w, r, params)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// DeleteContact operation middleware
+func (siw *ServerInterfaceWrapper) DeleteContact(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "subject" -------------
+	var subject string
+
+	err = runtime.BindStyledParameterWithOptions("simple", "subject", chi.URLParam(r, "subject"), &subject, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "subject", Err: err})
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.DeleteContact(w, r, subject)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// SetContact operation middleware
+func (siw *ServerInterfaceWrapper) SetContact(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "subject" -------------
+	var subject string
+
+	err = runtime.BindStyledParameterWithOptions("simple", "subject", chi.URLParam(r, "subject"), &subject, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "subject", Err: err})
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.SetContact(w, r, subject)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
 // ListDeliveries operation middleware
 func (siw *ServerInterfaceWrapper) ListDeliveries(w http.ResponseWriter, r *http.Request) {
 
@@ -26579,6 +29407,47 @@ func (siw *ServerInterfaceWrapper) DeleteGrant(w http.ResponseWriter, r *http.Re
 
 	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		siw.Handler.DeleteGrant(w, r, id)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// HandOverStacks operation middleware
+func (siw *ServerInterfaceWrapper) HandOverStacks(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params HandOverStacksParams
+
+	headers := r.Header
+
+	// ------------- Optional header parameter "On-Behalf-Of" -------------
+	if valueList, found := headers[http.CanonicalHeaderKey("On-Behalf-Of")]; found {
+		var OnBehalfOf OnBehalfOf
+		n := len(valueList)
+		if n != 1 {
+			siw.ErrorHandlerFunc(w, r, &TooManyValuesForParamError{ParamName: "On-Behalf-Of", Count: n})
+			return
+		}
+
+		err = runtime.BindStyledParameterWithOptions("simple", "On-Behalf-Of", valueList[0], &OnBehalfOf, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""})
+		if err != nil {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "On-Behalf-Of", Err: err})
+			return
+		}
+
+		params.OnBehalfOf = &OnBehalfOf
+
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.HandOverStacks(w, r, params)
 	}))
 
 	for _, middleware := range siw.HandlerMiddlewares {
@@ -26836,6 +29705,20 @@ func (siw *ServerInterfaceWrapper) StartLogin(w http.ResponseWriter, r *http.Req
 	handler.ServeHTTP(w, r)
 }
 
+// GetCaller operation middleware
+func (siw *ServerInterfaceWrapper) GetCaller(w http.ResponseWriter, r *http.Request) {
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.GetCaller(w, r)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
 // DeleteIdentityProvider operation middleware
 func (siw *ServerInterfaceWrapper) DeleteIdentityProvider(w http.ResponseWriter, r *http.Request) {
 
@@ -26986,6 +29869,20 @@ func (siw *ServerInterfaceWrapper) PutPolicy(w http.ResponseWriter, r *http.Requ
 
 	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		siw.Handler.PutPolicy(w, r, name, params)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// TryPolicy operation middleware
+func (siw *ServerInterfaceWrapper) TryPolicy(w http.ResponseWriter, r *http.Request) {
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.TryPolicy(w, r)
 	}))
 
 	for _, middleware := range siw.HandlerMiddlewares {
@@ -27386,6 +30283,130 @@ func (siw *ServerInterfaceWrapper) StopRollout(w http.ResponseWriter, r *http.Re
 	handler.ServeHTTP(w, r)
 }
 
+// SearchRuns operation middleware
+func (siw *ServerInterfaceWrapper) SearchRuns(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params SearchRunsParams
+
+	// ------------- Optional query parameter "workspace" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "workspace", r.URL.Query(), &params.Workspace, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "workspace"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "workspace", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "status" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "status", r.URL.Query(), &params.Status, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "status"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "status", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "action" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "action", r.URL.Query(), &params.Action, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "action"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "action", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "batch_id" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "batch_id", r.URL.Query(), &params.BatchID, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "batch_id"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "batch_id", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "since" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "since", r.URL.Query(), &params.Since, runtime.BindQueryParameterOptions{Type: "string", Format: "date-time"})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "since"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "since", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "until" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "until", r.URL.Query(), &params.Until, runtime.BindQueryParameterOptions{Type: "string", Format: "date-time"})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "until"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "until", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "limit" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "limit", r.URL.Query(), &params.Limit, runtime.BindQueryParameterOptions{Type: "integer", Format: "int32"})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "limit"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "limit", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "cursor" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "cursor", r.URL.Query(), &params.Cursor, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "cursor"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "cursor", Err: err})
+		}
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.SearchRuns(w, r, params)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
 // GetRun operation middleware
 func (siw *ServerInterfaceWrapper) GetRun(w http.ResponseWriter, r *http.Request) {
 
@@ -27646,8 +30667,8 @@ func (siw *ServerInterfaceWrapper) GetPlan(w http.ResponseWriter, r *http.Reques
 	handler.ServeHTTP(w, r)
 }
 
-// RejectRun operation middleware
-func (siw *ServerInterfaceWrapper) RejectRun(w http.ResponseWriter, r *http.Request) {
+// RejectRunWithReason operation middleware
+func (siw *ServerInterfaceWrapper) RejectRunWithReason(w http.ResponseWriter, r *http.Request) {
 
 	var err error
 	_ = err
@@ -27662,7 +30683,7 @@ func (siw *ServerInterfaceWrapper) RejectRun(w http.ResponseWriter, r *http.Requ
 	}
 
 	// Parameter object where we will unmarshal all parameters from the context
-	var params RejectRunParams
+	var params RejectRunWithReasonParams
 
 	headers := r.Header
 
@@ -27686,7 +30707,7 @@ func (siw *ServerInterfaceWrapper) RejectRun(w http.ResponseWriter, r *http.Requ
 	}
 
 	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		siw.Handler.RejectRun(w, r, id, params)
+		siw.Handler.RejectRunWithReason(w, r, id, params)
 	}))
 
 	for _, middleware := range siw.HandlerMiddlewares {
@@ -28073,6 +31094,58 @@ func (siw *ServerInterfaceWrapper) ListStacks(w http.ResponseWriter, r *http.Req
 			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "outdated"})
 		} else {
 			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "outdated", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "search" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "search", r.URL.Query(), &params.Search, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "search"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "search", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "owner" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "owner", r.URL.Query(), &params.Owner, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "owner"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "owner", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "label" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "label", r.URL.Query(), &params.Label, runtime.BindQueryParameterOptions{Type: "array", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "label"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "label", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "expires_before" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "expires_before", r.URL.Query(), &params.ExpiresBefore, runtime.BindQueryParameterOptions{Type: "string", Format: "date-time"})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "expires_before"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "expires_before", Err: err})
 		}
 		return
 	}
@@ -29218,6 +32291,48 @@ func (siw *ServerInterfaceWrapper) RevokeToken(w http.ResponseWriter, r *http.Re
 	handler.ServeHTTP(w, r)
 }
 
+// RotateToken operation middleware
+func (siw *ServerInterfaceWrapper) RotateToken(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "name" -------------
+	var name string
+
+	err = runtime.BindStyledParameterWithOptions("simple", "name", chi.URLParam(r, "name"), &name, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "name", Err: err})
+		return
+	}
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params RotateTokenParams
+
+	// ------------- Optional query parameter "overlap" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "overlap", r.URL.Query(), &params.Overlap, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "overlap"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "overlap", Err: err})
+		}
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.RotateToken(w, r, name, params)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
 // ValidateOrder operation middleware
 func (siw *ServerInterfaceWrapper) ValidateOrder(w http.ResponseWriter, r *http.Request) {
 
@@ -29877,16 +32992,22 @@ func HandlerWithOptions(si ServerInterface, options ChiServerOptions) http.Handl
 		r.Get(options.BaseURL+"/readyz", wrapper.GetReadiness)
 	})
 	r.Group(func(r chi.Router) {
-		r.Get(options.BaseURL+"/v1/tenants", wrapper.ListTenants)
+		r.Post(options.BaseURL+"/v1/adoptions", wrapper.AdoptState)
 	})
 	r.Group(func(r chi.Router) {
-		r.Post(options.BaseURL+"/v1/tenants", wrapper.CreateTenant)
+		r.Get(options.BaseURL+"/v1/approvals", wrapper.ListWaitingPlans)
 	})
 	r.Group(func(r chi.Router) {
-		r.Delete(options.BaseURL+"/v1/tenants/{tenant}", wrapper.DeleteTenant)
+		r.Post(options.BaseURL+"/v1/approvals", wrapper.ApprovePlans)
 	})
 	r.Group(func(r chi.Router) {
-		r.Patch(options.BaseURL+"/v1/tenants/{tenant}", wrapper.UpdateTenant)
+		r.Get(options.BaseURL+"/v1/audit", wrapper.ListAudit)
+	})
+	r.Group(func(r chi.Router) {
+		r.Post(options.BaseURL+"/v1/bulk-orders", wrapper.OrderInBulk)
+	})
+	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/v1/bulk-orders/{id}", wrapper.GetBulkOrder)
 	})
 	r.Group(func(r chi.Router) {
 		r.Get(options.BaseURL+"/v1/catalog", wrapper.ListItems)
@@ -29896,6 +33017,12 @@ func HandlerWithOptions(si ServerInterface, options ChiServerOptions) http.Handl
 	})
 	r.Group(func(r chi.Router) {
 		r.Patch(options.BaseURL+"/v1/catalog/{item}", wrapper.UpdateItem)
+	})
+	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/v1/catalog/{item}/diff", wrapper.DiffVersions)
+	})
+	r.Group(func(r chi.Router) {
+		r.Post(options.BaseURL+"/v1/catalog/{item}/discover", wrapper.DiscoverVersions)
 	})
 	r.Group(func(r chi.Router) {
 		r.Get(options.BaseURL+"/v1/catalog/{item}/versions/{version}", wrapper.GetVersion)
@@ -29910,52 +33037,40 @@ func HandlerWithOptions(si ServerInterface, options ChiServerOptions) http.Handl
 		r.Get(options.BaseURL+"/v1/catalog/{item}/versions/{version}/sheet", wrapper.GetEmptySheet)
 	})
 	r.Group(func(r chi.Router) {
-		r.Post(options.BaseURL+"/v1/catalog/{item}/discover", wrapper.DiscoverVersions)
+		r.Get(options.BaseURL+"/v1/components", wrapper.ListComponents)
 	})
 	r.Group(func(r chi.Router) {
-		r.Get(options.BaseURL+"/v1/catalog/{item}/diff", wrapper.DiffVersions)
+		r.Get(options.BaseURL+"/v1/contacts", wrapper.ListContacts)
 	})
 	r.Group(func(r chi.Router) {
-		r.Get(options.BaseURL+"/v1/sources", wrapper.ListSources)
+		r.Delete(options.BaseURL+"/v1/contacts/{subject}", wrapper.DeleteContact)
 	})
 	r.Group(func(r chi.Router) {
-		r.Delete(options.BaseURL+"/v1/sources/{name}", wrapper.DeleteSource)
+		r.Put(options.BaseURL+"/v1/contacts/{subject}", wrapper.SetContact)
 	})
 	r.Group(func(r chi.Router) {
-		r.Put(options.BaseURL+"/v1/sources/{name}", wrapper.PutSource)
+		r.Get(options.BaseURL+"/v1/deliveries", wrapper.ListDeliveries)
+	})
+	r.Group(func(r chi.Router) {
+		r.Post(options.BaseURL+"/v1/deliveries/{id}/redeliver", wrapper.Redeliver)
+	})
+	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/v1/events", wrapper.ListEvents)
+	})
+	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/v1/grants", wrapper.ListGrants)
+	})
+	r.Group(func(r chi.Router) {
+		r.Post(options.BaseURL+"/v1/grants", wrapper.CreateGrant)
+	})
+	r.Group(func(r chi.Router) {
+		r.Delete(options.BaseURL+"/v1/grants/{id}", wrapper.DeleteGrant)
+	})
+	r.Group(func(r chi.Router) {
+		r.Post(options.BaseURL+"/v1/handovers", wrapper.HandOverStacks)
 	})
 	r.Group(func(r chi.Router) {
 		r.Post(options.BaseURL+"/v1/hooks/{tenant_id}/{name}", wrapper.ReceivePush)
-	})
-	r.Group(func(r chi.Router) {
-		r.Get(options.BaseURL+"/v1/variable-sets", wrapper.ListVariableSets)
-	})
-	r.Group(func(r chi.Router) {
-		r.Delete(options.BaseURL+"/v1/variable-sets/{name}", wrapper.DeleteVariableSet)
-	})
-	r.Group(func(r chi.Router) {
-		r.Patch(options.BaseURL+"/v1/variable-sets/{name}", wrapper.UpdateVariableSet)
-	})
-	r.Group(func(r chi.Router) {
-		r.Get(options.BaseURL+"/v1/workspaces", wrapper.ListWorkspaces)
-	})
-	r.Group(func(r chi.Router) {
-		r.Post(options.BaseURL+"/v1/workspaces", wrapper.CreateWorkspace)
-	})
-	r.Group(func(r chi.Router) {
-		r.Delete(options.BaseURL+"/v1/workspaces/{workspace}", wrapper.DeleteWorkspace)
-	})
-	r.Group(func(r chi.Router) {
-		r.Get(options.BaseURL+"/v1/workspaces/{workspace}", wrapper.GetWorkspace)
-	})
-	r.Group(func(r chi.Router) {
-		r.Patch(options.BaseURL+"/v1/workspaces/{workspace}", wrapper.UpdateWorkspace)
-	})
-	r.Group(func(r chi.Router) {
-		r.Get(options.BaseURL+"/v1/workspaces/{workspace}/candidates", wrapper.ListCandidates)
-	})
-	r.Group(func(r chi.Router) {
-		r.Get(options.BaseURL+"/v1/workspaces/{workspace}/trust", wrapper.GetWorkspaceTrust)
 	})
 	r.Group(func(r chi.Router) {
 		r.Get(options.BaseURL+"/v1/issuer", wrapper.GetIssuer)
@@ -29970,6 +33085,21 @@ func HandlerWithOptions(si ServerInterface, options ChiServerOptions) http.Handl
 		r.Get(options.BaseURL+"/v1/issuers/{tenant_id}/jwks", wrapper.GetIssuerKeys)
 	})
 	r.Group(func(r chi.Router) {
+		r.Post(options.BaseURL+"/v1/logins", wrapper.StartLogin)
+	})
+	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/v1/me", wrapper.GetCaller)
+	})
+	r.Group(func(r chi.Router) {
+		r.Delete(options.BaseURL+"/v1/oidc", wrapper.DeleteIdentityProvider)
+	})
+	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/v1/oidc", wrapper.GetIdentityProvider)
+	})
+	r.Group(func(r chi.Router) {
+		r.Put(options.BaseURL+"/v1/oidc", wrapper.SetIdentityProvider)
+	})
+	r.Group(func(r chi.Router) {
 		r.Get(options.BaseURL+"/v1/policies", wrapper.ListPolicies)
 	})
 	r.Group(func(r chi.Router) {
@@ -29979,94 +33109,19 @@ func HandlerWithOptions(si ServerInterface, options ChiServerOptions) http.Handl
 		r.Put(options.BaseURL+"/v1/policies/{name}", wrapper.PutPolicy)
 	})
 	r.Group(func(r chi.Router) {
-		r.Get(options.BaseURL+"/v1/stacks", wrapper.ListStacks)
+		r.Post(options.BaseURL+"/v1/policy-trials", wrapper.TryPolicy)
 	})
 	r.Group(func(r chi.Router) {
-		r.Post(options.BaseURL+"/v1/stacks", wrapper.OrderStack)
+		r.Get(options.BaseURL+"/v1/pools", wrapper.ListPools)
 	})
 	r.Group(func(r chi.Router) {
-		r.Post(options.BaseURL+"/v1/validations", wrapper.ValidateOrder)
+		r.Put(options.BaseURL+"/v1/pools/{pool}", wrapper.BindPool)
 	})
 	r.Group(func(r chi.Router) {
 		r.Post(options.BaseURL+"/v1/previews", wrapper.PreviewOrder)
 	})
 	r.Group(func(r chi.Router) {
-		r.Post(options.BaseURL+"/v1/adoptions", wrapper.AdoptState)
-	})
-	r.Group(func(r chi.Router) {
-		r.Get(options.BaseURL+"/v1/stacks/{id}", wrapper.GetStack)
-	})
-	r.Group(func(r chi.Router) {
-		r.Patch(options.BaseURL+"/v1/stacks/{id}", wrapper.EditStack)
-	})
-	r.Group(func(r chi.Router) {
-		r.Get(options.BaseURL+"/v1/stacks/{id}/outputs", wrapper.GetOutputs)
-	})
-	r.Group(func(r chi.Router) {
-		r.Get(options.BaseURL+"/v1/stacks/{id}/remote-state", wrapper.GetRemoteState)
-	})
-	r.Group(func(r chi.Router) {
-		r.Get(options.BaseURL+"/v1/stacks/{id}/dependencies", wrapper.ListDependencies)
-	})
-	r.Group(func(r chi.Router) {
-		r.Get(options.BaseURL+"/v1/stacks/{id}/dependents", wrapper.ListDependents)
-	})
-	r.Group(func(r chi.Router) {
-		r.Get(options.BaseURL+"/v1/stacks/{id}/operations", wrapper.ListOperations)
-	})
-	r.Group(func(r chi.Router) {
-		r.Delete(options.BaseURL+"/v1/stacks/{id}/schedules/{operation}", wrapper.DeleteSchedule)
-	})
-	r.Group(func(r chi.Router) {
-		r.Put(options.BaseURL+"/v1/stacks/{id}/schedules/{operation}", wrapper.SetSchedule)
-	})
-	r.Group(func(r chi.Router) {
-		r.Get(options.BaseURL+"/v1/stacks/{id}/state", wrapper.GetState)
-	})
-	r.Group(func(r chi.Router) {
-		r.Get(options.BaseURL+"/v1/stacks/{id}/export", wrapper.ExportStack)
-	})
-	r.Group(func(r chi.Router) {
-		r.Get(options.BaseURL+"/v1/stacks/{id}/states", wrapper.ListStates)
-	})
-	r.Group(func(r chi.Router) {
-		r.Post(options.BaseURL+"/v1/stacks/{id}/rollback", wrapper.RollBackState)
-	})
-	r.Group(func(r chi.Router) {
-		r.Post(options.BaseURL+"/v1/stacks/{id}/abandon", wrapper.AbandonStack)
-	})
-	r.Group(func(r chi.Router) {
-		r.Get(options.BaseURL+"/v1/stacks/{id}/resources", wrapper.ListStackResources)
-	})
-	r.Group(func(r chi.Router) {
-		r.Delete(options.BaseURL+"/v1/stacks/{id}/claims", wrapper.ReleaseClaim)
-	})
-	r.Group(func(r chi.Router) {
-		r.Get(options.BaseURL+"/v1/stacks/{id}/claims", wrapper.ListClaims)
-	})
-	r.Group(func(r chi.Router) {
-		r.Delete(options.BaseURL+"/v1/stacks/{id}/overrides", wrapper.WithdrawOverride)
-	})
-	r.Group(func(r chi.Router) {
-		r.Post(options.BaseURL+"/v1/stacks/{id}/overrides", wrapper.OverrideClaim)
-	})
-	r.Group(func(r chi.Router) {
-		r.Get(options.BaseURL+"/v1/stacks/{id}/runs", wrapper.ListRuns)
-	})
-	r.Group(func(r chi.Router) {
-		r.Post(options.BaseURL+"/v1/stacks/{id}/runs", wrapper.StartRun)
-	})
-	r.Group(func(r chi.Router) {
 		r.Get(options.BaseURL+"/v1/resources", wrapper.ListResources)
-	})
-	r.Group(func(r chi.Router) {
-		r.Get(options.BaseURL+"/v1/components", wrapper.ListComponents)
-	})
-	r.Group(func(r chi.Router) {
-		r.Post(options.BaseURL+"/v1/bulk-orders", wrapper.OrderInBulk)
-	})
-	r.Group(func(r chi.Router) {
-		r.Get(options.BaseURL+"/v1/bulk-orders/{id}", wrapper.GetBulkOrder)
 	})
 	r.Group(func(r chi.Router) {
 		r.Get(options.BaseURL+"/v1/rollouts", wrapper.ListRollouts)
@@ -30087,52 +33142,28 @@ func HandlerWithOptions(si ServerInterface, options ChiServerOptions) http.Handl
 		r.Post(options.BaseURL+"/v1/rollouts/{id}/stop", wrapper.StopRollout)
 	})
 	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/v1/runs", wrapper.SearchRuns)
+	})
+	r.Group(func(r chi.Router) {
 		r.Get(options.BaseURL+"/v1/runs/{id}", wrapper.GetRun)
-	})
-	r.Group(func(r chi.Router) {
-		r.Get(options.BaseURL+"/v1/runs/{id}/plan", wrapper.GetPlan)
-	})
-	r.Group(func(r chi.Router) {
-		r.Get(options.BaseURL+"/v1/runs/{id}/log", wrapper.GetLog)
-	})
-	r.Group(func(r chi.Router) {
-		r.Get(options.BaseURL+"/v1/runs/{id}/debug/log", wrapper.GetDebugLog)
 	})
 	r.Group(func(r chi.Router) {
 		r.Post(options.BaseURL+"/v1/runs/{id}/approve", wrapper.ApproveRun)
 	})
 	r.Group(func(r chi.Router) {
-		r.Post(options.BaseURL+"/v1/runs/{id}/reject", wrapper.RejectRun)
-	})
-	r.Group(func(r chi.Router) {
 		r.Post(options.BaseURL+"/v1/runs/{id}/cancel", wrapper.CancelRun)
 	})
 	r.Group(func(r chi.Router) {
-		r.Get(options.BaseURL+"/v1/events", wrapper.ListEvents)
+		r.Get(options.BaseURL+"/v1/runs/{id}/debug/log", wrapper.GetDebugLog)
 	})
 	r.Group(func(r chi.Router) {
-		r.Get(options.BaseURL+"/v1/webhooks", wrapper.ListWebhooks)
+		r.Get(options.BaseURL+"/v1/runs/{id}/log", wrapper.GetLog)
 	})
 	r.Group(func(r chi.Router) {
-		r.Post(options.BaseURL+"/v1/webhooks", wrapper.CreateWebhook)
+		r.Get(options.BaseURL+"/v1/runs/{id}/plan", wrapper.GetPlan)
 	})
 	r.Group(func(r chi.Router) {
-		r.Delete(options.BaseURL+"/v1/webhooks/{name}", wrapper.DeleteWebhook)
-	})
-	r.Group(func(r chi.Router) {
-		r.Patch(options.BaseURL+"/v1/webhooks/{name}", wrapper.UpdateWebhook)
-	})
-	r.Group(func(r chi.Router) {
-		r.Post(options.BaseURL+"/v1/webhooks/{name}/rotate", wrapper.RotateWebhookSecret)
-	})
-	r.Group(func(r chi.Router) {
-		r.Post(options.BaseURL+"/v1/webhooks/{name}/test", wrapper.TestWebhook)
-	})
-	r.Group(func(r chi.Router) {
-		r.Get(options.BaseURL+"/v1/deliveries", wrapper.ListDeliveries)
-	})
-	r.Group(func(r chi.Router) {
-		r.Post(options.BaseURL+"/v1/deliveries/{id}/redeliver", wrapper.Redeliver)
+		r.Post(options.BaseURL+"/v1/runs/{id}/reject", wrapper.RejectRunWithReason)
 	})
 	r.Group(func(r chi.Router) {
 		r.Delete(options.BaseURL+"/v1/servicenow", wrapper.DisconnectServiceNow)
@@ -30159,13 +33190,97 @@ func HandlerWithOptions(si ServerInterface, options ChiServerOptions) http.Handl
 		r.Post(options.BaseURL+"/v1/servicenow/tickets/{id}/decision", wrapper.DecideTicket)
 	})
 	r.Group(func(r chi.Router) {
-		r.Get(options.BaseURL+"/v1/workers", wrapper.ListWorkers)
+		r.Post(options.BaseURL+"/v1/sign-in-links", wrapper.CreateSignInLink)
 	})
 	r.Group(func(r chi.Router) {
-		r.Get(options.BaseURL+"/v1/pools", wrapper.ListPools)
+		r.Get(options.BaseURL+"/v1/sources", wrapper.ListSources)
 	})
 	r.Group(func(r chi.Router) {
-		r.Put(options.BaseURL+"/v1/pools/{pool}", wrapper.BindPool)
+		r.Delete(options.BaseURL+"/v1/sources/{name}", wrapper.DeleteSource)
+	})
+	r.Group(func(r chi.Router) {
+		r.Put(options.BaseURL+"/v1/sources/{name}", wrapper.PutSource)
+	})
+	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/v1/stacks", wrapper.ListStacks)
+	})
+	r.Group(func(r chi.Router) {
+		r.Post(options.BaseURL+"/v1/stacks", wrapper.OrderStack)
+	})
+	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/v1/stacks/{id}", wrapper.GetStack)
+	})
+	r.Group(func(r chi.Router) {
+		r.Patch(options.BaseURL+"/v1/stacks/{id}", wrapper.EditStack)
+	})
+	r.Group(func(r chi.Router) {
+		r.Post(options.BaseURL+"/v1/stacks/{id}/abandon", wrapper.AbandonStack)
+	})
+	r.Group(func(r chi.Router) {
+		r.Delete(options.BaseURL+"/v1/stacks/{id}/claims", wrapper.ReleaseClaim)
+	})
+	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/v1/stacks/{id}/claims", wrapper.ListClaims)
+	})
+	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/v1/stacks/{id}/dependencies", wrapper.ListDependencies)
+	})
+	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/v1/stacks/{id}/dependents", wrapper.ListDependents)
+	})
+	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/v1/stacks/{id}/export", wrapper.ExportStack)
+	})
+	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/v1/stacks/{id}/operations", wrapper.ListOperations)
+	})
+	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/v1/stacks/{id}/outputs", wrapper.GetOutputs)
+	})
+	r.Group(func(r chi.Router) {
+		r.Delete(options.BaseURL+"/v1/stacks/{id}/overrides", wrapper.WithdrawOverride)
+	})
+	r.Group(func(r chi.Router) {
+		r.Post(options.BaseURL+"/v1/stacks/{id}/overrides", wrapper.OverrideClaim)
+	})
+	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/v1/stacks/{id}/remote-state", wrapper.GetRemoteState)
+	})
+	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/v1/stacks/{id}/resources", wrapper.ListStackResources)
+	})
+	r.Group(func(r chi.Router) {
+		r.Post(options.BaseURL+"/v1/stacks/{id}/rollback", wrapper.RollBackState)
+	})
+	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/v1/stacks/{id}/runs", wrapper.ListRuns)
+	})
+	r.Group(func(r chi.Router) {
+		r.Post(options.BaseURL+"/v1/stacks/{id}/runs", wrapper.StartRun)
+	})
+	r.Group(func(r chi.Router) {
+		r.Delete(options.BaseURL+"/v1/stacks/{id}/schedules/{operation}", wrapper.DeleteSchedule)
+	})
+	r.Group(func(r chi.Router) {
+		r.Put(options.BaseURL+"/v1/stacks/{id}/schedules/{operation}", wrapper.SetSchedule)
+	})
+	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/v1/stacks/{id}/state", wrapper.GetState)
+	})
+	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/v1/stacks/{id}/states", wrapper.ListStates)
+	})
+	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/v1/tenants", wrapper.ListTenants)
+	})
+	r.Group(func(r chi.Router) {
+		r.Post(options.BaseURL+"/v1/tenants", wrapper.CreateTenant)
+	})
+	r.Group(func(r chi.Router) {
+		r.Delete(options.BaseURL+"/v1/tenants/{tenant}", wrapper.DeleteTenant)
+	})
+	r.Group(func(r chi.Router) {
+		r.Patch(options.BaseURL+"/v1/tenants/{tenant}", wrapper.UpdateTenant)
 	})
 	r.Group(func(r chi.Router) {
 		r.Get(options.BaseURL+"/v1/tokens", wrapper.ListTokens)
@@ -30177,31 +33292,61 @@ func HandlerWithOptions(si ServerInterface, options ChiServerOptions) http.Handl
 		r.Delete(options.BaseURL+"/v1/tokens/{name}", wrapper.RevokeToken)
 	})
 	r.Group(func(r chi.Router) {
-		r.Get(options.BaseURL+"/v1/grants", wrapper.ListGrants)
+		r.Post(options.BaseURL+"/v1/tokens/{name}/rotate", wrapper.RotateToken)
 	})
 	r.Group(func(r chi.Router) {
-		r.Post(options.BaseURL+"/v1/grants", wrapper.CreateGrant)
+		r.Post(options.BaseURL+"/v1/validations", wrapper.ValidateOrder)
 	})
 	r.Group(func(r chi.Router) {
-		r.Delete(options.BaseURL+"/v1/grants/{id}", wrapper.DeleteGrant)
+		r.Get(options.BaseURL+"/v1/variable-sets", wrapper.ListVariableSets)
 	})
 	r.Group(func(r chi.Router) {
-		r.Post(options.BaseURL+"/v1/sign-in-links", wrapper.CreateSignInLink)
+		r.Delete(options.BaseURL+"/v1/variable-sets/{name}", wrapper.DeleteVariableSet)
 	})
 	r.Group(func(r chi.Router) {
-		r.Post(options.BaseURL+"/v1/logins", wrapper.StartLogin)
+		r.Patch(options.BaseURL+"/v1/variable-sets/{name}", wrapper.UpdateVariableSet)
 	})
 	r.Group(func(r chi.Router) {
-		r.Delete(options.BaseURL+"/v1/oidc", wrapper.DeleteIdentityProvider)
+		r.Get(options.BaseURL+"/v1/webhooks", wrapper.ListWebhooks)
 	})
 	r.Group(func(r chi.Router) {
-		r.Get(options.BaseURL+"/v1/oidc", wrapper.GetIdentityProvider)
+		r.Post(options.BaseURL+"/v1/webhooks", wrapper.CreateWebhook)
 	})
 	r.Group(func(r chi.Router) {
-		r.Put(options.BaseURL+"/v1/oidc", wrapper.SetIdentityProvider)
+		r.Delete(options.BaseURL+"/v1/webhooks/{name}", wrapper.DeleteWebhook)
 	})
 	r.Group(func(r chi.Router) {
-		r.Get(options.BaseURL+"/v1/audit", wrapper.ListAudit)
+		r.Patch(options.BaseURL+"/v1/webhooks/{name}", wrapper.UpdateWebhook)
+	})
+	r.Group(func(r chi.Router) {
+		r.Post(options.BaseURL+"/v1/webhooks/{name}/rotate", wrapper.RotateWebhookSecret)
+	})
+	r.Group(func(r chi.Router) {
+		r.Post(options.BaseURL+"/v1/webhooks/{name}/test", wrapper.TestWebhook)
+	})
+	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/v1/workers", wrapper.ListWorkers)
+	})
+	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/v1/workspaces", wrapper.ListWorkspaces)
+	})
+	r.Group(func(r chi.Router) {
+		r.Post(options.BaseURL+"/v1/workspaces", wrapper.CreateWorkspace)
+	})
+	r.Group(func(r chi.Router) {
+		r.Delete(options.BaseURL+"/v1/workspaces/{workspace}", wrapper.DeleteWorkspace)
+	})
+	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/v1/workspaces/{workspace}", wrapper.GetWorkspace)
+	})
+	r.Group(func(r chi.Router) {
+		r.Patch(options.BaseURL+"/v1/workspaces/{workspace}", wrapper.UpdateWorkspace)
+	})
+	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/v1/workspaces/{workspace}/candidates", wrapper.ListCandidates)
+	})
+	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/v1/workspaces/{workspace}/trust", wrapper.GetWorkspaceTrust)
 	})
 
 	return r
@@ -30328,6 +33473,85 @@ type AdoptStatedefaultApplicationProblemPlusJSONResponse struct {
 }
 
 func (response AdoptStatedefaultApplicationProblemPlusJSONResponse) VisitAdoptStateResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ListWaitingPlansRequestObject struct {
+	Params ListWaitingPlansParams
+}
+
+type ListWaitingPlansResponseObject interface {
+	VisitListWaitingPlansResponse(w http.ResponseWriter) error
+}
+
+type ListWaitingPlans200JSONResponse PlanGroupList
+
+func (response ListWaitingPlans200JSONResponse) VisitListWaitingPlansResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ListWaitingPlansdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response ListWaitingPlansdefaultApplicationProblemPlusJSONResponse) VisitListWaitingPlansResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ApprovePlansRequestObject struct {
+	Params ApprovePlansParams
+	Body   *ApprovePlansJSONRequestBody
+}
+
+type ApprovePlansResponseObject interface {
+	VisitApprovePlansResponse(w http.ResponseWriter) error
+}
+
+type ApprovePlans200JSONResponse Results
+
+func (response ApprovePlans200JSONResponse) VisitApprovePlansResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ApprovePlansdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response ApprovePlansdefaultApplicationProblemPlusJSONResponse) VisitApprovePlansResponse(w http.ResponseWriter) error {
 
 	var buf bytes.Buffer
 	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
@@ -30863,6 +34087,124 @@ func (response ListComponentsdefaultApplicationProblemPlusJSONResponse) VisitLis
 	return err
 }
 
+type ListContactsRequestObject struct {
+	Params ListContactsParams
+}
+
+type ListContactsResponseObject interface {
+	VisitListContactsResponse(w http.ResponseWriter) error
+}
+
+type ListContacts200JSONResponse ContactList
+
+func (response ListContacts200JSONResponse) VisitListContactsResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ListContactsdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response ListContactsdefaultApplicationProblemPlusJSONResponse) VisitListContactsResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type DeleteContactRequestObject struct {
+	Subject string `json:"subject"`
+}
+
+type DeleteContactResponseObject interface {
+	VisitDeleteContactResponse(w http.ResponseWriter) error
+}
+
+type DeleteContact200JSONResponse Contact
+
+func (response DeleteContact200JSONResponse) VisitDeleteContactResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type DeleteContactdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response DeleteContactdefaultApplicationProblemPlusJSONResponse) VisitDeleteContactResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type SetContactRequestObject struct {
+	Subject string `json:"subject"`
+	Body    *SetContactJSONRequestBody
+}
+
+type SetContactResponseObject interface {
+	VisitSetContactResponse(w http.ResponseWriter) error
+}
+
+type SetContact200JSONResponse Contact
+
+func (response SetContact200JSONResponse) VisitSetContactResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type SetContactdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response SetContactdefaultApplicationProblemPlusJSONResponse) VisitSetContactResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
 type ListDeliveriesRequestObject struct {
 	Params ListDeliveriesParams
 }
@@ -31086,6 +34428,46 @@ type DeleteGrantdefaultApplicationProblemPlusJSONResponse struct {
 }
 
 func (response DeleteGrantdefaultApplicationProblemPlusJSONResponse) VisitDeleteGrantResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type HandOverStacksRequestObject struct {
+	Params HandOverStacksParams
+	Body   *HandOverStacksJSONRequestBody
+}
+
+type HandOverStacksResponseObject interface {
+	VisitHandOverStacksResponse(w http.ResponseWriter) error
+}
+
+type HandOverStacks200JSONResponse Results
+
+func (response HandOverStacks200JSONResponse) VisitHandOverStacksResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type HandOverStacksdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response HandOverStacksdefaultApplicationProblemPlusJSONResponse) VisitHandOverStacksResponse(w http.ResponseWriter) error {
 
 	var buf bytes.Buffer
 	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
@@ -31326,6 +34708,44 @@ func (response StartLogindefaultApplicationProblemPlusJSONResponse) VisitStartLo
 	return err
 }
 
+type GetCallerRequestObject struct {
+}
+
+type GetCallerResponseObject interface {
+	VisitGetCallerResponse(w http.ResponseWriter) error
+}
+
+type GetCaller200JSONResponse Caller
+
+func (response GetCaller200JSONResponse) VisitGetCallerResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type GetCallerdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response GetCallerdefaultApplicationProblemPlusJSONResponse) VisitGetCallerResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
 type DeleteIdentityProviderRequestObject struct {
 }
 
@@ -31550,6 +34970,45 @@ type PutPolicydefaultApplicationProblemPlusJSONResponse struct {
 }
 
 func (response PutPolicydefaultApplicationProblemPlusJSONResponse) VisitPutPolicyResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type TryPolicyRequestObject struct {
+	Body *TryPolicyJSONRequestBody
+}
+
+type TryPolicyResponseObject interface {
+	VisitTryPolicyResponse(w http.ResponseWriter) error
+}
+
+type TryPolicy200JSONResponse TriedPlanList
+
+func (response TryPolicy200JSONResponse) VisitTryPolicyResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type TryPolicydefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response TryPolicydefaultApplicationProblemPlusJSONResponse) VisitTryPolicyResponse(w http.ResponseWriter) error {
 
 	var buf bytes.Buffer
 	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
@@ -31955,6 +35414,45 @@ func (response StopRolloutdefaultApplicationProblemPlusJSONResponse) VisitStopRo
 	return err
 }
 
+type SearchRunsRequestObject struct {
+	Params SearchRunsParams
+}
+
+type SearchRunsResponseObject interface {
+	VisitSearchRunsResponse(w http.ResponseWriter) error
+}
+
+type SearchRuns200JSONResponse RunList
+
+func (response SearchRuns200JSONResponse) VisitSearchRunsResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type SearchRunsdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response SearchRunsdefaultApplicationProblemPlusJSONResponse) VisitSearchRunsResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
 type GetRunRequestObject struct {
 	ID ID `json:"id"`
 }
@@ -32230,18 +35728,19 @@ func (response GetPlandefaultApplicationProblemPlusJSONResponse) VisitGetPlanRes
 	return err
 }
 
-type RejectRunRequestObject struct {
+type RejectRunWithReasonRequestObject struct {
 	ID     ID `json:"id"`
-	Params RejectRunParams
+	Params RejectRunWithReasonParams
+	Body   *RejectRunWithReasonJSONRequestBody
 }
 
-type RejectRunResponseObject interface {
-	VisitRejectRunResponse(w http.ResponseWriter) error
+type RejectRunWithReasonResponseObject interface {
+	VisitRejectRunWithReasonResponse(w http.ResponseWriter) error
 }
 
-type RejectRun200JSONResponse struct{ RunAnswerJSONResponse }
+type RejectRunWithReason200JSONResponse struct{ RunAnswerJSONResponse }
 
-func (response RejectRun200JSONResponse) VisitRejectRunResponse(w http.ResponseWriter) error {
+func (response RejectRunWithReason200JSONResponse) VisitRejectRunWithReasonResponse(w http.ResponseWriter) error {
 
 	var buf bytes.Buffer
 	if err := runtime.JSONMarshalWrite(&buf, response.RunAnswerJSONResponse); err != nil {
@@ -32253,12 +35752,12 @@ func (response RejectRun200JSONResponse) VisitRejectRunResponse(w http.ResponseW
 	return err
 }
 
-type RejectRundefaultApplicationProblemPlusJSONResponse struct {
+type RejectRunWithReasondefaultApplicationProblemPlusJSONResponse struct {
 	Body       Problem
 	StatusCode int
 }
 
-func (response RejectRundefaultApplicationProblemPlusJSONResponse) VisitRejectRunResponse(w http.ResponseWriter) error {
+func (response RejectRunWithReasondefaultApplicationProblemPlusJSONResponse) VisitRejectRunWithReasonResponse(w http.ResponseWriter) error {
 
 	var buf bytes.Buffer
 	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
@@ -33933,6 +37432,46 @@ func (response RevokeTokendefaultApplicationProblemPlusJSONResponse) VisitRevoke
 	return err
 }
 
+type RotateTokenRequestObject struct {
+	Name   string `json:"name"`
+	Params RotateTokenParams
+}
+
+type RotateTokenResponseObject interface {
+	VisitRotateTokenResponse(w http.ResponseWriter) error
+}
+
+type RotateToken200JSONResponse Token
+
+func (response RotateToken200JSONResponse) VisitRotateTokenResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type RotateTokendefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response RotateTokendefaultApplicationProblemPlusJSONResponse) VisitRotateTokenResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
 type ValidateOrderRequestObject struct {
 	Body *ValidateOrderJSONRequestBody
 }
@@ -34650,6 +38189,12 @@ type StrictServerInterface interface {
 	// AdoptState Make a new stack from a Terraform state file
 	// (POST /v1/adoptions)
 	AdoptState(ctx context.Context, request AdoptStateRequestObject) (AdoptStateResponseObject, error)
+	// ListWaitingPlans List the waiting plans of a rollout or bulk order, grouped by what they do
+	// (GET /v1/approvals)
+	ListWaitingPlans(ctx context.Context, request ListWaitingPlansRequestObject) (ListWaitingPlansResponseObject, error)
+	// ApprovePlans Approve many plans, each by its digest
+	// (POST /v1/approvals)
+	ApprovePlans(ctx context.Context, request ApprovePlansRequestObject) (ApprovePlansResponseObject, error)
 	// ListAudit Read who did what, newest first
 	// (GET /v1/audit)
 	ListAudit(ctx context.Context, request ListAuditRequestObject) (ListAuditResponseObject, error)
@@ -34689,6 +38234,15 @@ type StrictServerInterface interface {
 	// ListComponents List which stacks have which components
 	// (GET /v1/components)
 	ListComponents(ctx context.Context, request ListComponentsRequestObject) (ListComponentsResponseObject, error)
+	// ListContacts List where mail goes
+	// (GET /v1/contacts)
+	ListContacts(ctx context.Context, request ListContactsRequestObject) (ListContactsResponseObject, error)
+	// DeleteContact Forget a subject's mail address
+	// (DELETE /v1/contacts/{subject})
+	DeleteContact(ctx context.Context, request DeleteContactRequestObject) (DeleteContactResponseObject, error)
+	// SetContact Give a user, a group or a token a mail address
+	// (PUT /v1/contacts/{subject})
+	SetContact(ctx context.Context, request SetContactRequestObject) (SetContactResponseObject, error)
 	// ListDeliveries List deliveries to webhooks and to ServiceNow, newest first
 	// (GET /v1/deliveries)
 	ListDeliveries(ctx context.Context, request ListDeliveriesRequestObject) (ListDeliveriesResponseObject, error)
@@ -34707,6 +38261,9 @@ type StrictServerInterface interface {
 	// DeleteGrant Take a role away
 	// (DELETE /v1/grants/{id})
 	DeleteGrant(ctx context.Context, request DeleteGrantRequestObject) (DeleteGrantResponseObject, error)
+	// HandOverStacks Give all of one owner's stacks to another
+	// (POST /v1/handovers)
+	HandOverStacks(ctx context.Context, request HandOverStacksRequestObject) (HandOverStacksResponseObject, error)
 	// ReceivePush Take a git host's push, and look for new tags
 	// (POST /v1/hooks/{tenant_id}/{name})
 	ReceivePush(ctx context.Context, request ReceivePushRequestObject) (ReceivePushResponseObject, error)
@@ -34725,6 +38282,9 @@ type StrictServerInterface interface {
 	// StartLogin Begin to sign a person in, for a program that has no browser
 	// (POST /v1/logins)
 	StartLogin(ctx context.Context, request StartLoginRequestObject) (StartLoginResponseObject, error)
+	// GetCaller Say who the caller is, and what they may do
+	// (GET /v1/me)
+	GetCaller(ctx context.Context, request GetCallerRequestObject) (GetCallerResponseObject, error)
 	// DeleteIdentityProvider Stop accepting OIDC tokens
 	// (DELETE /v1/oidc)
 	DeleteIdentityProvider(ctx context.Context, request DeleteIdentityProviderRequestObject) (DeleteIdentityProviderResponseObject, error)
@@ -34743,6 +38303,9 @@ type StrictServerInterface interface {
 	// PutPolicy Compile a policy, and store it in place of any of its name
 	// (PUT /v1/policies/{name})
 	PutPolicy(ctx context.Context, request PutPolicyRequestObject) (PutPolicyResponseObject, error)
+	// TryPolicy Have a policy judge recent plans, and store nothing
+	// (POST /v1/policy-trials)
+	TryPolicy(ctx context.Context, request TryPolicyRequestObject) (TryPolicyResponseObject, error)
 	// ListPools List the pools that are bound to tenants
 	// (GET /v1/pools)
 	ListPools(ctx context.Context, request ListPoolsRequestObject) (ListPoolsResponseObject, error)
@@ -34773,6 +38336,9 @@ type StrictServerInterface interface {
 	// StopRollout Start no more runs
 	// (POST /v1/rollouts/{id}/stop)
 	StopRollout(ctx context.Context, request StopRolloutRequestObject) (StopRolloutResponseObject, error)
+	// SearchRuns List runs across stacks, newest first
+	// (GET /v1/runs)
+	SearchRuns(ctx context.Context, request SearchRunsRequestObject) (SearchRunsResponseObject, error)
 	// GetRun Get a run
 	// (GET /v1/runs/{id})
 	GetRun(ctx context.Context, request GetRunRequestObject) (GetRunResponseObject, error)
@@ -34791,9 +38357,9 @@ type StrictServerInterface interface {
 	// GetPlan Get a run's plan, with secrets masked
 	// (GET /v1/runs/{id}/plan)
 	GetPlan(ctx context.Context, request GetPlanRequestObject) (GetPlanResponseObject, error)
-	// RejectRun Reject a plan that awaits approval
+	// RejectRunWithReason Reject a plan that awaits approval
 	// (POST /v1/runs/{id}/reject)
-	RejectRun(ctx context.Context, request RejectRunRequestObject) (RejectRunResponseObject, error)
+	RejectRunWithReason(ctx context.Context, request RejectRunWithReasonRequestObject) (RejectRunWithReasonResponseObject, error)
 	// DisconnectServiceNow Forget the instance
 	// (DELETE /v1/servicenow)
 	DisconnectServiceNow(ctx context.Context, request DisconnectServiceNowRequestObject) (DisconnectServiceNowResponseObject, error)
@@ -34920,6 +38486,9 @@ type StrictServerInterface interface {
 	// RevokeToken Revoke a token, and with it its grants
 	// (DELETE /v1/tokens/{name})
 	RevokeToken(ctx context.Context, request RevokeTokenRequestObject) (RevokeTokenResponseObject, error)
+	// RotateToken Give a token a new secret
+	// (POST /v1/tokens/{name}/rotate)
+	RotateToken(ctx context.Context, request RotateTokenRequestObject) (RotateTokenResponseObject, error)
 	// ValidateOrder Check an order's inputs without ordering
 	// (POST /v1/validations)
 	ValidateOrder(ctx context.Context, request ValidateOrderRequestObject) (ValidateOrderResponseObject, error)
@@ -35092,6 +38661,65 @@ func (sh *strictHandler) AdoptState(w http.ResponseWriter, r *http.Request, para
 		sh.options.ResponseErrorHandlerFunc(w, r, err)
 	} else if validResponse, ok := response.(AdoptStateResponseObject); ok {
 		if err := validResponse.VisitAdoptStateResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// ListWaitingPlans operation middleware
+func (sh *strictHandler) ListWaitingPlans(w http.ResponseWriter, r *http.Request, params ListWaitingPlansParams) {
+	var request ListWaitingPlansRequestObject
+
+	request.Params = params
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.ListWaitingPlans(ctx, request.(ListWaitingPlansRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "ListWaitingPlans")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(ListWaitingPlansResponseObject); ok {
+		if err := validResponse.VisitListWaitingPlansResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// ApprovePlans operation middleware
+func (sh *strictHandler) ApprovePlans(w http.ResponseWriter, r *http.Request, params ApprovePlansParams) {
+	var request ApprovePlansRequestObject
+
+	request.Params = params
+
+	var body ApprovePlansJSONRequestBody
+	if err := runtime.BindJSONBody(r, &body); err != nil {
+		sh.options.RequestErrorHandlerFunc(w, r, fmt.Errorf("can't decode JSON body: %w", err))
+		return
+	}
+	request.Body = &body
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.ApprovePlans(ctx, request.(ApprovePlansRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "ApprovePlans")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(ApprovePlansResponseObject); ok {
+		if err := validResponse.VisitApprovePlansResponse(w); err != nil {
 			sh.options.ResponseErrorHandlerFunc(w, r, err)
 		}
 	} else if response != nil {
@@ -35472,6 +39100,91 @@ func (sh *strictHandler) ListComponents(w http.ResponseWriter, r *http.Request, 
 	}
 }
 
+// ListContacts operation middleware
+func (sh *strictHandler) ListContacts(w http.ResponseWriter, r *http.Request, params ListContactsParams) {
+	var request ListContactsRequestObject
+
+	request.Params = params
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.ListContacts(ctx, request.(ListContactsRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "ListContacts")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(ListContactsResponseObject); ok {
+		if err := validResponse.VisitListContactsResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// DeleteContact operation middleware
+func (sh *strictHandler) DeleteContact(w http.ResponseWriter, r *http.Request, subject string) {
+	var request DeleteContactRequestObject
+
+	request.Subject = subject
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.DeleteContact(ctx, request.(DeleteContactRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "DeleteContact")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(DeleteContactResponseObject); ok {
+		if err := validResponse.VisitDeleteContactResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// SetContact operation middleware
+func (sh *strictHandler) SetContact(w http.ResponseWriter, r *http.Request, subject string) {
+	var request SetContactRequestObject
+
+	request.Subject = subject
+
+	var body SetContactJSONRequestBody
+	if err := runtime.BindJSONBody(r, &body); err != nil {
+		sh.options.RequestErrorHandlerFunc(w, r, fmt.Errorf("can't decode JSON body: %w", err))
+		return
+	}
+	request.Body = &body
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.SetContact(ctx, request.(SetContactRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "SetContact")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(SetContactResponseObject); ok {
+		if err := validResponse.VisitSetContactResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
 // ListDeliveries operation middleware
 func (sh *strictHandler) ListDeliveries(w http.ResponseWriter, r *http.Request, params ListDeliveriesParams) {
 	var request ListDeliveriesRequestObject
@@ -35633,6 +39346,39 @@ func (sh *strictHandler) DeleteGrant(w http.ResponseWriter, r *http.Request, id 
 	}
 }
 
+// HandOverStacks operation middleware
+func (sh *strictHandler) HandOverStacks(w http.ResponseWriter, r *http.Request, params HandOverStacksParams) {
+	var request HandOverStacksRequestObject
+
+	request.Params = params
+
+	var body HandOverStacksJSONRequestBody
+	if err := runtime.BindJSONBody(r, &body); err != nil {
+		sh.options.RequestErrorHandlerFunc(w, r, fmt.Errorf("can't decode JSON body: %w", err))
+		return
+	}
+	request.Body = &body
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.HandOverStacks(ctx, request.(HandOverStacksRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "HandOverStacks")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(HandOverStacksResponseObject); ok {
+		if err := validResponse.VisitHandOverStacksResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
 // ReceivePush operation middleware
 func (sh *strictHandler) ReceivePush(w http.ResponseWriter, r *http.Request, tenantID string, name string, params ReceivePushParams) {
 	var request ReceivePushRequestObject
@@ -35782,6 +39528,30 @@ func (sh *strictHandler) StartLogin(w http.ResponseWriter, r *http.Request) {
 		sh.options.ResponseErrorHandlerFunc(w, r, err)
 	} else if validResponse, ok := response.(StartLoginResponseObject); ok {
 		if err := validResponse.VisitStartLoginResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// GetCaller operation middleware
+func (sh *strictHandler) GetCaller(w http.ResponseWriter, r *http.Request) {
+	var request GetCallerRequestObject
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.GetCaller(ctx, request.(GetCallerRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "GetCaller")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(GetCallerResponseObject); ok {
+		if err := validResponse.VisitGetCallerResponse(w); err != nil {
 			sh.options.ResponseErrorHandlerFunc(w, r, err)
 		}
 	} else if response != nil {
@@ -35948,6 +39718,37 @@ func (sh *strictHandler) PutPolicy(w http.ResponseWriter, r *http.Request, name 
 		sh.options.ResponseErrorHandlerFunc(w, r, err)
 	} else if validResponse, ok := response.(PutPolicyResponseObject); ok {
 		if err := validResponse.VisitPutPolicyResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// TryPolicy operation middleware
+func (sh *strictHandler) TryPolicy(w http.ResponseWriter, r *http.Request) {
+	var request TryPolicyRequestObject
+
+	var body TryPolicyJSONRequestBody
+	if err := runtime.BindJSONBody(r, &body); err != nil {
+		sh.options.RequestErrorHandlerFunc(w, r, fmt.Errorf("can't decode JSON body: %w", err))
+		return
+	}
+	request.Body = &body
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.TryPolicy(ctx, request.(TryPolicyRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "TryPolicy")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(TryPolicyResponseObject); ok {
+		if err := validResponse.VisitTryPolicyResponse(w); err != nil {
 			sh.options.ResponseErrorHandlerFunc(w, r, err)
 		}
 	} else if response != nil {
@@ -36242,6 +40043,32 @@ func (sh *strictHandler) StopRollout(w http.ResponseWriter, r *http.Request, id 
 	}
 }
 
+// SearchRuns operation middleware
+func (sh *strictHandler) SearchRuns(w http.ResponseWriter, r *http.Request, params SearchRunsParams) {
+	var request SearchRunsRequestObject
+
+	request.Params = params
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.SearchRuns(ctx, request.(SearchRunsRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "SearchRuns")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(SearchRunsResponseObject); ok {
+		if err := validResponse.VisitSearchRunsResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
 // GetRun operation middleware
 func (sh *strictHandler) GetRun(w http.ResponseWriter, r *http.Request, id ID) {
 	var request GetRunRequestObject
@@ -36408,26 +40235,36 @@ func (sh *strictHandler) GetPlan(w http.ResponseWriter, r *http.Request, id ID) 
 	}
 }
 
-// RejectRun operation middleware
-func (sh *strictHandler) RejectRun(w http.ResponseWriter, r *http.Request, id ID, params RejectRunParams) {
-	var request RejectRunRequestObject
+// RejectRunWithReason operation middleware
+func (sh *strictHandler) RejectRunWithReason(w http.ResponseWriter, r *http.Request, id ID, params RejectRunWithReasonParams) {
+	var request RejectRunWithReasonRequestObject
 
 	request.ID = id
 	request.Params = params
 
+	var body RejectRunWithReasonJSONRequestBody
+	if err := runtime.BindJSONBody(r, &body); err != nil {
+		if !errors.Is(err, io.EOF) {
+			sh.options.RequestErrorHandlerFunc(w, r, fmt.Errorf("can't decode JSON body: %w", err))
+			return
+		}
+	} else {
+		request.Body = &body
+	}
+
 	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
-		return sh.ssi.RejectRun(ctx, request.(RejectRunRequestObject))
+		return sh.ssi.RejectRunWithReason(ctx, request.(RejectRunWithReasonRequestObject))
 	}
 	for _, middleware := range sh.middlewares {
-		handler = middleware(handler, "RejectRun")
+		handler = middleware(handler, "RejectRunWithReason")
 	}
 
 	response, err := handler(r.Context(), w, r, request)
 
 	if err != nil {
 		sh.options.ResponseErrorHandlerFunc(w, r, err)
-	} else if validResponse, ok := response.(RejectRunResponseObject); ok {
-		if err := validResponse.VisitRejectRunResponse(w); err != nil {
+	} else if validResponse, ok := response.(RejectRunWithReasonResponseObject); ok {
+		if err := validResponse.VisitRejectRunWithReasonResponse(w); err != nil {
 			sh.options.ResponseErrorHandlerFunc(w, r, err)
 		}
 	} else if response != nil {
@@ -37626,6 +41463,33 @@ func (sh *strictHandler) RevokeToken(w http.ResponseWriter, r *http.Request, nam
 	}
 }
 
+// RotateToken operation middleware
+func (sh *strictHandler) RotateToken(w http.ResponseWriter, r *http.Request, name string, params RotateTokenParams) {
+	var request RotateTokenRequestObject
+
+	request.Name = name
+	request.Params = params
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.RotateToken(ctx, request.(RotateTokenRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "RotateToken")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(RotateTokenResponseObject); ok {
+		if err := validResponse.VisitRotateTokenResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
 // ValidateOrder operation middleware
 func (sh *strictHandler) ValidateOrder(w http.ResponseWriter, r *http.Request) {
 	var request ValidateOrderRequestObject
@@ -38135,344 +41999,392 @@ func (sh *strictHandler) GetWorkspaceTrust(w http.ResponseWriter, r *http.Reques
 // const string: with thousands of chunks the chained `+` fold is several
 // times slower for the Go compiler than parsing a slice literal.
 var swaggerSpec = []string{
-	"7L39khu3sif4KgjORvTMXapb8vU5G0c3NnZaH7b7WlJru2V7J44dJFiVJHG6CNQFUE3RDkfM08yDzZNs",
-	"IBOoKpJAsdhd1Mec+UtqVhU+E4n8/OUfo0ytSiVBWjN6/seo5JqvwILGv15W2ijt/peDybQorVBy9Hz0",
-	"YQlsKuGjnWT4xpSpObNLYCVfAJvBXGk4H41Hwr38HxXozWg8knwFo+cj+mI0HplsCSvuGreb0j0xVgu5",
-	"GP05Hn18slBP3K9PzJ0onyjslxdPSiWkBT16PueFgT/Ho6tX7nvspuR22fQi8tF4pOE/KqEhHz23uoKO",
-	"Hl1LOaxKZUFmmx9hE5+y4Stgd7BhXOZspvIN02ArLXHq+FDN/gGZPWdbb6+FXTIulV2Cps+EYd8+/Vu9",
-	"QkvgOehm8K2xPHGDaY98xT++Abmwy9Hzb/7yl/Fj1s7C6h12GF9BC6sj1/CNWAkbXzokDCN+hzF79vQp",
-	"m21YDnNeFTZFJgW21e5vrvSKWzcyaf/1m9HYLYVYVavR82dPnz4dj1ZC+j/rVXEzXoA+almu5QtY8mJ+",
-	"PY/PpDKg2XqpVoxLhh1o7h4znlnD5kqfsyvrdlhDpnQO+RjJZSHuwTCpWAl6JYwRSp6za1ls3CfMqjuQ",
-	"hihl6hqaKDmZ4TimSTK5lk9oqE+u5wOdp/eqENnmF6XvTMkz2F+BF/XGIdGvl6oAZkFymdzJdd3aFh0L",
-	"Gej42cOp+E9HoKZU0gAyrB+AF3Z5Kc0akG1lSlqQSJO8LAuR4VZd/MO4yfzRGs7/oWE+ej76TxcNO7yg",
-	"p+aCGh396XrbXo3LonA7vYaiOHejvjKmAj1w99RorHtHjgKfYu/vtZoVsDrYfUnv/Z/HDcO3HhvHL0tu",
-	"2RqkZWut5IIIfu1+tIrlirmbAkd4U8mBF+emkqmV0ZXETm9VpTMYuF9qNNW1wafUu+XZ3dCduzaTfbuH",
-	"2PXPoB2bGbhz32qq+3t6jAOo+cjAQ2j4U2IQNcs5x3vJf+eavczotT9GIN1d8fdRpoFbx5uqMqf/5GCs",
-	"Vo6D5VrMLV6Ccw3GXY5aFcXMrf54xGdc5kqOfouwr8tclaEjnueCuNd7rUrQVjhehfxrPCpbP/0xcveF",
-	"PjT7a3zJTcu68cYlFfeIzUUBY8YNm1rQmrsL1D8pq6KYslILaQ0TyLr9HEiCGbU48Oj5yG3P+Q1fvwVj",
-	"+AJGxHeDYPB3P+4wot92G3MLUpZa3fPiyAUpCy4nuViAsXGRoz2K9stdY7ipisiy/bIU2ZK5Ngxbc2HP",
-	"2RQJocqsuIcpW6oiN+7OJzphFpmeqoqc5VCAhTHTUBY8A6a0u9QXgOsa6KzVmCOeYs03xl2ScA86TkNV",
-	"LuxraTVKo9vrwhsy/shXZUFfuoMftmKvOZ5ZEuX3ntAJyCfcbolZbpZPrFhBrLUcLBeFSW9npJ+9DRH5",
-	"rlz3129HMeHNfxJrtJaTJmp+mERQLaCVGIdFHDc0H2a1tSZRUnJ780YQVW5vjZObt//TdZhbm9ysENea",
-	"498tFavH3LC/6GjvuSj4TBTCbtqsj9PvBTG9UkPm5oz8zmKrMbJ8URV314FPbU89VxJa45wpVQCXzU7v",
-	"CE8z40QGJ/5ylusNXdiRHlETie39XUpRc1pXpopqJc8Mc2KzkIto01JZP/QIL9BqbRjX4KR2PFZmzEyV",
-	"LR1H5cwqywuUecM+pwi+3s5Sq4UG0+fUtIh/f3oS1ji4MctUJS3kTp+ySxDareGZQSZfmX2u7ihGrftT",
-	"p9vrG7WOzcXf89F5r9v6QzfRtpUDr3GGlml//YhbizcmOosRehjvHmVmSy4XkMepRciysoYYei7mc9Bs",
-	"rtWKCWtImjozx+2zp8u991b++ozyscpmipTxTnlXra/9m7SZkXPlqNOUGnhulgCWyWo1A71zz7cITFdy",
-	"Qgd0b1Q4/e6HRGu9RNZbetWLLoc/uqlk+GSHbNzEA32ElYsRxEsuc5F7MWmHT8cnJb1F5DFEjbcMNtT+",
-	"rHN8Q9wlzWRPd5W8BFG4L/ao7ge1ZisukYsbtuIbFKWcKOTk/A3jlimZwdj9sgzvIgXR2zNghbiHc/bU",
-	"adRSMTQAOYLdt/sEQ8/TPWo+wtTxEllChPlfBjlu5a4n5LCGVTIHzab+yZTxQkk0ce7IZXkeZ+LEgJIM",
-	"HvWN6EMSJOPPxKpUOvVM3qu7mHZQawIk/pgET6CJxtuu5J1Ua7nf+A2Q5muCzdN3QrwVecCG65zlCm1h",
-	"lrl2YgPYoUe3rPUaNoNrq2p+LeoFq1cgSsUFF6uIVJ3n4XreF5ILbpZgJm5iEZrx1l0kaJpt5vpwTJdZ",
-	"paLCx4PkblXN3DezhOSjK8n43KKJ0skwdhmM0njK4KMwlqnKGpEDma2dyhYdXlLo3t8cfy/XcvQB6RmX",
-	"fxCOh/sY4XbqHrQWOfRv6tp/sd9alDe2u0hO8ba+5XbESzTzFtyCno6ZkgVKb55RrkVRMAtF4XfQ756w",
-	"TJi2Pon0hdI6NjRyx7L5LVNyXojMRkX4l2H6Rx6B8FlKIGheSN6iSVneLLmGPK499JBCkh0+SDxJC7c7",
-	"xFCPbGsc49aZ2Fq0vSWKCL1+wPWKRKkrtDLIIaqp4YRiQ+ijORKBjp2YIJFm0SCI/8thDlp7VbQy/j8F",
-	"cPrvnIsioZ2+JM7zAT0S+yuTJBN0wByeod80ejs6UQ05SCt48aOQ+ZayjVoM/73SroWFUgvUu++qGWgJ",
-	"Tg0dj+55VTj+uQAJWmTRGb6CTJgdGyZHyxZdjTiSxIeFo6hXUILMQWYRu9IWnzrm+BZ8BsVxArWqrNO7",
-	"YveYMt6+5rRvp8gco3/FtwxHHtuxsCzXOJzjl2Su9CT3S5qYTbVYMgPSCCvuYRykXiEZCQ21ikCSsJvv",
-	"tq7WYoVpPhfaj7HQ+JI0n8TXxcnjUeOjtbAq43MFVnBj2TdPt3asi/2Efi6p1RgTeoigBPfNRdXDwkiv",
-	"0+8xuk+YDtYwWyp190TkjLyzcSuTY6J+1fpP4ghdRkMGbhEfcQOGbWguQSuyO7ATszGT2PSvKeKD3qLT",
-	"ijIKW2thLUhmY1JvTFOuR7+1Da2bsCa4g5LlLjFFaPcIEtJaHVrSfZL44cOH994Ax9SccaZhXhkyFR5S",
-	"c7onNcRlX5/q0931O5TUvupB5kTZOb1z6Davr6pGOu3natjV6EkvmyvNgDuZmmh3xaWYg7FnhuWtntBl",
-	"xiUTOVOaTX+5vvnx9v3ly9cX7y7fvp6eM/JmGrbk98BEbtwvwSt0B1AaZpsbTNhG23V8N2qUfSVMpuLM",
-	"tibCXQs16QyWL9iaGyIyyKPsx/JFdJFaUm7Sj+snYdgMhFywUkPpLsvDJ9t1+lvXVAeh5nrd+mlt0QGh",
-	"jzdiMYbs7pg75wh2TQfNdXCa26C25+5vK/baWOVwdw3fGGbUObukx2eGbHdLbtAGPhd4bE2UuHreLm6R",
-	"E7Zc30Jyb76j7o/TVbm1WsyqqHenJV+Suf85m1LM4tRRem0VoTiWKZpT6ic+wq+vdPOetJvLMJyou8Br",
-	"CgcXEFWKA34EDSvINwfdjuT6TJtycExNT3W7Wyub3LJd3WfJ9aqghteiKCYa7gGNdf6vxpxXgE3dBS0S",
-	"ajUdbJHjUYayrg/aSDVSUbBezOpbYDga3g1iBY2rb/q3p6vpmE3/9a9L/OdpPsV74dn6m3z6b/hfdOJP",
-	"o+fj1UbylcgavfBgBMQuo1dOhqgkEqBiSgIzG2Nhdc5eu7tsimEPUzYXUOTuJXfLYRjD2LHrewFrg4SM",
-	"60In3BBpO7a+Hc+HCknUrB1O2vbovnOzR611OmaFuCObouNvzC41xA2LvMoFyB7RhY4IzwyrTMUL5u3t",
-	"+0YnPsncSOcii4bDXBr2/vXb+KeFaJSEyMRQWY9vK8j7xEded58+xynccy34rPDshmJIKFDa1mIIWhPO",
-	"DIbrRDvrwyB2DA+OS6hK2qTc/u+/fGArsEuVj9n0H2s73YnJjerxKf/XmGJvttYz/opWRUcDBvS9yGDC",
-	"sywMfv9Fre6FDz+ILT8aVqbP2bTUyjElc/Hup7cvXt9cFIqCzczFolAzXlw4vbtQPL/ChbOb90oV5uL9",
-	"9fWbi9CJ8TJfbEHCVGKEszbTsTu2qoAzwy5v3p2zraNCjwIBNHsRv2L3VyU98XP2i7BLVVl3YMZb9KXW",
-	"EkO+MlHyAsOV4+Ii2s4ecCp2LhOk2ugVscsSO2X7zltxj7nuyf4vNiR2syvJOCMX0pi0AH/vGMaLImyF",
-	"Y690VL3wk5TZX8/ngNFcVzJqN+o0yIxH5Cg7GPvr2g6xpuPRPS+qg9/8++31u30hqx5N3XVsa17LhaAY",
-	"nnC/1pGDaPacV9Fr9fV93JkwbMgZt3yIeLNt+nhJ/l0M+HiGbktB+RxNUHufALXuKLSHx1gEi1QT5qcr",
-	"eW6qLAPIUX3uYWDx9pQQ94YLedCUgns6hJJGxDGMvWH7o9iwv3Ni0OugNG+Pu0tuxuSXrYWmsKBzCRYN",
-	"tH9/+tu5hPVkJtAQdSAUlVJpQoexgX4vbC8OGJUKf4TSMpCZ3pQWcvK2O6J1q0SyXWUgZ3zBhaQEk5CQ",
-	"9NPNm335bqmMnSSj6W5vf2DuDgLtNMNqVoiM3cGG7CTGLJ+4PzIuQzyxXcIqerOU3Ji10jFjoqZggQyM",
-	"ofsqfhOaZXyYl67vezLAbHBc71+/HdO6SMVcx+VScxOXryoDOmFY/zMWGK1Wwv4OWlFOFO3le1wX3ivo",
-	"e2fushYE7Frtb86Ccqq6jtj3onVJaFgI46OGO6Or/Ht1KkOcSG/ri+qIuO1sm7IPjL19DnAC89gOW75w",
-	"gtNMc5kt0YTB5lVRsEytVsIykZ+zHf0h/J8+iVNUNctF/I6yfDEpNczFx5j5jVvXMRif7UjCvreZ+RvE",
-	"HcYz48bdChydrlReFWAueFleTHeGzK2jhKmGeVzkrHSxP5bp0trSPL+4+J///X84BdWYpf8DdVNH3P/V",
-	"HfDnjimRwsoZjeLM+FSV1vgWwj5//tPNm4uLXOj/R8P8//5w+X0Pcc+N7bd+p0VHfbMPkQkSt6Zaywl5",
-	"2eLCVxDduyMtC/AUkgw+PzYmMLTlR7A10IMXMi7bEBcyrf/pHAA+X25fIq6NNweDKlIGwVpVaymBR7Al",
-	"XopJsD7ErBmVRods/Yp3QtONVN+jl++v0FG75PfQ7Zhe8Y9X9PDZ0/3ldqOh9L2OsfgX2JqMlpQnGkbh",
-	"LszSGsw33rBVZcjHwEpQZQF4nOn7KTohHjXYpNEGzcqo+Tse3GFnMZBpSKivaBNR2vLC8SSxkE+EHLNK",
-	"Fk4gIL8iD7IHNRfSbNH25hOxIT9nb2COEW5j95mxfGO2BSBaEJSRwpyig15oVZVmkoVQwR2mS48PWk2o",
-	"t4SlNhcaMjuptIivqje7MasYXeqgG1EvmCjq2dHynbNL5g4TGMsyLqWyzIDdjidoj4GOHU3zMT62lxTu",
-	"iAfG7cjGHxokSndSxvXQDTBUZCmcLcjbf4yW+eh5+Ps8UytPlO1htCizYQruhkvuk6lmBzZpl6/RjrUo",
-	"PsqI6tDbIyS9Sxmi+WiZPgpjzdht7wzYTKtqsbQ+0pgz7WNpa2cl3tidttneYQs0ijPDRI7CsrCmoSfL",
-	"7wDPnCMsCquNp88knQcibvdBY8Yr9LgETrIzFVNCFosruZ6zqWNsTrxxzbp/Q9fu/35zUfoJhg73B/nI",
-	"jPvvXHyEfEoenXteiBxF9em47av1WSLHJXvMNPC7aEj8VSuvZA0amBZug73A6G4QqdZu6/edty1ZpYkc",
-	"36Fsnuc0ew0rdQ/eK+HnME3acHsHudXh1vUMe2zqEPLJLp083LeLLX3nJcl4FK6TM6djRktB6V6Zkveg",
-	"fVoVWgrRFOBE+U3pvYKczQou79gKuCTn/kLck9YaLGeY00zWo6jRrG3baxncQlDCVu7IuE6xJTaQbvDB",
-	"tlQyG+6yrJ+RUbuFwDXwtlRK3RuzqcQ8YjxUv45+HU1x/dDz412rTiqwyx3vcTTHeMXLv9NcfttLNw7I",
-	"CvuUdQeb/oR1KxZSyMWPEA1/iSpXL0ACt0svgkwvztdQFE/Q5XihSpAif5IpORcL71icjn3YtjDMPXfM",
-	"nRdFP/VpTNOJUjLO/2W7q4gGhXfwxFSlY9oUTd2fkYl8glf2xNAyTXixmNBF/eAm09LPP9Z3Jkg+EbGE",
-	"MD0wEuzBvZtMPeZr0tUeM4SUZFHPvWOm6QH03anIAoz3SSRKbD7Kd4e6uIWF0psBc8jx1p4UYg74ziFv",
-	"TyB8962P/Jkk46M42YAwHNUA19kSBRoJ62CnMejkWYEd+5QZp2EYNC0pj+mULSFIXfvDD0PA8BuPbdB3",
-	"/AW3YOwkGYKF48f8udwL/apymmgwMS0g4b1b8Y8PWtBkYLEGnq8i8sdbru9ytZbn7J2yTEhWOGk27lEU",
-	"NuH1DTux3/w7WDsVZi60seN6ASjJ2Y9/v+det0ANYLJ/5ptI7Ig0N/eXACYmQu44u1u0vBW/vSVNOgLK",
-	"eFGAdooYMwAdA35QTPsBg5E7xi9r6fEIM8kgB/Mhp+KhxLu9bz0X9RiQqejaDiLrOlZ7OlMcCnWRbMUN",
-	"c09IDR+zOygtqYEYS+oDuB19OvkOASI8+lsXKEyP9QyNKHeCVqXd1DbhH2FzC7aHfHcUTM2BY5SUtt6o",
-	"xRvvB98eTgH3EDPBCzlXThVbcy1JD8N7KaGFYT5+FNJu37NsLJSHs9egpMiNj3E7dThPfe7lXVZDg/Vt",
-	"jP0K+L4SaydisqnKdxzZL16++u7J9z/8+4/R+KqPpdBgjpInUjlcCdG+hiUkI6+5awyFbrA9QpyxvzFN",
-	"bewl+NbAY6vzDta1++MYYKjTODR2qLgyoJ9jwNOYkYGT/kKCxtk+T4dDrR8MGtgJBbjrG9j2oCSW+EYV",
-	"haqOXeRkcpuqbM5tDD7kp4AFBSy8FNK7nFJslyC9zNKkiPnoI8wNoKCsgJnGpm4IIdRYssBA44ahpOy4",
-	"s9wkan7iPYvuSnWsaxyN4IQg4LRvyrEggx/m/eN/tZhbIlEP0zZtJWScmQDvsgK9AOZEkxDhnd2dmV/l",
-	"bMOsKp8gX0OBzht46pQOH0SAVgyC3gGrBRjXpYaSC23Of5X7dtkaoqtPILab+axaxJ0jPF8Jac7ZjwAl",
-	"Dh4wTAvTVmbVghVqESeRfCd/pjszqPVuDS4RF4S5t/80i4SZTi30A6dZSeXR5jZg3UoBp+AQb1TG9Cg8",
-	"AtonzvWTmMjyHpPmWmKFJ6eI9xnJYTKvjYIHLZHefhg+7We+xCV05JAIN/8luHE8eQfaft5EILaotFb7",
-	"1HwO2jhGgZ0Ee1s72yhcZPEIHAoIj1jYZUGILYRdrCsZvEczAiYQAci2HhaFkLv9Q0cl4r4YyzdOkrRL",
-	"2LixxcmyBS6yI5iSCwFMCKHweRjkIfGfuSFgSm04k3Olg6/2ONN9JU3MH9m22zez9ag0Si4cB1Hk/aUQ",
-	"/DkvCsNmSPyK2GVgrG7vnJDNvGTRRj3uPc4kp3+r7qE1ROxctKkF90dgskCToybqdDEm5ls4hlqVSH/e",
-	"5RSoj4itdsdOcd2myCxN3LO46xoiLpe4rW+9leXoGKPokghZOZJZqkqPWc43jf9M2uWY/iGAWoC7nG+2",
-	"nJCjp+zZ39i/sH9hb6/fPfnu5ipuzljB5HePddd8+rpyw7t4AboQ8uCS4OjbbSUWp0EyOGJpjvDzpLrF",
-	"tN4jr+vX6PclencyDHy0294S0XaVIKMJ+RHkeeG1g1TNGYIUURt4eLgNDxF/DxVYmtl5x+W7I+LiXTNl",
-	"/7l1Fv/LuC1ZwEcL0vvSgpQRz2IhzIU4FM8vS4VXYHiplSp9zt4B5KaOKiHM71KDf9fEu3vMVU5z8gM9",
-	"AtOhZYnpD+vQaLf7cnQJsgO7KCCr4xU2rnmTMAE8/5xdojSrQ9b5Eq8aYRzTOjPkX42bII+5iut3a2dO",
-	"KvfIB1pA7uSJ7kmZ+h5BIJ8oEUSA3+PR4gkxcWtxxtssPA83EO0PCmxyE64I+iSR4VkDAOybb8Pp7etc",
-	"HAg10g+pJrYUEwsGgWNCxLb2IHaygeKyCFDLgMxZG4g/LvEcbc44Jps4dRJbPOXgPLgxoG0d70bHa93m",
-	"YD5swdsInfyfEO5UcQTs1m2mSsiDaeKw0Tux078QDseRe41oE7EE4U0JpomI3cq4mOJtNOcrUYjdl/7F",
-	"Z18xiblX3u87tDm6Y8e9nesYPR8Ff1oI2n0MIESm2kJRfzB5xh0X0Vhhv5PtoR4V2tkAjHcq3G0Q8Poa",
-	"58XEHUNvM+rrdkBn6gS9rJED1qD61DF7GICI7zNE9/K2IXLKnrPXTndFI6QXwr2B6Pwx7OFRzhwt5vZB",
-	"npycMvMmRyQCRNICm0TbToceer4Ri0mr3yFyxb/zmqLwxgany/pAKXeavZwXjcA6YqVX/OMkUzKrtAZp",
-	"J04hPpi16+FUH+H7ct81puEjOqOPJiXoSZBj9BFNpHG93ApPognSH9B2dS+0kgiu2kj/dsvfTTerpdhE",
-	"0sbJ1Tq1c9fypDZDD89cS6USzgLHD0Ez94JHj1BAsZNuq1thiIeCgg2UXHMLE3+5RuMXlI9r9hKmBwGg",
-	"qEEbruU4TtgRsw07MDFw2LJ1C/ad0/mPEv3C6ex7m1+3JfUj0enkQUC5HQPZEaFMNZ7uENh3LQvYMfFM",
-	"LTtJUVzPR8//fki68l/8+dsRNBFIoRspXWBg+QBRDLR8naQwhKe9oauHx5PWdQ+OCqb4suz68NGClryY",
-	"RNPsMDrczfKMWC6DwsB6CRq2ah+QfkDaVzzvofEePMaq/2nt9b0sIccGVO04DKX4jwoYXym52LMUF+Le",
-	"a+zmnL3lObCqPHiX1Li5afqqy0KxGVDSoutZg+VCQk6iaM7q+VDgvzcck5WfUqGjtFgDBEw6tIw6HI/C",
-	"l5kBMNuFic7rr7eTIitaMG9X98WtxkeAme04Mn1SZl+n6JHVK6JMo8E53XHqNw/6ibfG8iJd8AntPBju",
-	"SNheuchRVPCq65gZ5bNvnOaBgAd17ir3H8W2eLfWkx91dKoBRPtI3S0FL4RYNaKuwlHnxCSyzBD8Omle",
-	"bCG0o0HsmIyWVtuxeb8veERcqVVLDdzEgzw37hqVZAr0b/8b+VK9p27M1vQSemji824KGXSK7v41/AK8",
-	"uhABkAdTFeSbbc7rmWFT/GjKZoVy7OlI/LOX7uMotOtW9dkdb2DIJMuhtMuju+yCte4G7AUKO8VKpT6a",
-	"A48IIvM6JQWPQAthH+Hy/D748A6v8zvB05+Y3hO4gSIhqIxHyVpooVhdb+jENrRepKOlyHOQncjGdcmP",
-	"lWMijqkI2QYzjkTBOn7kyDpedMLJ2B6jKb4te8Urmj5a4Pm+jtQxxHJV9xytJpBGqq53t51BNig6YEgT",
-	"jXSPzucmb88NAIV500ht7lfJdqIJmkvCJ2WuQ8jGgzLgPMBtGqQUj0fQXNvxBGuv5QYzdTpNdcWFjCbZ",
-	"XXuIXQ1mOaaJtEJ30K1trKOKXPkof3E0emMoaxKfvC95khhaC3UvMbxcDTqeqhBy0V/wvqmKxLauuZah",
-	"qYQ0R/pKHRZSo6Yx9y1T80coh57RNddbe6lTd/DWWdq/j+c9LFzBU0WiUd+3W/XF9iVkik+ZtKoKxd/r",
-	"h+2+X4FYaVZybclgzMwSy9YZNv3P9Xf/ZRqX3ZOFfHaaDRiorbbxw5A341hJvI+u1NK8ax9JYjgK89XX",
-	"NTZHWlUSWN7TkhvKHOaiwMgAjOgeE6gKLdyUVdKKormAjpEpO2AuwhrEyxR1CbqEcueLv4zbsUGtmkTb",
-	"OLbHlalLg6H0QwJuF8Y5AvhjT6jrKInaL94yqXQ0Xpj2nemonYRhDAoIiJ7CsFCsJJEklpTXktYGzOae",
-	"OAXtACzE0scQ0w67+3vJ85okhUlW1CTVP0I91mCE65RemPogDB8PSIy4jrN7uNG5CwzvEWWA+lDfTh2a",
-	"DgwDqstzmCRbouOACNVOnl5UK3TLCom7PKVEY6+ChShyE5jzoEJn1j5n8doa+6O+rdoDmviYqnhGoBaL",
-	"BegEE7usFf0zE6j9GM56AKJ6V4rqYCVcbnqY2UNLNXPZW7PfIlAgPUrj+QCnlmHYsSEKUlfaB2DOwK4B",
-	"JOKgcVyndk7U3ti6iTK/FwmE3216HY7Swh3XR6UP5d62yDPNIL0NozFstpBda80Hk/V9IsYMFkKaDoN2",
-	"ijWlPU9QO5rbzhOnLM9gKTCCGt2cc6594DTbAhQgmes4hWz7Aoll9Jo+xc1aBypUym4RQdi66AlThYiW",
-	"l0rfhnNRwCPLiafDYpATHZec3mHM3ipcXeJUA6ntpsn0AlqhqY8blac13vTqPiiz9/hV3i3wuVA1ZOBs",
-	"g5DlKYjknclS1+n5DOHj83T3cAffe+/871s1DjfaPAITIhSU8w2lxvSgzX786A4Na5g9U8UJM6Dfk1KY",
-	"TkjdkWEsnzkRH4soaLXQfOUdaO59ilIvBAZkCMlylZkLXorzVUL6d2J0PDQAtcn+q9SCNe7UYfeNqinw",
-	"hd2txtdaRbd8VqufQmxpdwBkB/L5TP/+w/Xth4vf3l2+fd2UXbq4/W+3H16/nY5ZCXrJSx9UN724+O76",
-	"zavXN9PjnIKXTY6MJoXZWM2FtHsYsq10GO869F96BzkKYlAY6M61TFyt/QBTa4dA2vUXTLzk5AKZkxep",
-	"DhTY7OdIJPXPuOfa141oWhyHJK3aR3Bm6pJa8SD8HhUftxpEj8uRws8nLxZ7hL84FF5MVI3dcyd36p+B",
-	"KuJMmPw3n8JpcxS37/JtDcTxO/S6g1CJPc/ClTWsFoU9NCHaBZ2Qg3+lczceSJrJ0pRHkF8j0DcVFg8Q",
-	"YtcCX6aSrKgE+4TLfEIQNVO2QlBJjtYlaokywwrg9z4eRRU5cluOYTDRGuV17WtstZaUd0rCF4A/7VeE",
-	"X1GN3L3hRdH0wiyHkHG6HDZDUb1HgAhL5A4s4nY0sb11zpr7L2LpmiX9nK9EKD0NE42FTAnKwqm81Mg9",
-	"8GIr06a1UqooZj4r6ZgkxTpRLHrRUOp4gEbYKcOBYCkrIcXKzfbZwcqaHXlCLayI7fHNuM2WEyN+h55Q",
-	"LQMCmAuZFVUOE4xMr7J0GZm0EbnLiF9ZDAProQi2BcndlWvDYkSttT3uUr/6W6XXc5HZI8e2z54pbmPM",
-	"sGQSQXn6pqPVfAZKTENWmi7p3pTTq6fZ2o2DgF5+sQbhSJ7qT8qQXA/XNLt4GVhdSUn/a1e08QVhxyNz",
-	"J8oyUcnPN//++Eyh7XO9TTnPnu7EW+4zHf7RM52nT59286Dex/jP9PLdhnTPHTuOVqtJF832OP49SSRs",
-	"YIMeMenw3zy0ztEB6ccfl55D/tm/fWRSaQ+pfGvdm2E1a/rbga0c8OwSaZz8AEfKOBMZ0MH1f+B5bR1n",
-	"q/Dkjkf5NrbB3gH+udnZff5QyRAp4M7SpBHxmuOEUWO8EEcwjnWLJ0WSIUlI1WrdShdrC58S1jtD2w9n",
-	"aHVH8TUJgM9gPsYSvBT3WXC5r6vXuHOHQ3ne4KsHWEBZG+gP1LGi9xrYt66KVu3+W9uZg9w0sueIAosS",
-	"ayUH8Otv4zKkcRvmqdp0x8fTpt1RThSpHzfeTAq/pqDSSp6ZjsD2hyHrRnNOrqyvT84PJ5hIEcsquAwE",
-	"iy/4wgGIGnQZIpZ9uB3I3LBpkzad6MejqBzKmN/LXZf+qPic5a0IagzK0MiAWiVEjA8RXXJcbW3pVA+b",
-	"iz8X0ilVpykbnrg6C5jbCTkTO0L1yEro+TJbcckXQi7QiUOl3fmMS7cdmBGrVVE4odkT5aOV3E5xpJ3w",
-	"F68L2+E3bEAO0kgsNYZBA3UxbtXt0kBIBzXv7YLNiqFZBRCQBMc5gBJyLT0+CEFOJGrNqnhFVgp/rWRI",
-	"oCX7b6aUzoXkliCJgVlVrpSxZMlWBs7ZBx+9VBc9rZcpbrrymYRRntCKcUV7umT1ngZEifD97vE7SZTP",
-	"TSUbhbKS6E/Xq+jYKX5RtsvhO1rIKgyk1D6Ejte4ZE0xD8Ik89wZbVlq7sMJpGJrpXOWYbGEawl1uSg2",
-	"g0VVF4jDOOyVwiifY5HLNGRONnn4nOpo2tacaHRKs8DHCL1JA0ak1JhsShPMpe0f6f5TPeAuNtGphXNh",
-	"hVx0JtNw9h8VVJDjiSAIQltTG0PpTkg2/f71B3Zx/+xCV9JcXL3qUdyupRXgf+uAiIiSj3daW9dvRzC3",
-	"WMVhdb8aJPHVSVUn1BLqs9YS+WgXRsS9vUrAwwbWSB0oixUbeuyfpkwBGlyHJG1zmUHhBf2qBG38y3hd",
-	"6qpMFf9v48zFoeT2PllCkU9mkPHKQDJ/a4fQxgGfkG6bFfE8p3BEOatjAicRF7DhDn18JYyBg7Pz2SJ+",
-	"HrnjbamoUqSoY8RUAzZ1Z25h7B2JpFc33AwpRrkt6KHHgDHvII1wrdXaSb4tWzrhypExPSDVkj19Wie2",
-	"VqEkl1rLkAOcxFfqC/X8aTCZk0jMt1S4/p1av+SWF2oRLyySdsemkcdSSEdbsBQPjHpp0MUatKJ2ywem",
-	"+uCizpcEFjdXmr3gRmRjxkNhRffb9WVll2cm/NRC1mELzSXBJM6UXdb526HeMj3ftyr4uoyJJd6r2thZ",
-	"z3n4osrNkl5JY3lRPKS4MoWDroTTsdsr5mQaREBVMvOIz8TClbf27HqOV0IehkeJ0QDyOX0PehJFof/F",
-	"Z+kBE26WMnOSGc+WYJqg4K2gFNxYKoTpa3mngfBTuiD+aNDF3wo9Xgu77It6330GrvxUTlc1Or3Wju8+",
-	"JsTx0muIZJSx4DRkY/kCnrOpkBMMCgPKDNoTaSg7iHubzlxIXjCSCwO4V8vfTa3zYhtcslXWMsri+lRd",
-	"3tqL6/n8+Dq5vWxuhBHbDix/zCGhpIE2jNu+Jc3DVOLpxRhc5UR6d4RZ0+4e8OoqUViR7qSYQusfORLA",
-	"uyBumGvVw4o0gM+6W0gXHDgJWukxfkxyYXbHgTRLfoO6nemjqRxZMi2pd9RYVHsr9LO/qBGeaMzWwO/q",
-	"SlIUytnGXEFxC6zF6o8zIA65qu2G3D1EEG/fqDAMJGZ05qfBH7sVC3kl3wgZcfs9jiU01Q8HrL2+xzzd",
-	"9XBm2PRO5MkoqGg9UyerO67q8fOCoGyxyGt/FX3RozLWbSJAbMkTORyUaePjQOcCiryVyGHANnYSzGc3",
-	"S4/a2N+is1TqbpKSagfNbKh0MSk1zMXHB8htcTDP0N4YV/BgAgMt/4Ni2jM+ydxfc+FYbIQADXv/+i1W",
-	"DLC6MqGcMmZD0iD3btyWtu/2IFWl/NK6y9tY9uyvLFtyzTOLpRiuLBb69Hd6yFrDQoKuvURHxk7uIAFU",
-	"c3v7AyOR8awW9e5gYzBPyJjlE/dHxiUrtSDY1q0rrqd8bswyPoRL1+69k03uYIN94or6MiioVJRLzQ0c",
-	"I3te+grmeoOlCwmHj3HHcTXWU7gDSWL4gh4hnoAf//lhMt7hJUtrS/P84gJDyf/nf/8fWBnaLNu/UB63",
-	"Af1f3W48dz/hZq64RembNOKS+0IlnJU8Kh4fc2JaY06fiyFsfrcJE2v/6zUed/IwZ+TDwepqTJuDUDan",
-	"RtnGtjeTJRR50hAoUOW2teGv0SvJxRbDmW2XPNsG5usfKzgQyl0a0TVZ/+rSV3sIiJCVAdMGkmFGOOG8",
-	"NiMSSEKrFgkVm0dceljvSK4tWT2MIAHupQzQQEyDUjht5T5IsE7mO78vs4kXS/rfzD5rYZJAX7uyB1HX",
-	"ML3UwwQ1BXv6I7CNR2otIVFgoARtgp/Ng7P7oBU2V7pJT1kvVf0gAbNTct3YgyJ+xp1EWqq7UCMkpO/V",
-	"UitL1vuoA7V+nHagElJh9LpvDWvsFkBVthD3PjYBN8bx54QttZI9vScpmMUrqk+xh6GY9G0en1+SAFjs",
-	"V+TwCs2ACwjOu1Jpy4tDyVL7z4QRswImVnVh67XSSFoVLwx6P+k0MiV38ZcOnr9jw2/TyTSNs87zzB2m",
-	"G85Zy5nnKCS+BcEu3LoS25Qe7q7k5dpT/N0TQsmPT1lp0+bGa2rXTGYbX5IflZGJf2e6b9U87X3ZqjnT",
-	"GzO1PeADzCJ6FpuaZfVdu1vOD1lXoQymowQnOFtzxy4wpdtboB6Jq91xYC6LopWrd4JD86jKxoOFqZ46",
-	"PrXNJreiU5VbfOXdzhp4vgkqKf3kSYP+qD3Mbe9x/U7KkxxMGKFTDJwYNfFfTcOJzy383LDbx8vY3mYS",
-	"PzJFVFO+soxrLe4hr3HxjI+byJkTnBLxOUdVL+4KBwctyM7bbuev3476JvPUrddtNevgJ33YENTaiYFo",
-	"vtnZU5I+FYXugM0JfgqWVxrD+2QjX6aM/RE4mEMJk/tSYl3CDRktfBTGSb0FnsNzdtmEFhkLpY+dkDD2",
-	"mgIFX4sc2d8M0P6aabDdlsQDW7KAPtgm1Fo0I7sn029q9W2v8OMLg3xBBT7iRsDYFLeG3jGkGIXTUj7I",
-	"RPg1rvafySUYgit5ujwdP2qqRe6A0Bc8AC0RkjOazlmpgeoHO3nru0Kt2SswYiFJTRvCFZmOK++KRO4q",
-	"XdgFARw0YE9yTjpvuQfQGoBMbNyqXOmZpJBYN1ljLDY6MgPcHgbKhlC4uFp9IDS6uXxTAIdcMpTTQ4rt",
-	"oDlb9PhBKu8DwnyPjhU6UFJw+2KIJoZtTbAtjSQjQds71tBUuh7aFlm3xE2047TT30nbauTWUduHHBNB",
-	"qeVXkAnTJ6gmBmxPJ6UzUMyNp+mh2/Dr39un62NC0erudte6HnJ0mYPP4lApyEgQwQOE9VOq3Rj0WZkT",
-	"ZaD0LTUZS5K4V3cnGlXC5YScmYRHCv1eL0F6M73ftt4QbTukcFCvQIoa5OrGuZ3w5tZVbJC8ygXIhKHx",
-	"zmcadUo2dXDPj+7tLtqpjWu9hU0cwLgZZLuN2CQjyQdDYMMMon4ktI4/x6OfeSHyBLBs4/NJRbl1jen1",
-	"fA6YPYtOoSi2Q9oYvDOTPZtqYirVsabOK8m4NGvQZoxaoIcyb8qLFzBHa3+T4ofODx9aHQniDHE7Ce/G",
-	"VlSQ3on7ee6anwF3uqysK2ThlONmkrkoIKUgb5dALCp4Xkt96BzntQce8RXr8qH47riG269jkpaqyH0u",
-	"5raPuu16aGPIR+yaauWYRGk37dqAftd6VXbmVRHRAKZvr3969+Ei55ZfvL/88MN/+vH1f5sichgmc6MR",
-	"G/uZnjMqZ7HkBsjh7tYDAcBwa90iBJxWgbzFJuDW4+T34NNCxBtvlzbgFiIs9PNUQE0jKAxRr7HdDA3s",
-	"t+5leZAC/3lWrpIG7CTR9zGZea4Z3/Oxnz0oe+Fhe9u1a0MILu2zcTrxJWlE5/dcFHwmCmEPeqAu2+8+",
-	"OON+O8ilXw0myAquIa+jXjbdJZ+iOFkByCvHyyIOXk3w4QfFAnorgJOm6/kE7ExycUR7XAg7ydRqJeKm",
-	"Cfc4FeyYjk9RNgVOXiu7g9QD3TL3HLWTVOsvXieI6Dmgx5jDRRKx8qI1LFuKItcgGTd3IQa1BoRvAaQd",
-	"V0l2xfdHgJapW3xYg57uln7cN4uPno/+YZQ8v+Hrt97U0duG4w9wy45TzXKhUyBAHdnBncWK/CERcoF2",
-	"tSA6YnQMhSspA/IR5YrSmF9bnKgF8n1Ag/QL86AL9DHMrzlkkWWsDds+jkkVfaootnvomGoUaKjketuP",
-	"2+FW/QVmS6UGilrEGhdH3sNp8wivTBInLxFvvGuyWPEcCJrDJkwXiRCgX4RdOjUp6AfIV/6jAr0JCSPe",
-	"19bhaTse45aCY/wq1itwkOz9Hj6I7I/esmOqwtc7uB9flUMh7kELMBhG8rjAkdSt2JHK27LnF5HQrkdF",
-	"g/j9GEIiDMfz4UHJvoX3fFMonkdULm75QSHnPpQEFSswlq/K/jwhgcG7myBJ2LpN+2MaWHRGSt+RHX0H",
-	"o7AykUDX20JROaDKYFoil5tWynaPcAySGra3DD7yVVm4F62aV+zZ+bNn539Jz76dsZIqbJUnMMdUkfJT",
-	"pUqnIAa1z9KimZ5hkIphGPIqDFpt4Mha/obLfKY+dkhg1OqZYf7VkPNlxmixQEkba8OJAiYrldNfpVYZ",
-	"wsS4PyopPk6MwoRF93eNt+L+cAQx4wZ8oN4KLHc/HRmZbADkcYALjoB6hu54NIvj2u8l8xHRJypwoQcN",
-	"SctTTEuUouGP6XR4ummIutnXrcE3y5Q+gIOwNzrKp9N1t5atJSUFySjXvkbqeFSo9SQX5i4uJrVvknjF",
-	"6oNCo3/vpiKcibrStSMMD6bcN+YTqwhNTKYS+OYP08YxV37ykLr9GLY7wYuxx0psfflZ7FZzrX4HmUCH",
-	"zhN81a05m9YyxUTkUyofStz1jBKyzDm7xJIWrSjVoBcavqK0SEq3JuCxeDnJR8fjPGQbv7CoqTH57I83",
-	"DCZvTeN0I25h0vbG75NAsA1ODNgeqAo+qfohRsVtJfxx9ZBaGFH+EnhMgNnuKuybsXfC+Pf4WWy566O3",
-	"xzMiDGiHkLfZXps4UpwfD9/DrAGfn6nvSFmtiPfg2kJ2gu9TKo37UWhfsDaAZzgVx2c+eE/Q+WPiBv45",
-	"b4kdvCpl0SrWQB2P69w9paMZiw9Qav+5roAtTr9/+W57fz0fCvidtAtokTE+YNDXjXScMWdTO3ctT95d",
-	"vn09PQ0AxXE3zh7aKgIg1ECH3o0biv/7L9mjrSRfv7Pu9Bfyn11XyVAqD2kSp9V6sI9EpJIwpkrE7B4Z",
-	"aYXtx/IPHyDVtOx18ajU3fnTLHY+GyfXhezGlRZ2g+6aUNnCiCySFyI3hCxH9erqOxdl/BjWAi4Jnkxs",
-	"sO59aW3p5kagDbEElAZMDBv/Nw8HfH316mXAeGi6D/Yc1CJ8fuoSARObdp58qO1bzaio+51h/Ymp8PNI",
-	"vt01stQPIUTMu9c8BjsPYE8+/oT47wywJAvGZvPsjgbNPWRXS/z4Vf4qPeYNm0Gh5MIwqwhQGQcesg8p",
-	"16+eso/+9gFO7Nun354zrO5IjpWb716yv337l//rV1lS+UrTGsGsADbNVA7Tc/YOg5WpRDhdEwhE7HPN",
-	"7wBKH3ifi4Ww5786JluIDCQBfpKyMrosebaEJ9+cP20VjBzVe9Dyaz0fPfPuVslLMXo++tfzp+f/ivZ9",
-	"u0QavFgCL+zyd/f/Bfk1aufsVT56Pvoe7A/4Cjp1TKmkIer95unT1Bmt37ugTy9x3Vqa/uEPfR3Q8GXr",
-	"AI2e//238chUqxXXGzdvjn4X2jB3Msiq50SkqsQvL9Dk0jnFG+C5kBTi91XNMuOSAAiRxoOdkqZ9/+yC",
-	"53QpE9aXisUlfOfOfL4S0hdOReAtAuvfz7JtBe95mGREmPW2UmpgpvJNg6D912/Z2xfn7QB3XPNLNzBM",
-	"v0Nq1HwFFrRJ1m5vXrm4li8wrPd6jqXbD7x9lcOqVBZktvkRNlja3Us7L1S+ocqy0vpkTF6WhchwlBf/",
-	"8LDVjfO9UxvzC02MrbkrPDjmDk19c5g08DgPQ1I1Eb3ldyFlj/ikZ6kNryWOicGQNQlVOUWFRM+Ok0su",
-	"8Y29bRSOutBxGbL8n494ZpUetSMa9m7mvkJlvIM66Hui5qfsp8k2OdlMQuDGyXrAFM6tDvqZax/XayWt",
-	"KE7a6wGO8EashO3DOl6SNEwsY/9OGIZvuLODwj0yjj1oL75AAQak1QLM+WCswF14iDGTC/cvt2PHFmrg",
-	"xfr0z6ri7gkKWR1XyGVRMITRdsIQ1pXA8DZtbB39LBkvigAaRC8GdBulMaV4/45AQfBKvqiKu8deEjFC",
-	"bGODbDPsjjOXaswHFD26nVZE0hDHft+csURJZxH8ApkqqpWHI7JQFMZvZMn1bnFtbncqayNajyMQL4V7",
-	"naBe1+1a254evAAREImwKns1I7iMyHrcweZ0a+FGOlPq7swwswSIVxPHkS692lUDSzZxdlHO6lo7zbh/",
-	"oP3DQdDmbeWuHhiYWEilt3l+fx35oUO+gRLLmKCug5QiyYyZGmWuNxNC8tlbwJarpOdwegt8KrNgnxir",
-	"ga+2GXh9Qc2E5DjQ3dP8ZwzI3IlRY49oyeWG+X6Z+9hjF3oh+dlf2dsXuD5/GT99+hTP4Pmopxw5yD3k",
-	"mCzy29hkMM5iBplT/N1l5NQNrdbD3Uak8gft3Skc2Eco7IfpJS9vf6b8GrJRnH8szMf6BMfuq4s/RP5n",
-	"l9LXzPnY2+Xq1WmlgsO74RgSWT1OsyPfg2W8xdxbECX1WrcQuZO6wRVyl7313fMwBYDeVWUsTWdWG5n8",
-	"dUPmMDR3jGvEbkcNN68vX719neTFwHW2PA0zxqS3DSvAWqy9TyCrsVHU6OMDjeNrknEdDRwWcfEeGo6A",
-	"XYc19Xjiyrh0ZFV7zmYbJKpdgr74w33TyTquSNw7kmtYWL3D/k692qkbyc1rYB4hsdEm36/Ol8AoXJst",
-	"E5j4XDKgEguCCt01wGqIC7m9V0xIqzBeljXVwlG2XGNBDvc2FbKcQe0Qdffplkd0ext/QjSGIXZyeHOS",
-	"68BHD/QyKH2N5IM8iuH+kWzo7v2lWrNCycW4pqzdQ6t0U50QQxGQv9dFdJzM0NBg9GBf5GI+T57uV2I+",
-	"/zk08HDCSOh3c60G0ROtOqqVkzIcp3G4VQMN0nsqUwRETg9kxjl+MRw53TrSoQQJ3w31wGZg1wCS2bXq",
-	"QRkmC67yuK3jyrZAkJdisQRj2TdPmeULP7Fw6XiwtCb9TumWO60uYuHdU6hMt/KefMVh0BHDyCs/ygHI",
-	"9LcT6hRhmJsUScT0CssXw9HEe1rPGrDawOoeNO2VmgcWc2aYhlIZYZXeIIPBwEoPgH/Wj6eE5xd/+P91",
-	"yg8/12ae471N/tuBfQMk8Adara9zPErM7/efj2eHJUdP4p616yhWlpArLpkvP1JPg06q9EjaZkt4eLjI",
-	"8PPWqIe++rczCfvf/p+DaF5BqSFDJ7v2i98QEZ4khSxYWMYXXBBcVGXjgVbuGhf3UONlkN/fZ5NgCseW",
-	"fZlbBGA7Z5c+/YPMzHOgehCYhfurDMEDrlGEmnV08JyVyoP6BkpBr4RP3Zuiv5gqTlD+4vSc3YJEu2mI",
-	"fvxVBnMOzqzlDkXTlrd2+fLO9KIw7Nunf2uZQPdSs9Hhv01ynoU1NNepSbt11ErZZvHmqshB44H26rRf",
-	"56S+TBm9J9GXL+nwYZG8ZVZsA4s4TbrfEFdcijml5Z5gkC0bcO0YRVq+LkF+UPOKZNZ26re76c8xH4vo",
-	"VLXjV4Tx5ZixKqKvQxWZlc/6H/fkE036/9CG0OP41ffCIo1mPpCTQpFPY1W9ZJbr88XvboF/F2XKuMpm",
-	"lUXYxjODIU2YJ4+yGdnveeu+9xUAQ7Ub2tDettfPwXSDUNPc1uTGl+HYjOmHhbBYG5x8/GGG/eWXC/Ji",
-	"dEgxGOZ9630dX4RkcISScy/zc1WC/LgqiBLNEzWfiwxylVUrkPbclAhn5Oa3Ks7r1XgcBQfLtWMUwwm6",
-	"r9RaFornHhdrplQdBOc9fLVRHSU6rLg1d8KPoEdtW29DIvUwOm28L5vXDlxPmCRPbsfwCfkUhRfLkpdS",
-	"C9NzeI5fD6syoJsRbVUHiRp1wwsDjuyQp/qfznpcU9dhE3Ih5J0Z+wqwjpgGNSaTbcFrD+i2o19apyQc",
-	"nAZioPPgvGpeO3BwLtmakulrP4gTTg1V9JRqPU2RqIYMBKU/nS6OqE747WcWoFlvGhCZ/zUJN8zzMN02",
-	"5DIwybagLqwKJETKkFWtGryJ4J/mc/SlXmjwv7TNY9tkfVO/8qX5VMN2pGyTftyb4bbgB8cjeN0ws1o4",
-	"vdWpi+OdVDqR14vewKIsYjgz7wBylGBVUTtIqfahh5ZgH1A7EYbxYs037t1pK7ljiuXcyPWC9LcCLluW",
-	"S00R/YiyxKvF0rKq3DeEOOp6fR+/8r+mM4pz6BF+h1MdjjK+U0Wh1hTrTwl9PsqoLEEaVIspUMad1FDJ",
-	"c8HL5oZZaH5ILPueXvmq9wfncHh/aDUGZp7U6JipIm+xxnEqBnILkBYD6tHEiK005hdum/f2j9VLzGrG",
-	"SZ/IuvgO1tR8L8Pis2E3MsV6cY0G9EujFZE4pFWMo1g/ZgutqtLJTQRAvn2S6mChHAqg+ks7Phf8PWzN",
-	"l3W1HV5cT3l8wDPygZIJcJX5mjeGBZQxLv6g62ji5IY/nKD4Z9qn9sFpW1SXMdRDmoYC29Nzdi1rGAvK",
-	"NzMUJmSWao1OimmrEvSUklAo6oMqtLWMPYUThUKN6VD/mWy1IuTs+kt1pvLN2Nf/BOndzFSlEx1Cli/M",
-	"/gm+IXn7fWWWiYyIbTtHvUoPcgpvt+XBGI5qZnsjvhf2h2p2ZtgPby9fPrn94fKbv/w1LL1bj1rLoH1o",
-	"uv7/nvxQzZ7cioXkttLw5Ju//PV0YbsoMaFZ63thgXcMCp83w/oUQ3oh7KzK7sD2XasTDgoPhDshUMy7",
-	"V6ngsydUu+A0JnVuRLbl/MaR7eSyervl5e+VBvYK7q9Lkxz1ZWWXSovf+WBpOJ8nTvin0l1R37K3L5KR",
-	"wj1s0d8mag1jVXuMFAXJpEIcytPkJ/rbYCEsWypjfUl94qyFUndbbLO+Kpps8GSgXci0Pt7lSZ+ewE3u",
-	"aBZTpGn4dLcasZCmydM2gW1uweDtTPyCwEG7LkZwC7cCze4ArVob00KQDk5LHz1Cec1uv6lkDVWzlgoh",
-	"HYRhM+1eiNxZOAparh8x36LTFnUD5LKjTGU3Lu+KHfvKlJwVwO/O2U3Vzk0g6l5zyg2dc1GkbVb36g4G",
-	"jP7/IigHrQEYG4StY1jJR0v7KhbeiSPVmim5QybbwtT5GoriyZ1Ua3mhSpAif5IpOReLAKWSDmyjcJz6",
-	"SJ1KOjlpsBkO/uXWhGOqoUFv7dUr9lJJCZlldTASHhBhT8UIQ1Bs2OS87jf4lTp39x/rO3OYH/4IG/OV",
-	"buCPsMEaAzF1Hv20v8CM/QgbdgufbI+Qo2buKDYculAL0ZU236rl706hYVOnrIz9PeB0CNWq4I73IB5T",
-	"vTI1HMR3PsZPMiXHbIr8e0r2Abwvn33DlqrCijqekVKP5+wn5Pzu0yZ0lvti48/+wlZCVhawEo+XaUJE",
-	"F6pZuELgLUvfPn1Wh9y4cbEpTn1SUsDLdP++uLVc2zfupdEJLQbUQUKpxSGeijxewIL2D/kyD9ss5Ni7",
-	"SjEThq+a1ECp3OW6Ni3fqRJ5dtiecOUr47z3oUmjU7LO3b4SaxvCpE5gM7i1qmQ8y6C0Qi5aODPoBkry",
-	"vC94kc4HlyxrgRFXp6zHUUfO7RzGxPqcICchujSfMDPhs23NJVJsjYwUOjgzNfH6Q1+qQmSHvL7vw0vH",
-	"mhHxw00LxeuU9zR11hXMHyZ7gpyt+gyEPto4Am1D+97Kt2yN3ZyX5tdLiHqIXe3L28rObdycgNnTOrvr",
-	"0vef4GDvK/slbsbwDJT6+TxpXX1oYLitf6lWpSiavafja6zSgDLoTtSvT4HZysUslSoOecERogFpKXh1",
-	"4p7q99jWV+0IdVM47AfFRTsBP8Z2G1POTFUUQUJ82mxv2sUf7h9y91TH7B37xXu6fbPjuu+WTuRrpmxv",
-	"8gsh8/cEPH2Yg3iE6iPV4VOwA1V8LmagijQrUMWAAj/C1olsGfYUWUJ7Qxva0XAvYN2JVIdRE772KvEU",
-	"DZyqrpUFlwiqkXEplWUzYLhAsTSe99TVw7Af2shCJ6KMFvTDAFHoN9XgEegFlw348doXrFrxO6fUeRSP",
-	"el/rQiqdQvFN/dahDBf4aOs0ESrLPGaCUKQwMFL0xmQYFhkimqVLtYX+d2DwKbhYIJnD12JNgqeIDb6l",
-	"/HOKnfP9oGBTFD5YuDkKjoFVB8K2bsJLX7W84mfRY2/8dAeWWkKzu5Gt4x4oqC2Q/ZAXWgV7a2iYUcaC",
-	"trH7hcK4/BKcLpArdND/ohhya1MChF+gAZO46bZu5TspQhPcyuBOHLWDIFDNLn1ZMV2fepUp/ztQd53/",
-	"namqLeBvLetFU63hEDe7DUVfjl/k8VfJ+HDCh7kfreDAvK/exvpY1JE3QrtDlIusa0+1Tcf3o+/n0Wdm",
-	"eHboh/Qe7TefVpv61Cf1p3Khee7Bb2h7hWQzjnnvmBi0UMgifTCGsapMbrYqu/Zalf+bPQbPFdeWScVW",
-	"SsN2LI/74/A1U8kh1/BTa3z+dqjk/qwvfJGYNB1RpSp4yBIcifV+Ov4Sqm0NBsgx/B75ZSajmdPQW8i1",
-	"wjBfyXx//zIuMyg60J0xfozS51XA2liqIjcMZG4aII5ruwS9FgZQciA4A8L4taB1VVrIaz8OtomfY83s",
-	"eqiOI5VRmRpH+WloaC9+9Ufh4UJoUu1C3AXw+y3Nr7JGNNzZwjlr6RYJSwQWq/2MAW/DEyNtV5Jn5DCr",
-	"Fhfb4KEphczXZKly4ZQt9qNUa+kjiAkRZsXNHcI5VpaCMyh8AXdHLQiEJRKq/z3YV24Yb9TiRNebhY/2",
-	"oiy42GE0vdCDC7U4CT6AruSZYbgBro/I5nRty3s3G+YmxmY1Toq33E/JT/4cH1Meow+TnuJxcJshEJGm",
-	"UOttpbqSv0rHo5SE5xiANPU5dyzjWm8YZ2/U4g0ePSQGNtWV9O/gK8Ijst1UEjkKljUT1vwqKTs54POQ",
-	"T4HCZcUKSDCeun6nMfSd78E+lDyCyW4vch0X6TRx9jdgqhV4yQ+5fiEkJIPo33Bjn2AK5JOrV/GSDKHg",
-	"9EpIsapWo+dPY8WnH8ebdk9Mm3K6D874CzpiWFFBaU/e9UGLHzF3P3eJi+8LLr84mRsHlXIbFVyeDy9u",
-	"npFjx6eOBKZPDD+yrBqwZkpHdrp7/gkF0c9/EdOU3b1Yi4Sc6jrxRqSldWzgJDrDZ4TJKKa6wQ84ZURe",
-	"08uV4+UyKPgxdFF6foJYlu+UXvj4PFGPIh2x+KWuzLh21jkC8Mdp+BDG9hIl4f5aVUApyxLREdBMf86u",
-	"MHlmgw8KmFsnVqP7v0ZM+OnmzZjeMZZvfCoZfhDRHaL0OrySmNqQT2eL+uJI4naHJDzQhMjuwJqzuqaA",
-	"kwvXWljrdEEV4UgXHj4vzduv6IVmBW5xxubT7HVR8P7l306x3zeQKZ2bpEGMHnvWCBrCcg8JtmubQqBn",
-	"htEQauhNXwSWKbnDI/b3GkFDTXqrr93zK/kJzzP2+Pk29yVh9XVhs3s4v4Ex2smT6cTaCqFvm/qrBHG9",
-	"s5njGooweOU8cPD+HnsW0J1gQ2XmN2YiPG4OW3lEX/LQSliPUQkk+ZDgVu+xnnIkbaWarYT9gP2ezinr",
-	"2//EPtl2r/vLSGuNxcktphi63crNwPV7xp5Gxgw+WpDtgvRbpX2anCRB9JyijYNG9Xovvyw96TNvBilP",
-	"vpvZhu51PEOH1voih0wYn0MaZ72vIBM5PHbhhz95NKJXYfyfmFN/5h0Pln8E4fbqHnVa68+iSWQ724m0",
-	"NmIhnwj5BNETOwsfUNCmqqVGIVvJhqkwmFuxkFfyjZB3p8wWbPWSMvYIeTf0IXNt7qb/Z7wofDHEdgZo",
-	"s9w9oiFv61jI0wkXnbFzH2pwHFOXSTplnk/dV1BGKFbBqyO7a9c7yYcm+SD0CPp0cLx8nxJDE4kUVBgi",
-	"4+W3hNZ9ZZkm7AZTx0/5kRBahQfIPmc3DYS8GROUPosi6aOCTpD7eQgaisRbV7a1EyeQ07HxgSsmnIQA",
-	"bjEFxu6aP7xP9OVlbeP46eZNAKrirNQwFx+bU3A47CoVbxXFPVYG2iVE7XYFjJi/shD3A7krxx1j8uhd",
-	"ldy1WKaGha8JuZjUps2hxvhJgq876gp/Kdi9SFcPAe6Nl3kVc9sfNti9/ZCuI/Tlw6YC0DcxvcuG7rHw",
-	"7x1AaVB6VmuJUDo8z9nU0f60PqdbFYJJvEtRp+fjJwL7ktVqBrqVUVeHh52ZFtJvML2lBmmDZH8yinPK",
-	"oZa8mLi9/kLTFsZ9OOWKa6xDgzEfTvFNssvw/KQRHsPcpJ8xbJUaTQfsR4rD43BP7cvLYVUqCzLb/Aib",
-	"ryTnCxdmYNnFF2n2ZRmpIGe72Ds3jFOVta38L9rWg7ach23lgx2tp1gg0gnJ0FUH0BfcOmrGMKhW5bLt",
-	"+b/OxSMWYPwl5Czi8IcWwU+wSe+1smQhwY3CeGmKDaJIRGE9ep6JUfAFn3GZbxvI0olEH3yco49sauHk",
-	"yRzr3hq2dreJMOTknMFSyEjs4yV1+omPyPCxCK8xdKs5IE7R9zIX5lth1cVgH4mtflZwsTLben86bFCR",
-	"vxE27E5i3rCHuFcztJEJwxZuV5Rma24YhYyteA4xVN8CuIGXrvtHBYPtKiyUwPrFgLPhBLtsQrQBjQzk",
-	"yHbIECpcZsapH+oGA4hZrqqZTYZcYBUioo0vzRnQd0mxXOA9aC3yk0DqaOCFp/ywf/4kqrWMn7YcSpA5",
-	"yOxwHZvWi19cpgiQaz4p1ZIlzC6HrW3tl91rmlsLTutq2kCfsWW3/Rbd/nOk1R3axVo3OdFGOrV/azdp",
-	"mzDRKi3xXsDHUul0Eb3X+Hjwiz2x5IvfRTlcDcYazbtVcNSJOO4at6pEycrfuD5x98wwqi56ksB2Olyo",
-	"hfiipwSZiRHrTTlOXTnZIISSCpkVVd4KJm1vXr1X3SfxunntS2N+9dA6HT3eStRMd/CE1P0uxu2c1FDQ",
-	"P34PqcqWXagJ34O99q88kBPu+EmIJohyMZgEbR4gjbCOC/jxdMBXw1Cm55PShl+zBFX4WQZTYlZpDdL6",
-	"nKZT6MxnJvQZp4IgHHW5/X4Rdplrvr72L39uYT3RFMp8kE9mm69O9D+RnBo2DmGFwuZ1o3VIX2VJzdlM",
-	"2WVtlNxV3gItPFx7O5XJr57np41W+cxbfcs3QR4O2j7VyJYeEJDC+GqeQDpLlCdoWCkLT0yoopDMJJza",
-	"cP9P6JsJfjNthJjp0tpyymY8uwOZI5KYR3beZfxkvpGIYqdksWGc3QtYg46mGN5gd7c4ws8hHXgeQqs4",
-	"al08o+cj9/b5DV+/BWP4AuLSHi6U2xiSFdm3J2D+FrAecihZvHMdMF4oCQkC6BVO477oQBj7X1FdOhob",
-	"6yQ2h5AVLWRrW+m4RrdTFYU7gf3Mq+/UFgOxqnJi5HaK+Y7pNVb8pCheeKc2fGmIJjNSK79UxIG3VPQn",
-	"U+XGgzEB14Ug5m1hS25MnuDqgHZ1U8mvHQut6mG2cOtwMrWLdN49x+pDSD0drC9hjUfOVCVoAznmekA0",
-	"5XDMKllg2g8VpGAe/POcXda6YM4wPoRlS8ju2ELcg8HqQVYxYc/ZC0CYBQx2QHmBZ3hH46HHVr99+rdE",
-	"7YpPkAD6aZzG72B9U8kvGCn0J58R4L08Y7+bGKg812CWncaz2ixw8Ue9i32iPv1nnwYpJBKxWQ/qi9Hu",
-	"PrsdCF1/smna5wbhNnWUtviat/Ikx71ekE+sM352Arqp5BYBecN7sxwR9rGjFsZiTiwMYzMMelJj6aaA",
-	"vHP2ooZJ2ZWHkoGC+GVPPI5nJ8XjOKlu+SFAJKHyN2azjcVyh/if07kIzkzLG4D993QH4LsHNU37z6Fh",
-	"4kx/JmrvFTDYHI7Tybnb3exKvH5LQ9GCYWpLfPCtfdUaCk2ih2+VJnuyTKAm2Sht+02Xj/jQziiiYqjC",
-	"YJVwSXHecQsApanREpwwL5ja/8Rl92luebvzSH4iPh08aZz7hqm6ujV0DL3RfrsGv9/9UAnzz64Ir/T+",
-	"X4YOvRmxcdkz7y9oqYikH7Ir67mGqYeJSHPMai4KtlDMKrVPM6Ro1DTTtxDnF6MP9CEIn7B6mppQWztV",
-	"UBHjnFu+FST7UL5MWucn2J0T5DHjSD5PWZhPzCUo6JY3LLtwV2Lj6PG19brErQ/0ytd997o59Lh6capD",
-	"37zY6JipIu9RI8FRAdWO9aiyoZD/uMf1ivz+dLerv04+6eXa6jRyXIg1DX+nolxTpxdo1Y6aof3skR59",
-	"gyXWw6acJgf5tCfmE607LVRYd/It1aWUrWELvVUA7Z4XIm9CxhI+LDcsE4oYCUk+Tg1NYWZu6vJKZ4at",
-	"VVXkbAbn7P+tlOVNvnBQe9zusBkIuWBzDVDn8aKxNQam/DMNE0IFrM+c0DQcafxcr38a9wyXu04G8HGL",
-	"tMYLGPSCg+yuvY++65D5gD8HHFMiHi34rIAnBg7E/v7s37yFr13zbM2khxUBBtc9w5pj2y3tM7YlvWEn",
-	"WpMafZq1S5rXEH7vZJVd26u3hRCPKYGscpM+HcZFPJeOhP/dLRiev7V6+Dzier/tP4HA3t71McucZELp",
-	"W0zMMS6KzZoTtIbZUqkDcBW/hJdOuFy+jy7/RRjrwDwmNNvDuPWaZ0vyiPvhvuebQvF8jABDkAdMoVvL",
-	"Zc51Hl4zzJSQiblfmpQU7t8+nRweOvjEkvhWt8l9HTdiM+ktbbVlqB3/gd9DwK53e0x7xtlPN2/2zkTv",
-	"C6XZt69MVO+3Mae8okIX9dbnUIh70CJcTR2XyOmXffhD6Mf8ea6kfts99JU0ZiWvjIe/owIIoavUkbvQ",
-	"KjiHE0jx+NzP5xa5xcnK028v1A9qzQolF2TpLPLAqzzCnFKIVMM37fobCUfyQu+iE3UC7FQ+0uHLSE/5",
-	"gnj69+K+zUo8ygURRYrALJiOQgQfoBZ6vj6m/oo46Ca2NT+ERPs1DGksfq+8n5AqvgRGgtAaBKkg1brZ",
-	"C6xRZXrUFqpNKcGlcM4uQ16JAV9TplX9vnFVYnmhykDcK/yLH8FXrZvTJA6r5X65T5V0G3azvbuoXx7Q",
-	"KZrXvvpdwHn02wia8tAaTN1wVIeJqhotdLxTKRt1F/3Vje6FqFscuhpasN6vW0PepeaLP+r/dzrA0WUN",
-	"1uncZuwN0ITKqQqRCTBsoWosTnRwN7h2PoEdS2Yo6asCpNzb21t4bLrBqdaykexrO1MNwCdVy+nfVaDl",
-	"y5wa5UO1aKSPaLDeOWjH28+2yesXD7oiFaHBItFsjI8GEJR3Q1EVvqaaL+TmZDAJHxHrKuWTPzVXqNsf",
-	"GInqZIwh2NT6MoaLjMscfTfdt9/L5rXTEVE3ZulR7XxNN3K9tp8FjGS35H3Ipa238MygbFrjkxyiKKsr",
-	"Y7vCpGvi/4BvnpQpnV6MokmkMp9VTiHIwLMlyzeSr0TWwmoeM14Y5dFflQGqd7LlRBq+nFYTrYzDw/2m",
-	"Oig+U3pjLKwMw43coQRfqdq1C1mlhd3gls2Aa6fG//03d6Zm3IgM//jtz/8/AAD//w==",
+	"7P19k9u2ticKfxVUz1PVM+eRu+3sZN/aPjV1p/2SuE9st2+3k9ypHZcEkZCE3RTADYCSlZSr5tPMB5tP",
+	"cgtrASApARSlpvxyzvkrcYsk3hbW+/qtP88yuSylYMLos6d/npVU0SUzTMG/nldKS2X/L2c6U7w0XIqz",
+	"p2fvF4xMBPtoxhk8MSFyRsyCkZLOGZmymVTs4mx0xu3D/6yY2pyNzgRdsrOnZ/jG2ehMZwu2pPbjZlPa",
+	"X7RRXMzPPo3OPj6ay0f2r4/0PS8fSRiXFo9KyYVh6uzpjBaafRqdXb+w78MwJTWLehSen43OFPtnxRXL",
+	"z54aVbGOEe2XcrYspWEi2/zMNvEla7pk5J5tCBU5mcp8QxQzlRKwdPhRTv/BMnNBWk+vuVkQKqRZMIWv",
+	"cU2+f/y3sEMLRnOm6sk35vLITqY58yX9+JqJuVmcPf3uhx9GD9k7w5ZvYcD4Dhq2PHAPX/MlN/GtA8LQ",
+	"/A82Ik8ePybTDcnZjFaFSZFJAd9qjjeTakmNnZkwf/nubGS3gi+r5dnTJ48fPx6dLblw/wy7Ylc8Z+qg",
+	"bbkRz9iCFrObWXwllWaKrBdySaggMICi9mdCM6PJTKoLcm3sCSuWSZWzfATkMucrpomQpGRqybXmUlyQ",
+	"G1Fs7CvEyHsmNFLKxH5oLMV4CvOYJMnkRjzCqT66mQ10n97Jgmeb36S61yXN2O4OPAsHB0S/XsiCEcME",
+	"FcmTXIevteiYC0/HT46n4k+WQHUphWbAsF4xWpjFldBrBmwrk8IwATRJy7LgGRzV5T+0Xcyfjen8/xSb",
+	"nT09+y+XNTu8xF/1JX707JMdrb0bV0VhT3rNiuLCzvpa64qpgYfHj8aGt+TI4VcY/Z2S04It9w5f4nP/",
+	"/8Om4b4em8dvC2rImglD1kqKORL82v7RSJJLYiUFzPC2EgNvzm0lUjujKgGD3slKZWzgcfGjqaE1/Iqj",
+	"G5rdDz24/WZybPsjDP0rU5bNDDy4+2pq+BX+DBMIfGTgKdT8KTGJwHIuQC659+xnrzJ87M8zJqys+PtZ",
+	"phg1ljdVZY7/kzNtlLQcLFd8ZkAIzhTTVjgqWRRTu/ujMzqlIpfi7EOEfV3lsvQD0TznyL3eKVkyZbjl",
+	"VcC/Rmdl409/nll5ofat/gYe+mTfZSvO1rtMGsRKWVCBN/GesZJY9YOLuVfUtKEGVDQ39amUBaPCfhZ+",
+	"SihA9icy4wUbEarJxDClqJXL7peyKooJKRUXRhNuGt9HxeiswdjPnp7ZU7+4pes3TGs6Z2fIzr2+8Xe3",
+	"HX5GH7Y/Zve5LJVc0eLAfc7kcumocOfo7L6Ncz5n2sS1nOYMmw93ze+2KiJb+tuCZws4KE3WlJsLMgHa",
+	"qzLDV2xCFrLItVUzkDSJAT4rqyInOSuYYSOiWFnQjBGprB4xZ7DnnrQbH7P0WqzpRlu5zFZMxcnWTVcP",
+	"vJ/wkFUo9V7WtpBr8a5ASnTfokrRTXTrdXzTq5ybl8IoUOPbM6X1/f9Il2WBc7Uc0xPbzgJoZtAG2vkF",
+	"WUc+pqaln9qzemT4ksW+ljNDedcGR8bZWSHPtxXiv35/FtN63Suxj+JPY+EsgC3FBsXIuSb2d0JR27Nr",
+	"uogtKiirYzmLDqYqMba3uNI9BPodPvhp1FAd995EMPjwqEb+lEc12/Hb3jq0JPG85nj527QTCLgXJTeo",
+	"cIeU7R0MxnOPtcF40dmuKC/olBfcbJpCjeLfCxRnpWKZXTNIMgNfjd3+Z1Vxf+MlUHvpuRTNM2hICyTF",
+	"LeqZaqsMWsOGklxtUBWLjAg2Zoxe7lMmuLWnM1lUS3GuiTWIuJhHPy2kcVOPsFwl15pQxaw9Bvdej4iu",
+	"soUVapQYaWgB1ow/59SNDMdZKjlXTPe51o3bubs8wdYwuRHJZCUMy62lbBaMK7uH55rgJdoVrJZi5Lo/",
+	"ddqzvpXr2FqcBhdd9wEXsmn2OV+C/zKer5txY/NGSGcxQvfz3aHMbEHFnOVxauGirIxGuZnz2YwpMlNy",
+	"SbjRnsEdds6OLneeWzoNJspoK5NJZLKdjE+ub9yTeJiRe2WpU5eK0VwvGDNEVMspU1uqVoPALNvFC7oz",
+	"K1h+94/9GDYYIzXLPoLLr2hRxe7qtajZx1NC/eU41+5cR1brMQupWfOEWwfaaVfbjzwH8tmrbNjj8FTr",
+	"zzNGps9pUcT4Z9ulE+ekcyWrsn2De/AdRkFna7GYxkeVLFh/rvCKFfmtLFhsKF2ldQl0AO3nCf4bfl7x",
+	"LRQ5z50JsiWA49TqVZiHcCtQH+BDzdc65zeEklAv9nQ6wnPGC/vGzv16JddkSQXcL02WFG1Ge6msab6x",
+	"Wp8UGYNrtvDPAmvAp6eMFHzFLshjwsG1CT5be/92XbXeN/t4h00d4J3Ey6pj6qqzg6wVgqJTk0rkTJGJ",
+	"+2VCaCEFqK9bVzPP49IZJUtScoOLIPojGmLx3/iylCr1m1jJ+5jlHaxs1Gt1gtnjQuPfrsS9kGux+/Fb",
+	"hs4q7cMUbhBkqcDcN1TlJJfgvjbEfic2gS16tNsa9rCeXNO74vYibFjYgSgVF5QvI4w1z73etWueFVQv",
+	"mB7bhUVoxgVkgKBxtZkdw0pTYqSMapVHWXyymtp3pgmVVlWC0JmBqIJVTq2lheuGW8Y+cm2IrIzmOYv6",
+	"brZtuv3Mwu9aw0DaYxbB9g/C8eAcI9xOrphSPD9AWt24N/ZKb/xac4jkEu+C+rJlN0BkpqCGqcmISFGA",
+	"Wu4Y5ZoXBTGsKNwJutPjhnDd9McAfYEZBh86s9ey/lsmxazgmYnaZs/98g+8Av61lKZXP5CUokkjTS+o",
+	"Ynlc7+ihXiYHPErvTFst2zqIn1lrHqPGnWht2s4WRawZN+GwI1Hq8l8Z5BIFajih2uDHqK+Ep2OrJgig",
+	"WfDhw//lbMaUcj6GSrv/KRjF/51RXiTcDs+lMDSL7AlbUl5EKcQacWPN52LMRYL+qp6ssFZJcbj4VsAM",
+	"nweF4ADXaGoRW9PYO/gwZIM7fUKiQSnyPtgD7ekmrzzEv/cP7C4gPp0YP2fCcFr8zEXe8oiBq4H+USn7",
+	"hbmUc3CO3VdTpgQzzP66olVhKWHOBFM8i1LrC5ZxvRVCciYYUDzMJPFiYbnDC1YykTORRbzTLZlzCCsu",
+	"6JQVhxlHsjLWiI7pJMGipooRxWh+iJMkfmQw89iJ+W25gekcviUzqca529LEaqr5gmgmNDd8xUbeguGC",
+	"oAIYzD20aux62w6VBluxo8m1YCoZHwOnOTzivrZitEh+Ly0D/Xxj7C2+xfUr8X22tlo0JGIMW5bxvWOk",
+	"oNqQ7x739qr4ca7wqzFec4wSzVa1EtMj7oGP499j9yjhL1yz6ULK+0c8J5hsE3ctW17pdq3/Ig6wcxXL",
+	"mN3EB2hH/hhqBcnw7J6Zsd7ocWz5NzMX4rFP4e0H/ZWsFTeGCWJiFlHMixJm3zqGhpYUCG6v1bFNTBHa",
+	"PYCElJL7tnSXJF69f//Oed2JnBFKFJtVGuMD+0zg7kUNIdHDrT6dSN+ipKYayESOlJ3jM/s0vSD6asul",
+	"XwA0GpyE+BKj1t5C2l1SwWdMm3NN8sZIkKpABeE5kYpMfru5/fnu3dXzl5dvr968nFwQTE7RZEFXjPBc",
+	"27/4iPs9Y6Vu+pi5qT0hlu9GIzEvuM5knNkGItwOS6E9aeicrKlGImN5lP0YOo9uUsMCSqbluEVoMmVc",
+	"zEmpWGmF7/6bbQf90LXUQag57Fs/iz46IUjZiYSJWHZ/iMw5gF3jRbMDnEYahCDO7rHCqLXHFk5X040m",
+	"Wl6QK/z5XKNfd0E1BL5mHK6tjhJXT+liN9mLll372v45eTY/4vCH+TGoMYpPq2hI9/12BOgpmWAK+sRS",
+	"evCYYTLUBFxt4ReXsN1Xu3mHlu+Vn040Rugsj70bCCbKnuChYkuWb/bmGmC+Q9rNB3OqRwrfbe1s8si2",
+	"bakFVcsCP7zmRTG2Si44ct2/aldvwUxKFjRIqPFp76cenWWg67ocvNRHKsy9jkUECsguBtnAl6yO70/+",
+	"9ng5GZHJX/66gP88zicgF56sv8sn/wr/CwlSk+j9eLERdMmz2s7c6w7YZvTS6hCVAAKURApG9EYbtrwg",
+	"L60sm0BK2YTMOCty+5CVcpDrNCIu4U8DIcO+4A3XSNqWrbfTs8HAiYY8/E1rz+5Hu3qwgicjUvB79Ddb",
+	"/kbMQrG405lWOWeiR7K4JcJzTSpd0YK4WMyuQ5KOMzvTGc+iaYhXmrx7+Sb+asFrIyGyMDD+48fKxCrx",
+	"kvMFTJ7CElZUcTotHLvB/DysezFBDQHvxLmGNMnoYH0YxJYjw3IJWQmT1Nv/7bf3ZMnMQuYjMvnH2ky2",
+	"SiyifoFUbNQlQbb2M/6IkkXHBzRTK56xMc0yP/ndB5Vc8TxmUOP2g6Nm8pRMSiUtU9KXb3958+zl7WUh",
+	"MXdYX84LOaXFpbXjC0nza9g4s3knZaEv393cvL70g2in88U2xC8lRjhrPRnZaysLdq7J1e3bC9K6KviT",
+	"J4D6LOIidndX0gu/IL9xs5CVsRdm1KIvuRaQapvxkhZQfRJXF8EXd8St2BImQLVREbHNEjt1+06puMNc",
+	"d3T/ZxtUuwkkh2B4cYRWgJM7mtCi8Edh2SteVaf8JHX2l7MZg0xZSAvZ1U46HTKjMwyi9ko58aUDLvFl",
+	"3zv/dnfzdlfJCrMJQ8eO5qWYc0zc8/I1ZGyDG3VWRcXqy1U80DRsIiw1dIgs2DZ9PMfYP2R5PYGQNsfy",
+	"vLpGqU/abJ981mMSq7xHqk4+VpW40FWWMZaD+dzDweL8KT7ZFTZyrysFznQIIw2JYxh/Q/ul2LR/tGrQ",
+	"S280t+fdpTdDLWNrozFn7EIwAw7fvz/+cCHYejzl4Ijak+aPlZF+wNhEf+KmFweMaoU/s9IQJjK1KQ3L",
+	"MRPDEq3dJdTtKs1yQueUC6wX9PWlv9y+3tXvFlKbcTKF9u7uFbEyiClrGVbTgmfknm3QT6L14pH9R0aF",
+	"r+MwC7aMSpaSar2WKuZMVJhIkjGtUV7FJaFexKd5ZcdeoQNmA/N69/LNCPdFSGIHLheK6rh+VWmmEo71",
+	"T7GCFLnk5g+mJJa44lm+g32hvWp4totvgiJg1nL3cOZYItt1xX7iDSGh2JxrV8vQmVLpnguVaXEivQuC",
+	"6pD6jjZl75l78x7AAmaxEzZ0bhWnqaIiW4ALg8yqoiCZXC65ITy/IFv2g/9/fCVOUdU053EZZeh8XCo2",
+	"4x9j7jdq7MBMu+J1VPadz8xJEHsZz7WddyNbfLKUeVUwfUnL8nKyNWVqLCVMFJvFVc5KFbtzmSyMKfXT",
+	"y8v/87/+tzVQtV64f4Btaon7f9gL/tQyJTRYKcFZnGtXediY35ybp09/uX19eZlz9X8rNvvv769+6qHu",
+	"2bl96HlbVkw0C7GOd9FPN6kklWHKtaabs/Ybo5ST/icVDWAfo+gkVAG5hpKY7L4jc3d/zjjm6nbl5h6a",
+	"BNvO0T1rTXSvlgHbNoSWgft/uqjGKypy6UJsBzBCq1cmEhj2b37SOUKLYv+FhKFhoOh6sEZ912wJHra9",
+	"WVEpr21ICt+92kXhak52EvetXhC3R/vS/UMI2VGum19sUcFJ0HA/HEAHtORj7/eK+dEqBakF4RGXToG6",
+	"UNDgrt5dQ5LAgq5Yd4rFkn68xh+fPN69E3Y2iAPQMRf3AFmjuxwBJ/wsrKpWGg3AJRuyrDRGt0jJZFkw",
+	"ECT4/gTCXw+abNJdCAEN8DlZ6d/h4dMsUyzhOAFvnFSGFlYa8rl4xMWIVKKwqihGtKnXevFzHq8DvL4O",
+	"0YXlF+Q1m0He7ci+pg3d6LbqjRsC2rlfU3TSWNcxznwC85a4x5/3+utwtESMIOeKZWZcKR7fVefwJUYS",
+	"VCeZqo0M7xwLq8PtuyBXxN4ppg3JqBDSEM1MO5OlOQe8fbjMh0R3n2MSNlwYeyIbd2mAKO1NGYWpa0aw",
+	"dgiSbL2l9+fZIj976v99kcmlI8rmNBqUWTMFq1slz0lX0z2HtC188MQaFB9lRKEg4AAb40r4HGPcpo9c",
+	"Gz2yxztlZKpkNV8YV/9AiXIZ/iFMDrpiZ1Sgd8IMzuJcE56DmcaNrunJ0HsGd84SFib7x6s1k2ErHvc4",
+	"Niu3YqXLPGdEikY6Pdj+WKTiqFiTwl1vS+fIUOxfJ/81uNb+2ySyRzOzH6ABPXajMzQl+j49XCpYcste",
+	"QHjUM9+tlemSZbEksJsZmdjPWlvEftb+1w9p/9/dBzBV/EztPzCgre3/zvhHlk8w/LqiBc/Brp6MmokV",
+	"ro7zsHLMqWL0PlrbdN2o/FwzxYji9k44684KXSHX9rbsZlo0dJEsQWMTmue4esWWcsVcCNGtYZIMuPTO",
+	"cA11M2GFPQ51CL17m06OT8SAL/3oLKR4OYW1nyYjgluBBdmZFCumXOEzuPXh7lq7e1O6ED4l04KKe7Jk",
+	"VOCVnlsTtFlpAXgy6OqNerhhcqF+JFIb5FiG5Vw1GwkaKIQTPKIbiCCEfMOX1lzooHK03rOMUhMmZlJl",
+	"SHNb2UHul7hmvL/OcXx8RGG79tF9KnmytR/J77lPv2pVUI4CiAuKnfRpHB018gy0fYS/gmJgqQgPBaNG",
+	"iEwwIhMBSDXAkX4/+/1sAsQHMW6XRGK1UEDM0ftQbJa0/Duu5cMOoI2HBNu9lvdscwAqCp8LLuY/s2ii",
+	"X9SN9IwJRs3CqbyTy4s1K4pHkFxxKUsmeP4ok2LG5y6FYjJyhM41sb9bZaKXXWpHH+FyosQC63/eHCri",
+	"VgGdb6yr0ioJSP/9pQDPx6AiQkUIF/MxLeZIvsd/Mq1t/2N9r72mHVGDEYwOcl6PHl1n8iFvowPnIVNI",
+	"abJh7R0rTU+g70lFNmC0SyJRYnP1EVvURQ2bS7UZEMMHVJ5xwWcMntkX1/aEb991OY7jZCaoA9uBxHvN",
+	"qMoWIIYEW3uPtAb5s2Rm5ApHrUWrwYkuHRhptmBey9+dvp8CJBo6p23f+RfUMG3GyWRTmD9UkefOyJSV",
+	"ITQ40+cskaewpB+P2tCkVFSM5jFsozdU3edyLS7IW2kIF6Sw1lM8d4KbhDPKn8Tu59+ytTWZZ1xpMwob",
+	"gBgubv67I/eSAgF5b/fO1zUsEVV45oQAlOez3HJ2u2l5o/KlpYpbAsoAyMIa/kQz1jHho6qB9niR7TU+",
+	"qthukIt5zK04lnjb59ZzUw9BR43u7SCGgmW1p/PPg1IX0cs3xP6COveI3LPSoNsBsuZdqYqlT6vfAf6V",
+	"gy3ugh3ssZ/+I9LeoGVpNiH69TPb3DHTQ787CAhxzzVKaluv6ZQVD/G+/VJa9vD94wtyBVhbVtBU8Le/",
+	"/oUUzBjAysr5nBtMQ52ML55ePpp4ywwOxr3x3Q8/WLNe0cy+Fc26ei3nr12GUnv7CrZiseAoFzNp7e41",
+	"VQKNbpCjCZMb4JGi2NG7OT/asHJ/zTkrMafuYwIIx93/PnrENmvEybpvjNwOuLE+xPeOx3RpmW+lGD17",
+	"/uLHRz+9+refo5mvH0uumD5I/0lV6yZMkYD/jUEQfV870u1kexSfwHgjXNrIWRyNicd25y1bhxjuIQis",
+	"p4nKblFxpZl6CqmoI4IBAPwXEDSs9mk6UXV9NDp3J+Z2J1RTaotvZVHI6tBN5sHe3+uK0p1lz7IyOTUx",
+	"9LdfPGIqI/4hX/hrGZVZMOF0srp42OWRQpUXptd6MGMysVPwRSOCeAER9xpWQqNE6G+zJdXprRNF7TtO",
+	"FjSGvf+MmTVjoqHqPSV0qzaiThb5bjEBtKfJkoqKFhPLxbWRJamE4YVTI7Wh4KCDbLTPSaF71Fy0fNDu",
+	"4E3vv0IiJXMJgVgIj2BWG7kWxOHnzsgkfH1yoIYbvRnVoYljEKhD7CWuyQQrENHDDohJ8L+KzwyyCYdJ",
+	"PWmUKwZkPLJkas6IVWd9/VN2f65/F9MNMbJ8BLIFjAAnt0PBo0uxQ6xoANxjRnGm7ZCKlZQrffG72I2L",
+	"BFjdPmVKduXTah4P4NJ8yYW+ID8zVsLkGSQxQ1HntJqTQs7j1y7fqi7trpttPNuC7EqhYxlJciVLzCyu",
+	"UZjIe2AiePRwNzaHhTAwLhY326jzVtbHAxXIDcQqq54J6dC3N8zYM2IUkzZdyA3KloGhqfwQdESMS8Zs",
+	"j4YS7Ag5khUGhDieBf//Xk7vQgX+1UPEA/zf2OfmRGBAc9g4QRhVBWeApYrRUO5wQF3HFtjYOTOasI80",
+	"M76iEqFXPeikvTDuZlmTeYJ/j8vqpVyxB2jjb9nax+6Z9nmIrpgRgWGJLPKoZm1HSdTG/eYj/47beFbz",
+	"tC6XaDCN4LmRs5lV48OCncu8WRrtdbtkuvB4phj7I5H7oRjVUrRiLlzDWQHnBtcW8G5LzXUshkO6/x+J",
+	"HOP9IPl49nYYl+YwRVwv7lu3hM3AKjt7lSDwA7CJ9sZb2WkWbGN3JM6bGth8WxZt4nQxlO9ey/3CPWOG",
+	"KBFGNw/jNoZaPqejZXWTR/jrBIubkA8nywD7jxnUoXSEtt5hByQpxdxeMImpUVgZOaNFockUeJ/ciauh",
+	"4enMimZvoYfrYG/kijWmCIPz5r0AmuBQw1lDB/BQxU/4rAXdb8WIrLPE/T3z/MUFDiewbxOQ0jqedrOd",
+	"N4HiNaGq3zmX8MGp39Et4aKyZLqQlRqRnG7q5BJhFiP8D7aBYew+R6FYW6SPyZO/kX8h/0Le3Lx99OPt",
+	"ddz3umTjPxzueP3qy8pO7/IZUwUXe7cEZt/8VmJzasCqA7bmgIh+alhAWzlQT3wJSVFI79YgYR9NOy7O",
+	"m0FxYG6+bBVj7DRkD8kZAVxR/AZcHmr8j4CFDt42XNlFh9a3Zd+CqjEh/7VxF//bqKnSso+GCZc14dXb",
+	"eHExQmvF0TN/W0iMxLuHGgg2F+QtY7kOKZfYWasBlxwf7iE6JK5pnMhhT0N3NdzG/dG7atfWrlFcMtEB",
+	"N+r7l4GwHgXexENCwwW5AjtTeTCgBYg3biWw5bSQSZPI7T1A6QjPhshzqiTcZSGy3KqT3YvSQY4A9maU",
+	"CCLt1eJFfAn7pLU5ozYLz70EwvNBtXPjRQS+kgDeCLhMu7Emf3v7ZkIMhODvphSILcXEvDfwkPzpHTz0",
+	"7ZvNMGkZMXA1EzlptruLa1kH+zIPAXlJ3cQtCPbOdVCtmTIhGRyv17rJwVyCmgtoWPMvoVAehOt+l8mS",
+	"JZDdDxBXvyE82qEImKsEMt+mZLr2PbUKYdENNaNLXvDth/7FFcUTASXxLkll6NhZXSe8pxcZ7kltvSYJ",
+	"xfnGD/GWgY2C+4dEA0n5wIsbLc6Opup4cDZa+eUIoDnVg8ol6uqwTgdRs11WkP60GNvb6/zMfUOr/l09",
+	"rteYRMCvc75cxQNkm7tbSSgCKKEOTzly8K52pJ3NSA8gQUh6GUM2TIS31LiVIZcfChPgeQJYxM7Hjckz",
+	"F+TlsjTYcNTZH87RffEQzvigoLviM3NUxD1HrIjxAaWpEaCKGvqlM/ECG5Qg8PAfLKLdvHWGOXduNpaP",
+	"fEazZWROxY2mGR+w05bHjZuZJ0e6lZ5tXGU5QmQUmzY8nIuTLJi1FRTzK4J+EIpU5VzRHNJIoo6nIoSg",
+	"u7bUBapd6kQmRVYpe//GqhL7cYxdR4sHJF7Y9+o43wGD4Uvjkqmx10vVAZ9Iw/HaTR5HcYjegxN8xZUU",
+	"0N+ituZMK9kKNSWDhRjoXcE8n4mZ2S+PQ0xxeGFZSpmI/FpBxRSxDziQNsmwUMQedaOAYF8FVCgxqiks",
+	"2h/M1w4BMiRujGXm1hw+zdo1K6miho2dvIhm9UlXXeZMGQcChoUItaSJ4gQfMBVPGmPN9nvQ75h5S5dM",
+	"H2RjeF7YV228aZqEB6Jdi70A1Vs+5wPCLqHXyhBY2g337iFZvg2HXFHczM6e/n2fGu/e+PThIPJMYTs3",
+	"26NxKIwaILcPt6+TFIbIP6vp6vgSldDs8KAUw68rcsk+GqYELcZRmI33PiLuO3myQrO1leythodoiKKZ",
+	"H68+raOUD4kefjNxQV/iC1oS+pXcZSk4I1NXW9EZ+uvG6j9AQXpIUvRWUozg/6wYoUsp5jsBlIKvnCNL",
+	"X5A3NIcsvj0iOQGF3z+/qYmXsnYyEhtyxp1koeNM+vbVgdwpQ0gXyAFhhnLBcjSLchL2D4tTXfwGA3wI",
+	"FBW9qQE+bdxhtYcUfix5Ipox3W6XfdFINWluQYUH5MJbrpP76ACo5630GgdZ05U19ICGnlGWWneV2Eqs",
+	"q3/oZ2ph5wTM4Y32WvDFpsR9eid5ve6/cJhuoA0tWHeDByjOQMzlnOdYVoy+qxHR0tWmW9sJ0kUCphB1",
+	"L8WIa7v3uduv6CY3ChcP8cKkYF9vmqkQ5zpUjCcwGKBhVTK+0OiqBh7xQ+q9G9+OrRv6gu9WLnsnEeYP",
+	"xMHVuSECYwHu6X/FXBqXHmCZPDwEIdr4uuvmg522nnsM3mDOvozlOuiqwNycmlOcazKBlyZkWkjLiA/E",
+	"pX5uX4623AivREL/HmchZ6VZHDxkVyuq7sYsDItkyJPHj73PAdNtGIWUNLwCjUQ+8MK5c3DJms7zZQW0",
+	"uzG9F3DLioQCOTpLAko5l1V/SPsm5HlkoAXPcyY6O9gEJ+VSOocMb+Zzxmp2LD+yZB1vFGltH4edGz+W",
+	"nYaT9RiNhneuqfchxHIdRo52AEx3JNpi8kgDg6K2exCVyPCQfVKjWtgJgJGla23a/lWQrcSpWkg4yJK1",
+	"T9k7CuzANR5JN4+A6+E9Cs0kJq9Z+ThVGsRlSbmI4incuNYniunFCBfSSBqFvBZtLFXk0tUk8oNR9X2y",
+	"ZXzxLhEzMbUGGnpierkcdD5VwcW8v0F0WxWJY11TJfynEnok2pEhFy2gWRP7LpGzBxjtAQfPi7fmVqdk",
+	"8E9Wo4/Ml3IDXUUK6llGLoMxdfHgpOHDJXDag9R2fkT4yX4PUjqhQ7DUaYLMgnuaSyvDfHloDWN0AD9w",
+	"nvKe9CcO6/UfcaK0el66w/PLbRGQnVgn7QzhAKoJ8XgH0I5g2FUuTwf444RAvM4IMzzHjbbWB2KCtFCD",
+	"thS+orCGeEmVwRgg0Qu5RhN1G/4oVt2S6CS99VnfaKXxbXjRl6xbuRgfowsSJ+86R1R/D2osUyo5LbbJ",
+	"ro+FGG0YNimpRsQjygvIc4PiRKypcRs3ccU0QZs6xEDqgGn0exDvk91ltSGUvus+PGpmujaaYreb5ewm",
+	"undgccs0OGm/dkPNzswHAFfuWCgxRPuDJFDSgq4D66bdBtJZdpDi5tuGcE18t9wEPkPS+EgKHUCh6nB1",
+	"BgTAhStvwxO2yuiC5oEkMd8+oRwayiPX/tpoKBSa4AMTl1LoMupRKIRM9eMjW12I+w/oQ92H+rYaIXfA",
+	"1aGQ3E+SDTtowDZY1jicV0vIFuICTnmCGD/On+ALHLVnzoNaUFnznsUbeO7O+q5qTmjsMoTjYByKz+dM",
+	"JZjYVfBanWtP7Ydw1j19sLZNgg5WQsWmRyzPfykwl509+xBBfXTJs3CLoQH6hqq87khoBYxL121Enywb",
+	"wlo/qVw5wdSVhWZyuaSwT004gp25dRNlvuKJNkJteh2O0ryM6+Ofgme3yTPNIJ1Dro4PNNrHBDMecLJc",
+	"jfCUzbnQHVGzFGvqMk587lDTSKGKkSlbcKhBgiSPGVWu9Ii0sLxQ5zrMmmgLkBiYju5jJzQulDcQGkTg",
+	"jy56w2TBoz2x09JwxosDG4nujJrO1gROdBguVEdMCIHnQEOgpISlelLbroHuBRCJSx/V9ntjvundPQpU",
+	"5/Bd3q6hncvQl2C6gb5oqT5M25jnMHR6PYPYkUh3DzAi4QPvVZ9mgMPv7N4txYYHujNWiP29uzJau1Na",
+	"u2n/N3DPwyy2GmSA2/6YW9BFGDLShCJ5zXFA/QBwPHch/YdSczrq6j18dvumNcwNksUJoaDeoYmeRrrZ",
+	"0igNnVqDC/pmKjlXdOmyAuzzWAFXcMjB44LkMtOXtOQXy4QtZo2aeDYY2Pb9d6nRyarTo7B7tVIodNtH",
+	"DY81+qw7uBy3hNjW3tYhhS0CiBtMaSs/1kmkq13WVreigQLZk7+/url7f/nh7dWbl3WP78u7/3n3/uWb",
+	"yYiUTC1o6fLlJ5eXP968fvHydnJYjsVVXfmr0HGijaJcmJ2GRY0iX5eJ4d502VigkLNCs25sl4SK1a87",
+	"zy2zv/VpY9Xe462+OtuCB+EuwGEA7mwpoo6sbsUxQhVFonywzuqhjda2hAlM4aobvm924wxJp0k8S8p1",
+	"VK2/OPK1+SFKe65Ds/l4XlQ6ktlCWQwfhJi3PjhNpdO1kd2P097hXp4PsDC91+OgXCEnFMMUWxMa7aYS",
+	"dTpNPFXEZRVG0D9H2PwgodiVXTCQYOxwRuxt5dDzLlwbTYL95voAgDPbKmDwr3T57JGk6VtkPiRVrbZC",
+	"Xa/M/YTYtcFXqTp3hA0aU5GPEdJ0QpbQ9IKCSxS/hMX5BaMrl4soixxEAy1c9ho0rKgxhRo49vjVYN6d",
+	"1anmvrv6mXcznAUUIwc74//dmF4Ufd2vcghVsCtkPhzVV4VJBVinLKNLkLpY/zFDHuDSiySCtuyKiNzh",
+	"TGxR/6Es2QF+HLBdqH/tjdLb6dWfj26LAyb0lGP5GBQb1lVKAU3B/i+0QNIL/HO+BCwNIL+xFUXwZ/YR",
+	"3Ff4kRWjBeL4W1WHchFa25hW69YGXcmimLoy+kNQNQKyQVQsI9SVB+aLWq0ddmocczOxnx7ZsD2/KTXZ",
+	"Yqz5H6wnsOiAPQO5yIoqZ2OoJ6yydDvqLt8ieoC9XtouAZnz1aFpCOmQVFdIsDKQm93D+dE0hHZArhr4",
+	"jzHQJV0tTwQH4JMv+k9+V7AiT9cjAn3gseUJqkFRN04/nc3Rba21HYdGmfPMPHiByHVb63Ofji6wE7bC",
+	"oVsepBUcia8dNWZ3EmCCmb0MMNJh3xoEvhfs3B3YINLX8awTCl8c4QZX15Q31pDBO6QqIfD/mn3NZ5QX",
+	"2NvhnpdlS4i1RYaszLvDEQbaXLlNik8eb9WxdDo693o6ezNhxYzajN3Cd1mx2tTJAtr19sZSI5e3uIAQ",
+	"j307kSWTOp47j16z27x03HXJenDsniToCaQG4Bt3BPD3/NST8VWiZnoPMUDcLe650l/d0wdC6/QwjFvH",
+	"VU+rPooPeyhgQJaCFHVyvnIXTjqwFaQe5CfuH8BGGlzGSGAoI1STO/jKr/XJ7rKtSvgMM3vFx7WVVd9y",
+	"SJ2nBT+An60brDKC7YJ2opLrBnJE0/4TbL01td00uMZwmGSc6Mniw46abrQrfimoiDSoj2f3WtURfrLv",
+	"YgickiUDmKsmWkrUIRDg/PfnSL+GR/dwozIEi7spzj1Xo+l3+qQb4zdIJGdiU9tOZ5ixndh/MUCOmcet",
+	"iWe612hiEFAbEVnkod9M73yeds/2T7GWwi3cvTQu30zGUehQIKf6hnpIbqnItCruHU6DRx8BePFEjcIR",
+	"ZVjpxA+rpIaf67whD/IcoH/TlZjHtY+KlpBfG3LPWKnBm72nXlzwmEpx5a84PKADlVyQK1/o5qo0mMg1",
+	"mdRwW4lxnFdkH9LaDuaZaEEmtQvvIP1RActu9GXWrrLI6jyOAlqa2iBG24wLrheHnNZhcGHzQw2tpJlf",
+	"VmbcoPT+rTtdmDlVeD9E04WCzcwYE5E6alYwWONkM1lSQedczCFbYcq4mBM6pcISGAAkWX5gDUR3zR7s",
+	"a+ySHUNicu+F4baD6bGRaWwcBLH2DhjsmdwEG94PtLn7q6sPPpB2QllxZEO3wLt3BXI7XNiBkpiGcg0g",
+	"iDVW5qiunWaKIVRiUFu6sL5j1lhndbD9tIKwZiIr2/+Ykog1SuneB6Iwpjfe+kNMzPgcpDRRmYrleZXw",
+	"iFAYHc2kVDkX6GQCbFxZLqU26PyTGtoXYEK6D1cb2anHecyaqPBp1OBBaFyQQKYe8tK/v83nD0/cfnh0",
+	"s2UwNoDRD0BTD/DNu1fbYar4lkcsd0AT7Zi/rxSYNGFc4jG1SkCOp1pGNx9raoSTog6pUJOsguIe5co6",
+	"6l4CdWNsRJp3egw2N/D6vZCWQ+Ukg965NwIbZy/oyhLpvBI+Lg6FrksJmeeHYsMrllnl7/g1qbpFR1gT",
+	"zk4q4iU+4mMrBlnSAWlfKuwKZPqXEv8SJtwlfvZ5MrmYd6IVUPLPilUshyuNPT6CYmwPotjYRUx+evme",
+	"XK6eXKpK6MvrF5OHInw0/BHwvyGFN+L1dCGp2vnZLCBtcML9/s9qEDyoRIHjUP6JwCsahiGe0RkKP+eM",
+	"oP54A+Qp2ErFBn92v6Z8o17G2F2jImOFczFUJVPaPQxqp6pKk3ACNHH+41D+O68sWJGPpyyjlWZJAblF",
+	"hqNmMw7oIgWF7XKZcABQbU6idsOHOxyIS64127s6V6zv1pFbzpeqgwKKOsTc08ykVIJWj4MDOxmED9dT",
+	"ilFuA/r5IZ3wtnRgqpRcWwuyETFGXH8MGfsWVRg1ngREI2wq52pSHNhUEt+6b5+9z9MQL9kG746pFc/Y",
+	"W7l+Tg0t5DzehTqtraSR31OQ0S20xiOjWjW6ew373PzynqW2YXcPaF9xhWD9Vht6RjXPRoSSrOC+OuLm",
+	"qjKLc+3/1ID3JXNFBepPU2kWAbjLmiagpsDvu/5M/FJqi92vmmWKJUwX9/34CWmrtqX6gPTIz6y39Fpo",
+	"Q4s6AfLQ1nH5kgu7cY0dsxoPdKCRInOt3pCFS+dn3k4bW3KxHzU0RgPA59SKqXG0BehvDiSFEW5XKTLo",
+	"9pQtmK7L2Frps3Cw1bTgGfnl9vVFZxfSlAcC/qghv69RLLfmCHLUp+Vo9x24dks5uKNOb8Tq9F5bvvuQ",
+	"0pErZ6Cgc9Mwl3swZ0/JhIsxJM4zrGXfUWmwnp063+iMC1r4vAWHMN5IdsOv06Ld3KPezjiL2zqNFCR9",
+	"vT83s9nBUJ79PPPYo6dZCvmQS4Jlrk08/F2PtGsTArcXqsYAotteYVJ/d6fxzTIuSDOUSTF73f1kSQBk",
+	"QdzBTQ2bS7VJfAB+6/5CunvrSbrFHGLvYE5HdxJoveW3YPnpPpbKgQkmSbsjQDTv7NCvTlADau+IrBm9",
+	"r8NA5P0WuCeoW8zYa6zJlCGHXAb/O7U/QhM191GuCROAQZKfBjP7biHXwuP5HV+W0D+VYFubw+fajsvo",
+	"CfC5uBavuYgkVDyMd/G5tRl/ZpuYpXZsyuAOl7dy7FyTyT3Pk7na84jmPLFGhWX/Dpjfa/TGrmuyX4B6",
+	"XwL6BrpdAHeJNPYF7ZPCOOOsyBs10pqZ2t0DuGd64Xpc9HdMLaS8H6fU70GLhitVjEvFZvzjEQpmvH2L",
+	"/94IdnBvbTBu/1EFihkdZ/ZfM25lQbSt5LuXb6CdpVGVNqQSGOjlmuAkd1SDhlvCnkGtmO+gVhbM2uxP",
+	"/kqyBVU0M9Cd9NoQWTLhlA8PCFFWekHs9xIDaTO+ZwlA07u7VwR12/Ogk96zjYYSfK0Xj+w/MipIqTg2",
+	"6mnJ4p6GhNaL+BSu7HdXVom6ZxsYE3bUNWoG66dcKKrZIUryFVGuAA/b3XLX7m/KqILGm/dMoL0wx58A",
+	"d87N/2I/GW/xkoUxpX56eQnVef/nf/1vy1e0XjT/ghBJmqn/YU/jqf0THOaSGjAT0HQvqWtoTElJo3r8",
+	"ITemMef0vRjCOXmX8BT31wPiGX3HZR8cDzYfsE/3Qp6euh0bfHszXrAiT3osOfgGTPBQ1gYwRqBjXXka",
+	"5b1bwPr9c/SHirMfiBOfbi3TyJLfKWWFNqI++lxpppsApURza3UE/yjilTWa3Nbhaqh3Eon2x34GCdBo",
+	"qZlDQKy7EkwaFZ2CGavMXqzKbOzUmP6S3NVijhOo3tdmL5o3IL04+Nm653V/ZO8kTr6VLiVT2sdHXRja",
+	"91uaSVVHC9cLGX5IpEaVVNWOrkh8eAvTBht6hhBkWg6XShoMS0QD6+HndOAbsfej6kFjWiO7AbIyBV+5",
+	"5CU4GMvPE07iSvQMC6UaB1xj49OdrgDJmPThVbOJlgEpX+8udZZ0znzMspTKIJx9V7367m9c82nBknko",
+	"mC7QKI5ttFLVEPTF20ik2Mb13Xv/Do0/pkuE6yik47FbTNrfs0aU0lJI/Ai8w7shQpuU7mVdUhj3VJd3",
+	"lFbMv0BggEktIeumyOPpZgKCagLGy9g9M9l1155WvjaaGfftOtItMg8K6h0n+raalLsSfU3m0lKuYjTn",
+	"rvMJIs9DSxyKcazs/gIKmoHlCxnyCjyGYSIY2DiiOHtM8P5XVOTNRC+5Ygob7ztgMch9wKwR19pkL2/e",
+	"4W2upn3Kal3HtQqvJbgVBYXUULQc1gxdLnFs56p8GHojFKE1GrcdUIvWwbquiqKBBXEC9nXACjuCkHcG",
+	"rJZGghZkBbaAVpnyyVj2IZeQRYVeg9U5UZVI+Fzi3GkQo+XENR9NOdmq+JD2zKVLqLCXduN9GPgnR8v4",
+	"j5A70cyLCM+kciS8z8sPCglDZ3WGcP3hxOuG/VrL24cbZc7JFucgRdS1cm0IVYqvWB4A97XLF8qJ1ZwT",
+	"iXV1fXWP2uUu1FXmEc+a3/nr92d9q65HtRPWfaveB7fo/Z7DxkkMRPP1yZ6S9Fm5B8LUR+BIXilIlxa1",
+	"gZEKY0WgOffhgEQKTBxsheui+ZFbAUoLuIcX5KpOqdOGlS4rSLCRMxWxoInnwHWnDCILmWKm2/W850jm",
+	"rA/OJH4tiorUk4e/h8SQXRp6eIvar6jVbNxrHFtia+odU4pROG7lUT7lb3G3PyW3YAiu5OjydPzofSKR",
+	"+ceCetBbbBEFsRZSKqbBXrcK4o+FXJMXTPO5QDt9iCB7uvKoq7KjFm2HIHLVLhBHctY8a8STwB0ETGyE",
+	"TvJ/u7t565kkF5bFwTAjDNF76HPIcPdJnnHdvXcsMwU2TwUBQ81joQwKxIQ/H+XzOKZi+9AsuGQ6m9cu",
+	"moIhWmzdWmBTG0nmODdPrKapUTLG2yLrhroJjrwmqhOa27XeetbMjoipoPjlFyzj+nBsv2af6s4USCie",
+	"XEZLJ3/EFCCPLjhC9RNy2hNAmvVUu0MO7rndC3JItmYYbvvQwtqj5+WjZTs8TI+lGGNlTpwvHaP1n9KB",
+	"A3nRlT5RsWOSadR1XjpVhgWV9dFghJIGq4Us75zzFcMmBuClMRJ1S6bSYQbFVvL+RCtWsoil4VwLAJPt",
+	"33WwkY8dqyiKh2ux3yno0Vj9sV7A3hCufeVOb+TwLWLea2LBnRhEi4G1nVCJUZzl8Rahw3Vr6xty2E03",
+	"OqubxnXOfpCtDltxfMj5vapiE6FVzplIxDDuXU1wp84cEiJ/tk93MZPgt+9txsAERvUkm9+ILTJSzjUE",
+	"mOYghm3Cnv00OvuVFjxPtI+pw8+pzOCuOb2czRhgnUB8Ooq51rtl3E64JrGU6tAoyrVwnlE9Av+C7wON",
+	"sWyuScFmEEis4QVceS+Uo0QS332uYyJw2sqkVFu5kk/t56eMGg2+E9dsH5Ycl1IzXrCU64WJFVdSWJUL",
+	"l/M02BOQp0NDMhBA/q99miw8OwodIkMe50IWucOBaKfLNKOazU5xERe/XFomUZpNLQxX/tT69Llb0aqI",
+	"KJCTNze/vH1/mVNDL99dvX/1X35++T8nALUMCgLEx2CcyQXBDqwLiu0C0JEOiMlwtHYTfDcWDrzFbHo6",
+	"y1278SNvCxJv/Lt4AHcswkLzjaBLno0PKAR4ga9sJZMzserfTz2Nd9UsJurzrTjrrT+DE/vQvS1HuYa+",
+	"zM5h8Cox9iG1zvYzbuRDXzuq4uu4s+06tSGUk+bdOJ02mAzP0BXlBZ3ygpu9we2r5rNHo/208+36tQ1n",
+	"WUEVy0MC3qa7S3kUKtdD/OYgLOLxY2wStlctwKd804t0C2rfGWEHtrAecc7NOJPLZQLP0/6cyrtOA/lL",
+	"k2pBFtwo/Tf/JnheupuUH3SSN/BeHDQa6dlj/XV1gsZukiDnrcTLFrzIFROE6nufDh/avjUwkg9oKgDT",
+	"3p0B+Dzv4Mc2dPBuUVe7l9w/tBQXt3T9xjnRensH3QVueAirac5VCrKxA2+hs7+2uyRczMHr4FVHSLzD",
+	"TEipmXhAh+00cGyLEzVaee0xyN3GHCVAH8L86ksW2cYQMnEpkm08pBRMf3OEjqVGYSFLqtoZAh0B+9/Y",
+	"dCHlQAnU0MnyQDnsv9y9426aP+LDnW426nHmY/p8vGJi23G0pDlD7C1DU6BH8WJe17TcmxXAjv5ZMbXx",
+	"tXku+NsR+j28lwim67nNDzuw97a4PT3qthx80ofBxR1DEfXB7yaK5qzgK6Y405C/9cCMrYQM7shzasSl",
+	"ikiOau/BP6WP8cewa1vGpDZU5FTlk5FrrANl5CNSSm009oKA08QInvvaO7opJM2xXBKSyDS8QJDVYQJc",
+	"yWRZtJpy+LEsLy9odg9eJtrSQ3dYzxCKs+dix/v02uuOWKbU0L26IDTydeAl2tBl2Z91Jnq7bNfeY8+W",
+	"+vsjnFh0RVLdYyBrCw+80pFSg7tCYm/kSkPFOxWbBhpIj3woVK7aR8Y+0mVZ2AeNnFXkycWTJxc/pFff",
+	"rDFMdfnOE6C3skgFilN9ZKG3kSsAxpWeQ5aYJlB0wDU4tzBwf4CWSEU+lR87FFX86rkm7lFfTqxH4NgB",
+	"gwQa5fOCjZcyx3+VSmaAT2b/UQn+cawl1MLbfwegL/sPSxBTqplLlV4yQ+2fDqwN0YyJw7B8LAH1zJ1z",
+	"QEmHfb+XaoxEn2hHDiFsIC1HMQ2NE6c/wtvh6KYm6vpcW5Ovtyl9AQdhb3iVT+cSaG1bQ5n0CmSuKHdZ",
+	"p4Vcj3Ou7+MsvSkCY5F1uhfq2kMv31YYB/TvjS1huLYzfbPuA2D0uN6Gfo1pCsqXY53JRMOt47wdIHjH",
+	"BZ8xeOaAhUDFxRhUgR5b2Hrzi/gFZ0r+wUSiAU8C+Br2nEyCFjXm+cQDetvreI61t/qCXEFDyEZau7e7",
+	"NV1iBTxCgCDWZxJ5o+VVOBIs5tkG+ldG8VsOLdV4eHbfMaT1leVgjjAD6HBncFoF8E6kY2osFFvxeK/T",
+	"W66Za5cKOjTWwlyQa0H+WUnAleVmt1zh5Xs6n2yrVNHUcCtcSqqoYeNmVtLuhfKe7LFmpgdukoNNOcYF",
+	"3nYZPawrdAMF0snihyTabu/CbtBlq55tR6zEtjswsh0OHGHnW1ewLUSaZJ0SwMDKjvNdfTWyNdFoNOez",
+	"GYMEUrQZW20xWoj4UF61rxNRZx+iAyz5LTG/pbA3iqZ8MBkEDDyPdbH2j1yh6AoQX9Y0dmWMLvZ68ZD0",
+	"qv+YesMWqqY04IeuW8GMQiG+VFG4giMcOwMrBSMHHV5sQvDHt/HI7jUB3D9LQ752nULTj6qcK5qzvI1v",
+	"/59aRb9PtJSHXR2znUTiBIRHhnetVpZ0Q7TLaHc9IK3IysnEzOyXx2+v3rycnKZU8hAlZnd192zjFoMd",
+	"XnE5ltPO+YqdZsZRHWWngQFgTQXwa5emYjdayFoMPNgv+xUkI+ywkEM/cIySOkgexOm1x09des9QbhL0",
+	"PpzWUwJjJJJAudZVotDm0ERV+/0YasQRKngjONELA9CtYuu1UXJfMLZWKW42EAn3nSc1zyLZ7GKDQMeW",
+	"rY5q5QrM+xiiFmwJMAX4YBh9YUwJDbUAmiuWNl9j28LH/9U137i5fvHcI3nVw3sfMDgQHKrIAvC76+88",
+	"eh984vWscPitaX0CwKNZpDb/Bvjye5996zIXXGst6rFHXWofMvEpg5apUFBFs3ucNHUIsg0983fxu3DI",
+	"hmTKCinmmhiJ7Utg4h7jAHEBwpJdyZbLHSXfP/7+grxUSrqY9e2Pz8nfvv/h//pdlEpOC7bUjRlMC0Ym",
+	"mczZ5IK8hQojiCM40QldMxxC0D1jpauWy/mcm4vfLX8veMYE4s8DtunkKstYaTV/wz6ay0yvJiMrMWQV",
+	"MBmg8HYCxDgJk8YZFYULvs7tdmny/O7XEalKuwtPHj8ePX78mCi5BgsDPRBnVyXNFuzRdxePMXRjIGAR",
+	"TryRoPD07InLmxG05GdPz/5y8fjiLxBxNQug+MsFo4VZ/AHNAjHSHLJsrvOzp2c/MfMKHoHovC6l0HhX",
+	"vnv8OMURwnOX+OoVLLjhUtz/4js8Nv9m47qePf37h9GZrpZLqjZ23RQi4Uge9h5i3MFq3lUJb16CU7hz",
+	"ibcAJ4K52t/UKjMqEH0biMhHUnDZqyeXNEftA/FWpU4VfyEoCcROEU0F7Ntd5JBGFraDUmnCq+AHpjLf",
+	"1M1l/vo9efPsolkDB3t+ZScGFfpAjYoumWFKnz39e3zP6kcub8QzKHe5mZ19Gu19+jpny1IaJrLNz2xz",
+	"9ulD6GnyTOYQVsykMK4sjpZlwTOY5eU/XEeXOouq01HhNhrZaC2ZHDL8Fk19t5804DoPQ1KBiN7Qe1/V",
+	"j1zZMfCasyN/hqz2QELNHpbR+2M1od8QV/xdQYXePVFuCQ2ySmouFppKbm9XM3FtW+h/iF/PQY7Qzv0n",
+	"JasSNDs4x/ZN+cUz5ce+XyeixwXYHaLlkqHd71p4DnVydkoYi8V9xgm4BPpY/80R9nfFRu1rF8ndkFyi",
+	"51lHjhF9bSxxhAdcylNdsUCIve7YcIRxy3RVGB0jiauGI7CBtQgZh8bHzzFwv209jqyEUmxWaQ/khAUe",
+	"VWlZqgsEDUU/7mzRt+mIF6TGFDvmuHzFcOerHFN6k/f9Cp7oddFpZqQ667jV/S3m+AChAHIsZ6ccpy5C",
+	"P9lKfNbtyUYAZJfWAP1iwQ8btRKGFycddQ97es2X3PRRF56jvZ1aSBNz8OFndEppBhc0JcmuEIhSzggT",
+	"RnGmh+M0VpMGgNOc5yB4RlDp7dsZBBZjRdUjEFUduulVUYDxAzYdNKOEAgilTaiPE2BBOcRa3XJPSwVw",
+	"RrvKJ9iz1+JZVdw/VPvcRyT9VZvEx1zK+YO/08hZH4K37PpyFw6R0WU2ZLKolk4yGlYU2h1kSZVpdQeC",
+	"J3wZgmHLcwcV2+gl7lwbYV/bfTcdPTjLxMPhckFyWU0RITCyH/dsc7q9sDOdSnl/roleMLa9YNee1SsN",
+	"ptkFoa7EiLJv+7XTzPsVnh9MAg+vhZuzZ2J8LqRqc8X+rr5jp3zLSmgdCi4boBSBYbfULHO1GWP5/s4G",
+	"NtITjp3OVaFlDcUZMCsRwBKoHyzioCMCB1MbV2Dl+NeccpGafoCYGWD2vZV0mRlmHmmjGF22xU+Q4VMu",
+	"KMxzmxd9ijU3s9blyDWPsOqoG5fYl12bAOc7ePJX8uYZbNMPLT9YL/N6EClqRQRIi9hiIEF2yjK6RFFq",
+	"9Wkl18PJUvS7ehfqzDI9O4YVdkqu0fp7fvcr1o+jo/jiY6E/Bv4Tk7aXf/L8U5cvrF7zobLx+sXZSXWa",
+	"/adh2Sm6nk9zIj8xQ2hDNDXAHcNeN7p0Jc2na+CNO/u7k8/he+FATBQNtuDpd8ISYxLgBR6FLl6WGm5f",
+	"Xr148zIpSRhV2eI0ogRAHTakYMYwRTLXzyQ2i9CRbKB5DG0GnJKaLQ3sV9BBip7AkQTfReLKqLBkFfJU",
+	"phsgqm2CvvzTvtPJOq5RWT2Qaxi2fAvjnXq3UxIJE2IH5RECPlrjWYQIO9R9mWyR6JNHBWHYdpFjb/8a",
+	"CRvSM9tnRbgwEiq0yLXRXuGwmvEaknXs09rwooC28C79yMrTVv5R+xh/ASVjiJMc3gVoB3D5hp/ZB/j5",
+	"yAd4FIHzGwXU+IVck0KK+ShQ1vallYpo1y0clU/g76GxrtUZahqMXuzLnM9mydv9gs9mv/oPHE8YCet0",
+	"puQgVq6RX004AVCXXrg0UpcukiIgjDwDM8bE0+HI6c6SDlbyumFwBDJlZs2YIGYte1CGznyqVNxTc20a",
+	"/YMWfL5g2pDvHhND57r2hAPlIsx0DS8hVSOnITS2dDkC4Apo1PVDxAoh9nc41ws3ywHI9MMJbQo/zU2K",
+	"JGJ2haHz4WjiHe5n6PWk2XLFFJ6VnHkWc66JYqXU3Ei1AQaDsKDYa+68H0/xv1/+6f6vU3/4NTipDg/C",
+	"u3cHDpmiwu9pNYhzuErEnfenh7PDkkKCxY6v7iBWltArrojr9Fkn9cJNFa4JlW4pD8erDL+2Zj206G8j",
+	"ZfSX/l+CaF6wUrEMMp2U2/yaiOAmSWDB3KC/ByioMvEcWSvG+YoFPDhMvnJlwFB72/KOUwPQ1RfkytXt",
+	"opN8xrD1IqDM/C58Bpf9KDTpsHTwlJTSdWHxlAKBG1cWNIE0GmzuiC6ryQW5YyL04dF0yX4X3p0DK2tk",
+	"iYBjzvnqII3FP8g1+f7x3xoO3B3oIci6apOcY2E1zXVa0nYflZSm3ryZLHKm4EI7c9rtc9JeRsSak9jL",
+	"V3j5oHH+IivawHnWku43xaXrkXSaSTY82CFfBGj5pmTivZxVqLM2oY2spL+AQnqkU9lMIuRAFIQLbWjh",
+	"AKZiq3KoVqOefKKGtxraEXoYv/qJG6DRzFUYYAHSabyqV8RQdTH/w27wH7xMOVfJtDIAeH+uIa8UcKBA",
+	"N8PoA23Ie+IgwV1jWTzQ3r7XL8F0vVJTS2vMbhL+2ozwD3MOqTIu9cmvsL/+cokxmA4tBoqq7lyk5qvQ",
+	"DA4wclYiv5AlEx+XBVKifiRnM56xXGbVkglzoUuA67TrWxYXYTceRsHec20ZxXCK7gu5FoWkucN9nUoZ",
+	"MpFdfDI41UGjg+bWM6v8cPyp6eutSSRMo9PH+7x+bI94AjQnDJr6VzAiyp1alhRKjW4Iw3P8MK1KM1XP",
+	"qNVYM+rU9Q8MOLPTJ2N8Y97jQF37XcgFF/ca3LqOmAZ1JqNvwZcI0hVzf2nckvriCEOzvdfGPXQo7/zK",
+	"jgdW0X04g5+E1b+WlBdkLtnutl/+qStIMPuElkbBsBfdlhcF/u7mn8jwawsl99WvxvPm557wtrnt8NXb",
+	"AwZXfpRqDv4CtyPnGk/D48DXZl57y++Y+Sz7PbyW66b9ZXzy/c55wMAOmOEgDUeEYoI16smuEGzrtN31",
+	"q6H8Ovnei/qxPerCFVkj9luI/lqTXDO14hkTcj1JCWbFMsYRJuJ0CaYBn6qfMxRXvamhYf99imu/zv3S",
+	"uiaXgcVDA1LSSE9C6AIyktwh+byV60TCZv06ZJBcKub+0gwKtMn6NjzytWWS+ONI8Q43781wR/CKAvPw",
+	"HyZGcZajk2y0BdfB87DpNWrpPAYD+5axXGMJSEgLWS/sPxwSInkPOgHXhBZrurHPThp1xZMLcuUDzkB/",
+	"S0ZFI16jsJgUKhtoNV8YUpW77l9LXS9XcUPnW7qjsIYeKdOw1CG1hqKQaywzxeIhlxlalkxocAZicqO9",
+	"qUApQpI5LWsJM1d0nzH6Ez7yTZ8PrGH/+eBuDMw88aMjIou8wRpHqbz1VpsZqK6EwAp8pXY6W/3TP7d7",
+	"rZ4D+hMs+kQxlbdsjZ/vpbg9GfYgU6wX9mhwpQ04JPSdQ/UtKG/Ypa19k0KKZLeN5I/m6xJt+zf3BJbP",
+	"e6wshV2ma1q7UxdU5HK1VeTR3sxXVOQ3KwDzRMy0r67y8JVbxFdUeBha3eqhr0pRWCYKcGBrgbC/6Nux",
+	"twdhGOrTtRrk5Z+obIytVvinNQM+pfNE3i84lOZTErqjT+xXxpUqJhfkRgRoTASy0Jj6qhdyDYF3fBjB",
+	"6CdYb46ZjC7Lvg5gFFbRxUAIaFYwHMYfuQdIcirTVOabEXHoaMKlTjHMvBJsDYkRu/z5Fq2pd5Ve9DLb",
+	"wy4dlejU/paDJDzoM+2D+ImbV9X0XJNXb66eP7p7dfXdD3/1W2/3I9iQeA710P/vo1fV9NEdnwtqKsUe",
+	"fffDX09XSAP6MIRqfuKG0Y5Jwe/1tD7HlJ5xM62ye2b67tUJJwUXwt4QVsy6d6mg00fYvvM0YWKqedZK",
+	"6IKZbYHkuFjc1R+VYuQFW92UOjnrq8ospOJ/0MGqb79M7QvCB3xP3jxLVr/0iK9+H88SKSu9cNUPTBAh",
+	"oQnIaaBInKyfc0MWUptzDYMjZy2kvG+xzSAqapipZPK4h3A6PI0HXz1B6pelWcBewuk7OEQ+F7oGgNKe",
+	"bbYw+bcWfomdWboEI7Mbt2SK3DOI1Gx0o+uXT8RxGZHocLTnjX2n8xHREqBYKmHF21TZByIyC2aB2/Uz",
+	"VEB2ehpvscGzg0Cy83LpRSNCZwZqkwpG7y/IbdWsFkTqXlOEgZlRXqQ9kit5P2RF21dBOeDrgXxX+Dqk",
+	"Sn40eK587hIThFwTKbbIpK1MXaxZUTy6F3ItLmXJBM8fZVLM+NzjVqaTtTHFNFypU2knJ02ghsk/by04",
+	"ZvhryEC6fkGeSyFYZkhIsIULws2pGKEv9PCHnIdxfa5E5+n+Y32v9/PDn9lGf6MH+DPbQF/ImLMGco9+",
+	"Y1PyM9uQO/bZzgg4agbAo+FwCjnnXQhZIF+Z0lIQews1mVhjZeTkgLUhJCo3UhlagByEa6qWOuDM/ejy",
+	"1gWRYkQmwL8n6P0BefnkO7KQFXRBdowUR7wgvwDnt6/W5SDUkKXUhjz5gSy5qAC7nXq4Up+lDGYW7BBz",
+	"fsPvHz8JaaR2XmQCSx+XmMQ52ZUXd4Yq89o+dHZCfxAOkLByYYqnIo9nbI7nB3yZ+mPmYuTSf6C6ky7r",
+	"Yn0hrXBd64YVjEDDqWv8HNB/zk4ZB8URUmFQ+HXAghJAopNNZCOukTRrnCkr93MZdkjyPNvvT7t2/Z7f",
+	"uYTkU+7ZzliJ3fPJ0Sfwmd0ZWRIK0JFczBsQnxAGTUqFr3iTLgbXvYNKDbtThnmkEymi+3OCSsTo1nzG",
+	"esQvdjQIdhpAaf0A5zoQr7v0pSx4ti/r4Z1/6FC3L7y4aQAonxQaEAbrKuHziz1BpXa4A36MJvZRM9C0",
+	"s/MNb2w358X19VIzj/E8fn1H2XmMmxMwe9xnq1C48RMc7F1lvsbDGJ6B4jhfJnGsDw0Md/TP5bLkRX32",
+	"eH21kYqBlr5V6+MKX1sIDPjiI6N8c4B4JO292gTiOd2Zvbez+NxH9l5xlr8rqEgx4beNnKXBs3YcW/hH",
+	"lc8ZUSyDvkCIolmfpStxaxyaLPal7gAWGJyhD0XH02vewbe+6ewNu4T9yRuwaScQovDd2kM5lRWmvaFw",
+	"1e1Du/zT/gejmNUhZ0d+c+k57rOjMHbD1HcNlduH/IyL/B12FdvP9l37sS+e/Wsn/KU4uCzS/FsWQ5u7",
+	"PFv4MwV20DzQmnYUW3G27sRah1QvSK2rnD9HMZpjB4CCCsA/y6gQ0pApI7BBsYrrdzjUcTBdnyFjooHS",
+	"NUDB4G01eLFgQUXdQGntmuAv6b21xB3gWjjX0Ky405K5DU/tK0ZmH02o6MVc8RHhCFcK2dy8N3zWsCBe",
+	"UUAV7N/9nzVcJ8rvAZLZLxYDCZ6ijOsOoYIw4deNA9poUbjcn/oqINb8npvgH/qm9RW3ih5n45Y7sNbi",
+	"P7udjj/q0cej0X3QQ3hUPowQ+gVgcakyMfmCuaduC06XfeoH6C8ohjzalALhNmhAvB2U1o3SdCl8ol0N",
+	"tpO4anvxOutT+roSUT/3LiNUj6fuANWTyaqp4Le29bLu+LiPmx2ZnWo3efRNMj5Y8H7uN3QSKvC+cIx1",
+	"9qlPKOPKXqKcZ11nqkzaSQIhzQffmeHZoZvSO3C6feY84898U3/BjrFNkGwuCDQEshqOVGQugUW6HCNt",
+	"ZJk8bFl2nbUs/5M9+nAjVYYISZZSsXaKmm+xG+WBqB3eVn37Og2u0Q9QZXpbiWMKTHs2gelsw5H5BsPH",
+	"g0M1Gjw18UhSRmGjsdZ/tpH592w9VmIPvAS5qlE4MC0VSy9KywlcnEFJaeqqCIm9KgdIHt4yZiqhCc2U",
+	"1F6gJ6qM7YP7Nd5KDMnOP7fzySmqldhdteu2x9IizXXyOmYLDmyc+OLkndwGg3Ec/ox8wzTw37davAEG",
+	"0la/tPr8MioyVnR0NIJbiKBr0iM0YuM3JnJdwzfemAVTa64Z3FIEwcO+NoYpVZUmdBBBZzK+vl6wxlSt",
+	"clRGzXuY5eehoR2B9jN3IJO4qJFzry/phhSMrlpOqMpoXiuKhl2QhpsjIf9mUmVfMqV8eGLE40ryjJxN",
+	"q/llu+VEyjfk2ilXObdMnvws5Fq4Gh3EEV1SfQ9NACqD6Y+Y/ganI+cI3RkphvuJmRd2Gq/l/ESaNvRW",
+	"LgvKtxhNr54zhZyfBFVOVeJcEzgAO0bkcLqO5Z1dDbELI9OArumCiK6p9FP4GXEgXCHSBK6DPQwOOKaF",
+	"XLf9e5X4XVgeJQV7Cim+E4dZQDKq1IZQ8lrOX8PVA2IgE1UJ9ww8wh2O920lgKOwFYDV6t8F6t0e1RXD",
+	"m1iQwpcMbfSJHXcSw2z9iZljycMrhDu1Ydh5+ySVbLdMV0vmjFDg+gUXLFmm9ppq8wggJB5dv4grqVyY",
+	"v3x3NjpbcsGX1fLs6eOgrNqpzJFlDNY8cIdyui/O6Cu6YtBFUCpH3uGixa+Ylc9d6uI7+/vXZv7DpFIR",
+	"7IKKi+HVzXOMMbviTM/0keFHtlUxQBnrQPexv99WwvKrW0a1/IZVUlyMKzH6SnRQnJOVwkEBpdiSndYK",
+	"NJ5aDf7VmezJdYY1UjXa0ynzx+tRrq3kEN6zGeuAgb+fDpTPNEbpyq//WndmFLIULAG4yzt8wn1zi5KQ",
+	"9JlikH5OC9QZEcsKU+/I9QxLQOwPBZsZq8RD3lPAt/rl9vUIn9GGblxpOLwQsVSi9Dr8/U8dyOdzwn91",
+	"JHG3RRIOFoxn98zo89D3zmqha8WNsZanjHCkSwfxnpYk1/hAvQN3sGL9ec66KBq1pV/ivG9ZJlWehHlR",
+	"+LNjjUwxv91DNoQx5M63IDjXBKcQ2kOUTBlrE0ixxSN2zxoaW3SkKN/Y36/FZ7zPMOKXO9zniCff1T/M",
+	"Qc4P3EcMUzisEu1a0tLWQNuHOQpw+T4dwTW32T1jxwK6C2aB0+uNHnOHckiWrusMpqYIth6ByYnaKLYE",
+	"WdGiYhHvwl01XXLzHsY9XTaK+/5nTkZpjrq7jbjXBOrYATLAnlauB+4xO3I0MiLso2HQTdn3+2m1n61r",
+	"jDnSc4o29rrww1l+XVbZFz4MNNXcMNMNynW4Q/v2+jJnGdcOEyLOel+wjOfsoRs//M3DGb3w8//chSVf",
+	"9sR9nAEaRTlzDwcN1jqvC9PPt+qCNJ+LR1w8AoT/zuZ8mK0ug9bIRQM8IJX/d8fn4lq85uL+lNX/jVFS",
+	"riUu7oe+ZPab23A+vpx9C9Gh3u4eaeB3IQn8dMpFZ9Lw+wB2p0Mr31NWpYaxvDGCSVrOHNneu94lqbjI",
+	"o9Cg8NXBe7q5Ak5cSKTp3xD1mR8SVve1IQqxmHRIHHUzQfQp18TpgtzWbc70CNu9kWi3NzDQsS1c7rMl",
+	"I4UmlWmcxAn0dPj4wF39TkIAd1DkZ7bdHy4C+/wq+Dh+uX3tgScpKRWb8Y/1Ldifb5pKNI325pGa1UVt",
+	"Qpp2l8ZYdLTgq4GCo6OOOTk0zkpseyxT04LHuJiPg2tzqDl+sRw1ji20v5YcOKCrobLgcsVnpn+TB/v0",
+	"MUNH6Mvli/pmVMj0rmq6B+Tae8ZKDdqzXAuAxqN5TiaW9ifhntoHQ6oEqncp6nR8/ETgnaJaTplq1H+H",
+	"vNhz3ejL4F1vqUkar9mfjOKscagELcb2rL/Seq1RH065pAp6pUKGiTV8k+zS/34ilnkVcvGgF/MXLf/b",
+	"6UmKbYawu8yycXGcmhyQxOCf5xox1ZPkCWjSp5nr5J5t/jv4jiYue0KzFVO0GAXvBaBIQ3cyV34dlY10",
+	"ytqCB7Clo3N1f6BK0c0QN6vkiunxlM2kOmFi7Sl9J1+yYCSeUzpKOaFV7uDmTx2wztmylIaJbPMz23wj",
+	"1dawMQMrzzeugQm6nrmATgxBCwPQQ4qt6FuV13ise52Jxx3l0RnBp9ggdEogrwqlawU1DJOn0dx07d3b",
+	"63+Z8wdswOhrQAuA6Q9tA57gkN4padBFBwcFkhFT4TDxlhsHx6xjFHxJp1TkbQ9tuoT3vUvrdYl8DeBl",
+	"kUOOvka4Ra4xyj5lCy4iqb5XOOhnviLDJ8O8hEzF+oLIKhi7UOlsdJ03HN39rKAcZXnteEpnyUoMeLMN",
+	"uReA2OE6YknQieyuz6FFhiJrqglmSC5pzmJtIgpGNXtuh39Q7uO2xezaDH41XTftAruckngAtRJuyXbI",
+	"jEHYZkJxHBwG8uVJLqupSeb8QM9ZpI2vLRrVd0stS5ArphTPT4JAqBgtHOX783M3Ua5F/LblrGQiZyLb",
+	"3/ay8eBXV6PJMDckqdWiK9Yshgzch233fXeaG477qpvI8bFtN/023fzHKGjfd4rBNjnRQRZ81T5NPCYo",
+	"cU5rvJfsYymxkj16kC/h58EFe2LL53/w8uFt/omh6mL+R90eRtXhCqviWDFuZAmalZO4DjLjXBNdTXOu",
+	"TlLHgZcLrJCZLALeM+TCk/dMKWpXC2WMo5A5zUVWVHkjd7p5eOGsum/iTf3Y18b8wtQ6I43OTVkvd3Ao",
+	"iN0hRk00CDtdCG/Fj6EyZRde0U/M3LhHjuSEW4E6pAmkXMhmAp8HE5obywXcfDr6obChYh8npQ23Zwmq",
+	"cKv0fs2sUooJ40r4TmEzn2s/ZpwKvHLUFXf+jZtFruj6xj38pZX1xKdA52P5eLr55lT/E+mp/uAA0M8f",
+	"XjdOlnBNWeWMTKVZBKfktvHmaeF46+1ULr+wzs/cc//LHvUd3Xh92Fv7iFsgHH4y5pEGnoA2S5QnKLaU",
+	"hj3Svi1XsnB2Yrz8H+M7Y3hnUisxk4Ux5YRMaXbPRA4Ynq5VyDbjR/eNAPxYKYoNoWTF2RrBPHZxDmC4",
+	"O5jhl9AOHA/BXTxrCJ6zp2f26Ytbun7DtKZzFtf2YKPswaCuSL4/AfM3jMx44YpPd8QBoYUULEEAvfK5",
+	"7Bsd2J7/Hs2lg1EpT+Jz8CAAXDSOFa9r9DhlUdgb2M+9+la2GIiRlVUj24gKW67XWDe9onjmsirY14Yl",
+	"NkWz8msF2HiDXSQzWW4cDCKjquDIvA1r6Y3JG1ztsa7iqFX/rkB+4B5WJzS70ObdCaweQ+rpahHB1nDl",
+	"dFUypVkOxUYsWvM6IpUooO7MODQjRNe8IFfBFswJJCiRbMGyezLnK6ahHaWRhJsL8owBqghk24C+QDOQ",
+	"0XDp4avfP/5bohnaZwBN+TxB47dsfVuJrxij+xdXkuKiPCN3mpApP1NMLzqdZ8EtcPlnOMU+acfutc8D",
+	"jBNJGQ6T+mqsuy/uB4LQn6g/7YrT4Jg6OoF9y0d5kuseNuQz24xfnIBuK9EiIOd4r7cjwj62zMJYzolh",
+	"w/gMvZ1Ue7oxI/SCPAuoQNv6UDJTFd7sCT/z5KTwMye1Ld97RDAw/kZkujHQPxv+53QhgnPdiAbA+D3D",
+	"AfDsXkvT/MewMGGlvyK190oYrC/H6fTc9jAJeErfLmiYrk7v3de+aQsFF9EjtoqLPVkpWl3tlvb9phs3",
+	"vW+WtGF3fa6JXsi1wEKDuAcA6yRxC05YmI7f7yW2h6vLxLXlzcEjBbLw6+CoBdR9GIFpjcZr6Jz2cDzb",
+	"V9K3Vv/UleGVPv8rP6BzI9Yhe+LiBQ0TEe1Dcm0c19BhmgCsSIyivCBzSYyUuzSDhkagmb6d3b8ae6AP",
+	"QbiK6dO00GydVFHAxufU0FaS7LF8Ga3Oz3A6Jyikh5l8mYZsn5lLYNItrVl2YUViHehxrYi71K33+Mi3",
+	"LXvtGnqIXljq0JIXPjoissh7dCeyVEDhWw5EmTm9edRDvAK/P510deLkswrXxqCR64KsaXiZCnpNKC9Q",
+	"spk1g+fZoz7/lq3kfTiU0xTBn/bGfKZ9x43y+46xJbf5sP9z1Wo92jqASyW9ByKBvgm/n/AUdtwUr+Sa",
+	"FFLMUYwWubvADlrEqjpNf8XkST5JlgKumCpoOUgx4Bchlt/8FYKSJdiGASPbfFVfVtoYIlDKihY8r5ML",
+	"E9FOOxPtG01ygdFw5dkwlr/6FpjnmqxlVeRkyi7I/1NJQ2toA28g28MjU8bFnMwUYwFyANzyMZT5X3Ga",
+	"zHcp/cKlb8PRxa9h/9MQjbDdoWzEZbjiHs/ZoKoQy+6b5+iG9jUy8OdmW+oVVZxOC/ZIsz1Z4r+6J+/Y",
+	"t+6jaKykh7+JDe6l8HsO3274KWJH0hshp7Gos8+zd0lHLCCF0lPZe83da7XOgOJRUtlFnw6OJ151iWbi",
+	"9hEMz98aI3wZw67f8Z/AtGue+ohkVofFQj/CZ5BBR6b1DVqz6ULKPcg6v/mHTrhdboyuSJef68A8xn+2",
+	"hxv0Jc0WmDvhpvuObgpJ8xFgobHcw5/dGSpyqnL/mCa6ZBmfua1J2Wvu6dNZbH6Az2yztYZNnuuoNrCc",
+	"gtwwcIc68Vd0xXxTD3vGeGaU/HL7eudO9BYo9bl9Y0Zdv4M5pYjyQ4Sjz1nBV0xxL5o6hMjpt334S+jm",
+	"/GVEUr/jHlokjUhJK+2QOrEzjB8qdeV6GvFuPXdo5H1ZY96BYVpj/orkdNNsTJSw5udqG0itEwuscjkx",
+	"X4eJ/xXxdGf3e1YStfy3Ccww3dGh5T0LSs+3x9RfIAfdxI7mlYdkWLMhwwrvpIsoYyssz0gAhAXBN4Rc",
+	"12cBzft0j6ZrwZXig08X5MpXIGnmmm2VUhYNj4ELci3pxho48fyB39wMvmnbHBex3yx3232q8mx/ms3T",
+	"Bftyj01RP/bNnwKso99B4JKHtmDCh6M2TNTUaAB5nsrYCEP0Nze6NyJ8ceg2kT7Os25MeZuaL/8M/9+Z",
+	"KgHJDcxYm1uPXKgCAYRlwTPONJnLABsMqRA1BKeDOoDuPlK4BiapRIj2ER5amHKqvaw1++BnClihQjbS",
+	"Q7p6SX2dS8PKuQaN9FEN1lsX7XD/2VYExcHzCInA1UA0G+3yRjhWaGH+jWs26TpcYtTlI6CipbI3Ts0V",
+	"wvcHxiw7GWPwPrW+jOEyoyKH2E239HteP3Y6IuqGVz7oO9+SRA57+0Vgaxp9gFooROEIzzXopgHJZh9F",
+	"GVVp05VQH4j/PTx5UqZ0ejUKF5GqkZc5Jqszmi1IvhF0ybMGrPyI0EJLh7crNcPWTK0g0vCd/+q8dpge",
+	"nDe2bHI19Rtt2FITOMgtSoBCTFisZlmluNnAkU0ZVdaM//sHe6emVPMM/vHh0/8XAAD//w==",
 }
 
 // decodeSpec returns the embedded OpenAPI spec as raw JSON bytes,

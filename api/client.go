@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -30,10 +31,18 @@ func WithHeader(name, value string) ClientOption {
 	})
 }
 
+// IfRevision makes the update of a workspace fail, with status 412, unless the workspace still has this revision.
+func IfRevision(revision int64) RequestEditorFn {
+	return func(_ context.Context, request *http.Request) error {
+		request.Header.Set("If-Match", strconv.Quote(strconv.FormatInt(revision, 10)))
+		return nil
+	}
+}
+
 // Error implements error.
 func (p *Problem) Error() string { return p.Detail }
 
-var answerTypes = []string{"application/json", "application/gzip", "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"}
+var answerTypes = []string{"application/json", "application/gzip", "text/csv", "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"}
 
 type doer struct {
 	next  HttpRequestDoer

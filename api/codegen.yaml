@@ -12,3 +12,5 @@ output-options:
   name-normalizer: ToCamelCaseWithInitialisms
   prefer-skip-optional-pointer: true
   response-type-suffix: Result
+  overlay:
+    path: api/overlay.yaml

@@ -82,7 +82,7 @@ func (s *settings) connect(ctx context.Context, log *slog.Logger) (services, err
 		Coordinator: coordinator.NewService(db, keys, items, workspaces),
 		Sweeper:     sweep.NewService(db, keys, items, workspaces),
 		Bulk:        bulk.NewService(db, stacks),
-		Rollouts:    rollout.NewService(db, items, stacks),
+		Rollouts:    rollout.NewService(db, keys, items, stacks),
 		Register:    pool.NewRegister(db),
 		Log:         log,
 	}, nil
@@ -100,6 +100,7 @@ func (s services) upkeep(config worker.Config) *upkeep.Loops {
 		Coordinator: s.Coordinator,
 		Sweeper:     s.Sweeper,
 		Rollouts:    s.Rollouts,
+		Sheets:      s.Bulk,
 		Workers:     s.Register,
 		Restores:    restore.NewWatch(s.DB, config.Engine.DataDir, s.Log),
 		Term:        config.Lease,

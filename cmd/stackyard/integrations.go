@@ -1,6 +1,12 @@
 package main
 
 import (
+	"errors"
+	"fmt"
+	netmail "net/mail"
+
+	"github.com/stackyard/stackyard/internal/mail"
+	"github.com/stackyard/stackyard/internal/notice"
 	"github.com/stackyard/stackyard/internal/outbox"
 	"github.com/stackyard/stackyard/internal/servicenow"
 	"github.com/stackyard/stackyard/internal/webhook"
@@ -13,12 +19,33 @@ type integrations struct {
 	serviceNow *servicenow.Service
 }
 
-func (s *settings) integrate(all services) (i integrations) {
+func (s *settings) integrate(all services, publicURL string) (i integrations) {
 	s.delivery.Guard = s.guard
 	i.outbox = outbox.NewService(all.DB, all.Keys, s.delivery)
-	i.webhooks = webhook.NewService(i.outbox)
+	notices := &notice.Writer{DB: all.DB, Stacks: all.Stacks, PublicURL: publicURL}
+	i.webhooks = webhook.NewService(i.outbox, notices)
 	i.serviceNow = &servicenow.Service{DB: all.DB, Outbox: i.outbox, Catalog: all.Catalog, Workspaces: all.Workspaces, Stacks: all.Stacks}
 	i.outbox.Use(outbox.Webhook, i.webhooks)
 	i.outbox.Use(outbox.ServiceNow, i.serviceNow)
+	if s.mail != nil {
+		s.mail.Notices = notices
+		i.outbox.Use(outbox.Mail, s.mail)
+	}
 	return i
+}
+
+func (s *settings) settleMail() error {
+	if s.smtpURL == "" && s.mailFrom == "" {
+		return nil
+	}
+	server, err := mail.ParseServer(s.smtpURL, s.guard.Roots())
+	if err != nil {
+		return fmt.Errorf("--smtp-url %w", err)
+	}
+	from, err := netmail.ParseAddress(s.mailFrom)
+	if err != nil {
+		return errors.New(`--mail-from must be an address, such as "Stackyard <stackyard@example.com>"`)
+	}
+	s.mail = &mail.Channel{Server: server, From: from}
+	return nil
 }

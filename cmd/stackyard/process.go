@@ -99,7 +99,7 @@ func (p *process) run(listener net.Listener) error {
 	if listener != nil {
 		background.Go(func() { p.keep.Run(alive, all.DB, p.log) })
 		background.Go(func() { all.Catalog.Watch(alive, p.log) })
-		i := p.integrate(all)
+		i := p.integrate(all, p.reachedAt(listener))
 		background.Go(func() { i.outbox.Run(alive, p.log) })
 		background.Go(func() { p.stop(p.serve(alive, listener, all, i)) })
 	}

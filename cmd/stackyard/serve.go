@@ -89,6 +89,7 @@ func (p *process) serve(alive context.Context, listener net.Listener, s services
 	}
 	pages := portal.Server{
 		Tenants: api.Tenants, Catalog: s.Catalog, Workspaces: s.Workspaces, Stacks: s.Stacks, Bulk: s.Bulk, Rollouts: s.Rollouts, Workers: s.Register, Outbox: i.outbox,
+		Policies: api.Policies, Webhooks: i.webhooks, ServiceNow: i.serviceNow, Download: api.Download,
 		Sources: s.Sources, Issuer: s.Issuer, RateLimit: p.rateLimit, Patience: p.clientTimeout, PublicURL: api.PublicURL, Closing: alive,
 	}
 	p.log.Info("serving", "url", p.listensAt(listener))

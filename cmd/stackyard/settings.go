@@ -10,6 +10,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/stackyard/stackyard/internal/mail"
+
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
@@ -31,13 +33,15 @@ type settings struct {
 	logLevel                 slog.Level
 	keep                     retention.Periods
 
-	tlsCert, tlsKey string
-	rateLimit       int
-	clientTimeout   time.Duration
-	proxies         edge.Proxies
-	guard           egress.Guard
-	proxy, caFile   string
-	delivery        outbox.Config
+	tlsCert, tlsKey   string
+	rateLimit         int
+	clientTimeout     time.Duration
+	proxies           edge.Proxies
+	guard             egress.Guard
+	proxy, caFile     string
+	delivery          outbox.Config
+	smtpURL, mailFrom string
+	mail              *mail.Channel // nil for no mail
 
 	worker          worker.Config
 	terraform, tofu []string
@@ -69,6 +73,8 @@ func (s *settings) apiFlags(flags *pflag.FlagSet) {
 	flags.DurationVar(&s.clientTimeout, "client-timeout", 30*time.Second, "how long a client may take to send a request; for an archive, 20 times that")
 	flags.DurationVar(&s.delivery.Timeout, "delivery-timeout", 20*time.Second, "the time limit for one try at a webhook or a ticket")
 	flags.DurationVar(&s.delivery.Backoff, "delivery-backoff", 5*time.Second, "the wait after a first failed try; each later one is three times the last, up to an hour")
+	secretFlag(flags, &s.smtpURL, "smtp-url", "the server for notices by mail, as smtp://USER:PASSWORD@HOST:PORT or smtps://…")
+	flags.StringVar(&s.mailFrom, "mail-from", "", "the sender of that mail, such as \"Stackyard <stackyard@example.com>\"")
 	flags.Var((*ranges)(&s.proxies), "trusted-proxies", "the ranges of the proxies in front of this server, whose X-Forwarded-For is believed")
 	const quarter = 90 * 24 * time.Hour
 	periodFlag(flags, &s.keep.Logs, "keep-logs", quarter, "how long runs' logs are kept")
@@ -184,6 +190,9 @@ func (s *settings) settle() error {
 		return err
 	}
 	if err := s.settleEgress(); err != nil {
+		return err
+	}
+	if err := s.settleMail(); err != nil {
 		return err
 	}
 	w.Guard = s.guard

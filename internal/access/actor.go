@@ -82,14 +82,32 @@ func (a Actor) MayIn(p Permission, workspaceID string) error {
 // Ownership is what permissions on a stack depend on.
 type Ownership struct {
 	WorkspaceID string
-	Owner       string // the person that it was ordered for
+	Owner       string // a user, a group or a token
 	OrderedBy   string
 }
 
-// MayOn fails unless the actor has the permission on a stack. Both its owner and whoever ordered it have an owner's rights.
+// Owns reports whether the actor is the stack's owner, or is in the group that is.
+func (a Actor) Owns(stack Ownership) bool {
+	return a.Name == stack.Owner || slices.Contains(a.Groups, stack.Owner)
+}
+
+// MayOn fails unless the actor has the permission on a stack. A token that has ordered it for someone has an owner's rights too.
 func (a Actor) MayOn(p Permission, stack Ownership) error {
-	own := a.Name == stack.Owner || a.Name == stack.OrderedBy
+	own := a.Owns(stack) || a.Name == stack.OrderedBy && strings.HasPrefix(a.Name, "token:")
 	return a.need(p, "", func(g Grant) bool { return g.covers(stack.WorkspaceID) && g.allows(p, own) })
+}
+
+// Within returns the actor with no role outside one workspace.
+func (a Actor) Within(workspaceID string) Actor {
+	var grants []Grant
+	for _, g := range a.Grants {
+		if g.covers(workspaceID) {
+			g.WorkspaceID = &workspaceID
+			grants = append(grants, g)
+		}
+	}
+	a.Grants = grants
+	return a
 }
 
 // A Reach is the ids of some workspaces, or nil for all.

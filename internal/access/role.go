@@ -1,6 +1,9 @@
 package access
 
-import "slices"
+import (
+	"slices"
+	"strings"
+)
 
 // A Permission is something that an actor may be allowed, worded to follow "may not".
 type Permission string
@@ -17,6 +20,7 @@ const (
 	Reveal        Permission = "reveal secrets"
 	ReadState     Permission = "read state"
 	Export        Permission = "export stacks"
+	Audit         Permission = "read the settings and the audit trail"
 	Administer    Permission = "administer"
 )
 
@@ -33,6 +37,8 @@ const (
 	StateReader Role = "state_reader"
 	Exporter    Role = "exporter"
 	Revealer    Role = "revealer"
+	Maintainer  Role = "maintainer"
+	Auditor     Role = "auditor"
 
 	// Operator is the role of the operator token. It cannot be granted.
 	Operator Role = "operator"
@@ -47,12 +53,14 @@ var roles = map[Role]struct {
 }{
 	Viewer:      {all: []Permission{View}},
 	Requester:   {all: []Permission{View, Order}, own: []Permission{Manage}},
+	Maintainer:  {all: []Permission{View, Manage}},
+	Auditor:     {all: []Permission{View, Audit, SeeWorkers}},
 	Approver:    {all: []Permission{View, Approve}},
 	Publisher:   {all: []Permission{View, Publish}},
 	StateReader: {all: []Permission{View, ReadState}, narrows: true},
 	Exporter:    {all: []Permission{View, Export}, narrows: true},
 	Revealer:    {all: []Permission{View, Reveal}, narrows: true},
-	Admin:       {all: []Permission{View, Order, Manage, Approve, Publish, Reveal, ReadState, Export, Administer, SeeWorkers}},
+	Admin:       {all: []Permission{View, Order, Manage, Approve, Publish, Reveal, ReadState, Export, Audit, Administer, SeeWorkers}},
 	Operator:    {all: []Permission{ManageTenants, SeeWorkers}},
 }
 
@@ -64,6 +72,18 @@ func (r Role) CanBeGranted() bool {
 
 // CanBeNarrowed reports whether a grant may narrow the role to the actor's own stacks.
 func (r Role) CanBeNarrowed() bool { return roles[r].narrows }
+
+// Allows words what a role lets its holder do, as in "view; order; change their own stacks".
+func (r Role) Allows() string {
+	var parts []string
+	for _, p := range roles[r].all {
+		parts = append(parts, strings.Replace(string(p), "this stack", "any stack", 1))
+	}
+	for _, p := range roles[r].own {
+		parts = append(parts, strings.Replace(string(p), "this stack", "their own stacks", 1))
+	}
+	return strings.Join(parts, "; ")
+}
 
 // A Grant gives a role, in one workspace or throughout the tenant.
 type Grant struct {

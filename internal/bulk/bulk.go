@@ -38,11 +38,12 @@ type Order struct {
 	Sheet     string   // of a workbook; by default the one with headings
 	Key       string   // the heading of the column that tells the rows apart
 	Ignore    []string // headings of columns that are no inputs
+	Update    bool     // the stacks of changed rows are updated, and failed ones are tried again
 	DryRun    bool
 	File      io.Reader
 }
 
-// Order checks every row, and then orders the new ones in one transaction: all, or none.
+// Order checks every row, and then starts their runs in one transaction: all, or none.
 // A row's stack is named ITEM-KEY, which is how the row is known when it comes again.
 func (s *Service) Order(ctx context.Context, actor access.Actor, o Order) (Report, error) {
 	check, err := s.stacks.NewOrderCheck(ctx, actor, o.Workspace, o.Item, o.Version)
@@ -77,15 +78,24 @@ func (s *Service) Order(ctx context.Context, actor access.Actor, o Order) (Repor
 		if err := tx.LockName(ctx, actor.TenantID, "bulk/"+check.Workspace.ID+"/"+o.Item); err != nil {
 			return fmt.Errorf("lock the item's bulk orders: %w", err)
 		}
-		report.Rows, err = s.compareRows(ctx, tx, actor, o.Item, rows)
+		report.Rows, err = s.compareRows(ctx, tx, actor, o.Item, l.inputs, rows)
 		if err != nil {
+			return err
+		}
+		batch := stack.Batch{ID: store.NewID("blk"), DryRun: o.DryRun}
+		if o.Update {
+			if err := s.updateRows(ctx, tx, actor, batch, rows, report.Rows); err != nil {
+				return err
+			}
+		}
+		if err := s.orderRows(ctx, tx, actor, batch, rows, report.Rows); err != nil {
 			return err
 		}
 		if o.DryRun {
 			return nil
 		}
-		report.ID = store.NewID("blk")
-		return s.orderRows(ctx, tx, actor, check.Workspace.ID, rows, report)
+		report.ID = batch.ID
+		return saveReport(ctx, tx, actor, check.Workspace.ID, report)
 	})
 	if err != nil {
 		return Report{}, err
@@ -102,19 +112,19 @@ func isLong(file []byte) bool {
 }
 
 // compareRows holds each row against the live stack that has its name, if there is one.
-func (s *Service) compareRows(ctx context.Context, tx *store.Tx, actor access.Actor, item string, rows []checkedRow) ([]Row, error) {
+func (s *Service) compareRows(ctx context.Context, tx *store.Tx, actor access.Actor, item string, inputs []string, rows []checkedRow) ([]Row, error) {
 	orders := make([]stack.CheckedOrder, len(rows))
 	for i, row := range rows {
 		orders[i] = row.order
 	}
-	namesakes, err := s.stacks.FindNamesakes(ctx, tx, actor, orders)
+	namesakes, err := s.stacks.FindNamesakes(ctx, tx, actor, orders, inputs)
 	if err != nil {
 		return nil, err
 	}
 	var faults fault.Fields
 	results := make([]Row, len(rows))
 	for i, row := range rows {
-		results[i] = Row{Number: row.number, Key: row.key, Outcome: New}
+		results[i] = Row{Number: row.number, Key: row.key, Outcome: New, Values: row.order.Inputs()}
 		existing := namesakes[i]
 		if existing == nil {
 			continue
@@ -129,6 +139,8 @@ func (s *Service) compareRows(ctx context.Context, tx *store.Tx, actor access.Ac
 		results[i].StackID = existing.ID
 		results[i].StackStatus = existing.Status
 		results[i].Changed = existing.Changed
+		results[i].Values = existing.Changes
+		rows[i].update = existing.Update
 		results[i].Outcome = Unchanged
 		if len(existing.Changed) > 0 {
 			results[i].Outcome = Changed
@@ -137,37 +149,61 @@ func (s *Service) compareRows(ctx context.Context, tx *store.Tx, actor access.Ac
 	return results, faults.Err()
 }
 
-// orderRows fills in the report's new rows, and stores it.
-func (s *Service) orderRows(ctx context.Context, tx *store.Tx, actor access.Actor, workspaceID string, rows []checkedRow, report Report) error {
+// updateRows starts a run for each row that needs one, or says of all that cannot have one why not.
+func (s *Service) updateRows(ctx context.Context, tx *store.Tx, actor access.Actor, batch stack.Batch, rows []checkedRow, results []Row) (err error) {
+	if err := tx.LockName(ctx, actor.TenantID, "bulk updates"); err != nil { // two sheets may have the same stacks in another order
+		return fmt.Errorf("lock the tenant's bulk updates: %w", err)
+	}
+	var faults fault.Fields
+	for i, row := range rows {
+		if !results[i].NeedsUpdate() {
+			continue
+		}
+		results[i].RunID, err = s.stacks.UpdateIn(ctx, tx, actor, batch, row.update)
+		if refusal, isRefused := errors.AsType[*fault.Error](err); isRefused {
+			faults.Add(fmt.Sprintf("row %d", row.number), "cannot be updated: %s", refusal.Message)
+		} else if err != nil {
+			return err
+		}
+	}
+	return faults.Err()
+}
+
+// orderRows orders the new rows, and fills in their results.
+func (s *Service) orderRows(ctx context.Context, tx *store.Tx, actor access.Actor, batch stack.Batch, rows []checkedRow, results []Row) error {
 	var newRows []int
 	var orders []stack.CheckedOrder
 	for i, row := range rows {
-		if report.Rows[i].Outcome == New {
+		if results[i].Outcome == New {
 			newRows = append(newRows, i)
 			orders = append(orders, row.order)
 		}
 	}
-	created, err := s.stacks.CreateAll(ctx, tx, actor, orders)
+	created, err := s.stacks.CreateAll(ctx, tx, actor, batch, orders)
 	if err != nil {
 		return explainFailure(err, rows[newRows[len(created)]])
 	}
-	var runIDs []string
 	for i, made := range created {
-		report.Rows[newRows[i]].StackID = made.StackID
-		report.Rows[newRows[i]].RunID = made.RunID
-		runIDs = append(runIDs, made.RunID)
+		results[newRows[i]].StackID = made.StackID
+		results[newRows[i]].RunID = made.RunID
+	}
+	return nil
+}
+
+func saveReport(ctx context.Context, tx *store.Tx, actor access.Actor, workspaceID string, report Report) error {
+	row := db.CreateBulkOrderParams{TenantID: actor.TenantID, ID: report.ID, WorkspaceID: workspaceID, Requester: actor.Person(), Announced: announcedDone}
+	for _, r := range report.Rows {
+		if r.RunID != "" {
+			row.RunIds = append(row.RunIds, r.RunID)
+			row.Announced = ""
+		}
 	}
 	encoded, err := json.Marshal(report)
 	if err != nil {
 		return fmt.Errorf("encode the report: %w", err)
 	}
-	return tx.CreateBulkOrder(ctx, db.CreateBulkOrderParams{
-		TenantID:    actor.TenantID,
-		ID:          report.ID,
-		WorkspaceID: workspaceID,
-		Report:      encoded,
-		RunIds:      runIDs,
-	})
+	row.Report = encoded
+	return tx.CreateBulkOrder(ctx, row)
 }
 
 func explainFailure(err error, row checkedRow) error {

@@ -24,6 +24,7 @@ type layout struct {
 
 	inputs       []string       // by column; "" for one that is none
 	dependencies map[string]int // columns, by the dependency's name
+	labels       map[string]int // columns, by the label's key
 	key          int
 	ref          int
 	notes        []string // for the report
@@ -33,16 +34,25 @@ func isNamed(heading string, names ...string) bool {
 	return heading != "" && module.Match(heading, names) != ""
 }
 
+// labelKey returns KEY for the heading label.KEY, and "" for any other.
+func labelKey(heading string) string {
+	kind, key, _ := strings.Cut(heading, ".")
+	if !strings.EqualFold(kind, "label") {
+		return ""
+	}
+	return strings.TrimSpace(key)
+}
+
 // readLayout takes as the key the column that the order names; or else that of the item's last bulk order, or else the first.
 func readLayout(file []byte, o Order, lastKey string, schema *module.Schema) (layout, error) {
 	isHeading := func(text string) bool {
-		return len(text) < 200 && (schema.FormInput(text)+schema.FormDependency(text) != "" || isNamed(text, o.Key, refColumn) || isNamed(text, o.Ignore...))
+		return len(text) < 200 && (schema.FormInput(text)+schema.FormDependency(text)+labelKey(text) != "" || isNamed(text, o.Key, refColumn) || isNamed(text, o.Ignore...))
 	}
 	table, err := sheet.Read(file, o.Sheet, isHeading)
 	if err != nil {
 		return layout{}, err
 	}
-	l := layout{Table: table, inputs: make([]string, len(table.Headings)), dependencies: map[string]int{}, ref: noColumn}
+	l := layout{Table: table, inputs: make([]string, len(table.Headings)), dependencies: map[string]int{}, labels: map[string]int{}, ref: noColumn}
 	l.key = findKey(l.Headings, cmp.Or(o.Key, lastKey), schema)
 	isGuessed := o.Key == "" && l.key == noColumn
 	if isGuessed {
@@ -101,6 +111,7 @@ func (l *layout) assign(column int, o Order, isGuessed bool, schema *module.Sche
 	input := schema.FormInput(heading)
 	dependency := schema.FormDependency(heading)
 	_, hasDependency := l.dependencies[dependency]
+	_, hasLabel := l.labels[labelKey(heading)]
 	path := fmt.Sprintf("column %.80q", heading)
 	hasValue := func(row sheet.Row) bool { return row.Cells[column] != "" }
 	switch {
@@ -122,6 +133,10 @@ func (l *layout) assign(column int, o Order, isGuessed bool, schema *module.Sche
 		faults.Add(path, "is the second for the dependency %s", dependency)
 	case dependency != "":
 		l.dependencies[dependency] = column
+	case hasLabel:
+		faults.Add(path, "is the second for the label %s", labelKey(heading))
+	case labelKey(heading) != "":
+		l.labels[labelKey(heading)] = column
 	case isNamed(heading, refColumn):
 		l.ref = column
 	case column != l.key || isGuessed:

@@ -26,7 +26,7 @@ type Report struct {
 // An Outcome says whether a row's key had a live stack already.
 type Outcome string
 
-// The outcomes. Only a new row is ordered.
+// The outcomes. A new row is ordered, and a changed one is updated if the order says so.
 const (
 	New       Outcome = "new"
 	Unchanged Outcome = "unchanged"
@@ -44,13 +44,21 @@ type Row struct {
 	Changed     []string              `json:"changed,omitempty"` // the inputs that differ from its stack's
 	StackStatus lifecycle.StackStatus `json:"stack_status,omitempty"`
 
-	// Of a new row.
+	// Values are the inputs of a new row, or those that differ. Only a dry run has them.
+	Values []lifecycle.InputChange `json:"-"`
+
+	// Of a row that is ordered or updated.
 	RunID   string              `json:"run_id,omitempty"`
 	Status  lifecycle.RunStatus `json:"-"`
 	Message string              `json:"-"`
 }
 
-// Get returns a bulk order's report, with the status of each new row's run.
+// NeedsUpdate reports whether a row has a stack that differs from it, or has failed.
+func (r Row) NeedsUpdate() bool {
+	return r.Outcome == Changed || r.StackStatus == lifecycle.StackFailed
+}
+
+// Get returns a bulk order's report, with the status of each row's run.
 func (s *Service) Get(ctx context.Context, actor access.Actor, id string) (Report, error) {
 	reach, err := actor.Reach(access.View)
 	if err != nil {
@@ -82,7 +90,7 @@ func (s *Service) Get(ctx context.Context, actor access.Actor, id string) (Repor
 	return report, nil
 }
 
-// Progress counts the new rows by their run's status, and reports whether all those runs have ended.
+// Progress counts the rows by their run's status, and reports whether all those runs have ended.
 func (r Report) Progress() (counts map[string]int, done bool) {
 	counts = map[string]int{}
 	done = true

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/stackyard/stackyard/internal/fault"
+	"github.com/stackyard/stackyard/internal/label"
 	"github.com/stackyard/stackyard/internal/module"
 	"github.com/stackyard/stackyard/internal/sheet"
 	"github.com/stackyard/stackyard/internal/stack"
@@ -18,6 +19,7 @@ import (
 // A checkedRow is a row that would pass as an order.
 type checkedRow struct {
 	order  stack.CheckedOrder
+	update stack.Update // if it has a stack
 	number int
 	key    string
 	name   string // of its stack
@@ -34,6 +36,12 @@ func checkRows(ctx context.Context, l layout, check *stack.OrderCheck) ([]checke
 		o.Dependencies = map[string]string{}
 		for name, column := range l.dependencies {
 			o.Dependencies[name] = row.Cells[column]
+		}
+		o.Labels = label.Set{}
+		for key, column := range l.labels {
+			if row.Cells[column] != "" {
+				o.Labels[key] = row.Cells[column]
+			}
 		}
 		if l.ref != noColumn {
 			o.ExternalRef = row.Cells[l.ref]
@@ -79,7 +87,7 @@ func (l layout) values(row sheet.Row, schema *module.Schema, faults *fault.Field
 		if isNumber {
 			cell = row.Value(i)
 		}
-		isRead := l.inputs[i] != "" || i == l.key || i == l.ref
+		isRead := l.inputs[i] != "" || i == l.key || i == l.ref || labelKey(l.Headings[i]) != ""
 		if why := sheet.Fault(cell, isNumber); why != "" && isRead {
 			faults.Add(l.cell(row, i), "%s", why)
 		}
@@ -109,6 +117,9 @@ func (l layout) locate(row sheet.Row, path string) string {
 			return l.cell(row, column)
 		}
 		return fmt.Sprintf("row %d, column %s", row.Number, name)
+	}
+	if key, isLabel := strings.CutPrefix(path, "labels."); isLabel {
+		return fmt.Sprintf("row %d, column label.%s", row.Number, key)
 	}
 	name, isInput := strings.CutPrefix(path, "inputs.")
 	if !isInput {

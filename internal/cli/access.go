@@ -12,7 +12,7 @@ import (
 	"github.com/stackyard/stackyard/api"
 )
 
-const rolesHelp = "A role is viewer, requester, approver, publisher, admin, state_reader, exporter or revealer."
+const rolesHelp = "A role is viewer, requester, maintainer, approver, publisher, auditor, admin, state_reader, exporter or revealer."
 
 func (s *session) tokenCommand() *cobra.Command {
 	revoke := s.command("revoke NAME", "Revoke a token, and with it its roles", 1, func(ctx context.Context, args []string) error {
@@ -22,7 +22,7 @@ func (s *session) tokenCommand() *cobra.Command {
 		}
 		return s.result(revoked.JSON200, func() { s.say(unstyled, "Revoked the token %s.", args[0]) })
 	})
-	return Group("token", "Create, list and revoke API tokens", s.tokenCreate(), s.tokenList(), revoke)
+	return Group("token", "Create, list, rotate and revoke API tokens", s.tokenCreate(), s.tokenList(), s.tokenRotate(), revoke)
 }
 
 func (s *session) tokenCreate() *cobra.Command {
@@ -58,16 +58,33 @@ func (s *session) tokenCreate() *cobra.Command {
 
 func (s *session) tokenList() *cobra.Command {
 	return s.command("list", "List tokens", 0, func(ctx context.Context, _ []string) error {
-		return list(s, "No tokens.", "NAME CREATED EXPIRES USED REVOKED", func(cursor *string) ([]api.Token, string, error) {
+		return list(s, "No tokens.", "NAME ROLES CREATED EXPIRES USED REVOKED", func(cursor *string) ([]api.Token, string, error) {
 			page, err := s.ListTokensWithResponse(ctx, &api.ListTokensParams{Cursor: cursor})
 			if err != nil {
 				return nil, "", err
 			}
 			return page.JSON200.Items, page.JSON200.NextCursor, nil
 		}, func(t api.Token) []string {
-			return []string{t.Name, when(t.CreatedAt), ever(t.ExpiresAt), ever(t.LastUsedAt), ever(t.RevokedAt)}
+			var roles []string
+			for _, r := range t.Roles {
+				roles = append(roles, strings.TrimSuffix(string(r.Role)+"@"+r.Workspace, "@"))
+			}
+			return []string{t.Name, cmp.Or(strings.Join(roles, ","), "-"), when(t.CreatedAt), ever(t.ExpiresAt), ever(t.LastUsedAt), ever(t.RevokedAt)}
 		})
 	})
+}
+
+func (s *session) tokenRotate() *cobra.Command {
+	var overlap string
+	command := s.command("rotate NAME", "Give a token a new secret, and print it; its roles and stacks stay", 1, func(ctx context.Context, args []string) error {
+		rotated, err := s.RotateTokenWithResponse(ctx, args[0], &api.RotateTokenParams{Overlap: optional(overlap)})
+		if err != nil {
+			return err
+		}
+		return s.secretResult(rotated.JSON200, "The new secret of "+args[0], rotated.JSON200.Token)
+	})
+	command.Flags().StringVar(&overlap, "overlap", "", "how long the old secret works too (default 1d); 0 for not at all")
+	return command
 }
 
 func ever(t *time.Time) string {

@@ -21,7 +21,7 @@ func (s *session) bulkCommand() *cobra.Command {
 	var (
 		workspace, version, key, sheet string
 		ignore                         []string
-		dryRun, noWait                 bool
+		dryRun, noWait, update         bool
 	)
 	order := s.command("order ITEM FILE --workspace W", "Order a stack for each new row of a CSV or .xlsx file", 2, func(ctx context.Context, args []string) error {
 		file, err := os.ReadFile(args[1])
@@ -29,11 +29,10 @@ func (s *session) bulkCommand() *cobra.Command {
 			return err
 		}
 		params := api.OrderInBulkParams{Workspace: workspace, Item: args[0], Version: optional(version), Key: optional(key), Sheet: optional(sheet), DryRun: optional(dryRun)}
-		if ignore != nil {
-			params.Ignore = &ignore
-		}
-		if key == "" && !dryRun {
-			params.Key, err = s.showKey(ctx, params, file)
+		params.Ignore = optionalList(ignore)
+		params.Update = optional(update)
+		if (key == "" || update) && !dryRun {
+			params.Key, err = s.previewSheet(ctx, params, file)
 			if err != nil {
 				return err
 			}
@@ -50,6 +49,7 @@ func (s *session) bulkCommand() *cobra.Command {
 	flags.StringVar(&key, "key", "", "the `heading` of the column that tells rows apart (default: as last time, or else the first)")
 	flags.StringVar(&sheet, "sheet", "", "the workbook's sheet (default: the one with the names of inputs)")
 	flags.StringSliceVar(&ignore, "ignore", nil, "headings of columns that are no inputs")
+	flags.BoolVar(&update, "update", false, "also update the stacks whose rows have changed, and try failed ones again, after a preview")
 	flags.BoolVar(&dryRun, "dry-run", false, "check and report, and order nothing")
 	flags.BoolVar(&noWait, "no-wait", false, "return once the rows are accepted")
 	_ = order.MarkFlagRequired("workspace") // it was just defined
@@ -61,13 +61,13 @@ func (s *session) bulkCommand() *cobra.Command {
 		}
 		return s.followBulk(ctx, found.JSON200, false)
 	})
-	return Group("bulk", "Order many stacks from a spreadsheet", order, s.bulkSheet(), show)
+	return Group("bulk", "Order many stacks from a spreadsheet", s.confirming(order), s.batchApprove("BULK_ID"), s.bulkSheet(), show)
 }
 
 const fileType = "application/octet-stream"
 
-// showKey has the server choose the key in a dry run, and says which it is before anything is ordered.
-func (s *session) showKey(ctx context.Context, params api.OrderInBulkParams, file []byte) (*string, error) {
+// previewSheet has the server choose the key in a dry run, and says which it is before anything is ordered. It has updates confirmed.
+func (s *session) previewSheet(ctx context.Context, params api.OrderInBulkParams, file []byte) (*string, error) {
 	params.DryRun = new(true)
 	checked, err := s.OrderInBulkWithBodyWithResponse(ctx, &params, fileType, bytes.NewReader(file))
 	if err != nil {
@@ -75,8 +75,31 @@ func (s *session) showKey(ctx context.Context, params api.OrderInBulkParams, fil
 	}
 	b := checked.JSON202
 	s.say(unstyled, "The key is the column %s, so the first stack is named %s-%s. For another, give --key.", b.Key, b.Item, b.Rows[0].Key)
-	return &b.Key, nil
+	if params.Update == nil {
+		return &b.Key, nil
+	}
+	updates := slices.DeleteFunc(b.Rows, func(row api.BulkRow) bool {
+		return row.Outcome != api.RowOutcomeChanged && row.StackStatus != api.StackStatusFailed
+	})
+	for _, row := range updates {
+		s.say(notable, "Row %d, %s: %s", row.Row, row.Key, cmp.Or(valuesOf(row), strings.Join(row.Changed, ", "), "is tried again"))
+	}
+	if len(updates) == 0 {
+		return &b.Key, nil
+	}
+	return &b.Key, s.confirm("Update these %d stacks?", len(updates))
 }
+
+func valuesOf(row api.BulkRow) string {
+	var values []string
+	for _, change := range row.Values {
+		values = append(values, describeChange(change))
+	}
+	return strings.Join(values, "; ")
+}
+
+// atWork are the statuses of a run that goes on without a person.
+var atWork = []api.RunStatus{api.RunStatusQueued, api.RunStatusPlanning, api.RunStatusApplying, api.RunStatusWaiting}
 
 func (s *session) bulkSheet() *cobra.Command {
 	var version string
@@ -108,10 +131,8 @@ func (s *session) followBulk(ctx context.Context, b *api.BulkOrder, wait bool) e
 	s.say(unstyled, "%s of %s %s, by the column %s: %s.", cmp.Or(b.ID, "A dry run"), b.Item, b.Version, b.Key, counted(outcomes))
 	s.warn(b.Notes)
 	awaiting := func() int { return b.Progress[string(api.RunStatusAwaitingApproval)] }
-	atWork := func(row api.BulkRow) bool {
-		return slices.Contains([]api.RunStatus{api.RunStatusQueued, api.RunStatusPlanning, api.RunStatusApplying, api.RunStatusWaiting}, row.Status)
-	}
-	for said := ""; wait && slices.ContainsFunc(b.Rows, atWork); {
+	isAtWork := func(row api.BulkRow) bool { return slices.Contains(atWork, row.Status) }
+	for said := ""; wait && slices.ContainsFunc(b.Rows, isAtWork); {
 		if progress := counted(b.Progress); progress != said {
 			s.say(faint, "%s", progress)
 			said = progress
@@ -126,8 +147,11 @@ func (s *session) followBulk(ctx context.Context, b *api.BulkOrder, wait bool) e
 	err := s.result(b, func() {
 		rows := [][]string{{"ROW", "KEY", "OUTCOME", "STACK", "RUN", "NOTE"}}
 		for _, row := range b.Rows {
-			if row.Changed != nil {
-				row.Message = "Not applied; it differs in " + strings.Join(row.Changed, ", ") + "."
+			if row.Changed != nil && row.RunID == "" {
+				row.Message = "Not applied; it differs in " + strings.Join(row.Changed, ", ") + ". To apply that, give --update."
+			}
+			if row.Values != nil {
+				row.Message = strings.TrimSpace(row.Message + " " + valuesOf(row))
 			}
 			if isBroken(row) {
 				row.Message = strings.TrimSpace(fmt.Sprintf("%s Its stack is %s; retry it with: stackyard stack update %s", row.Message, row.StackStatus, row.StackID))
@@ -136,7 +160,14 @@ func (s *session) followBulk(ctx context.Context, b *api.BulkOrder, wait bool) e
 		}
 		s.table(rows...)
 	})
-	switch unfinished := outcomes[string(api.RowOutcomeNew)] - b.Progress[string(api.RunStatusSucceeded)]; {
+	unfinished := -b.Progress[string(api.RunStatusSucceeded)]
+	for _, count := range b.Progress {
+		unfinished += count
+	}
+	if awaiting() > 0 {
+		s.say(unstyled, "  stackyard bulk approve %s", b.ID)
+	}
+	switch {
 	case err != nil || !wait || b.ID == "":
 		return err
 	case slices.ContainsFunc(b.Rows, isBroken):
@@ -151,7 +182,7 @@ func (s *session) followBulk(ctx context.Context, b *api.BulkOrder, wait bool) e
 }
 
 func isBroken(row api.BulkRow) bool {
-	return row.StackStatus == api.StackStatusFailed || row.StackStatus == api.StackStatusInterrupted
+	return row.RunID == "" && (row.StackStatus == api.StackStatusFailed || row.StackStatus == api.StackStatusInterrupted)
 }
 
 // counted reads as "2 new, 1 unchanged".

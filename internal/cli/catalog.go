@@ -188,7 +188,11 @@ func (s *session) showSchema(version string, schema inputSchema) {
 		case input.Default != nil:
 			preset = fmt.Sprintf("%.40s", literal(input.Default))
 		}
-		rows = append(rows, []string{name, cmp.Or(input.Type, "any"), preset, strings.Join(strings.Fields(input.Description), " ")})
+		kind := cmp.Or(input.Type, "any")
+		if choice := cmp.Or(input.Items, &input); choice.Enum != nil {
+			kind += choice.hint()
+		}
+		rows = append(rows, []string{name, kind, preset, strings.Join(strings.Fields(input.Description), " ")})
 	}
 	s.table(rows...)
 }

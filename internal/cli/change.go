@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/spf13/cobra"
@@ -13,18 +14,35 @@ import (
 func (s *session) stackUpdate() *cobra.Command {
 	var (
 		flags   runFlags
-		replace []string
+		request api.NewRun
 	)
 	command := s.command("update STACK", "Change a stack's inputs; with nothing new, retry or repair it", 1, func(ctx context.Context, args []string) error {
 		return s.startRun(ctx, args[0], flags, func(*api.Stack) (api.NewRun, error) {
-			return api.NewRun{Action: api.ActionUpdate, Version: flags.version, Replace: replace, Imports: flags.imports}, nil
+			request.Action = api.ActionUpdate
+			request.Version = flags.version
+			request.Imports = flags.imports
+			return request, nil
 		})
 	})
 	flags.register(command, "the item's version (default: the stack's own)")
 	flags.registerImports(command)
 	flags.registerDependencies(command)
 	flags.registerUnset(command)
-	command.Flags().StringArrayVar(&replace, "replace", nil, "rebuild the resource with this `address`")
+	command.Flags().StringVar(&request.InputsFrom, "inputs-from", "", "give it the inputs of this earlier `run`")
+	command.Flags().StringArrayVar(&request.Replace, "replace", nil, "rebuild the resource with this `address`")
+	command.Flags().StringArrayVar(&request.Targets, "target", nil, "change only the resource or module with this `address`; for admins")
+	command.Flags().StringArrayVar(&request.Forget, "forget", nil, "drop the resource with this `address` from the state, and leave its object; for admins")
+	command.Flags().Func("move", "give a resource another address in the state, as `FROM=TO`; for admins", func(text string) error {
+		parts := importFlag.FindStringSubmatch(text)
+		if parts == nil {
+			return errors.New("write it as FROM=TO")
+		}
+		if request.Move == nil {
+			request.Move = map[string]string{}
+		}
+		request.Move[parts[1]] = parts[2]
+		return nil
+	})
 	return command
 }
 
@@ -33,6 +51,9 @@ func (s *session) stackUpgrade() *cobra.Command {
 	command := s.command("upgrade STACK", "Move a stack to another version of its item", 1, func(ctx context.Context, args []string) error {
 		return s.startRun(ctx, args[0], flags, func(stack *api.Stack) (api.NewRun, error) {
 			request := api.NewRun{Action: api.ActionUpdate, Version: flags.version}
+			if request.Version == "" {
+				request.Version = s.pinnedVersion(ctx, stack.Workspace, stack.Item)
+			}
 			if request.Version == "" {
 				item, err := s.GetItemWithResponse(ctx, stack.Item)
 				if err != nil {
@@ -46,7 +67,7 @@ func (s *session) stackUpgrade() *cobra.Command {
 			return request, nil
 		})
 	})
-	flags.register(command, "the version to move to (default: the latest)")
+	flags.register(command, "the version to move to (default: the one that its workspace has pinned, or the latest)")
 	flags.registerDependencies(command)
 	flags.registerUnset(command)
 	return command
@@ -74,7 +95,7 @@ func (s *session) stackLook(action api.Action, short string) *cobra.Command {
 	})
 	command.Flags().BoolVar(&flags.noWait, "no-wait", false, "return once the request is accepted")
 	flags.registerDebug(command)
-	return command
+	return s.confirming(command)
 }
 
 // startRun starts the run that ask returns for the stack, with the flags' inputs, and follows it.
@@ -88,17 +109,53 @@ func (s *session) startRun(ctx context.Context, stackID string, flags runFlags, 
 	if err != nil {
 		return err
 	}
+	run, err := s.sendRun(ctx, stack, flags, request)
+	if err != nil {
+		return err
+	}
+	return s.await(ctx, *run, flags.noWait)
+}
+
+func (s *session) sendRun(ctx context.Context, stack *api.Stack, flags runFlags, request api.NewRun) (_ *api.Run, err error) {
 	request.Preview = flags.preview
 	request.Unset = flags.unset
 	request.Dependencies = flags.dependencies
 	request.Debug = flags.debug
-	if request.Inputs, err = s.inputs(ctx, stack.Item, cmp.Or(request.Version, stack.Version), flags); err != nil {
-		return err
+	request.PassFreeze = flags.passFreeze
+	request.Inputs, err = s.inputs(ctx, stack.Item, cmp.Or(request.Version, stack.Version), flags)
+	if err != nil {
+		return nil, err
+	}
+	if !request.Preview && request.Action != api.ActionDrift {
+		if err := s.confirmDiscard(stack); err != nil {
+			return nil, err
+		}
 	}
 	started, err := s.StartRunWithResponse(ctx, stack.ID, &api.StartRunParams{IdempotencyKey: optional(flags.key)}, request)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	s.say(unstyled, "Started run %s on %s: %s.", started.JSON202.ID, stack.Name, actionOf(*started.JSON202))
-	return s.await(ctx, *started.JSON202, flags.noWait)
+	run := started.JSON202
+	s.say(unstyled, "Started run %s on %s: %s.", run.ID, stack.Name, actionOf(*run))
+	s.noteOutranked(*run)
+	return run, nil
+}
+
+// confirmDiscard asks before a new run takes the place of one that awaits approval. A script is told.
+func (s *session) confirmDiscard(stack *api.Stack) error {
+	run := stack.Run
+	if run.Status != api.RunStatusAwaitingApproval {
+		return nil
+	}
+	s.say(notable, "Run %s (%s, by %s) awaits approval, and a new run discards it.", run.ID, actionOf(run), who(run.RequestedBy, run.RequestedFor))
+	return s.confirm("Discard it?")
+}
+
+// pinnedVersion returns "" if the workspace pins none. If it cannot be read, the request that follows will say why.
+func (s *session) pinnedVersion(ctx context.Context, workspace, item string) string {
+	found, err := s.GetWorkspaceWithResponse(ctx, workspace)
+	if err != nil {
+		return ""
+	}
+	return found.JSON200.ItemVersions[item]
 }

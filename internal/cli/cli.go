@@ -3,12 +3,15 @@ package cli
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"net/url"
+	"os"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -35,6 +38,8 @@ type session struct {
 	inspect Inspector
 
 	context, url, token, tenant, onBehalfOf string
+	csv                                     bool
+	hasResult                               bool // JSON has been printed
 	json, yes                               bool
 	in                                      io.Reader
 	lines                                   *bufio.Reader // of in
@@ -52,17 +57,19 @@ func Commands(inspect Inspector) []*cobra.Command {
 	commands := []*cobra.Command{
 		s.loginCommand(), s.contextCommand(), s.portalCommand(), s.orderCommand(), s.bulkCommand(), s.stackCommand(), s.runCommand(), s.claimCommand(), s.rolloutCommand(),
 		s.catalogCommand(), s.sourceCommand(), s.workspaceCommand(), s.variableSetCommand(), s.policyCommand(), s.resourcesCommand(),
-		s.tokenCommand(), s.grantCommand(), s.oidcCommand(), s.issuerCommand(), s.auditCommand(), s.eventsCommand(),
+		s.whoamiCommand(), s.contactCommand(), s.tokenCommand(), s.grantCommand(), s.oidcCommand(), s.issuerCommand(), s.auditCommand(), s.eventsCommand(),
 		s.webhookCommand(), s.deliveryCommand(), s.serviceNowCommand(), s.workersCommand(), s.tenantCommand(), s.poolCommand(),
 	}
 	for _, command := range commands {
 		s.completeWorkspaces(command)
+		command.SetFlagErrorFunc(s.refuseUsage)
 		flags := command.PersistentFlags()
 		flags.StringVar(&s.context, "context", "", "the server and token saved under this name (default: $STACKYARD_CONTEXT, or the current one)")
 		flags.StringVar(&s.url, "url", "", "the server (default: $STACKYARD_URL, or the context's)")
 		flags.StringVar(&s.token, "token", "", "the API token (default: $STACKYARD_TOKEN)")
 		flags.StringVar(&s.tenant, "tenant", "", "with an OIDC token, the tenant (default: $STACKYARD_TENANT)")
 		flags.StringVar(&s.onBehalfOf, "on-behalf-of", "", "the user to record this for, if the token may")
+		flags.BoolVar(&s.csv, "csv", false, "print a list as CSV, with all its fields")
 		flags.BoolVar(&s.json, "json", false, "print the result as JSON, and progress to standard error")
 	}
 	addExamples("", commands)
@@ -92,7 +99,7 @@ func (s *session) localCommand(use, short string, args int, run func(ctx context
 		Use: use, Short: short,
 		Args: func(command *cobra.Command, given []string) error {
 			if len(given) != args {
-				return fmt.Errorf("usage: %s", command.UseLine())
+				return s.refuseUsage(command, fmt.Errorf("usage: %s", command.UseLine()))
 			}
 			return nil
 		},
@@ -101,10 +108,13 @@ func (s *session) localCommand(use, short string, args int, run func(ctx context
 		},
 		RunE: func(command *cobra.Command, args []string) error {
 			s.in, s.out, s.notes, s.aside = command.InOrStdin(), command.OutOrStdout(), command.OutOrStdout(), command.ErrOrStderr()
-			if s.lines = bufio.NewReader(s.in); s.json {
+			if s.lines = bufio.NewReader(s.in); s.json || s.csv {
 				s.notes = s.aside
 			}
 			return s.explain(run(command.Context(), args))
+		},
+		PreRunE: func(command *cobra.Command, _ []string) error {
+			return s.refuseUsage(command, cmp.Or(command.ValidateRequiredFlags(), command.ValidateFlagGroups()))
 		},
 	}
 }
@@ -147,9 +157,19 @@ func (s *session) explain(err error) error {
 		return errors.New(text)
 	}
 	if unreachable, ok := errors.AsType[*url.Error](err); ok {
-		return fmt.Errorf("reach the server at %s: %w", s.url, unreachable.Err)
+		err = fmt.Errorf("reach the server at %s: %w", s.url, unreachable.Err)
+	}
+	if _, isExit := errors.AsType[Exit](err); err != nil && !isExit && s.json && !s.hasResult {
+		_ = s.printJSON(api.Problem{Title: "Command failed", Code: "cli", Detail: err.Error()}) // the error is reported either way
 	}
 	return err
+}
+
+// refuseUsage is explain for an error that comes before the command runs, and perhaps before --json has been read.
+func (s *session) refuseUsage(command *cobra.Command, err error) error {
+	s.out = command.OutOrStdout()
+	s.json = s.json || slices.Contains(os.Args, "--json")
+	return s.explain(err)
 }
 
 // result prints v as JSON if that was asked for, and otherwise calls show.
@@ -170,6 +190,7 @@ func (s *session) secretResult(v any, what, secret string) error {
 }
 
 func (s *session) printJSON(v any) error {
+	s.hasResult = true
 	encoder := json.NewEncoder(s.out)
 	encoder.SetIndent("", "  ")
 	encoder.SetEscapeHTML(false)
@@ -183,4 +204,11 @@ func optional[T comparable](v T) *T {
 		return nil
 	}
 	return &v
+}
+
+func optionalList(list []string) *[]string {
+	if list == nil {
+		return nil
+	}
+	return &list
 }

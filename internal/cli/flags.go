@@ -4,6 +4,7 @@ import (
 	"errors"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -61,4 +62,9 @@ func pairFlag(command *cobra.Command, into *map[string]string, flag, usage strin
 		(*into)[name] = value
 		return nil
 	})
+}
+
+// timeFlag adds a flag for a date, in UTC, or an RFC 3339 time.
+func timeFlag(command *cobra.Command, into *time.Time, name, usage string) {
+	command.Flags().TimeVar(into, name, time.Time{}, []string{time.RFC3339, time.DateOnly}, usage+", as a date (in UTC) or an RFC 3339 time")
 }

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -92,6 +93,7 @@ func (p *progress) erase() {
 func (s *session) conclude(ctx context.Context, run api.Run) error {
 	reads := run.Preview || run.Action == api.ActionDrift || run.Action == api.ActionRefresh
 	if run.Status == api.RunStatusAwaitingApproval || reads && run.Status == api.RunStatusSucceeded {
+		s.showAsked(run)
 		plan, err := s.showPlan(ctx, run)
 		if err != nil {
 			return err
@@ -143,4 +145,21 @@ func (s *session) await(ctx context.Context, run api.Run, noWait bool) (err erro
 		return err
 	}
 	return outcome
+}
+
+// awaitStack is await for a command whose result is the run's stack.
+func (s *session) awaitStack(ctx context.Context, stack *api.Stack, noWait bool) error {
+	if noWait {
+		return s.result(stack, func() {})
+	}
+	run, err := s.follow(ctx, stack.Run.ID)
+	if err != nil {
+		return err
+	}
+	outcome := s.conclude(ctx, run)
+	latest, err := s.GetStackWithResponse(ctx, stack.ID)
+	if err != nil {
+		return err
+	}
+	return cmp.Or(s.result(latest.JSON200, func() {}), outcome)
 }

@@ -35,16 +35,17 @@ func (s *session) eventsCommand() *cobra.Command {
 func (s *session) auditCommand() *cobra.Command {
 	var (
 		actor, behalf, action, object string
+		workspace                     string
 		since, until                  time.Time
 	)
 	command := s.command("audit", "List who did what, newest first", 0, func(ctx context.Context, _ []string) error {
 		if behalf != "" {
 			behalf = "user:" + strings.TrimPrefix(behalf, "user:")
 		}
-		return list(s, "No entries.", "TIME ACTOR ACTION OBJECT DETAILS", func(cursor *string) ([]api.AuditEntry, string, error) {
+		return list(s, "No entries.", "TIME ACTOR ACTION WORKSPACE OBJECT DETAILS", func(cursor *string) ([]api.AuditEntry, string, error) {
 			page, err := s.ListAuditWithResponse(ctx, &api.ListAuditParams{
 				Actor: optional(actor), OnBehalfOf: optional(behalf), Action: optional(action), Object: optional(object),
-				Since: optional(since), Until: optional(until), Cursor: cursor,
+				Workspace: optional(workspace), Since: optional(since), Until: optional(until), Cursor: cursor,
 			})
 			if err != nil {
 				return nil, "", err
@@ -55,14 +56,18 @@ func (s *session) auditCommand() *cobra.Command {
 			for _, name := range slices.Sorted(maps.Keys(e.Details)) {
 				details = append(details, name+"="+e.Details[name])
 			}
-			return []string{when(e.CreatedAt), who(e.Actor, e.OnBehalfOf), e.Action, e.Object, strings.Join(details, " ")}
+			if e.RunStatus != "" {
+				e.Action += " (" + string(e.RunStatus) + ")"
+			}
+			return []string{when(e.CreatedAt), who(e.Actor, e.OnBehalfOf), e.Action, e.Workspace, cmp.Or(e.ObjectName, e.Object), strings.Join(details, " ")}
 		})
 	})
 	flags, formats := command.Flags(), []string{time.RFC3339, time.DateOnly}
 	flags.StringVar(&actor, "actor", "", "only by this actor, such as token:ci or user:NAME")
 	flags.StringVar(&behalf, "for", "", "only on behalf of this user")
 	flags.StringVar(&action, "action", "", "only this action, such as stack.reveal")
-	flags.StringVar(&object, "object", "", "only on this object, such as a stack's id")
+	flags.StringVar(&object, "object", "", "only on this object, such as a stack's name or id")
+	flags.StringVarP(&workspace, "workspace", "w", "", "only in this workspace")
 	flags.TimeVar(&since, "since", time.Time{}, formats, "only from this date (in UTC) or RFC 3339 time")
 	flags.TimeVar(&until, "until", time.Time{}, formats, "only before this date or time")
 	return command

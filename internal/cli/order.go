@@ -8,6 +8,7 @@ import (
 	"maps"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -25,20 +26,28 @@ type runFlags struct {
 	imports      []api.Import
 	unset        []string
 	debug        bool
+	passFreeze   string
 	dependencies map[string]string
 }
 
 func (f *runFlags) register(command *cobra.Command, versionHelp string) {
+	f.registerInputs(command)
 	flags := command.Flags()
-	flags.StringArrayVar(&f.sets, "set", nil, setHelp)
-	flags.StringArrayVar(&f.varFiles, "var-file", nil, "a .tfvars, .json or .yaml file of inputs; later files and --set beat it")
 	if versionHelp != "" {
 		flags.StringVar(&f.version, "version", "", versionHelp)
 	}
 	f.registerDebug(command)
 	flags.StringVar(&f.key, "idempotency-key", "", "makes it safe to send this request again")
 	flags.BoolVar(&f.noWait, "no-wait", false, "return once the request is accepted")
+	if !strings.HasPrefix(command.Use, "order") {
+		flags.StringVar(&f.passFreeze, "pass-freeze", "", "run though the workspace is frozen, for this `reason`; for admins")
+	}
 	flags.BoolVar(&f.preview, "preview", false, "only show the plan, which cannot be applied")
+}
+
+func (f *runFlags) registerInputs(command *cobra.Command) {
+	command.Flags().StringArrayVar(&f.sets, "set", nil, setHelp)
+	command.Flags().StringArrayVar(&f.varFiles, "var-file", nil, "a .tfvars, .json or .yaml file of inputs; later files and --set beat it")
 }
 
 func (f *runFlags) registerDebug(command *cobra.Command) {
@@ -50,7 +59,7 @@ func (f *runFlags) registerDependencies(command *cobra.Command) {
 }
 
 func (f *runFlags) registerUnset(command *cobra.Command) {
-	command.Flags().StringSliceVar(&f.unset, "unset", nil, "take this `input` away from the stack; an upgrade needs that for each one that it drops")
+	command.Flags().StringSliceVar(&f.unset, "unset", nil, "take this `input` away from the stack, so that it has its default again; an upgrade needs that for each one that it drops")
 }
 
 // importFlag is ADDRESS=ID. Either may hold a "=", the address only within a key.
@@ -76,13 +85,23 @@ func (s *session) orderCommand() *cobra.Command {
 		flags        runFlags
 		order        api.Order
 		validateOnly bool
+		orUpdate     bool
 		stateFile    string
 	)
 	command := s.command("order ITEM --workspace W", "Order an item as a new stack, and follow its run", 1, func(ctx context.Context, args []string) (err error) {
 		order.Item, order.Version, order.Imports = args[0], flags.version, flags.imports
 		order.Dependencies = flags.dependencies
 		order.Debug = flags.debug
-		if order.Inputs, err = s.inputs(ctx, order.Item, order.Version, flags); err != nil {
+		if orUpdate {
+			if isUpdated, err := s.updateIfOrdered(ctx, order, flags); isUpdated || err != nil {
+				return err
+			}
+		}
+		version := order.Version
+		if version == "" && len(flags.sets)+len(flags.varFiles) > 0 {
+			version = s.pinnedVersion(ctx, order.Workspace, order.Item)
+		}
+		if order.Inputs, err = s.inputs(ctx, order.Item, version, flags); err != nil {
 			return err
 		}
 		if err := s.askForDependencies(ctx, &order); err != nil {
@@ -94,40 +113,35 @@ func (s *session) orderCommand() *cobra.Command {
 		if validateOnly {
 			return s.validate(ctx, order)
 		}
-		if flags.preview {
+		if flags.preview && stateFile == "" {
 			previewed, err := s.PreviewOrderWithResponse(ctx, nil, order)
 			if err != nil {
 				return err
 			}
 			return s.await(ctx, *previewed.JSON202, flags.noWait)
 		}
-		stack, err := s.place(ctx, order, stateFile, optional(flags.key))
+		stack, err := s.place(ctx, order, stateFile, flags)
 		if err != nil {
 			return err
 		}
+		if flags.preview {
+			return s.await(ctx, stack.Run, flags.noWait)
+		}
 		s.say(unstyled, "Ordered %s (%s) into %s, as run %s.", stack.Name, stack.ID, stack.Workspace, stack.Run.ID)
 		s.noteAvailability(ctx, stack.Item, stack.Version)
-		var outcome error
-		if !flags.noWait {
-			run, err := s.follow(ctx, stack.Run.ID)
-			if err != nil {
-				return err
-			}
-			outcome = s.conclude(ctx, run)
-			latest, err := s.GetStackWithResponse(ctx, stack.ID)
-			if err != nil {
-				return err
-			}
-			stack = latest.JSON200
+		s.noteOutranked(stack.Run)
+		if stack.ExpiresAt != nil {
+			s.say(notable, "It expires at %s, and is then destroyed.", when(*stack.ExpiresAt))
 		}
-		if err := s.result(stack, func() {}); err != nil {
-			return err
-		}
-		return outcome
+		return s.awaitStack(ctx, stack, flags.noWait)
 	})
 	flags.register(command, "the item's version (default: the latest)")
 	command.Flags().StringVarP(&order.Workspace, "workspace", "w", "", "the workspace to order into")
-	command.Flags().StringVar(&order.Name, "name", "", "the stack's name (default: made up)")
+	command.Flags().StringVar(&order.Name, "name", "", "the stack's name (default: as the manifest says, or made up)")
+	command.Flags().StringVar(&order.Owner, "owner", "", "user:NAME, group:NAME or token:NAME (default: you)")
+	pairFlag(command, (*map[string]string)(&order.Labels), "label", "a label, as `KEY=VALUE`")
+	command.Flags().StringVar(&order.InputsFrom, "inputs-from", "", "start from the inputs of this earlier `run`")
+	command.Flags().BoolVar(&orUpdate, "or-update", false, "if the workspace has a stack of this --name, update that instead")
 	command.Flags().StringVar(&order.ExternalRef, "external-ref", "", "the order's name elsewhere, such as a ticket number")
 	command.Flags().StringVar(&order.TerraformWorkspace, "terraform-workspace", "", "what the module sees as terraform.workspace (default: unique to the stack)")
 	command.Flags().BoolVar(&validateOnly, "validate-only", false, "order nothing, and show each input with where it comes from")
@@ -136,12 +150,52 @@ func (s *session) orderCommand() *cobra.Command {
 	command.Flags().BoolVar(&order.Shared, "shared", false, "make it the retained shared component for this item and these inputs; for admins")
 	flags.registerImports(command)
 	flags.registerDependencies(command)
-	command.MarkFlagsMutuallyExclusive("validate-only", "preview", "adopt-state")
+	command.MarkFlagsMutuallyExclusive("validate-only", "preview")
+	command.MarkFlagsMutuallyExclusive("validate-only", "adopt-state", "or-update")
+	command.MarkFlagsMutuallyExclusive("inputs-from", "or-update")
 	_ = command.MarkFlagRequired("workspace") // it was just defined
 	return command
 }
 
-func (s *session) place(ctx context.Context, order api.Order, stateFile string, key *string) (*api.Stack, error) {
+// updateIfOrdered gives an order's inputs, version and labels to the live stack that has its name, and reports whether there is one.
+func (s *session) updateIfOrdered(ctx context.Context, order api.Order, flags runFlags) (bool, error) {
+	if order.Name == "" {
+		return false, errors.New("--or-update needs --name, by which it finds the stack")
+	}
+	found, err := s.ListStacksWithResponse(ctx, &api.ListStacksParams{Workspace: &order.Workspace, Name: &order.Name, Live: new(true)})
+	if err != nil || len(found.JSON200.Items) == 0 {
+		return false, err
+	}
+	stack := found.JSON200.Items[0]
+	if stack.Item != order.Item {
+		return false, fmt.Errorf("%s is a stack of %s, and not of %s", plain(stack.Name), stack.Item, order.Item)
+	}
+	if len(order.Labels) > 0 && !flags.preview {
+		if _, err := s.EditStackWithResponse(ctx, stack.ID, nil, api.StackChange{Labels: order.Labels}); err != nil {
+			return true, err
+		}
+	}
+	run, err := s.sendRun(ctx, &stack, flags, api.NewRun{Action: api.ActionUpdate, Version: order.Version, Imports: order.Imports})
+	if err != nil {
+		return true, err
+	}
+	if flags.preview {
+		return true, s.await(ctx, *run, flags.noWait)
+	}
+	stack.Run = *run
+	return true, s.awaitStack(ctx, &stack, flags.noWait)
+}
+
+func (s *session) noteOutranked(run api.Run) {
+	for _, override := range run.Overrides {
+		if override.Enforced {
+			s.say(notable, "The workspace enforces %s = %s, so your value is not used.", override.Name, literal(override.WorkspaceValue))
+		}
+	}
+}
+
+func (s *session) place(ctx context.Context, order api.Order, stateFile string, flags runFlags) (*api.Stack, error) {
+	key := optional(flags.key)
 	if stateFile == "" {
 		ordered, err := s.OrderStackWithResponse(ctx, &api.OrderStackParams{IdempotencyKey: key}, order)
 		if err != nil {
@@ -156,7 +210,7 @@ func (s *session) place(ctx context.Context, order api.Order, stateFile string, 
 	if err := json.Unmarshal(state, &struct{}{}); err != nil {
 		return nil, fmt.Errorf("%s is no state file, since it is not one JSON object: save the output of `terraform state pull`", stateFile)
 	}
-	adopted, err := s.AdoptStateWithResponse(ctx, &api.AdoptStateParams{IdempotencyKey: key}, api.Adoption{Order: order, State: state})
+	adopted, err := s.AdoptStateWithResponse(ctx, &api.AdoptStateParams{IdempotencyKey: key}, api.Adoption{Order: order, State: state, Preview: flags.preview})
 	if err != nil {
 		return nil, err
 	}

@@ -46,9 +46,32 @@ func (s *session) policyCommand() *cobra.Command {
 		}
 		return s.result(deleted.JSON200, func() { s.say(unstyled, "Deleted the policy %s of %s.", args[0], reachOf(*deleted.JSON200)) })
 	})
-	group := Group("policy", "Have Rego policies judge plans", set, policies, remove)
+	group := Group("policy", "Have Rego policies judge plans", set, s.policyTry(&workspace), policies, remove)
 	scopeFlag(group.PersistentFlags(), &workspace)
 	return group
+}
+
+func (s *session) policyTry(workspace *string) *cobra.Command {
+	var plans int32
+	command := s.command("try FILE|DIR", "Show what a policy would have said of recent plans; it stores nothing", 1, func(ctx context.Context, args []string) error {
+		files, err := readPolicy(args[0])
+		if err != nil {
+			return err
+		}
+		tried, err := s.TryPolicyWithResponse(ctx, api.PolicyTrial{Files: files, Workspace: *workspace, Plans: plans})
+		if err != nil {
+			return err
+		}
+		return list(s, "There are no recent plans to try it on.", "RUN STACK ACTION RULINGS", whole(tried.JSON200.Items), func(p api.TriedPlan) []string {
+			var rulings []string
+			for _, ruling := range p.Rulings {
+				rulings = append(rulings, string(ruling.Level)+": "+ruling.Message)
+			}
+			return []string{p.Run.ID, p.Run.Workspace + "/" + p.Run.StackName, actionOf(p.Run), cmp.Or(strings.Join(rulings, "; "), "passes")}
+		})
+	})
+	command.Flags().Int32Var(&plans, "plans", 20, "how many of the latest plans, up to 100")
+	return command
 }
 
 func reachOf(p api.Policy) string { return cmp.Or(p.Workspace, "the whole tenant") }

@@ -2,11 +2,13 @@ package cli
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
 	"maps"
 	"os"
+	"reflect"
 	"slices"
 	"strings"
 	"text/tabwriter"
@@ -65,6 +67,9 @@ func list[T any](s *session, none, headings string, page func(cursor *string) ([
 			break
 		}
 	}
+	if s.csv {
+		return api.WriteCSV(s.out, reflect.ValueOf(items))
+	}
 	return s.result(map[string][]T{"items": items}, func() {
 		if len(items) == 0 {
 			s.say(unstyled, "%s", none)
@@ -76,6 +81,20 @@ func list[T any](s *session, none, headings string, page func(cursor *string) ([
 		}
 		s.table(rows...)
 	})
+}
+
+// whole gives list the items of a list that has no pages.
+func whole[T any](items []T) func(*string) ([]T, string, error) {
+	return func(*string) ([]T, string, error) { return items, "", nil }
+}
+
+// pairs reads as "env=prod, team=data".
+func pairs(values map[string]string) string {
+	var parts []string
+	for _, name := range slices.Sorted(maps.Keys(values)) {
+		parts = append(parts, name+"="+values[name])
+	}
+	return cmp.Or(strings.Join(parts, ", "), "none")
 }
 
 // showValues prints a heading and, under it, values by name.

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -14,7 +15,7 @@ import (
 )
 
 func (s *session) runCommand() *cobra.Command {
-	return Group("run", "Read, approve, reject and cancel runs", s.runShow(), s.runPlan(), s.runLog(), s.confirming(s.runApprove()), s.runReject(), s.runCancel())
+	return Group("run", "Read, approve, reject and cancel runs", s.runList(), s.runShow(), s.runPlan(), s.runLog(), s.confirming(s.runApprove()), s.runReject(), s.runCancel())
 }
 
 func (s *session) runShow() *cobra.Command {
@@ -29,7 +30,8 @@ func (s *session) runShow() *cobra.Command {
 		}
 		s.table(
 			[]string{"Run:", run.ID},
-			[]string{"Stack:", run.StackID},
+			[]string{"Stack:", run.Workspace + "/" + run.StackName + " (" + run.StackID + ")"},
+			[]string{"Ticket:", cmp.Or(run.Ticket, "none")},
 			[]string{"Action:", actionOf(run) + ", by " + who(run.RequestedBy, run.RequestedFor) + " at " + when(run.CreatedAt)},
 			[]string{"Status:", string(run.Status)},
 			[]string{"", run.Message + " " + run.WaitingReason},
@@ -37,12 +39,82 @@ func (s *session) runShow() *cobra.Command {
 		if run.ExpiresAt != nil {
 			s.say(unstyled, "The plan expires at %s.", when(*run.ExpiresAt))
 		}
+		s.showAsked(run)
 		s.showLeftovers(run)
 		if run.PlanDigest != "" {
 			_, err = s.showPlan(ctx, run)
 		}
 		return err
 	})
+}
+
+// showAsked prints what a run was asked for, and what approvers have said.
+func (s *session) showAsked(run api.Run) {
+	if len(run.InputChanges) > 0 {
+		s.say(unstyled, "\nInputs:")
+	}
+	for _, change := range run.InputChanges {
+		s.say(unstyled, "  %s", describeChange(change))
+	}
+	for _, o := range run.Overrides {
+		if o.Enforced {
+			s.say(notable, "  %s is not used: the workspace enforces %s.", o.Name, literal(o.WorkspaceValue))
+		} else {
+			s.say(notable, "  %s overrides the workspace's %s.", o.Name, literal(o.WorkspaceValue))
+		}
+	}
+	if len(run.Targets) > 0 {
+		s.say(notable, "It changes only %s.", strings.Join(run.Targets, ", "))
+	}
+	if run.PassFreeze != "" {
+		s.say(notable, "It passes the freeze: %s", run.PassFreeze)
+	}
+	for _, approval := range run.Approvals {
+		s.say(unstyled, "Approved by %s at %s. %s", approval.By, when(approval.At), approval.Comment)
+	}
+}
+
+func describeChange(c api.InputChange) string {
+	switch {
+	case c.Before == nil:
+		return c.Name + " = " + literal(c.After)
+	case c.After == nil:
+		return c.Name + ": " + literal(c.Before) + " → not set"
+	case c.Sensitive:
+		return c.Name + ": changed (sensitive)"
+	default:
+		return c.Name + ": " + literal(c.Before) + " → " + literal(c.After)
+	}
+}
+
+func (s *session) runList() *cobra.Command {
+	var workspace, status, action, batch string
+	var since, until time.Time
+	command := s.command("list", "List runs across stacks, newest first", 0, func(ctx context.Context, _ []string) error {
+		return list(s, "No runs match.", "ID CREATED STACK ACTION STATUS BY", func(cursor *string) ([]api.Run, string, error) {
+			page, err := s.SearchRunsWithResponse(ctx, &api.SearchRunsParams{
+				Workspace: optional(workspace), Status: optional(api.RunStatus(status)), Action: optional(api.Action(action)),
+				BatchID: optional(batch), Since: optional(since), Until: optional(until), Cursor: cursor,
+			})
+			if err != nil {
+				return nil, "", err
+			}
+			return page.JSON200.Items, page.JSON200.NextCursor, nil
+		}, func(run api.Run) []string {
+			status := string(run.Status)
+			if run.Denied {
+				status += " (denied)"
+			}
+			return []string{run.ID, when(run.CreatedAt), run.Workspace + "/" + run.StackName, actionOf(run), status, who(run.RequestedBy, run.RequestedFor)}
+		})
+	})
+	command.Flags().StringVarP(&workspace, "workspace", "w", "", "only in this workspace")
+	command.Flags().StringVar(&status, "status", "", "only with this status, such as failed or awaiting_approval")
+	command.Flags().StringVar(&action, "action", "", "only with this action, such as update")
+	command.Flags().StringVar(&batch, "batch", "", "only of the rollout or bulk order with this `id`")
+	timeFlag(command, &since, "since", "only from then")
+	timeFlag(command, &until, "until", "only before then")
+	return command
 }
 
 func (s *session) runPlan() *cobra.Command {
@@ -131,44 +203,6 @@ func (s *session) printDebugLog(ctx context.Context, runID string) error {
 	return err
 }
 
-func (s *session) runApprove() *cobra.Command {
-	var (
-		digest string
-		noWait bool
-	)
-	command := s.command("approve RUN_ID", "Approve a run's plan, and follow its apply", 1, func(ctx context.Context, args []string) (err error) {
-		if digest == "" {
-			plan, err := s.showPlan(ctx, api.Run{ID: args[0]})
-			if err != nil {
-				return err
-			}
-			digest = plan.Digest
-			if err := s.confirm("\nApply this plan?"); err != nil {
-				return err
-			}
-		}
-		approved, err := s.ApproveRunWithResponse(ctx, args[0], nil, api.Approval{PlanDigest: digest})
-		if err != nil {
-			return err
-		}
-		s.say(unstyled, "Approved run %s.", args[0])
-		return s.await(ctx, *approved.JSON200, noWait)
-	})
-	command.Flags().StringVar(&digest, "digest", "", "the digest of the plan that you reviewed (default: show the plan, and approve that)")
-	command.Flags().BoolVar(&noWait, "no-wait", false, "return once the approval is accepted")
-	return command
-}
-
-func (s *session) runReject() *cobra.Command {
-	return s.command("reject RUN_ID", "Reject a run's plan, leaving the stack as it is", 1, func(ctx context.Context, args []string) error {
-		rejected, err := s.RejectRunWithResponse(ctx, args[0], nil)
-		if err != nil {
-			return err
-		}
-		return s.result(rejected.JSON200, func() { s.say(unstyled, "%s", rejected.JSON200.Message) })
-	})
-}
-
 func (s *session) runCancel() *cobra.Command {
 	var force bool
 	command := s.command("cancel RUN_ID", "Cancel a run; an engine at work is interrupted, and saves its state", 1, func(ctx context.Context, args []string) error {
@@ -186,6 +220,9 @@ func actionOf(run api.Run) string {
 	action := string(run.Action)
 	if run.Operation != "" {
 		action = "operation " + run.Operation
+	}
+	if run.MovesTo != "" {
+		action = "move to " + run.MovesTo
 	}
 	switch {
 	case run.Preview:

@@ -2,7 +2,12 @@ package cli
 
 import (
 	"context"
+	"encoding/json"
+	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
 	"strconv"
 
 	"github.com/spf13/cobra"
@@ -86,4 +91,54 @@ func (s *session) showRepair(run *api.Run) error {
 		s.say(good, "%s", run.Message)
 		s.showLeftovers(*run)
 	})
+}
+
+func (s *session) workspaceExport() *cobra.Command {
+	return s.command("export W DIR", "Save each live stack of a workspace as `stack export` would, into a new folder", 2, func(ctx context.Context, args []string) error {
+		w, err := s.GetWorkspaceWithResponse(ctx, args[0])
+		if err != nil {
+			return err
+		}
+		if err := os.Mkdir(args[1], 0o700); err != nil {
+			return err
+		}
+		settings, _ := json.MarshalIndent(w.JSON200, "", "  ") // it came from JSON
+		if err := writeNew(filepath.Join(args[1], "workspace.json"), settings); err != nil {
+			return err
+		}
+		results := api.Results{Done: []string{}, Refused: []api.Refusal{}}
+		for query := (api.ListStacksParams{Workspace: &args[0], Live: new(true)}); ; {
+			page, err := s.ListStacksWithResponse(ctx, &query)
+			if err != nil {
+				return err
+			}
+			for _, stack := range page.JSON200.Items {
+				if err := s.exportInto(ctx, args[1], stack, &results); err != nil {
+					return err
+				}
+			}
+			if query.Cursor = optional(page.JSON200.NextCursor); query.Cursor == nil {
+				return s.showResults(&results, "Stacks saved in "+args[1])
+			}
+		}
+	})
+}
+
+var notInFileNames = regexp.MustCompile(`[^\w.-]+|^\.`)
+
+// exportInto passes over an owned component, which is in its parent's export.
+func (s *session) exportInto(ctx context.Context, dir string, stack api.Stack, results *api.Results) error {
+	if stack.ParentID != "" {
+		return nil
+	}
+	exported, err := s.ExportStackWithResponse(ctx, stack.ID)
+	if problem, isRefused := errors.AsType[*api.Problem](err); isRefused {
+		results.Refused = append(results.Refused, api.Refusal{ID: stack.ID, Message: problem.Detail})
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	results.Done = append(results.Done, stack.ID)
+	return writeNew(filepath.Join(dir, notInFileNames.ReplaceAllString(stack.Name+"-"+stack.ID, "_")+".tar.gz"), exported.Body)
 }

@@ -17,6 +17,7 @@ func (s *session) webhookCommand() *cobra.Command {
 		grace  string
 	)
 	filters := func(command *cobra.Command) {
+		command.Flags().StringVar((*string)(&change.Format), "format", "", "standard for programs (the default), or slack or teams for notices that people read")
 		listFlag(command, &change.Events, "events", "only these, as `TYPE,FAMILY.*`; '' for all")
 		command.Flags().FuncP("workspace", "w", "only events in the workspace of this `name`; '' for all", func(name string) error {
 			change.Workspace = &name
@@ -24,7 +25,7 @@ func (s *session) webhookCommand() *cobra.Command {
 		})
 	}
 	create := s.command("create NAME URL", "Have events posted to a URL, and print the secret that signs them", 2, func(ctx context.Context, args []string) error {
-		created, err := s.CreateWebhookWithResponse(ctx, api.NewWebhook{Name: args[0], URL: args[1], Events: change.Events, Workspace: change.Workspace})
+		created, err := s.CreateWebhookWithResponse(ctx, api.NewWebhook{Name: args[0], URL: args[1], Events: change.Events, Workspace: change.Workspace, Format: change.Format})
 		if err != nil {
 			return err
 		}
@@ -61,14 +62,14 @@ func (s *session) webhookCommand() *cobra.Command {
 
 func (s *session) webhookList() *cobra.Command {
 	return s.command("list", "List webhooks", 0, func(ctx context.Context, _ []string) error {
-		return list(s, "No webhooks.", "NAME URL EVENTS WORKSPACE PAUSED", func(*string) ([]api.Webhook, string, error) {
+		return list(s, "No webhooks.", "NAME URL FORMAT EVENTS WORKSPACE PAUSED", func(*string) ([]api.Webhook, string, error) {
 			found, err := s.ListWebhooksWithResponse(ctx)
 			if err != nil {
 				return nil, "", err
 			}
 			return found.JSON200.Items, "", nil
 		}, func(w api.Webhook) []string {
-			return []string{w.Name, w.URL, cmp.Or(strings.Join(w.Events, ","), "all"), cmp.Or(w.Workspace, "all"), yesOrNo(w.Paused)}
+			return []string{w.Name, w.URL, string(w.Format), cmp.Or(strings.Join(w.Events, ","), "all"), cmp.Or(w.Workspace, "all"), yesOrNo(w.Paused)}
 		})
 	})
 }
@@ -90,7 +91,7 @@ func (s *session) webhookTest() *cobra.Command {
 
 func (s *session) showWebhook(w *api.Webhook) error {
 	return s.result(w, func() {
-		s.table([]string{"Webhook:", w.Name}, []string{"URL:", w.URL}, []string{"Events:", cmp.Or(strings.Join(w.Events, ", "), "all")},
+		s.table([]string{"Webhook:", w.Name}, []string{"URL:", w.URL}, []string{"Format:", string(w.Format)}, []string{"Events:", cmp.Or(strings.Join(w.Events, ", "), "all")},
 			[]string{"Workspace:", cmp.Or(w.Workspace, "all")}, []string{"Paused:", yesOrNo(w.Paused)})
 	})
 }
@@ -108,7 +109,7 @@ func (s *session) deliveryCommand() *cobra.Command {
 			return []string{d.ID, when(d.CreatedAt), d.Receiver, d.EventType, string(d.Status), lastError(d)}
 		})
 	})
-	deliveries.Flags().StringVar(&receiver, "receiver", "", "only to this webhook, or to servicenow")
+	deliveries.Flags().StringVar(&receiver, "receiver", "", "only to this webhook, or to servicenow or mail")
 	deliveries.Flags().StringVar(&status, "status", "", "only pending, delivered or failed")
 	redeliver := s.command("redeliver DELIVERY_ID", "Have a delivery tried again, with the same id", 1, func(ctx context.Context, args []string) error {
 		queued, err := s.RedeliverWithResponse(ctx, args[0])
@@ -117,7 +118,7 @@ func (s *session) deliveryCommand() *cobra.Command {
 		}
 		return s.result(queued.JSON200, func() { s.say(unstyled, "%s will be tried again.", args[0]) })
 	})
-	return Group("delivery", "See and repeat what was sent to webhooks and to ServiceNow", deliveries, redeliver)
+	return Group("delivery", "See and repeat what was sent to webhooks, to ServiceNow and by mail", deliveries, redeliver)
 }
 
 func lastError(d api.Delivery) string {

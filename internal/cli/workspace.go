@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -13,7 +14,7 @@ import (
 
 func (s *session) workspaceCommand() *cobra.Command {
 	return Group("workspace", "Create, change, list and delete workspaces",
-		s.workspaceCreate(), s.workspaceUpdate(), s.workspaceList(), s.workspaceShow(), s.workspaceTrust(), s.confirming(s.workspaceDelete()))
+		s.workspaceCreate(), s.workspaceUpdate(), s.workspaceList(), s.workspaceShow(), s.workspaceTrust(), s.workspaceExport(), s.confirming(s.workspaceDelete()))
 }
 
 type workspaceFlags struct {
@@ -27,6 +28,14 @@ func (f *workspaceFlags) register(command *cobra.Command) {
 	flags.StringVar((*string)(&f.Approval), "approval", "", "which plans wait for approval: destructive (at first), always or never")
 	flags.StringVar(&f.ApprovalTimeout, "approval-timeout", "", "how long a plan has to be approved and applied: 7d at first, or never")
 	switchFlag(command, &f.SeparateApprover, "separate-approver", "let nobody approve their own run")
+	flags.Func("approvals-required", "the `number` of people who must approve a plan that waits; 1 at first", func(text string) error {
+		n, err := strconv.ParseInt(text, 10, 32)
+		f.ApprovalsRequired = new(int32(n))
+		return err
+	})
+	pairFlag(command, (*map[string]string)(&f.Labels), "label", "a label for every stack, as `KEY=VALUE`")
+	listFlag(command, &f.RequiredLabels, "required-labels", "all the labels that an order must give, as `A,B`")
+	pairFlag(command, &f.ItemVersions, "pin", "the only version of an item that stacks here get, as `ITEM=VERSION`")
 	switchFlag(command, &f.Frozen, "frozen", "let nothing be ordered, changed or destroyed")
 	flags.StringVar(&f.DriftInterval, "drift-interval", "", "how often each stack is checked for drift, such as 24h; never at first")
 	lifetimeFlags(command, &f.DefaultLifetime, &f.MaxLifetime)
@@ -67,6 +76,7 @@ func (s *session) workspaceCreate() *cobra.Command {
 			Name: args[0], Pool: c.Pool, VariableSets: c.VariableSets, Variables: c.Variables, Env: c.Env, DynamicCredentials: c.DynamicCredentials,
 			Approval: c.Approval, ApprovalTimeout: c.ApprovalTimeout, SeparateApprover: c.SeparateApprover, Frozen: c.Frozen,
 			DriftInterval: c.DriftInterval, DefaultLifetime: c.DefaultLifetime, MaxLifetime: c.MaxLifetime, ClaimScope: c.ClaimScope, OrderEnv: c.OrderEnv,
+			ApprovalsRequired: c.ApprovalsRequired, Labels: c.Labels, RequiredLabels: c.RequiredLabels, ItemVersions: c.ItemVersions,
 			MaxConcurrentRuns: c.MaxConcurrentRuns, MaxStacks: c.MaxStacks, MaxStacksPerRequester: c.MaxStacksPerRequester,
 		})
 		if err != nil {
@@ -93,6 +103,8 @@ func (s *session) workspaceUpdate() *cobra.Command {
 	})
 	flags.register(command)
 	flags.settings.registerUnset(command)
+	command.Flags().StringSliceVar(&flags.UnsetLabels, "unset-label", nil, "remove the label with this `key`")
+	command.Flags().StringSliceVar(&flags.UnsetItemVersions, "unpin", nil, "let stacks here get any version of this `item`")
 	return command
 }
 
@@ -139,11 +151,15 @@ func (s *session) showWorkspace(w *api.Workspace) error {
 			{"Workspace:", w.Name},
 			{"Frozen:", yesOrNo(w.Frozen)},
 			{"Approval:", string(w.Approval)},
+			{"Approvals required:", strconv.Itoa(int(w.ApprovalsRequired))},
 			{"Separate approver:", yesOrNo(w.SeparateApprover)},
 			{"Approval timeout:", w.ApprovalTimeout},
 			{"Claim scope:", cmp.Or(w.ClaimScope, "its own")},
 			{"Orders may set:", cmp.Or(strings.Join(w.OrderEnv, ", "), "no environment")},
 			{"Drift interval:", w.DriftInterval},
+			{"Labels:", pairs(w.Labels)},
+			{"Required labels:", cmp.Or(strings.Join(w.RequiredLabels, ", "), "none")},
+			{"Pinned versions:", pairs(w.ItemVersions)},
 			{"Pool:", w.Pool},
 			{"Variable sets:", cmp.Or(strings.Join(w.VariableSets, ", "), "none")},
 		}

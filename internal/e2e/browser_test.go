@@ -151,7 +151,7 @@ func (b *browser) press(label string) {
 func (b *browser) pressTimes(label string, times int) {
 	b.t.Helper()
 	b.eval("window.left = true")
-	b.clickAt(fmt.Sprintf("[...document.querySelectorAll('main a, button')].find(e => e.innerText.trim().startsWith(%q))", label), times)
+	b.clickAt(fmt.Sprintf("[...document.querySelectorAll('main a, button')].find(e => e.innerText?.trim().startsWith(%q))", label), times)
 	eventually(b.t, label+" leads on", func() bool { return b.eval("!window.left && document.readyState") == "complete" })
 }
 

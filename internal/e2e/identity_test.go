@@ -23,7 +23,7 @@ variable "dir" {}
 variable "file" { default = "own.jwt" }
 data "archive_file" "plan" {
   type        = "zip"
-  source_file = join("/", ["..", "credentials", var.file])
+  source_file = join("/", [replace(plantimestamp(), "/.+/", ".."), "credentials", var.file])
   output_path = "${var.dir}/plan.zip"
 }
 resource "terraform_data" "apply" {

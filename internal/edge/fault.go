@@ -27,6 +27,7 @@ var statuses = map[fault.Code]int{
 	fault.WrongStatus:     http.StatusConflict,
 	fault.WrongDigest:     http.StatusConflict,
 	fault.PlanExpired:     http.StatusConflict,
+	fault.Stale:           http.StatusPreconditionFailed,
 	fault.Frozen:          http.StatusConflict,
 	fault.Protected:       http.StatusConflict,
 	fault.Managed:         http.StatusConflict,

@@ -71,7 +71,8 @@ func (g Guard) dialer() *net.Dialer {
 	}}
 }
 
-func (g Guard) roots() *x509.CertPool {
+// Roots returns the CAs that the service trusts.
+func (g Guard) Roots() *x509.CertPool {
 	pool, err := x509.SystemCertPool()
 	if err != nil {
 		pool = x509.NewCertPool()
@@ -84,7 +85,7 @@ func (g Guard) roots() *x509.CertPool {
 func (g Guard) Transport(moreCAs string) *http.Transport {
 	transport := &http.Transport{Proxy: g.proxyFor, DialContext: g.dialOrDialProxy, ForceAttemptHTTP2: true, IdleConnTimeout: time.Minute}
 	if len(g.CAs) > 0 || moreCAs != "" {
-		transport.TLSClientConfig = &tls.Config{RootCAs: g.roots()}
+		transport.TLSClientConfig = &tls.Config{RootCAs: g.Roots()}
 		transport.TLSClientConfig.RootCAs.AppendCertsFromPEM([]byte(moreCAs))
 	}
 	return transport

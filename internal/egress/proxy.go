@@ -120,7 +120,7 @@ func (g Guard) Dial(ctx context.Context, address string) (net.Conn, error) {
 		return nil, err
 	}
 	if proxy.Scheme == "https" {
-		conn = tls.Client(conn, &tls.Config{ServerName: proxy.Hostname(), RootCAs: g.roots()})
+		conn = tls.Client(conn, &tls.Config{ServerName: proxy.Hostname(), RootCAs: g.Roots()})
 	}
 	return Tunnel(conn, proxy.User, address, nil)
 }

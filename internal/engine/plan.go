@@ -31,8 +31,9 @@ type Goal struct {
 	Destroy     bool
 	RefreshOnly bool
 	Replace     []string // addresses
+	Targets     []string // addresses
 	Invoke      string   // the address of an action, which is then all that the plan does
-	KeepJSON    bool
+	KeepJSON    int      // the plan's JSON is kept if it has at most this many bytes
 
 	// BeforeParsing is told the size of the plan's JSON, once the engine is done, and may wait for room in memory.
 	BeforeParsing func(size int)
@@ -83,6 +84,9 @@ func (f *Folder) savePlan(ctx context.Context, s Settings, goal Goal) error {
 	options := []tfexec.PlanOption{tfexec.Out(planFile), vars, tfexec.Destroy(goal.Destroy), tfexec.RefreshOnly(goal.RefreshOnly), tfexec.Lock(false)}
 	for _, address := range goal.Replace {
 		options = append(options, tfexec.Replace(address))
+	}
+	for _, address := range goal.Targets {
+		options = append(options, tfexec.Target(address))
 	}
 	plan := f.viaTerraformExec(func(ctx context.Context, tf *tfexec.Terraform, stdout io.Writer) error {
 		if _, err := tf.PlanJSON(ctx, stdout, options...); err != nil {

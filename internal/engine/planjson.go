@@ -29,7 +29,7 @@ func readPlan(file *os.File, goal Goal) (*Plan, error) {
 		return nil, err
 	}
 	var plan Plan
-	if goal.KeepJSON {
+	if len(encoded) <= goal.KeepJSON {
 		plan.JSON = encoded
 	}
 	plan.Plan, err = parsePlan(encoded)

@@ -15,9 +15,11 @@ const (
 	RunCancelled        = "run.cancelled"
 	RunSuperseded       = "run.superseded"
 	RunInterrupted      = "run.interrupted"
+	RunApproved         = "run.approved"
 	RunCancelRequested  = "run.cancel_requested"
 
 	StackEdited         = "stack.edited"
+	StackMoved          = "stack.moved"
 	StackDrifted        = "stack.drifted"
 	StackClean          = "stack.clean"
 	StackOutdated       = "stack.outdated"
@@ -29,6 +31,17 @@ const (
 	StateRecovered = "state.recovered"
 	StateKept      = "state.kept"
 	ClaimClash     = "claim.clash"
+)
+
+// The types of the events that speak for many runs, and that of an entry of the audit trail, which only webhooks get.
+const (
+	RolloutAwaitingApproval = "rollout.awaiting_approval"
+	RolloutStopped          = "rollout.stopped"
+	RolloutDone             = "rollout.done"
+	BulkAwaitingApproval    = "bulk.awaiting_approval"
+	BulkDone                = "bulk.done"
+
+	AuditEntry = "audit.entry"
 )
 
 // Public returns the event as the API and webhooks give it.

@@ -29,6 +29,7 @@ const (
 	RunActive       Code = "run_active"
 	WrongStatus     Code = "wrong_status"
 	WrongDigest     Code = "wrong_digest"
+	Stale           Code = "precondition_failed"
 	PlanExpired     Code = "plan_expired"
 	Frozen          Code = "workspace_frozen"
 	Protected       Code = "stack_protected"

@@ -30,6 +30,8 @@ type Input struct {
 	Touched       bool
 	Set           bool // the stack has a value of its own
 	FromWorkspace bool // the workspace has one
+
+	isCleared bool
 }
 
 // New returns the form for an order, or with a stack's own inputs for an update. Secrets come without their values.
@@ -99,13 +101,15 @@ func (form Form) Values() (map[string]json.RawMessage, error) {
 		value, given := in.value("inputs." + in.key)
 		switch {
 		case !in.Touched && (in.Set || !in.Required || in.Kind != Group && in.Kind != Choices):
-		case in.Kind == Group && in.Set && in.fallback != nil && in.look() == in.initial: // it was cleared
+		case in.Kind == Group && in.Set && in.fallback != nil && in.look() == in.initial:
 			values[in.key] = in.fallback
+			in.isCleared = true
 		case given:
 			values[in.key], _ = json.Marshal(value) // it is made of JSON's own parts
 		case in.Faulty() || !in.Set || in.Secret:
-		case in.fallback != nil: // an update cannot unset an input, and this comes to the same
+		case in.fallback != nil:
 			values[in.key] = in.fallback
+			in.isCleared = true
 		default:
 			in.Problem = "cannot be left blank"
 		}
@@ -114,6 +118,16 @@ func (form Form) Values() (map[string]json.RawMessage, error) {
 		return values, fault.New(fault.Invalid, "Some fields cannot be read as they are.")
 	}
 	return values, nil
+}
+
+// Cleared returns the inputs that were set, and that Values has found blank and given their defaults. An update unsets those instead.
+func (form Form) Cleared() (names []string) {
+	for _, in := range form {
+		if in.isCleared {
+			names = append(names, in.key)
+		}
+	}
+	return names
 }
 
 // Blame puts faults beside their fields, and returns those that have none.

@@ -30,6 +30,12 @@ func (s *Server) RevokeToken(ctx context.Context, r api.RevokeTokenRequestObject
 	return api.RevokeToken200JSONResponse(toToken(token)), err
 }
 
+// RotateToken implements POST /v1/tokens/{name}/rotate.
+func (s *Server) RotateToken(ctx context.Context, r api.RotateTokenRequestObject) (api.RotateTokenResponseObject, error) {
+	token, err := s.Tenants.RotateToken(ctx, actorOf(ctx), r.Name, orZero(r.Params.Overlap))
+	return api.RotateToken200JSONResponse(toToken(token)), err
+}
+
 // CreateGrant implements POST /v1/grants.
 func (s *Server) CreateGrant(ctx context.Context, r api.CreateGrantRequestObject) (api.CreateGrantResponseObject, error) {
 	b := r.Body
@@ -86,10 +92,20 @@ func (s *Server) DeleteIdentityProvider(ctx context.Context, _ api.DeleteIdentit
 func (s *Server) ListAudit(ctx context.Context, r api.ListAuditRequestObject) (api.ListAuditResponseObject, error) {
 	p := r.Params
 	list, err := s.Tenants.ListAudit(ctx, actorOf(ctx), tenant.AuditFilter{
-		Actor: orZero(p.Actor), OnBehalfOf: orZero(p.OnBehalfOf), Action: orZero(p.Action), Object: orZero(p.Object), Since: p.Since, Until: p.Until,
+		Actor: orZero(p.Actor), OnBehalfOf: orZero(p.OnBehalfOf), Action: orZero(p.Action), Object: orZero(p.Object), Workspace: orZero(p.Workspace), Since: p.Since, Until: p.Until,
 	}, pageOf(p.Cursor, p.Limit))
-	entries := each(list.Items, func(e tenant.AuditEntry) api.AuditEntry { return api.AuditEntry(e) })
-	return api.ListAudit200JSONResponse{Items: entries, NextCursor: list.Next}, err
+	return api.ListAudit200JSONResponse{Items: each(list.Items, toAuditEntry), NextCursor: list.Next}, err
+}
+
+func toAuditEntry(e tenant.AuditEntry) api.AuditEntry {
+	return api.AuditEntry{
+		ID: e.ID, CreatedAt: e.CreatedAt, Actor: e.Actor, OnBehalfOf: e.OnBehalfOf, Action: e.Action, Details: e.Details,
+		Object: e.Object, ObjectName: e.ObjectName, Workspace: e.Workspace, RunStatus: api.RunStatus(e.RunStatus),
+	}
+}
+
+func toRole(r tenant.ScopedRole) api.ScopedRole {
+	return api.ScopedRole{Role: api.Role(r.Role), Workspace: r.Workspace, OwnStacks: r.OwnStacks}
 }
 
 func fromRole(r api.ScopedRole) tenant.ScopedRole {
@@ -100,6 +116,7 @@ func toToken(t tenant.Token) api.Token {
 	return api.Token{
 		Name: t.Name, Token: t.Secret, ActsOnBehalf: t.ActsOnBehalf, Preapproves: t.Preapproves,
 		CreatedAt: t.CreatedAt, ExpiresAt: t.ExpiresAt, LastUsedAt: t.LastUsedAt, RevokedAt: t.RevokedAt,
+		Roles: each(t.Roles, toRole), Replaced: t.Replaced,
 	}
 }
 

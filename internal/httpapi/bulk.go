@@ -13,7 +13,7 @@ func (s *Server) OrderInBulk(ctx context.Context, r api.OrderInBulkRequestObject
 	p := r.Params
 	report, err := s.Bulk.Order(ctx, actorOf(ctx), bulk.Order{
 		Workspace: p.Workspace, Item: p.Item, Version: orZero(p.Version), Key: orZero(p.Key), Ignore: orZero(p.Ignore), DryRun: orZero(p.DryRun),
-		Sheet: orZero(p.Sheet), File: r.Body,
+		Sheet: orZero(p.Sheet), Update: orZero(p.Update), File: r.Body,
 	})
 	return api.OrderInBulk202JSONResponse(toBulkOrder(report)), err
 }
@@ -39,7 +39,7 @@ func (s *Server) GetEmptySheet(ctx context.Context, r api.GetEmptySheetRequestOb
 func toBulkOrder(r bulk.Report) api.BulkOrder {
 	b := api.BulkOrder{ID: r.ID, Workspace: r.Workspace, Item: r.Item, Version: r.Version, Key: r.Key, Notes: r.Notes, Rows: each(r.Rows, func(row bulk.Row) api.BulkRow {
 		return api.BulkRow{
-			Row: row.Number, Key: row.Key, Outcome: api.RowOutcome(row.Outcome), Changed: row.Changed,
+			Row: row.Number, Key: row.Key, Outcome: api.RowOutcome(row.Outcome), Changed: row.Changed, Values: each(row.Values, toInputChange),
 			StackID: row.StackID, StackStatus: api.StackStatus(row.StackStatus), RunID: row.RunID, Status: api.RunStatus(row.Status), Message: row.Message,
 		}
 	})}

@@ -107,7 +107,7 @@ func versionAnswer(v *catalog.Version, err error) (api.VersionAnswerJSONResponse
 	}
 	version := toVersion(v)
 	version.Outputs = each(v.Schema.Outputs, func(out module.Output) api.DeclaredOutput {
-		return api.DeclaredOutput{Name: out.Name, Description: out.Description, Sensitive: out.Sensitive, ForDependents: out.ForDependents}
+		return api.DeclaredOutput{Name: out.Name, Description: out.Description, Sensitive: out.Sensitive, ForDependents: out.ForDependents, ForOwner: out.ForOwner}
 	})
 	version.Dependencies = each(v.Schema.Dependencies, toDeclaredDependency)
 	version.Operations = each(v.Schema.Operations, toOperation)

@@ -63,5 +63,5 @@ func toFinding(f plan.Finding) api.DriftFinding {
 }
 
 func toRuling(r plan.Ruling) api.Ruling {
-	return api.Ruling{Policy: r.Policy, Level: api.RulingLevel(r.Level), Message: r.Message}
+	return api.Ruling{Policy: r.Policy, Level: api.RulingLevel(r.Level), Message: r.Message, Group: r.Group}
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/stackyard/stackyard/api"
 	"github.com/stackyard/stackyard/internal/policy"
+	"github.com/stackyard/stackyard/internal/stack"
 )
 
 // PutPolicy implements PUT /v1/policies/{name}.
@@ -23,4 +24,13 @@ func (s *Server) DeletePolicy(ctx context.Context, r api.DeletePolicyRequestObje
 func (s *Server) ListPolicies(ctx context.Context, r api.ListPoliciesRequestObject) (api.ListPoliciesResponseObject, error) {
 	list, err := s.Policies.List(ctx, actorOf(ctx), orZero(r.Params.Workspace))
 	return api.ListPolicies200JSONResponse{Items: each(list, func(p policy.Policy) api.Policy { return api.Policy(p) })}, err
+}
+
+// TryPolicy implements POST /v1/policy-trials.
+func (s *Server) TryPolicy(ctx context.Context, r api.TryPolicyRequestObject) (api.TryPolicyResponseObject, error) {
+	trial := stack.Trial{Policy: policy.Policy{Name: "trial", Workspace: r.Body.Workspace, Files: r.Body.Files}, Plans: r.Body.Plans}
+	tried, err := s.Stacks.TryPolicy(ctx, actorOf(ctx), trial)
+	return api.TryPolicy200JSONResponse{Items: each(tried, func(p stack.TriedPlan) api.TriedPlan {
+		return api.TriedPlan{Run: toRun(p.Run), Rulings: each(p.Rulings, toRuling)}
+	})}, err
 }

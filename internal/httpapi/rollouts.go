@@ -2,15 +2,26 @@ package httpapi
 
 import (
 	"context"
+	"strings"
 
 	"github.com/stackyard/stackyard/api"
+	"github.com/stackyard/stackyard/internal/fault"
 	"github.com/stackyard/stackyard/internal/rollout"
 )
 
 // CreateRollout implements POST /v1/rollouts.
 func (s *Server) CreateRollout(ctx context.Context, r api.CreateRolloutRequestObject) (api.CreateRolloutResponseObject, error) {
 	b := r.Body
-	created, err := s.Rollouts.Create(ctx, actorOf(ctx), rollout.Request{Item: b.Item, Version: b.Version, Workspace: b.Workspace, Outdated: b.Outdated})
+	request := rollout.Request{
+		Item: b.Item, Version: b.Version, Outdated: b.Outdated, Workspaces: b.Workspaces, Wait: b.Wait, Change: rollout.Change{Inputs: b.Inputs, Unset: b.Unset},
+	}
+	if b.Workspace != "" && len(b.Workspaces) > 0 {
+		return nil, fault.New(fault.Invalid, "Give workspace or workspaces, and not both.")
+	}
+	if b.Workspace != "" {
+		request.Workspaces = []string{b.Workspace}
+	}
+	created, err := s.Rollouts.Create(ctx, actorOf(ctx), request)
 	return api.CreateRollout202JSONResponse(toRollout(created)), err
 }
 
@@ -33,6 +44,7 @@ func (s *Server) ListRolloutStacks(ctx context.Context, r api.ListRolloutStacksR
 		return api.RolloutStack{
 			StackID: m.StackID, StackName: m.Name, Workspace: m.Workspace, FromVersion: m.FromVersion, Message: m.Message,
 			Verdict: api.RolloutVerdict(m.Verdict), Outcome: api.RolloutOutcome(m.Outcome), PreviewRunID: m.PreviewID, RunID: m.RunID,
+			RunStatus: api.RunStatus(m.RunStatus),
 		}
 	})}, err
 }
@@ -51,7 +63,8 @@ func (s *Server) StopRollout(ctx context.Context, r api.StopRolloutRequestObject
 
 func toRollout(r rollout.Rollout) api.Rollout {
 	return api.Rollout{
-		ID: r.ID, Item: r.Item, Version: r.Version, Workspace: r.Workspace, Outdated: r.Outdated, Status: api.RolloutStatus(r.Status), Message: r.Message,
+		ID: r.ID, Item: r.Item, Version: r.Version, Workspace: strings.Join(r.Workspaces, ","), Outdated: r.Outdated, Status: api.RolloutStatus(r.Status), Message: r.Message,
 		BatchSize: r.BatchSize, IncludeDestructive: r.IncludeDestructive, Verdicts: r.Verdicts, Outcomes: r.Outcomes, CreatedAt: r.CreatedAt,
+		Workspaces: r.Workspaces, Wait: r.Wait, ResumesAt: r.ResumesAt, Inputs: r.Inputs, Unset: r.Unset, Runs: r.Runs,
 	}
 }

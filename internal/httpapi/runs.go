@@ -16,7 +16,8 @@ func (s *Server) StartRun(ctx context.Context, r api.StartRunRequestObject) (api
 	request := stack.Request{
 		StackID: r.ID, Action: lifecycle.Action(b.Action), Inputs: b.Inputs, Unset: b.Unset, Version: b.Version,
 		Replace: b.Replace, Imports: fromImports(b.Imports), Preview: b.Preview, Form: b.InputFormat == api.InputFormatForm,
-		Dependencies: b.Dependencies, Operation: b.Operation, Debug: b.Debug,
+		Dependencies: b.Dependencies, Operation: b.Operation, Debug: b.Debug, InputsFrom: b.InputsFrom,
+		Repair: stack.Repair{Targets: b.Targets, Forget: b.Forget, Move: b.Move, PassFreeze: b.PassFreeze},
 	}
 	run, err := s.Stacks.Start(ctx, actorOf(ctx), request, orZero(r.Params.IdempotencyKey))
 	return api.StartRun202JSONResponse{RunAnswerJSONResponse: runAnswer(ctx, run)}, err
@@ -34,16 +35,15 @@ func (s *Server) GetRun(ctx context.Context, r api.GetRunRequestObject) (api.Get
 	return api.GetRun200JSONResponse{RunAnswerJSONResponse: runAnswer(ctx, run)}, err
 }
 
-// ApproveRun implements POST /v1/runs/{id}/approve.
-func (s *Server) ApproveRun(ctx context.Context, r api.ApproveRunRequestObject) (api.ApproveRunResponseObject, error) {
-	run, err := s.Stacks.Approve(ctx, actorOf(ctx), r.ID, r.Body.PlanDigest)
-	return api.ApproveRun200JSONResponse{RunAnswerJSONResponse: runAnswer(ctx, run)}, err
-}
-
-// RejectRun implements POST /v1/runs/{id}/reject.
-func (s *Server) RejectRun(ctx context.Context, r api.RejectRunRequestObject) (api.RejectRunResponseObject, error) {
-	run, err := s.Stacks.Reject(ctx, actorOf(ctx), r.ID, "")
-	return api.RejectRun200JSONResponse{RunAnswerJSONResponse: runAnswer(ctx, run)}, err
+// SearchRuns implements GET /v1/runs.
+func (s *Server) SearchRuns(ctx context.Context, r api.SearchRunsRequestObject) (api.SearchRunsResponseObject, error) {
+	p := r.Params
+	filter := stack.RunFilter{
+		Workspace: orZero(p.Workspace), Status: lifecycle.RunStatus(orZero(p.Status)), Action: lifecycle.Action(orZero(p.Action)),
+		BatchID: orZero(p.BatchID), Since: p.Since, Until: p.Until,
+	}
+	list, err := s.Stacks.SearchRuns(ctx, actorOf(ctx), filter, pageOf(p.Cursor, p.Limit))
+	return api.SearchRuns200JSONResponse{Items: each(list.Items, toRun), NextCursor: list.Next}, err
 }
 
 // CancelRun implements POST /v1/runs/{id}/cancel.
@@ -63,7 +63,7 @@ func noteRun(ctx context.Context, r stack.Run) {
 }
 
 func toRun(r stack.Run) api.Run {
-	return api.Run{
+	run := api.Run{
 		ID: r.ID, StackID: r.StackID, Action: api.Action(r.Action), Version: r.Version,
 		Status: api.RunStatus(r.Status), Done: r.Done(), Message: r.Message, WaitingReason: r.WaitingReason,
 		PlanDigest: r.PlanDigest, Changes: api.Changes(r.Changes),
@@ -75,5 +75,25 @@ func toRun(r stack.Run) api.Run {
 		RequestedBy: r.RequestedBy, RequestedFor: r.RequestedFor, PreapprovedBy: r.PreapprovedBy, ApprovedBy: r.ApprovedBy, ApprovedFor: r.ApprovedFor,
 		Operation: r.Operation, Debug: r.Debug,
 		CreatedAt: r.CreatedAt, FinishedAt: r.FinishedAt,
+		StackName: r.StackName, Workspace: r.Workspace, Item: r.Item, Ticket: r.Ticket, BatchID: r.BatchID, MovesTo: r.MovesTo,
+		Inputs: r.Inputs, InputChanges: each(r.Asked.Changes, toInputChange), Overrides: each(r.Asked.Overrides, toOverride),
+		Targets: r.Repair.Targets, Forget: r.Repair.Forget, Move: r.Repair.Move, PassFreeze: r.Repair.PassFreeze,
 	}
+	for _, d := range r.Decisions {
+		if d.Rejects {
+			run.RejectedBy = d.Person
+			run.Reason = d.Comment
+			continue
+		}
+		run.Approvals = append(run.Approvals, api.GivenApproval{By: d.Person, PlanDigest: d.Digest, Comment: d.Comment, At: d.At})
+	}
+	return run
+}
+
+func toInputChange(c lifecycle.InputChange) api.InputChange {
+	return api.InputChange{Name: c.Name, Before: c.Before, After: c.After, Sensitive: c.Sensitive}
+}
+
+func toOverride(o lifecycle.Override) api.InputOverride {
+	return api.InputOverride{Name: o.Name, WorkspaceValue: o.WorkspaceValue, Enforced: o.Enforced}
 }

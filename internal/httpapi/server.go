@@ -65,6 +65,7 @@ type Server struct {
 
 	Proxies edge.Proxies
 
+	signedIn http.Handler                     // the routes, behind authentication
 	requests edge.Throttle[[sha256.Size]byte] // by token
 	failures edge.Throttle[netip.Prefix]
 	logins   edge.Throttle[netip.Prefix]
@@ -81,14 +82,15 @@ func (s *Server) Handler() (http.Handler, error) {
 	s.logins.Rate = rate.Every(time.Second)
 	s.logins.Burst = 60
 	router := chi.NewRouter()
-	router.Use(recoverPanics, s.authenticate, s.checkRequest, validator(spec))
+	router.Use(s.checkRequest, validator(spec))
 	malformed := func(w http.ResponseWriter, r *http.Request, err error) {
 		fail(w, r, fault.New(fault.Malformed, "The request cannot be read: %v.", err))
 	}
-	strict := api.NewStrictHandlerWithOptions(s, nil, api.StrictHTTPServerOptions{
+	strict := api.NewStrictHandlerWithOptions(s, []api.StrictMiddlewareFunc{asCSV, withRevisions}, api.StrictHTTPServerOptions{
 		RequestErrorHandlerFunc: malformed, ResponseErrorHandlerFunc: fail,
 	})
-	return api.HandlerWithOptions(strict, api.ChiServerOptions{BaseRouter: router, Middlewares: []api.MiddlewareFunc{knownParameters(spec)}, ErrorHandlerFunc: malformed}), nil
+	s.signedIn = api.HandlerWithOptions(strict, api.ChiServerOptions{BaseRouter: router, Middlewares: []api.MiddlewareFunc{knownParameters(spec)}, ErrorHandlerFunc: malformed})
+	return recoverPanics(s.authenticate(s.signedIn)), nil
 }
 
 // GetHealth answers as long as the process serves.

@@ -86,7 +86,8 @@ func (s *Server) GetTicket(ctx context.Context, r api.GetTicketRequestObject) (a
 
 // DecideTicket implements POST /v1/servicenow/tickets/{id}/decision.
 func (s *Server) DecideTicket(ctx context.Context, r api.DecideTicketRequestObject) (api.DecideTicketResponseObject, error) {
-	ticket, err := s.ServiceNow.Decide(ctx, actorOf(ctx), r.ID, r.Body.Decision == api.DecisionApprove, r.Body.PlanDigest, r.Body.Approver)
+	verdict := stack.Verdict{Digest: r.Body.PlanDigest, Comment: r.Body.Comment}
+	ticket, err := s.ServiceNow.Decide(ctx, actorOf(ctx), r.ID, r.Body.Decision == api.DecisionApprove, verdict, r.Body.Approver)
 	return api.DecideTicket200JSONResponse(s.toTicket(ticket)), err
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/stackyard/stackyard/api"
+	"github.com/stackyard/stackyard/internal/label"
 	"github.com/stackyard/stackyard/internal/lifecycle"
 	"github.com/stackyard/stackyard/internal/module"
 	"github.com/stackyard/stackyard/internal/stack"
@@ -27,6 +28,7 @@ func (s *Server) PreviewOrder(ctx context.Context, r api.PreviewOrderRequestObje
 func (s *Server) AdoptState(ctx context.Context, r api.AdoptStateRequestObject) (api.AdoptStateResponseObject, error) {
 	order := fromOrder(&r.Body.Order)
 	order.State = r.Body.State
+	order.Preview = r.Body.Preview
 	adopted, err := s.Stacks.Order(ctx, actorOf(ctx), order, orZero(r.Params.IdempotencyKey))
 	return api.AdoptState202JSONResponse{StackAnswerJSONResponse: s.stackAnswer(ctx, adopted)}, err
 }
@@ -46,6 +48,7 @@ func fromOrder(o *api.Order) stack.Order {
 		Workspace: o.Workspace, Item: o.Item, Version: o.Version, Name: o.Name, Inputs: o.Inputs,
 		ExternalRef: o.ExternalRef, TerraformWorkspace: o.TerraformWorkspace, Lifetime: o.Lifetime, Imports: fromImports(o.Imports),
 		Shared: o.Shared, Form: o.InputFormat == api.InputFormatForm, Dependencies: o.Dependencies, Debug: o.Debug,
+		Labels: label.Set(o.Labels), Owner: o.Owner, InputsFrom: o.InputsFrom,
 	}
 }
 
@@ -68,6 +71,7 @@ func (s *Server) EditStack(ctx context.Context, r api.EditStackRequestObject) (a
 	b := r.Body
 	edited, err := s.Stacks.Edit(ctx, actorOf(ctx), r.ID, stack.Edit{
 		Protected: b.Protected, ExpiresAt: b.ExpiresAt, ExtendBy: b.ExtendBy, NeverExpires: b.NeverExpires, VisibleTo: b.VisibleTo,
+		Name: b.Name, Owner: b.Owner, ExternalRef: b.ExternalRef, Workspace: b.Workspace, Labels: label.Edit{Set: label.Set(b.Labels), Unset: b.UnsetLabels},
 	})
 	return api.EditStack200JSONResponse{StackAnswerJSONResponse: s.stackAnswer(ctx, edited)}, err
 }
@@ -84,6 +88,7 @@ func (s *Server) ListStacks(ctx context.Context, r api.ListStacksRequestObject) 
 	filter := stack.Filter{
 		Workspace: orZero(p.Workspace), Item: orZero(p.Item), ExternalRef: orZero(p.ExternalRef), Ticket: orZero(p.Ticket), Name: orZero(p.Name),
 		Live: orZero(p.Live), AwaitingApproval: orZero(p.AwaitingApproval), Outdated: orZero(p.Outdated),
+		Search: orZero(p.Search), Owner: orZero(p.Owner), Labels: orZero(p.Label), ExpiresBefore: p.ExpiresBefore,
 		Status: (*lifecycle.StackStatus)(p.Status), Drift: (*lifecycle.DriftStatus)(p.Drift),
 	}
 	list, err := s.Stacks.List(ctx, actorOf(ctx), filter, pageOf(p.Cursor, p.Limit))
@@ -98,7 +103,7 @@ func (s *Server) stackAnswer(ctx context.Context, st stack.Stack) api.StackAnswe
 func (s *Server) toStack(st stack.Stack) api.Stack {
 	return api.Stack{
 		ID: st.ID, Name: st.Name, Workspace: st.Workspace, Item: st.Item, Version: st.Version, Inputs: st.Inputs,
-		ExternalRef: st.ExternalRef, Owner: st.Owner, Status: api.StackStatus(st.Status), Run: toRun(st.Run),
+		ExternalRef: st.ExternalRef, Owner: st.Owner, Labels: api.Labels(st.Labels), Status: api.StackStatus(st.Status), Run: toRun(st.Run),
 		TerraformWorkspace: st.TerraformWorkspace, URL: s.PublicURL + "/stacks/" + st.ID, CreatedAt: st.CreatedAt,
 		Protected: st.ProtectedBy != "", ProtectedBy: st.ProtectedBy, ExpiresAt: st.ExpiresAt, ExpiryHeld: st.ExpiryHeld,
 		ParentID: st.ParentID, Shared: st.Shared, Retained: st.Retained, OutputsStale: st.OutputsStale,

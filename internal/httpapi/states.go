@@ -13,7 +13,7 @@ import (
 // GetOutputs implements GET /v1/stacks/{id}/outputs.
 func (s *Server) GetOutputs(ctx context.Context, r api.GetOutputsRequestObject) (api.GetOutputsResponseObject, error) {
 	outputs, err := s.Stacks.Outputs(ctx, actorOf(ctx), r.ID, orZero(r.Params.Reveal))
-	return api.GetOutputs200JSONResponse{Outputs: toValues(outputs.Values), Stale: outputs.Stale}, err
+	return api.GetOutputs200JSONResponse{Outputs: toValues(outputs.Values), Stale: outputs.Stale, Revealable: outputs.Revealable}, err
 }
 
 // GetState implements GET /v1/stacks/{id}/state.

@@ -10,32 +10,41 @@ import (
 
 // CreateWebhook implements POST /v1/webhooks.
 func (s *Server) CreateWebhook(ctx context.Context, r api.CreateWebhookRequestObject) (api.CreateWebhookResponseObject, error) {
-	created, err := s.Webhooks.Create(ctx, actorOf(ctx), r.Body.Name, webhook.Change{URL: r.Body.URL, Events: r.Body.Events, Workspace: r.Body.Workspace})
-	return api.CreateWebhook201JSONResponse(created), err
+	b := r.Body
+	created, err := s.Webhooks.Create(ctx, actorOf(ctx), b.Name, webhook.Change{URL: b.URL, Events: b.Events, Workspace: b.Workspace, Format: webhook.Format(b.Format)})
+	return api.CreateWebhook201JSONResponse(toWebhook(created)), err
+}
+
+func toWebhook(w webhook.Webhook) api.Webhook {
+	return api.Webhook{
+		Name: w.Name, URL: w.URL, Format: api.WebhookFormat(w.Format), Events: w.Events, Workspace: w.Workspace, Paused: w.Paused, Secret: w.Secret, CreatedAt: w.CreatedAt,
+	}
 }
 
 // ListWebhooks implements GET /v1/webhooks.
 func (s *Server) ListWebhooks(ctx context.Context, _ api.ListWebhooksRequestObject) (api.ListWebhooksResponseObject, error) {
 	list, err := s.Webhooks.List(ctx, actorOf(ctx))
-	return api.ListWebhooks200JSONResponse{Items: each(list, func(w webhook.Webhook) api.Webhook { return api.Webhook(w) })}, err
+	return api.ListWebhooks200JSONResponse{Items: each(list, toWebhook)}, err
 }
 
 // UpdateWebhook implements PATCH /v1/webhooks/{name}.
 func (s *Server) UpdateWebhook(ctx context.Context, r api.UpdateWebhookRequestObject) (api.UpdateWebhookResponseObject, error) {
-	updated, err := s.Webhooks.Update(ctx, actorOf(ctx), r.Name, webhook.Change(*r.Body))
-	return api.UpdateWebhook200JSONResponse(updated), err
+	b := r.Body
+	change := webhook.Change{URL: b.URL, Events: b.Events, Workspace: b.Workspace, Paused: b.Paused, Format: webhook.Format(b.Format)}
+	updated, err := s.Webhooks.Update(ctx, actorOf(ctx), r.Name, change)
+	return api.UpdateWebhook200JSONResponse(toWebhook(updated)), err
 }
 
 // DeleteWebhook implements DELETE /v1/webhooks/{name}.
 func (s *Server) DeleteWebhook(ctx context.Context, r api.DeleteWebhookRequestObject) (api.DeleteWebhookResponseObject, error) {
 	deleted, err := s.Webhooks.Delete(ctx, actorOf(ctx), r.Name)
-	return api.DeleteWebhook200JSONResponse(deleted), err
+	return api.DeleteWebhook200JSONResponse(toWebhook(deleted)), err
 }
 
 // RotateWebhookSecret implements POST /v1/webhooks/{name}/rotate.
 func (s *Server) RotateWebhookSecret(ctx context.Context, r api.RotateWebhookSecretRequestObject) (api.RotateWebhookSecretResponseObject, error) {
 	rotated, err := s.Webhooks.Rotate(ctx, actorOf(ctx), r.Name, orZero(r.Params.Grace))
-	return api.RotateWebhookSecret200JSONResponse(rotated), err
+	return api.RotateWebhookSecret200JSONResponse(toWebhook(rotated)), err
 }
 
 // TestWebhook implements POST /v1/webhooks/{name}/test.

@@ -6,6 +6,7 @@ import (
 	"github.com/stackyard/stackyard/api"
 	"github.com/stackyard/stackyard/internal/access"
 	"github.com/stackyard/stackyard/internal/fault"
+	"github.com/stackyard/stackyard/internal/label"
 	"github.com/stackyard/stackyard/internal/seal"
 	"github.com/stackyard/stackyard/internal/tenant"
 	"github.com/stackyard/stackyard/internal/workspace"
@@ -18,6 +19,7 @@ func (s *Server) CreateWorkspace(ctx context.Context, r api.CreateWorkspaceReque
 		RuleChange: workspace.RuleChange{
 			Approval: workspace.Approval(b.Approval), ApprovalTimeout: b.ApprovalTimeout, SeparateApprover: b.SeparateApprover, Frozen: b.Frozen,
 			ClaimScope: b.ClaimScope, OrderEnv: b.OrderEnv, DriftInterval: b.DriftInterval, Lifetimes: tenant.LifetimeChange{Default: b.DefaultLifetime, Max: b.MaxLifetime},
+			ApprovalsRequired: b.ApprovalsRequired, RequiredLabels: b.RequiredLabels, ItemVersions: b.ItemVersions, Labels: label.Edit{Set: label.Set(b.Labels)},
 		},
 		Pool: b.Pool, Limits: limitChange(b.MaxConcurrentRuns, b.MaxStacks, b.MaxStacksPerRequester),
 		VariableSets: b.VariableSets, Edit: workspace.Edit{Set: fromSettings(b.Variables, b.Env, b.DynamicCredentials)},
@@ -28,10 +30,17 @@ func (s *Server) CreateWorkspace(ctx context.Context, r api.CreateWorkspaceReque
 // UpdateWorkspace implements PATCH /v1/workspaces/{workspace}.
 func (s *Server) UpdateWorkspace(ctx context.Context, r api.UpdateWorkspaceRequestObject) (api.UpdateWorkspaceResponseObject, error) {
 	b := r.Body
+	revision, err := revisionOf(ctx)
+	if err != nil {
+		return nil, err
+	}
 	answer, err := workspaceAnswer(s.Workspaces.Update(ctx, actorOf(ctx), r.Workspace, workspace.Change{
+		IfRevision: revision,
 		RuleChange: workspace.RuleChange{
 			Approval: workspace.Approval(b.Approval), ApprovalTimeout: b.ApprovalTimeout, SeparateApprover: b.SeparateApprover, Frozen: b.Frozen,
 			ClaimScope: b.ClaimScope, OrderEnv: b.OrderEnv, DriftInterval: b.DriftInterval, Lifetimes: tenant.LifetimeChange{Default: b.DefaultLifetime, Max: b.MaxLifetime},
+			ApprovalsRequired: b.ApprovalsRequired, RequiredLabels: b.RequiredLabels, ItemVersions: b.ItemVersions, UnsetItemVersions: b.UnsetItemVersions,
+			Labels: label.Edit{Set: label.Set(b.Labels), Unset: b.UnsetLabels},
 		},
 		Pool: b.Pool, Limits: limitChange(b.MaxConcurrentRuns, b.MaxStacks, b.MaxStacksPerRequester),
 		VariableSets: b.VariableSets,
@@ -107,7 +116,8 @@ func toWorkspace(w *workspace.Workspace) api.Workspace {
 		DefaultLifetime: fault.Duration(w.Lifetimes.Default), MaxLifetime: fault.Duration(w.Lifetimes.Max),
 		MaxConcurrentRuns: w.Limits.ConcurrentRuns, MaxStacks: w.Limits.Stacks, MaxStacksPerRequester: w.Limits.StacksPerRequester,
 		VariableSets: w.VariableSets, Variables: toValues(settings.Variables), Env: toValues(settings.Env), CreatedAt: w.CreatedAt,
-		ID: w.ID, DynamicCredentials: toCredentials(settings.Credentials), Warnings: w.Warnings(),
+		ID: w.ID, DynamicCredentials: toCredentials(settings.Credentials), Warnings: w.Warnings(), Revision: w.Revision,
+		ApprovalsRequired: w.ApprovalsRequired, Labels: api.Labels(w.Labels.Fixed), RequiredLabels: w.Labels.Required, ItemVersions: w.ItemVersions,
 	}
 }
 

@@ -20,6 +20,8 @@ const (
 
 	// Invoke is an operation that runs one Terraform action, and applies nothing else. People see it as an update.
 	Invoke Action = "invoke"
+	// EditState forgets or moves resources in the state, and touches no object. People see it as an update too.
+	EditState Action = "edit_state"
 )
 
 // Traits are all that the general rules know about an action.
@@ -66,11 +68,12 @@ var traits = map[Action]Traits{
 		Requestable: true, NeedsEngine: true, ChangesResources: true, IsJudged: true, EndsStack: true,
 		Busy: StackDestroying, Verb: "destroy", Past: "destroyed",
 	},
-	Drift:    {Requestable: true, NeedsEngine: true, OnlyReads: true, Verb: "check", Past: "checked"},
-	Refresh:  {Requestable: true, NeedsEngine: true, Busy: StackUpdating, Verb: "refresh", Past: "refreshed"},
-	Invoke:   {NeedsEngine: true, IsJudged: true, Busy: StackUpdating},
-	Rollback: {Busy: StackUpdating},
-	Abandon:  {EndsStack: true, Busy: StackUpdating},
+	Drift:     {Requestable: true, NeedsEngine: true, OnlyReads: true, Verb: "check", Past: "checked"},
+	Refresh:   {Requestable: true, NeedsEngine: true, Busy: StackUpdating, Verb: "refresh", Past: "refreshed"},
+	Invoke:    {NeedsEngine: true, IsJudged: true, Busy: StackUpdating},
+	EditState: {NeedsEngine: true, IsJudged: true, Busy: StackUpdating},
+	Rollback:  {Busy: StackUpdating},
+	Abandon:   {EndsStack: true, Busy: StackUpdating},
 }
 
 // Traits returns the action's row of the table. An unknown action has none of the traits.
@@ -78,10 +81,20 @@ func (a Action) Traits() Traits { return traits[a] }
 
 // Shown returns the action as people and policies see it.
 func (a Action) Shown() Action {
-	if a == Invoke {
+	if a == Invoke || a == EditState {
 		return Update
 	}
 	return a
+}
+
+// ShownAs returns the actions that people see as this one.
+func ShownAs(shown Action) (actions []string) {
+	for action := range traits {
+		if action.Shown() == shown {
+			actions = append(actions, string(action))
+		}
+	}
+	return actions
 }
 
 // RequestableActions reads as "destroy, drift or update".

@@ -5,7 +5,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/stackyard/stackyard/internal/access"
 	"github.com/stackyard/stackyard/internal/fault"
 )
 
@@ -54,36 +53,6 @@ func (r *Run) CheckNotFormer(digest string) error {
 	}
 	return fault.New(fault.WrongDigest,
 		"That digest is of an earlier plan of this run. %s, so it was planned again: review the new plan.", why)
-}
-
-// Approve lets the plan of a run that awaits approval be applied.
-func Approve(stack *Stack, run *Run, w Workspace, approver access.Actor, now time.Time) error {
-	if err := run.CheckAwaitsApproval(); err != nil {
-		return err
-	}
-	if run.PlanHasExpired(now) {
-		return fault.New(fault.PlanExpired,
-			"The plan expired at %s. Start the run again, and review its new plan.", run.Plan.ExpiresAt.UTC().Format(time.RFC3339))
-	}
-	if err := w.CheckNotFrozen(); err != nil {
-		return err
-	}
-	person := approver.Person()
-	isRequester := strings.EqualFold(person, run.RequestedBy) || strings.EqualFold(person, run.RequestedFor)
-	if w.SeparateApprover && isRequester {
-		return fault.New(fault.Forbidden, "%s requested this run, and in this workspace someone else must approve it.", person)
-	}
-	run.Plan.ApprovedBy = approver.Name
-	run.Plan.ApprovedFor = approver.OnBehalfOf
-	if run.Coordinates {
-		return Advance(stack, run, Coordinating, "Approved by "+person+".", now)
-	}
-	return Advance(stack, run, Queued, "Approved by "+person+", and waiting for a worker.", now)
-}
-
-// Reject ends a run that awaits approval.
-func Reject(stack *Stack, run *Run, person string, now time.Time) error {
-	return Advance(stack, run, Rejected, "Rejected by "+person+run.whatStays(), now)
 }
 
 // Differences says how a run differs from an earlier one of its stack, in all that a digest covers. It quotes no input's value.

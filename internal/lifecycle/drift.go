@@ -36,7 +36,7 @@ func settleDrift(stack *Stack, run *Run, now time.Time) {
 	if run.Action == Drift && run.Status == Failed {
 		stack.Drift.note(DriftUnknown, run, now)
 	}
-	if run.Action == Invoke { // it has looked at no resource
+	if run.Action == Invoke || run.Action == EditState || len(run.Options.Targets) > 0 { // it has not compared all resources
 		return
 	}
 	if run.Secondary || !run.HasApplied() { // for the stack's own module, the run that coordinates it will say

@@ -43,6 +43,10 @@ func (g Gate) whyWaitUnderAnyRule(review plan.Review) string {
 			return "This import would " + harm + ", so it waits for approval; to keep the object as it is, import it with inputs that match it."
 		}
 	}
+	if moved := g.Run.Options.Relocation; moved != nil && changesAnything(review) {
+		what := cmp.Or(review.Losses(), plan.Summary(review.Resources), "change its outputs")
+		return "With the settings of " + moved.To + ", the plan would " + what + ", so the move waits for approval."
+	}
 	if g.Stack.Adopting && review.Acts() {
 		what := cmp.Or(review.Losses(), plan.Summary(review.Resources))
 		return "No plan of this adopted state has been applied yet, and this one would " + what + ", so it waits for approval."
@@ -89,22 +93,39 @@ func (g Gate) whyWaitOtherwise(review plan.Review) string {
 	rule := g.Workspace.Approval
 	options := g.Run.Options
 	takesOver := len(options.Imports) > 0 && review.Changes.Import > 0
-	isIdleComponent := g.Run.Place != Root && !review.Acts()
 	switch {
 	case review.Ruled(plan.Approve) != "":
 		return "The plan waits for approval, because of the policy " + review.Ruled(plan.Approve) + "."
 	case takesOver && !options.ByApprover && rule != ApproveNever:
 		return "The plan takes over an object that exists, and its requester is no approver, so it waits for approval."
-	case rule == ApproveAlways && !g.isPreapproved() && !isIdleComponent:
+	case options.Relocation != nil && options.Relocation.NeedsApproval:
+		return "The move waits for approval, as every plan in " + options.Relocation.From + " does."
+	case rule == ApproveAlways && !g.isPreapproved() && !g.isIdle(review):
 		return "The plan waits for approval, as every plan in this workspace does."
 	default:
 		return ""
 	}
 }
 
+func changesAnything(review plan.Review) bool { return review.Acts() || len(review.Outputs) > 0 }
+
+// isIdle reports whether a plan leaves nothing to approve. To make, end or move a stack is a change in itself.
+func (g Gate) isIdle(review plan.Review) bool {
+	switch {
+	case g.Run.Place != Root:
+		return !review.Acts()
+	case g.Run.Action == Create, g.Run.Action.Traits().EndsStack, g.Run.Options.Relocation != nil:
+		return false
+	case g.Run.Action == Refresh:
+		return !changesAnything(review) && len(review.Drift) == 0
+	default:
+		return !changesAnything(review)
+	}
+}
+
 // isPreapproved reports whether someone has approved the request. They saw no plan, so that meets only the rule "always".
 func (g Gate) isPreapproved() bool {
-	if g.Run.PreapprovedBy == "" {
+	if g.Run.PreapprovedBy == "" || g.Workspace.ApprovalsRequired > 1 {
 		return false
 	}
 	isOwnRequest := strings.EqualFold(g.Run.PreapprovedBy, g.Run.RequestedFor)

@@ -90,7 +90,7 @@ func TestApprovalIsRefusedForAReason(t *testing.T) {
 		stack, run := ready(Update)
 		pass(t, stack, run, Planning)
 		must(t, End(stack, run, run.AwaitApproval(c.workspace, "", start), start))
-		equal(t, name, codeOf(Approve(stack, run, c.workspace, access.Actor{Name: c.approver}, start.Add(c.after))), c.want)
+		equal(t, name, codeOf(Approve(stack, run, c.workspace, Ballot{Approver: access.Actor{Name: c.approver}}, start.Add(c.after))), c.want)
 		equal(t, name+": it is queued", run.Status == Queued, c.want == "")
 	}
 }

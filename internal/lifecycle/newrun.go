@@ -19,8 +19,11 @@ type RunDraft struct {
 	// HasComponents is set if the version has components or manifest outputs, or the stack still has any.
 	HasComponents bool
 
-	// BesideApproval is set if the stack's current run awaits approval. A run that only reads leaves that one alone.
-	BesideApproval bool
+	// KeepsCurrent is set if the stack's current run awaits approval, or has not succeeded. A run that only reads must not hide that one.
+	KeepsCurrent bool
+
+	WorkspaceID string // of a move; by default the stack's
+	BatchID     string
 
 	RequestedBy   string
 	RequestedFor  string
@@ -36,7 +39,7 @@ func (d RunDraft) IsSecondary() bool {
 		return d.Address == "" || d.Parent.OnlyReads()
 	}
 	if d.Action.Traits().OnlyReads {
-		return d.Trigger == BySchedule || d.BesideApproval
+		return d.Trigger == BySchedule || d.KeepsCurrent
 	}
 	return d.Mode == Preview
 }
@@ -47,7 +50,8 @@ func NewRun(stack *Stack, id string, d RunDraft, now time.Time) *Run {
 		TenantID:      stack.TenantID,
 		ID:            id,
 		StackID:       stack.ID,
-		WorkspaceID:   stack.WorkspaceID,
+		WorkspaceID:   cmp.Or(d.WorkspaceID, stack.WorkspaceID),
+		BatchID:       d.BatchID,
 		Action:        d.Action,
 		Mode:          d.Mode,
 		Trigger:       d.Trigger,
@@ -64,6 +68,11 @@ func NewRun(stack *Stack, id string, d RunDraft, now time.Time) *Run {
 		CreatedAt:     now,
 		QueuedAt:      now,
 	}
+	before := stack.Inputs
+	if d.Action == Create {
+		before = nil
+	}
+	run.Options.Asked.Changes = InputChanges(before, d.Inputs, before.Differing(d.Inputs))
 	if d.Parent != nil {
 		run.placeUnder(d.Parent, d.Address)
 	}
@@ -104,6 +113,7 @@ func (r *Run) placeUnder(parent *Run, address string) {
 	r.PreapprovedBy = parent.PreapprovedBy
 	r.Options.RootAction = cmp.Or(parent.Options.RootAction, parent.Action)
 	r.Options.Harmless = parent.Options.Harmless
+	r.Options.PassFreeze = parent.Options.PassFreeze
 	r.Options.Debug = parent.Options.Debug
 	r.Options.Operation = parent.Options.Operation
 }

@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"fmt"
 
+	"github.com/stackyard/stackyard/internal/label"
 	"github.com/stackyard/stackyard/internal/seal"
 )
 
@@ -20,6 +21,7 @@ type StackDraft struct {
 	Item        string
 	Version     string
 	Inputs      seal.Values
+	Labels      label.Set
 	Preview     bool
 
 	TerraformWorkspace string // by default one that no other stack has
@@ -38,6 +40,7 @@ func NewStack(d StackDraft) *Stack {
 		Item:               d.Item,
 		Version:            d.Version,
 		Inputs:             d.Inputs,
+		OwnLabels:          d.Labels,
 		Preview:            d.Preview,
 		Status:             StackProvisioning,
 		Lineage:            newLineage(),

@@ -108,9 +108,18 @@ func (r *Run) Success(review plan.Review) Ending {
 	if r.Action == Invoke {
 		return Ending{Status: Succeeded, Message: "The operation has invoked " + r.Options.Invoke + "."}
 	}
+	if r.Action == EditState {
+		return Ending{Status: Succeeded, Message: fmt.Sprintf("The state is edited, and no object was touched: %d forgotten, %d moved.", len(r.Options.Forget), len(r.Options.Move))}
+	}
 	message := "The stack is ready: " + r.Plan.Changes.String()
 	if r.Action.Traits().EndsStack {
 		message = "The stack is destroyed: " + r.Plan.Changes.String()
+	}
+	if moved := r.Options.Relocation; moved != nil {
+		message = "The stack has moved to " + moved.To + ": " + r.Plan.Changes.String()
+	}
+	if len(r.Options.Targets) > 0 {
+		message += "; only the targets were applied, so update the whole stack next"
 	}
 	if r.StackWas == StackInterrupted {
 		message += "; any resources that the interrupted run lists as outside the state are untouched"

@@ -35,7 +35,7 @@ func TakePlan(run *Run, w Workspace, review plan.Review, stateNumber int32, file
 		return ThenEnd
 	}
 	run.Plan.NeedsApproval = review.Waits != ""
-	if run.Plan.NeedsApproval || w.Frozen || run.Place != Root {
+	if run.Plan.NeedsApproval || w.For(run.Options).Frozen || run.Place != Root {
 		return ThenPark
 	}
 	return ThenApply
@@ -128,7 +128,7 @@ func HoldBack(stack *Stack, run *Run, since SincePlan, now time.Time) (next Endi
 		return run.Replan(DependencyChanged), true
 	case since.PoliciesChanged:
 		return run.Replan("The policies have changed"), true
-	case since.Workspace.Frozen:
+	case since.Workspace.For(run.Options).Frozen:
 		return run.Replan("The workspace has been frozen"), true
 	case since.Paused:
 		return run.Replan("The database has been restored from a backup"), true

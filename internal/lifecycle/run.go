@@ -51,6 +51,9 @@ type Run struct {
 	FormerDigests map[string]string // why each of its earlier plans was dropped
 	HasLeftovers  bool
 
+	Decisions []Decision // oldest first, on any of its plans
+	BatchID   string     // of the rollout or bulk order that has started it
+
 	RequestedBy   string
 	RequestedFor  string
 	PreapprovedBy string // who approved the request elsewhere, before there was a plan
@@ -113,6 +116,15 @@ type Options struct {
 	Harmless   bool            `json:"harmless,omitempty"`    // its rollout excludes destructive upgrades
 	Debug      bool            `json:"debug,omitempty"`       // the engine's debug log is kept
 
+	// For admins: -target, `state rm` and `state mv`, and the reason for which the run passes a freeze.
+	Targets    []string          `json:"targets,omitempty"`
+	Forget     []string          `json:"forget,omitempty"`
+	Move       map[string]string `json:"move,omitempty"`
+	PassFreeze string            `json:"pass_freeze,omitempty"`
+
+	Relocation *Relocation `json:"relocation,omitempty"`
+	Asked      Asked       `json:"asked,omitzero"`
+
 	// Operation is the name of the operation that it is. Its replacements, and its action to invoke, are then the publisher's.
 	Operation string `json:"operation,omitempty"`
 	Invoke    string `json:"invoke,omitempty"`
@@ -124,6 +136,15 @@ type Options struct {
 	RootAction Action      `json:"within,omitempty"`
 	Early      bool        `json:"early,omitempty"` // it is planned before what it reads is applied
 	Wired      seal.Values `json:"wired,omitempty"` // the inputs that read components
+}
+
+// EditsState reports whether the run is planned from a state in which resources are forgotten or moved.
+func (o Options) EditsState() bool { return len(o.Forget)+len(o.Move) > 0 }
+
+// IsTurnedDownOrder reports whether the run is an order that was rejected or denied before anything was made.
+func (r *Run) IsTurnedDownOrder() bool {
+	isTurnedDown := r.Status == Rejected || r.Status == Failed && r.Plan.Denied
+	return isTurnedDown && r.Action == Create && r.Place == Root && !r.HasApplied()
 }
 
 // IsDone reports whether the run has ended.
@@ -168,6 +189,11 @@ func (r *Run) ForgetPlan(why string) {
 func TakeInputs(stack *Stack, run *Run, now time.Time) {
 	if run.ApplyStartedAt == nil {
 		run.ApplyStartedAt = &now
+	}
+	if run.Options.Relocation != nil {
+		stack.noteOrigin()
+		stack.WorkspaceID = run.WorkspaceID
+		stack.Drift.DueAt = nil // the new workspace has its own interval
 	}
 	stack.Version = run.Version
 	stack.Inputs = run.Inputs

@@ -7,6 +7,7 @@ import (
 
 	"github.com/stackyard/stackyard/internal/access"
 	"github.com/stackyard/stackyard/internal/fault"
+	"github.com/stackyard/stackyard/internal/label"
 	"github.com/stackyard/stackyard/internal/module"
 	"github.com/stackyard/stackyard/internal/schedule"
 	"github.com/stackyard/stackyard/internal/seal"
@@ -22,6 +23,13 @@ type Stack struct {
 	Owner       string
 	OrderedBy   string
 	CreatedAt   time.Time
+
+	// FirstName and FirstWorkspaceID are what it was ordered as. They are set once it is renamed or moved.
+	FirstName        string
+	FirstWorkspaceID string
+
+	OwnLabels label.Set
+	Labels    label.Set // its own, and over those its workspace's
 
 	Item    string
 	Version string

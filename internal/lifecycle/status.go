@@ -71,6 +71,9 @@ func Advance(stack *Stack, run *Run, to RunStatus, message string, now time.Time
 	if !run.Secondary {
 		stack.Status = stackStatusDuring(run)
 	}
+	if run.IsTurnedDownOrder() && !run.Secondary && !run.Coordinates && !stack.Adopting { // a tree lets go of its components first
+		stack.Status = StackDestroyed
+	}
 	if to.IsDone() {
 		run.FinishedAt = &now
 		settle(stack, run, now)
@@ -110,6 +113,7 @@ func stackStatusAfter(run *Run) StackStatus {
 
 // settle notes on a stack what follows from the end of one of its runs.
 func settle(stack *Stack, run *Run, now time.Time) {
+	run.WorkspaceID = stack.WorkspaceID // a move that has not happened belongs to the stack's history
 	settleDrift(stack, run, now)
 	settleOutputs(stack, run)
 	if !run.Secondary {

@@ -104,10 +104,10 @@ func TestOnlyARunThatBlocksNoOtherIsSecondary(t *testing.T) {
 		draft RunDraft
 		want  bool
 	}{
-		"an update":                      {RunDraft{Action: Update, BesideApproval: true}, false},
+		"an update":                      {RunDraft{Action: Update, KeepsCurrent: true}, false},
 		"a preview":                      {RunDraft{Action: Update, Mode: Preview}, true},
 		"a check":                        {RunDraft{Action: Drift}, false},
-		"a check beside an approval":     {RunDraft{Action: Drift, BesideApproval: true}, true},
+		"a check beside an approval":     {RunDraft{Action: Drift, KeepsCurrent: true}, true},
 		"a scheduled check":              {RunDraft{Action: Drift, Trigger: BySchedule}, true},
 		"a component":                    {RunDraft{Action: Update, Parent: parent, Address: "component.a"}, false},
 		"the stack's own module":         {RunDraft{Action: Update, Parent: parent}, true},

@@ -1,8 +1,11 @@
 package module
 
 import (
+	"encoding/json"
 	"errors"
 	"slices"
+
+	ctyjson "github.com/zclconf/go-cty/cty/json"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
@@ -28,6 +31,38 @@ func ParseAddress(text string) (Address, error) {
 		return Address{}, errAddress
 	}
 	return Address{steps}, nil
+}
+
+// ParseTarget reads what -target takes: the address of a resource, or of a module.
+func ParseTarget(text string) (Address, error) {
+	if address, err := ParseAddress(text); err == nil {
+		return address, nil
+	}
+	inside, err := ParseAddress(text + ".type.name")
+	if err != nil {
+		return Address{}, errors.New("is not the address of a resource or a module, such as aws_instance.web or module.app")
+	}
+	return Address{inside.steps[:len(inside.steps)-2]}, nil
+}
+
+// AddressParts are an address as a state file holds it.
+type AddressParts struct {
+	Module, Type, Name string
+	Key                json.RawMessage // nil for none
+}
+
+// Parts takes a resource's address apart.
+func (a Address) Parts() (parts AddressParts) {
+	steps := a.steps
+	if key, hasKey := steps[len(steps)-1].(hcl.TraverseIndex); hasKey {
+		parts.Key, _ = json.Marshal(ctyjson.SimpleJSONValue{Value: key.Key}) // it is a literal
+		steps = steps[:len(steps)-1]
+	}
+	last := len(steps) - 1
+	parts.Module = Address{steps[:last-1]}.String()
+	parts.Type = nameOf(steps[last-1])
+	parts.Name = nameOf(steps[last])
+	return parts
 }
 
 // String returns the address as a plan or a state spells it.

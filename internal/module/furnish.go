@@ -1,7 +1,6 @@
 package module
 
 import (
-	"bytes"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -9,8 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hashicorp/hcl/v2"
-	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/hashicorp/hcl/v2/hclwrite"
 	"github.com/zclconf/go-cty/cty"
 
@@ -60,27 +57,6 @@ func (r Root) addLast(name string, data []byte, sameKind func(string) bool) tree
 	added := tree.Tree{path.Join(r.Dir, name): {Mode: tree.Regular, Data: data}}
 	maps.Copy(r.Files, added)
 	return added
-}
-
-// AddProviders gives the module the manifest's provider blocks, in a file where they have the same lines.
-func (r Root) AddProviders() {
-	if !r.hasManifest() {
-		return
-	}
-	file, diagnostics := r.parse(ManifestName)
-	if diagnostics.HasErrors() {
-		return
-	}
-	source, found := bytes.Clone(file.Bytes), false
-	blank(source)
-	for _, block := range file.Body.(*hclsyntax.Body).Blocks {
-		if at := hcl.RangeBetween(block.TypeRange, block.CloseBraceRange); block.Type == "provider" {
-			found = copy(at.SliceBytes(source), at.SliceBytes(file.Bytes)) > 0
-		}
-	}
-	if found || !r.hasConfig() { // an engine needs some file, if only an empty one
-		r.Files[path.Join(r.Dir, ManifestName+".tf")] = tree.File{Mode: tree.Regular, Data: source}
-	}
 }
 
 // AddImports gives the module import blocks, which unlike the import command go through the plan.

@@ -19,7 +19,7 @@ const ManifestName = "stackyard.hcl"
 
 var (
 	manifestSchema = &hcl.BodySchema{
-		Attributes: []hcl.AttributeSchema{{Name: "title"}, {Name: "category"}},
+		Attributes: []hcl.AttributeSchema{{Name: "title"}, {Name: "category"}, {Name: "name"}},
 		Blocks: []hcl.BlockHeaderSchema{
 			{Type: "input", LabelNames: []string{"name"}},
 			{Type: "output", LabelNames: []string{"name"}},
@@ -41,8 +41,14 @@ var (
 		{Name: "type"},
 		{Name: "renamed_from"},
 	}}
-	manifestOutputSchema = &hcl.BodySchema{Attributes: []hcl.AttributeSchema{{Name: "sensitive"}, {Name: "description"}, {Name: "value"}, {Name: "for_dependents"}}}
-	identitySchema       = &hcl.BodySchema{Attributes: []hcl.AttributeSchema{{Name: "attributes", Required: true}}}
+	manifestOutputSchema = &hcl.BodySchema{Attributes: []hcl.AttributeSchema{
+		{Name: "sensitive"},
+		{Name: "description"},
+		{Name: "value"},
+		{Name: "for_dependents"},
+		{Name: "for_owner"},
+	}}
+	identitySchema = &hcl.BodySchema{Attributes: []hcl.AttributeSchema{{Name: "attributes", Required: true}}}
 )
 
 func (r Root) hasManifest() bool { return slices.Contains(r.names(), ManifestName) }
@@ -65,6 +71,7 @@ func (rd *reader) readManifest(file *hcl.File) {
 		name, at := block.Labels[0], position(&block.DefRange)
 		switch {
 		case block.Type == "provider": // for the engine to read: see AddProviders
+			rd.readProviderFacts(block)
 		case seen[block.Type+" "+name]:
 			rd.faults.Add(at, "%s %q is given twice", block.Type, name)
 		case !hclsyntax.ValidIdentifier(name) || len(name) > 100:
@@ -89,6 +96,9 @@ func (rd *reader) readManifest(file *hcl.File) {
 	}
 	if rd.schema.NoModule && len(rd.schema.Components) == 0 && rd.faults == nil {
 		rd.faults.Add(ManifestName, "has no component, and there are no .tf files beside it; if the module is elsewhere, say where with subdir")
+	}
+	if setting := content.Attributes["name"]; setting != nil {
+		rd.readStackName(setting)
 	}
 	rd.checkRenames()
 	rd.checkExpressions()
@@ -217,6 +227,7 @@ func (rd *reader) readManifestOutput(block *hcl.Block, outputs []string) {
 	out := rd.schema.Output(name)
 	decode(rd, content.Attributes["description"], &out.Description)
 	decode(rd, content.Attributes["for_dependents"], &out.ForDependents)
+	decode(rd, content.Attributes["for_owner"], &out.ForOwner)
 	if decode(rd, content.Attributes["sensitive"], &sensitive); sensitive && out.Value == "" {
 		rd.schema.MarkedOutputs = append(rd.schema.MarkedOutputs, name)
 	}

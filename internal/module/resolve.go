@@ -25,6 +25,7 @@ const (
 // Surroundings are what decides a stack's variables, beside its inputs.
 type Surroundings struct {
 	StackID, StackName, ExternalRef string
+	Labels                          map[string]string
 	WorkspaceName                   string
 	WorkspaceVariables              seal.Values
 	Dependencies                    Upstreams

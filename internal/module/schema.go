@@ -19,6 +19,7 @@ type Schema struct {
 	// From the manifest.
 	Title         string              `json:"title,omitempty"`
 	Category      string              `json:"category,omitempty"`
+	StackName     string              `json:"stack_name,omitempty"`     // the source of an HCL template
 	MarkedOutputs []string            `json:"marked_outputs,omitempty"` // to be made sensitive
 	Identities    map[string][]string `json:"identities,omitempty"`     // attributes, by resource type
 	Components    []Component         `json:"components,omitempty"`     // each after those that it reads
@@ -97,6 +98,7 @@ type Output struct {
 	Value       string `json:"value,omitempty"` // of one that the manifest adds, the source of an HCL template
 
 	ForDependents bool `json:"for_dependents,omitempty"` // though sensitive, stacks in other workspaces may read it
+	ForOwner      bool `json:"for_owner,omitempty"`      // though sensitive, the stack's owner may reveal it
 }
 
 // Coordinates reports whether a run of this version takes more than planning and applying its module.

@@ -46,7 +46,7 @@ type Scope struct {
 // NewScope returns the scope of a stack with these inputs.
 func (s *Schema) NewScope(inputs seal.Values, around Surroundings) *Scope {
 	sc := &Scope{schema: s, given: s.choose(inputs, around.WorkspaceVariables), inputs: map[string]cty.Value{}, components: map[string]cty.Value{}, budget: 4 * totalBudget}
-	sc.facts = around.facts(cty.StringVal)
+	sc.facts = around.facts(cty.StringVal, labelsValue(around.Labels))
 	sc.facts["dependency"] = s.dependencyFacts(around.Dependencies)
 	return sc
 }
@@ -54,7 +54,7 @@ func (s *Schema) NewScope(inputs seal.Values, around Surroundings) *Scope {
 // blankScope is that of a stack of which nothing is known.
 func (s *Schema) blankScope() *Scope {
 	sc := s.NewScope(nil, Surroundings{})
-	sc.facts = Surroundings{}.facts(func(string) cty.Value { return cty.UnknownVal(cty.String) })
+	sc.facts = Surroundings{}.facts(func(string) cty.Value { return cty.UnknownVal(cty.String) }, cty.UnknownVal(cty.Map(cty.String)))
 	sc.facts["dependency"] = s.dependencyFacts(nil)
 	for _, in := range s.Inputs {
 		if in.Fixed == "" {
@@ -64,11 +64,22 @@ func (s *Schema) blankScope() *Scope {
 	return sc
 }
 
-func (a Surroundings) facts(fact func(string) cty.Value) map[string]cty.Value {
+func (a Surroundings) facts(fact func(string) cty.Value, labels cty.Value) map[string]cty.Value {
 	return map[string]cty.Value{
-		"stack":     cty.ObjectVal(map[string]cty.Value{"id": fact(a.StackID), "name": fact(a.StackName), "external_ref": fact(a.ExternalRef)}),
+		"stack":     cty.ObjectVal(map[string]cty.Value{"id": fact(a.StackID), "name": fact(a.StackName), "external_ref": fact(a.ExternalRef), "labels": labels}),
 		"workspace": cty.ObjectVal(map[string]cty.Value{"name": fact(a.WorkspaceName)}),
 	}
+}
+
+func labelsValue(labels map[string]string) cty.Value {
+	if len(labels) == 0 {
+		return cty.MapValEmpty(cty.String)
+	}
+	values := map[string]cty.Value{}
+	for key, value := range labels {
+		values[key] = cty.StringVal(value)
+	}
+	return cty.MapVal(values)
 }
 
 // Learn takes the outputs of a component's instances, by key. An output without JSON is unknown, and so are all of an instance that has nil.

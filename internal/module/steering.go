@@ -13,6 +13,7 @@ import (
 const (
 	StackName          = "stack.name"
 	StackExternalRef   = "stack.external_ref"
+	StackLabels        = "stack.labels"
 	TerraformWorkspace = "terraform.workspace"
 )
 
@@ -58,6 +59,9 @@ func (c *Config) AddressInputs(s *Schema, isAddress func(path string) bool, ofCo
 			reached = append(reached, manifestReads(definition{source: in.Fixed}.parse())...)
 		case in != nil && in.OptionsFrom != "":
 			reached = append(reached, manifestReads(definition{source: in.OptionsFrom}.parse())...)
+		case name == StackName && s.StackName != "":
+			free[name] = true
+			reached = append(reached, manifestReads(definition{source: s.StackName}.parse())...)
 		case in == nil || in.Options == nil:
 			free[name] = true
 		}
@@ -75,6 +79,8 @@ func (c Component) sourcesOf(name string) []string {
 	switch name {
 	case StackName:
 		return append(keys, StackName)
+	case StackLabels:
+		return []string{StackLabels}
 	case StackExternalRef, TerraformWorkspace:
 		return nil // no order chooses a component's
 	}
@@ -127,8 +133,10 @@ func manifestReads(expr hclsyntax.Expression) (read []string) {
 			read = append(read, DependencyOutput(reference[1], reference[2]))
 		case whole == StackName, whole == StackExternalRef:
 			read = append(read, whole)
+		case strings.HasPrefix(whole, StackLabels):
+			read = append(read, StackLabels)
 		case whole == "stack":
-			read = append(read, StackName, StackExternalRef)
+			read = append(read, StackName, StackExternalRef, StackLabels)
 		}
 	}
 	return read

@@ -46,8 +46,12 @@ func (s *Service) Run(ctx context.Context, log *slog.Logger) {
 	defer c.tries.Wait()
 	for ctx.Err() == nil {
 		round, cancel := context.WithTimeout(ctx, time.Minute)
-		more, err := s.dispatch(round)
-		err = errors.Join(err, c.setOut(ctx, round))
+		var mailErr error
+		if s.channels[Mail] != nil {
+			mailErr = s.GiveToAll(round, Mail)
+		}
+		more, err := s.dispatch(round, log)
+		err = errors.Join(mailErr, err, c.setOut(ctx, round))
 		cancel()
 		pause := lookEvery
 		if err != nil && ctx.Err() == nil {
@@ -66,7 +70,11 @@ func (s *Service) Run(ctx context.Context, log *slog.Logger) {
 
 // setOut starts as many of the tries that are due as there is room for. They last until ctx ends.
 func (c *courier) setOut(ctx, round context.Context) error {
-	due, err := c.db.ListDueReceivers(round)
+	var kinds []string
+	for kind := range c.channels {
+		kinds = append(kinds, string(kind))
+	}
+	due, err := c.db.ListDueReceivers(round, kinds)
 	errs := []error{err}
 	for _, row := range due {
 		room := triesAtOnce - c.count(row.ID, 0)
@@ -121,7 +129,7 @@ func (s *Service) try(ctx context.Context, to Receiver, d db.Delivery) error {
 	defer cancel()
 	end := db.EndTryParams{TenantID: d.TenantID, ID: d.ID, Tries: d.Tries, Status: Delivered}
 	refusal := &Refusal{}
-	if err := s.channels[to.Kind].Send(sending, to, p); err != nil {
+	if err := s.send(sending, to, p); err != nil {
 		refusal = Explain(err)
 		if slices.Contains([]int{http.StatusTooManyRequests, http.StatusBadGateway, http.StatusGatewayTimeout}, refusal.Status) { // it is under load
 			refusal.RetryAfter = cmp.Or(refusal.RetryAfter, s.config.Backoff)
@@ -145,6 +153,13 @@ func (s *Service) try(ctx context.Context, to Receiver, d db.Delivery) error {
 		err = nil
 	}
 	return err
+}
+
+func (s *Service) send(ctx context.Context, to Receiver, p Parcel) error {
+	if len(p.Body) == 0 {
+		return &Refusal{Why: "the message could not be written; the server's log says why", Tries: 1}
+	}
+	return s.channels[to.Kind].Send(ctx, to, p)
 }
 
 // backoff adds up to a fifth at random, so that what failed together is not tried together.

@@ -54,7 +54,7 @@ type Filter struct {
 
 // Deliveries returns the log of deliveries, newest first.
 func (s *Service) Deliveries(ctx context.Context, actor access.Actor, f Filter, page store.Page) (list store.List[Delivery], err error) {
-	if err := actor.May(access.Administer); err != nil {
+	if err := actor.May(access.Audit); err != nil {
 		return list, err
 	}
 	rows, err := s.db.ListDeliveries(ctx, db.ListDeliveriesParams{TenantID: actor.TenantID, ID: f.ID, Name: f.Receiver, Status: f.Status, Before: page.Cursor, MaxRows: page.Rows()})

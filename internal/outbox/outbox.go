@@ -24,13 +24,14 @@ type Kind = db.ReceiverKind
 // The kinds.
 const (
 	Webhook    = db.ReceiverKindWebhook
+	Mail       = db.ReceiverKindMail
 	ServiceNow = db.ReceiverKindServicenow
 )
 
 // A Channel is one way to tell a receiver.
 type Channel interface {
-	// Compose returns what to tell a receiver of an event, or nil for nothing.
-	Compose(ctx context.Context, to Receiver, e event.Event) (*Message, error)
+	// Compose returns what to tell a receiver of an event, which may be nothing.
+	Compose(ctx context.Context, to Receiver, e event.Event) ([]Message, error)
 	// Send makes one try. Its error is shown to the tenant's admins, and may be a *Refusal.
 	Send(ctx context.Context, to Receiver, p Parcel) error
 }

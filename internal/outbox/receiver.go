@@ -24,6 +24,7 @@ type Receiver struct {
 	Kind               Kind
 	Settings           json.RawMessage // its channel's, secrets included
 	Paused             bool            // its deliveries wait
+	WantsAudit         bool            // it gets the entries of the audit trail too
 	CreatedAt          time.Time
 }
 
@@ -51,7 +52,9 @@ func (s *Service) Change(ctx context.Context, actor access.Actor, kind Kind, nam
 		if err := change(&r); err != nil {
 			return err
 		}
-		if err := tx.SaveReceiver(ctx, s.keys.Seal(settingsAt(r.TenantID, r.ID), r.Settings), r.Paused, r.TenantID, r.ID); err != nil {
+		row := db.SaveReceiverParams{TenantID: r.TenantID, ID: r.ID, Paused: r.Paused, WantsAudit: r.WantsAudit}
+		row.Settings = s.keys.Seal(settingsAt(r.TenantID, r.ID), r.Settings)
+		if err := tx.SaveReceiver(ctx, row); err != nil {
 			return fmt.Errorf("save the receiver: %w", err)
 		}
 		return tenant.Audit(ctx, tx.Queries, actor, action, name, nil)
@@ -75,6 +78,22 @@ func (s *Service) create(ctx context.Context, tx *store.Tx, tenantID string, kin
 	return s.open(row)
 }
 
+// GiveToAll gives each tenant that has none a receiver of a kind that needs no settings. Its name is that of the kind.
+func (s *Service) GiveToAll(ctx context.Context, kind Kind) error {
+	tenants, err := s.db.ListTenantsWithoutReceiver(ctx, kind)
+	if err != nil {
+		return fmt.Errorf("list the tenants without %s: %w", kind, err)
+	}
+	for _, tenantID := range tenants {
+		id := store.NewID("rcv")
+		row := db.CreateReceiverParams{TenantID: tenantID, ID: id, Kind: kind, Name: string(kind), Settings: s.keys.Seal(settingsAt(tenantID, id), nil)}
+		if _, err := s.db.CreateReceiver(ctx, row); err != nil && !store.Violates(err, "receiver_name_is_unique") {
+			return fmt.Errorf("record the receiver: %w", err)
+		}
+	}
+	return nil
+}
+
 // Delete removes a receiver with its deliveries.
 func (s *Service) Delete(ctx context.Context, actor access.Actor, kind Kind, name, action string) (Receiver, error) {
 	r, err := s.Get(ctx, actor, kind, name)
@@ -96,7 +115,7 @@ func (s *Service) Get(ctx context.Context, actor access.Actor, kind Kind, name s
 
 // List returns all the tenant's receivers, by kind and name.
 func (s *Service) List(ctx context.Context, actor access.Actor) ([]Receiver, error) {
-	if err := actor.May(access.Administer); err != nil {
+	if err := actor.May(access.Audit); err != nil {
 		return nil, err
 	}
 	rows, err := s.db.ListReceivers(ctx, actor.TenantID)
@@ -122,7 +141,7 @@ func (s *Service) find(ctx context.Context, q *db.Queries, tenantID string, kind
 
 func (s *Service) open(row db.Receiver) (Receiver, error) {
 	settings, err := s.keys.Open(settingsAt(row.TenantID, row.ID), row.Settings)
-	return Receiver{TenantID: row.TenantID, ID: row.ID, Name: row.Name, Kind: row.Kind, Settings: settings, Paused: row.Paused, CreatedAt: row.CreatedAt}, err
+	return Receiver{TenantID: row.TenantID, ID: row.ID, Name: row.Name, Kind: row.Kind, Settings: settings, Paused: row.Paused, WantsAudit: row.WantsAudit, CreatedAt: row.CreatedAt}, err
 }
 
 func settingsAt(tenantID, id string) seal.Place { return seal.At("receivers.settings", tenantID, id) }

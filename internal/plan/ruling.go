@@ -21,6 +21,7 @@ type Ruling struct {
 	Policy  string `json:"policy"`
 	Level   Level  `json:"level"`
 	Message string `json:"message"`
+	Group   string `json:"group,omitempty"` // as group:NAME; one of its members must approve
 }
 
 // Refusal says why the plan may not be applied, or returns "".
@@ -45,4 +46,14 @@ func (r Review) Ruled(level Level) string {
 		text += fmt.Sprintf(" (and %d more)", len(rulings)-1)
 	}
 	return text
+}
+
+// Groups returns those of which the policies want a member's approval.
+func (r Review) Groups() (groups []string) {
+	for _, ruling := range r.Rulings {
+		if ruling.Level == Approve && ruling.Group != "" && !slices.Contains(groups, ruling.Group) {
+			groups = append(groups, ruling.Group)
+		}
+	}
+	return groups
 }

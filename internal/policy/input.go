@@ -29,6 +29,12 @@ type Order struct {
 	RequestedBy  string     `json:"requested_by"`
 	RequestedFor string     `json:"requested_for"`
 	ExpiresAt    *time.Time `json:"expires_at"`
+
+	Labels     map[string]string `json:"labels"`
+	MovedFrom  string            `json:"moved_from"` // the workspace that a move leaves
+	Forget     []string          `json:"forget"`
+	Move       map[string]string `json:"move"`
+	PassFreeze string            `json:"pass_freeze"`
 }
 
 // A Run is the same context as HCP Terraform gives it. What Stackyard does not have is empty.
@@ -72,6 +78,15 @@ type RunWorkspace struct {
 	Tags             []string          `json:"tags"`
 	WorkingDirectory string            `json:"working_directory"`
 	VCSRepo          map[string]string `json:"vcs_repo"`
+}
+
+// MaxKeptPlan bounds the JSON of a plan that is kept for trying policies on.
+const MaxKeptPlan = 1 << 20
+
+// An Input is all that a policy gets.
+type Input struct {
+	Plan  json.RawMessage `json:"plan"`
+	Facts Facts           `json:"facts"`
 }
 
 // newInput has the plan's fields at the top, as conftest gives them, and again under "plan", as HCP Terraform does.

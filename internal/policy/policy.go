@@ -43,27 +43,33 @@ func (s *Service) Put(ctx context.Context, actor access.Actor, p Policy) (Policy
 	if err != nil {
 		return p, err
 	}
-	files, err := json.Marshal(p.Files)
-	if err != nil {
+	if err := p.Check(ctx); err != nil {
 		return p, err
 	}
-	if len(files) > maxSource {
-		return p, fault.New(fault.TooLarge, "A policy's files may have 1 MB in all. Split it into several policies.")
-	}
-	var faults fault.Fields
-	if faults.CheckName("name", p.Name); faults == nil {
-		if faults, err = compile(ctx, p.Files); err != nil {
-			return p, err
-		}
-	}
-	if err := faults.Err(); err != nil {
-		return p, err
-	}
+	files, _ := json.Marshal(p.Files) // strings always encode
 	return s.change(ctx, actor, "policy.update", p.Workspace, func(tx *store.Tx) (db.Policy, error) {
 		return tx.SavePolicy(ctx, db.SavePolicyParams{
 			TenantID: actor.TenantID, WorkspaceID: workspaceID, Name: p.Name, Files: files, Digest: fmt.Sprintf("%x", sha256.Sum256(files)),
 		})
 	})
+}
+
+// Check fails unless the policy has a valid name, and compiles.
+func (p Policy) Check(ctx context.Context) error {
+	files, _ := json.Marshal(p.Files) // strings always encode
+	if len(files) > maxSource {
+		return fault.New(fault.TooLarge, "A policy's files may have 1 MB in all. Split it into several policies.")
+	}
+	var faults fault.Fields
+	faults.CheckName("name", p.Name)
+	if faults != nil {
+		return faults.Err()
+	}
+	faults, err := compile(ctx, p.Files)
+	if err != nil {
+		return err
+	}
+	return faults.Err()
 }
 
 // Delete removes a policy.

@@ -153,7 +153,7 @@ func (j *judge) apply(r rule) {
 	}
 	results := asList(j.evaluate(r))
 	for _, result := range results[:min(len(results), maxRulings)] {
-		j.Rulings = append(j.Rulings, plan.Ruling{Level: levels[cmp.Or(parts[1], r.name)], Message: messageOf(r, result)})
+		j.Rulings = append(j.Rulings, plan.Ruling{Level: levels[cmp.Or(parts[1], r.name)], Message: messageOf(r, result), Group: groupOf(result)})
 	}
 }
 
@@ -181,7 +181,7 @@ func asList(value any) (list []any) {
 	case []any:
 		return v
 	case map[string]any:
-		if v["msg"] == nil {
+		if v["msg"] == nil && v["group"] == nil {
 			for _, key := range slices.Sorted(maps.Keys(v)) {
 				list = append(list, key)
 			}
@@ -192,6 +192,16 @@ func asList(value any) (list []any) {
 		return nil
 	}
 	return []any{value}
+}
+
+// groupOf returns the group that a result of the form {"msg": …, "group": …} names, or "".
+func groupOf(result any) string {
+	object, _ := result.(map[string]any)
+	name, _ := object["group"].(string)
+	if name == "" {
+		return ""
+	}
+	return "group:" + strings.TrimPrefix(name, "group:")
 }
 
 func messageOf(r rule, result any) string {

@@ -2,15 +2,17 @@ package portal
 
 import (
 	"cmp"
+	"strings"
 	"time"
 
 	"github.com/stackyard/stackyard/internal/access"
 	"github.com/stackyard/stackyard/internal/fault"
+	"github.com/stackyard/stackyard/internal/stack"
 	"github.com/stackyard/stackyard/internal/tenant"
 )
 
 var roleNames = asStrings([]access.Role{
-	access.Viewer, access.Requester, access.Approver, access.Publisher, access.Revealer, access.StateReader, access.Exporter, access.Admin,
+	access.Viewer, access.Requester, access.Maintainer, access.Approver, access.Publisher, access.Auditor, access.Revealer, access.StateReader, access.Exporter, access.Admin,
 })
 
 // scopes returns the names of the workspaces that the person administers, after "" for the whole tenant if they do that.
@@ -59,6 +61,9 @@ func (s *Server) createToken(v *visit) (string, error) {
 		faults fault.Fields
 		term   time.Duration
 	)
+	if v.text("expires_in") == "" {
+		faults.Add("expires_in", "is required; for a token that does not expire, write never")
+	}
 	if faults.ReadDuration("expires_in", v.text("expires_in"), &term); faults != nil {
 		return "", faults.Err()
 	}
@@ -66,9 +71,37 @@ func (s *Server) createToken(v *visit) (string, error) {
 		request.ExpiresAt = new(time.Now().Add(term))
 	}
 	token, err := s.Tenants.CreateToken(v.Context(), v.actor, request)
-	if err == nil {
-		v.issued = token
+	v.issued = issued{what: "the token " + token.Name, secret: token.Secret}
+	return "", err
+}
+
+func (s *Server) rotateToken(v *visit) (string, error) {
+	token, err := s.Tenants.RotateToken(v.Context(), v.actor, v.param("name"), "")
+	v.issued = issued{what: "the new secret of " + token.Name, secret: token.Secret}
+	return "", err
+}
+
+func describeRole(r tenant.ScopedRole) string {
+	text := strings.ToLower(words(string(r.Role)))
+	if r.OwnStacks {
+		text += " of own stacks"
 	}
+	return strings.TrimSuffix(text+" in "+r.Workspace, " in ")
+}
+
+func (s *Server) mePage(v *visit) (view, error) {
+	caller, err := s.Tenants.Describe(v.Context(), v.actor)
+	return meView(v, caller), err
+}
+
+func (s *Server) handOver(v *visit) (string, error) {
+	h := stack.Handover{From: v.text("from"), To: v.text("to")}
+	text := "All stacks of " + h.From + " go to " + h.To + ". The former owner keeps no right on them."
+	if err := v.ask(question{id: "handover", text: text, yes: "Hand them over", back: "/me"}); err != nil {
+		return "", err
+	}
+	results, err := s.Stacks.HandOver(v.Context(), v.actor, h)
+	v.results = &results
 	return "", err
 }
 
@@ -83,6 +116,8 @@ func tokenStatus(t tenant.Token) string {
 		return "revoked"
 	case t.ExpiresAt != nil && t.ExpiresAt.Before(time.Now()):
 		return "expired"
+	case t.Replaced:
+		return "replaced"
 	default:
 		return "active"
 	}

@@ -23,24 +23,28 @@ func (s *Server) bulkPage(v *visit) (view, error) {
 		return bulkView(v, o), nil
 	}
 	confirmed := v.checked("previewed")
-	file, err := base64.StdEncoding.DecodeString(v.text("previewed"))
-	if err != nil || !confirmed {
-		file, err = v.file("file")
-	}
+	file, err := v.keptFile("file")
 	var report bulk.Report
-	if err == nil {
+	if err == nil && v.problem == nil {
 		report, err = s.Bulk.Order(v.Context(), v.actor, bulk.Order{
-			Workspace: o.chosen.Name, Item: o.version.Item, Version: o.version.Name, Key: v.text("key"), Sheet: v.text("sheet"), DryRun: !confirmed, File: bytes.NewReader(file),
-			Ignore: strings.FieldsFunc(v.text("ignore"), func(r rune) bool { return r == '\r' || r == '\n' }),
+			Workspace: o.chosen.Name,
+			Item:      o.version.Item,
+			Version:   o.version.Name,
+			Key:       v.text("key"),
+			Sheet:     v.text("sheet"),
+			Ignore:    v.lines("ignore"),
+			Update:    v.checked("update"),
+			DryRun:    !confirmed,
+			File:      bytes.NewReader(file),
 		})
 	}
 	switch {
-	case err != nil:
+	case err != nil || v.problem != nil:
 		return bulkView(v, o), v.refuse(err)
 	case confirmed:
 		return v.redirect("/bulk-orders/" + report.ID)
 	default:
-		return previewView(v, o, report, base64.StdEncoding.EncodeToString(file)), nil
+		return previewView(v, o, report), nil
 	}
 }
 
@@ -61,23 +65,39 @@ func (s *Server) downloadSheet(v *visit) (view, error) {
 	return v.download(version.Item+".xlsx", sheet.MediaType, file)
 }
 
-func (v *visit) file(name string) ([]byte, error) {
-	file, _, err := v.FormFile(name)
+// keptFile returns the file that was chosen, or else the one that the form has carried. The next form carries it again.
+func (v *visit) keptFile(name string) ([]byte, error) {
+	if carried := v.text(name + ".kept"); carried != "" && len(v.MultipartForm.File[name]) == 0 {
+		file, err := base64.StdEncoding.DecodeString(carried)
+		if err != nil {
+			return nil, fault.New(fault.Malformed, "The file did not arrive whole. Choose it again.")
+		}
+		return file, nil
+	}
+	file, header, err := v.FormFile(name)
 	if err != nil {
 		missing := fault.Fields{{Path: name, Message: "is required"}}
 		return nil, missing.Err()
 	}
 	defer file.Close()
-	return io.ReadAll(file)
+	content, err := io.ReadAll(file)
+	if len(content) <= sheet.MaxBytes { // a larger one would make the page slower than choosing it again
+		v.Form.Set(name+".kept", base64.StdEncoding.EncodeToString(content))
+		v.Form.Set(name+".name", header.Filename)
+	}
+	return content, err
 }
 
-func countNew(report bulk.Report) (n int) {
+func countRows(report bulk.Report) (toOrder, toUpdate int) {
 	for _, row := range report.Rows {
-		if row.Outcome == bulk.New {
-			n++
+		switch {
+		case row.Outcome == bulk.New:
+			toOrder++
+		case row.NeedsUpdate():
+			toUpdate++
 		}
 	}
-	return n
+	return toOrder, toUpdate
 }
 
 // headingsOf returns the first row of a file that orders the offer.

@@ -5,13 +5,22 @@ import (
 	"net/url"
 	"slices"
 
+	"github.com/stackyard/stackyard/internal/access"
 	"github.com/stackyard/stackyard/internal/catalog"
 	"github.com/stackyard/stackyard/internal/store/db"
 )
 
 func (s *Server) catalogPage(v *visit) (view, error) {
-	items, listErr := s.Catalog.List(v.Context(), v.actor, v.text("search"), v.text("category"), v.page())
-	categories, err := s.Catalog.Categories(v.Context(), v.actor)
+	actor := v.actor
+	if name := v.text("workspace"); name != "" {
+		w, err := s.Workspaces.Get(v.Context(), actor, access.View, name)
+		if err != nil {
+			return nil, err
+		}
+		actor = actor.Within(w.ID)
+	}
+	items, listErr := s.Catalog.List(v.Context(), actor, v.text("search"), v.text("category"), v.page())
+	categories, err := s.Catalog.Categories(v.Context(), actor)
 	return catalogView(v, items, categories), cmp.Or(listErr, err)
 }
 

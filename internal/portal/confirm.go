@@ -3,12 +3,14 @@ package portal
 import (
 	"cmp"
 	"math"
+	"strconv"
 	"strings"
 
 	"github.com/stackyard/stackyard/internal/access"
 	"github.com/stackyard/stackyard/internal/fault"
 	"github.com/stackyard/stackyard/internal/lifecycle"
 	"github.com/stackyard/stackyard/internal/stack"
+	"github.com/stackyard/stackyard/internal/stack/record"
 	"github.com/stackyard/stackyard/internal/store"
 )
 
@@ -33,7 +35,7 @@ var grave = []verb{
 		},
 	},
 	{
-		"rollback", "Roll back", "This makes an earlier state the current one, and touches no resource. What was made since is no longer managed.", access.Administer,
+		"rollback", "Roll back", "This makes an earlier state the current one, and touches no resource. What was made since, and is listed here, is no longer managed.", access.Administer,
 		func(s *stack.Service, v *visit, id string) (stack.Run, error) {
 			var faults fault.Fields
 			number := cmp.Or(v.number("number", math.MaxInt32, &faults), new(int32(0)))
@@ -50,6 +52,11 @@ func (s *Server) confirmPage(what verb) page {
 		st, err := s.permitted(v, what.needs)
 		if err != nil {
 			return nil, err
+		}
+		if what.path == "rollback" {
+			number, _ := strconv.ParseInt(v.text("number"), 10, 32) // anything else is no version
+			lost, err := s.Stacks.LostByRollback(v.Context(), v.actor, st.ID, int32(number))
+			return confirmView(v, what, st, store.List[record.Resource]{Items: lost}, store.List[stack.Link]{}), err
 		}
 		held, heldErr := s.Stacks.ListResources(v.Context(), v.actor, stack.ResourceFilter{StackID: st.ID}, store.Page{Limit: 20})
 		parts, err := s.Stacks.ListLinks(v.Context(), v.actor, stack.LinkFilter{StackID: st.ID}, store.Page{Limit: 20})

@@ -3,7 +3,6 @@ package portal
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"github.com/stackyard/stackyard/internal/module"
 	"github.com/stackyard/stackyard/internal/stack"
@@ -75,7 +74,7 @@ func (s *Server) choose(v *visit, w *workspace.Workspace, schema *module.Schema,
 }
 
 func (s *Server) shareStack(v *visit) (string, error) {
-	names := strings.Fields(strings.ReplaceAll(v.text("visible_to"), ",", " "))
+	names := v.names("visible_to")
 	st, err := s.Stacks.Edit(v.Context(), v.actor, v.param("id"), stack.Edit{VisibleTo: &names})
 	return "/stacks/" + st.ID + "?saved", err
 }

@@ -309,6 +309,10 @@ func sharing(v *visit, st stack.Stack) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
+			templ_7745c5c3_Err = formKey().Render(ctx, templ_7745c5c3_Buffer)
+			if templ_7745c5c3_Err != nil {
+				return templ_7745c5c3_Err
+			}
 			templ_7745c5c3_Err = input(v, control{name: "visible_to", label: "Workspaces", value: strings.Join(st.VisibleTo, ", "), help: "Their stacks can then depend on this one, and read its outputs. Separate the names with commas."}).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err

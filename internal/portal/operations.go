@@ -48,11 +48,11 @@ func (s *Server) operationPage(v *visit) (view, error) {
 	if err != nil {
 		return operationForm(v, st, *operation, inputs), v.refuseInputs(inputs, err)
 	}
-	run, err := s.Stacks.Start(v.Context(), v.actor, request, v.requestKey())
+	next, err := s.start(v, request)
 	if err != nil {
 		return operationForm(v, st, *operation, inputs), v.refuseInputs(inputs, err)
 	}
-	return v.redirect("/runs/" + run.ID)
+	return v.redirect(next)
 }
 
 func (s *Server) schedule(v *visit) (string, error) {

@@ -2,10 +2,12 @@ package portal
 
 import (
 	"cmp"
-	"crypto/rand"
 	"encoding/json"
+	"maps"
 	"net/http"
 	"slices"
+
+	"github.com/stackyard/stackyard/internal/label"
 
 	"github.com/stackyard/stackyard/internal/access"
 	"github.com/stackyard/stackyard/internal/catalog"
@@ -25,25 +27,56 @@ type offer struct {
 	choices    choices
 }
 
+// findOffer settles for what can be had, if the form's version or workspace cannot. It then notes a problem, so that nothing is ordered.
 func (s *Server) findOffer(v *visit) (o offer, err error) {
 	if _, err := v.actor.Reach(access.Order); err != nil {
 		return o, err
 	}
 	item, itemErr := s.Catalog.Item(v.Context(), v.actor, v.param("item"))
 	all, listErr := s.Workspaces.List(v.Context(), v.actor, everything)
-	o.version, err = s.Catalog.Offered(v.Context(), v.actor, v.param("item"), v.text("version"))
-	if err := cmp.Or(itemErr, listErr, err); err != nil {
+	if err := cmp.Or(itemErr, listErr); err != nil {
 		return o, err
 	}
+	wanted := v.text("workspace")
 	for _, w := range all.Items {
-		if v.actor.MayIn(access.Order, w.ID) == nil && (item.Workspaces == nil || slices.Contains(item.Workspaces, w.Name)) {
-			o.workspaces, o.chosen = append(o.workspaces, w.Name), cmp.Or(o.chosen, w)
+		if v.actor.MayIn(access.Order, w.ID) != nil || item.Workspaces != nil && !slices.Contains(item.Workspaces, w.Name) {
+			continue
+		}
+		o.workspaces = append(o.workspaces, w.Name)
+		if o.chosen == nil || w.Name == wanted {
+			o.chosen = w
 		}
 	}
-	if name := v.text("workspace"); name != "" {
-		o.chosen, err = s.Workspaces.Get(v.Context(), v.actor, access.Order, name)
+	if o.chosen == nil {
+		return o, nil
 	}
-	return o, err
+	if wanted != "" && wanted != o.chosen.Name {
+		v.PostForm.Del("workspace")
+		_ = v.refuse(fault.New(fault.Forbidden, "You cannot order %s into %.80s. Choose another workspace.", item.Name, wanted)) // it is a fault
+	}
+	return o, s.findVersion(v, &o)
+}
+
+func (s *Server) findVersion(v *visit, o *offer) (err error) {
+	pinned := o.chosen.ItemVersions[v.param("item")]
+	o.version, err = s.Catalog.Offered(v.Context(), v.actor, v.param("item"), cmp.Or(pinned, v.text("version")))
+	if !fault.Is(err, fault.VersionRetired) {
+		return err
+	}
+	retired := err
+	o.version, err = s.Catalog.Offered(v.Context(), v.actor, v.param("item"), "")
+	if err != nil {
+		return retired
+	}
+	return v.refuse(fault.New(fault.VersionRetired, "%v This form is now for version %s, with what you have typed.", retired, o.version.Name))
+}
+
+// earlierRun returns the run whose inputs the form starts from, or none.
+func (s *Server) earlierRun(v *visit) (stack.Run, error) {
+	if v.text("again") == "" {
+		return stack.Run{}, nil
+	}
+	return s.Stacks.GetRun(v.Context(), v.actor, v.text("again"))
 }
 
 // orderPage shows the form, takes it, and draws it anew when another workspace is chosen.
@@ -52,17 +85,25 @@ func (s *Server) orderPage(v *visit) (view, error) {
 	if err != nil || o.chosen == nil {
 		return nowhereView(v), err
 	}
-	choices, schema, err := s.choose(v, o.chosen, &o.version.Schema, nil)
+	earlier, err := s.earlierRun(v)
+	if err != nil {
+		return nil, err
+	}
+	choices, schema, err := s.choose(v, o.chosen, &o.version.Schema, earlier.Dependencies)
 	if err != nil {
 		return nil, err
 	}
 	o.choices = choices
-	inputs := form.New(schema, o.chosen.Reveal().Variables.Redacted(), nil)
-	if inputs.Read(v.PostForm); !v.sendsInputs() {
+	carried, _ := carryInputs(schema, earlier.Inputs)
+	inputs := form.New(schema, o.chosen.Reveal().Variables.Redacted(), carried)
+	inputs.Read(v.PostForm)
+	if !v.sendsInputs() || v.problem != nil {
 		return orderView(v, o, inputs), nil
 	}
-	order := stack.Order{Workspace: o.chosen.Name, Item: o.version.Item, Version: o.version.Name, Name: v.text("name"), Lifetime: v.text("lifetime"), Preview: v.checked("preview")}
-	order.Dependencies = choices.changed()
+	order, err := orderOf(v, o, earlier)
+	if err != nil {
+		return orderView(v, o, inputs), v.refuse(err)
+	}
 	var ordered stack.Stack
 	if order.Inputs, err = inputs.Values(); err == nil {
 		ordered, err = s.Stacks.Order(v.Context(), v.actor, order, v.requestKey())
@@ -75,39 +116,96 @@ func (s *Server) orderPage(v *visit) (view, error) {
 	return orderView(v, o, inputs), v.refuseInputs(inputs, err)
 }
 
+// orderOf reads all of the form but the inputs.
+func orderOf(v *visit, o offer, earlier stack.Run) (stack.Order, error) {
+	var faults fault.Fields
+	order := stack.Order{
+		Workspace:    o.chosen.Name,
+		Item:         o.version.Item,
+		Version:      o.version.Name,
+		Name:         v.text("name"),
+		Owner:        v.text("owner"),
+		Labels:       label.Parse("more_labels", v.lines("more_labels"), &faults),
+		Lifetime:     v.text("lifetime"),
+		Preview:      v.checked("preview"),
+		InputsFrom:   earlier.ID,
+		Dependencies: map[string]string{},
+	}
+	maps.Copy(order.Dependencies, earlier.Dependencies)
+	maps.Copy(order.Dependencies, o.choices.changed())
+	for _, key := range o.chosen.Labels.Missing(nil) {
+		if value := v.text("labels." + key); value != "" {
+			order.Labels[key] = value
+		}
+	}
+	return order, faults.Err()
+}
+
+// An update is the form for a stack that exists.
+type update struct {
+	stack    stack.Stack
+	version  *catalog.Version
+	versions []string
+	choices  choices
+	inputs   form.Form
+	dropped  []string // the stack's inputs that the version lacks
+}
+
 // updatePage is orderPage for a stack that exists, where the choice is of a version.
-func (s *Server) updatePage(v *visit) (view, error) {
-	st, err := s.permitted(v, access.Manage)
+func (s *Server) updatePage(v *visit) (_ view, err error) {
+	var u update
+	u.stack, err = s.permitted(v, access.Manage)
 	if err != nil {
 		return nil, err
 	}
-	w, workspaceErr := s.Workspaces.Get(v.Context(), v.actor, access.View, st.Workspace)
-	version, versions, err := s.Stacks.Versions(v.Context(), v.actor, st.ID, v.text("version"))
-	if err := cmp.Or(workspaceErr, err); err != nil {
+	earlier, earlierErr := s.earlierRun(v)
+	w, workspaceErr := s.Workspaces.Get(v.Context(), v.actor, access.View, u.stack.Workspace)
+	u.version, u.versions, err = s.Stacks.Versions(v.Context(), v.actor, u.stack.ID, cmp.Or(v.text("version"), earlier.Version))
+	if fault.Is(err, fault.VersionRetired) {
+		_ = v.refuse(err) // it is a fault
+		u.version, u.versions, err = s.Stacks.Versions(v.Context(), v.actor, u.stack.ID, "")
+	}
+	if err := cmp.Or(earlierErr, workspaceErr, err); err != nil {
 		return nil, err
 	}
-	carried, dropped := carryInputs(&version.Schema, st.Inputs)
-	choices, schema, err := s.choose(v, w, &version.Schema, st.Dependencies)
+	own := u.stack.Inputs
+	if earlier.ID != "" {
+		own = earlier.Inputs
+	}
+	own, u.dropped = carryInputs(&u.version.Schema, own)
+	choices, schema, err := s.choose(v, w, &u.version.Schema, u.stack.Dependencies)
 	if err != nil {
 		return nil, err
 	}
-	inputs := form.New(schema, w.Reveal().Variables.Redacted(), carried)
-	if inputs.Read(v.PostForm); !v.sendsInputs() {
-		return updateView(v, st, version, versions, choices, inputs, dropped), nil
+	u.choices = choices
+	u.inputs = form.New(schema, w.Reveal().Variables.Redacted(), own)
+	u.inputs.Read(v.PostForm)
+	if !v.sendsInputs() || v.problem != nil {
+		return updateView(v, u), nil
 	}
-	request := stack.Request{StackID: st.ID, Action: lifecycle.Update, Unset: v.PostForm["unset"], Preview: v.checked("preview")}
-	request.Dependencies = choices.changed()
-	if version.Name != v.text("from") { // or a form that has been open for a while would undo an upgrade
-		request.Version = version.Name
-	}
-	var run stack.Run
-	if request.Inputs, err = inputs.Values(); err == nil {
-		run, err = s.Stacks.Start(v.Context(), v.actor, request, v.requestKey())
-	}
+	next, err := s.sendUpdate(v, u, earlier.ID)
 	if err == nil {
-		return v.redirect("/runs/" + run.ID)
+		return v.redirect(next)
 	}
-	return updateView(v, st, version, versions, choices, inputs, dropped), v.refuseInputs(inputs, err)
+	return updateView(v, u), v.refuseInputs(u.inputs, err)
+}
+
+func (s *Server) sendUpdate(v *visit, u update, earlierID string) (_ string, err error) {
+	request := stack.Request{StackID: u.stack.ID, Action: lifecycle.Update, Preview: v.checked("preview"), InputsFrom: earlierID}
+	request.Dependencies = u.choices.changed()
+	request.PassFreeze = v.text("pass_freeze")
+	if u.version.Name != v.text("from") { // or a form that has been open for a while would undo an upgrade
+		request.Version = u.version.Name
+	}
+	request.Inputs, err = u.inputs.Values()
+	if err != nil {
+		return "", err
+	}
+	request.Unset = slices.Concat(v.PostForm["unset"], u.inputs.Cleared())
+	for _, name := range request.Unset {
+		delete(request.Inputs, name)
+	}
+	return s.start(v, request)
 }
 
 // carryInputs returns a stack's inputs under the names that a version has for them, and the names of those that it lacks.
@@ -120,9 +218,6 @@ func carryInputs(schema *module.Schema, inputs map[string]json.RawMessage) (map[
 func (v *visit) sendsInputs() bool {
 	return v.Method == http.MethodPost && v.Header.Get("HX-Request") == ""
 }
-
-// newKey goes into a form, so that sending it twice asks once.
-func newKey() string { return "portal-" + rand.Text() }
 
 // requestKey is none for a preview, after which the same form may be sent for real.
 func (v *visit) requestKey() string {

@@ -64,10 +64,11 @@ func layOut(uses []use, about string) drawing {
 	return d
 }
 
-// clipped fits a text into a box, since SVG wraps none.
+// clipped fits a text into a box, since SVG wraps none. It leaves out the middle: names and ids that belong together begin alike.
 func clipped(text string, runes int) string {
 	if all := []rune(text); len(all) > runes {
-		return string(all[:runes-1]) + "…"
+		head := runes / 4
+		return string(all[:head]) + "…" + string(all[len(all)-(runes-head-1):])
 	}
 	return text
 }

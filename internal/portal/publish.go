@@ -26,7 +26,7 @@ func (s *Server) publish(v *visit) (_ string, err error) {
 	if p.Engine, err = chosen(v, "engine", engines); err != nil {
 		return "", err
 	}
-	if archive, missing := v.file("archive"); missing == nil {
+	if archive, missing := v.keptFile("archive"); v.text("git.url")+p.Registry == "" && missing == nil {
 		p.Archive = bytes.NewReader(archive)
 	}
 	if url := v.text("git.url"); url != "" {

@@ -2,9 +2,12 @@ package portal
 
 import (
 	"cmp"
+	"encoding/json"
+	"slices"
 	"strings"
 
 	"github.com/stackyard/stackyard/internal/fault"
+	"github.com/stackyard/stackyard/internal/lifecycle"
 	"github.com/stackyard/stackyard/internal/rollout"
 )
 
@@ -20,7 +23,13 @@ func (s *Server) rolloutsPage(v *visit) (view, error) {
 }
 
 func (s *Server) createRollout(v *visit) (string, error) {
-	request := rollout.Request{Item: v.text("item"), Version: v.text("version"), Workspace: v.text("workspace"), Outdated: v.checked("outdated")}
+	request := rollout.Request{Item: v.text("item"), Version: v.text("version"), Outdated: v.checked("outdated"), Wait: v.text("wait")}
+	request.Workspaces = slices.Concat(v.names("workspace"), v.names("workspaces"))
+	request.Change.Unset = v.names("unset")
+	if v.text("inputs") != "" && json.Unmarshal([]byte(v.text("inputs")), &request.Change.Inputs) != nil {
+		wrong := fault.Fields{{Path: "inputs", Message: `must be a JSON object, such as {"size": "large"}`}}
+		return "", wrong.Err()
+	}
 	r, err := s.Rollouts.Create(v.Context(), v.actor, request)
 	return rolloutPath(r.ID), err
 }
@@ -30,6 +39,17 @@ func rolloutTitle(r rollout.Rollout) string {
 		return strings.TrimSuffix("Outdated stacks of "+r.Item, " of ")
 	}
 	return "Upgrade to " + r.Item + " " + r.Version
+}
+
+func rolloutStatus(r rollout.Rollout) string {
+	switch {
+	case r.Status == rollout.Done && r.Outcomes["failed"] > 0:
+		return "done_with_failures"
+	case r.Status == rollout.Running && r.Runs[string(lifecycle.AwaitingApproval)] > 0:
+		return string(lifecycle.AwaitingApproval)
+	default:
+		return string(r.Status)
+	}
 }
 
 func rolloutPath(id string) string { return "/admin/rollouts/" + id }
@@ -46,7 +66,7 @@ func (s *Server) startRollout(v *visit) (string, error) {
 	if faults != nil {
 		return "", faults.Err()
 	}
-	r, err := s.Rollouts.Start(v.Context(), v.actor, v.param("id"), rollout.Pace{BatchSize: *size, IncludeDestructive: v.checked("include_destructive")})
+	r, err := s.Rollouts.Start(v.Context(), v.actor, v.param("id"), rollout.Pace{BatchSize: *size, IncludeDestructive: v.checked("include_destructive"), RetryFailed: v.checked("retry_failed")})
 	return rolloutPath(r.ID), err
 }
 

@@ -2,6 +2,7 @@ package portal
 
 import (
 	"cmp"
+	"errors"
 
 	"github.com/stackyard/stackyard/internal/engine"
 	"github.com/stackyard/stackyard/internal/fault"
@@ -9,6 +10,7 @@ import (
 	"github.com/stackyard/stackyard/internal/plan"
 	"github.com/stackyard/stackyard/internal/stack"
 	"github.com/stackyard/stackyard/internal/stack/record"
+	"github.com/stackyard/stackyard/internal/store/db"
 )
 
 // maxLines is how much of a log's end a page shows.
@@ -25,6 +27,8 @@ type report struct {
 	stages   map[string]engine.Stage // by stageID
 	outputs  stack.Outputs
 	affected stack.Dependents
+	// whyNotApprove says why the person cannot approve the plan that waits, or is "".
+	whyNotApprove string
 }
 
 func (s *Server) runPage(v *visit) (_ view, err error) {
@@ -44,11 +48,26 @@ func (s *Server) runPage(v *visit) (_ view, err error) {
 	if r.review, r.digest, err = s.Stacks.Plan(ctx, v.actor, r.ID); err != nil && !fault.Is(err, fault.NotFound) {
 		return nil, err
 	}
+	for i := range r.review.Resources {
+		r.review.Resources[i].Claim.Conflict = v.named(r.review.Resources[i].Claim.Conflict)
+	}
 	r.affected, err = s.Stacks.AffectedDependents(ctx, v.actor, r.ID, r.review)
 	if err != nil {
 		return nil, err
 	}
-	if r.stack, err = s.Stacks.Get(ctx, v.actor, r.StackID); err == nil && r.isLatest() && r.Status == lifecycle.Succeeded && r.Action != lifecycle.Drift {
+	if r.Status == lifecycle.AwaitingApproval {
+		refusal := s.Stacks.CheckMayApprove(ctx, v.actor, r.ID)
+		if f, isFault := errors.AsType[*fault.Error](refusal); isFault {
+			r.whyNotApprove = f.Message
+		} else if refusal != nil {
+			return nil, refusal
+		}
+	}
+	r.stack, err = s.findStack(v, r.StackID)
+	if fault.Is(err, fault.NotFound) && r.MovesTo != "" { // it has yet to arrive where the person can see it
+		r.stack, err = stack.Stack{ID: r.StackID, Name: r.StackName, Workspace: r.Workspace}, nil
+	}
+	if err == nil && r.isLatest() && r.Status == lifecycle.Succeeded && r.Action != lifecycle.Drift {
 		r.outputs, err = s.Stacks.Outputs(ctx, v.actor, r.StackID, false)
 	}
 	return runView(v, r), err
@@ -98,18 +117,42 @@ func (s *Server) downloadDebugLog(v *visit) (view, error) {
 }
 
 func (s *Server) approve(v *visit) (string, error) {
-	run, err := s.Stacks.Approve(v.Context(), v.actor, v.param("id"), v.text("digest"))
+	run, err := s.Stacks.Approve(v.Context(), v.actor, v.param("id"), v.verdict())
 	return "/runs/" + run.ID, err
 }
 
+func (v *visit) verdict() stack.Verdict {
+	return stack.Verdict{Digest: v.text("digest"), Comment: v.text("comment")}
+}
+
 func (s *Server) reject(v *visit) (string, error) {
-	run, err := s.Stacks.Reject(v.Context(), v.actor, v.param("id"), v.text("digest"))
+	run, err := s.Stacks.Reject(v.Context(), v.actor, v.param("id"), v.verdict())
 	return "/runs/" + run.ID, err
 }
 
 func (s *Server) cancel(v *visit) (string, error) {
-	run, err := s.Stacks.Cancel(v.Context(), v.actor, v.param("id"), false)
+	run, err := s.Stacks.GetRun(v.Context(), v.actor, v.param("id"))
+	if err != nil {
+		return "", err
+	}
+	if run.Applied && !run.Done() {
+		const text = "The run is applying its plan. To cancel it now leaves the stack half changed, until someone tries again or destroys it."
+		if err := v.ask(question{id: "cancel", text: text, yes: "Cancel the apply", back: "/runs/" + run.ID}); err != nil {
+			return "", err
+		}
+	}
+	run, err = s.Stacks.Cancel(v.Context(), v.actor, v.param("id"), false)
 	return "/runs/" + run.ID, err
 }
 
-func approver(run stack.Run) string { return person(cmp.Or(run.ApprovedFor, run.ApprovedBy)) }
+func (s *Server) runsPage(v *visit) (_ view, err error) {
+	query := v.query("workspace", "status", "action")
+	status, statusErr := chosen(v, "status", db.AllRunStatusValues())
+	filter := stack.RunFilter{Workspace: v.text("workspace"), Status: lifecycle.RunStatus(status), Action: lifecycle.Action(v.text("action"))}
+	filter.Since, filter.Until, err = v.period(query)
+	if err := cmp.Or(statusErr, err); err != nil {
+		return nil, err
+	}
+	runs, err := s.Stacks.SearchRuns(v.Context(), v.actor, filter, v.page())
+	return runsView(v, runs, query), err
+}

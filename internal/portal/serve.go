@@ -19,7 +19,7 @@ import (
 const (
 	// signInPolicy lets a form lead anywhere, since browsers hold the redirect to an OIDC provider against form-action.
 	signInPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; base-uri 'none'; frame-ancestors 'none'"
-	policy       = signInPolicy + "; form-action 'self'"
+	pagePolicy   = signInPolicy + "; form-action 'self'"
 
 	maxForm      = 4 << 20
 	filePatience = 20 // how many times longer a client may take over a file
@@ -41,7 +41,7 @@ var sameOrigin http.CrossOriginProtection
 func open(show page) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		header := w.Header()
-		header.Set("Content-Security-Policy", policy)
+		header.Set("Content-Security-Policy", pagePolicy)
 		header.Set("X-Content-Type-Options", "nosniff")
 		header.Set("Referrer-Policy", "same-origin")
 		header.Set("Cache-Control", "no-store")
@@ -50,6 +50,9 @@ func open(show page) http.HandlerFunc {
 		err := v.admit()
 		if err == nil {
 			drawn, err = show(v)
+		}
+		if q, mustAsk := errors.AsType[question](err); mustAsk {
+			drawn, err = askView(v, q), nil
 		}
 		var html bytes.Buffer
 		if err == nil && drawn != nil {
@@ -101,14 +104,17 @@ func (v *visit) checkForm(readErr error) error {
 
 // private serves a page to someone who is signed in, and sends anyone else to do that.
 func (s *Server) private(show page) http.HandlerFunc {
-	return open(func(v *visit) (_ view, err error) {
+	return s.sent.once(s.cookieName(sessionCookie), open(func(v *visit) (_ view, err error) {
 		v.session, err = s.Tenants.Resume(v.Context(), s.cookie(v, sessionCookie))
 		if fault.Is(err, fault.Unauthenticated) {
 			next := url.Values{}
-			if from, err := url.Parse(v.Referer()); v.Method != http.MethodGet && err == nil && from.Path != "" {
+			if from, err := url.Parse(v.Referer()); (v.Method != http.MethodGet || v.Header.Get("HX-Request") != "") && err == nil && from.Path != "" {
 				next.Set("next", from.RequestURI())
 			} else if v.Method == http.MethodGet && v.URL.Path != "/" {
 				next.Set("next", v.URL.RequestURI())
+			}
+			if v.Method != http.MethodGet || s.cookie(v, sessionCookie) != "" {
+				next.Set("ended", "1")
 			}
 			return v.redirect(link("/sign-in", next))
 		}
@@ -116,13 +122,14 @@ func (s *Server) private(show page) http.HandlerFunc {
 			return nil, err
 		}
 		v.actor = v.session.Actor
+		v.stacks = s.Stacks
 		edge.Note(v.Context(), "tenant", v.actor.TenantID)
 		edge.Note(v.Context(), "actor", v.actor.Name)
 		if wait := s.requests.Take([2]string{v.actor.TenantID, v.actor.Name}); wait > 0 {
 			return nil, edge.TooFast(wait, "requests")
 		}
 		return show(v)
-	})
+	}))
 }
 
 // upload reads a form with a file, once it is known that the person may send one. The file stays in memory, since it may hold secrets.

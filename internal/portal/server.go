@@ -8,6 +8,10 @@ import (
 	"strings"
 	"time"
 
+	"github.com/stackyard/stackyard/internal/policy"
+	"github.com/stackyard/stackyard/internal/servicenow"
+	"github.com/stackyard/stackyard/internal/webhook"
+
 	"github.com/go-chi/chi/v5"
 	"golang.org/x/time/rate"
 
@@ -40,6 +44,11 @@ type Server struct {
 	Rollouts   *rollout.Service
 	Workers    *pool.Register
 	Outbox     *outbox.Service
+	Policies   *policy.Service
+	Webhooks   *webhook.Service
+	ServiceNow *servicenow.Service
+	// Download answers a request for one of the API's lists with CSV.
+	Download func(http.ResponseWriter, *http.Request, access.Actor)
 
 	PublicURL string
 	Closing   context.Context
@@ -47,6 +56,7 @@ type Server struct {
 	Patience  time.Duration
 
 	requests edge.Throttle[[2]string] // by tenant and person
+	sent     sentForms
 }
 
 // Routes returns the portal's routes. A POST names the page to show again if it is refused.
@@ -104,7 +114,19 @@ func (s *Server) Routes() chi.Router {
 	r.Post("/stacks/{id}/state", s.private(s.downloadState))
 	r.Post("/stacks/{id}/export", s.private(s.downloadExport))
 
+	get("/stacks/{id}/settings", s.stackSettingsPage)
+	post("/stacks/{id}/settings", s.describeStack, s.stackSettingsPage)
+	post("/stacks/{id}/repair", s.repairStack, s.stackSettingsPage)
+	get("/stacks/{id}/claims", s.claimsPage)
+	post("/stacks/{id}/claims", s.changeClaim, s.claimsPage)
+	get("/me", s.mePage)
+	post("/handovers", s.handOver, s.mePage)
+	get("/csv/*", s.downloadList)
 	get("/approvals", s.approvalsPage)
+	get("/approvals/{id}", s.batchPage)
+	post("/approvals/{id}", s.approveBatch, s.batchPage)
+	get("/runs", s.runsPage)
+	post("/runs/{id}/send", s.sendPreviewed, s.runPage)
 	get("/runs/{id}", s.runPage)
 	get("/runs/{id}/live", s.followRun)
 	get("/runs/{id}/log", s.downloadLog)
@@ -132,6 +154,14 @@ func (s *Server) Routes() chi.Router {
 	post("/admin/sources/{name}/delete", s.deleteSource, s.sourcesPage)
 	get("/admin/issuer", s.issuerPage)
 	post("/admin/issuer/rotate", s.rotateIssuerKey, s.issuerPage)
+	post("/admin/tokens/{name}/rotate", s.rotateToken, s.tokensPage)
+	get("/admin/policies", s.policiesPage)
+	post("/admin/policies", s.changePolicy, s.policiesPage)
+	get("/admin/variable-sets", s.setsPage)
+	post("/admin/variable-sets", s.changeSet, s.setsPage)
+	get("/admin/notices", s.noticesPage)
+	post("/admin/notices/webhooks", s.changeWebhook, s.noticesPage)
+	post("/admin/notices/contacts", s.changeContact, s.noticesPage)
 	get("/admin/audit", s.auditPage)
 	get("/admin/health", s.healthPage)
 	post("/admin/deliveries/{id}/redeliver", s.redeliver, s.healthPage)

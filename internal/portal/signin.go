@@ -20,9 +20,12 @@ const (
 )
 
 // localPath matches no address that a browser would take for another host's, such as //host or /\host.
-var localPath = regexp.MustCompile(`^/\w[\w\-./?=&%+~]*$`)
+var localPath = regexp.MustCompile(`^/(\w[^\s\\]*|\?[^\s\\]*)$`)
 
 func safeNext(next string) string { return cmp.Or(localPath.FindString(next), "/") }
+
+// flowCookieFor gives each sign-in that is under way a cookie of its own, since a person may have several tabs.
+func flowCookieFor(state string) string { return flowCookie + "-" + shortDigest(state) }
 
 func (s *Server) signInPage(v *visit) (view, error) {
 	v.w.Header().Set("Content-Security-Policy", signInPolicy)
@@ -55,15 +58,16 @@ func (s *Server) beginCodeFlow(v *visit) (string, error) {
 			"tenant": {flow.Tenant}, "issuer": {flow.Issuer}, "state": {flow.State}, "nonce": {flow.Nonce}, "verifier": {flow.Verifier},
 			"next": {safeNext(v.text("next"))},
 		}
-		s.setCookie(v, flowCookie, kept.Encode(), 10*time.Minute)
+		s.setCookie(v, flowCookieFor(flow.State), kept.Encode(), 10*time.Minute)
 		s.setCookie(v, tenantCookie, url.QueryEscape(flow.Tenant), 365*24*time.Hour)
 	}
 	return provider, err
 }
 
 func (s *Server) finishCodeFlow(v *visit) (string, error) {
-	kept, _ := url.ParseQuery(s.cookie(v, flowCookie)) // a broken one matches no state
-	s.setCookie(v, flowCookie, "", -time.Second)
+	kept, _ := url.ParseQuery(s.cookie(v, flowCookieFor(v.text("state")))) // a broken one matches no state
+	s.setCookie(v, flowCookieFor(v.text("state")), "", -time.Second)
+	v.Form.Set("next", kept.Get("next")) // for another try
 	if code := v.text("error"); slices.Contains([]string{"invalid_request", "invalid_scope", "unauthorized_client", "unsupported_response_type"}, code) {
 		return "", fault.New(fault.Unauthenticated, "The provider answered %s. Have its admin check how Stackyard's client is set up.", code)
 	}
@@ -83,7 +87,7 @@ func (s *Server) begin(v *visit, secret, next string, signInErr error) (string, 
 	if signInErr != nil {
 		return "", signInErr
 	}
-	s.setCookie(v, sessionCookie, secret, tenant.SessionTerm)
+	s.setCookie(v, sessionCookie, secret, 30*24*time.Hour) // longer than the session, so that its end can be told
 	return safeNext(next), s.Tenants.SignOut(v.Context(), s.cookie(v, sessionCookie))
 }
 

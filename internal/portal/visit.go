@@ -5,14 +5,17 @@ import (
 	"net/http"
 	"net/url"
 	"path"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/go-chi/chi/v5"
 
 	"github.com/stackyard/stackyard/internal/access"
 	"github.com/stackyard/stackyard/internal/fault"
+	"github.com/stackyard/stackyard/internal/stack"
 	"github.com/stackyard/stackyard/internal/store"
 	"github.com/stackyard/stackyard/internal/tenant"
 )
@@ -26,8 +29,14 @@ type visit struct {
 	actor   access.Actor
 	status  int
 	problem *fault.Error // why what was posted was refused
-	issued  tenant.Token // to be shown this once
+	issued  issued       // to be shown this once
+	results *stack.Results
+	stacks  *stack.Service // for naming them
+	frozen  bool           // the workspace of the page's stack
 }
+
+// An issued is a new secret.
+type issued struct{ what, secret string }
 
 var everything = store.Page{Limit: 1000}
 
@@ -77,11 +86,53 @@ func (v *visit) problemWith(name string) string {
 	}
 	var messages []string
 	for _, f := range v.problem.Fields {
-		if f.Path == name {
+		if f.Path == name || strings.HasPrefix(f.Path, name+".") || strings.HasSuffix(f.Path, "]."+name) {
 			messages = append(messages, f.Message)
 		}
 	}
 	return strings.Join(messages, " ")
+}
+
+var stackID = regexp.MustCompile(`\bstk_[0-9a-z]{24}\b`)
+
+// named returns a message with the names of the stacks whose ids it has, as far as the person may see those.
+func (v *visit) named(message string) string {
+	return stackID.ReplaceAllStringFunc(message, func(id string) string {
+		if v.stacks == nil {
+			return id
+		}
+		st, err := v.stacks.Get(v.Context(), v.actor, id)
+		if err != nil || strings.Contains(message, st.Name+" (") {
+			return id
+		}
+		return st.Workspace + "/" + st.Name
+	})
+}
+
+// lines returns the lines of a field that are not blank.
+func (v *visit) lines(name string) []string {
+	lines := strings.FieldsFunc(v.text(name), func(r rune) bool { return r == '\r' || r == '\n' })
+	for i, line := range lines {
+		lines[i] = strings.TrimSpace(line)
+	}
+	return slices.DeleteFunc(lines, func(line string) bool { return line == "" })
+}
+
+// names returns those of a field that has several, between commas or spaces.
+func (v *visit) names(name string) []string {
+	return strings.Fields(strings.ReplaceAll(v.text(name), ",", " "))
+}
+
+// date returns a field that is a day, as its start in UTC, or nil for a blank.
+func (v *visit) date(name string, faults *fault.Fields) *time.Time {
+	if v.text(name) == "" {
+		return nil
+	}
+	day, err := time.Parse(time.DateOnly, v.text(name))
+	if err != nil {
+		faults.Add(name, "must be a date, such as 2030-01-31")
+	}
+	return &day
 }
 
 // may reports whether the person has a permission anywhere.

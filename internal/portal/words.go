@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"regexp"
 	"strings"
 	"time"
 	"unicode"
@@ -22,9 +23,9 @@ func toneOf(status string) string {
 		return "good"
 	case "provisioning", "updating", "destroying", "queued", "planning", "applying", "waiting", "preparing", "previewing", "running", "begun":
 		return "busy"
-	case "awaiting_approval", "drifted", "deprecated", "stopped", "draining", "low_disk", "changed", "destructive", "previewed", "warn", "approve", "late":
+	case "awaiting_approval", "drifted", "deprecated", "stopped", "draining", "low_disk", "changed", "destructive", "previewed", "warn", "approve", "late", "differs":
 		return "warn"
-	case "failed", "interrupted", "invalid", "deny":
+	case "failed", "interrupted", "invalid", "deny", "done_with_failures":
 		return "bad"
 	default:
 		return "plain"
@@ -61,6 +62,9 @@ func titleOf(run stack.Run) string {
 	title := map[lifecycle.Action]string{lifecycle.Create: "order", lifecycle.Drift: "drift check"}[run.Action]
 	if run.Operation != "" {
 		title = "operation " + run.Operation
+	}
+	if run.MovesTo != "" {
+		title = "move to " + run.MovesTo
 	}
 	title = cmp.Or(title, string(run.Action))
 	if run.Preview {
@@ -121,4 +125,24 @@ func literal(value json.RawMessage) string {
 	}
 	_ = encoder.Encode(decoded) // it is made of JSON's own parts
 	return strings.TrimSpace(text.String())
+}
+
+var (
+	fieldPath  = regexp.MustCompile(`^(?:[a-z_]+(?:\[\d+\])?\.)*([a-z_]+)(?:\[\d+\])?$`)
+	namedKinds = map[string]string{
+		"inputs": "The input", "labels": "The label", "variables": "The variable", "env": "The environment variable",
+		"dependencies": "The dependency", "item_versions": "The pin of", "manifest": "The fixed input", "component": "The component",
+	}
+)
+
+// fieldName words the path of a fault. A place in a file is left as it is.
+func fieldName(path string) string {
+	kind, name, _ := strings.Cut(path, ".")
+	if namedKinds[kind] != "" && name != "" {
+		return namedKinds[kind] + " " + strings.TrimSuffix(name, ".value")
+	}
+	if match := fieldPath.FindStringSubmatch(path); match != nil && !strings.HasSuffix(path, ".tf") && !strings.HasSuffix(path, ".hcl") {
+		return words(match[1])
+	}
+	return path
 }

@@ -2,12 +2,16 @@ package portal
 
 import (
 	"cmp"
-	"encoding/json"
+	"fmt"
+	"maps"
+	"net/url"
+	"slices"
 	"strings"
+
+	"github.com/stackyard/stackyard/internal/label"
 
 	"github.com/stackyard/stackyard/internal/access"
 	"github.com/stackyard/stackyard/internal/fault"
-	"github.com/stackyard/stackyard/internal/seal"
 	"github.com/stackyard/stackyard/internal/store/db"
 	"github.com/stackyard/stackyard/internal/tenant"
 	"github.com/stackyard/stackyard/internal/workspace"
@@ -38,61 +42,97 @@ func (s *Server) settingsPage(v *visit) (view, error) {
 	return settingsView(v, w, trusts, w.TrustWarnings(issuerURL)), err
 }
 
+// ruleValues returns what the form of rules posts while nobody touches it.
+func ruleValues(w *workspace.Workspace) url.Values {
+	values := url.Values{
+		"approval":                 {string(w.Approval)},
+		"approvals_required":       {fmt.Sprint(w.ApprovalsRequired)},
+		"approval_timeout":         {fault.Duration(w.ApprovalTimeout)},
+		"drift_interval":           {fault.Duration(w.DriftInterval)},
+		"default_lifetime":         {fault.Duration(w.Lifetimes.Default)},
+		"max_lifetime":             {fault.Duration(w.Lifetimes.Max)},
+		"max_stacks":               {fmt.Sprint(w.Limits.Stacks)},
+		"max_stacks_per_requester": {fmt.Sprint(w.Limits.StacksPerRequester)},
+		"max_concurrent_runs":      {fmt.Sprint(w.Limits.ConcurrentRuns)},
+		"labels":                   {labelLines(w.Labels.Fixed)},
+		"required_labels":          {strings.Join(w.Labels.Required, ", ")},
+		"item_versions":            {labelLines(w.ItemVersions)},
+		"variable_sets":            {strings.Join(w.VariableSets, ", ")},
+	}
+	for name, isOn := range map[string]bool{"frozen": w.Frozen, "separate_approver": w.SeparateApprover} {
+		if isOn {
+			values.Set(name, "on")
+		}
+	}
+	return values
+}
+
+// rebase makes a stale form into the workspace's present rules, with only the person's own changes over them.
+func rebase(v *visit, w *workspace.Workspace) {
+	shown, _ := url.ParseQuery(v.text("shown")) // with a broken one, all counts as changed
+	present := ruleValues(w)
+	for _, name := range slices.AppendSeq([]string{"frozen", "separate_approver"}, maps.Keys(present)) {
+		if strings.ReplaceAll(v.PostForm.Get(name), "\r\n", "\n") != shown.Get(name) {
+			continue
+		}
+		for _, form := range []url.Values{v.PostForm, v.Form} {
+			form.Del(name)
+			if present.Has(name) {
+				form[name] = present[name]
+			}
+		}
+	}
+}
+
+// changeRules takes a cleared field for no limit.
 func (s *Server) changeRules(v *visit) (string, error) {
-	const most = 1_000_000_000
-	var faults fault.Fields
-	approval, err := chosen(v, "approval", db.AllApprovalRuleValues())
-	change := workspace.Change{
-		RuleChange: workspace.RuleChange{
-			Approval: approval, ApprovalTimeout: v.text("approval_timeout"), DriftInterval: v.text("drift_interval"),
-			SeparateApprover: new(v.checked("separate_approver")), Frozen: new(v.checked("frozen")),
-			Lifetimes: tenant.LifetimeChange{Default: v.text("default_lifetime"), Max: v.text("max_lifetime")},
-		},
-		Limits: tenant.LimitChange{
-			ConcurrentRuns: v.number("max_concurrent_runs", most, &faults), Stacks: v.number("max_stacks", most, &faults),
-			StacksPerRequester: v.number("max_stacks_per_requester", most, &faults),
-		},
-	}
-	if err := cmp.Or(err, faults.Err()); err != nil {
-		return "", err
-	}
-	return s.changeWorkspace(v, change)
-}
-
-// postedValue reads the form that sets a value.
-func postedValue(v *visit) (seal.Value, error) {
-	typed := strings.ReplaceAll(v.PostForm.Get("value"), "\r\n", "\n")
-	value := seal.Value{Sensitive: v.checked("sensitive"), Enforced: v.checked("enforced"), File: v.checked("file"), Vault: v.text("vault")}
-	var faults fault.Fields
-	switch {
-	case value.Vault != "" && typed == "":
-	case !v.checked("json"):
-		value.JSON, _ = json.Marshal(typed) // a string always encodes
-	case json.Valid([]byte(typed)):
-		value.JSON = json.RawMessage(typed)
-	default:
-		faults.Add("value", `is not JSON, such as 5, true or ["a"]`)
-	}
-	return value, faults.Err()
-}
-
-// changeVariable sets or unsets one variable. A value is text, unless it is said to be JSON.
-func (s *Server) changeVariable(v *visit) (string, error) {
-	name := v.text("name")
-	value, err := postedValue(v)
+	w, err := s.Workspaces.Get(v.Context(), v.actor, access.Administer, v.param("workspace"))
 	if err != nil {
 		return "", err
 	}
-	var edit workspace.Edit
-	switch isEnv := v.text("kind") == "environment"; {
-	case v.checked("unset") && isEnv:
-		edit.UnsetEnv = []string{name}
-	case v.checked("unset"):
-		edit.UnsetVariables = []string{name}
-	case isEnv:
-		edit.Set.Env = seal.Values{name: value}
-	default:
-		edit.Set.Variables = seal.Values{name: value}
+	var faults fault.Fields
+	limit := func(name string) *int32 { return cmp.Or(v.number(name, 1_000_000_000, &faults), new(int32(0))) }
+	length := func(name string) string { return cmp.Or(v.text(name), "never") }
+	pins := label.Set(w.ItemVersions).Towards(label.Parse("item_versions", v.lines("item_versions"), &faults))
+	approval, err := chosen(v, "approval", db.AllApprovalRuleValues())
+	change := workspace.Change{
+		RuleChange: workspace.RuleChange{
+			Approval:          approval,
+			ApprovalsRequired: cmp.Or(v.number("approvals_required", 10, &faults), new(int32(1))),
+			ApprovalTimeout:   length("approval_timeout"),
+			DriftInterval:     length("drift_interval"),
+			SeparateApprover:  new(v.checked("separate_approver")),
+			Frozen:            new(v.checked("frozen")),
+			Lifetimes:         tenant.LifetimeChange{Default: length("default_lifetime"), Max: length("max_lifetime")},
+			Labels:            w.Labels.Fixed.Towards(label.Parse("labels", v.lines("labels"), &faults)),
+			RequiredLabels:    new(v.names("required_labels")),
+			ItemVersions:      pins.Set,
+			UnsetItemVersions: pins.Unset,
+		},
+		Limits: tenant.LimitChange{ConcurrentRuns: limit("max_concurrent_runs"), Stacks: limit("max_stacks"), StacksPerRequester: limit("max_stacks_per_requester")},
+	}
+	change.IfRevision = int64(*limit("revision"))
+	if sets := v.names("variable_sets"); v.checked("variable_sets") && !slices.Equal(sets, w.VariableSets) {
+		change.VariableSets = &sets
+	}
+	next := ""
+	if err = cmp.Or(err, faults.Err()); err == nil {
+		next, err = s.changeWorkspace(v, change)
+	}
+	if change.IfRevision != 0 && change.IfRevision != w.Revision { // the form comes again with the present revision
+		rebase(v, w)
+	}
+	return next, err
+}
+
+func (s *Server) changeVariable(v *visit) (string, error) {
+	w, err := s.Workspaces.Get(v.Context(), v.actor, access.Administer, v.param("workspace"))
+	if err != nil {
+		return "", err
+	}
+	edit, err := postedEdit(v, w.Settings())
+	if err != nil {
+		return "", err
 	}
 	return s.changeWorkspace(v, workspace.Change{Edit: edit})
 }

@@ -46,6 +46,8 @@ var (
 		{table: "plans", name: "secrets", key: byRun},
 		{table: "plans", name: "effects", key: byRun},
 		{table: "plans", name: "folder", key: byRun},
+		{table: "plans", name: "policy_input", key: byRun},
+		{table: "rollouts", name: "change", key: byID},
 		{table: "checkpoints", name: "file", key: byRun},
 		{table: "states", name: "file", key: []string{"tenant_id", "stack_id", "number"}},
 		{table: "states", name: "outputs", key: []string{"tenant_id", "stack_id", "number"}},

@@ -12,7 +12,7 @@ var tables = []string{
 	"deliveries", "receivers", "dispatches", "tickets", "rollout_stacks", "rollouts", "bulk_orders", "claim_overrides", "claims", "outdated_claims", "wakeups", "components",
 	"dependencies", "rechecks", "debug_logs", "leases", "logs", "steps", "checkpoints", "resources", "kept_files", "states", "plans", "idempotency_keys", "runs", "stacks",
 	"version_files", "versions", "items", "sessions", "grants", "tokens", "identity_providers", "pool_tenants", "turns",
-	"signing_keys", "sources", "policies", "variable_sets", "workspaces", "events", "feeds", "audit",
+	"signing_keys", "sources", "policies", "variable_sets", "workspaces", "events", "feeds", "contacts", "unsent_audit", "audit",
 }
 
 // purge removes a deleted tenant.

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"time"
 
 	"github.com/stackyard/stackyard/internal/access"
 	"github.com/stackyard/stackyard/internal/fault"
@@ -39,6 +40,10 @@ func (s *Service) Advance(ctx context.Context) error {
 			}
 			t := turn{Service: s, tx: tx, Rollout: r, actor: access.Service(r.TenantID)}
 			t.actor.Name, t.actor.OnBehalfOf = r.RequestedBy, r.RequestedFor
+			t.asked, err = s.changeOf(r)
+			if err != nil {
+				return err
+			}
 			if previewed, err := t.preview(ctx); err != nil || !previewed {
 				return err
 			}
@@ -60,6 +65,7 @@ type turn struct {
 	db.Rollout
 	tx    *store.Tx
 	actor access.Actor
+	asked Change
 }
 
 // preview keeps some previews going, and reports whether none is left.
@@ -100,7 +106,7 @@ func (t turn) startPreview(ctx context.Context, m *db.RolloutStack) (err error) 
 			return nil
 		}
 	}
-	m.PreviewID, err = t.stacks.Upgrade(ctx, t.tx, t.actor, t.upgradeOf(m, true))
+	m.PreviewID, err = t.startRun(ctx, m, true)
 	return err
 }
 
@@ -125,9 +131,17 @@ func (t turn) settleMembership(ctx context.Context, m *db.RolloutStack) (stays b
 	return true, nil
 }
 
-// upgradeOf returns what the rollout asks of one stack.
-func (t turn) upgradeOf(m *db.RolloutStack, isPreview bool) stack.Upgrade {
-	return stack.Upgrade{StackID: m.StackID, From: m.FromVersion, To: t.Version, Preview: isPreview, Harmless: !isPreview && !t.IncludeDestructive}
+func (t turn) startRun(ctx context.Context, m *db.RolloutStack, isPreview bool) (runID string, err error) {
+	return t.stacks.UpdateIn(ctx, t.tx, t.actor, stack.Batch{ID: t.ID}, stack.Update{
+		StackID:  m.StackID,
+		From:     m.FromVersion,
+		To:       t.Version,
+		Inputs:   t.asked.Inputs,
+		Unset:    t.asked.Unset,
+		Preview:  isPreview,
+		Harmless: !isPreview && !t.IncludeDestructive,
+		IsRetry:  m.IsRetry,
+	})
 }
 
 func (t turn) judge(ctx context.Context, m *db.RolloutStack) error {
@@ -155,8 +169,14 @@ func (t turn) judge(ctx context.Context, m *db.RolloutStack) error {
 // upgrade starts the next batch once all of the last one have succeeded.
 func (t turn) upgrade(ctx context.Context) error {
 	busy, failure, err := t.followBatch(ctx)
-	if err != nil || busy {
+	if err != nil {
 		return err
+	}
+	if busy {
+		return t.announceWait(ctx)
+	}
+	if t.ResumesAt != nil && time.Now().Before(*t.ResumesAt) {
+		return nil
 	}
 	if failure != "" {
 		return move(ctx, t.tx, t.actor, t.Rollout, Stopped, failure)
@@ -172,7 +192,12 @@ func (t turn) upgrade(ctx context.Context) error {
 	if len(batch) == 0 {
 		return t.finish(ctx)
 	}
-	for _, m := range batch {
+	stage := batch[0].Stage
+	hasToWait, err := t.enterStage(ctx, stage)
+	if err != nil || hasToWait {
+		return err
+	}
+	for _, m := range slices.DeleteFunc(batch, func(m db.RolloutStack) bool { return m.Stage != stage }) {
 		m.Outcome = db.RolloutOutcomeRunning
 		m.RunID, err = t.startUpgrade(ctx, &m)
 		if refusal, isRefused := errors.AsType[*fault.Error](err); isRefused {
@@ -189,7 +214,7 @@ func (t turn) upgrade(ctx context.Context) error {
 }
 
 func (t turn) startUpgrade(ctx context.Context, m *db.RolloutStack) (runID string, err error) {
-	if t.Outdated {
+	if t.Outdated && !m.IsRetry {
 		isOutdated, err := t.stacks.IsOutdated(ctx, t.tx, t.actor, m.StackID)
 		if err != nil {
 			return "", err
@@ -198,7 +223,7 @@ func (t turn) startUpgrade(ctx context.Context, m *db.RolloutStack) (runID strin
 			return "", fault.New(fault.WrongStatus, "The stack is up to date.")
 		}
 	}
-	return t.stacks.Upgrade(ctx, t.tx, t.actor, t.upgradeOf(m, false))
+	return t.startRun(ctx, m, false)
 }
 
 // followBatch notes the batch's results once it has all of them, and words the first failure.
@@ -226,7 +251,7 @@ func (t turn) followBatch(ctx context.Context) (busy bool, failure string, err e
 			m.Outcome = db.RolloutOutcomePending
 		default:
 			m.Outcome = db.RolloutOutcomeFailed
-			failure = cmp.Or(failure, fmt.Sprintf("Stopped, because the run of %s is %s: %s", m.StackID, run.Status, run.Message))
+			failure = cmp.Or(failure, fmt.Sprintf("Stopped, because the run of %s is %s: %s", run.StackName, run.Status, run.Message))
 		}
 	}
 	for i := 0; i < len(batch) && err == nil; i++ {
@@ -248,7 +273,7 @@ func (t turn) isExcluded(ctx context.Context, run stack.Run) (bool, error) {
 }
 
 func (t turn) finish(ctx context.Context) error {
-	r, err := describe(ctx, t.tx.Queries, t.Rollout)
+	r, err := t.describe(ctx, t.tx.Queries, t.Rollout)
 	if err != nil {
 		return err
 	}

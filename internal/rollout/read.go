@@ -3,8 +3,11 @@ package rollout
 import (
 	"context"
 	"fmt"
+	"maps"
+	"slices"
 
 	"github.com/stackyard/stackyard/internal/access"
+	"github.com/stackyard/stackyard/internal/lifecycle"
 	"github.com/stackyard/stackyard/internal/store"
 	"github.com/stackyard/stackyard/internal/store/db"
 )
@@ -15,7 +18,7 @@ func (s *Service) Get(ctx context.Context, actor access.Actor, id string) (Rollo
 	if err := check(actor, access.View, row, id, err); err != nil {
 		return Rollout{}, err
 	}
-	return describe(ctx, s.db.Queries, row)
+	return s.describe(ctx, s.db.Queries, row)
 }
 
 // List returns rollouts, newest first.
@@ -28,7 +31,7 @@ func (s *Service) List(ctx context.Context, actor access.Actor, page store.Page)
 	if err != nil {
 		return list, fmt.Errorf("list rollouts: %w", err)
 	}
-	return store.NewList(page, rows, func(r db.Rollout) string { return r.ID }, func(r db.Rollout) (Rollout, error) { return describe(ctx, s.db.Queries, r) })
+	return store.NewList(page, rows, func(r db.Rollout) string { return r.ID }, func(r db.Rollout) (Rollout, error) { return s.describe(ctx, s.db.Queries, r) })
 }
 
 // Members returns a rollout's stacks, in the order that it takes them.
@@ -43,14 +46,52 @@ func (s *Service) Members(ctx context.Context, actor access.Actor, id string, pa
 	}
 	return store.NewList(page, rows, func(r db.ListRolloutStacksRow) string { return r.RolloutStack.StackID },
 		func(r db.ListRolloutStacksRow) (Member, error) {
-			return Member{r.RolloutStack, r.Name, r.Workspace}, nil
+			return toMember(r), nil
 		})
 }
 
-func describe(ctx context.Context, q *db.Queries, row db.Rollout) (Rollout, error) {
+// toMember tells of a run's end at once, though the rollout notes it only with the end of its batch.
+func toMember(row db.ListRolloutStacksRow) Member {
+	m := Member{RolloutStack: row.RolloutStack, Name: row.Name, Workspace: row.Workspace, RunStatus: lifecycle.RunStatus(row.RunStatus)}
+	switch {
+	case m.Outcome != db.RolloutOutcomeRunning || m.RunStatus == "" || !m.RunStatus.IsDone():
+	case m.RunStatus == lifecycle.Succeeded:
+		m.Outcome = db.RolloutOutcomeSucceeded
+	default:
+		m.Outcome = db.RolloutOutcomeFailed
+	}
+	return m
+}
+
+func (s *Service) describe(ctx context.Context, q *db.Queries, row db.Rollout) (Rollout, error) {
+	change, err := s.changeOf(row)
+	if err != nil {
+		return Rollout{}, err
+	}
 	r := Rollout{
-		ID: row.ID, Item: row.Item, Version: row.Version, Workspace: row.Workspace, Outdated: row.Outdated, Status: row.Status, Message: row.Message,
-		Pace: Pace{row.BatchSize, row.IncludeDestructive}, Verdicts: map[string]int{}, Outcomes: map[string]int{}, CreatedAt: row.CreatedAt,
+		ID:         row.ID,
+		Item:       row.Item,
+		Version:    row.Version,
+		Workspaces: row.Workspaces,
+		Wait:       row.Wait,
+		Outdated:   row.Outdated,
+		Inputs:     slices.Sorted(maps.Keys(change.Inputs)),
+		Unset:      change.Unset,
+		Status:     row.Status,
+		Message:    row.Message,
+		Pace:       Pace{BatchSize: row.BatchSize, IncludeDestructive: row.IncludeDestructive},
+		Verdicts:   map[string]int{},
+		Outcomes:   map[string]int{},
+		Runs:       map[string]int{},
+		ResumesAt:  row.ResumesAt,
+		CreatedAt:  row.CreatedAt,
+	}
+	runs, err := q.CountBatch(ctx, row.TenantID, row.ID)
+	if err != nil {
+		return r, fmt.Errorf("count the rollout's runs: %w", err)
+	}
+	for _, c := range runs {
+		r.Runs[string(c.Status)] += int(c.Runs)
 	}
 	counts, err := q.CountRolloutStacks(ctx, row.TenantID, row.ID)
 	if err != nil {

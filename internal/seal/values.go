@@ -50,6 +50,14 @@ func (v Value) Equals(other Value) bool {
 	return v.Vault == other.Vault && v.IsWithheld() == other.IsWithheld() && bytes.Equal(v.JSON, other.JSON)
 }
 
+// Shown returns the value as people may see it: nil if it is not set, and [Hidden] if it is secret, or is to be taken for that.
+func (v Value) Shown(isSecret bool) json.RawMessage {
+	if v.IsSet() && (isSecret || v.Sensitive || v.IsWithheld()) {
+		return json.RawMessage(`"` + Hidden + `"`)
+	}
+	return v.JSON
+}
+
 // Values holds values by name.
 type Values map[string]Value
 
@@ -63,6 +71,15 @@ func (vs Values) Redacted() Values {
 		redacted[name] = v
 	}
 	return redacted
+}
+
+// Shown returns the values as people may see them.
+func (vs Values) Shown() map[string]json.RawMessage {
+	shown := make(map[string]json.RawMessage, len(vs))
+	for name, v := range vs {
+		shown[name] = v.Shown(false)
+	}
+	return shown
 }
 
 // Storable returns the values with the JSON of the transient ones left out.

@@ -41,7 +41,7 @@ func (n note) closes() bool {
 }
 
 // Compose implements outbox.Channel. An event about a run goes to the ticket that asked for it, and an expiry or a missed schedule to the stack's first.
-func (s *Service) Compose(ctx context.Context, to outbox.Receiver, e event.Event) (*outbox.Message, error) {
+func (s *Service) Compose(ctx context.Context, to outbox.Receiver, e event.Event) ([]outbox.Message, error) {
 	isAboutStack := strings.HasPrefix(e.Type, "stack.expir") || e.Type == event.StackScheduleMissed
 	if !isAboutStack && e.Type != ticketReceived && !strings.HasPrefix(e.Type, "run.") {
 		return nil, nil
@@ -62,7 +62,7 @@ func (s *Service) Compose(ctx context.Context, to outbox.Receiver, e event.Event
 			return nil, err
 		}
 		body, err := json.Marshal(n)
-		return &outbox.Message{Lane: row.SysID, Body: body}, err
+		return []outbox.Message{{Lane: row.SysID, Body: body}}, err
 	}
 	return nil, nil
 }
@@ -81,6 +81,8 @@ func (s *Service) noteOn(ctx context.Context, service access.Actor, sysID string
 		return &note{Stage: string(lifecycle.Succeeded), Comment: []string{t.Message()}}, nil
 	case e.Type == ticketReceived:
 		return &note{Stage: "in_progress", WorkNote: []string{"Stackyard has taken the request, as run " + t.Run.ID + ".", about}}, nil
+	case e.Type == event.RunApproved && e.Data["comment"] != "":
+		return &note{Comment: []string{cmp.Or(e.OnBehalfOf, e.Actor) + " has approved the plan, and says: " + e.Data["comment"]}}, nil
 	case status == lifecycle.AwaitingApproval:
 		lines, digest, err := s.planLines(ctx, service, t.Run.ID)
 		decide := []string{"", "To decide, add one of these as a work note:", "  stackyard approve " + digest, "  stackyard reject " + digest}

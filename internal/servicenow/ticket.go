@@ -104,7 +104,7 @@ func (s *Service) take(ctx context.Context, actor access.Actor, r Request) (err 
 	if r.Action == Order {
 		_, err := s.Stacks.Order(ctx, actor, stack.Order{
 			Workspace: r.Workspace, Item: r.Item, Version: r.Version, Name: r.Name, Lifetime: r.Lifetime,
-			Inputs: r.Variables, Form: true, Dependencies: r.dependencies(), ExternalRef: r.Number, Owner: owner.OnBehalfOf, Then: record,
+			Inputs: r.Variables, Form: true, Dependencies: r.dependencies(), ExternalRef: r.Number, Beneficiary: owner.OnBehalfOf, Then: record,
 		}, "")
 		return err
 	}
@@ -237,7 +237,7 @@ func (t Ticket) Message() string {
 }
 
 // Decide approves or rejects the plan with this digest, for a person in ServiceNow. The same decision again changes nothing.
-func (s *Service) Decide(ctx context.Context, actor access.Actor, sysID string, approve bool, digest, approver string) (Ticket, error) {
+func (s *Service) Decide(ctx context.Context, actor access.Actor, sysID string, approve bool, verdict stack.Verdict, approver string) (Ticket, error) {
 	t, err := s.Ticket(ctx, actor, sysID)
 	if err != nil {
 		return t, err
@@ -248,11 +248,11 @@ func (s *Service) Decide(ctx context.Context, actor access.Actor, sysID string, 
 	switch run := t.Run; {
 	case run == nil:
 		err = fault.New(fault.WrongStatus, "The ticket %s has no plan to decide on.", t.Number)
-	case run.PlanDigest == digest && (approve && run.ApprovedFor == actor.OnBehalfOf || !approve && run.Status == lifecycle.Rejected):
+	case run.PlanDigest == verdict.Digest && (approve && run.ApprovedFor == actor.OnBehalfOf || !approve && run.Status == lifecycle.Rejected):
 	case approve:
-		_, err = s.Stacks.Approve(ctx, actor, run.ID, digest)
+		_, err = s.Stacks.Approve(ctx, actor, run.ID, verdict)
 	default:
-		_, err = s.Stacks.Reject(ctx, actor, run.ID, digest)
+		_, err = s.Stacks.Reject(ctx, actor, run.ID, verdict)
 	}
 	if err != nil {
 		return t, err

@@ -96,7 +96,7 @@ func (s *Service) Delete(ctx context.Context, actor access.Actor, name string) (
 
 // List returns the tenant's sources, by name.
 func (s *Service) List(ctx context.Context, actor access.Actor) ([]Source, error) {
-	if err := actor.May(access.Administer); err != nil {
+	if err := actor.May(access.Audit); err != nil {
 		return nil, err
 	}
 	return s.list(ctx, s.db.Queries, actor.TenantID)

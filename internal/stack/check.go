@@ -9,6 +9,7 @@ import (
 	"github.com/stackyard/stackyard/internal/access"
 	"github.com/stackyard/stackyard/internal/catalog"
 	"github.com/stackyard/stackyard/internal/fault"
+	"github.com/stackyard/stackyard/internal/label"
 	"github.com/stackyard/stackyard/internal/lifecycle"
 	"github.com/stackyard/stackyard/internal/module"
 	"github.com/stackyard/stackyard/internal/seal"
@@ -58,6 +59,7 @@ func (s *Service) NewOrderCheck(ctx context.Context, actor access.Actor, workspa
 	workspaceID := ""
 	if workspaceErr == nil {
 		workspaceID = w.ID
+		version = cmp.Or(version, w.ItemVersions[item])
 	}
 	v, versionErr := s.items.Orderable(ctx, actor, workspaceID, item, version)
 
@@ -71,11 +73,13 @@ func (s *Service) NewOrderCheck(ctx context.Context, actor access.Actor, workspa
 	if err := cmp.Or(missing.As(fault.NotFound), workspaceErr, versionErr); err != nil {
 		return nil, err
 	}
+	inspection := start.NewInspection(s.db.Catalog, actor.TenantID)
+	inspection.NewIn = w.ID
 	return &OrderCheck{
 		Workspace:  w,
 		Version:    v,
 		actor:      actor,
-		inspection: start.NewInspection(s.db.Catalog, actor.TenantID),
+		inspection: inspection,
 		chooser:    dependency.NewChooser(s.db.Reader, actor, w),
 	}, nil
 }
@@ -84,6 +88,18 @@ func (s *Service) check(ctx context.Context, actor access.Actor, o Order) (Check
 	check, err := s.NewOrderCheck(ctx, actor, o.Workspace, o.Item, o.Version)
 	if err != nil {
 		return CheckedOrder{}, err
+	}
+	if o.Owner != "" {
+		o.Owner, err = readOwner(ctx, s.db.Reader, actor, check.Workspace.ID, o.Owner)
+		if err != nil {
+			return CheckedOrder{}, err
+		}
+	}
+	if o.InputsFrom != "" {
+		o.Inputs, err = s.inputsForOrder(ctx, actor, &check.Version.Schema, o)
+		if err != nil {
+			return CheckedOrder{}, err
+		}
 	}
 	return check.Check(ctx, o)
 }
@@ -98,18 +114,24 @@ func (k *OrderCheck) Check(ctx context.Context, o Order) (CheckedOrder, error) {
 	}
 	faults = append(faults, unmet...)
 	c := CheckedOrder{workspace: k.Workspace, version: k.Version, stack: k.newStack(o, inputs, dependencies)}
+	nameFaults := c.takeManifestName(o)
 	more, err := k.inspection.Check(ctx, schema, inputs, c.surroundings())
 	if err != nil {
 		return c, err
 	}
 	faults = start.Besides(faults, more)
+	if faults == nil { // a missing input is not also a fault of the name
+		faults = nameFaults
+	}
+	k.checkRules(o, &faults)
 	if !start.MayChooseAddresses(k.actor, k.Workspace.ID) {
 		guard := start.NewAddressGuard(k.Workspace, k.Version)
 		faults = start.Besides(faults, guard.CheckInputs(inputs, c.surroundings(), nil))
 		faults = append(faults, guard.CheckDependencies(dependencies, nil, nil)...)
+		faults = append(faults, guard.CheckLabels(o.Labels.Keys())...)
 		faults = append(faults, guard.CheckNames(o.Name, o.ExternalRef, o.TerraformWorkspace)...)
 	}
-	faults.CheckLabel("name", o.Name, 128)
+	faults.CheckLabel("name", c.stack.Name, maxName)
 	faults.CheckLabel("external_ref", o.ExternalRef, 255)
 	if o.TerraformWorkspace != "" {
 		faults.CheckName("terraform_workspace", o.TerraformWorkspace)
@@ -132,12 +154,40 @@ func (k *OrderCheck) Check(ctx context.Context, o Order) (CheckedOrder, error) {
 		HasComponents: schema.Coordinates(),
 	}
 	c.draft.Options.Dependencies = dependencies
+	c.draft.Options.Asked.Overrides = lifecycle.Overrides(inputs, k.Workspace.Reveal().Variables)
 	c.draft.Options.Debug = o.Debug
 	c.draft.Options.ByApprover = k.actor.MayIn(access.Approve, k.Workspace.ID) == nil
 	if schema.NoModule && (o.State != nil || len(o.Imports) > 0) {
 		faults.Add("item", "is components alone, so it has no resources to import or adopt")
 	}
 	return c, faults.Err()
+}
+
+const maxName = 128
+
+// takeManifestName gives the stack the name that its manifest computes, unless the order has one.
+func (c CheckedOrder) takeManifestName(o Order) (faults fault.Fields) {
+	if o.Name != "" || o.Shared {
+		return nil
+	}
+	name, err := c.version.Schema.NameStack(c.stack.Inputs, c.surroundings())
+	if err != nil {
+		faults.Add("name", "must be given, since the manifest's name cannot be used: %v", err)
+	}
+	c.stack.Name = cmp.Or(name, c.stack.Name)
+	return faults
+}
+
+// checkRules holds an order against its workspace's labels and pins. A preview may try a version that is not yet promoted.
+func (k *OrderCheck) checkRules(o Order, faults *fault.Fields) {
+	label.Set{}.Apply(label.Edit{Set: o.Labels}, faults)
+	k.Workspace.Labels.CheckGiven(o.Labels, faults)
+	if !o.Shared {
+		k.Workspace.Labels.CheckRequired(o.Labels, faults)
+	}
+	if !o.Preview {
+		k.Workspace.CheckPin(k.Version.Item, k.Version.Name, faults)
+	}
 }
 
 func modeOf(isPreview bool) lifecycle.Mode {
@@ -155,7 +205,8 @@ func (k *OrderCheck) newStack(o Order, inputs seal.Values, dependencies module.U
 		WorkspaceID:        k.Workspace.ID,
 		Name:               cmp.Or(o.Name, lifecycle.DefaultName(k.Version.Item, id)),
 		ExternalRef:        o.ExternalRef,
-		Owner:              cmp.Or(o.Owner, k.actor.Person()),
+		Owner:              cmp.Or(o.Owner, o.Beneficiary, k.actor.Person()),
+		Labels:             o.Labels,
 		OrderedBy:          k.actor.Name,
 		Item:               k.Version.Item,
 		Version:            k.Version.Name,
@@ -201,6 +252,9 @@ type EffectiveInput struct {
 func (s *Service) Preflight(ctx context.Context, actor access.Actor, o Order) (string, map[string]EffectiveInput, error) {
 	c, err := s.check(ctx, actor, o)
 	if err != nil {
+		return "", nil, err
+	}
+	if err := start.CheckNameIsFree(ctx, s.db.Reader, actor.TenantID, c.workspace.Name, c.stack.Name); err != nil {
 		return "", nil, err
 	}
 	resolved := c.resolve()

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"strconv"
 	"strings"
 	"time"
@@ -11,33 +12,48 @@ import (
 	"github.com/stackyard/stackyard/internal/access"
 	"github.com/stackyard/stackyard/internal/event"
 	"github.com/stackyard/stackyard/internal/fault"
+	"github.com/stackyard/stackyard/internal/label"
 	"github.com/stackyard/stackyard/internal/lifecycle"
 	"github.com/stackyard/stackyard/internal/stack/coordinator"
 	"github.com/stackyard/stackyard/internal/stack/internal/stacktx"
 	"github.com/stackyard/stackyard/internal/tenant"
 )
 
-// An Edit changes how a stack is guarded and how long it lives. It names at most one change of the expiry.
+// An Edit changes what a stack is called, whose and where it is, how it is guarded and how long it lives.
+// It names at most one change of the expiry.
 type Edit struct {
 	Protected    *bool
 	ExpiresAt    *time.Time
 	ExtendBy     string // as fault.ReadDuration takes it; from the stack's expiry, or from now if that has passed
 	NeverExpires bool
 	VisibleTo    *[]string // all the other workspaces whose stacks may depend on it
+	Name         string
+	Owner        string
+	ExternalRef  *string
+	Labels       label.Edit
+	Workspace    string // to move it to, which takes a run
 	Then         Hook
 }
 
-// Edit changes a stack's settings. It needs no run.
+// Edit changes a stack's settings. Only a move starts a run, which is then the stack's current one.
 func (s *Service) Edit(ctx context.Context, actor access.Actor, stackID string, e Edit) (Stack, error) {
 	err := s.changeStack(ctx, actor, access.Manage, stackID, withTree, func(tx *stacktx.Tx, stack *lifecycle.Stack) error {
 		if err := edit(ctx, tx, stack, e); err != nil {
 			return err
+		}
+		if e.Workspace != "" {
+			if err := s.move(ctx, tx, stack, e.Workspace); err != nil {
+				return err
+			}
 		}
 		if e.Then == nil {
 			return nil
 		}
 		return e.Then(tx.Store, stackID, "")
 	})
+	if IsNameTaken(err) {
+		return Stack{}, fault.New(fault.NameTaken, "The workspace already has a stack named %q. Choose another name.", e.Name)
+	}
 	if err != nil {
 		return Stack{}, err
 	}
@@ -56,6 +72,10 @@ func edit(ctx context.Context, tx *stacktx.Tx, stack *lifecycle.Stack, e Edit) e
 	if err != nil {
 		return err
 	}
+	before := editDetails(stack)
+	if err := describe(ctx, tx, stack, e); err != nil {
+		return err
+	}
 	if e.Protected != nil {
 		if err := setProtection(ctx, tx, stack, *e.Protected, longest > 0); err != nil {
 			return err
@@ -66,20 +86,45 @@ func edit(ctx context.Context, tx *stacktx.Tx, stack *lifecycle.Stack, e Edit) e
 			return err
 		}
 	}
-	details := tenant.Details{"protected": strconv.FormatBool(stack.ProtectedBy != ""), "expires_at": "never"}
+	if e.Owner != "" {
+		if err := handOver(ctx, tx, stack, e.Owner); err != nil {
+			return err
+		}
+	}
+	details := editDetails(stack).WithFormer(before)
 	if e.VisibleTo != nil {
+		formerly, err := nameWorkspaces(ctx, tx.Reader, stack)
+		if err != nil {
+			return err
+		}
 		if err := setVisibility(ctx, tx, stack, *e.VisibleTo); err != nil {
 			return err
 		}
 		details["visible_to"] = cmp.Or(strings.Join(*e.VisibleTo, ","), "none")
+		details["visible_to.before"] = cmp.Or(strings.Join(formerly, ","), "none")
 	}
-	if stack.Expiry.At != nil {
-		details["expires_at"] = stack.Expiry.At.UTC().Format(time.RFC3339)
+	if e.Workspace != "" && maps.Equal(details, before) { // the move's run tells of that
+		return nil
 	}
 	if err := tenant.Audit(ctx, tx.Queries, tx.Actor, "stack.edit", stack.ID, details); err != nil {
 		return err
 	}
 	return tx.Emit(ctx, event.StackEdited, stack, "", details)
+}
+
+func editDetails(stack *lifecycle.Stack) tenant.Details {
+	details := tenant.Details{
+		"name":         stack.Name,
+		"owner":        stack.Owner,
+		"external_ref": stack.ExternalRef,
+		"labels":       stack.OwnLabels.String(),
+		"protected":    strconv.FormatBool(stack.ProtectedBy != ""),
+		"expires_at":   "never",
+	}
+	if stack.Expiry.At != nil {
+		details["expires_at"] = stack.Expiry.At.UTC().Format(time.RFC3339)
+	}
+	return details
 }
 
 // maxLifetime returns the longest that a stack may live by its item and its workspace, or 0.

@@ -7,6 +7,7 @@ import (
 
 	"github.com/stackyard/stackyard/internal/access"
 	"github.com/stackyard/stackyard/internal/fault"
+	"github.com/stackyard/stackyard/internal/label"
 	"github.com/stackyard/stackyard/internal/lifecycle"
 	"github.com/stackyard/stackyard/internal/module"
 	"github.com/stackyard/stackyard/internal/stack/dependency"
@@ -32,8 +33,12 @@ type Order struct {
 	Dependencies map[string]string `json:"dependencies,omitempty"` // stacks, as an id or WORKSPACE/NAME
 	Debug        bool              `json:"debug,omitempty"`
 
-	Owner string `json:"-"` // by default whoever orders
-	Then  Hook   `json:"-"`
+	Labels     label.Set `json:"labels,omitempty"`
+	Owner      string    `json:"owner,omitempty"`       // by default the beneficiary, or else whoever orders
+	InputsFrom string    `json:"inputs_from,omitempty"` // the id of a run, whose inputs lie beneath these
+
+	Beneficiary string `json:"-"` // whom an integration orders for, if not the person who has asked it
+	Then        Hook   `json:"-"`
 
 	// State is a state file from elsewhere, for the stack to start from.
 	State json.RawMessage `json:"state,omitempty"`
@@ -59,7 +64,7 @@ func (s *Service) Order(ctx context.Context, actor access.Actor, o Order, key st
 	})
 	switch {
 	case IsNameTaken(err):
-		return Stack{}, fault.New(fault.NameTaken, "The workspace %q already has a stack named %q. Choose another name, or give none.", o.Workspace, o.Name)
+		return Stack{}, start.ErrNameTaken(o.Workspace, checked.stack.Name)
 	case store.Violates(err, "shared_component_is_unique"):
 		return Stack{}, fault.New(fault.NameTaken, "The workspace %q already has a shared component of %q with these inputs.", o.Workspace, o.Item)
 	case err != nil:
@@ -83,17 +88,17 @@ func create(ctx context.Context, tx *stacktx.Tx, c CheckedOrder) (*lifecycle.Run
 	if err != nil {
 		return nil, err
 	}
-	return run, settleQuotas(ctx, tx, quotas)
+	return run, quotas.Settle(ctx, tx, 0)
 }
 
 // admitOrder makes the checks that hold only under the workspace's lock, and returns the quotas that the order counts against.
-func admitOrder(ctx context.Context, tx *stacktx.Tx, c CheckedOrder) ([]quota, error) {
+func admitOrder(ctx context.Context, tx *stacktx.Tx, c CheckedOrder) (start.Quotas, error) {
 	w, owningTenant, err := tx.HoldWorkspace(ctx, c.workspace.ID)
 	if err != nil {
 		return nil, err
 	}
 	if c.stack.Preview {
-		return nil, nil
+		return nil, start.CheckNameIsFree(ctx, tx.Reader, c.stack.TenantID, w.Name, c.stack.Name)
 	}
 	if err := w.CheckNotFrozen(); err != nil {
 		return nil, err
@@ -101,7 +106,7 @@ func admitOrder(ctx context.Context, tx *stacktx.Tx, c CheckedOrder) ([]quota, e
 	if c.stack.IsComponent() {
 		return nil, nil
 	}
-	return quotasOf(owningTenant, c.workspace, c.stack.Owner), nil
+	return start.AllQuotas(owningTenant, c.workspace, c.stack.Owner), nil
 }
 
 func startStack(ctx context.Context, tx *stacktx.Tx, c CheckedOrder) (*lifecycle.Run, error) {

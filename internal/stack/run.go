@@ -2,6 +2,8 @@ package stack
 
 import (
 	"context"
+	"encoding/json"
+	"maps"
 	"time"
 
 	"github.com/stackyard/stackyard/internal/access"
@@ -17,6 +19,17 @@ import (
 type Run struct {
 	ID            string
 	StackID       string
+	StackName     string
+	Workspace     string
+	Item          string
+	Ticket        string // that has asked for it, or else the stack's external reference
+	BatchID       string
+	Inputs        map[string]json.RawMessage // secrets masked
+	Asked         lifecycle.Asked
+	Repair        Repair // its addresses masked
+	MovesTo       string // the workspace that it takes the stack to
+	Decisions     []lifecycle.Decision
+	Dependencies  map[string]string // the ids of their stacks, by name
 	Action        lifecycle.Action
 	Operation     string
 	Debug         bool
@@ -76,8 +89,15 @@ func (s *Service) ListRuns(ctx context.Context, actor access.Actor, stackID stri
 	if err != nil {
 		return list, err
 	}
-	cursorOf := func(run *lifecycle.Run) string { return run.ID }
-	return store.NewList(page, runs, cursorOf, func(run *lifecycle.Run) (Run, error) { return showRun(ctx, s.db.Reader, run) })
+	return s.pageOf(ctx, runs, page)
+}
+
+func (s *Service) pageOf(ctx context.Context, runs []*lifecycle.Run, page store.Page) (list store.List[Run], err error) {
+	shown, err := showRuns(ctx, s.db.Reader, runs)
+	if err != nil {
+		return list, err
+	}
+	return store.NewList(page, shown, func(run Run) string { return run.ID }, func(run Run) (Run, error) { return run, nil })
 }
 
 // Plan returns a run's plan and its digest.
@@ -100,48 +120,11 @@ func (s *Service) PlanIn(ctx context.Context, outer *store.Tx, actor access.Acto
 	return review, err
 }
 
-func showRun(ctx context.Context, r stacktx.Reader, run *lifecycle.Run) (Run, error) {
-	leftovers, err := r.Leftovers(ctx, run)
-	if err != nil {
-		return Run{}, err
-	}
-	shown := Run{
-		ID:            run.ID,
-		StackID:       run.StackID,
-		Action:        run.Action.Shown(),
-		Operation:     run.Options.Operation,
-		Debug:         run.Options.Debug,
-		Preview:       run.IsPreview(),
-		Scheduled:     run.Trigger == lifecycle.BySchedule,
-		Coordinates:   run.Coordinates,
-		Denied:        run.Plan.Denied,
-		Applied:       run.HasApplied(),
-		RootID:        run.RootID,
-		Path:          run.Path,
-		Version:       run.Version,
-		Status:        run.Status.Shown(),
-		Message:       run.Message,
-		PlanDigest:    run.Plan.Digest,
-		Changes:       run.Plan.Changes,
-		Leftovers:     leftovers.Shown,
-		RequestedBy:   run.RequestedBy,
-		RequestedFor:  run.RequestedFor,
-		PreapprovedBy: run.PreapprovedBy,
-		ApprovedBy:    run.Plan.ApprovedBy,
-		ApprovedFor:   run.Plan.ApprovedFor,
-		CreatedAt:     run.CreatedAt,
-		FinishedAt:    run.FinishedAt,
-	}
-	if run.Status == lifecycle.AwaitingApproval || run.Status == lifecycle.Queued {
-		shown.ExpiresAt = run.Plan.ExpiresAt
-	}
-	return shown, nil
-}
-
 // A runChange is a person's action on a run.
 type runChange struct {
 	permission access.Permission
 	auditedAs  string
+	details    tenant.Details
 	locks      lockScope
 	change     func(tx *stacktx.Tx, stack *lifecycle.Stack, run *lifecycle.Run) error
 }
@@ -163,7 +146,9 @@ func (s *Service) changeRun(ctx context.Context, actor access.Actor, id string, 
 		if err := c.change(tx, stack, run); err != nil {
 			return err
 		}
-		if err := tx.Audit(ctx, c.auditedAs, run, tenant.Details{"plan_digest": run.Plan.Digest}); err != nil {
+		details := tenant.Details{"plan_digest": run.Plan.Digest}
+		maps.Copy(details, c.details)
+		if err := tx.Audit(ctx, c.auditedAs, run, details); err != nil {
 			return err
 		}
 		shown, err = showRun(ctx, tx.Reader, run)

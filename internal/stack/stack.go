@@ -6,11 +6,12 @@ package stack
 import (
 	"context"
 	"encoding/json"
-	"fmt"
 	"time"
 
 	"github.com/stackyard/stackyard/internal/access"
 	"github.com/stackyard/stackyard/internal/catalog"
+	"github.com/stackyard/stackyard/internal/fault"
+	"github.com/stackyard/stackyard/internal/label"
 	"github.com/stackyard/stackyard/internal/lifecycle"
 	"github.com/stackyard/stackyard/internal/seal"
 	"github.com/stackyard/stackyard/internal/stack/internal/stacktx"
@@ -42,6 +43,8 @@ type Stack struct {
 	Inputs             map[string]json.RawMessage // secrets masked
 	ExternalRef        string
 	Owner              string
+	Labels             label.Set // its own and its workspace's
+	OwnLabels          label.Set
 	Status             lifecycle.StackStatus
 	Run                Run // its current one
 	ProtectedBy        string
@@ -70,6 +73,12 @@ func (s Stack) Permits(actor access.Actor, p access.Permission) error {
 	return actor.MayOn(p, s.ownership)
 }
 
+// IsOwnedBy reports whether the actor is the stack's owner, or is in the group that is.
+func (s Stack) IsOwnedBy(actor access.Actor) bool { return actor.Owns(s.ownership) }
+
+// MayGiveAway fails unless the actor may hand the stack over, or move it.
+func (s Stack) MayGiveAway(actor access.Actor) error { return mayGiveAway(actor, s.ownership) }
+
 // Get returns a stack.
 func (s *Service) Get(ctx context.Context, actor access.Actor, id string) (Stack, error) {
 	described, err := s.db.Describe(ctx, actor, id)
@@ -79,71 +88,12 @@ func (s *Service) Get(ctx context.Context, actor access.Actor, id string) (Stack
 	return showStack(ctx, s.db.Reader, described)
 }
 
-// A Filter narrows a list of stacks. What it leaves empty does not count.
-type Filter struct {
-	Workspace        string
-	Item             string
-	Status           *lifecycle.StackStatus
-	Drift            *lifecycle.DriftStatus
-	ExternalRef      string
-	Ticket           string // the number of any of its ServiceNow tickets
-	Name             string
-	Live             bool
-	AwaitingApproval bool
-	Outdated         bool
-}
-
-// List returns stacks, newest first.
-func (s *Service) List(ctx context.Context, actor access.Actor, f Filter, page store.Page) (list store.List[Stack], err error) {
-	reach, err := actor.Reach(access.View)
-	if err != nil {
-		return list, err
-	}
-	query := db.ListStacksParams{
-		TenantID:         actor.TenantID,
-		WorkspaceIds:     reach,
-		Item:             f.Item,
-		Status:           (*db.StackStatus)(f.Status),
-		Drift:            (*db.DriftStatus)(f.Drift),
-		ExternalRef:      f.ExternalRef,
-		Ticket:           f.Ticket,
-		Name:             f.Name,
-		Live:             f.Live,
-		AwaitingApproval: f.AwaitingApproval,
-		Outdated:         f.Outdated,
-		Before:           page.Cursor,
-		MaxRows:          page.Rows(),
-	}
-	if f.Workspace != "" {
-		w, err := s.db.Queries.FindWorkspace(ctx, actor.TenantID, f.Workspace)
-		if store.IsMissing(err) {
-			return list, nil
-		}
-		if err != nil {
-			return list, fmt.Errorf("read workspace: %w", err)
-		}
-		query.WorkspaceID = w.ID
-	}
-	described, err := s.db.List(ctx, query)
-	if err != nil {
-		return list, err
-	}
-	cursorOf := func(d stacktx.Described) string { return d.Stack.ID }
-	return store.NewList(page, described, cursorOf, func(d stacktx.Described) (Stack, error) { return showStack(ctx, s.db.Reader, d) })
-}
-
 func showStack(ctx context.Context, r stacktx.Reader, d stacktx.Described) (Stack, error) {
-	run, err := showRun(ctx, r, d.Run)
+	s := d.Stack
+	run, err := showNamedRun(ctx, r, d.Run, db.DescribeRunsRow{StackName: s.Name, Item: s.Item, Workspace: d.Workspace, ExternalRef: s.ExternalRef})
 	if err != nil {
 		return Stack{}, err
 	}
-	inputs := d.Stack.Inputs.Redacted().Plain()
-	for name, value := range inputs {
-		if value == nil {
-			inputs[name] = json.RawMessage(`"` + seal.Hidden + `"`)
-		}
-	}
-	s := d.Stack
 	outdatedBy := s.OutdatedBy
 	if d.NeedsRecheck {
 		outdatedBy, err = outdated.Find(ctx, r, s)
@@ -161,7 +111,9 @@ func showStack(ctx context.Context, r stacktx.Reader, d stacktx.Described) (Stac
 		Workspace:          d.Workspace,
 		Item:               s.Item,
 		Version:            s.Version,
-		Inputs:             inputs,
+		Inputs:             s.Inputs.Shown(),
+		Labels:             s.Labels,
+		OwnLabels:          s.OwnLabels,
 		ExternalRef:        s.ExternalRef,
 		Owner:              s.Owner,
 		Status:             s.Status,
@@ -199,6 +151,12 @@ func (s *Service) changeStack(ctx context.Context, actor access.Actor, p access.
 		}
 		stack, err := tx.Lock(ctx, id)
 		if err != nil {
+			return err
+		}
+		if stack.WorkspaceID != unlocked.WorkspaceID {
+			return fault.New(fault.WrongStatus, "The stack has just moved to another workspace. Try again.")
+		}
+		if err := actor.MayOn(p, stack.Ownership()); err != nil { // it may have been handed over meanwhile
 			return err
 		}
 		return change(tx, stack)

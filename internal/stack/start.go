@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/stackyard/stackyard/internal/access"
 	"github.com/stackyard/stackyard/internal/catalog"
@@ -33,7 +34,12 @@ type Request struct {
 	Dependencies map[string]string `json:"dependencies,omitempty"` // any other stays as the stack has it
 	Operation    string            `json:"operation,omitempty"`
 	Debug        bool              `json:"debug,omitempty"`
+	InputsFrom   string            `json:"inputs_from,omitempty"` // the id of an earlier run of the stack
+	Repair
 }
+
+// A Repair is what an admin may ask of a run beyond its inputs.
+type Repair = start.Repair
 
 func (r Request) check() error {
 	var faults fault.Fields
@@ -54,16 +60,24 @@ func (r Request) check() error {
 	refuse("imports", len(r.Imports) > 0, action.Converges)
 	refuse("dependencies", len(r.Dependencies) > 0, action.Converges)
 	refuse("operation", r.Operation != "", action.Converges)
-	asksForMore := r.Version != "" || len(r.Unset)+len(r.Replace)+len(r.Imports)+len(r.Dependencies) > 0
+	refuse("inputs_from", r.InputsFrom != "", action.Converges)
+	refuse("targets", len(r.Targets) > 0, action.Converges)
+	refuse("forget", len(r.Forget) > 0, action.Converges)
+	refuse("move", len(r.Move) > 0, action.Converges)
+	faults.CheckLabel("pass_freeze", r.PassFreeze, maxComment)
+	if r.PassFreeze != "" && strings.TrimSpace(r.PassFreeze) == "" {
+		faults.Add("pass_freeze", "must be the reason for which this run cannot wait")
+	}
+	asksForMore := r.Version != "" || r.InputsFrom != "" || r.NamesAddresses() || len(r.Unset)+len(r.Replace)+len(r.Imports)+len(r.Dependencies) > 0
 	if r.Operation != "" && asksForMore {
-		faults.Add("operation", "does what its publisher has declared, so it takes no version, unset, replace, imports or dependencies")
+		faults.Add("operation", "does what its publisher has declared, so it takes nothing but its inputs")
 	}
 	return faults.Err()
 }
 
 // permission returns what the request needs on its stack.
 func (r Request) permission() access.Permission {
-	if r.Debug {
+	if r.Debug || r.NamesAddresses() || r.PassFreeze != "" {
 		return access.Administer
 	}
 	return access.Manage
@@ -86,12 +100,20 @@ func (s *Service) Start(ctx context.Context, actor access.Actor, r Request, key 
 		Dependencies: r.Dependencies,
 		Operation:    r.Operation,
 		Debug:        r.Debug,
+		Repair:       r.Repair,
+	}
+	refusal := r.check()
+	if refusal == nil && r.InputsFrom != "" {
+		refusal = s.takeEarlierInputs(ctx, actor, r.InputsFrom, &asked, r.StackID)
 	}
 	run, err := s.once(ctx, actor, request{
-		key: key, body: r, refusal: r.check(), then: r.Then,
+		key: key, body: r, refusal: refusal, then: r.Then,
 		record: func(tx *stacktx.Tx) (*lifecycle.Run, error) {
 			stack, err := tx.Lock(ctx, r.StackID)
 			if err != nil {
+				return nil, err
+			}
+			if err := actor.MayOn(r.permission(), stack.Ownership()); err != nil { // it may have been handed over meanwhile
 				return nil, err
 			}
 			return start.Requested(ctx, tx, stack, asked)
@@ -101,42 +123,6 @@ func (s *Service) Start(ctx context.Context, actor access.Actor, r Request, key 
 		return Run{}, err
 	}
 	return showRun(ctx, s.db.Reader, run)
-}
-
-// An Upgrade moves a stack from one version to another.
-type Upgrade struct {
-	StackID  string
-	From, To string
-	Preview  bool
-	Harmless bool // a destructive plan is refused, whatever an earlier preview has shown
-}
-
-// Upgrade starts an upgrade within the caller's transaction. Unlike Start it supersedes nothing:
-// it fails unless the stack is ready and idle. After a fault, the transaction can go on.
-func (s *Service) Upgrade(ctx context.Context, outer *store.Tx, actor access.Actor, u Upgrade) (runID string, err error) {
-	tx := s.db.Join(outer, actor)
-	stack, err := tx.Lock(ctx, u.StackID)
-	if err != nil {
-		return "", err
-	}
-	current, err := tx.CurrentRun(ctx, stack)
-	if err != nil {
-		return "", err
-	}
-	if stack.Status != lifecycle.StackReady || !current.IsDone() {
-		return "", fault.New(fault.WrongStatus, "The stack is %s, and its run is %s.", stack.Status, current.Status.Shown())
-	}
-	if stack.Version != u.From {
-		return "", fault.New(fault.WrongStatus, "The stack has been moved to version %s meanwhile.", stack.Version)
-	}
-	if err := actor.MayOn(access.Manage, stack.Ownership()); err != nil {
-		return "", err
-	}
-	run, err := start.Requested(ctx, tx, stack, start.Request{Action: lifecycle.Update, Mode: modeOf(u.Preview), Version: u.To, Harmless: u.Harmless})
-	if err != nil {
-		return "", err
-	}
-	return run.ID, nil
 }
 
 // IsOutdated reports, within the caller's transaction, whether a value that a stack uses has changed since its last apply.
@@ -164,13 +150,19 @@ func (s *Service) Versions(ctx context.Context, actor access.Actor, stackID, nam
 	if fault.Is(err, fault.Forbidden) { // the item is no longer offered in the stack's workspace
 		return version, []string{stack.Version}, nil
 	}
+	w, err := s.db.WorkspaceSettings(ctx, stack)
+	if err != nil {
+		return nil, nil, err
+	}
 	offered, err := s.db.Queries.ListOfferedVersions(ctx, stack.TenantID, stack.Item)
 	if err != nil {
 		return nil, nil, fmt.Errorf("list versions: %w", err)
 	}
 	var names []string
 	for _, v := range offered {
-		names = append(names, v.Name)
+		if pinned := w.ItemVersions[stack.Item]; pinned == "" || pinned == v.Name {
+			names = append(names, v.Name)
+		}
 	}
 	if !slices.Contains(names, stack.Version) {
 		names = append(names, stack.Version)

@@ -3,12 +3,15 @@ package stack
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strconv"
 	"time"
 
 	"github.com/stackyard/stackyard/internal/access"
 	"github.com/stackyard/stackyard/internal/budget"
+	"github.com/stackyard/stackyard/internal/fault"
 	"github.com/stackyard/stackyard/internal/lifecycle"
+	"github.com/stackyard/stackyard/internal/stack/record"
 	"github.com/stackyard/stackyard/internal/store"
 	"github.com/stackyard/stackyard/internal/store/db"
 	"github.com/stackyard/stackyard/internal/tenant"
@@ -80,4 +83,35 @@ func (s *Service) ListStates(ctx context.Context, actor access.Actor, stackID st
 			CreatedAt: row.CreatedAt,
 		}, nil
 	})
+}
+
+// LostByRollback returns the resources that a stack has now, and would no longer manage with an earlier state.
+func (s *Service) LostByRollback(ctx context.Context, actor access.Actor, stackID string, number int32) ([]record.Resource, error) {
+	stack, err := s.db.PermittedStack(ctx, actor, access.Administer, stackID)
+	if err != nil {
+		return nil, err
+	}
+	if number == 0 || number == stack.StateNumber {
+		return nil, fault.New(fault.NotFound, "Choose an earlier state version on the stack's page.")
+	}
+	earlier, err := s.db.Objects(ctx, stack, number)
+	if err != nil {
+		return nil, err
+	}
+	current, err := s.db.Objects(ctx, stack, stack.StateNumber)
+	if err != nil {
+		return nil, err
+	}
+	secrets, err := s.db.InheritedSecrets(ctx, stack)
+	if err != nil {
+		return nil, err
+	}
+	mask := secrets.Mask()
+	stays := map[string]bool{}
+	for address, id := range current {
+		formerID, existed := earlier[address]
+		stays[mask.AddressColumn(address)] = existed && formerID == id
+	}
+	resources, err := s.db.Resources(ctx, stack)
+	return slices.DeleteFunc(resources, func(r record.Resource) bool { return stays[r.Address] }), err
 }

@@ -38,7 +38,7 @@ func waitingReason(run *lifecycle.Run, w db.ExplainWaitRow) string {
 		return fmt.Sprintf("A worker is still at run %s of the same stack.", w.LeasedRun)
 	case w.Paused && !run.OnlyReads():
 		return "The service has been restored from a backup, and applies nothing until its operator resumes it."
-	case w.Frozen && !run.OnlyReads():
+	case w.Frozen && !run.OnlyReads() && run.Options.PassFreeze == "":
 		return fmt.Sprintf("The workspace %q is frozen.", w.Workspace)
 	case !w.Admitted:
 		return fmt.Sprintf("The operator keeps the pool %q for other tenants: give the workspace another.", w.Pool)

@@ -24,6 +24,13 @@ func (p planner) QueryRow(ctx context.Context, sql string, args ...any) pgx.Row 
 // plannedAfresh names the queries with a filter that may be left empty, and those whose best plan depends on their arguments.
 var plannedAfresh = map[string]bool{
 	"CountDependents":        true,
+	"SearchRuns":             true,
+	"ListOwnedStacks":        true,
+	"ListRecentPolicyInputs": true,
+	"FindContacts":           true,
+	"ListApprovers":          true,
+	"NoteChangedValues":      true,
+	"IsKnownSubject":         true,
 	"ListDependents":         true,
 	"CountLiveStacks":        true,
 	"FindRivalClaims":        true,

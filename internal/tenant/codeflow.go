@@ -95,6 +95,9 @@ func (d *Directory) FinishCodeFlow(ctx context.Context, flow CodeFlow, publicURL
 	if err != nil {
 		return "", err
 	}
+	if err := d.noteSignIn(ctx, user, said); err != nil {
+		return "", err
+	}
 	return d.startSession(ctx, user, false)
 }
 

@@ -3,6 +3,7 @@ package tenant
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -44,11 +45,8 @@ func (d *Directory) Grant(ctx context.Context, actor access.Actor, subject strin
 	if err != nil {
 		return g, err
 	}
+	subject = access.ReadSubject("subject", subject, &faults)
 	kind, name, _ := strings.Cut(subject, ":")
-	faults.CheckLabel("subject", name, access.MaxName)
-	if name == "" || kind != "user" && kind != "group" && kind != "token" {
-		faults.Add("subject", "must be user:NAME, group:NAME or token:NAME")
-	}
 	if err := faults.Err(); err != nil {
 		return g, err
 	}
@@ -133,9 +131,9 @@ func (d *Directory) DeleteGrant(ctx context.Context, actor access.Actor, id stri
 	return g, err
 }
 
-// ListGrants returns the grants that the actor administers, oldest first.
+// ListGrants returns the grants that the actor administers or audits, oldest first.
 func (d *Directory) ListGrants(ctx context.Context, actor access.Actor, page store.Page) (store.List[Grant], error) {
-	reach, err := actor.Reach(access.Administer)
+	reach, err := actor.Reach(access.Audit)
 	if err != nil {
 		return store.List[Grant]{}, err
 	}
@@ -145,6 +143,36 @@ func (d *Directory) ListGrants(ctx context.Context, actor access.Actor, page sto
 	}
 	return store.NewList(page, rows, func(row db.ListGrantsRow) string { return row.Grant.ID },
 		func(row db.ListGrantsRow) (Grant, error) { return toGrant(row.Grant, row.Workspace), nil })
+}
+
+// A Caller is who an actor is, as they may know themselves.
+type Caller struct {
+	Tenant string // its name; empty for the operator
+	Roles  []ScopedRole
+}
+
+// Describe returns the actor's tenant, and the roles that the actor has, also through groups.
+func (d *Directory) Describe(ctx context.Context, actor access.Actor) (Caller, error) {
+	if actor.TenantID == "" {
+		return Caller{Roles: []ScopedRole{{Role: access.Operator}}}, nil
+	}
+	row, err := d.db.GetTenant(ctx, actor.TenantID)
+	if err != nil {
+		return Caller{}, fmt.Errorf("read the tenant: %w", err)
+	}
+	roles, err := d.rolesOf(ctx, actor.TenantID, append([]string{actor.Name}, actor.Groups...))
+	return Caller{Tenant: row.Name, Roles: roles}, err
+}
+
+func (d *Directory) rolesOf(ctx context.Context, tenantID string, subjects []string) (roles []ScopedRole, err error) {
+	rows, err := d.db.ListGrantsOf(ctx, tenantID, subjects)
+	if err != nil {
+		return nil, fmt.Errorf("read grants: %w", err)
+	}
+	for _, row := range rows {
+		roles = append(roles, toGrant(row.Grant, row.Workspace).ScopedRole)
+	}
+	return slices.Compact(roles), nil
 }
 
 // keepingAnAdmin makes a change unless it locks the tenant out.

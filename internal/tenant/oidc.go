@@ -137,7 +137,7 @@ func (p IdentityProvider) details() Details {
 
 // IdentityProvider returns the tenant's provider.
 func (d *Directory) IdentityProvider(ctx context.Context, actor access.Actor) (IdentityProvider, error) {
-	if err := actor.May(access.Administer); err != nil {
+	if err := actor.May(access.Audit); err != nil {
 		return IdentityProvider{}, err
 	}
 	return toProvider(d.db.GetIdentityProvider(ctx, actor.TenantID))

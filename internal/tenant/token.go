@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"crypto/sha256"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -37,6 +38,8 @@ type Token struct {
 	ExpiresAt    *time.Time
 	LastUsedAt   *time.Time // to the minute
 	RevokedAt    *time.Time
+	Replaced     bool         // a rotation has given its name to another
+	Roles        []ScopedRole // in lists
 }
 
 // A TokenRequest asks for a token.
@@ -114,17 +117,54 @@ func (d *Directory) RevokeToken(ctx context.Context, actor access.Actor, name st
 		return token, err
 	}
 	err = d.keepingAnAdmin(ctx, actor, func(tx *store.Tx) error {
-		row, err := tx.RevokeToken(ctx, actor.TenantID, name)
-		if store.IsMissing(err) {
-			return errNoToken(name)
-		}
-		if err == nil {
-			token, err = toToken(row), tx.DeleteGrantsOf(ctx, actor.TenantID, "token:"+name)
-		}
+		rows, err := tx.RevokeToken(ctx, actor.TenantID, name)
 		if err != nil {
 			return fmt.Errorf("revoke token: %w", err)
 		}
+		if len(rows) == 0 {
+			return errNoToken(name)
+		}
+		token = toToken(slices.MaxFunc(rows, func(a, b db.Token) int { return strings.Compare(a.ID, b.ID) }))
+		if err := tx.DeleteGrantsOf(ctx, actor.TenantID, "token:"+name); err != nil {
+			return fmt.Errorf("take the token's roles: %w", err)
+		}
 		return Audit(ctx, tx.Queries, actor, "token.revoke", "token:"+name, nil)
+	})
+	return token, err
+}
+
+// RotateToken gives a token a new secret, which is valid for as long as the old one was. The old one works beside it for the overlap,
+// by default a day. Name, roles and stacks stay.
+func (d *Directory) RotateToken(ctx context.Context, actor access.Actor, name, overlap string) (token Token, err error) {
+	if err := actor.May(access.Administer); err != nil {
+		return token, err
+	}
+	var faults fault.Fields
+	grace := 24 * time.Hour
+	faults.ReadDuration("overlap", overlap, &grace)
+	if overlap == "never" { // which could be read either way
+		faults.Add("overlap", "must be a length of time; 0 ends the old secret at once")
+	}
+	if faults != nil {
+		return token, faults.Err()
+	}
+	err = d.db.InTxFor(ctx, actor.TenantID, func(tx *store.Tx) error {
+		old, err := tx.ReplaceToken(ctx, actor.TenantID, name, time.Now().Add(grace))
+		if store.IsMissing(err) {
+			return errNoToken(name)
+		}
+		if err != nil {
+			return fmt.Errorf("replace the token: %w", err)
+		}
+		request := TokenRequest{Name: name, ActsOnBehalf: old.ActsOnBehalf, Preapproves: old.Preapproves}
+		if old.ExpiresAt != nil {
+			request.ExpiresAt = new(time.Now().Add(old.ExpiresAt.Sub(old.CreatedAt)))
+		}
+		token, err = issue(ctx, tx, actor, request, nil)
+		if err != nil {
+			return err
+		}
+		return Audit(ctx, tx.Queries, actor, "token.rotate", "token:"+name, Details{"overlap": grace.String()})
 	})
 	return token, err
 }
@@ -135,19 +175,25 @@ func errNoToken(name string) error {
 
 // ListTokens returns the tenant's tokens, oldest first, revoked ones too.
 func (d *Directory) ListTokens(ctx context.Context, actor access.Actor, page store.Page) (store.List[Token], error) {
-	if err := actor.May(access.Administer); err != nil {
+	if err := actor.May(access.Audit); err != nil {
 		return store.List[Token]{}, err
 	}
 	rows, err := d.db.ListTokens(ctx, actor.TenantID, page.Cursor, page.Rows())
 	if err != nil {
 		return store.List[Token]{}, fmt.Errorf("list tokens: %w", err)
 	}
-	return store.NewList(page, rows, func(row db.Token) string { return row.ID }, func(row db.Token) (Token, error) { return toToken(row), nil })
+	return store.NewList(page, rows, func(row db.Token) string { return row.ID }, func(row db.Token) (token Token, err error) {
+		token = toToken(row)
+		if row.RevokedAt == nil {
+			token.Roles, err = d.rolesOf(ctx, row.TenantID, []string{"token:" + row.Name})
+		}
+		return token, err
+	})
 }
 
 func toToken(row db.Token) Token {
 	return Token{
 		Name: row.Name, ActsOnBehalf: row.ActsOnBehalf, Preapproves: row.Preapproves,
-		CreatedAt: row.CreatedAt, ExpiresAt: row.ExpiresAt, LastUsedAt: row.LastUsedAt, RevokedAt: row.RevokedAt,
+		CreatedAt: row.CreatedAt, ExpiresAt: row.ExpiresAt, LastUsedAt: row.LastUsedAt, RevokedAt: row.RevokedAt, Replaced: row.Replaced,
 	}
 }

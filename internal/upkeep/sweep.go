@@ -23,6 +23,7 @@ func (l *Loops) chores() []chore {
 		{"prune workers", l.Workers.Prune},
 		{"do what is due", l.Sweeper.DoWhatIsDue},
 		{"advance rollouts", l.Rollouts.Advance},
+		{"announce bulk orders", l.Sheets.Announce},
 		{"enqueue missing jobs", l.Runner.EnqueueMissingJobs},
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"sync"
 
+	"github.com/stackyard/stackyard/internal/bulk"
 	"github.com/stackyard/stackyard/internal/catalog"
 	"github.com/stackyard/stackyard/internal/pool"
 	"github.com/stackyard/stackyard/internal/restore"
@@ -25,6 +26,7 @@ type Loops struct {
 	Coordinator *coordinator.Service
 	Sweeper     *sweep.Service
 	Rollouts    *rollout.Service
+	Sheets      *bulk.Service
 	Workers     *pool.Register
 	Restores    *restore.Watch
 	Term        runner.Term

@@ -15,25 +15,51 @@ import (
 	"github.com/stackyard/stackyard/api"
 	"github.com/stackyard/stackyard/internal/access"
 	"github.com/stackyard/stackyard/internal/event"
+	"github.com/stackyard/stackyard/internal/notice"
 	"github.com/stackyard/stackyard/internal/outbox"
 )
 
 // Compose implements outbox.Channel.
-func (*Service) Compose(_ context.Context, to outbox.Receiver, e event.Event) (*outbox.Message, error) {
-	s := outbox.Settings[settings](to)
-	wanted := len(s.Events) == 0 || slices.ContainsFunc(s.Events, func(pattern string) bool {
+func (s *Service) Compose(ctx context.Context, to outbox.Receiver, e event.Event) ([]outbox.Message, error) {
+	if !outbox.Settings[settings](to).wants(e) {
+		return nil, nil
+	}
+	m, err := s.message(ctx, to, e)
+	return []outbox.Message{m}, err
+}
+
+func (s settings) wants(e event.Event) bool {
+	isForPeople := s.Format == Slack || s.Format == Teams
+	switch {
+	case s.Workspace != "" && !slices.Contains(strings.Split(e.Data["workspace"], ","), s.Workspace):
+		return false
+	case isForPeople && notice.IsPart(e):
+		return false
+	case len(s.Events) == 0:
+		return !isForPeople || notice.IsNews(e)
+	}
+	return slices.ContainsFunc(s.Events, func(pattern string) bool {
 		family, isFamily := strings.CutSuffix(pattern, "*")
 		return pattern == e.Type || isFamily && strings.HasPrefix(e.Type, family)
 	})
-	if !wanted || s.Workspace != "" && e.Data["workspace"] != s.Workspace {
-		return nil, nil
-	}
-	return message(e)
 }
 
-func message(e event.Event) (*outbox.Message, error) {
-	body, err := json.Marshal(api.WebhookPayload{Type: e.Type, Timestamp: e.CreatedAt.UTC(), Data: e.Public()})
-	return &outbox.Message{Body: body}, err
+func (s *Service) message(ctx context.Context, to outbox.Receiver, e event.Event) (m outbox.Message, err error) {
+	format := outbox.Settings[settings](to).Format
+	if format != Slack && format != Teams {
+		m.Body, err = json.Marshal(api.WebhookPayload{Type: e.Type, Timestamp: e.CreatedAt.UTC(), Data: e.Public()})
+		return m, err
+	}
+	n, err := s.notices.Write(ctx, to.TenantID, e)
+	if err != nil {
+		return m, err
+	}
+	if format == Slack {
+		m.Body, err = n.Slack()
+	} else {
+		m.Body, err = n.Teams()
+	}
+	return m, err
 }
 
 // Send implements outbox.Channel.
@@ -93,9 +119,9 @@ func (s *Service) Test(ctx context.Context, actor access.Actor, name string) (ou
 		return outbox.Delivery{}, err
 	}
 	e := event.Event{Type: "webhook.test", Actor: actor.Name, Data: map[string]string{"webhook": name}, CreatedAt: time.Now()}
-	m, err := message(e)
+	m, err := s.message(ctx, to, e)
 	if err != nil {
 		return outbox.Delivery{}, err
 	}
-	return s.outbox.Test(ctx, actor, to, e.Type, *m)
+	return s.outbox.Test(ctx, actor, to, e.Type, m)
 }

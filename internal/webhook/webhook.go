@@ -10,11 +10,13 @@ import (
 	"fmt"
 	"net/url"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/stackyard/stackyard/internal/access"
 	"github.com/stackyard/stackyard/internal/fault"
+	"github.com/stackyard/stackyard/internal/notice"
 	"github.com/stackyard/stackyard/internal/outbox"
 )
 
@@ -22,6 +24,7 @@ import (
 type Webhook struct {
 	CreatedAt time.Time
 	Events    []string // types, of which one may end in *; none for all
+	Format    Format
 	Name      string
 	Paused    bool
 	Secret    string // only when it is made or rotated
@@ -29,10 +32,21 @@ type Webhook struct {
 	Workspace string // only events that name this one
 }
 
+// A Format is the kind of body that a webhook gets.
+type Format string
+
+// The formats. Standard has each event for programs, and the others have notices for people.
+const (
+	Standard Format = "standard"
+	Slack    Format = "slack"
+	Teams    Format = "teams"
+)
+
 type settings struct {
 	URL       string   `json:"url"`
 	Events    []string `json:"events"`
 	Workspace string   `json:"workspace"`
+	Format    Format   `json:"format,omitempty"`
 	Secret    string   `json:"secret"`
 
 	// Former signs too, until FormerUntil.
@@ -43,22 +57,28 @@ type settings struct {
 // A Change names what is to be different. What it leaves at zero stays.
 type Change struct {
 	Events    *[]string
+	Format    Format
 	Paused    *bool
 	URL       string
 	Workspace *string
 }
 
 // A Service manages webhooks, and is their outbox.Channel.
-type Service struct{ outbox *outbox.Service }
+type Service struct {
+	outbox  *outbox.Service
+	notices *notice.Writer
+}
 
 // NewService returns a Service.
-func NewService(o *outbox.Service) *Service { return &Service{outbox: o} }
+func NewService(o *outbox.Service, notices *notice.Writer) *Service {
+	return &Service{outbox: o, notices: notices}
+}
 
 // Create makes a webhook, and returns it with its secret.
 func (s *Service) Create(ctx context.Context, actor access.Actor, name string, c Change) (Webhook, error) {
 	var faults fault.Fields
-	if faults.CheckName("name", name); name == string(outbox.ServiceNow) {
-		faults.Add("name", "is that of the ServiceNow instance's deliveries; choose another")
+	if faults.CheckName("name", name); name == string(outbox.ServiceNow) || name == string(outbox.Mail) {
+		faults.Add("name", "is kept for the deliveries to ServiceNow or by mail; choose another")
 	}
 	if err := cmp.Or(actor.May(access.Administer), faults.Err()); err != nil {
 		return Webhook{}, err
@@ -111,13 +131,18 @@ func (s *Service) List(ctx context.Context, actor access.Actor) (webhooks []Webh
 	return webhooks, err
 }
 
-var eventPattern = regexp.MustCompile(`^((run|stack|state|claim|rollout|version|workspace|policy|ticket)\.([a-z_]{1,40}|\*)|\*)$`)
+var eventPattern = regexp.MustCompile(`^((run|stack|state|claim|rollout|bulk|audit|version|workspace|policy|ticket)\.([a-z_]{1,40}|\*)|\*)$`)
 
 func apply(r *outbox.Receiver, next settings, c Change) (err error) {
 	next.URL, next.Events, next.Workspace = cmp.Or(c.URL, next.URL), *cmp.Or(c.Events, &next.Events), *cmp.Or(c.Workspace, &next.Workspace)
 	r.Paused = *cmp.Or(c.Paused, &r.Paused)
 
+	next.Format = cmp.Or(c.Format, next.Format)
+	r.WantsAudit = slices.ContainsFunc(next.Events, func(pattern string) bool { return strings.HasPrefix(pattern, "audit.") })
 	var faults fault.Fields
+	if !slices.Contains([]Format{"", Standard, Slack, Teams}, next.Format) {
+		faults.Add("format", "must be standard, slack or teams")
+	}
 	if u, err := url.Parse(next.URL); err != nil || u.Hostname() == "" || u.Scheme != "https" && u.Scheme != "http" || len(next.URL) > 2000 {
 		faults.Add("url", "must be an http or https URL")
 	}
@@ -142,7 +167,7 @@ func newSecret() string {
 // describe shows no more of a URL than its host, since a path or a query is often the credential.
 func describe(r outbox.Receiver) Webhook {
 	s := outbox.Settings[settings](r)
-	w := Webhook{Name: r.Name, Events: append([]string{}, s.Events...), Workspace: s.Workspace, Paused: r.Paused, CreatedAt: r.CreatedAt}
+	w := Webhook{Name: r.Name, Format: cmp.Or(s.Format, Standard), Events: append([]string{}, s.Events...), Workspace: s.Workspace, Paused: r.Paused, CreatedAt: r.CreatedAt}
 	if u, err := url.Parse(s.URL); err == nil {
 		if w.URL = u.Scheme + "://" + u.Host; strings.Trim(u.RequestURI(), "/") != "" {
 			w.URL += "/…"

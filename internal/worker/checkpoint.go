@@ -164,7 +164,7 @@ func (a *attempt) save(snapshot *state.Snapshot) error {
 }
 
 func (a *attempt) isStored(snapshot *state.Snapshot) bool {
-	return snapshot == a.task.State || snapshot == a.checkpoint
+	return snapshot == a.task.State && !a.task.Run.Options.EditsState() || snapshot == a.checkpoint
 }
 
 // saveFinal returns once the run's last state is in Postgres, or the worker halts.

@@ -2,8 +2,10 @@ package worker
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/stackyard/stackyard/internal/access"
@@ -14,6 +16,7 @@ import (
 	"github.com/stackyard/stackyard/internal/module"
 	"github.com/stackyard/stackyard/internal/plan"
 	"github.com/stackyard/stackyard/internal/policy"
+	"github.com/stackyard/stackyard/internal/seal"
 	"github.com/stackyard/stackyard/internal/stack/record"
 )
 
@@ -26,7 +29,7 @@ func (a *attempt) makePlan(ctx context.Context, p *record.Plan) error {
 	defer a.parsing.Release()
 	run := a.task.Run
 	isJudged := len(a.task.Policies) > 0 && run.Action.Traits().IsJudged
-	goal := engine.Goal{Destroy: run.Action == lifecycle.Destroy, Replace: run.Options.Replace, Invoke: run.Options.Invoke, KeepJSON: isJudged}
+	goal := goalOf(run, isJudged)
 	made, err := a.planMarkingOutputs(ctx, a.collectingWarnings(settings), goal)
 	if err != nil {
 		return err
@@ -34,6 +37,11 @@ func (a *attempt) makePlan(ctx context.Context, p *record.Plan) error {
 	a.hidePlanSecrets(made)
 	p.FileHash = made.FileHash
 	p.Review = plan.New(made.Plan, a.mask)
+	p.Review.AddStateEdits(run.Options.Forget, run.Options.Move)
+	if target := plan.UnmetTarget(made.Plan, run.Options.Targets); target != "" {
+		p.Review.Refused = "the target " + a.mask.Address(target) + " is in neither the configuration nor the state"
+	}
+	p.PolicyInput = a.policyInput(made.JSON)
 	for _, warning := range a.warnings {
 		p.Review.Warnings = append(p.Review.Warnings, a.mask.Column(warning))
 	}
@@ -49,6 +57,33 @@ func (a *attempt) makePlan(ctx context.Context, p *record.Plan) error {
 		return a.planRefresh(ctx, settings, p)
 	}
 	return nil
+}
+
+func goalOf(run *lifecycle.Run, isJudged bool) engine.Goal {
+	goal := engine.Goal{
+		Destroy:     run.Action == lifecycle.Destroy,
+		RefreshOnly: run.Action == lifecycle.EditState,
+		Replace:     run.Options.Replace,
+		Targets:     run.Options.Targets,
+		Invoke:      run.Options.Invoke,
+		KeepJSON:    policy.MaxKeptPlan,
+	}
+	if isJudged {
+		goal.KeepJSON = math.MaxInt
+	}
+	return goal
+}
+
+// policyInput returns what is kept of a plan for trying policies on, or nil. That has no token, and no value from Vault.
+func (a *attempt) policyInput(planJSON []byte) *policy.Input {
+	if !a.task.Run.Action.Traits().IsJudged || planJSON == nil || len(planJSON) > policy.MaxKeptPlan {
+		return nil
+	}
+	masked := []byte(seal.NewMask(a.secrets.Transient...).Apply(string(planJSON)))
+	if !json.Valid(masked) { // such a value is a number
+		return nil
+	}
+	return &policy.Input{Plan: masked, Facts: a.task.Facts}
 }
 
 // effectsOf returns what a plan means for other stacks. It notes in the review any provider that points elsewhere.
@@ -121,6 +156,7 @@ func (a *attempt) consultPolicies(ctx context.Context, planJSON []byte) ([]plan.
 	}
 	for i, r := range rulings {
 		rulings[i].Message = a.mask.Column(r.Message)
+		rulings[i].Group = a.mask.Column(r.Group)
 		a.journal.add(engine.Message{Level: "warn", Text: fmt.Sprintf("Policy %s (%s): %s", r.Policy, r.Level, rulings[i].Message)})
 	}
 	return rulings, err

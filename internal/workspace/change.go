@@ -3,8 +3,11 @@ package workspace
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
 	"maps"
+	"reflect"
+	"slices"
 	"strings"
 
 	"github.com/stackyard/stackyard/internal/access"
@@ -21,6 +24,8 @@ type Change struct {
 	Pool         string
 	Limits       tenant.LimitChange
 	VariableSets *[]string
+	// IfRevision, unless it is 0, makes the change fail if the workspace has another revision by now.
+	IfRevision int64
 	Edit
 }
 
@@ -47,7 +52,7 @@ func (s *Service) Create(ctx context.Context, actor access.Actor, name string, c
 			return fmt.Errorf("look for earlier workspaces of this name: %w", err)
 		}
 		w.FormerIDs = formerIDs
-		return w.record(ctx, tx, actor, "workspace.create", change)
+		return w.record(ctx, tx, actor, "workspace.create", change.Edit.details(newSettings(), w.settings), nil)
 	})
 	if store.Violates(err, "workspace_name_is_unique") {
 		return nil, fault.New(fault.NameTaken, "There is already a workspace named %q. Order into it, or choose another name.", name)
@@ -58,7 +63,11 @@ func (s *Service) Create(ctx context.Context, actor access.Actor, name string, c
 // Update changes a workspace. No stack changes until its next run.
 func (s *Service) Update(ctx context.Context, actor access.Actor, name string, change Change) (*Workspace, error) {
 	return s.locked(ctx, actor, name, func(tx *store.Tx, w *Workspace) error {
-		was := w.Rules
+		if change.IfRevision != 0 && change.IfRevision != w.Revision {
+			return fault.New(fault.Stale, "Someone has changed the workspace %q since you read it, so nothing was saved. Look at it again, and repeat your change.", name)
+		}
+		was := *w
+		was.settings = w.settings.clone()
 		if err := w.checkInheritedTrust(actor, change.Edit); err != nil {
 			return err
 		}
@@ -78,8 +87,53 @@ func (s *Service) Update(ctx context.Context, actor access.Actor, name string, c
 		if err != nil {
 			return fmt.Errorf("schedule the workspace's stacks: %w", err)
 		}
-		return w.record(ctx, tx, actor, "workspace.update", change)
+		if err := w.passOnValues(ctx, tx, actor.TenantID, &was); err != nil {
+			return err
+		}
+		return w.record(ctx, tx, actor, "workspace.update", change.Edit.details(was.settings, w.settings), was.ruleDetails())
 	})
+}
+
+// passOnValues gives the workspace's stacks its labels, and has them checked for being outdated.
+func (w *Workspace) passOnValues(ctx context.Context, tx *store.Tx, tenantID string, was *Workspace) error {
+	hasSameLabels := maps.Equal(w.Labels.Fixed, was.Labels.Fixed)
+	if hasSameLabels && reflect.DeepEqual(w.Reveal().Variables, was.Reveal().Variables) {
+		return nil
+	}
+	if !hasSameLabels {
+		if err := tx.ApplyWorkspaceLabels(ctx, encode(w.Labels.Fixed), tenantID, w.ID); err != nil {
+			return fmt.Errorf("label the workspace's stacks: %w", err)
+		}
+	}
+	if err := tx.NoteChangedValues(ctx, tenantID, w.ID, ""); err != nil {
+		return fmt.Errorf("note the changed values: %w", err)
+	}
+	return nil
+}
+
+func encode(texts map[string]string) []byte {
+	encoded, _ := json.Marshal(texts) // strings always encode
+	return encoded
+}
+
+func checkPins(ctx context.Context, tx *store.Tx, tenantID string, pins map[string]string) error {
+	var faults fault.Fields
+	for _, item := range slices.Sorted(maps.Keys(pins)) {
+		path := fmt.Sprintf("item_versions.%.80s", item)
+		faults.CheckName(path, item)
+		faults.CheckName(path, pins[item])
+		if faults != nil {
+			break
+		}
+		isOffered, err := tx.IsOffered(ctx, tenantID, item, pins[item])
+		if err != nil {
+			return fmt.Errorf("look for the pinned version: %w", err)
+		}
+		if !isOffered {
+			faults.Add(path, "the catalog offers no version %s of %s", pins[item], item)
+		}
+	}
+	return faults.Err()
 }
 
 // Delete deletes a workspace that has no live stack, with its settings, grants and policies. Its name becomes free.
@@ -148,11 +202,17 @@ func (s *Service) save(ctx context.Context, tx *store.Tx, actor access.Actor, w 
 	if err := s.attach(ctx, tx, actor, w, c.VariableSets); err != nil {
 		return err
 	}
+	if err := checkPins(ctx, tx, actor.TenantID, c.ItemVersions); err != nil {
+		return err
+	}
+	w.Revision++
 	w.CreatedAt, err = tx.PutWorkspace(ctx, db.PutWorkspaceParams{
 		TenantID: actor.TenantID, ID: w.ID, Name: w.Name, Pool: w.Pool, ClaimScope: w.ClaimScope, OrderEnv: w.OrderEnv,
 		Approval: w.Approval, ApprovalTimeout: w.ApprovalTimeout, SeparateApprover: w.SeparateApprover, Frozen: w.Frozen,
 		DriftInterval: w.DriftInterval, DefaultLifetime: w.Lifetimes.Default, MaxLifetime: w.Lifetimes.Max,
 		MaxConcurrentRuns: w.Limits.ConcurrentRuns, MaxStacks: w.Limits.Stacks, MaxStacksPerRequester: w.Limits.StacksPerRequester,
+		Labels: encode(w.Labels.Fixed), RequiredLabels: w.Labels.Required, ItemVersions: encode(w.ItemVersions),
+		ApprovalsRequired: w.ApprovalsRequired, Revision: w.Revision,
 		VariableSets: w.VariableSets, Settings: s.keys.SealJSON(settingsAt(actor.TenantID, w.ID), w.settings),
 	})
 	if err != nil {
@@ -161,13 +221,23 @@ func (s *Service) save(ctx context.Context, tx *store.Tx, actor access.Actor, w 
 	return w.noteIfTrusted(ctx, tx, actor.TenantID)
 }
 
-// record audits a change.
-func (w *Workspace) record(ctx context.Context, tx *store.Tx, actor access.Actor, action string, c Change) error {
+// ruleDetails words, for the audit trail, all but the variables, the environment and the credentials.
+func (w *Workspace) ruleDetails() tenant.Details {
 	details := w.Limits.Details()
-	details["pool"], details["variable_sets"] = w.Pool, strings.Join(w.VariableSets, ",")
+	details["pool"] = w.Pool
+	details["variable_sets"] = strings.Join(w.VariableSets, ",")
 	details["former_workspace_ids"] = strings.Join(w.FormerIDs, ",")
 	maps.Copy(details, w.details())
-	maps.Copy(details, c.details())
+	return details
+}
+
+// record audits a change. A new workspace has no rules from before.
+func (w *Workspace) record(ctx context.Context, tx *store.Tx, actor access.Actor, action string, edited, rulesBefore tenant.Details) error {
+	details := w.ruleDetails()
+	if rulesBefore != nil {
+		details = details.WithFormer(rulesBefore)
+	}
+	maps.Copy(details, edited)
 	if err := tenant.Audit(ctx, tx.Queries, actor, action, w.Name, details); err != nil {
 		return err
 	}

@@ -1,7 +1,9 @@
 package workspace
 
 import (
+	"encoding/json"
 	"maps"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -119,15 +121,63 @@ func unset[T any](settings map[string]T, names []string, path string, faults *fa
 	}
 }
 
-// details names, for the audit trail, the settings that an edit touches, and none of their values.
-func (e Edit) details() tenant.Details {
-	return tenant.Details{
-		"variables":           joinNames(e.Set.Variables, e.UnsetVariables),
-		"env":                 joinNames(e.Set.Env, e.UnsetEnv),
-		"dynamic_credentials": joinNames(e.Set.Credentials, e.UnsetCredentials),
+// details names, for the audit trail, the settings that an edit sets and unsets, with the values that are not secret.
+func (e Edit) details(before, after Settings) tenant.Details {
+	details := tenant.Details{
+		"variables":                 joinNames(e.Set.Variables),
+		"env":                       joinNames(e.Set.Env),
+		"dynamic_credentials":       joinNames(e.Set.Credentials),
+		"unset_variables":           strings.Join(e.UnsetVariables, ","),
+		"unset_env":                 strings.Join(e.UnsetEnv, ","),
+		"unset_dynamic_credentials": strings.Join(e.UnsetCredentials, ","),
+	}
+	addValues(details, "variables.", before.Variables, after.Variables)
+	addValues(details, "env.", before.Env, after.Env)
+	for _, name := range slices.Concat(e.Set.Credentials.Names(), e.UnsetCredentials) {
+		details["dynamic_credentials."+name] = describeCredential(after.Credentials, name)
+		details["dynamic_credentials."+name+".before"] = describeCredential(before.Credentials, name)
+	}
+	return details
+}
+
+func joinNames[T any](set map[string]T) string {
+	return strings.Join(slices.Sorted(maps.Keys(set)), ",")
+}
+
+// addValues hides both sides of a value that is secret on either.
+func addValues(details tenant.Details, prefix string, before, after seal.Values) {
+	for _, name := range slices.Concat(slices.Collect(maps.Keys(before)), slices.Collect(maps.Keys(after))) {
+		was, is := before[name], after[name]
+		if reflect.DeepEqual(was, is) {
+			continue
+		}
+		isSecret := was.Sensitive || is.Sensitive || was.File || is.File
+		details[prefix+name] = describeValue(is, isSecret)
+		details[prefix+name+".before"] = describeValue(was, isSecret)
 	}
 }
 
-func joinNames[T any](set map[string]T, unset []string) string {
-	return strings.Join(append(slices.Sorted(maps.Keys(set)), unset...), ",")
+func describeValue(v seal.Value, isSecret bool) string {
+	text := fault.Sentence(string(v.JSON))
+	switch {
+	case !v.IsSet():
+		return tenant.None
+	case v.Vault != "":
+		text = "vault " + v.Vault
+	case isSecret:
+		text = seal.Hidden
+	}
+	if v.Enforced {
+		text += ", enforced"
+	}
+	return text
+}
+
+func describeCredential(all credential.Set, name string) string {
+	c, exists := all[name]
+	if !exists {
+		return tenant.None
+	}
+	encoded, _ := json.Marshal(c) // its fields are text, and none is secret
+	return fault.Sentence(string(encoded))
 }

@@ -3,6 +3,7 @@ package workspace
 import (
 	"context"
 	"fmt"
+	"reflect"
 	"strings"
 
 	"github.com/stackyard/stackyard/internal/access"
@@ -34,6 +35,7 @@ func (s *Service) UpdateSet(ctx context.Context, actor access.Actor, name string
 		if err != nil {
 			return err
 		}
+		was := settings.clone()
 		faults := settings.apply(e)
 		if faults.CheckName("name", name); faults != nil {
 			return faults.Err()
@@ -46,8 +48,13 @@ func (s *Service) UpdateSet(ctx context.Context, actor access.Actor, name string
 				return fmt.Errorf("note that the set's workspaces have an identity: %w", err)
 			}
 		}
+		if !reflect.DeepEqual(was.Variables, settings.Variables) {
+			if err := tx.NoteChangedValues(ctx, actor.TenantID, "", name); err != nil {
+				return fmt.Errorf("note the changed values: %w", err)
+			}
+		}
 		set = VariableSet{Name: name, Settings: settings.redacted()}
-		return tenant.Audit(ctx, tx.Queries, actor, "variable_set.update", name, e.details())
+		return tenant.Audit(ctx, tx.Queries, actor, "variable_set.update", name, e.details(was, settings))
 	})
 	return set, err
 }
@@ -77,7 +84,7 @@ func (s *Service) DeleteSet(ctx context.Context, actor access.Actor, name string
 
 // ListSets returns the variable sets, by name.
 func (s *Service) ListSets(ctx context.Context, actor access.Actor, page store.Page) (store.List[VariableSet], error) {
-	if err := actor.May(access.Administer); err != nil {
+	if err := actor.May(access.Audit); err != nil {
 		return store.List[VariableSet]{}, err
 	}
 	rows, err := s.db.ListVariableSets(ctx, actor.TenantID, page.Cursor, page.Rows())

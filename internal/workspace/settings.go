@@ -22,6 +22,10 @@ func newSettings() Settings {
 	return Settings{Variables: seal.Values{}, Env: seal.Values{}, Credentials: credential.Set{}}
 }
 
+func (s Settings) clone() Settings {
+	return Settings{Variables: maps.Clone(s.Variables), Env: maps.Clone(s.Env), Credentials: maps.Clone(s.Credentials)}
+}
+
 func (s Settings) redacted() Settings {
 	return Settings{Variables: s.Variables.Redacted(), Env: s.Env.Redacted(), Credentials: s.Credentials}
 }

@@ -24,6 +24,7 @@ type Workspace struct {
 	Limits       tenant.Limits
 	VariableSets []string
 	CreatedAt    time.Time
+	Revision     int64 // rises with each change
 
 	// FormerIDs are those of the deleted workspaces that had this name, and dynamic credentials.
 	FormerIDs []string
@@ -101,7 +102,7 @@ func (s *Service) open(ctx context.Context, q *db.Queries, row db.Workspace) (*W
 	w := &Workspace{
 		ID: row.ID, Name: row.Name, Rules: rulesOf(row), Pool: row.Pool,
 		Limits:    tenant.Limits{ConcurrentRuns: row.MaxConcurrentRuns, Stacks: row.MaxStacks, StacksPerRequester: row.MaxStacksPerRequester},
-		CreatedAt: row.CreatedAt, VariableSets: row.VariableSets, FormerIDs: row.FormerIds, settings: settings,
+		CreatedAt: row.CreatedAt, VariableSets: row.VariableSets, FormerIDs: row.FormerIds, Revision: row.Revision, settings: settings,
 	}
 	return w, s.inherit(ctx, q, row.TenantID, w)
 }

@@ -46,7 +46,7 @@ func (w *world) request(stackID string, draft lifecycle.RunDraft) *lifecycle.Run
 		draft.Inputs = stack.Inputs
 	}
 	draft.HasComponents = w.versions[VersionID{stack.Item, draft.Version}].Schema.Coordinates()
-	draft.BesideApproval = current.Status == lifecycle.AwaitingApproval
+	draft.KeepsCurrent = current.Status == lifecycle.AwaitingApproval
 	id := w.newID("run")
 	if !draft.IsSecondary() {
 		testenv.Must(w.t, lifecycle.GiveWay(stack, current, id, false, w.now()))
@@ -66,13 +66,13 @@ func (w *world) destroy(stackID string) *lifecycle.Run {
 }
 
 func (w *world) approve(run *lifecycle.Run) *lifecycle.Run {
-	testenv.Must(w.t, lifecycle.Approve(w.stacks[run.StackID], run, w.workspace, access.Actor{Name: "approver"}, w.now()))
+	testenv.Must(w.t, lifecycle.Approve(w.stacks[run.StackID], run, w.workspace, lifecycle.Ballot{Approver: access.Actor{Name: "approver"}}, w.now()))
 	w.save(run, "")
 	return run
 }
 
 func (w *world) reject(run *lifecycle.Run) {
-	testenv.Must(w.t, lifecycle.Reject(w.stacks[run.StackID], run, "approver", w.now()))
+	testenv.Must(w.t, lifecycle.Reject(w.stacks[run.StackID], run, "approver", "", w.now()))
 	w.save(run, "")
 	w.stopped[run.ID] = true
 }

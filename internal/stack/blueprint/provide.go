@@ -185,7 +185,7 @@ func (c *coordination) order(d desired, sharedKey string) error {
 		TenantID:    c.stack.TenantID,
 		ID:          id,
 		WorkspaceID: c.stack.WorkspaceID,
-		Name:        ComponentName(c.stack.Name, d.block, d.instance, id),
+		Name:        ComponentName(c.stack.ManifestName(), d.block, d.instance, id),
 		Owner:       c.stack.Owner,
 		OrderedBy:   c.stack.OrderedBy,
 		Item:        d.block.Item,
@@ -203,6 +203,7 @@ func (c *coordination) order(d desired, sharedKey string) error {
 	} else {
 		stack.Kind = lifecycle.OwnedComponent
 		stack.ParentID = c.stack.ID
+		stack.OwnLabels = c.stack.OwnLabels
 	}
 	if refusal := cmp.Or(d.version.Refusal, c.checkInputs(d, stack)); refusal != "" {
 		return c.cannotOrder(d, refusal)

@@ -117,7 +117,8 @@ func (t *Tree) outputsOf(stack *lifecycle.Stack) seal.Values {
 func (t *Tree) surroundings(stack *lifecycle.Stack, dependencies module.Upstreams) module.Surroundings {
 	return module.Surroundings{
 		StackID:            stack.ID,
-		StackName:          stack.Name,
+		StackName:          stack.ManifestName(),
+		Labels:             stack.OwnLabels.With(t.Workspace.Labels.Fixed),
 		ExternalRef:        stack.ExternalRef,
 		WorkspaceName:      t.Workspace.Name,
 		WorkspaceVariables: t.Variables,

@@ -12,12 +12,24 @@ func (w *walk) windDown(run *lifecycle.Run) {
 	if isBusy := w.stopChildren(run); isBusy {
 		return
 	}
-	if isTidy := w.tidyLinks(run); !isTidy || run.IsDone() {
+	if isTidy := w.tidyLinks(run); !isTidy {
+		return
+	}
+	if run.IsDone() {
+		w.discardIfTurnedDown(run)
 		return
 	}
 	w.whenIdle = append(w.whenIdle, w.withPlan("end", run, func(review plan.Review, now time.Time) error {
 		return lifecycle.End(w.Stacks[run.StackID], run, w.endingOf(run, review), now)
 	}))
+}
+
+// discardIfTurnedDown frees the name of an order that was rejected or denied, once it has no component left.
+func (w *walk) discardIfTurnedDown(run *lifecycle.Run) {
+	stack := w.Stacks[run.StackID]
+	if run.IsTurnedDownOrder() && stack.RunID == run.ID && stack.IsLive() && !stack.Adopting && len(w.Links[stack.ID]) == 0 {
+		w.do(discard(stack))
+	}
 }
 
 func (w *walk) stopChildren(run *lifecycle.Run) (isBusy bool) {
@@ -109,7 +121,7 @@ func (w *walk) undoLink(parent *lifecycle.Run, link Link) (stays bool) {
 		return false
 	}
 
-	wasRefused := last.Status == lifecycle.Failed && last.HasPlan() && !last.Coordinates
+	wasRefused := last.Status == lifecycle.Failed && last.HasPlan() && !last.Plan.Denied && !last.Coordinates
 	isUnmade := last.IsDone() && last.Place != lifecycle.Root && !last.HasApplied() && !history.HasApplied && len(ownLinks) == 0
 	var changes []Change
 	switch {

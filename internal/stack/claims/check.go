@@ -16,7 +16,7 @@ import (
 // Check notes on a plan's resources what they claim, and where they may not.
 func Check(ctx context.Context, tx *stacktx.Tx, stack *lifecycle.Stack, run *lifecycle.Run, p *record.Plan) error {
 	planned := p.Effects.Claims
-	if stack.Adopting { // to take over a state is to take over each of its objects
+	if stack.Adopting || run.Options.Relocation != nil { // to bring a state into a workspace is to take each of its objects there
 		for i := range planned {
 			planned[i].Touches = true
 		}
@@ -105,7 +105,9 @@ func (c *checker) findConflicts(ctx context.Context, planned []claim.Planned) (c
 	if err != nil {
 		return nil, err
 	}
-	c.own = own.Index()
+	if c.run.Options.Relocation == nil { // what it claimed elsewhere gives it no precedence
+		c.own = own.Index()
+	}
 	conflicts = map[string]plan.Claim{}
 	for _, p := range planned {
 		conflict, err := c.conflictOf(ctx, p)

@@ -16,6 +16,7 @@ type LastApply struct {
 	Variables seal.Values
 	Inputs    seal.Values // those of the variables that the stack was given
 	Wired     seal.Values // those that came from components
+	IsPartial bool        // it had targets
 }
 
 // FromWorkspace returns the variables that the last apply had from its workspace, by their names in a schema.

@@ -6,6 +6,7 @@ import (
 
 	"github.com/stackyard/stackyard/internal/claim"
 	"github.com/stackyard/stackyard/internal/plan"
+	"github.com/stackyard/stackyard/internal/policy"
 	"github.com/stackyard/stackyard/internal/seal"
 )
 
@@ -17,7 +18,8 @@ type Plan struct {
 	Secrets       Secrets
 	StateNumber   int32
 	EngineVersion string
-	Policies      string // the digest of those that judged it
+	Policies      string        // the digest of those that judged it
+	PolicyInput   *policy.Input // nil if it is not kept
 	Effects       Effects
 	Folder        string // where it was made, if the module depends on that
 }

@@ -4,14 +4,18 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/stackyard/stackyard/internal/claim"
+	"github.com/stackyard/stackyard/internal/event"
+	"github.com/stackyard/stackyard/internal/fault"
 	"github.com/stackyard/stackyard/internal/lifecycle"
 	"github.com/stackyard/stackyard/internal/seal"
 	"github.com/stackyard/stackyard/internal/stack/claims"
 	"github.com/stackyard/stackyard/internal/stack/internal/start"
 	"github.com/stackyard/stackyard/internal/stack/record"
+	"github.com/stackyard/stackyard/internal/tenant"
 )
 
 // StartApply is the point of no return: once it has succeeded, this run is never planned or applied
@@ -50,7 +54,14 @@ func (l lockedRun) startApply(ctx context.Context, secrets record.Secrets) error
 	if ending, isHeld := lifecycle.HoldBack(l.stack, l.run, since, time.Now()); isHeld {
 		return l.endLease(ctx, ending)
 	}
-	conflict, err := claims.Reserve(ctx, l.tx, l.stack, l.run, mask)
+	err = l.checkMove(ctx)
+	if refusal, isRefused := errors.AsType[*fault.Error](err); isRefused {
+		return l.endLease(ctx, lifecycle.Refused(strings.TrimSuffix(refusal.Message, ".")))
+	}
+	if err != nil {
+		return err
+	}
+	conflict, err := claims.Reserve(ctx, l.tx, l.stack.In(l.run.WorkspaceID), l.run, mask)
 	if err != nil {
 		return err
 	}
@@ -63,7 +74,33 @@ func (l lockedRun) startApply(ctx context.Context, secrets record.Secrets) error
 	if err := lifecycle.StartApply(l.stack, l.run, time.Now()); err != nil {
 		return err
 	}
-	return l.tx.Save(ctx, l.stack, l.run)
+	if err := l.tx.Save(ctx, l.stack, l.run); err != nil {
+		return err
+	}
+	return l.tellOfMove(ctx)
+}
+
+func (l lockedRun) checkMove(ctx context.Context) error {
+	if l.run.Options.Relocation == nil {
+		return nil
+	}
+	to, err := l.tx.WorkspaceSettings(ctx, l.stack.In(l.run.WorkspaceID))
+	if err != nil {
+		return err
+	}
+	return start.CheckMove(ctx, l.tx, l.stack, to)
+}
+
+func (l lockedRun) tellOfMove(ctx context.Context) error {
+	moved := l.run.Options.Relocation
+	if moved == nil {
+		return nil
+	}
+	details := tenant.Details{"workspace": moved.To, "workspace.before": moved.From}
+	if err := l.tx.Audit(ctx, "stack.moved", l.run, details); err != nil {
+		return err
+	}
+	return l.tx.Emit(ctx, event.StackMoved, l.stack, l.run.ID, map[string]string{"from": moved.From})
 }
 
 func (l lockedRun) sincePlan(ctx context.Context, mask seal.Mask) (since lifecycle.SincePlan, err error) {
@@ -72,7 +109,7 @@ func (l lockedRun) sincePlan(ctx context.Context, mask seal.Mask) (since lifecyc
 		return since, err
 	}
 	since.Workspace = gate.Workspace
-	since.PoliciesChanged, err = l.tx.Queries.PoliciesHaveChanged(ctx, l.stack.WorkspaceID, l.run.TenantID, l.run.ID)
+	since.PoliciesChanged, err = l.tx.Queries.PoliciesHaveChanged(ctx, l.run.WorkspaceID, l.run.TenantID, l.run.ID)
 	if err != nil {
 		return since, err
 	}

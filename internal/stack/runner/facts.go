@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"strings"
 
 	"github.com/stackyard/stackyard/internal/lifecycle"
@@ -22,7 +23,7 @@ func (s *Service) loadPolicies(ctx context.Context, t *Task) error {
 	if err != nil {
 		return err
 	}
-	if len(t.Policies) == 0 {
+	if !t.Run.Action.Traits().IsJudged {
 		return nil
 	}
 	organization, err := s.db.Queries.GetTenant(ctx, t.Stack.TenantID)
@@ -30,7 +31,7 @@ func (s *Service) loadPolicies(ctx context.Context, t *Task) error {
 		return fmt.Errorf("read the tenant: %w", err)
 	}
 	settings, err := s.Settings(ctx, t)
-	if err != nil {
+	if settings == nil { // a fault in the values is for the plan to report, if there is one
 		return err
 	}
 	t.Facts = policy.Facts{Order: orderFacts(t, w), Run: runFacts(t, w, organization, settings)}
@@ -38,7 +39,7 @@ func (s *Service) loadPolicies(ctx context.Context, t *Task) error {
 }
 
 func orderFacts(t *Task, w db.Workspace) policy.Order {
-	return policy.Order{
+	facts := policy.Order{
 		Action:       string(t.Run.Action.Shown()),
 		Operation:    t.Run.Options.Operation,
 		Preview:      t.Run.IsPreview(),
@@ -52,7 +53,16 @@ func orderFacts(t *Task, w db.Workspace) policy.Order {
 		RequestedBy:  t.Run.RequestedBy,
 		RequestedFor: t.Run.RequestedFor,
 		ExpiresAt:    t.Stack.Expiry.At,
+		Labels:       t.Stack.OwnLabels.With(workspace.LabelRules(w).Fixed),
+		Forget:       append([]string{}, t.Run.Options.Forget...),
+		Move:         map[string]string{},
+		PassFreeze:   t.Run.Options.PassFreeze,
 	}
+	maps.Copy(facts.Move, t.Run.Options.Move)
+	if moved := t.Run.Options.Relocation; moved != nil {
+		facts.MovedFrom = moved.From
+	}
+	return facts
 }
 
 func runFacts(t *Task, w db.Workspace, organization db.Tenant, settings *Settings) policy.Run {
@@ -77,7 +87,8 @@ func runFacts(t *Task, w db.Workspace, organization db.Tenant, settings *Setting
 		Refresh:      true,
 		Speculative:  t.Run.IsPreview(),
 		ReplaceAddrs: append([]string{}, t.Run.Options.Replace...),
-		TargetAddrs:  []string{},
+		TargetAddrs:  append([]string{}, t.Run.Options.Targets...),
+		RefreshOnly:  t.Run.Action == lifecycle.EditState,
 		Variables:    variables,
 		Organization: policy.Named{ID: organization.ID, Name: organization.Name},
 		Project:      policy.Named{ID: w.ID, Name: w.Name},

@@ -17,7 +17,7 @@ func (s *Service) SavePlan(ctx context.Context, lease Lease, p record.Plan) (nex
 		if err := l.judge(ctx, &p); err != nil {
 			return err
 		}
-		w, err := l.tx.Workspace(ctx, l.stack.WorkspaceID)
+		w, err := l.tx.Workspace(ctx, l.run.WorkspaceID)
 		if err != nil {
 			return err
 		}
@@ -35,7 +35,7 @@ func (s *Service) SavePlan(ctx context.Context, lease Lease, p record.Plan) (nex
 
 // judge adds to a plan's review what only the database can tell: its claims, whether it is refused, and whether it waits.
 func (l lockedRun) judge(ctx context.Context, p *record.Plan) error {
-	if err := claims.Check(ctx, l.tx, l.stack, l.run, p); err != nil {
+	if err := claims.Check(ctx, l.tx, l.stack.In(l.run.WorkspaceID), l.run, p); err != nil {
 		return err
 	}
 	shown := p.Review.Masked(p.Secrets.Mask())
@@ -53,7 +53,7 @@ func (l lockedRun) judge(ctx context.Context, p *record.Plan) error {
 // gate returns all that decides, as things stand now, whether the run's plan needs approval.
 func (l lockedRun) gate(ctx context.Context) (gate lifecycle.Gate, err error) {
 	gate = lifecycle.Gate{Stack: l.stack, Run: l.run}
-	gate.Workspace, err = l.tx.Workspace(ctx, l.stack.WorkspaceID)
+	gate.Workspace, err = l.tx.Workspace(ctx, l.run.WorkspaceID)
 	if err != nil {
 		return gate, err
 	}
@@ -78,7 +78,7 @@ func (s *Service) Park(ctx context.Context, lease Lease, folder tree.Tree) error
 		if err := l.tx.SetPlanFolder(ctx, l.run, sealed); err != nil {
 			return err
 		}
-		w, err := l.tx.Workspace(ctx, l.stack.WorkspaceID)
+		w, err := l.tx.Workspace(ctx, l.run.WorkspaceID)
 		if err != nil {
 			return err
 		}

@@ -72,11 +72,11 @@ func (w *world) person(t *rapid.T) {
 			w.inputs[started.ID] = v
 		}
 	case "approve":
-		if _, err := w.Approve(ctx, w.actor, run.ID, run.PlanDigest); allowed(t, err) {
+		if _, err := w.Approve(ctx, w.actor, run.ID, stack.Verdict{Digest: run.PlanDigest}); allowed(t, err) {
 			w.approved[run.ID] = run.PlanDigest
 		}
 	case "reject":
-		_, err := w.Reject(ctx, w.actor, run.ID, "")
+		_, err := w.Reject(ctx, w.actor, run.ID, stack.Verdict{})
 		allowed(t, err)
 	case "cancel":
 		_, err := w.Cancel(ctx, w.actor, run.ID, false)

@@ -18,8 +18,8 @@ type Task struct {
 	Run   *lifecycle.Run
 
 	Version  *catalog.Version
-	Module   engine.Module // without its files
-	State    *state.Snapshot
+	Module   engine.Module   // without its files
+	State    *state.Snapshot // with the run's edits, which are stored only by its apply
 	Last     record.LastApply
 	Secrets  record.Secrets // of earlier runs
 	LastLine int32          // the number of the log's last line so far
@@ -58,6 +58,7 @@ func (s *Service) loadRun(ctx context.Context, lease Lease) (t *Task, err error)
 	if err != nil {
 		return nil, err
 	}
+	t.Stack = t.Stack.In(t.Run.WorkspaceID) // a move is planned and applied with the settings of where it leads
 	t.Version, err = s.db.RunVersion(ctx, t.Stack, t.Run)
 	if err != nil {
 		return nil, err
@@ -65,6 +66,12 @@ func (s *Service) loadRun(ctx context.Context, lease Lease) (t *Task, err error)
 	t.State, err = s.db.CurrentState(ctx, t.Stack)
 	if err != nil {
 		return nil, err
+	}
+	if options := t.Run.Options; options.EditsState() {
+		t.State, err = t.State.Edited(options.Forget, options.Move)
+		if err != nil {
+			return nil, err
+		}
 	}
 	t.LastLine, err = s.db.Queries.LastLogLine(ctx, lease.TenantID, lease.RunID)
 	if err != nil {

@@ -9,8 +9,16 @@ import (
 )
 
 const appendAudit = `-- name: AppendAudit :exec
-INSERT INTO audit (tenant_id, actor, on_behalf_of, action, object, details)
-VALUES ($1, $2, $3, $4, $5, $6)
+WITH entry AS (
+    INSERT INTO audit (tenant_id, actor, on_behalf_of, action, object, details, object_name, workspace_id)
+    VALUES ($1, $2, $3, $4, $5, $6,
+        coalesce((SELECT s.name FROM stacks s WHERE s.tenant_id = $1 AND s.id = $7::text), ''),
+        coalesce((SELECT s.workspace_id FROM stacks s WHERE s.tenant_id = $1 AND s.id = $7::text),
+                 (SELECT max(w.id) FROM workspaces w WHERE w.tenant_id = $1 AND w.name = $8::text), ''))
+    RETURNING audit.id
+)
+INSERT INTO unsent_audit (tenant_id, audit_id)
+SELECT $1, entry.id FROM entry WHERE EXISTS (SELECT FROM receivers r WHERE r.tenant_id = $1 AND r.wants_audit)
 `
 
 type AppendAuditParams struct {
@@ -20,8 +28,11 @@ type AppendAuditParams struct {
 	Action     string
 	Object     string
 	Details    []byte
+	StackID    string
+	Workspace  string
 }
 
+// The object may be a stack's id. Of the workspaces that have had a name, the newest is meant.
 func (q *Queries) AppendAudit(ctx context.Context, arg AppendAuditParams) error {
 	_, err := q.db.Exec(ctx, appendAudit,
 		arg.TenantID,
@@ -30,6 +41,8 @@ func (q *Queries) AppendAudit(ctx context.Context, arg AppendAuditParams) error 
 		arg.Action,
 		arg.Object,
 		arg.Details,
+		arg.StackID,
+		arg.Workspace,
 	)
 	return err
 }
@@ -76,7 +89,7 @@ func (q *Queries) CreateGrant(ctx context.Context, arg CreateGrantParams) (Grant
 const createToken = `-- name: CreateToken :one
 INSERT INTO tokens (tenant_id, id, name, hash, acts_on_behalf, preapproves, expires_at)
 VALUES ($1, $2, $3, $4, $5, $6, $7)
-RETURNING tenant_id, id, name, hash, acts_on_behalf, preapproves, created_at, expires_at, last_used_at, revoked_at
+RETURNING tenant_id, id, name, hash, acts_on_behalf, preapproves, created_at, expires_at, last_used_at, revoked_at, replaced
 `
 
 type CreateTokenParams struct {
@@ -111,6 +124,7 @@ func (q *Queries) CreateToken(ctx context.Context, arg CreateTokenParams) (Token
 		&i.ExpiresAt,
 		&i.LastUsedAt,
 		&i.RevokedAt,
+		&i.Replaced,
 	)
 	return i, err
 }
@@ -188,7 +202,7 @@ func (q *Queries) FindIdentityProvider(ctx context.Context, tenantName string) (
 }
 
 const findToken = `-- name: FindToken :one
-SELECT t.tenant_id, t.id, t.name, t.hash, t.acts_on_behalf, t.preapproves, t.created_at, t.expires_at, t.last_used_at, t.revoked_at, coalesce((
+SELECT t.tenant_id, t.id, t.name, t.hash, t.acts_on_behalf, t.preapproves, t.created_at, t.expires_at, t.last_used_at, t.revoked_at, t.replaced, coalesce((
     SELECT json_agg(json_build_object('Role', g.role, 'WorkspaceID', g.workspace_id, 'OwnStacks', g.own_stacks))
     FROM grants g WHERE g.tenant_id = t.tenant_id AND g.subject = 'token:' || t.name), '[]')::json AS grants
 FROM tokens t WHERE t.hash = $1
@@ -213,6 +227,7 @@ func (q *Queries) FindToken(ctx context.Context, hash []byte) (FindTokenRow, err
 		&i.Token.ExpiresAt,
 		&i.Token.LastUsedAt,
 		&i.Token.RevokedAt,
+		&i.Token.Replaced,
 		&i.Grants,
 	)
 	return i, err
@@ -275,7 +290,7 @@ func (q *Queries) GrantsOf(ctx context.Context, tenantID string, subjects []stri
 const hasAdmin = `-- name: HasAdmin :one
 SELECT EXISTS (
     SELECT FROM grants g
-    WHERE g.tenant_id = $1 AND g.role = 'admin' AND g.workspace_id IS NULL
+    WHERE g.tenant_id = $1 AND g.role = 'admin' AND g.workspace_id IS NULL AND g.subject !~ '^[a-z]+:\s|\s$' -- which names nobody
       AND CASE WHEN starts_with(g.subject, 'token:') THEN EXISTS (
               SELECT FROM tokens t WHERE t.tenant_id = g.tenant_id AND 'token:' || t.name = g.subject
               AND t.revoked_at IS NULL AND (t.expires_at IS NULL OR t.expires_at > now()))
@@ -302,6 +317,31 @@ func (q *Queries) HasToken(ctx context.Context, tenantID string, name string) (b
 	return exists, err
 }
 
+const isIntegration = `-- name: IsIntegration :one
+SELECT EXISTS (SELECT FROM tokens WHERE tenant_id = $1 AND 'token:' || name = $2::text AND revoked_at IS NULL AND acts_on_behalf)
+`
+
+func (q *Queries) IsIntegration(ctx context.Context, tenantID string, subject string) (bool, error) {
+	row := q.db.QueryRow(ctx, isIntegration, tenantID, subject)
+	var exists bool
+	err := row.Scan(&exists)
+	return exists, err
+}
+
+const isKnownSubject = `-- name: IsKnownSubject :one
+SELECT (EXISTS (SELECT FROM grants g WHERE g.tenant_id = $1 AND g.subject = $2::text)
+    OR EXISTS (SELECT FROM audit a WHERE a.tenant_id = $1 AND a.actor = $2::text)
+    OR EXISTS (SELECT FROM stacks s WHERE s.tenant_id = $1 AND s.owner = $2::text)
+    OR EXISTS (SELECT FROM contacts c WHERE c.tenant_id = $1 AND (c.subject = $2::text OR $2::text = ANY(c.seen_groups))))::boolean
+`
+
+func (q *Queries) IsKnownSubject(ctx context.Context, tenantID string, subject string) (bool, error) {
+	row := q.db.QueryRow(ctx, isKnownSubject, tenantID, subject)
+	var column_1 bool
+	err := row.Scan(&column_1)
+	return column_1, err
+}
+
 const isPlainCallbackTaken = `-- name: IsPlainCallbackTaken :one
 SELECT EXISTS (SELECT FROM identity_providers WHERE NOT own_callback AND tenant_id <> $1 AND issuer <> $2)
 `
@@ -314,33 +354,47 @@ func (q *Queries) IsPlainCallbackTaken(ctx context.Context, tenantID string, iss
 }
 
 const listAudit = `-- name: ListAudit :many
-SELECT tenant_id, id, actor, on_behalf_of, action, object, details, created_at FROM audit
-WHERE tenant_id = $1
-  AND ($2::text = '' OR actor = $2)
-  AND ($3::text = '' OR on_behalf_of = $3)
-  AND ($4::text = '' OR action = $4)
-  AND ($5::text = '' OR object = $5)
-  AND ($6::timestamptz IS NULL OR created_at >= $6)
-  AND ($7::timestamptz IS NULL OR created_at < $7)
-  AND ($8::bigint = 0 OR id < $8)
-ORDER BY id DESC LIMIT $9
+SELECT a.tenant_id, a.id, a.actor, a.on_behalf_of, a.action, a.object, a.details, a.created_at, a.workspace_id, a.object_name, coalesce((SELECT w.name FROM workspaces w WHERE w.tenant_id = a.tenant_id AND w.id = a.workspace_id), '')::text AS workspace,
+    coalesce((SELECT r.status::text FROM runs r WHERE r.tenant_id = a.tenant_id AND r.id = (a.details ->> 'run_id') COLLATE "C"), '')::text AS run_status
+FROM audit a
+WHERE a.tenant_id = $1
+  AND ($2::text[] IS NULL OR a.workspace_id = ANY($2::text[]))
+  AND ($3::text = '' OR a.workspace_id <> '' AND a.workspace_id = ANY(ARRAY(SELECT w.id FROM workspaces w WHERE w.tenant_id = $1 AND w.name = $3)))
+  AND ($4::text = '' OR a.actor = $4)
+  AND ($5::text = '' OR a.on_behalf_of = $5)
+  AND ($6::text = '' OR a.action = $6)
+  AND ($7::text = '' OR a.object = ANY(ARRAY(SELECT s.id::text COLLATE "default" FROM stacks s WHERE s.tenant_id = $1 AND s.name = $7) || $7::text))
+  AND ($8::timestamptz IS NULL OR a.created_at >= $8)
+  AND ($9::timestamptz IS NULL OR a.created_at < $9)
+  AND ($10::bigint = 0 OR a.id < $10)
+ORDER BY a.id DESC LIMIT $11
 `
 
 type ListAuditParams struct {
-	TenantID   string
-	Actor      string
-	OnBehalfOf string
-	Action     string
-	Object     string
-	Since      *time.Time
-	Until      *time.Time
-	Before     int64
-	MaxRows    int32
+	TenantID     string
+	WorkspaceIds []string
+	Workspace    string
+	Actor        string
+	OnBehalfOf   string
+	Action       string
+	Object       string
+	Since        *time.Time
+	Until        *time.Time
+	Before       int64
+	MaxRows      int32
 }
 
-func (q *Queries) ListAudit(ctx context.Context, arg ListAuditParams) ([]Audit, error) {
+type ListAuditRow struct {
+	Audit     Audit
+	Workspace string
+	RunStatus string
+}
+
+func (q *Queries) ListAudit(ctx context.Context, arg ListAuditParams) ([]ListAuditRow, error) {
 	rows, err := q.db.Query(ctx, listAudit,
 		arg.TenantID,
+		arg.WorkspaceIds,
+		arg.Workspace,
 		arg.Actor,
 		arg.OnBehalfOf,
 		arg.Action,
@@ -354,18 +408,22 @@ func (q *Queries) ListAudit(ctx context.Context, arg ListAuditParams) ([]Audit, 
 		return nil, err
 	}
 	defer rows.Close()
-	var items []Audit
+	var items []ListAuditRow
 	for rows.Next() {
-		var i Audit
+		var i ListAuditRow
 		if err := rows.Scan(
-			&i.TenantID,
-			&i.ID,
-			&i.Actor,
-			&i.OnBehalfOf,
-			&i.Action,
-			&i.Object,
-			&i.Details,
-			&i.CreatedAt,
+			&i.Audit.TenantID,
+			&i.Audit.ID,
+			&i.Audit.Actor,
+			&i.Audit.OnBehalfOf,
+			&i.Audit.Action,
+			&i.Audit.Object,
+			&i.Audit.Details,
+			&i.Audit.CreatedAt,
+			&i.Audit.WorkspaceID,
+			&i.Audit.ObjectName,
+			&i.Workspace,
+			&i.RunStatus,
 		); err != nil {
 			return nil, err
 		}
@@ -424,8 +482,48 @@ func (q *Queries) ListGrants(ctx context.Context, tenantID string, after string,
 	return items, nil
 }
 
+const listGrantsOf = `-- name: ListGrantsOf :many
+SELECT g.tenant_id, g.id, g.subject, g.role, g.workspace_id, g.own_stacks, g.created_at, coalesce(w.name, '')::text AS workspace
+FROM grants g LEFT JOIN workspaces w ON w.tenant_id = g.tenant_id AND w.id = g.workspace_id
+WHERE g.tenant_id = $1 AND g.subject = ANY($2::text[]) ORDER BY workspace, g.role
+`
+
+type ListGrantsOfRow struct {
+	Grant     Grant
+	Workspace string
+}
+
+func (q *Queries) ListGrantsOf(ctx context.Context, tenantID string, subjects []string) ([]ListGrantsOfRow, error) {
+	rows, err := q.db.Query(ctx, listGrantsOf, tenantID, subjects)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []ListGrantsOfRow
+	for rows.Next() {
+		var i ListGrantsOfRow
+		if err := rows.Scan(
+			&i.Grant.TenantID,
+			&i.Grant.ID,
+			&i.Grant.Subject,
+			&i.Grant.Role,
+			&i.Grant.WorkspaceID,
+			&i.Grant.OwnStacks,
+			&i.Grant.CreatedAt,
+			&i.Workspace,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const listTokens = `-- name: ListTokens :many
-SELECT tenant_id, id, name, hash, acts_on_behalf, preapproves, created_at, expires_at, last_used_at, revoked_at FROM tokens WHERE tenant_id = $1 AND id > $2 ORDER BY id LIMIT $3
+SELECT tenant_id, id, name, hash, acts_on_behalf, preapproves, created_at, expires_at, last_used_at, revoked_at, replaced FROM tokens WHERE tenant_id = $1 AND id > $2 ORDER BY id LIMIT $3
 `
 
 func (q *Queries) ListTokens(ctx context.Context, tenantID string, after string, maxRows int32) ([]Token, error) {
@@ -448,6 +546,7 @@ func (q *Queries) ListTokens(ctx context.Context, tenantID string, after string,
 			&i.ExpiresAt,
 			&i.LastUsedAt,
 			&i.RevokedAt,
+			&i.Replaced,
 		); err != nil {
 			return nil, err
 		}
@@ -459,26 +558,109 @@ func (q *Queries) ListTokens(ctx context.Context, tenantID string, after string,
 	return items, nil
 }
 
-const revokeToken = `-- name: RevokeToken :one
-UPDATE tokens SET revoked_at = now() WHERE tenant_id = $1 AND name = $2 AND revoked_at IS NULL RETURNING tenant_id, id, name, hash, acts_on_behalf, preapproves, created_at, expires_at, last_used_at, revoked_at
+const listUnsentAudit = `-- name: ListUnsentAudit :many
+SELECT a.tenant_id, a.id, a.actor, a.on_behalf_of, a.action, a.object, a.details, a.created_at, a.workspace_id, a.object_name, coalesce((SELECT w.name FROM workspaces w WHERE w.tenant_id = a.tenant_id AND w.id = a.workspace_id), '')::text AS workspace
+FROM (SELECT o.tenant_id, o.audit_id FROM unsent_audit o ORDER BY o.audit_id LIMIT $1) u JOIN audit a ON a.tenant_id = u.tenant_id AND a.id = u.audit_id
+ORDER BY a.id
 `
 
-func (q *Queries) RevokeToken(ctx context.Context, tenantID string, name string) (Token, error) {
-	row := q.db.QueryRow(ctx, revokeToken, tenantID, name)
-	var i Token
+type ListUnsentAuditRow struct {
+	Audit     Audit
+	Workspace string
+}
+
+func (q *Queries) ListUnsentAudit(ctx context.Context, maxRows int32) ([]ListUnsentAuditRow, error) {
+	rows, err := q.db.Query(ctx, listUnsentAudit, maxRows)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []ListUnsentAuditRow
+	for rows.Next() {
+		var i ListUnsentAuditRow
+		if err := rows.Scan(
+			&i.Audit.TenantID,
+			&i.Audit.ID,
+			&i.Audit.Actor,
+			&i.Audit.OnBehalfOf,
+			&i.Audit.Action,
+			&i.Audit.Object,
+			&i.Audit.Details,
+			&i.Audit.CreatedAt,
+			&i.Audit.WorkspaceID,
+			&i.Audit.ObjectName,
+			&i.Workspace,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const replaceToken = `-- name: ReplaceToken :one
+WITH current AS (SELECT c.tenant_id, c.id, c.name, c.hash, c.acts_on_behalf, c.preapproves, c.created_at, c.expires_at, c.last_used_at, c.revoked_at, c.replaced FROM tokens c WHERE c.tenant_id = $1 AND c.name = $2 AND c.revoked_at IS NULL AND NOT c.replaced FOR UPDATE),
+ended AS (UPDATE tokens t SET replaced = true, expires_at = least(t.expires_at, $3::timestamptz) FROM current WHERE t.id = current.id)
+SELECT current.acts_on_behalf, current.preapproves, current.created_at, current.expires_at FROM current
+`
+
+type ReplaceTokenRow struct {
+	ActsOnBehalf bool
+	Preapproves  bool
+	CreatedAt    time.Time
+	ExpiresAt    *time.Time
+}
+
+func (q *Queries) ReplaceToken(ctx context.Context, tenantID string, name string, endsAt time.Time) (ReplaceTokenRow, error) {
+	row := q.db.QueryRow(ctx, replaceToken, tenantID, name, endsAt)
+	var i ReplaceTokenRow
 	err := row.Scan(
-		&i.TenantID,
-		&i.ID,
-		&i.Name,
-		&i.Hash,
 		&i.ActsOnBehalf,
 		&i.Preapproves,
 		&i.CreatedAt,
 		&i.ExpiresAt,
-		&i.LastUsedAt,
-		&i.RevokedAt,
 	)
 	return i, err
+}
+
+const revokeToken = `-- name: RevokeToken :many
+UPDATE tokens SET revoked_at = now() WHERE tenant_id = $1 AND name = $2 AND revoked_at IS NULL RETURNING tenant_id, id, name, hash, acts_on_behalf, preapproves, created_at, expires_at, last_used_at, revoked_at, replaced
+`
+
+// With those that it has replaced.
+func (q *Queries) RevokeToken(ctx context.Context, tenantID string, name string) ([]Token, error) {
+	rows, err := q.db.Query(ctx, revokeToken, tenantID, name)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []Token
+	for rows.Next() {
+		var i Token
+		if err := rows.Scan(
+			&i.TenantID,
+			&i.ID,
+			&i.Name,
+			&i.Hash,
+			&i.ActsOnBehalf,
+			&i.Preapproves,
+			&i.CreatedAt,
+			&i.ExpiresAt,
+			&i.LastUsedAt,
+			&i.RevokedAt,
+			&i.Replaced,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
 }
 
 const saveIdentityProvider = `-- name: SaveIdentityProvider :exec
@@ -517,6 +699,18 @@ func (q *Queries) SaveIdentityProvider(ctx context.Context, arg SaveIdentityProv
 		arg.OwnCallback,
 	)
 	return err
+}
+
+const takeUnsentAudit = `-- name: TakeUnsentAudit :execrows
+DELETE FROM unsent_audit WHERE tenant_id = $1 AND audit_id = $2
+`
+
+func (q *Queries) TakeUnsentAudit(ctx context.Context, tenantID string, auditID int64) (int64, error) {
+	result, err := q.db.Exec(ctx, takeUnsentAudit, tenantID, auditID)
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected(), nil
 }
 
 const touchToken = `-- name: TouchToken :exec

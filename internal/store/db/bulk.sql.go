@@ -7,8 +7,26 @@ import (
 	"context"
 )
 
+const announceBulkOrder = `-- name: AnnounceBulkOrder :execrows
+UPDATE bulk_orders SET announced = $1 WHERE tenant_id = $2 AND id = $3 AND announced = $4
+`
+
+func (q *Queries) AnnounceBulkOrder(ctx context.Context, announced string, tenantID string, iD string, was string) (int64, error) {
+	result, err := q.db.Exec(ctx, announceBulkOrder,
+		announced,
+		tenantID,
+		iD,
+		was,
+	)
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected(), nil
+}
+
 const createBulkOrder = `-- name: CreateBulkOrder :exec
-INSERT INTO bulk_orders (tenant_id, id, workspace_id, report, run_ids) VALUES ($1, $2, $3, $4, coalesce($5::text[], '{}'))
+INSERT INTO bulk_orders (tenant_id, id, workspace_id, report, run_ids, requester, announced)
+VALUES ($1, $2, $3, $4, coalesce($5::text[], '{}'), $6, $7)
 `
 
 type CreateBulkOrderParams struct {
@@ -17,6 +35,8 @@ type CreateBulkOrderParams struct {
 	WorkspaceID string
 	Report      []byte
 	RunIds      []string
+	Requester   string
+	Announced   string
 }
 
 func (q *Queries) CreateBulkOrder(ctx context.Context, arg CreateBulkOrderParams) error {
@@ -26,12 +46,85 @@ func (q *Queries) CreateBulkOrder(ctx context.Context, arg CreateBulkOrderParams
 		arg.WorkspaceID,
 		arg.Report,
 		arg.RunIds,
+		arg.Requester,
+		arg.Announced,
 	)
 	return err
 }
 
+const findStacksByFirstName = `-- name: FindStacksByFirstName :many
+SELECT tenant_id, id, workspace_id, name, item, version, external_ref, owner, ordered_by, status, inputs, lineage, engine_name, state_number, folder, run_id, created_at, preview, adopting, protected_by, outputs, component, parent_id, shared_key, retained, leaving, drift, drift_run_id, drift_at, drift_due_at, expires_at, expiry_due_at, expiry_held, outputs_state, expiry_stopped, dependencies, visible_to, outdated_by, schedules, schedule_due_at, own_labels, labels, first_name, first_workspace_id FROM stacks
+WHERE tenant_id = $1 AND first_workspace_id = $2 AND first_name <> '' AND status <> 'destroyed' AND NOT component
+  AND (lower(first_name) IN (SELECT lower(unnest($3::text[])))) IS TRUE
+`
+
+func (q *Queries) FindStacksByFirstName(ctx context.Context, tenantID string, workspaceID string, names []string) ([]Stack, error) {
+	rows, err := q.db.Query(ctx, findStacksByFirstName, tenantID, workspaceID, names)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []Stack
+	for rows.Next() {
+		var i Stack
+		if err := rows.Scan(
+			&i.TenantID,
+			&i.ID,
+			&i.WorkspaceID,
+			&i.Name,
+			&i.Item,
+			&i.Version,
+			&i.ExternalRef,
+			&i.Owner,
+			&i.OrderedBy,
+			&i.Status,
+			&i.Inputs,
+			&i.Lineage,
+			&i.EngineName,
+			&i.StateNumber,
+			&i.Folder,
+			&i.RunID,
+			&i.CreatedAt,
+			&i.Preview,
+			&i.Adopting,
+			&i.ProtectedBy,
+			&i.Outputs,
+			&i.Component,
+			&i.ParentID,
+			&i.SharedKey,
+			&i.Retained,
+			&i.Leaving,
+			&i.Drift,
+			&i.DriftRunID,
+			&i.DriftAt,
+			&i.DriftDueAt,
+			&i.ExpiresAt,
+			&i.ExpiryDueAt,
+			&i.ExpiryHeld,
+			&i.OutputsState,
+			&i.ExpiryStopped,
+			&i.Dependencies,
+			&i.VisibleTo,
+			&i.OutdatedBy,
+			&i.Schedules,
+			&i.ScheduleDueAt,
+			&i.OwnLabels,
+			&i.Labels,
+			&i.FirstName,
+			&i.FirstWorkspaceID,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const findStacksByName = `-- name: FindStacksByName :many
-SELECT tenant_id, id, workspace_id, name, item, version, external_ref, owner, ordered_by, status, inputs, lineage, engine_name, state_number, folder, run_id, created_at, preview, adopting, protected_by, outputs, component, parent_id, shared_key, retained, leaving, drift, drift_run_id, drift_at, drift_due_at, expires_at, expiry_due_at, expiry_held, outputs_state, expiry_stopped, dependencies, visible_to, outdated_by, schedules, schedule_due_at FROM stacks
+SELECT tenant_id, id, workspace_id, name, item, version, external_ref, owner, ordered_by, status, inputs, lineage, engine_name, state_number, folder, run_id, created_at, preview, adopting, protected_by, outputs, component, parent_id, shared_key, retained, leaving, drift, drift_run_id, drift_at, drift_due_at, expires_at, expiry_due_at, expiry_held, outputs_state, expiry_stopped, dependencies, visible_to, outdated_by, schedules, schedule_due_at, own_labels, labels, first_name, first_workspace_id FROM stacks
 WHERE tenant_id = $1 AND workspace_id = $2 AND (lower(name) IN (SELECT lower(unnest($3::text[])))) IS TRUE
   AND status <> 'destroyed' AND NOT component
 `
@@ -87,6 +180,10 @@ func (q *Queries) FindStacksByName(ctx context.Context, tenantID string, workspa
 			&i.OutdatedBy,
 			&i.Schedules,
 			&i.ScheduleDueAt,
+			&i.OwnLabels,
+			&i.Labels,
+			&i.FirstName,
+			&i.FirstWorkspaceID,
 		); err != nil {
 			return nil, err
 		}
@@ -99,7 +196,7 @@ func (q *Queries) FindStacksByName(ctx context.Context, tenantID string, workspa
 }
 
 const getBulkOrder = `-- name: GetBulkOrder :one
-SELECT tenant_id, id, workspace_id, report, run_ids, created_at FROM bulk_orders WHERE tenant_id = $1 AND id = $2
+SELECT tenant_id, id, workspace_id, report, run_ids, created_at, requester, announced FROM bulk_orders WHERE tenant_id = $1 AND id = $2
 `
 
 func (q *Queries) GetBulkOrder(ctx context.Context, tenantID string, iD string) (BulkOrder, error) {
@@ -112,6 +209,8 @@ func (q *Queries) GetBulkOrder(ctx context.Context, tenantID string, iD string) 
 		&i.Report,
 		&i.RunIds,
 		&i.CreatedAt,
+		&i.Requester,
+		&i.Announced,
 	)
 	return i, err
 }
@@ -126,6 +225,47 @@ func (q *Queries) LastBulkKey(ctx context.Context, tenantID string, workspaceID 
 	var column_1 string
 	err := row.Scan(&column_1)
 	return column_1, err
+}
+
+const listOpenBulkOrders = `-- name: ListOpenBulkOrders :many
+SELECT b.tenant_id, b.id, b.requester, b.announced, (b.report ->> 'item')::text AS item, (b.report ->> 'workspace')::text AS workspace
+FROM bulk_orders b WHERE b.announced <> 'done' ORDER BY b.id
+`
+
+type ListOpenBulkOrdersRow struct {
+	TenantID  string
+	ID        string
+	Requester string
+	Announced string
+	Item      string
+	Workspace string
+}
+
+func (q *Queries) ListOpenBulkOrders(ctx context.Context) ([]ListOpenBulkOrdersRow, error) {
+	rows, err := q.db.Query(ctx, listOpenBulkOrders)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []ListOpenBulkOrdersRow
+	for rows.Next() {
+		var i ListOpenBulkOrdersRow
+		if err := rows.Scan(
+			&i.TenantID,
+			&i.ID,
+			&i.Requester,
+			&i.Announced,
+			&i.Item,
+			&i.Workspace,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
 }
 
 const listRunStatuses = `-- name: ListRunStatuses :many

@@ -283,7 +283,7 @@ func (q *Queries) ListLinks(ctx context.Context, tenantID string, stackID string
 }
 
 const listRunsUnder = `-- name: ListRunsUnder :many
-SELECT tenant_id, id, stack_id, workspace_id, parent_id, root_id, path, coordinates, action, preview, aside, scheduled, status, message, version, inputs, options, stack_was, fence, lost_leases, plan_digest, former_digests, planned_state, changes, needs_approval, released, failure, expires_at, leftovers, requested_by, requested_for, preapproved_by, approved_by, approved_for, cancelled_by, cancel_forced, created_at, queued_at, apply_started_at, finished_at, denied, stop_reason, needed, done_so_far FROM runs WHERE tenant_id = $1 AND root_id = $2 AND root_id <> '' ORDER BY id
+SELECT tenant_id, id, stack_id, workspace_id, parent_id, root_id, path, coordinates, action, preview, aside, scheduled, status, message, version, inputs, options, stack_was, fence, lost_leases, plan_digest, former_digests, planned_state, changes, needs_approval, released, failure, expires_at, leftovers, requested_by, requested_for, preapproved_by, approved_by, approved_for, cancelled_by, cancel_forced, created_at, queued_at, apply_started_at, finished_at, denied, stop_reason, needed, done_so_far, batch_id, approvals, passes_freeze FROM runs WHERE tenant_id = $1 AND root_id = $2 AND root_id <> '' ORDER BY id
 `
 
 func (q *Queries) ListRunsUnder(ctx context.Context, tenantID string, rootID string) ([]Run, error) {
@@ -340,6 +340,9 @@ func (q *Queries) ListRunsUnder(ctx context.Context, tenantID string, rootID str
 			&i.StopReason,
 			&i.Needed,
 			&i.DoneSoFar,
+			&i.BatchID,
+			&i.Approvals,
+			&i.PassesFreeze,
 		); err != nil {
 			return nil, err
 		}

@@ -75,7 +75,7 @@ WITH started AS (
     INSERT INTO dispatches (tenant_id, position)
     VALUES ($1, coalesce((SELECT last_position FROM feeds f WHERE f.tenant_id = $1), 0)) ON CONFLICT DO NOTHING
 )
-INSERT INTO receivers (tenant_id, id, kind, name, settings) VALUES ($1, $2, $3, $4, $5) RETURNING tenant_id, id, kind, name, settings, paused, not_before, created_at
+INSERT INTO receivers (tenant_id, id, kind, name, settings) VALUES ($1, $2, $3, $4, $5) RETURNING tenant_id, id, kind, name, settings, paused, not_before, created_at, wants_audit
 `
 
 type CreateReceiverParams struct {
@@ -104,6 +104,7 @@ func (q *Queries) CreateReceiver(ctx context.Context, arg CreateReceiverParams) 
 		&i.Paused,
 		&i.NotBefore,
 		&i.CreatedAt,
+		&i.WantsAudit,
 	)
 	return i, err
 }
@@ -162,7 +163,7 @@ func (q *Queries) EndTry(ctx context.Context, arg EndTryParams) (Delivery, error
 }
 
 const findReceiver = `-- name: FindReceiver :one
-SELECT tenant_id, id, kind, name, settings, paused, not_before, created_at FROM receivers WHERE tenant_id = $1 AND kind = $2 AND name = $3
+SELECT tenant_id, id, kind, name, settings, paused, not_before, created_at, wants_audit FROM receivers WHERE tenant_id = $1 AND kind = $2 AND name = $3
 `
 
 func (q *Queries) FindReceiver(ctx context.Context, tenantID string, kind ReceiverKind, name string) (Receiver, error) {
@@ -177,6 +178,7 @@ func (q *Queries) FindReceiver(ctx context.Context, tenantID string, kind Receiv
 		&i.Paused,
 		&i.NotBefore,
 		&i.CreatedAt,
+		&i.WantsAudit,
 	)
 	return i, err
 }
@@ -309,13 +311,13 @@ func (q *Queries) ListDispatchesWithNews(ctx context.Context) ([]Dispatch, error
 }
 
 const listDueReceivers = `-- name: ListDueReceivers :many
-SELECT r.tenant_id, r.id, r.kind, r.name, r.settings, r.paused, r.not_before, r.created_at FROM receivers r
-WHERE NOT r.paused AND r.not_before <= now() AND EXISTS (
+SELECT r.tenant_id, r.id, r.kind, r.name, r.settings, r.paused, r.not_before, r.created_at, r.wants_audit FROM receivers r
+WHERE r.kind::text = ANY($1::text[]) AND NOT r.paused AND r.not_before <= now() AND EXISTS (
     SELECT FROM deliveries d WHERE d.tenant_id = r.tenant_id AND d.receiver_id = r.id AND d.status = 'pending' AND d.due_at <= now())
 `
 
-func (q *Queries) ListDueReceivers(ctx context.Context) ([]Receiver, error) {
-	rows, err := q.db.Query(ctx, listDueReceivers)
+func (q *Queries) ListDueReceivers(ctx context.Context, kinds []string) ([]Receiver, error) {
+	rows, err := q.db.Query(ctx, listDueReceivers, kinds)
 	if err != nil {
 		return nil, err
 	}
@@ -332,6 +334,7 @@ func (q *Queries) ListDueReceivers(ctx context.Context) ([]Receiver, error) {
 			&i.Paused,
 			&i.NotBefore,
 			&i.CreatedAt,
+			&i.WantsAudit,
 		); err != nil {
 			return nil, err
 		}
@@ -344,7 +347,7 @@ func (q *Queries) ListDueReceivers(ctx context.Context) ([]Receiver, error) {
 }
 
 const listReceivers = `-- name: ListReceivers :many
-SELECT tenant_id, id, kind, name, settings, paused, not_before, created_at FROM receivers WHERE tenant_id = $1 ORDER BY kind, name
+SELECT tenant_id, id, kind, name, settings, paused, not_before, created_at, wants_audit FROM receivers WHERE tenant_id = $1 ORDER BY kind, name
 `
 
 func (q *Queries) ListReceivers(ctx context.Context, tenantID string) ([]Receiver, error) {
@@ -365,10 +368,35 @@ func (q *Queries) ListReceivers(ctx context.Context, tenantID string) ([]Receive
 			&i.Paused,
 			&i.NotBefore,
 			&i.CreatedAt,
+			&i.WantsAudit,
 		); err != nil {
 			return nil, err
 		}
 		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const listTenantsWithoutReceiver = `-- name: ListTenantsWithoutReceiver :many
+SELECT t.id FROM tenants t WHERE NOT t.deleted AND NOT EXISTS (SELECT FROM receivers r WHERE r.tenant_id = t.id AND r.kind = $1)
+`
+
+func (q *Queries) ListTenantsWithoutReceiver(ctx context.Context, kind ReceiverKind) ([]string, error) {
+	rows, err := q.db.Query(ctx, listTenantsWithoutReceiver, kind)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []string
+	for rows.Next() {
+		var id string
+		if err := rows.Scan(&id); err != nil {
+			return nil, err
+		}
+		items = append(items, id)
 	}
 	if err := rows.Err(); err != nil {
 		return nil, err
@@ -407,18 +435,27 @@ func (q *Queries) Redeliver(ctx context.Context, tenantID string, iD string) (De
 const saveReceiver = `-- name: SaveReceiver :exec
 WITH hastened AS (
     UPDATE deliveries d SET due_at = now()
-    WHERE d.tenant_id = $3 AND d.receiver_id = $4 AND d.status = 'pending' AND d.due_at > now() + interval '5 minutes'
+    WHERE d.tenant_id = $4 AND d.receiver_id = $5 AND d.status = 'pending' AND d.due_at > now() + interval '5 minutes'
 )
-UPDATE receivers r SET settings = $1, paused = $2, not_before = now() WHERE r.tenant_id = $3 AND r.id = $4
+UPDATE receivers r SET settings = $1, paused = $2, wants_audit = $3, not_before = now() WHERE r.tenant_id = $4 AND r.id = $5
 `
 
+type SaveReceiverParams struct {
+	Settings   []byte
+	Paused     bool
+	WantsAudit bool
+	TenantID   string
+	ID         string
+}
+
 // What was waiting may well succeed with the new settings. A try that is under way keeps its time.
-func (q *Queries) SaveReceiver(ctx context.Context, settings []byte, paused bool, tenantID string, iD string) error {
+func (q *Queries) SaveReceiver(ctx context.Context, arg SaveReceiverParams) error {
 	_, err := q.db.Exec(ctx, saveReceiver,
-		settings,
-		paused,
-		tenantID,
-		iD,
+		arg.Settings,
+		arg.Paused,
+		arg.WantsAudit,
+		arg.TenantID,
+		arg.ID,
 	)
 	return err
 }

@@ -101,7 +101,7 @@ func (q *Queries) DropDependencies(ctx context.Context, tenantID string, stackID
 }
 
 const findLiveStack = `-- name: FindLiveStack :one
-SELECT s.tenant_id, s.id, s.workspace_id, s.name, s.item, s.version, s.external_ref, s.owner, s.ordered_by, s.status, s.inputs, s.lineage, s.engine_name, s.state_number, s.folder, s.run_id, s.created_at, s.preview, s.adopting, s.protected_by, s.outputs, s.component, s.parent_id, s.shared_key, s.retained, s.leaving, s.drift, s.drift_run_id, s.drift_at, s.drift_due_at, s.expires_at, s.expiry_due_at, s.expiry_held, s.outputs_state, s.expiry_stopped, s.dependencies, s.visible_to, s.outdated_by, s.schedules, s.schedule_due_at FROM stacks s JOIN workspaces w ON w.tenant_id = s.tenant_id AND w.id = s.workspace_id
+SELECT s.tenant_id, s.id, s.workspace_id, s.name, s.item, s.version, s.external_ref, s.owner, s.ordered_by, s.status, s.inputs, s.lineage, s.engine_name, s.state_number, s.folder, s.run_id, s.created_at, s.preview, s.adopting, s.protected_by, s.outputs, s.component, s.parent_id, s.shared_key, s.retained, s.leaving, s.drift, s.drift_run_id, s.drift_at, s.drift_due_at, s.expires_at, s.expiry_due_at, s.expiry_held, s.outputs_state, s.expiry_stopped, s.dependencies, s.visible_to, s.outdated_by, s.schedules, s.schedule_due_at, s.own_labels, s.labels, s.first_name, s.first_workspace_id FROM stacks s JOIN workspaces w ON w.tenant_id = s.tenant_id AND w.id = s.workspace_id
 WHERE s.tenant_id = $1 AND w.name = $2 AND w.deleted_at IS NULL AND s.name = $3 AND s.status <> 'destroyed'
 ORDER BY s.component LIMIT 1
 `
@@ -150,6 +150,10 @@ func (q *Queries) FindLiveStack(ctx context.Context, tenantID string, workspace 
 		&i.OutdatedBy,
 		&i.Schedules,
 		&i.ScheduleDueAt,
+		&i.OwnLabels,
+		&i.Labels,
+		&i.FirstName,
+		&i.FirstWorkspaceID,
 	)
 	return i, err
 }

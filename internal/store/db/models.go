@@ -166,6 +166,7 @@ type ReceiverKind string
 const (
 	ReceiverKindWebhook    ReceiverKind = "webhook"
 	ReceiverKindServicenow ReceiverKind = "servicenow"
+	ReceiverKindMail       ReceiverKind = "mail"
 )
 
 func (e *ReceiverKind) Scan(src interface{}) error {
@@ -207,6 +208,7 @@ func AllReceiverKindValues() []ReceiverKind {
 	return []ReceiverKind{
 		ReceiverKindWebhook,
 		ReceiverKindServicenow,
+		ReceiverKindMail,
 	}
 }
 
@@ -382,14 +384,15 @@ func AllRolloutVerdictValues() []RolloutVerdict {
 type RunAction string
 
 const (
-	RunActionCreate   RunAction = "create"
-	RunActionUpdate   RunAction = "update"
-	RunActionDestroy  RunAction = "destroy"
-	RunActionDrift    RunAction = "drift"
-	RunActionRefresh  RunAction = "refresh"
-	RunActionRollback RunAction = "rollback"
-	RunActionAbandon  RunAction = "abandon"
-	RunActionInvoke   RunAction = "invoke"
+	RunActionCreate    RunAction = "create"
+	RunActionUpdate    RunAction = "update"
+	RunActionDestroy   RunAction = "destroy"
+	RunActionDrift     RunAction = "drift"
+	RunActionRefresh   RunAction = "refresh"
+	RunActionRollback  RunAction = "rollback"
+	RunActionAbandon   RunAction = "abandon"
+	RunActionInvoke    RunAction = "invoke"
+	RunActionEditState RunAction = "edit_state"
 )
 
 func (e *RunAction) Scan(src interface{}) error {
@@ -437,6 +440,7 @@ func AllRunActionValues() []RunAction {
 		RunActionRollback,
 		RunActionAbandon,
 		RunActionInvoke,
+		RunActionEditState,
 	}
 }
 
@@ -771,14 +775,16 @@ func AllWorkerStatusValues() []WorkerStatus {
 }
 
 type Audit struct {
-	TenantID   string
-	ID         int64
-	Actor      string
-	OnBehalfOf string
-	Action     string
-	Object     string
-	Details    []byte
-	CreatedAt  time.Time
+	TenantID    string
+	ID          int64
+	Actor       string
+	OnBehalfOf  string
+	Action      string
+	Object      string
+	Details     []byte
+	CreatedAt   time.Time
+	WorkspaceID string
+	ObjectName  string
 }
 
 type BulkOrder struct {
@@ -788,6 +794,8 @@ type BulkOrder struct {
 	Report      []byte
 	RunIds      []string
 	CreatedAt   time.Time
+	Requester   string
+	Announced   string
 }
 
 type Claim struct {
@@ -819,6 +827,15 @@ type Component struct {
 	Name        string
 	After       []string
 	AddedBy     string
+}
+
+type Contact struct {
+	TenantID   string
+	Subject    string
+	Email      string
+	SeenEmail  string
+	SeenGroups []string
+	SignedInAt *time.Time
 }
 
 type Delivery struct {
@@ -934,14 +951,15 @@ type Policy struct {
 }
 
 type Receiver struct {
-	TenantID  string
-	ID        string
-	Kind      ReceiverKind
-	Name      string
-	Settings  []byte
-	Paused    bool
-	NotBefore time.Time
-	CreatedAt time.Time
+	TenantID   string
+	ID         string
+	Kind       ReceiverKind
+	Name       string
+	Settings   []byte
+	Paused     bool
+	NotBefore  time.Time
+	CreatedAt  time.Time
+	WantsAudit bool
 }
 
 type Resource struct {
@@ -957,8 +975,6 @@ type Resource struct {
 type Rollout struct {
 	TenantID           string
 	ID                 string
-	WorkspaceID        string
-	Workspace          string
 	Item               string
 	Version            string
 	Status             RolloutStatus
@@ -969,6 +985,13 @@ type Rollout struct {
 	RequestedFor       string
 	CreatedAt          time.Time
 	Outdated           bool
+	WorkspaceIds       []string
+	Workspaces         []string
+	Change             []byte
+	Wait               string
+	Stage              int32
+	ResumesAt          *time.Time
+	Announced          bool
 }
 
 type RolloutStack struct {
@@ -982,6 +1005,8 @@ type RolloutStack struct {
 	RunID       string
 	Message     string
 	Follows     bool
+	Stage       int32
+	IsRetry     bool
 }
 
 type Run struct {
@@ -1029,6 +1054,9 @@ type Run struct {
 	StopReason     string
 	Needed         bool
 	DoneSoFar      string
+	BatchID        string
+	Approvals      []byte
+	PassesFreeze   bool
 }
 
 type Session struct {
@@ -1051,46 +1079,50 @@ type Source struct {
 }
 
 type Stack struct {
-	TenantID      string
-	ID            string
-	WorkspaceID   string
-	Name          string
-	Item          string
-	Version       string
-	ExternalRef   string
-	Owner         string
-	OrderedBy     string
-	Status        StackStatus
-	Inputs        []byte
-	Lineage       string
-	EngineName    string
-	StateNumber   int32
-	Folder        string
-	RunID         string
-	CreatedAt     time.Time
-	Preview       bool
-	Adopting      bool
-	ProtectedBy   string
-	Outputs       []byte
-	Component     bool
-	ParentID      string
-	SharedKey     string
-	Retained      bool
-	Leaving       bool
-	Drift         DriftStatus
-	DriftRunID    string
-	DriftAt       *time.Time
-	DriftDueAt    *time.Time
-	ExpiresAt     *time.Time
-	ExpiryDueAt   *time.Time
-	ExpiryHeld    string
-	OutputsState  *int32
-	ExpiryStopped bool
-	Dependencies  []byte
-	VisibleTo     []string
-	OutdatedBy    []string
-	Schedules     []byte
-	ScheduleDueAt *time.Time
+	TenantID         string
+	ID               string
+	WorkspaceID      string
+	Name             string
+	Item             string
+	Version          string
+	ExternalRef      string
+	Owner            string
+	OrderedBy        string
+	Status           StackStatus
+	Inputs           []byte
+	Lineage          string
+	EngineName       string
+	StateNumber      int32
+	Folder           string
+	RunID            string
+	CreatedAt        time.Time
+	Preview          bool
+	Adopting         bool
+	ProtectedBy      string
+	Outputs          []byte
+	Component        bool
+	ParentID         string
+	SharedKey        string
+	Retained         bool
+	Leaving          bool
+	Drift            DriftStatus
+	DriftRunID       string
+	DriftAt          *time.Time
+	DriftDueAt       *time.Time
+	ExpiresAt        *time.Time
+	ExpiryDueAt      *time.Time
+	ExpiryHeld       string
+	OutputsState     *int32
+	ExpiryStopped    bool
+	Dependencies     []byte
+	VisibleTo        []string
+	OutdatedBy       []string
+	Schedules        []byte
+	ScheduleDueAt    *time.Time
+	OwnLabels        []byte
+	Labels           []byte
+	FirstName        string
+	FirstWorkspaceID string
 }
 
 type Tenant struct {
@@ -1124,6 +1156,7 @@ type Token struct {
 	ExpiresAt    *time.Time
 	LastUsedAt   *time.Time
 	RevokedAt    *time.Time
+	Replaced     bool
 }
 
 type VariableSet struct {
@@ -1194,4 +1227,10 @@ type Workspace struct {
 	DeletedAt             *time.Time
 	WasTrusted            bool
 	FormerIds             []string
+	Labels                []byte
+	RequiredLabels        []string
+	ItemVersions          []byte
+	ApprovalsRequired     int32
+	Revision              int64
+	ValuesChangedAt       time.Time
 }

@@ -85,9 +85,9 @@ func (q *Queries) GetPlanSecrets(ctx context.Context, tenantID string, runID str
 }
 
 const lastPlannedRun = `-- name: LastPlannedRun :one
-SELECT r.tenant_id, r.id, r.stack_id, r.workspace_id, r.parent_id, r.root_id, r.path, r.coordinates, r.action, r.preview, r.aside, r.scheduled, r.status, r.message, r.version, r.inputs, r.options, r.stack_was, r.fence, r.lost_leases, r.plan_digest, r.former_digests, r.planned_state, r.changes, r.needs_approval, r.released, r.failure, r.expires_at, r.leftovers, r.requested_by, r.requested_for, r.preapproved_by, r.approved_by, r.approved_for, r.cancelled_by, r.cancel_forced, r.created_at, r.queued_at, r.apply_started_at, r.finished_at, r.denied, r.stop_reason, r.needed, r.done_so_far FROM runs r JOIN plans p ON p.tenant_id = r.tenant_id AND p.run_id = r.id
+SELECT r.tenant_id, r.id, r.stack_id, r.workspace_id, r.parent_id, r.root_id, r.path, r.coordinates, r.action, r.preview, r.aside, r.scheduled, r.status, r.message, r.version, r.inputs, r.options, r.stack_was, r.fence, r.lost_leases, r.plan_digest, r.former_digests, r.planned_state, r.changes, r.needs_approval, r.released, r.failure, r.expires_at, r.leftovers, r.requested_by, r.requested_for, r.preapproved_by, r.approved_by, r.approved_for, r.cancelled_by, r.cancel_forced, r.created_at, r.queued_at, r.apply_started_at, r.finished_at, r.denied, r.stop_reason, r.needed, r.done_so_far, r.batch_id, r.approvals, r.passes_freeze FROM runs r JOIN plans p ON p.tenant_id = r.tenant_id AND p.run_id = r.id
 WHERE r.tenant_id = $1 AND r.stack_id = $2 AND NOT r.coordinates
-  AND (NOT $3::boolean OR r.apply_started_at IS NOT NULL AND r.action NOT IN ('refresh', 'invoke'))
+  AND (NOT $3::boolean OR r.apply_started_at IS NOT NULL AND r.action NOT IN ('refresh', 'invoke', 'edit_state'))
 ORDER BY r.id DESC LIMIT 1
 `
 
@@ -139,8 +139,42 @@ func (q *Queries) LastPlannedRun(ctx context.Context, tenantID string, stackID s
 		&i.StopReason,
 		&i.Needed,
 		&i.DoneSoFar,
+		&i.BatchID,
+		&i.Approvals,
+		&i.PassesFreeze,
 	)
 	return i, err
+}
+
+const listRecentPolicyInputs = `-- name: ListRecentPolicyInputs :many
+SELECT r.id, p.policy_input FROM runs r JOIN plans p ON p.tenant_id = r.tenant_id AND p.run_id = r.id
+WHERE r.tenant_id = $1 AND p.policy_input IS NOT NULL AND ($2::text = '' OR r.workspace_id = $2)
+ORDER BY r.id DESC LIMIT $3
+`
+
+type ListRecentPolicyInputsRow struct {
+	ID          string
+	PolicyInput []byte
+}
+
+func (q *Queries) ListRecentPolicyInputs(ctx context.Context, tenantID string, workspaceID string, maxRows int32) ([]ListRecentPolicyInputsRow, error) {
+	rows, err := q.db.Query(ctx, listRecentPolicyInputs, tenantID, workspaceID, maxRows)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []ListRecentPolicyInputsRow
+	for rows.Next() {
+		var i ListRecentPolicyInputsRow
+		if err := rows.Scan(&i.ID, &i.PolicyInput); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
 }
 
 const policiesHaveChanged = `-- name: PoliciesHaveChanged :one
@@ -159,11 +193,11 @@ func (q *Queries) PoliciesHaveChanged(ctx context.Context, workspaceID string, t
 }
 
 const savePlan = `-- name: SavePlan :exec
-INSERT INTO plans (tenant_id, run_id, engine_version, policies, review, variables, secrets, effects)
-VALUES ($1, $2, $3, $4, $5, $6, $7, $8)
+INSERT INTO plans (tenant_id, run_id, engine_version, policies, review, variables, secrets, effects, policy_input)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)
 ON CONFLICT (tenant_id, run_id) DO UPDATE
 SET engine_version = excluded.engine_version, policies = excluded.policies, review = excluded.review, variables = excluded.variables,
-    secrets = excluded.secrets, effects = excluded.effects, folder = NULL
+    secrets = excluded.secrets, effects = excluded.effects, policy_input = excluded.policy_input, folder = NULL
 `
 
 type SavePlanParams struct {
@@ -175,6 +209,7 @@ type SavePlanParams struct {
 	Variables     []byte
 	Secrets       []byte
 	Effects       []byte
+	PolicyInput   []byte
 }
 
 func (q *Queries) SavePlan(ctx context.Context, arg SavePlanParams) error {
@@ -187,6 +222,7 @@ func (q *Queries) SavePlan(ctx context.Context, arg SavePlanParams) error {
 		arg.Variables,
 		arg.Secrets,
 		arg.Effects,
+		arg.PolicyInput,
 	)
 	return err
 }

@@ -5,13 +5,15 @@ package db
 
 import (
 	"context"
+	"time"
 )
 
 const addRolloutFollowers = `-- name: AddRolloutFollowers :exec
-INSERT INTO rollout_stacks (tenant_id, rollout_id, stack_id, from_version, follows)
-SELECT s.tenant_id, r.id, s.id, s.version, true
+INSERT INTO rollout_stacks (tenant_id, rollout_id, stack_id, from_version, stage, follows)
+SELECT s.tenant_id, r.id, s.id, s.version, coalesce(array_position(r.workspace_ids, s.workspace_id::text COLLATE "default") - 1, 0), true
 FROM rollouts r JOIN stacks s ON s.tenant_id = r.tenant_id AND r.item IN ('', s.item)
-WHERE r.tenant_id = $1 AND r.id = $2 AND r.workspace_id IN ('', s.workspace_id) AND s.status <> 'destroyed' AND s.parent_id = ''
+WHERE r.tenant_id = $1 AND r.id = $2 AND (r.workspace_ids = '{}' OR s.workspace_id = ANY(r.workspace_ids))
+  AND s.status <> 'destroyed' AND s.parent_id = ''
   AND s.id IN (SELECT d.stack_id FROM dependencies d WHERE d.tenant_id = $1 AND d.dependency_id = $3)
 ON CONFLICT (tenant_id, rollout_id, stack_id) DO UPDATE SET follows = true
 `
@@ -53,19 +55,21 @@ func (q *Queries) CountRolloutStacks(ctx context.Context, tenantID string, rollo
 }
 
 const createRollout = `-- name: CreateRollout :one
-INSERT INTO rollouts (tenant_id, id, workspace_id, workspace, item, version, outdated, requested_by, requested_for)
-VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)
-RETURNING tenant_id, id, workspace_id, workspace, item, version, status, message, batch_size, include_destructive, requested_by, requested_for, created_at, outdated
+INSERT INTO rollouts (tenant_id, id, workspace_ids, workspaces, item, version, outdated, change, wait, requested_by, requested_for)
+VALUES ($1, $2, coalesce($3::text[], '{}'), coalesce($4::text[], '{}'), $5, $6, $7, $8, $9, $10, $11)
+RETURNING tenant_id, id, item, version, status, message, batch_size, include_destructive, requested_by, requested_for, created_at, outdated, workspace_ids, workspaces, change, wait, stage, resumes_at, announced
 `
 
 type CreateRolloutParams struct {
 	TenantID     string
 	ID           string
-	WorkspaceID  string
-	Workspace    string
+	WorkspaceIds []string
+	Workspaces   []string
 	Item         string
 	Version      string
 	Outdated     bool
+	Change       []byte
+	Wait         string
 	RequestedBy  string
 	RequestedFor string
 }
@@ -74,11 +78,13 @@ func (q *Queries) CreateRollout(ctx context.Context, arg CreateRolloutParams) (R
 	row := q.db.QueryRow(ctx, createRollout,
 		arg.TenantID,
 		arg.ID,
-		arg.WorkspaceID,
-		arg.Workspace,
+		arg.WorkspaceIds,
+		arg.Workspaces,
 		arg.Item,
 		arg.Version,
 		arg.Outdated,
+		arg.Change,
+		arg.Wait,
 		arg.RequestedBy,
 		arg.RequestedFor,
 	)
@@ -86,8 +92,6 @@ func (q *Queries) CreateRollout(ctx context.Context, arg CreateRolloutParams) (R
 	err := row.Scan(
 		&i.TenantID,
 		&i.ID,
-		&i.WorkspaceID,
-		&i.Workspace,
 		&i.Item,
 		&i.Version,
 		&i.Status,
@@ -98,6 +102,13 @@ func (q *Queries) CreateRollout(ctx context.Context, arg CreateRolloutParams) (R
 		&i.RequestedFor,
 		&i.CreatedAt,
 		&i.Outdated,
+		&i.WorkspaceIds,
+		&i.Workspaces,
+		&i.Change,
+		&i.Wait,
+		&i.Stage,
+		&i.ResumesAt,
+		&i.Announced,
 	)
 	return i, err
 }
@@ -115,10 +126,11 @@ func (q *Queries) DropRolloutStack(ctx context.Context, tenantID string, rollout
 }
 
 const fillOutdatedRollout = `-- name: FillOutdatedRollout :exec
-INSERT INTO rollout_stacks (tenant_id, rollout_id, stack_id, from_version)
-SELECT s.tenant_id, r.id, s.id, s.version
+INSERT INTO rollout_stacks (tenant_id, rollout_id, stack_id, from_version, stage)
+SELECT s.tenant_id, r.id, s.id, s.version, coalesce(array_position(r.workspace_ids, s.workspace_id::text COLLATE "default") - 1, 0)
 FROM rollouts r JOIN stacks s ON s.tenant_id = r.tenant_id AND r.item IN ('', s.item)
-WHERE r.tenant_id = $1 AND r.id = $2 AND r.workspace_id IN ('', s.workspace_id) AND s.status <> 'destroyed' AND s.parent_id = ''
+WHERE r.tenant_id = $1 AND r.id = $2 AND (r.workspace_ids = '{}' OR s.workspace_id = ANY(r.workspace_ids))
+  AND s.status <> 'destroyed' AND s.parent_id = ''
   AND s.id IN (
       SELECT o.id FROM stacks o WHERE o.tenant_id = $1 AND o.outdated_by <> '{}'
       UNION SELECT c.stack_id FROM rechecks c WHERE c.tenant_id = $1)
@@ -131,20 +143,21 @@ func (q *Queries) FillOutdatedRollout(ctx context.Context, tenantID string, iD s
 }
 
 const fillRollout = `-- name: FillRollout :exec
-INSERT INTO rollout_stacks (tenant_id, rollout_id, stack_id, from_version)
-SELECT s.tenant_id, r.id, s.id, s.version
+INSERT INTO rollout_stacks (tenant_id, rollout_id, stack_id, from_version, stage)
+SELECT s.tenant_id, r.id, s.id, s.version, coalesce(array_position(r.workspace_ids, s.workspace_id::text COLLATE "default") - 1, 0)
 FROM rollouts r JOIN stacks s ON s.tenant_id = r.tenant_id AND s.item = r.item
-WHERE r.tenant_id = $1 AND r.id = $2 AND r.workspace_id IN ('', s.workspace_id)
-  AND s.version <> r.version AND s.status <> 'destroyed' AND s.parent_id = ''
+WHERE r.tenant_id = $1 AND r.id = $2 AND (r.workspace_ids = '{}' OR s.workspace_id = ANY(r.workspace_ids))
+  AND (s.version <> r.version OR r.change IS NOT NULL) AND s.status <> 'destroyed' AND s.parent_id = ''
 `
 
+// With a change of inputs, also the stacks that have the version already.
 func (q *Queries) FillRollout(ctx context.Context, tenantID string, iD string) error {
 	_, err := q.db.Exec(ctx, fillRollout, tenantID, iD)
 	return err
 }
 
 const getRollout = `-- name: GetRollout :one
-SELECT tenant_id, id, workspace_id, workspace, item, version, status, message, batch_size, include_destructive, requested_by, requested_for, created_at, outdated FROM rollouts WHERE tenant_id = $1 AND id = $2
+SELECT tenant_id, id, item, version, status, message, batch_size, include_destructive, requested_by, requested_for, created_at, outdated, workspace_ids, workspaces, change, wait, stage, resumes_at, announced FROM rollouts WHERE tenant_id = $1 AND id = $2
 `
 
 func (q *Queries) GetRollout(ctx context.Context, tenantID string, iD string) (Rollout, error) {
@@ -153,8 +166,6 @@ func (q *Queries) GetRollout(ctx context.Context, tenantID string, iD string) (R
 	err := row.Scan(
 		&i.TenantID,
 		&i.ID,
-		&i.WorkspaceID,
-		&i.Workspace,
 		&i.Item,
 		&i.Version,
 		&i.Status,
@@ -165,6 +176,13 @@ func (q *Queries) GetRollout(ctx context.Context, tenantID string, iD string) (R
 		&i.RequestedFor,
 		&i.CreatedAt,
 		&i.Outdated,
+		&i.WorkspaceIds,
+		&i.Workspaces,
+		&i.Change,
+		&i.Wait,
+		&i.Stage,
+		&i.ResumesAt,
+		&i.Announced,
 	)
 	return i, err
 }
@@ -199,7 +217,8 @@ func (q *Queries) ListActiveRollouts(ctx context.Context) ([]ListActiveRolloutsR
 }
 
 const listRolloutStacks = `-- name: ListRolloutStacks :many
-SELECT m.tenant_id, m.rollout_id, m.stack_id, m.from_version, m.verdict, m.outcome, m.preview_id, m.run_id, m.message, m.follows, s.name, w.name AS workspace
+SELECT m.tenant_id, m.rollout_id, m.stack_id, m.from_version, m.verdict, m.outcome, m.preview_id, m.run_id, m.message, m.follows, m.stage, m.is_retry, s.name, w.name AS workspace,
+    coalesce((SELECT r.status::text FROM runs r WHERE r.tenant_id = m.tenant_id AND r.id = m.run_id), '')::text AS run_status
 FROM rollout_stacks m
 JOIN stacks s ON s.tenant_id = m.tenant_id AND s.id = m.stack_id
 JOIN workspaces w ON w.tenant_id = s.tenant_id AND w.id = s.workspace_id
@@ -211,6 +230,7 @@ type ListRolloutStacksRow struct {
 	RolloutStack RolloutStack
 	Name         string
 	Workspace    string
+	RunStatus    string
 }
 
 func (q *Queries) ListRolloutStacks(ctx context.Context, tenantID string, rolloutID string, after string, maxRows int32) ([]ListRolloutStacksRow, error) {
@@ -238,8 +258,11 @@ func (q *Queries) ListRolloutStacks(ctx context.Context, tenantID string, rollou
 			&i.RolloutStack.RunID,
 			&i.RolloutStack.Message,
 			&i.RolloutStack.Follows,
+			&i.RolloutStack.Stage,
+			&i.RolloutStack.IsRetry,
 			&i.Name,
 			&i.Workspace,
+			&i.RunStatus,
 		); err != nil {
 			return nil, err
 		}
@@ -252,9 +275,9 @@ func (q *Queries) ListRolloutStacks(ctx context.Context, tenantID string, rollou
 }
 
 const listRollouts = `-- name: ListRollouts :many
-SELECT tenant_id, id, workspace_id, workspace, item, version, status, message, batch_size, include_destructive, requested_by, requested_for, created_at, outdated FROM rollouts
+SELECT tenant_id, id, item, version, status, message, batch_size, include_destructive, requested_by, requested_for, created_at, outdated, workspace_ids, workspaces, change, wait, stage, resumes_at, announced FROM rollouts
 WHERE tenant_id = $1 AND ($2::text = '' OR id < $2)
-  AND ($3::text[] IS NULL OR workspace_id = ANY($3::text[]))
+  AND ($3::text[] IS NULL OR workspace_ids <> '{}' AND workspace_ids <@ $3::text[])
 ORDER BY id DESC LIMIT $4
 `
 
@@ -275,8 +298,6 @@ func (q *Queries) ListRollouts(ctx context.Context, tenantID string, before stri
 		if err := rows.Scan(
 			&i.TenantID,
 			&i.ID,
-			&i.WorkspaceID,
-			&i.Workspace,
 			&i.Item,
 			&i.Version,
 			&i.Status,
@@ -287,6 +308,13 @@ func (q *Queries) ListRollouts(ctx context.Context, tenantID string, before stri
 			&i.RequestedFor,
 			&i.CreatedAt,
 			&i.Outdated,
+			&i.WorkspaceIds,
+			&i.Workspaces,
+			&i.Change,
+			&i.Wait,
+			&i.Stage,
+			&i.ResumesAt,
+			&i.Announced,
 		); err != nil {
 			return nil, err
 		}
@@ -299,7 +327,7 @@ func (q *Queries) ListRollouts(ctx context.Context, tenantID string, before stri
 }
 
 const lockRollout = `-- name: LockRollout :one
-SELECT tenant_id, id, workspace_id, workspace, item, version, status, message, batch_size, include_destructive, requested_by, requested_for, created_at, outdated FROM rollouts WHERE tenant_id = $1 AND id = $2 FOR NO KEY UPDATE
+SELECT tenant_id, id, item, version, status, message, batch_size, include_destructive, requested_by, requested_for, created_at, outdated, workspace_ids, workspaces, change, wait, stage, resumes_at, announced FROM rollouts WHERE tenant_id = $1 AND id = $2 FOR NO KEY UPDATE
 `
 
 func (q *Queries) LockRollout(ctx context.Context, tenantID string, iD string) (Rollout, error) {
@@ -308,8 +336,6 @@ func (q *Queries) LockRollout(ctx context.Context, tenantID string, iD string) (
 	err := row.Scan(
 		&i.TenantID,
 		&i.ID,
-		&i.WorkspaceID,
-		&i.Workspace,
 		&i.Item,
 		&i.Version,
 		&i.Status,
@@ -320,21 +346,29 @@ func (q *Queries) LockRollout(ctx context.Context, tenantID string, iD string) (
 		&i.RequestedFor,
 		&i.CreatedAt,
 		&i.Outdated,
+		&i.WorkspaceIds,
+		&i.Workspaces,
+		&i.Change,
+		&i.Wait,
+		&i.Stage,
+		&i.ResumesAt,
+		&i.Announced,
 	)
 	return i, err
 }
 
 const nextRolloutBatch = `-- name: NextRolloutBatch :many
-SELECT m.tenant_id, m.rollout_id, m.stack_id, m.from_version, m.verdict, m.outcome, m.preview_id, m.run_id, m.message, m.follows FROM rollout_stacks m
+SELECT m.tenant_id, m.rollout_id, m.stack_id, m.from_version, m.verdict, m.outcome, m.preview_id, m.run_id, m.message, m.follows, m.stage, m.is_retry FROM rollout_stacks m
 WHERE m.tenant_id = $1 AND m.rollout_id = $2 AND m.verdict::text = ANY($3::text[]) AND m.outcome = 'pending'
   AND NOT EXISTS (
       SELECT FROM dependencies d
       JOIN rollout_stacks u ON u.tenant_id = d.tenant_id AND u.rollout_id = m.rollout_id AND u.stack_id = d.dependency_id
-      WHERE d.tenant_id = m.tenant_id AND d.stack_id = m.stack_id AND u.verdict::text = ANY($3::text[]) AND u.outcome = 'pending')
-ORDER BY m.stack_id LIMIT $4
+      WHERE d.tenant_id = m.tenant_id AND d.stack_id = m.stack_id AND u.verdict::text = ANY($3::text[]) AND u.outcome = 'pending'
+        AND u.stage <= m.stage)
+ORDER BY m.stage, m.stack_id LIMIT $4
 `
 
-// A stack waits for its dependencies that the rollout has still to update.
+// A stack waits for its dependencies that the rollout has still to update, but for those in a later workspace.
 func (q *Queries) NextRolloutBatch(ctx context.Context, tenantID string, rolloutID string, verdicts []string, maxRows int32) ([]RolloutStack, error) {
 	rows, err := q.db.Query(ctx, nextRolloutBatch,
 		tenantID,
@@ -360,6 +394,8 @@ func (q *Queries) NextRolloutBatch(ctx context.Context, tenantID string, rollout
 			&i.RunID,
 			&i.Message,
 			&i.Follows,
+			&i.Stage,
+			&i.IsRetry,
 		); err != nil {
 			return nil, err
 		}
@@ -372,7 +408,7 @@ func (q *Queries) NextRolloutBatch(ctx context.Context, tenantID string, rollout
 }
 
 const nextRolloutStacks = `-- name: NextRolloutStacks :many
-SELECT tenant_id, rollout_id, stack_id, from_version, verdict, outcome, preview_id, run_id, message, follows FROM rollout_stacks
+SELECT tenant_id, rollout_id, stack_id, from_version, verdict, outcome, preview_id, run_id, message, follows, stage, is_retry FROM rollout_stacks
 WHERE tenant_id = $1 AND rollout_id = $2 AND verdict::text = ANY($3::text[]) AND outcome = $4
 ORDER BY stack_id LIMIT $5
 `
@@ -411,6 +447,8 @@ func (q *Queries) NextRolloutStacks(ctx context.Context, arg NextRolloutStacksPa
 			&i.RunID,
 			&i.Message,
 			&i.Follows,
+			&i.Stage,
+			&i.IsRetry,
 		); err != nil {
 			return nil, err
 		}
@@ -422,11 +460,21 @@ func (q *Queries) NextRolloutStacks(ctx context.Context, arg NextRolloutStacksPa
 	return items, nil
 }
 
+const retryRolloutStacks = `-- name: RetryRolloutStacks :exec
+UPDATE rollout_stacks SET outcome = 'pending', is_retry = true WHERE tenant_id = $1 AND rollout_id = $2 AND outcome = 'failed'
+`
+
+// A failed apply has given the stack the rollout's version already.
+func (q *Queries) RetryRolloutStacks(ctx context.Context, tenantID string, rolloutID string) error {
+	_, err := q.db.Exec(ctx, retryRolloutStacks, tenantID, rolloutID)
+	return err
+}
+
 const saveRollout = `-- name: SaveRollout :exec
 UPDATE rollouts
 SET status = $1, message = $2, batch_size = $3, include_destructive = $4,
-    requested_by = $5, requested_for = $6
-WHERE tenant_id = $7 AND id = $8
+    requested_by = $5, requested_for = $6, stage = $7, resumes_at = $8, announced = $9
+WHERE tenant_id = $10 AND id = $11
 `
 
 type SaveRolloutParams struct {
@@ -436,6 +484,9 @@ type SaveRolloutParams struct {
 	IncludeDestructive bool
 	RequestedBy        string
 	RequestedFor       string
+	Stage              int32
+	ResumesAt          *time.Time
+	Announced          bool
 	TenantID           string
 	ID                 string
 }
@@ -448,6 +499,9 @@ func (q *Queries) SaveRollout(ctx context.Context, arg SaveRolloutParams) error 
 		arg.IncludeDestructive,
 		arg.RequestedBy,
 		arg.RequestedFor,
+		arg.Stage,
+		arg.ResumesAt,
+		arg.Announced,
 		arg.TenantID,
 		arg.ID,
 	)

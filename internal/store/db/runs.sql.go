@@ -8,6 +8,38 @@ import (
 	"time"
 )
 
+const countBatch = `-- name: CountBatch :many
+SELECT workspace_id, status, count(*)::integer AS runs FROM runs
+WHERE tenant_id = $1 AND batch_id = $2 AND batch_id <> '' AND parent_id IS NULL AND NOT preview
+GROUP BY workspace_id, status
+`
+
+type CountBatchRow struct {
+	WorkspaceID string
+	Status      RunStatus
+	Runs        int32
+}
+
+func (q *Queries) CountBatch(ctx context.Context, tenantID string, batchID string) ([]CountBatchRow, error) {
+	rows, err := q.db.Query(ctx, countBatch, tenantID, batchID)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []CountBatchRow
+	for rows.Next() {
+		var i CountBatchRow
+		if err := rows.Scan(&i.WorkspaceID, &i.Status, &i.Runs); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const createIdempotencyKey = `-- name: CreateIdempotencyKey :exec
 INSERT INTO idempotency_keys (tenant_id, key, run_id, fingerprint) VALUES ($1, $2, $3, $4)
 `
@@ -25,10 +57,10 @@ func (q *Queries) CreateIdempotencyKey(ctx context.Context, tenantID string, key
 const createRun = `-- name: CreateRun :one
 INSERT INTO runs (
     tenant_id, id, stack_id, workspace_id, parent_id, root_id, path, coordinates, action, preview, aside, scheduled,
-    status, message, version, inputs, options, stack_was, requested_by, requested_for, preapproved_by
+    status, message, version, inputs, options, stack_was, requested_by, requested_for, preapproved_by, batch_id, passes_freeze
 ) VALUES (
     $1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12,
-    $13, $14, $15, $16, $17, $18, $19, $20, $21
+    $13, $14, $15, $16, $17, $18, $19, $20, $21, $22, $23
 )
 RETURNING created_at
 `
@@ -55,6 +87,8 @@ type CreateRunParams struct {
 	RequestedBy   string
 	RequestedFor  string
 	PreapprovedBy string
+	BatchID       string
+	PassesFreeze  bool
 }
 
 func (q *Queries) CreateRun(ctx context.Context, arg CreateRunParams) (time.Time, error) {
@@ -80,10 +114,57 @@ func (q *Queries) CreateRun(ctx context.Context, arg CreateRunParams) (time.Time
 		arg.RequestedBy,
 		arg.RequestedFor,
 		arg.PreapprovedBy,
+		arg.BatchID,
+		arg.PassesFreeze,
 	)
 	var created_at time.Time
 	err := row.Scan(&created_at)
 	return created_at, err
+}
+
+const describeRuns = `-- name: DescribeRuns :many
+SELECT r.id, s.name AS stack_name, s.item, s.external_ref, w.name AS workspace,
+    coalesce((SELECT t.number FROM tickets t WHERE t.tenant_id = r.tenant_id AND t.stack_id = r.stack_id AND t.run_id = r.id LIMIT 1), '')::text AS ticket
+FROM runs r
+JOIN stacks s ON s.tenant_id = r.tenant_id AND s.id = r.stack_id
+JOIN workspaces w ON w.tenant_id = r.tenant_id AND w.id = r.workspace_id
+WHERE r.tenant_id = $1 AND r.id = ANY($2::text[])
+`
+
+type DescribeRunsRow struct {
+	ID          string
+	StackName   string
+	Item        string
+	ExternalRef string
+	Workspace   string
+	Ticket      string
+}
+
+func (q *Queries) DescribeRuns(ctx context.Context, tenantID string, ids []string) ([]DescribeRunsRow, error) {
+	rows, err := q.db.Query(ctx, describeRuns, tenantID, ids)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []DescribeRunsRow
+	for rows.Next() {
+		var i DescribeRunsRow
+		if err := rows.Scan(
+			&i.ID,
+			&i.StackName,
+			&i.Item,
+			&i.ExternalRef,
+			&i.Workspace,
+			&i.Ticket,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
 }
 
 const findIdempotencyKey = `-- name: FindIdempotencyKey :one
@@ -103,7 +184,7 @@ func (q *Queries) FindIdempotencyKey(ctx context.Context, tenantID string, key s
 }
 
 const findRunByDigest = `-- name: FindRunByDigest :one
-SELECT tenant_id, id, stack_id, workspace_id, parent_id, root_id, path, coordinates, action, preview, aside, scheduled, status, message, version, inputs, options, stack_was, fence, lost_leases, plan_digest, former_digests, planned_state, changes, needs_approval, released, failure, expires_at, leftovers, requested_by, requested_for, preapproved_by, approved_by, approved_for, cancelled_by, cancel_forced, created_at, queued_at, apply_started_at, finished_at, denied, stop_reason, needed, done_so_far FROM runs
+SELECT tenant_id, id, stack_id, workspace_id, parent_id, root_id, path, coordinates, action, preview, aside, scheduled, status, message, version, inputs, options, stack_was, fence, lost_leases, plan_digest, former_digests, planned_state, changes, needs_approval, released, failure, expires_at, leftovers, requested_by, requested_for, preapproved_by, approved_by, approved_for, cancelled_by, cancel_forced, created_at, queued_at, apply_started_at, finished_at, denied, stop_reason, needed, done_so_far, batch_id, approvals, passes_freeze FROM runs
 WHERE tenant_id = $1 AND stack_id = $2 AND (plan_digest = $3 OR former_digests ? $3)
 ORDER BY id DESC LIMIT 1
 `
@@ -156,6 +237,9 @@ func (q *Queries) FindRunByDigest(ctx context.Context, tenantID string, stackID 
 		&i.StopReason,
 		&i.Needed,
 		&i.DoneSoFar,
+		&i.BatchID,
+		&i.Approvals,
+		&i.PassesFreeze,
 	)
 	return i, err
 }
@@ -172,7 +256,7 @@ func (q *Queries) GetLeftovers(ctx context.Context, tenantID string, iD string) 
 }
 
 const getRun = `-- name: GetRun :one
-SELECT tenant_id, id, stack_id, workspace_id, parent_id, root_id, path, coordinates, action, preview, aside, scheduled, status, message, version, inputs, options, stack_was, fence, lost_leases, plan_digest, former_digests, planned_state, changes, needs_approval, released, failure, expires_at, leftovers, requested_by, requested_for, preapproved_by, approved_by, approved_for, cancelled_by, cancel_forced, created_at, queued_at, apply_started_at, finished_at, denied, stop_reason, needed, done_so_far FROM runs WHERE tenant_id = $1 AND id = $2
+SELECT tenant_id, id, stack_id, workspace_id, parent_id, root_id, path, coordinates, action, preview, aside, scheduled, status, message, version, inputs, options, stack_was, fence, lost_leases, plan_digest, former_digests, planned_state, changes, needs_approval, released, failure, expires_at, leftovers, requested_by, requested_for, preapproved_by, approved_by, approved_for, cancelled_by, cancel_forced, created_at, queued_at, apply_started_at, finished_at, denied, stop_reason, needed, done_so_far, batch_id, approvals, passes_freeze FROM runs WHERE tenant_id = $1 AND id = $2
 `
 
 func (q *Queries) GetRun(ctx context.Context, tenantID string, iD string) (Run, error) {
@@ -223,12 +307,15 @@ func (q *Queries) GetRun(ctx context.Context, tenantID string, iD string) (Run, 
 		&i.StopReason,
 		&i.Needed,
 		&i.DoneSoFar,
+		&i.BatchID,
+		&i.Approvals,
+		&i.PassesFreeze,
 	)
 	return i, err
 }
 
 const getRuns = `-- name: GetRuns :many
-SELECT tenant_id, id, stack_id, workspace_id, parent_id, root_id, path, coordinates, action, preview, aside, scheduled, status, message, version, inputs, options, stack_was, fence, lost_leases, plan_digest, former_digests, planned_state, changes, needs_approval, released, failure, expires_at, leftovers, requested_by, requested_for, preapproved_by, approved_by, approved_for, cancelled_by, cancel_forced, created_at, queued_at, apply_started_at, finished_at, denied, stop_reason, needed, done_so_far FROM runs WHERE tenant_id = $1 AND id = ANY($2::text[])
+SELECT tenant_id, id, stack_id, workspace_id, parent_id, root_id, path, coordinates, action, preview, aside, scheduled, status, message, version, inputs, options, stack_was, fence, lost_leases, plan_digest, former_digests, planned_state, changes, needs_approval, released, failure, expires_at, leftovers, requested_by, requested_for, preapproved_by, approved_by, approved_for, cancelled_by, cancel_forced, created_at, queued_at, apply_started_at, finished_at, denied, stop_reason, needed, done_so_far, batch_id, approvals, passes_freeze FROM runs WHERE tenant_id = $1 AND id = ANY($2::text[])
 `
 
 func (q *Queries) GetRuns(ctx context.Context, tenantID string, ids []string) ([]Run, error) {
@@ -285,6 +372,9 @@ func (q *Queries) GetRuns(ctx context.Context, tenantID string, ids []string) ([
 			&i.StopReason,
 			&i.Needed,
 			&i.DoneSoFar,
+			&i.BatchID,
+			&i.Approvals,
+			&i.PassesFreeze,
 		); err != nil {
 			return nil, err
 		}
@@ -326,7 +416,7 @@ func (q *Queries) IsOvertaken(ctx context.Context, tenantID string, stackID stri
 }
 
 const lastChange = `-- name: LastChange :one
-SELECT tenant_id, id, stack_id, workspace_id, parent_id, root_id, path, coordinates, action, preview, aside, scheduled, status, message, version, inputs, options, stack_was, fence, lost_leases, plan_digest, former_digests, planned_state, changes, needs_approval, released, failure, expires_at, leftovers, requested_by, requested_for, preapproved_by, approved_by, approved_for, cancelled_by, cancel_forced, created_at, queued_at, apply_started_at, finished_at, denied, stop_reason, needed, done_so_far FROM runs
+SELECT tenant_id, id, stack_id, workspace_id, parent_id, root_id, path, coordinates, action, preview, aside, scheduled, status, message, version, inputs, options, stack_was, fence, lost_leases, plan_digest, former_digests, planned_state, changes, needs_approval, released, failure, expires_at, leftovers, requested_by, requested_for, preapproved_by, approved_by, approved_for, cancelled_by, cancel_forced, created_at, queued_at, apply_started_at, finished_at, denied, stop_reason, needed, done_so_far, batch_id, approvals, passes_freeze FROM runs
 WHERE tenant_id = $1 AND stack_id = $2 AND action IN ('create', 'update') AND NOT aside
 ORDER BY id DESC LIMIT 1
 `
@@ -379,6 +469,9 @@ func (q *Queries) LastChange(ctx context.Context, tenantID string, stackID strin
 		&i.StopReason,
 		&i.Needed,
 		&i.DoneSoFar,
+		&i.BatchID,
+		&i.Approvals,
+		&i.PassesFreeze,
 	)
 	return i, err
 }
@@ -414,9 +507,9 @@ func (q *Queries) ListOpenPreviews(ctx context.Context, tenantID string, workspa
 }
 
 const listOpenRuns = `-- name: ListOpenRuns :many
-SELECT r.tenant_id, r.id, r.stack_id, r.workspace_id, r.parent_id, r.root_id, r.path, r.coordinates, r.action, r.preview, r.aside, r.scheduled, r.status, r.message, r.version, r.inputs, r.options, r.stack_was, r.fence, r.lost_leases, r.plan_digest, r.former_digests, r.planned_state, r.changes, r.needs_approval, r.released, r.failure, r.expires_at, r.leftovers, r.requested_by, r.requested_for, r.preapproved_by, r.approved_by, r.approved_for, r.cancelled_by, r.cancel_forced, r.created_at, r.queued_at, r.apply_started_at, r.finished_at, r.denied, r.stop_reason, r.needed, r.done_so_far FROM runs r WHERE r.tenant_id = $1 AND r.stack_id = $2 AND r.finished_at IS NULL AND r.aside
+SELECT r.tenant_id, r.id, r.stack_id, r.workspace_id, r.parent_id, r.root_id, r.path, r.coordinates, r.action, r.preview, r.aside, r.scheduled, r.status, r.message, r.version, r.inputs, r.options, r.stack_was, r.fence, r.lost_leases, r.plan_digest, r.former_digests, r.planned_state, r.changes, r.needs_approval, r.released, r.failure, r.expires_at, r.leftovers, r.requested_by, r.requested_for, r.preapproved_by, r.approved_by, r.approved_for, r.cancelled_by, r.cancel_forced, r.created_at, r.queued_at, r.apply_started_at, r.finished_at, r.denied, r.stop_reason, r.needed, r.done_so_far, r.batch_id, r.approvals, r.passes_freeze FROM runs r WHERE r.tenant_id = $1 AND r.stack_id = $2 AND r.finished_at IS NULL AND r.aside
 UNION ALL
-SELECT r.tenant_id, r.id, r.stack_id, r.workspace_id, r.parent_id, r.root_id, r.path, r.coordinates, r.action, r.preview, r.aside, r.scheduled, r.status, r.message, r.version, r.inputs, r.options, r.stack_was, r.fence, r.lost_leases, r.plan_digest, r.former_digests, r.planned_state, r.changes, r.needs_approval, r.released, r.failure, r.expires_at, r.leftovers, r.requested_by, r.requested_for, r.preapproved_by, r.approved_by, r.approved_for, r.cancelled_by, r.cancel_forced, r.created_at, r.queued_at, r.apply_started_at, r.finished_at, r.denied, r.stop_reason, r.needed, r.done_so_far FROM runs r WHERE r.tenant_id = $1 AND r.stack_id = $2 AND r.finished_at IS NULL AND NOT r.aside
+SELECT r.tenant_id, r.id, r.stack_id, r.workspace_id, r.parent_id, r.root_id, r.path, r.coordinates, r.action, r.preview, r.aside, r.scheduled, r.status, r.message, r.version, r.inputs, r.options, r.stack_was, r.fence, r.lost_leases, r.plan_digest, r.former_digests, r.planned_state, r.changes, r.needs_approval, r.released, r.failure, r.expires_at, r.leftovers, r.requested_by, r.requested_for, r.preapproved_by, r.approved_by, r.approved_for, r.cancelled_by, r.cancel_forced, r.created_at, r.queued_at, r.apply_started_at, r.finished_at, r.denied, r.stop_reason, r.needed, r.done_so_far, r.batch_id, r.approvals, r.passes_freeze FROM runs r WHERE r.tenant_id = $1 AND r.stack_id = $2 AND r.finished_at IS NULL AND NOT r.aside
 `
 
 func (q *Queries) ListOpenRuns(ctx context.Context, tenantID string, stackID string) ([]Run, error) {
@@ -473,6 +566,9 @@ func (q *Queries) ListOpenRuns(ctx context.Context, tenantID string, stackID str
 			&i.StopReason,
 			&i.Needed,
 			&i.DoneSoFar,
+			&i.BatchID,
+			&i.Approvals,
+			&i.PassesFreeze,
 		); err != nil {
 			return nil, err
 		}
@@ -485,7 +581,7 @@ func (q *Queries) ListOpenRuns(ctx context.Context, tenantID string, stackID str
 }
 
 const listRuns = `-- name: ListRuns :many
-SELECT tenant_id, id, stack_id, workspace_id, parent_id, root_id, path, coordinates, action, preview, aside, scheduled, status, message, version, inputs, options, stack_was, fence, lost_leases, plan_digest, former_digests, planned_state, changes, needs_approval, released, failure, expires_at, leftovers, requested_by, requested_for, preapproved_by, approved_by, approved_for, cancelled_by, cancel_forced, created_at, queued_at, apply_started_at, finished_at, denied, stop_reason, needed, done_so_far FROM runs
+SELECT tenant_id, id, stack_id, workspace_id, parent_id, root_id, path, coordinates, action, preview, aside, scheduled, status, message, version, inputs, options, stack_was, fence, lost_leases, plan_digest, former_digests, planned_state, changes, needs_approval, released, failure, expires_at, leftovers, requested_by, requested_for, preapproved_by, approved_by, approved_for, cancelled_by, cancel_forced, created_at, queued_at, apply_started_at, finished_at, denied, stop_reason, needed, done_so_far, batch_id, approvals, passes_freeze FROM runs
 WHERE tenant_id = $1 AND stack_id = $2 AND ($3::text = '' OR id < $3)
 ORDER BY id DESC LIMIT $4
 `
@@ -549,6 +645,9 @@ func (q *Queries) ListRuns(ctx context.Context, tenantID string, stackID string,
 			&i.StopReason,
 			&i.Needed,
 			&i.DoneSoFar,
+			&i.BatchID,
+			&i.Approvals,
+			&i.PassesFreeze,
 		); err != nil {
 			return nil, err
 		}
@@ -560,6 +659,15 @@ func (q *Queries) ListRuns(ctx context.Context, tenantID string, stackID string,
 	return items, nil
 }
 
+const moveRuns = `-- name: MoveRuns :exec
+UPDATE runs SET workspace_id = $1 WHERE tenant_id = $2 AND stack_id = $3 AND workspace_id <> $1
+`
+
+func (q *Queries) MoveRuns(ctx context.Context, workspaceID string, tenantID string, stackID string) error {
+	_, err := q.db.Exec(ctx, moveRuns, workspaceID, tenantID, stackID)
+	return err
+}
+
 const saveRun = `-- name: SaveRun :exec
 UPDATE runs
 SET status = $1, message = $2, fence = $3, lost_leases = $4,
@@ -567,8 +675,8 @@ SET status = $1, message = $2, fence = $3, lost_leases = $4,
     released = $9, failure = $10, denied = $11,
     former_digests = $12, expires_at = $13, approved_by = $14, approved_for = $15,
     stop_reason = $16, cancelled_by = $17, cancel_forced = $18, needed = $19, done_so_far = $20,
-    queued_at = $21, apply_started_at = $22, finished_at = $23
-WHERE tenant_id = $24 AND id = $25
+    approvals = $21, workspace_id = $22, queued_at = $23, apply_started_at = $24, finished_at = $25
+WHERE tenant_id = $26 AND id = $27
 `
 
 type SaveRunParams struct {
@@ -592,6 +700,8 @@ type SaveRunParams struct {
 	CancelForced   bool
 	Needed         bool
 	DoneSoFar      string
+	Approvals      []byte
+	WorkspaceID    string
 	QueuedAt       time.Time
 	ApplyStartedAt *time.Time
 	FinishedAt     *time.Time
@@ -621,6 +731,8 @@ func (q *Queries) SaveRun(ctx context.Context, arg SaveRunParams) error {
 		arg.CancelForced,
 		arg.Needed,
 		arg.DoneSoFar,
+		arg.Approvals,
+		arg.WorkspaceID,
 		arg.QueuedAt,
 		arg.ApplyStartedAt,
 		arg.FinishedAt,
@@ -637,6 +749,109 @@ UPDATE runs SET options = $1 WHERE tenant_id = $2 AND id = $3
 func (q *Queries) SaveRunOptions(ctx context.Context, options []byte, tenantID string, iD string) error {
 	_, err := q.db.Exec(ctx, saveRunOptions, options, tenantID, iD)
 	return err
+}
+
+const searchRuns = `-- name: SearchRuns :many
+SELECT tenant_id, id, stack_id, workspace_id, parent_id, root_id, path, coordinates, action, preview, aside, scheduled, status, message, version, inputs, options, stack_was, fence, lost_leases, plan_digest, former_digests, planned_state, changes, needs_approval, released, failure, expires_at, leftovers, requested_by, requested_for, preapproved_by, approved_by, approved_for, cancelled_by, cancel_forced, created_at, queued_at, apply_started_at, finished_at, denied, stop_reason, needed, done_so_far, batch_id, approvals, passes_freeze FROM runs
+WHERE tenant_id = $1 AND parent_id IS NULL
+  AND ($2::text[] IS NULL OR workspace_id = ANY($2::text[]))
+  AND ($3::text = '' OR workspace_id = $3)
+  AND ($4::run_status IS NULL OR status = $4)
+  AND ($5::text[] IS NULL OR action = ANY($5::text[]::run_action[]))
+  AND ($6::text = '' OR batch_id = $6 AND batch_id <> '')
+  AND id >= $7::text AND ($8::text = '' OR id < $8)
+ORDER BY id DESC LIMIT $9
+`
+
+type SearchRunsParams struct {
+	TenantID     string
+	WorkspaceIds []string
+	WorkspaceID  string
+	Status       *RunStatus
+	Actions      []string
+	BatchID      string
+	Since        string
+	Before       string
+	MaxRows      int32
+}
+
+// Ids sort by time, so they stand in for it. A component's run is a part of its root.
+func (q *Queries) SearchRuns(ctx context.Context, arg SearchRunsParams) ([]Run, error) {
+	rows, err := q.db.Query(ctx, searchRuns,
+		arg.TenantID,
+		arg.WorkspaceIds,
+		arg.WorkspaceID,
+		arg.Status,
+		arg.Actions,
+		arg.BatchID,
+		arg.Since,
+		arg.Before,
+		arg.MaxRows,
+	)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []Run
+	for rows.Next() {
+		var i Run
+		if err := rows.Scan(
+			&i.TenantID,
+			&i.ID,
+			&i.StackID,
+			&i.WorkspaceID,
+			&i.ParentID,
+			&i.RootID,
+			&i.Path,
+			&i.Coordinates,
+			&i.Action,
+			&i.Preview,
+			&i.Aside,
+			&i.Scheduled,
+			&i.Status,
+			&i.Message,
+			&i.Version,
+			&i.Inputs,
+			&i.Options,
+			&i.StackWas,
+			&i.Fence,
+			&i.LostLeases,
+			&i.PlanDigest,
+			&i.FormerDigests,
+			&i.PlannedState,
+			&i.Changes,
+			&i.NeedsApproval,
+			&i.Released,
+			&i.Failure,
+			&i.ExpiresAt,
+			&i.Leftovers,
+			&i.RequestedBy,
+			&i.RequestedFor,
+			&i.PreapprovedBy,
+			&i.ApprovedBy,
+			&i.ApprovedFor,
+			&i.CancelledBy,
+			&i.CancelForced,
+			&i.CreatedAt,
+			&i.QueuedAt,
+			&i.ApplyStartedAt,
+			&i.FinishedAt,
+			&i.Denied,
+			&i.StopReason,
+			&i.Needed,
+			&i.DoneSoFar,
+			&i.BatchID,
+			&i.Approvals,
+			&i.PassesFreeze,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
 }
 
 const setLeftovers = `-- name: SetLeftovers :exec

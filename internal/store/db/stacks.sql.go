@@ -8,6 +8,16 @@ import (
 	"time"
 )
 
+const applyWorkspaceLabels = `-- name: ApplyWorkspaceLabels :exec
+UPDATE stacks SET labels = own_labels || $1::jsonb
+WHERE tenant_id = $2 AND workspace_id = $3 AND status <> 'destroyed' AND labels <> own_labels || $1::jsonb
+`
+
+func (q *Queries) ApplyWorkspaceLabels(ctx context.Context, labels []byte, tenantID string, workspaceID string) error {
+	_, err := q.db.Exec(ctx, applyWorkspaceLabels, labels, tenantID, workspaceID)
+	return err
+}
+
 const countLiveStacks = `-- name: CountLiveStacks :one
 SELECT count(*) FROM stacks
 WHERE tenant_id = $1 AND status <> 'destroyed' AND ($2::boolean OR NOT component)
@@ -29,10 +39,10 @@ func (q *Queries) CountLiveStacks(ctx context.Context, tenantID string, withComp
 const createStack = `-- name: CreateStack :one
 INSERT INTO stacks (
     tenant_id, id, workspace_id, name, item, version, external_ref, owner, ordered_by, status, inputs, lineage, engine_name, run_id,
-    preview, adopting, component, parent_id, shared_key, retained, drift_due_at, expires_at, expiry_due_at, dependencies
+    preview, adopting, component, parent_id, shared_key, retained, drift_due_at, expires_at, expiry_due_at, dependencies, own_labels, labels
 ) VALUES (
     $1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14,
-    $15, $16, $17, $18, $19, $20, $21, $22, $23, $24
+    $15, $16, $17, $18, $19, $20, $21, $22, $23, $24, $25, $26
 )
 RETURNING created_at
 `
@@ -62,6 +72,8 @@ type CreateStackParams struct {
 	ExpiresAt    *time.Time
 	ExpiryDueAt  *time.Time
 	Dependencies []byte
+	OwnLabels    []byte
+	Labels       []byte
 }
 
 func (q *Queries) CreateStack(ctx context.Context, arg CreateStackParams) (time.Time, error) {
@@ -90,6 +102,8 @@ func (q *Queries) CreateStack(ctx context.Context, arg CreateStackParams) (time.
 		arg.ExpiresAt,
 		arg.ExpiryDueAt,
 		arg.Dependencies,
+		arg.OwnLabels,
+		arg.Labels,
 	)
 	var created_at time.Time
 	err := row.Scan(&created_at)
@@ -97,7 +111,7 @@ func (q *Queries) CreateStack(ctx context.Context, arg CreateStackParams) (time.
 }
 
 const describeStack = `-- name: DescribeStack :one
-SELECT s.tenant_id, s.id, s.workspace_id, s.name, s.item, s.version, s.external_ref, s.owner, s.ordered_by, s.status, s.inputs, s.lineage, s.engine_name, s.state_number, s.folder, s.run_id, s.created_at, s.preview, s.adopting, s.protected_by, s.outputs, s.component, s.parent_id, s.shared_key, s.retained, s.leaving, s.drift, s.drift_run_id, s.drift_at, s.drift_due_at, s.expires_at, s.expiry_due_at, s.expiry_held, s.outputs_state, s.expiry_stopped, s.dependencies, s.visible_to, s.outdated_by, s.schedules, s.schedule_due_at, r.tenant_id, r.id, r.stack_id, r.workspace_id, r.parent_id, r.root_id, r.path, r.coordinates, r.action, r.preview, r.aside, r.scheduled, r.status, r.message, r.version, r.inputs, r.options, r.stack_was, r.fence, r.lost_leases, r.plan_digest, r.former_digests, r.planned_state, r.changes, r.needs_approval, r.released, r.failure, r.expires_at, r.leftovers, r.requested_by, r.requested_for, r.preapproved_by, r.approved_by, r.approved_for, r.cancelled_by, r.cancel_forced, r.created_at, r.queued_at, r.apply_started_at, r.finished_at, r.denied, r.stop_reason, r.needed, r.done_so_far, (SELECT w.name FROM workspaces w WHERE w.tenant_id = s.tenant_id AND w.id = s.workspace_id)::text AS workspace,
+SELECT s.tenant_id, s.id, s.workspace_id, s.name, s.item, s.version, s.external_ref, s.owner, s.ordered_by, s.status, s.inputs, s.lineage, s.engine_name, s.state_number, s.folder, s.run_id, s.created_at, s.preview, s.adopting, s.protected_by, s.outputs, s.component, s.parent_id, s.shared_key, s.retained, s.leaving, s.drift, s.drift_run_id, s.drift_at, s.drift_due_at, s.expires_at, s.expiry_due_at, s.expiry_held, s.outputs_state, s.expiry_stopped, s.dependencies, s.visible_to, s.outdated_by, s.schedules, s.schedule_due_at, s.own_labels, s.labels, s.first_name, s.first_workspace_id, r.tenant_id, r.id, r.stack_id, r.workspace_id, r.parent_id, r.root_id, r.path, r.coordinates, r.action, r.preview, r.aside, r.scheduled, r.status, r.message, r.version, r.inputs, r.options, r.stack_was, r.fence, r.lost_leases, r.plan_digest, r.former_digests, r.planned_state, r.changes, r.needs_approval, r.released, r.failure, r.expires_at, r.leftovers, r.requested_by, r.requested_for, r.preapproved_by, r.approved_by, r.approved_for, r.cancelled_by, r.cancel_forced, r.created_at, r.queued_at, r.apply_started_at, r.finished_at, r.denied, r.stop_reason, r.needed, r.done_so_far, r.batch_id, r.approvals, r.passes_freeze, (SELECT w.name FROM workspaces w WHERE w.tenant_id = s.tenant_id AND w.id = s.workspace_id)::text AS workspace,
     EXISTS (SELECT FROM rechecks c WHERE c.tenant_id = s.tenant_id AND c.stack_id = s.id) AS needs_recheck
 FROM stacks s, runs r
 WHERE s.tenant_id = $1 AND s.id = $2
@@ -156,6 +170,10 @@ func (q *Queries) DescribeStack(ctx context.Context, tenantID string, iD string)
 		&i.Stack.OutdatedBy,
 		&i.Stack.Schedules,
 		&i.Stack.ScheduleDueAt,
+		&i.Stack.OwnLabels,
+		&i.Stack.Labels,
+		&i.Stack.FirstName,
+		&i.Stack.FirstWorkspaceID,
 		&i.Run.TenantID,
 		&i.Run.ID,
 		&i.Run.StackID,
@@ -200,6 +218,9 @@ func (q *Queries) DescribeStack(ctx context.Context, tenantID string, iD string)
 		&i.Run.StopReason,
 		&i.Run.Needed,
 		&i.Run.DoneSoFar,
+		&i.Run.BatchID,
+		&i.Run.Approvals,
+		&i.Run.PassesFreeze,
 		&i.Workspace,
 		&i.NeedsRecheck,
 	)
@@ -207,7 +228,7 @@ func (q *Queries) DescribeStack(ctx context.Context, tenantID string, iD string)
 }
 
 const getStack = `-- name: GetStack :one
-SELECT tenant_id, id, workspace_id, name, item, version, external_ref, owner, ordered_by, status, inputs, lineage, engine_name, state_number, folder, run_id, created_at, preview, adopting, protected_by, outputs, component, parent_id, shared_key, retained, leaving, drift, drift_run_id, drift_at, drift_due_at, expires_at, expiry_due_at, expiry_held, outputs_state, expiry_stopped, dependencies, visible_to, outdated_by, schedules, schedule_due_at FROM stacks WHERE tenant_id = $1 AND id = $2
+SELECT tenant_id, id, workspace_id, name, item, version, external_ref, owner, ordered_by, status, inputs, lineage, engine_name, state_number, folder, run_id, created_at, preview, adopting, protected_by, outputs, component, parent_id, shared_key, retained, leaving, drift, drift_run_id, drift_at, drift_due_at, expires_at, expiry_due_at, expiry_held, outputs_state, expiry_stopped, dependencies, visible_to, outdated_by, schedules, schedule_due_at, own_labels, labels, first_name, first_workspace_id FROM stacks WHERE tenant_id = $1 AND id = $2
 `
 
 func (q *Queries) GetStack(ctx context.Context, tenantID string, iD string) (Stack, error) {
@@ -254,12 +275,44 @@ func (q *Queries) GetStack(ctx context.Context, tenantID string, iD string) (Sta
 		&i.OutdatedBy,
 		&i.Schedules,
 		&i.ScheduleDueAt,
+		&i.OwnLabels,
+		&i.Labels,
+		&i.FirstName,
+		&i.FirstWorkspaceID,
 	)
 	return i, err
 }
 
+const listOwnedStacks = `-- name: ListOwnedStacks :many
+SELECT id FROM stacks
+WHERE tenant_id = $1 AND owner = $2 AND status <> 'destroyed' AND parent_id = '' AND shared_key = ''
+  AND ($3::text[] IS NULL OR workspace_id = ANY($3::text[]))
+ORDER BY workspace_id, id
+`
+
+// An owned component goes with its parent.
+func (q *Queries) ListOwnedStacks(ctx context.Context, tenantID string, owner string, workspaceIds []string) ([]string, error) {
+	rows, err := q.db.Query(ctx, listOwnedStacks, tenantID, owner, workspaceIds)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []string
+	for rows.Next() {
+		var id string
+		if err := rows.Scan(&id); err != nil {
+			return nil, err
+		}
+		items = append(items, id)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const listStacks = `-- name: ListStacks :many
-SELECT s.tenant_id, s.id, s.workspace_id, s.name, s.item, s.version, s.external_ref, s.owner, s.ordered_by, s.status, s.inputs, s.lineage, s.engine_name, s.state_number, s.folder, s.run_id, s.created_at, s.preview, s.adopting, s.protected_by, s.outputs, s.component, s.parent_id, s.shared_key, s.retained, s.leaving, s.drift, s.drift_run_id, s.drift_at, s.drift_due_at, s.expires_at, s.expiry_due_at, s.expiry_held, s.outputs_state, s.expiry_stopped, s.dependencies, s.visible_to, s.outdated_by, s.schedules, s.schedule_due_at, (SELECT w.name FROM workspaces w WHERE w.tenant_id = s.tenant_id AND w.id = s.workspace_id)::text AS workspace,
+SELECT s.tenant_id, s.id, s.workspace_id, s.name, s.item, s.version, s.external_ref, s.owner, s.ordered_by, s.status, s.inputs, s.lineage, s.engine_name, s.state_number, s.folder, s.run_id, s.created_at, s.preview, s.adopting, s.protected_by, s.outputs, s.component, s.parent_id, s.shared_key, s.retained, s.leaving, s.drift, s.drift_run_id, s.drift_at, s.drift_due_at, s.expires_at, s.expiry_due_at, s.expiry_held, s.outputs_state, s.expiry_stopped, s.dependencies, s.visible_to, s.outdated_by, s.schedules, s.schedule_due_at, s.own_labels, s.labels, s.first_name, s.first_workspace_id, (SELECT w.name FROM workspaces w WHERE w.tenant_id = s.tenant_id AND w.id = s.workspace_id)::text AS workspace,
     (SELECT EXISTS (SELECT FROM rechecks c WHERE c.tenant_id = s.tenant_id AND c.stack_id = s.id LIMIT 1))::boolean AS needs_recheck
 FROM stacks s
 WHERE s.tenant_id = $1 AND NOT s.preview
@@ -270,12 +323,16 @@ WHERE s.tenant_id = $1 AND NOT s.preview
   AND ($6::stack_status IS NULL OR s.status = $6)
   AND ($7::text = '' OR s.external_ref = $7)
   AND ($8::text = '' OR s.name = $8)
-  AND (NOT $9::boolean OR s.status <> 'destroyed')
-  AND (NOT $10::boolean OR s.outdated_by <> '{}')
-  AND ($11::text = '' OR s.id = ANY(ARRAY(SELECT t.stack_id FROM tickets t WHERE t.tenant_id = $1 AND t.number = $11)))
-  AND (NOT $12::boolean OR s.id = ANY(ARRAY(SELECT r.stack_id FROM runs r WHERE r.tenant_id = $1 AND r.status = 'awaiting_approval')))
-  AND ($13::text = '' OR s.id < $13)
-ORDER BY s.id DESC LIMIT $14
+  AND ($9::text = '' OR lower(s.name) LIKE lower($9))
+  AND ($10::text[] IS NULL OR s.owner = ANY($10::text[]))
+  AND ($11::jsonb IS NULL OR s.labels @> $11::jsonb)
+  AND ($12::timestamptz IS NULL OR s.expires_at < $12 AND s.status <> 'destroyed')
+  AND (NOT $13::boolean OR s.status <> 'destroyed')
+  AND (NOT $14::boolean OR s.outdated_by <> '{}')
+  AND ($15::text = '' OR s.id = ANY(ARRAY(SELECT t.stack_id FROM tickets t WHERE t.tenant_id = $1 AND t.number = $15)))
+  AND (NOT $16::boolean OR s.id = ANY(ARRAY(SELECT r.stack_id FROM runs r WHERE r.tenant_id = $1 AND r.status = 'awaiting_approval')))
+  AND ($17::text = '' OR s.id < $17)
+ORDER BY s.id DESC LIMIT $18
 `
 
 type ListStacksParams struct {
@@ -287,6 +344,10 @@ type ListStacksParams struct {
 	Status           *StackStatus
 	ExternalRef      string
 	Name             string
+	NamePattern      string
+	Owners           []string
+	Labels           []byte
+	ExpiresBefore    *time.Time
 	Live             bool
 	Outdated         bool
 	Ticket           string
@@ -311,6 +372,10 @@ func (q *Queries) ListStacks(ctx context.Context, arg ListStacksParams) ([]ListS
 		arg.Status,
 		arg.ExternalRef,
 		arg.Name,
+		arg.NamePattern,
+		arg.Owners,
+		arg.Labels,
+		arg.ExpiresBefore,
 		arg.Live,
 		arg.Outdated,
 		arg.Ticket,
@@ -366,6 +431,10 @@ func (q *Queries) ListStacks(ctx context.Context, arg ListStacksParams) ([]ListS
 			&i.Stack.OutdatedBy,
 			&i.Stack.Schedules,
 			&i.Stack.ScheduleDueAt,
+			&i.Stack.OwnLabels,
+			&i.Stack.Labels,
+			&i.Stack.FirstName,
+			&i.Stack.FirstWorkspaceID,
 			&i.Workspace,
 			&i.NeedsRecheck,
 		); err != nil {
@@ -380,7 +449,7 @@ func (q *Queries) ListStacks(ctx context.Context, arg ListStacksParams) ([]ListS
 }
 
 const listStacksOfLineage = `-- name: ListStacksOfLineage :many
-SELECT tenant_id, id, workspace_id, name, item, version, external_ref, owner, ordered_by, status, inputs, lineage, engine_name, state_number, folder, run_id, created_at, preview, adopting, protected_by, outputs, component, parent_id, shared_key, retained, leaving, drift, drift_run_id, drift_at, drift_due_at, expires_at, expiry_due_at, expiry_held, outputs_state, expiry_stopped, dependencies, visible_to, outdated_by, schedules, schedule_due_at FROM stacks WHERE tenant_id = $1 AND lineage = $2 AND status <> 'destroyed' ORDER BY id
+SELECT tenant_id, id, workspace_id, name, item, version, external_ref, owner, ordered_by, status, inputs, lineage, engine_name, state_number, folder, run_id, created_at, preview, adopting, protected_by, outputs, component, parent_id, shared_key, retained, leaving, drift, drift_run_id, drift_at, drift_due_at, expires_at, expiry_due_at, expiry_held, outputs_state, expiry_stopped, dependencies, visible_to, outdated_by, schedules, schedule_due_at, own_labels, labels, first_name, first_workspace_id FROM stacks WHERE tenant_id = $1 AND lineage = $2 AND status <> 'destroyed' ORDER BY id
 `
 
 func (q *Queries) ListStacksOfLineage(ctx context.Context, tenantID string, lineage string) ([]Stack, error) {
@@ -433,6 +502,10 @@ func (q *Queries) ListStacksOfLineage(ctx context.Context, tenantID string, line
 			&i.OutdatedBy,
 			&i.Schedules,
 			&i.ScheduleDueAt,
+			&i.OwnLabels,
+			&i.Labels,
+			&i.FirstName,
+			&i.FirstWorkspaceID,
 		); err != nil {
 			return nil, err
 		}
@@ -445,7 +518,7 @@ func (q *Queries) ListStacksOfLineage(ctx context.Context, tenantID string, line
 }
 
 const lockStack = `-- name: LockStack :one
-SELECT tenant_id, id, workspace_id, name, item, version, external_ref, owner, ordered_by, status, inputs, lineage, engine_name, state_number, folder, run_id, created_at, preview, adopting, protected_by, outputs, component, parent_id, shared_key, retained, leaving, drift, drift_run_id, drift_at, drift_due_at, expires_at, expiry_due_at, expiry_held, outputs_state, expiry_stopped, dependencies, visible_to, outdated_by, schedules, schedule_due_at FROM stacks WHERE tenant_id = $1 AND id = $2 FOR NO KEY UPDATE
+SELECT tenant_id, id, workspace_id, name, item, version, external_ref, owner, ordered_by, status, inputs, lineage, engine_name, state_number, folder, run_id, created_at, preview, adopting, protected_by, outputs, component, parent_id, shared_key, retained, leaving, drift, drift_run_id, drift_at, drift_due_at, expires_at, expiry_due_at, expiry_held, outputs_state, expiry_stopped, dependencies, visible_to, outdated_by, schedules, schedule_due_at, own_labels, labels, first_name, first_workspace_id FROM stacks WHERE tenant_id = $1 AND id = $2 FOR NO KEY UPDATE
 `
 
 func (q *Queries) LockStack(ctx context.Context, tenantID string, iD string) (Stack, error) {
@@ -492,12 +565,16 @@ func (q *Queries) LockStack(ctx context.Context, tenantID string, iD string) (St
 		&i.OutdatedBy,
 		&i.Schedules,
 		&i.ScheduleDueAt,
+		&i.OwnLabels,
+		&i.Labels,
+		&i.FirstName,
+		&i.FirstWorkspaceID,
 	)
 	return i, err
 }
 
 const lockStacks = `-- name: LockStacks :many
-SELECT tenant_id, id, workspace_id, name, item, version, external_ref, owner, ordered_by, status, inputs, lineage, engine_name, state_number, folder, run_id, created_at, preview, adopting, protected_by, outputs, component, parent_id, shared_key, retained, leaving, drift, drift_run_id, drift_at, drift_due_at, expires_at, expiry_due_at, expiry_held, outputs_state, expiry_stopped, dependencies, visible_to, outdated_by, schedules, schedule_due_at FROM stacks WHERE tenant_id = $1 AND id = ANY($2::text[]) ORDER BY id FOR NO KEY UPDATE
+SELECT tenant_id, id, workspace_id, name, item, version, external_ref, owner, ordered_by, status, inputs, lineage, engine_name, state_number, folder, run_id, created_at, preview, adopting, protected_by, outputs, component, parent_id, shared_key, retained, leaving, drift, drift_run_id, drift_at, drift_due_at, expires_at, expiry_due_at, expiry_held, outputs_state, expiry_stopped, dependencies, visible_to, outdated_by, schedules, schedule_due_at, own_labels, labels, first_name, first_workspace_id FROM stacks WHERE tenant_id = $1 AND id = ANY($2::text[]) ORDER BY id FOR NO KEY UPDATE
 `
 
 func (q *Queries) LockStacks(ctx context.Context, tenantID string, ids []string) ([]Stack, error) {
@@ -550,6 +627,10 @@ func (q *Queries) LockStacks(ctx context.Context, tenantID string, ids []string)
 			&i.OutdatedBy,
 			&i.Schedules,
 			&i.ScheduleDueAt,
+			&i.OwnLabels,
+			&i.Labels,
+			&i.FirstName,
+			&i.FirstWorkspaceID,
 		); err != nil {
 			return nil, err
 		}
@@ -568,39 +649,50 @@ SET version = $1, status = $2, inputs = $3, state_number = $4, folder = $5, run_
     drift = $13, drift_run_id = $14, drift_at = $15, drift_due_at = $16,
     expires_at = $17, expiry_due_at = $18, expiry_held = $19, expiry_stopped = $20,
     outputs_state = $21, dependencies = $22, visible_to = coalesce($23::text[], '{}'),
-    outdated_by = coalesce($24::text[], '{}'), schedules = $25, schedule_due_at = $26
-WHERE tenant_id = $27 AND id = $28
+    outdated_by = coalesce($24::text[], '{}'), schedules = $25, schedule_due_at = $26,
+    workspace_id = $27, name = $28, first_name = $29, first_workspace_id = $30,
+    external_ref = $31, owner = $32, ordered_by = $33, own_labels = $34, labels = $35
+WHERE tenant_id = $36 AND id = $37
 `
 
 type SaveStackParams struct {
-	Version       string
-	Status        StackStatus
-	Inputs        []byte
-	StateNumber   int32
-	Folder        string
-	RunID         string
-	Adopting      bool
-	ProtectedBy   string
-	Outputs       []byte
-	ParentID      string
-	Retained      bool
-	Leaving       bool
-	Drift         DriftStatus
-	DriftRunID    string
-	DriftAt       *time.Time
-	DriftDueAt    *time.Time
-	ExpiresAt     *time.Time
-	ExpiryDueAt   *time.Time
-	ExpiryHeld    string
-	ExpiryStopped bool
-	OutputsState  *int32
-	Dependencies  []byte
-	VisibleTo     []string
-	OutdatedBy    []string
-	Schedules     []byte
-	ScheduleDueAt *time.Time
-	TenantID      string
-	ID            string
+	Version          string
+	Status           StackStatus
+	Inputs           []byte
+	StateNumber      int32
+	Folder           string
+	RunID            string
+	Adopting         bool
+	ProtectedBy      string
+	Outputs          []byte
+	ParentID         string
+	Retained         bool
+	Leaving          bool
+	Drift            DriftStatus
+	DriftRunID       string
+	DriftAt          *time.Time
+	DriftDueAt       *time.Time
+	ExpiresAt        *time.Time
+	ExpiryDueAt      *time.Time
+	ExpiryHeld       string
+	ExpiryStopped    bool
+	OutputsState     *int32
+	Dependencies     []byte
+	VisibleTo        []string
+	OutdatedBy       []string
+	Schedules        []byte
+	ScheduleDueAt    *time.Time
+	WorkspaceID      string
+	Name             string
+	FirstName        string
+	FirstWorkspaceID string
+	ExternalRef      string
+	Owner            string
+	OrderedBy        string
+	OwnLabels        []byte
+	Labels           []byte
+	TenantID         string
+	ID               string
 }
 
 func (q *Queries) SaveStack(ctx context.Context, arg SaveStackParams) error {
@@ -631,6 +723,15 @@ func (q *Queries) SaveStack(ctx context.Context, arg SaveStackParams) error {
 		arg.OutdatedBy,
 		arg.Schedules,
 		arg.ScheduleDueAt,
+		arg.WorkspaceID,
+		arg.Name,
+		arg.FirstName,
+		arg.FirstWorkspaceID,
+		arg.ExternalRef,
+		arg.Owner,
+		arg.OrderedBy,
+		arg.OwnLabels,
+		arg.Labels,
 		arg.TenantID,
 		arg.ID,
 	)
@@ -638,7 +739,7 @@ func (q *Queries) SaveStack(ctx context.Context, arg SaveStackParams) error {
 }
 
 const tryLockStack = `-- name: TryLockStack :one
-SELECT tenant_id, id, workspace_id, name, item, version, external_ref, owner, ordered_by, status, inputs, lineage, engine_name, state_number, folder, run_id, created_at, preview, adopting, protected_by, outputs, component, parent_id, shared_key, retained, leaving, drift, drift_run_id, drift_at, drift_due_at, expires_at, expiry_due_at, expiry_held, outputs_state, expiry_stopped, dependencies, visible_to, outdated_by, schedules, schedule_due_at FROM stacks WHERE tenant_id = $1 AND id = $2 FOR NO KEY UPDATE SKIP LOCKED
+SELECT tenant_id, id, workspace_id, name, item, version, external_ref, owner, ordered_by, status, inputs, lineage, engine_name, state_number, folder, run_id, created_at, preview, adopting, protected_by, outputs, component, parent_id, shared_key, retained, leaving, drift, drift_run_id, drift_at, drift_due_at, expires_at, expiry_due_at, expiry_held, outputs_state, expiry_stopped, dependencies, visible_to, outdated_by, schedules, schedule_due_at, own_labels, labels, first_name, first_workspace_id FROM stacks WHERE tenant_id = $1 AND id = $2 FOR NO KEY UPDATE SKIP LOCKED
 `
 
 func (q *Queries) TryLockStack(ctx context.Context, tenantID string, iD string) (Stack, error) {
@@ -685,6 +786,10 @@ func (q *Queries) TryLockStack(ctx context.Context, tenantID string, iD string) 
 		&i.OutdatedBy,
 		&i.Schedules,
 		&i.ScheduleDueAt,
+		&i.OwnLabels,
+		&i.Labels,
+		&i.FirstName,
+		&i.FirstWorkspaceID,
 	)
 	return i, err
 }

@@ -58,6 +58,15 @@ func (q *Queries) DeleteKeptFiles(ctx context.Context, tenantID string, stackID 
 	return err
 }
 
+const deleteStates = `-- name: DeleteStates :exec
+DELETE FROM states WHERE tenant_id = $1 AND stack_id = $2
+`
+
+func (q *Queries) DeleteStates(ctx context.Context, tenantID string, stackID string) error {
+	_, err := q.db.Exec(ctx, deleteStates, tenantID, stackID)
+	return err
+}
+
 const getKeptFiles = `-- name: GetKeptFiles :one
 SELECT files FROM kept_files WHERE tenant_id = $1 AND stack_id = $2
 `

@@ -29,7 +29,7 @@ func (q *Queries) DeleteWorkspace(ctx context.Context, settings []byte, tenantID
 }
 
 const findWorkspace = `-- name: FindWorkspace :one
-SELECT tenant_id, id, name, approval, approval_timeout, separate_approver, frozen, drift_interval, default_lifetime, max_lifetime, claim_scope, pool, max_concurrent_runs, max_stacks, max_stacks_per_requester, order_env, variable_sets, settings, created_at, deleted_at, was_trusted, former_ids FROM workspaces WHERE tenant_id = $1 AND name = $2 AND deleted_at IS NULL
+SELECT tenant_id, id, name, approval, approval_timeout, separate_approver, frozen, drift_interval, default_lifetime, max_lifetime, claim_scope, pool, max_concurrent_runs, max_stacks, max_stacks_per_requester, order_env, variable_sets, settings, created_at, deleted_at, was_trusted, former_ids, labels, required_labels, item_versions, approvals_required, revision, values_changed_at FROM workspaces WHERE tenant_id = $1 AND name = $2 AND deleted_at IS NULL
 `
 
 func (q *Queries) FindWorkspace(ctx context.Context, tenantID string, name string) (Workspace, error) {
@@ -58,6 +58,12 @@ func (q *Queries) FindWorkspace(ctx context.Context, tenantID string, name strin
 		&i.DeletedAt,
 		&i.WasTrusted,
 		&i.FormerIds,
+		&i.Labels,
+		&i.RequiredLabels,
+		&i.ItemVersions,
+		&i.ApprovalsRequired,
+		&i.Revision,
+		&i.ValuesChangedAt,
 	)
 	return i, err
 }
@@ -74,7 +80,7 @@ func (q *Queries) GetVariableSet(ctx context.Context, tenantID string, name stri
 }
 
 const getWorkspace = `-- name: GetWorkspace :one
-SELECT tenant_id, id, name, approval, approval_timeout, separate_approver, frozen, drift_interval, default_lifetime, max_lifetime, claim_scope, pool, max_concurrent_runs, max_stacks, max_stacks_per_requester, order_env, variable_sets, settings, created_at, deleted_at, was_trusted, former_ids FROM workspaces WHERE tenant_id = $1 AND id = $2
+SELECT tenant_id, id, name, approval, approval_timeout, separate_approver, frozen, drift_interval, default_lifetime, max_lifetime, claim_scope, pool, max_concurrent_runs, max_stacks, max_stacks_per_requester, order_env, variable_sets, settings, created_at, deleted_at, was_trusted, former_ids, labels, required_labels, item_versions, approvals_required, revision, values_changed_at FROM workspaces WHERE tenant_id = $1 AND id = $2
 `
 
 func (q *Queries) GetWorkspace(ctx context.Context, tenantID string, iD string) (Workspace, error) {
@@ -103,12 +109,18 @@ func (q *Queries) GetWorkspace(ctx context.Context, tenantID string, iD string) 
 		&i.DeletedAt,
 		&i.WasTrusted,
 		&i.FormerIds,
+		&i.Labels,
+		&i.RequiredLabels,
+		&i.ItemVersions,
+		&i.ApprovalsRequired,
+		&i.Revision,
+		&i.ValuesChangedAt,
 	)
 	return i, err
 }
 
 const holdWorkspace = `-- name: HoldWorkspace :one
-SELECT w.tenant_id, w.id, w.name, w.approval, w.approval_timeout, w.separate_approver, w.frozen, w.drift_interval, w.default_lifetime, w.max_lifetime, w.claim_scope, w.pool, w.max_concurrent_runs, w.max_stacks, w.max_stacks_per_requester, w.order_env, w.variable_sets, w.settings, w.created_at, w.deleted_at, w.was_trusted, w.former_ids, t.id, t.name, t.max_concurrent_runs, t.max_stacks, t.max_stacks_per_requester, t.deleted, t.created_at FROM workspaces w, tenants t WHERE w.tenant_id = $1 AND w.id = $2 AND t.id = $1 FOR KEY SHARE OF w
+SELECT w.tenant_id, w.id, w.name, w.approval, w.approval_timeout, w.separate_approver, w.frozen, w.drift_interval, w.default_lifetime, w.max_lifetime, w.claim_scope, w.pool, w.max_concurrent_runs, w.max_stacks, w.max_stacks_per_requester, w.order_env, w.variable_sets, w.settings, w.created_at, w.deleted_at, w.was_trusted, w.former_ids, w.labels, w.required_labels, w.item_versions, w.approvals_required, w.revision, w.values_changed_at, t.id, t.name, t.max_concurrent_runs, t.max_stacks, t.max_stacks_per_requester, t.deleted, t.created_at FROM workspaces w, tenants t WHERE w.tenant_id = $1 AND w.id = $2 AND t.id = $1 FOR KEY SHARE OF w
 `
 
 type HoldWorkspaceRow struct {
@@ -143,6 +155,12 @@ func (q *Queries) HoldWorkspace(ctx context.Context, tenantID string, iD string)
 		&i.Workspace.DeletedAt,
 		&i.Workspace.WasTrusted,
 		&i.Workspace.FormerIds,
+		&i.Workspace.Labels,
+		&i.Workspace.RequiredLabels,
+		&i.Workspace.ItemVersions,
+		&i.Workspace.ApprovalsRequired,
+		&i.Workspace.Revision,
+		&i.Workspace.ValuesChangedAt,
 		&i.Tenant.ID,
 		&i.Tenant.Name,
 		&i.Tenant.MaxConcurrentRuns,
@@ -152,6 +170,17 @@ func (q *Queries) HoldWorkspace(ctx context.Context, tenantID string, iD string)
 		&i.Tenant.CreatedAt,
 	)
 	return i, err
+}
+
+const isOffered = `-- name: IsOffered :one
+SELECT EXISTS (SELECT FROM versions WHERE tenant_id = $1 AND item = $2 AND name = $3 AND status = 'ready' AND availability <> 'retired')
+`
+
+func (q *Queries) IsOffered(ctx context.Context, tenantID string, item string, name string) (bool, error) {
+	row := q.db.QueryRow(ctx, isOffered, tenantID, item, name)
+	var exists bool
+	err := row.Scan(&exists)
+	return exists, err
 }
 
 const listVariableSets = `-- name: ListVariableSets :many
@@ -179,7 +208,7 @@ func (q *Queries) ListVariableSets(ctx context.Context, tenantID string, after s
 }
 
 const listWorkspaces = `-- name: ListWorkspaces :many
-SELECT tenant_id, id, name, approval, approval_timeout, separate_approver, frozen, drift_interval, default_lifetime, max_lifetime, claim_scope, pool, max_concurrent_runs, max_stacks, max_stacks_per_requester, order_env, variable_sets, settings, created_at, deleted_at, was_trusted, former_ids FROM workspaces
+SELECT tenant_id, id, name, approval, approval_timeout, separate_approver, frozen, drift_interval, default_lifetime, max_lifetime, claim_scope, pool, max_concurrent_runs, max_stacks, max_stacks_per_requester, order_env, variable_sets, settings, created_at, deleted_at, was_trusted, former_ids, labels, required_labels, item_versions, approvals_required, revision, values_changed_at FROM workspaces
 WHERE tenant_id = $1 AND name > $2 AND deleted_at IS NULL
   AND ($3::text[] IS NULL OR id = ANY($3::text[]))
 ORDER BY name LIMIT $4
@@ -222,6 +251,12 @@ func (q *Queries) ListWorkspaces(ctx context.Context, tenantID string, after str
 			&i.DeletedAt,
 			&i.WasTrusted,
 			&i.FormerIds,
+			&i.Labels,
+			&i.RequiredLabels,
+			&i.ItemVersions,
+			&i.ApprovalsRequired,
+			&i.Revision,
+			&i.ValuesChangedAt,
 		); err != nil {
 			return nil, err
 		}
@@ -234,7 +269,7 @@ func (q *Queries) ListWorkspaces(ctx context.Context, tenantID string, after str
 }
 
 const lockWorkspace = `-- name: LockWorkspace :one
-SELECT tenant_id, id, name, approval, approval_timeout, separate_approver, frozen, drift_interval, default_lifetime, max_lifetime, claim_scope, pool, max_concurrent_runs, max_stacks, max_stacks_per_requester, order_env, variable_sets, settings, created_at, deleted_at, was_trusted, former_ids FROM workspaces WHERE tenant_id = $1 AND name = $2 AND deleted_at IS NULL FOR NO KEY UPDATE
+SELECT tenant_id, id, name, approval, approval_timeout, separate_approver, frozen, drift_interval, default_lifetime, max_lifetime, claim_scope, pool, max_concurrent_runs, max_stacks, max_stacks_per_requester, order_env, variable_sets, settings, created_at, deleted_at, was_trusted, former_ids, labels, required_labels, item_versions, approvals_required, revision, values_changed_at FROM workspaces WHERE tenant_id = $1 AND name = $2 AND deleted_at IS NULL FOR NO KEY UPDATE
 `
 
 func (q *Queries) LockWorkspace(ctx context.Context, tenantID string, name string) (Workspace, error) {
@@ -263,6 +298,12 @@ func (q *Queries) LockWorkspace(ctx context.Context, tenantID string, name strin
 		&i.DeletedAt,
 		&i.WasTrusted,
 		&i.FormerIds,
+		&i.Labels,
+		&i.RequiredLabels,
+		&i.ItemVersions,
+		&i.ApprovalsRequired,
+		&i.Revision,
+		&i.ValuesChangedAt,
 	)
 	return i, err
 }
@@ -316,6 +357,22 @@ func (q *Queries) NameWorkspaces(ctx context.Context, tenantID string, ids []str
 	return items, nil
 }
 
+const noteChangedValues = `-- name: NoteChangedValues :exec
+WITH changed AS (
+    UPDATE workspaces w SET values_changed_at = clock_timestamp()
+    WHERE w.tenant_id = $1 AND (w.id = $2 OR $3::text = ANY(w.variable_sets))
+    RETURNING w.id
+)
+INSERT INTO rechecks (tenant_id, stack_id)
+SELECT s.tenant_id, s.id FROM stacks s WHERE s.tenant_id = $1 AND s.workspace_id = ANY(ARRAY(SELECT id FROM changed)) AND s.status <> 'destroyed'
+`
+
+// In one workspace, or in all that have a variable set.
+func (q *Queries) NoteChangedValues(ctx context.Context, tenantID string, workspaceID string, setName string) error {
+	_, err := q.db.Exec(ctx, noteChangedValues, tenantID, workspaceID, setName)
+	return err
+}
+
 const noteFormerWorkspaces = `-- name: NoteFormerWorkspaces :one
 UPDATE workspaces w SET former_ids = ARRAY(
     SELECT f.id FROM workspaces f WHERE f.tenant_id = w.tenant_id AND f.name = w.name AND f.deleted_at IS NOT NULL AND f.was_trusted ORDER BY f.id)
@@ -333,10 +390,12 @@ func (q *Queries) NoteFormerWorkspaces(ctx context.Context, tenantID string, iD 
 const putWorkspace = `-- name: PutWorkspace :one
 INSERT INTO workspaces (
     tenant_id, id, approval, approval_timeout, separate_approver, frozen, drift_interval, default_lifetime, max_lifetime,
-    claim_scope, order_env, pool, max_concurrent_runs, max_stacks, max_stacks_per_requester, variable_sets, settings, name
+    claim_scope, order_env, pool, max_concurrent_runs, max_stacks, max_stacks_per_requester, variable_sets, settings, name,
+    labels, required_labels, item_versions, approvals_required, revision
 ) VALUES (
     $1, $2, $3, $4, $5, $6, $7, $8, $9,
-    $10, coalesce($11::text[], '{}'), $12, $13, $14, $15, $16, $17, $18
+    $10, coalesce($11::text[], '{}'), $12, $13, $14, $15, $16, $17, $18,
+    $19, coalesce($20::text[], '{}'), $21, $22, $23
 )
 ON CONFLICT (tenant_id, id) DO UPDATE
 SET approval = excluded.approval, approval_timeout = excluded.approval_timeout, separate_approver = excluded.separate_approver,
@@ -344,7 +403,9 @@ SET approval = excluded.approval, approval_timeout = excluded.approval_timeout, 
     default_lifetime = excluded.default_lifetime, max_lifetime = excluded.max_lifetime, claim_scope = excluded.claim_scope,
     order_env = excluded.order_env, pool = excluded.pool,
     max_concurrent_runs = excluded.max_concurrent_runs, max_stacks = excluded.max_stacks,
-    max_stacks_per_requester = excluded.max_stacks_per_requester, variable_sets = excluded.variable_sets, settings = excluded.settings
+    max_stacks_per_requester = excluded.max_stacks_per_requester, variable_sets = excluded.variable_sets, settings = excluded.settings,
+    labels = excluded.labels, required_labels = excluded.required_labels, item_versions = excluded.item_versions,
+    approvals_required = excluded.approvals_required, revision = excluded.revision
 RETURNING created_at
 `
 
@@ -367,6 +428,11 @@ type PutWorkspaceParams struct {
 	VariableSets          []string
 	Settings              []byte
 	Name                  string
+	Labels                []byte
+	RequiredLabels        []string
+	ItemVersions          []byte
+	ApprovalsRequired     int32
+	Revision              int64
 }
 
 func (q *Queries) PutWorkspace(ctx context.Context, arg PutWorkspaceParams) (time.Time, error) {
@@ -389,6 +455,11 @@ func (q *Queries) PutWorkspace(ctx context.Context, arg PutWorkspaceParams) (tim
 		arg.VariableSets,
 		arg.Settings,
 		arg.Name,
+		arg.Labels,
+		arg.RequiredLabels,
+		arg.ItemVersions,
+		arg.ApprovalsRequired,
+		arg.Revision,
 	)
 	var created_at time.Time
 	err := row.Scan(&created_at)

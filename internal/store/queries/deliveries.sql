@@ -14,7 +14,7 @@ WITH hastened AS (
     UPDATE deliveries d SET due_at = now()
     WHERE d.tenant_id = @tenant_id AND d.receiver_id = @id AND d.status = 'pending' AND d.due_at > now() + interval '5 minutes'
 )
-UPDATE receivers r SET settings = @settings, paused = @paused, not_before = now() WHERE r.tenant_id = @tenant_id AND r.id = @id;
+UPDATE receivers r SET settings = @settings, paused = @paused, wants_audit = @wants_audit, not_before = now() WHERE r.tenant_id = @tenant_id AND r.id = @id;
 
 -- name: HoldOffReceiver :exec
 UPDATE receivers SET not_before = greatest(not_before, now() + @wait::interval), paused = paused OR @pause::boolean WHERE tenant_id = @tenant_id AND id = @id;
@@ -41,7 +41,7 @@ RETURNING *;
 
 -- name: ListDueReceivers :many
 SELECT r.* FROM receivers r
-WHERE NOT r.paused AND r.not_before <= now() AND EXISTS (
+WHERE r.kind::text = ANY(@kinds::text[]) AND NOT r.paused AND r.not_before <= now() AND EXISTS (
     SELECT FROM deliveries d WHERE d.tenant_id = r.tenant_id AND d.receiver_id = r.id AND d.status = 'pending' AND d.due_at <= now());
 
 -- name: TakeDeliveries :many
@@ -78,3 +78,6 @@ WHERE d.tenant_id = @tenant_id AND (@id::text = '' OR d.id = @id)
   AND (sqlc.narg(status)::delivery_status IS NULL OR d.status = sqlc.narg(status))
   AND (@before::text = '' OR d.id < @before)
 ORDER BY d.id DESC LIMIT @max_rows;
+
+-- name: ListTenantsWithoutReceiver :many
+SELECT t.id FROM tenants t WHERE NOT t.deleted AND NOT EXISTS (SELECT FROM receivers r WHERE r.tenant_id = t.id AND r.kind = @kind);

@@ -1,9 +1,9 @@
 -- name: SavePlan :exec
-INSERT INTO plans (tenant_id, run_id, engine_version, policies, review, variables, secrets, effects)
-VALUES (@tenant_id, @run_id, @engine_version, @policies, @review, @variables, @secrets, @effects)
+INSERT INTO plans (tenant_id, run_id, engine_version, policies, review, variables, secrets, effects, policy_input)
+VALUES (@tenant_id, @run_id, @engine_version, @policies, @review, @variables, @secrets, @effects, @policy_input)
 ON CONFLICT (tenant_id, run_id) DO UPDATE
 SET engine_version = excluded.engine_version, policies = excluded.policies, review = excluded.review, variables = excluded.variables,
-    secrets = excluded.secrets, effects = excluded.effects, folder = NULL;
+    secrets = excluded.secrets, effects = excluded.effects, policy_input = excluded.policy_input, folder = NULL;
 
 -- name: SetPlanFolder :exec
 UPDATE plans SET folder = @folder WHERE tenant_id = @tenant_id AND run_id = @run_id;
@@ -41,8 +41,13 @@ UPDATE plans SET secrets = @secrets WHERE tenant_id = @tenant_id AND run_id = @r
 -- name: LastPlannedRun :one
 SELECT r.* FROM runs r JOIN plans p ON p.tenant_id = r.tenant_id AND p.run_id = r.id
 WHERE r.tenant_id = @tenant_id AND r.stack_id = @stack_id AND NOT r.coordinates
-  AND (NOT @applied::boolean OR r.apply_started_at IS NOT NULL AND r.action NOT IN ('refresh', 'invoke'))
+  AND (NOT @applied::boolean OR r.apply_started_at IS NOT NULL AND r.action NOT IN ('refresh', 'invoke', 'edit_state'))
 ORDER BY r.id DESC LIMIT 1;
 
 -- name: SetPlanEffects :exec
 UPDATE plans SET effects = @effects WHERE tenant_id = @tenant_id AND run_id = @run_id;
+
+-- name: ListRecentPolicyInputs :many
+SELECT r.id, p.policy_input FROM runs r JOIN plans p ON p.tenant_id = r.tenant_id AND p.run_id = r.id
+WHERE r.tenant_id = @tenant_id AND p.policy_input IS NOT NULL AND (@workspace_id::text = '' OR r.workspace_id = @workspace_id)
+ORDER BY r.id DESC LIMIT @max_rows;

@@ -29,7 +29,7 @@ WITH batch AS (
           AND (s.preview OR r.id NOT IN (s.run_id, s.drift_run_id) AND (r.coordinates OR EXISTS (
               SELECT FROM runs later JOIN plans q ON q.tenant_id = later.tenant_id AND q.run_id = later.id
               WHERE later.tenant_id = r.tenant_id AND later.stack_id = r.stack_id AND later.id > r.id AND NOT later.coordinates AND later.finished_at IS NOT NULL
-                AND (r.apply_started_at IS NULL OR r.action IN ('refresh', 'invoke') OR later.apply_started_at IS NOT NULL AND later.action NOT IN ('refresh', 'invoke')))))))
+                AND (r.apply_started_at IS NULL OR r.action IN ('refresh', 'invoke', 'edit_state') OR later.apply_started_at IS NOT NULL AND later.action NOT IN ('refresh', 'invoke', 'edit_state')))))))
 )
 SELECT coalesce(max(run_id), '')::text FROM batch;
 

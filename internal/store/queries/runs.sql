@@ -1,10 +1,10 @@
 -- name: CreateRun :one
 INSERT INTO runs (
     tenant_id, id, stack_id, workspace_id, parent_id, root_id, path, coordinates, action, preview, aside, scheduled,
-    status, message, version, inputs, options, stack_was, requested_by, requested_for, preapproved_by
+    status, message, version, inputs, options, stack_was, requested_by, requested_for, preapproved_by, batch_id, passes_freeze
 ) VALUES (
     @tenant_id, @id, @stack_id, @workspace_id, @parent_id, @root_id, @path, @coordinates, @action, @preview, @aside, @scheduled,
-    @status, @message, @version, @inputs, @options, @stack_was, @requested_by, @requested_for, @preapproved_by
+    @status, @message, @version, @inputs, @options, @stack_was, @requested_by, @requested_for, @preapproved_by, @batch_id, @passes_freeze
 )
 RETURNING created_at;
 
@@ -42,7 +42,7 @@ SET status = @status, message = @message, fence = @fence, lost_leases = @lost_le
     released = @released, failure = @failure, denied = @denied,
     former_digests = @former_digests, expires_at = @expires_at, approved_by = @approved_by, approved_for = @approved_for,
     stop_reason = @stop_reason, cancelled_by = @cancelled_by, cancel_forced = @cancel_forced, needed = @needed, done_so_far = @done_so_far,
-    queued_at = @queued_at, apply_started_at = @apply_started_at, finished_at = @finished_at
+    approvals = @approvals, workspace_id = @workspace_id, queued_at = @queued_at, apply_started_at = @apply_started_at, finished_at = @finished_at
 WHERE tenant_id = @tenant_id AND id = @id;
 
 -- name: ListRuns :many
@@ -83,3 +83,31 @@ WHERE tenant_id = @tenant_id AND workspace_id = @workspace_id AND finished_at IS
 
 -- name: SaveRunOptions :exec
 UPDATE runs SET options = @options WHERE tenant_id = @tenant_id AND id = @id;
+
+-- name: MoveRuns :exec
+UPDATE runs SET workspace_id = @workspace_id WHERE tenant_id = @tenant_id AND stack_id = @stack_id AND workspace_id <> @workspace_id;
+
+-- name: SearchRuns :many
+-- Ids sort by time, so they stand in for it. A component's run is a part of its root.
+SELECT * FROM runs
+WHERE tenant_id = @tenant_id AND parent_id IS NULL
+  AND (sqlc.narg(workspace_ids)::text[] IS NULL OR workspace_id = ANY(sqlc.narg(workspace_ids)::text[]))
+  AND (@workspace_id::text = '' OR workspace_id = @workspace_id)
+  AND (sqlc.narg(status)::run_status IS NULL OR status = sqlc.narg(status))
+  AND (sqlc.narg(actions)::text[] IS NULL OR action = ANY(sqlc.narg(actions)::text[]::run_action[]))
+  AND (@batch_id::text = '' OR batch_id = @batch_id AND batch_id <> '')
+  AND id >= @since::text AND (@before::text = '' OR id < @before)
+ORDER BY id DESC LIMIT @max_rows;
+
+-- name: DescribeRuns :many
+SELECT r.id, s.name AS stack_name, s.item, s.external_ref, w.name AS workspace,
+    coalesce((SELECT t.number FROM tickets t WHERE t.tenant_id = r.tenant_id AND t.stack_id = r.stack_id AND t.run_id = r.id LIMIT 1), '')::text AS ticket
+FROM runs r
+JOIN stacks s ON s.tenant_id = r.tenant_id AND s.id = r.stack_id
+JOIN workspaces w ON w.tenant_id = r.tenant_id AND w.id = r.workspace_id
+WHERE r.tenant_id = @tenant_id AND r.id = ANY(@ids::text[]);
+
+-- name: CountBatch :many
+SELECT workspace_id, status, count(*)::integer AS runs FROM runs
+WHERE tenant_id = @tenant_id AND batch_id = @batch_id AND batch_id <> '' AND parent_id IS NULL AND NOT preview
+GROUP BY workspace_id, status;

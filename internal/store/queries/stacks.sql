@@ -1,10 +1,10 @@
 -- name: CreateStack :one
 INSERT INTO stacks (
     tenant_id, id, workspace_id, name, item, version, external_ref, owner, ordered_by, status, inputs, lineage, engine_name, run_id,
-    preview, adopting, component, parent_id, shared_key, retained, drift_due_at, expires_at, expiry_due_at, dependencies
+    preview, adopting, component, parent_id, shared_key, retained, drift_due_at, expires_at, expiry_due_at, dependencies, own_labels, labels
 ) VALUES (
     @tenant_id, @id, @workspace_id, @name, @item, @version, @external_ref, @owner, @ordered_by, @status, @inputs, @lineage, @engine_name, @run_id,
-    @preview, @adopting, @component, @parent_id, @shared_key, @retained, @drift_due_at, @expires_at, @expiry_due_at, @dependencies
+    @preview, @adopting, @component, @parent_id, @shared_key, @retained, @drift_due_at, @expires_at, @expiry_due_at, @dependencies, @own_labels, @labels
 )
 RETURNING created_at;
 
@@ -27,7 +27,9 @@ SET version = @version, status = @status, inputs = @inputs, state_number = @stat
     drift = @drift, drift_run_id = @drift_run_id, drift_at = @drift_at, drift_due_at = @drift_due_at,
     expires_at = @expires_at, expiry_due_at = @expiry_due_at, expiry_held = @expiry_held, expiry_stopped = @expiry_stopped,
     outputs_state = @outputs_state, dependencies = @dependencies, visible_to = coalesce(@visible_to::text[], '{}'),
-    outdated_by = coalesce(@outdated_by::text[], '{}'), schedules = @schedules, schedule_due_at = @schedule_due_at
+    outdated_by = coalesce(@outdated_by::text[], '{}'), schedules = @schedules, schedule_due_at = @schedule_due_at,
+    workspace_id = @workspace_id, name = @name, first_name = @first_name, first_workspace_id = @first_workspace_id,
+    external_ref = @external_ref, owner = @owner, ordered_by = @ordered_by, own_labels = @own_labels, labels = @labels
 WHERE tenant_id = @tenant_id AND id = @id;
 
 -- name: CountLiveStacks :one
@@ -55,6 +57,10 @@ WHERE s.tenant_id = @tenant_id AND NOT s.preview
   AND (sqlc.narg(status)::stack_status IS NULL OR s.status = sqlc.narg(status))
   AND (@external_ref::text = '' OR s.external_ref = @external_ref)
   AND (@name::text = '' OR s.name = @name)
+  AND (@name_pattern::text = '' OR lower(s.name) LIKE lower(@name_pattern))
+  AND (sqlc.narg(owners)::text[] IS NULL OR s.owner = ANY(sqlc.narg(owners)::text[]))
+  AND (sqlc.narg(labels)::jsonb IS NULL OR s.labels @> sqlc.narg(labels)::jsonb)
+  AND (sqlc.narg(expires_before)::timestamptz IS NULL OR s.expires_at < sqlc.narg(expires_before) AND s.status <> 'destroyed')
   AND (NOT @live::boolean OR s.status <> 'destroyed')
   AND (NOT @outdated::boolean OR s.outdated_by <> '{}')
   AND (@ticket::text = '' OR s.id = ANY(ARRAY(SELECT t.stack_id FROM tickets t WHERE t.tenant_id = @tenant_id AND t.number = @ticket)))
@@ -64,3 +70,14 @@ ORDER BY s.id DESC LIMIT @max_rows;
 
 -- name: ListStacksOfLineage :many
 SELECT * FROM stacks WHERE tenant_id = @tenant_id AND lineage = @lineage AND status <> 'destroyed' ORDER BY id;
+
+-- name: ListOwnedStacks :many
+-- An owned component goes with its parent.
+SELECT id FROM stacks
+WHERE tenant_id = @tenant_id AND owner = @owner AND status <> 'destroyed' AND parent_id = '' AND shared_key = ''
+  AND (sqlc.narg(workspace_ids)::text[] IS NULL OR workspace_id = ANY(sqlc.narg(workspace_ids)::text[]))
+ORDER BY workspace_id, id;
+
+-- name: ApplyWorkspaceLabels :exec
+UPDATE stacks SET labels = own_labels || @labels::jsonb
+WHERE tenant_id = @tenant_id AND workspace_id = @workspace_id AND status <> 'destroyed' AND labels <> own_labels || @labels::jsonb;

@@ -66,3 +66,6 @@ SELECT size FROM kept_files WHERE tenant_id = @tenant_id AND stack_id = @stack_i
 
 -- name: GetKeptFiles :one
 SELECT files FROM kept_files WHERE tenant_id = @tenant_id AND stack_id = @stack_id;
+
+-- name: DeleteStates :exec
+DELETE FROM states WHERE tenant_id = @tenant_id AND stack_id = @stack_id;

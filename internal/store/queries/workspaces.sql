@@ -1,10 +1,12 @@
 -- name: PutWorkspace :one
 INSERT INTO workspaces (
     tenant_id, id, approval, approval_timeout, separate_approver, frozen, drift_interval, default_lifetime, max_lifetime,
-    claim_scope, order_env, pool, max_concurrent_runs, max_stacks, max_stacks_per_requester, variable_sets, settings, name
+    claim_scope, order_env, pool, max_concurrent_runs, max_stacks, max_stacks_per_requester, variable_sets, settings, name,
+    labels, required_labels, item_versions, approvals_required, revision
 ) VALUES (
     @tenant_id, @id, @approval, @approval_timeout, @separate_approver, @frozen, @drift_interval, @default_lifetime, @max_lifetime,
-    @claim_scope, coalesce(@order_env::text[], '{}'), @pool, @max_concurrent_runs, @max_stacks, @max_stacks_per_requester, @variable_sets, @settings, @name
+    @claim_scope, coalesce(@order_env::text[], '{}'), @pool, @max_concurrent_runs, @max_stacks, @max_stacks_per_requester, @variable_sets, @settings, @name,
+    @labels, coalesce(@required_labels::text[], '{}'), @item_versions, @approvals_required, @revision
 )
 ON CONFLICT (tenant_id, id) DO UPDATE
 SET approval = excluded.approval, approval_timeout = excluded.approval_timeout, separate_approver = excluded.separate_approver,
@@ -12,7 +14,9 @@ SET approval = excluded.approval, approval_timeout = excluded.approval_timeout, 
     default_lifetime = excluded.default_lifetime, max_lifetime = excluded.max_lifetime, claim_scope = excluded.claim_scope,
     order_env = excluded.order_env, pool = excluded.pool,
     max_concurrent_runs = excluded.max_concurrent_runs, max_stacks = excluded.max_stacks,
-    max_stacks_per_requester = excluded.max_stacks_per_requester, variable_sets = excluded.variable_sets, settings = excluded.settings
+    max_stacks_per_requester = excluded.max_stacks_per_requester, variable_sets = excluded.variable_sets, settings = excluded.settings,
+    labels = excluded.labels, required_labels = excluded.required_labels, item_versions = excluded.item_versions,
+    approvals_required = excluded.approvals_required, revision = excluded.revision
 RETURNING created_at;
 
 -- name: NoteFormerWorkspaces :one
@@ -75,3 +79,16 @@ SELECT * FROM variable_sets WHERE tenant_id = @tenant_id AND name > @after ORDER
 
 -- name: WorkspacesWithSet :many
 SELECT name FROM workspaces WHERE tenant_id = @tenant_id AND @set_name::text = ANY(variable_sets) ORDER BY name;
+
+-- name: NoteChangedValues :exec
+-- In one workspace, or in all that have a variable set.
+WITH changed AS (
+    UPDATE workspaces w SET values_changed_at = clock_timestamp()
+    WHERE w.tenant_id = @tenant_id AND (w.id = @workspace_id OR @set_name::text = ANY(w.variable_sets))
+    RETURNING w.id
+)
+INSERT INTO rechecks (tenant_id, stack_id)
+SELECT s.tenant_id, s.id FROM stacks s WHERE s.tenant_id = @tenant_id AND s.workspace_id = ANY(ARRAY(SELECT id FROM changed)) AND s.status <> 'destroyed';
+
+-- name: IsOffered :one
+SELECT EXISTS (SELECT FROM versions WHERE tenant_id = @tenant_id AND item = @item AND name = @name AND status = 'ready' AND availability <> 'retired');

@@ -93,6 +93,27 @@ func (tx *Tx) AskRecheck(ctx context.Context, stack *lifecycle.Stack) error {
 	return nil
 }
 
+// recheckAfterApply is for a run that may have been planned before a workspace's value changed, or may have left a part out.
+func (tx *Tx) recheckAfterApply(ctx context.Context, c change) error {
+	run := c.run
+	if !c.hasEnded() || !run.HasApplied() || !c.stack.IsLive() || run.Secondary {
+		return nil
+	}
+	w, err := tx.Workspace(ctx, c.stack.WorkspaceID)
+	if err != nil {
+		return err
+	}
+	if run.Action == lifecycle.Create && run.CreatedAt.After(w.ValuesChangedAt) {
+		return nil
+	}
+	if c.stack.ParentID != "" && run.Place == lifecycle.Root {
+		if err := tx.AskRecheck(ctx, &lifecycle.Stack{TenantID: run.TenantID, ID: c.stack.ParentID}); err != nil {
+			return err
+		}
+	}
+	return tx.AskRecheck(ctx, c.stack)
+}
+
 // askRechecks is for the stacks that a change of this one may concern: its dependents, and once it is gone, its dependencies.
 func (tx *Tx) askRechecks(ctx context.Context, was, stack *lifecycle.Stack) error {
 	if was.IsLive() && !stack.IsLive() {
@@ -101,7 +122,7 @@ func (tx *Tx) askRechecks(ctx context.Context, was, stack *lifecycle.Stack) erro
 		}
 	}
 	hasSameOutputs := was.OutputsNumber() == stack.OutputsNumber() && was.ManifestOutputs.Differing(stack.ManifestOutputs) == nil
-	if hasSameOutputs && was.Version == stack.Version { // whose manifest says which outputs others may read
+	if hasSameOutputs && was.Version == stack.Version && was.WorkspaceID == stack.WorkspaceID { // those say which outputs others may read
 		return nil
 	}
 	if err := tx.Queries.AskRecheckOfDependents(ctx, stack.TenantID, stack.ID); err != nil {

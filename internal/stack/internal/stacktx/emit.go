@@ -29,6 +29,13 @@ func (tx *Tx) emitEvents(ctx context.Context, c change) error {
 			return err
 		}
 	}
+	if decisions := c.run.Decisions; len(decisions) > len(c.was.Decisions) && c.run.Status != lifecycle.Rejected {
+		data := runData(c.run)
+		data["comment"] = decisions[len(decisions)-1].Comment
+		if err := tx.Emit(ctx, event.RunApproved, c.stack, c.run.ID, data); err != nil {
+			return err
+		}
+	}
 	switch {
 	case c.hasMoved():
 		return tx.Emit(ctx, statusEvents[c.run.Status.Shown()], c.stack, c.run.ID, runData(c.run))
@@ -62,6 +69,9 @@ func runData(run *lifecycle.Run) map[string]string {
 	if run.IsPreview() {
 		data["preview"] = "true"
 	}
+	if run.BatchID != "" {
+		data["batch_id"] = run.BatchID
+	}
 	if run.RootID != "" {
 		data["root_run_id"] = run.RootID
 	}
@@ -83,6 +93,10 @@ func (tx *Tx) Emit(ctx context.Context, eventType string, stack *lifecycle.Stack
 		"stack_name":   stack.Name,
 		"stack_status": string(stack.Status),
 		"external_ref": stack.ExternalRef,
+		"owner":        stack.Owner,
+	}
+	if stack.ParentID != "" {
+		all["parent_id"] = stack.ParentID
 	}
 	maps.Copy(all, data)
 	return event.Append(ctx, tx.Store, tx.Actor, event.Event{Type: eventType, StackID: stack.ID, RunID: runID, Data: all})

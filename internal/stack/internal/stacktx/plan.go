@@ -8,6 +8,7 @@ import (
 	"github.com/stackyard/stackyard/internal/fault"
 	"github.com/stackyard/stackyard/internal/lifecycle"
 	"github.com/stackyard/stackyard/internal/plan"
+	"github.com/stackyard/stackyard/internal/policy"
 	"github.com/stackyard/stackyard/internal/seal"
 	"github.com/stackyard/stackyard/internal/stack/record"
 	"github.com/stackyard/stackyard/internal/store"
@@ -17,7 +18,12 @@ import (
 
 // SavePlan stores a run's plan, in place of any earlier one. The caller saves the run.
 func (tx *Tx) SavePlan(ctx context.Context, run *lifecycle.Run, p record.Plan) error {
+	var policyInput []byte
+	if p.PolicyInput != nil {
+		policyInput = tx.keys.SealJSON(runAt("plans.policy_input", run), p.PolicyInput)
+	}
 	err := tx.Queries.SavePlan(ctx, db.SavePlanParams{
+		PolicyInput:   policyInput,
 		TenantID:      run.TenantID,
 		RunID:         run.ID,
 		EngineVersion: p.EngineVersion,
@@ -191,5 +197,25 @@ func (r Reader) LastApply(ctx context.Context, stack *lifecycle.Stack) (record.L
 	variables, variablesErr := seal.OpenJSON[seal.Values](r.keys, runAt("plans.variables", run), row.Variables)
 	effects, effectsErr := seal.OpenJSON[record.Effects](r.keys, runAt("plans.effects", run), row.Effects)
 	last := record.LastApply{Effects: effects, Variables: variables, Inputs: run.Inputs, Wired: run.Options.Wired}
+	last.IsPartial = len(run.Options.Targets) > 0
 	return last, errors.Join(variablesErr, effectsErr)
+}
+
+// A PolicyInput is what policies got, or would have got, for a run's plan.
+type PolicyInput struct {
+	RunID string
+	policy.Input
+}
+
+// RecentPolicyInputs returns those of the latest plans of a workspace, or for "" of the tenant.
+func (r Reader) RecentPolicyInputs(ctx context.Context, tenantID, workspaceID string, most int32) ([]PolicyInput, error) {
+	rows, err := r.Queries.ListRecentPolicyInputs(ctx, tenantID, workspaceID, most)
+	if err != nil {
+		return nil, fmt.Errorf("list recent plans: %w", err)
+	}
+	return openAll(rows, func(row db.ListRecentPolicyInputsRow) (PolicyInput, error) {
+		at := runAt("plans.policy_input", &lifecycle.Run{TenantID: tenantID, ID: row.ID})
+		input, err := seal.OpenJSON[policy.Input](r.keys, at, row.PolicyInput)
+		return PolicyInput{RunID: row.ID, Input: input}, err
+	})
 }

@@ -45,13 +45,24 @@ func (r Reader) PermittedStack(ctx context.Context, actor access.Actor, p access
 	return stack, actor.MayOn(p, stack.Ownership())
 }
 
-// VisibleRun reads a run that the actor can view.
+// VisibleRun reads a run that the actor can view. Until its apply, a move can be viewed from both workspaces.
 func (r Reader) VisibleRun(ctx context.Context, actor access.Actor, id string) (*lifecycle.Run, error) {
 	row, err := r.Queries.GetRun(ctx, actor.TenantID, id)
-	if err := CheckVisible(actor, row.WorkspaceID, err, "run", id); err != nil {
+	if err != nil {
+		return nil, CheckVisible(actor, "", err, "run", id)
+	}
+	run, err := r.openRun(row)
+	if err != nil {
 		return nil, err
 	}
-	return r.openRun(row)
+	seenFrom := run.WorkspaceID
+	if moved := run.Options.Relocation; moved != nil && !run.HasApplied() && actor.MayIn(access.View, moved.FromID) == nil {
+		seenFrom = moved.FromID
+	}
+	if err := CheckVisible(actor, seenFrom, nil, "run", id); err != nil {
+		return nil, err
+	}
+	return run, nil
 }
 
 // CheckVisible takes the error of a query for one row. It returns NotFound if the row is missing, or the actor cannot view its workspace.
@@ -83,6 +94,15 @@ func errMissing(kind, id string) error {
 // RunsOf returns a stack's runs before the page's cursor, newest first.
 func (r Reader) RunsOf(ctx context.Context, stack *lifecycle.Stack, page store.Page) ([]*lifecycle.Run, error) {
 	rows, err := r.Queries.ListRuns(ctx, stack.TenantID, stack.ID, page.Cursor, page.Rows())
+	if err != nil {
+		return nil, fmt.Errorf("list runs: %w", err)
+	}
+	return openAll(rows, r.openRun)
+}
+
+// SearchRuns returns the runs that match a filter, newest first.
+func (r Reader) SearchRuns(ctx context.Context, filter db.SearchRunsParams) ([]*lifecycle.Run, error) {
+	rows, err := r.Queries.SearchRuns(ctx, filter)
 	if err != nil {
 		return nil, fmt.Errorf("list runs: %w", err)
 	}
@@ -145,6 +165,15 @@ func (r Reader) StacksNamed(ctx context.Context, tenantID, workspaceID string, n
 	rows, err := r.Queries.FindStacksByName(ctx, tenantID, workspaceID, names)
 	if err != nil {
 		return nil, fmt.Errorf("find stacks by name: %w", err)
+	}
+	return openAll(rows, r.openStack)
+}
+
+// StacksFirstNamed is StacksNamed for the stacks that were ordered so, and have been renamed or moved since.
+func (r Reader) StacksFirstNamed(ctx context.Context, tenantID, workspaceID string, names []string) ([]*lifecycle.Stack, error) {
+	rows, err := r.Queries.FindStacksByFirstName(ctx, tenantID, workspaceID, names)
+	if err != nil {
+		return nil, fmt.Errorf("find stacks by their first name: %w", err)
 	}
 	return openAll(rows, r.openStack)
 }
@@ -234,7 +263,8 @@ func (r Reader) WorkspaceSettings(ctx context.Context, stack *lifecycle.Stack) (
 func Surroundings(stack *lifecycle.Stack, w *workspace.Workspace, dependencies module.Upstreams) module.Surroundings {
 	return module.Surroundings{
 		StackID:            stack.ID,
-		StackName:          stack.Name,
+		StackName:          stack.ManifestName(),
+		Labels:             stack.OwnLabels.With(w.Labels.Fixed),
 		ExternalRef:        stack.ExternalRef,
 		WorkspaceName:      w.Name,
 		WorkspaceVariables: w.Reveal().Variables,

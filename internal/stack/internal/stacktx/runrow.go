@@ -55,6 +55,7 @@ func (r Reader) openRun(row db.Run) (*lifecycle.Run, error) {
 		RequestedBy:    row.RequestedBy,
 		RequestedFor:   row.RequestedFor,
 		PreapprovedBy:  row.PreapprovedBy,
+		BatchID:        row.BatchID,
 		Fence:          row.Fence,
 		LostLeases:     row.LostLeases,
 		CreatedAt:      row.CreatedAt,
@@ -67,6 +68,9 @@ func (r Reader) openRun(row db.Run) (*lifecycle.Run, error) {
 	}
 	if err := json.Unmarshal(row.FormerDigests, &run.FormerDigests); err != nil {
 		return nil, fmt.Errorf("read the run's former digests: %w", err)
+	}
+	if err := json.Unmarshal(row.Approvals, &run.Decisions); err != nil {
+		return nil, fmt.Errorf("read the run's approvals: %w", err)
 	}
 	options, err := seal.OpenJSON[storedOptions](r.keys, runAt("runs.options", run), row.Options)
 	if err != nil {
@@ -143,6 +147,8 @@ func (tx *Tx) insertRun(ctx context.Context, run *lifecycle.Run) (err error) {
 		RequestedBy:   run.RequestedBy,
 		RequestedFor:  run.RequestedFor,
 		PreapprovedBy: run.PreapprovedBy,
+		BatchID:       run.BatchID,
+		PassesFreeze:  run.Options.PassFreeze != "",
 	})
 	return err
 }
@@ -153,7 +159,8 @@ func (tx *Tx) updateRun(ctx context.Context, was, run *lifecycle.Run) error {
 			return err
 		}
 	}
-	changes, _ := json.Marshal(run.Plan.Changes) // numbers always encode
+	changes, _ := json.Marshal(run.Plan.Changes) // numbers and text always encode
+	decisions, _ := json.Marshal(append([]lifecycle.Decision{}, run.Decisions...))
 	return tx.Queries.SaveRun(ctx, db.SaveRunParams{
 		TenantID:       run.TenantID,
 		ID:             run.ID,
@@ -172,6 +179,8 @@ func (tx *Tx) updateRun(ctx context.Context, was, run *lifecycle.Run) error {
 		NeedsApproval:  run.Plan.NeedsApproval,
 		ApprovedBy:     run.Plan.ApprovedBy,
 		ApprovedFor:    run.Plan.ApprovedFor,
+		Approvals:      decisions,
+		WorkspaceID:    run.WorkspaceID,
 		ExpiresAt:      run.Plan.ExpiresAt,
 		FormerDigests:  encodeMap(run.FormerDigests),
 		StopReason:     string(run.Stop.Reason),

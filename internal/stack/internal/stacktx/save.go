@@ -16,6 +16,7 @@ func (tx *Tx) SaveStack(ctx context.Context, stack *lifecycle.Stack) error {
 		return err
 	}
 	stack.FillDueTimes(w, time.Now())
+	stack.Labels = stack.OwnLabels.With(w.Labels.Fixed)
 	held := tx.stacks[stack.ID]
 	switch {
 	case held == nil:
@@ -31,6 +32,11 @@ func (tx *Tx) SaveStack(ctx context.Context, stack *lifecycle.Stack) error {
 			return err
 		}
 	}
+	if held != nil && held.stored.WorkspaceID != stack.WorkspaceID {
+		if err := tx.Queries.MoveRuns(ctx, stack.WorkspaceID, stack.TenantID, stack.ID); err != nil {
+			return fmt.Errorf("move the stack's history: %w", err)
+		}
+	}
 	tx.stacks[stack.ID] = &heldStack{stack: stack, stored: *stack}
 	return nil
 }
@@ -41,6 +47,12 @@ func (tx *Tx) Save(ctx context.Context, stack *lifecycle.Stack, run *lifecycle.R
 	c := change{stack: stack, run: run}
 	if held := tx.stacks[stack.ID]; held != nil {
 		c.driftWas = held.stored.Drift.Status
+	}
+	if stack.Preview && stack.StateNumber > 0 && run.IsDone() && run.Place == lifecycle.Root { // the state of an adoption's preview
+		stack.StateNumber = 0
+		if err := tx.Queries.DeleteStates(ctx, stack.TenantID, stack.ID); err != nil {
+			return fmt.Errorf("drop the previewed state: %w", err)
+		}
 	}
 	if err := tx.SaveStack(ctx, stack); err != nil {
 		return err
@@ -59,6 +71,9 @@ func (tx *Tx) Save(ctx context.Context, stack *lifecycle.Stack, run *lifecycle.R
 	tx.runs[run.ID] = &heldRun{run: run, stored: *run}
 
 	if err := tx.trackDependencies(ctx, c); err != nil {
+		return err
+	}
+	if err := tx.recheckAfterApply(ctx, c); err != nil {
 		return err
 	}
 	if err := tx.emitEvents(ctx, c); err != nil {

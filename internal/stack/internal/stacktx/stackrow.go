@@ -3,12 +3,14 @@ package stacktx
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 
 	"github.com/stackyard/stackyard/internal/lifecycle"
 	"github.com/stackyard/stackyard/internal/module"
 	"github.com/stackyard/stackyard/internal/seal"
 	"github.com/stackyard/stackyard/internal/store/db"
+	"github.com/stackyard/stackyard/internal/workspace"
 )
 
 func stackAt(column, tenantID, id string) seal.Place { return seal.At(column, tenantID, id) }
@@ -22,6 +24,8 @@ func (r Reader) openStack(row db.Stack) (*lifecycle.Stack, error) {
 		ExternalRef:        row.ExternalRef,
 		Owner:              row.Owner,
 		OrderedBy:          row.OrderedBy,
+		FirstName:          row.FirstName,
+		FirstWorkspaceID:   row.FirstWorkspaceID,
 		CreatedAt:          row.CreatedAt,
 		Item:               row.Item,
 		Version:            row.Version,
@@ -46,9 +50,9 @@ func (r Reader) openStack(row db.Stack) (*lifecycle.Stack, error) {
 	s.VisibleTo = row.VisibleTo
 	s.OutdatedBy = row.OutdatedBy
 	s.ScheduleDueAt = row.ScheduleDueAt
-	err := json.Unmarshal(row.Schedules, &s.Schedules)
+	err := errors.Join(json.Unmarshal(row.Schedules, &s.Schedules), json.Unmarshal(row.OwnLabels, &s.OwnLabels), json.Unmarshal(row.Labels, &s.Labels))
 	if err != nil {
-		return nil, fmt.Errorf("read the stack's schedules: %w", err)
+		return nil, fmt.Errorf("read the stack's schedules and labels: %w", err)
 	}
 	if row.Dependencies != nil {
 		s.Dependencies, err = seal.OpenJSON[module.Upstreams](r.keys, stackAt("stacks.dependencies", s.TenantID, s.ID), row.Dependencies)
@@ -103,6 +107,8 @@ func (tx *Tx) insertStack(ctx context.Context, s *lifecycle.Stack) (err error) {
 		ExpiresAt:    s.Expiry.At,
 		ExpiryDueAt:  s.Expiry.DueAt,
 		Dependencies: tx.sealDependencies(s),
+		OwnLabels:    encodeMap(s.OwnLabels),
+		Labels:       encodeMap(s.Labels),
 	})
 	return err
 }
@@ -157,21 +163,34 @@ func (tx *Tx) updateStack(ctx context.Context, s *lifecycle.Stack) error {
 		OutdatedBy:    s.OutdatedBy,
 		Schedules:     encodeMap(s.Schedules),
 		ScheduleDueAt: s.ScheduleDueAt,
+
+		WorkspaceID:      s.WorkspaceID,
+		Name:             s.Name,
+		FirstName:        s.FirstName,
+		FirstWorkspaceID: s.FirstWorkspaceID,
+		ExternalRef:      s.ExternalRef,
+		Owner:            s.Owner,
+		OrderedBy:        s.OrderedBy,
+		OwnLabels:        encodeMap(s.OwnLabels),
+		Labels:           encodeMap(s.Labels),
 	})
 }
 
 // WorkspaceRules returns what the lifecycle needs of a workspace's row.
 func WorkspaceRules(row db.Workspace) lifecycle.Workspace {
 	return lifecycle.Workspace{
-		ID:               row.ID,
-		Name:             row.Name,
-		Pool:             row.Pool,
-		ClaimScope:       row.ClaimScope,
-		Approval:         lifecycle.ApprovalRule(row.Approval),
-		ApprovalTimeout:  row.ApprovalTimeout,
-		SeparateApprover: row.SeparateApprover,
-		Frozen:           row.Frozen,
-		DriftInterval:    row.DriftInterval,
-		MaxLifetime:      row.MaxLifetime,
+		ID:                row.ID,
+		Name:              row.Name,
+		Pool:              row.Pool,
+		ClaimScope:        row.ClaimScope,
+		Approval:          lifecycle.ApprovalRule(row.Approval),
+		ApprovalTimeout:   row.ApprovalTimeout,
+		SeparateApprover:  row.SeparateApprover,
+		ApprovalsRequired: int(row.ApprovalsRequired),
+		Labels:            workspace.LabelRules(row),
+		ValuesChangedAt:   row.ValuesChangedAt,
+		Frozen:            row.Frozen,
+		DriftInterval:     row.DriftInterval,
+		MaxLifetime:       row.MaxLifetime,
 	}
 }

@@ -76,6 +76,14 @@ func (g AddressGuard) CheckNames(name, externalRef, terraformWorkspace string) (
 	return faults
 }
 
+// CheckLabels is for an item that computes an address from the stack's labels. It takes the keys that a request sets or unsets.
+func (g AddressGuard) CheckLabels(keys []string) (faults fault.Fields) {
+	if len(keys) > 0 && slices.Contains(g.guarded, module.StackLabels) {
+		faults.Add("labels", "%s; have an admin set them", addressRefusal)
+	}
+	return faults
+}
+
 // CheckDependencies is for the outputs that are addresses, since whoever orders a stack decides its outputs.
 // Such an output passes if it is trusted, if the workspace itself has its value, or if an admin has vouched for its stack.
 func (g AddressGuard) CheckDependencies(wanted, trusted module.Upstreams, vouchedFor map[string]string) (faults fault.Fields) {

@@ -21,12 +21,12 @@ func Admit(ctx context.Context, tx *stacktx.Tx, stack *lifecycle.Stack, r Reques
 	if err != nil {
 		return err
 	}
-	if err := lifecycle.Admit(stack, current, w, r.Action, r.Mode); err != nil {
+	if err := lifecycle.Admit(stack, current, w.For(r.Repair.options()), r.Action, r.Mode); err != nil {
 		return err
 	}
 	asked := lifecycle.ComponentRequest{
 		Action:         r.Action,
-		GivesInputs:    len(r.Inputs)+len(r.Dependencies) > 0 || r.operation != nil && len(r.operation.Set) > 0,
+		GivesInputs:    len(r.Inputs)+len(r.Dependencies) > 0 || r.Earlier != nil || r.operation != nil && len(r.operation.Set) > 0,
 		UnsetsInputs:   len(r.Unset) > 0,
 		ChangesVersion: r.Version != "" && r.Version != stack.Version,
 	}

@@ -49,7 +49,7 @@ func NewerDependencies(ctx context.Context, tx *stacktx.Tx, stack *lifecycle.Sta
 		return nil, nil
 	}
 	has := run.Options.Dependencies
-	renewed, changed, err := dependency.Renew(ctx, tx.Reader, stack, has)
+	renewed, changed, err := dependency.Renew(ctx, tx.Reader, stack.In(run.WorkspaceID), has)
 	if err != nil {
 		return nil, err
 	}
@@ -60,7 +60,7 @@ func NewerDependencies(ctx context.Context, tx *stacktx.Tx, stack *lifecycle.Sta
 	if err != nil {
 		return nil, err
 	}
-	w, err := tx.WorkspaceSettings(ctx, stack)
+	w, err := tx.WorkspaceSettings(ctx, stack.In(run.WorkspaceID))
 	if err != nil {
 		return nil, err
 	}

@@ -22,14 +22,18 @@ type Request struct {
 	Trigger lifecycle.Trigger
 	Version string // by default the stack's
 
-	Inputs map[string]json.RawMessage // merged over the stack's
-	Form   bool                       // the inputs are text, and a blank keeps the stack's
-	Unset  []string
+	Inputs  map[string]json.RawMessage // merged over the stack's
+	Form    bool                       // the inputs are text, and a blank keeps the stack's
+	Unset   []string
+	Earlier seal.Values // if not nil, the inputs of an earlier run, which take the place of the stack's
 
 	Replace  []string
 	Imports  []module.Import // if nil, those of an order that has not made anything yet
 	Harmless bool            // a destructive plan is refused
 	Debug    bool
+	Repair   Repair
+	MoveTo   *workspace.Workspace
+	BatchID  string
 
 	Dependencies map[string]string // stacks by the dependency's name; any other stays as the stack has it
 
@@ -58,6 +62,9 @@ func Draft(ctx context.Context, tx *stacktx.Tx, stack *lifecycle.Stack, r Reques
 			return lifecycle.RunDraft{}, err
 		}
 	}
+	if r.onlyEditsState() {
+		r.Action = lifecycle.EditState
+	}
 	if err := Admit(ctx, tx, stack, r); err != nil {
 		return lifecycle.RunDraft{}, err
 	}
@@ -65,11 +72,23 @@ func Draft(ctx context.Context, tx *stacktx.Tx, stack *lifecycle.Stack, r Reques
 	if err := d.begin(ctx); err != nil {
 		return lifecycle.RunDraft{}, err
 	}
+	if err := d.addRepair(ctx); err != nil {
+		return lifecycle.RunDraft{}, err
+	}
+	if r.MoveTo != nil {
+		if err := d.beginMove(ctx); err != nil {
+			return lifecycle.RunDraft{}, err
+		}
+	}
+	d.draft.Options.Asked.Overrides = lifecycle.Overrides(d.draft.Inputs, d.workspace.Reveal().Variables)
 	if err := d.chooseDependencies(ctx); err != nil {
 		return lifecycle.RunDraft{}, err
 	}
 	if r.Action == lifecycle.Invoke {
 		return d.draftInvoke(ctx)
+	}
+	if r.Action == lifecycle.EditState {
+		return d.draft, d.faults.Err()
 	}
 	if !r.Action.Traits().ChangesResources { // with nothing given, there is nothing for the caller to mend
 		return d.draft, nil
@@ -113,15 +132,20 @@ func (d *drafter) begin(ctx context.Context) (err error) {
 	if d.request.operation != nil {
 		d.addOperationInputs()
 	}
+	own := d.stack.Inputs
+	if d.request.Earlier != nil {
+		own = d.request.Earlier
+	}
 	d.draft = lifecycle.RunDraft{
-		Action:         d.request.Action,
-		Mode:           d.request.Mode,
-		Trigger:        d.request.Trigger,
-		Version:        d.version.Name,
-		Inputs:         mergeInputs(&d.current.Schema, &d.version.Schema, d.stack.Inputs, d.given, d.request, &d.faults),
-		Options:        lifecycle.Options{Harmless: d.request.Harmless, Debug: d.request.Debug, Operation: d.request.Operation},
-		HasComponents:  hasLinks || d.version.Schema.Coordinates() || d.stack.ManifestOutputs != nil,
-		BesideApproval: currentRun.Status == lifecycle.AwaitingApproval,
+		Action:        d.request.Action,
+		Mode:          d.request.Mode,
+		Trigger:       d.request.Trigger,
+		Version:       d.version.Name,
+		Inputs:        mergeInputs(&d.current.Schema, &d.version.Schema, own, d.given, d.request, &d.faults),
+		Options:       lifecycle.Options{Harmless: d.request.Harmless, Debug: d.request.Debug, Operation: d.request.Operation},
+		HasComponents: hasLinks || d.version.Schema.Coordinates() || d.stack.ManifestOutputs != nil,
+		KeepsCurrent:  currentRun.Status != lifecycle.Succeeded && currentRun.Action != lifecycle.Drift,
+		BatchID:       d.request.BatchID,
 	}
 	return nil
 }
@@ -150,6 +174,9 @@ func (d *drafter) checkUpdate(ctx context.Context) error {
 	faults, err := NewInspection(d.tx.Catalog, d.stack.TenantID).Check(ctx, &d.version.Schema, d.draft.Inputs, around)
 	if err != nil {
 		return err
+	}
+	if d.version != d.current && d.request.Mode == lifecycle.Apply {
+		d.workspace.CheckPin(d.stack.Item, d.version.Name, &faults)
 	}
 	if d.version != d.current {
 		checkSilentRenames(&d.current.Schema, &d.version.Schema, d.stack.Inputs, d.draft.Inputs, around, d.request.Unset, &faults)

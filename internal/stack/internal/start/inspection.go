@@ -2,6 +2,7 @@ package start
 
 import (
 	"context"
+	"errors"
 
 	"github.com/stackyard/stackyard/internal/access"
 	"github.com/stackyard/stackyard/internal/catalog"
@@ -18,6 +19,9 @@ type Inspection struct {
 	items    catalog.Reader
 	service  access.Actor
 	versions map[blueprint.VersionID]*catalog.Version
+
+	// NewIn is set, to a workspace's id, for an order. Its components must then be orderable there too.
+	NewIn string
 
 	components int // that the current check has counted
 }
@@ -62,6 +66,14 @@ func (i *Inspection) checkInstances(ctx context.Context, block module.Component,
 	version, err := i.version(ctx, block)
 	if err != nil {
 		return err
+	}
+	if i.NewIn != "" && !block.Shared && len(instances) > 0 { // a shared one may exist already
+		_, err := i.items.Orderable(ctx, i.service, i.NewIn, block.Item, block.Version)
+		if refusal, isRefused := errors.AsType[*fault.Error](err); isRefused {
+			faults.Add(block.Address(), "%s", refusal.Message)
+		} else if err != nil {
+			return err
+		}
 	}
 	for _, instance := range instances {
 		if instance.Inputs == nil || len(*faults) > maxFaults {

@@ -5,8 +5,10 @@ import (
 	"cmp"
 	"context"
 	"strconv"
+	"strings"
 	"time"
 
+	"github.com/stackyard/stackyard/internal/fault"
 	"github.com/stackyard/stackyard/internal/lifecycle"
 	"github.com/stackyard/stackyard/internal/stack/internal/stacktx"
 	"github.com/stackyard/stackyard/internal/store"
@@ -71,14 +73,28 @@ func audit(ctx context.Context, tx *stacktx.Tx, stack *lifecycle.Stack, run *lif
 	}
 	details := tenant.Details{"item": stack.Item, "version": run.Version, "external_ref": stack.ExternalRef, "preapproved_by": run.PreapprovedBy}
 	details["operation"] = run.Options.Operation
+	details["pass_freeze"] = run.Options.PassFreeze
+	details["batch_id"] = run.BatchID
+	if moved := run.Options.Relocation; moved != nil {
+		action = "stack.move"
+		details["to"] = moved.To
+	}
+	var changed []string
+	for _, change := range run.Options.Asked.Changes {
+		changed = append(changed, change.Name)
+	}
+	details["inputs"] = fault.Sentence(strings.Join(changed, ","))
+	counts := map[string]int{"imports": len(run.Options.Imports), "targets": len(run.Options.Targets), "forget": len(run.Options.Forget), "move": len(run.Options.Move)}
+	for name, count := range counts { // an address may have a secret as its key
+		if count > 0 {
+			details[name] = strconv.Itoa(count)
+		}
+	}
 	if run.Options.Debug {
 		details["debug"] = "true"
 	}
 	for name, id := range run.Options.Dependencies.StackIDs() {
 		details["dependency."+name] = id
-	}
-	if count := len(run.Options.Imports); count > 0 {
-		details["imports"] = strconv.Itoa(count)
 	}
 	return tx.Audit(ctx, action, run, details)
 }

@@ -1,0 +1,58 @@
+package rollout
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/stackyard/stackyard/internal/event"
+	"github.com/stackyard/stackyard/internal/fault"
+	"github.com/stackyard/stackyard/internal/stack"
+)
+
+// enterStage notes the workspace that the next batch is in, and reports whether the rollout must wait before it.
+func (t turn) enterStage(ctx context.Context, stage int32) (hasToWait bool, err error) {
+	r := t.Rollout
+	shown, err := t.describe(ctx, t.tx.Queries, r)
+	if err != nil {
+		return false, err
+	}
+	hasToWait = stage > r.Stage && r.Wait != "" && shown.Outcomes["succeeded"] > 0
+	r.Stage = stage
+	r.Announced = false
+	r.ResumesAt = nil
+	r.Message = "Upgrading."
+	switch {
+	case !hasToWait:
+	case r.Wait == Manual:
+		return true, move(ctx, t.tx, t.actor, r, Stopped, "Next is "+r.Workspaces[stage]+". Start the rollout again to go on there.")
+	default:
+		var wait time.Duration
+		new(fault.Fields).ReadDuration("wait", r.Wait, &wait) // it was checked with the request
+		r.ResumesAt = new(time.Now().Add(wait))
+		r.Message = "Waiting until " + r.ResumesAt.UTC().Format(time.RFC3339) + " to go on in " + r.Workspaces[stage] + "."
+	}
+	return hasToWait, save(ctx, t.tx, r)
+}
+
+// announceWait emits one event for a batch, once all of its runs that have not ended await approval.
+func (t turn) announceWait(ctx context.Context) error {
+	if t.Announced {
+		return nil
+	}
+	counts, err := t.tx.CountBatch(ctx, t.TenantID, t.ID)
+	if err != nil {
+		return fmt.Errorf("count the rollout's runs: %w", err)
+	}
+	waiting, isAtWork := stack.Tally(counts)
+	if waiting == 0 || isAtWork {
+		return nil
+	}
+	r := t.Rollout
+	r.Announced = true
+	r.Message = fmt.Sprintf("Plans that await approval: %d.", waiting)
+	if err := save(ctx, t.tx, r); err != nil {
+		return err
+	}
+	return announce(ctx, t.tx, t.actor, r, event.RolloutAwaitingApproval)
+}

@@ -1615,7 +1615,33 @@ paths:
             application/json:
               schema: { $ref: "#/components/schemas/ServiceNowRecords" }
         default: { $ref: "#/components/responses/ProblemAnswer" }
+  /v1/servicenow/check:
+    post:
+      operationId: checkServiceNow
+      summary: Test the instance step by step
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: { $ref: "#/components/schemas/ServiceNowCheck" }
+      responses:
+        "200":
+          description: Each step, with the remedy for one that has failed.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/ServiceNowStepList" }
+        default: { $ref: "#/components/responses/ProblemAnswer" }
   /v1/servicenow/offers:
+    get:
+      operationId: listServiceNowForms
+      summary: List the offered catalog items, and say which are behind
+      responses:
+        "200":
+          description: By name.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/ServiceNowFormList" }
+        default: { $ref: "#/components/responses/ProblemAnswer" }
     post:
       operationId: offerInServiceNow
       summary: Create or update a catalog item on the instance, from an item's schema
@@ -3778,10 +3804,10 @@ components:
     ServiceNowInstallation:
       type: object
       description: "The admin's credentials are used once, and not stored."
-      required: [token]
       additionalProperties: false
       properties:
-        token: { type: string, description: What the scripts call Stackyard with. }
+        token: { type: string, description: What the scripts call Stackyard with. By default the one that they have. }
+        update_set: { type: boolean, description: "Return the records as an update set, without the token, and write nothing to the instance." }
         server_url: { type: string, description: Where the instance reaches Stackyard. By default its public URL. }
         admin: { $ref: "#/components/schemas/ServiceNowCredentials" }
     ServiceNowRecords:
@@ -3791,6 +3817,11 @@ components:
         items:
           type: array
           items: { type: string }
+        notes:
+          type: array
+          description: "What is left to do, or did not come out as wanted."
+          items: { type: string }
+        update_set: { type: string, description: "The XML file, if it was asked for." }
     TicketAction:
       type: string
       enum: [order, update, extend, destroy, operation]
@@ -3807,6 +3838,7 @@ components:
         category: { type: string, description: A category's sys_id. }
         admin: { $ref: "#/components/schemas/ServiceNowCredentials" }
         operation: { type: string, description: "With the action `operation`, which one." }
+        update_set: { type: boolean, description: "Return the records as an update set, and write nothing to the instance." }
     ServiceNowCatalogItem:
       type: object
       required: [sys_id, name, url, variables]
@@ -3817,6 +3849,52 @@ components:
         variables:
           type: array
           items: { type: string }
+        notes:
+          type: array
+          description: "What is left to do, or did not come out as wanted."
+          items: { type: string }
+        update_set: { type: string, description: "The XML file, if it was asked for." }
+    ServiceNowForm:
+      type: object
+      required: [name, url, item, workspace, action, version, behind]
+      properties:
+        name: { type: string }
+        url: { type: string }
+        item: { type: string }
+        workspace: { type: string }
+        action: { $ref: "#/components/schemas/TicketAction" }
+        operation: { type: string }
+        version: { type: string, description: "The one that it was made from." }
+        latest: { type: string, description: "The one that the workspace orders today, if there is any." }
+        behind: { type: boolean }
+    ServiceNowFormList:
+      type: object
+      required: [items]
+      properties:
+        items:
+          type: array
+          items: { $ref: "#/components/schemas/ServiceNowForm" }
+    ServiceNowCheck:
+      type: object
+      additionalProperties: false
+      properties:
+        admin: { $ref: "#/components/schemas/ServiceNowCredentials" }
+        ticket: { type: string, description: "The number of a ticket that may get a work note." }
+    ServiceNowStep:
+      type: object
+      required: [name, outcome]
+      properties:
+        name: { type: string }
+        outcome: { type: string, description: "`passed`, `failed` or `skipped`." }
+        problem: { type: string }
+        remedy: { type: string }
+    ServiceNowStepList:
+      type: object
+      required: [items]
+      properties:
+        items:
+          type: array
+          items: { $ref: "#/components/schemas/ServiceNowStep" }
     NewTicket:
       type: object
       description: "Every value is text, and a blank is not given. The variables are an object of form text, or that object as a JSON string."
@@ -3839,6 +3917,11 @@ components:
         variables: { $ref: "#/components/schemas/JSON" }
         operation: { type: string, description: "With the action `operation`, which one." }
         dependencies: { $ref: "#/components/schemas/Dependencies" }
+        opened_by_groups:
+          type: array
+          description: "The opener's groups. A later ticket may be for a stack that one of them owns."
+          items: { type: string }
+        labels: { $ref: "#/components/schemas/Labels" }
     Ticket:
       type: object
       description: "Flat, with every field present, for Flow Designer."

@@ -1511,12 +1511,18 @@ type NewTicket struct {
 	Dependencies Dependencies `json:"dependencies,omitempty"`
 	ExtendBy     string       `json:"extend_by,omitempty"`
 	Item         string       `json:"item,omitempty"`
-	Lifetime     string       `json:"lifetime,omitempty"`
-	Name         string       `json:"name,omitempty"`
-	Number       string       `json:"number"`
+
+	// Labels Up to 40. A key has up to 63 letters, digits and `_.:/-`, and a value up to 255 characters.
+	Labels   Labels `json:"labels,omitempty"`
+	Lifetime string `json:"lifetime,omitempty"`
+	Name     string `json:"name,omitempty"`
+	Number   string `json:"number"`
 
 	// OpenedBy The user who asks, if that is another. A later ticket has this one's rights.
 	OpenedBy string `json:"opened_by,omitempty"`
+
+	// OpenedByGroups The opener's groups. A later ticket may be for a stack that one of them owns.
+	OpenedByGroups []string `json:"opened_by_groups,omitempty"`
 
 	// Operation With the action `operation`, which one.
 	Operation string `json:"operation,omitempty"`
@@ -2225,10 +2231,25 @@ type ScopedRole struct {
 
 // ServiceNowCatalogItem defines model for ServiceNowCatalogItem.
 type ServiceNowCatalogItem struct {
-	Name      string   `json:"name"`
-	SysID     string   `json:"sys_id"`
+	Name string `json:"name"`
+
+	// Notes What is left to do, or did not come out as wanted.
+	Notes []string `json:"notes,omitempty"`
+	SysID string   `json:"sys_id"`
+
+	// UpdateSet The XML file, if it was asked for.
+	UpdateSet string   `json:"update_set,omitempty"`
 	URL       string   `json:"url"`
 	Variables []string `json:"variables"`
+}
+
+// ServiceNowCheck defines model for ServiceNowCheck.
+type ServiceNowCheck struct {
+	// Admin A user for Basic, a client for OAuth's client credentials grant, or both for its password grant.
+	Admin ServiceNowCredentials `json:"admin,omitempty,omitzero"`
+
+	// Ticket The number of a ticket that may get a work note.
+	Ticket string `json:"ticket,omitempty"`
 }
 
 // ServiceNowCredentials A user for Basic, a client for OAuth's client credentials grant, or both for its password grant.
@@ -2239,6 +2260,28 @@ type ServiceNowCredentials struct {
 	Username     string `json:"username,omitempty"`
 }
 
+// ServiceNowForm defines model for ServiceNowForm.
+type ServiceNowForm struct {
+	Action TicketAction `json:"action"`
+	Behind bool         `json:"behind"`
+	Item   string       `json:"item"`
+
+	// Latest The one that the workspace orders today, if there is any.
+	Latest    string `json:"latest,omitempty"`
+	Name      string `json:"name"`
+	Operation string `json:"operation,omitempty"`
+	URL       string `json:"url"`
+
+	// Version The one that it was made from.
+	Version   string `json:"version"`
+	Workspace string `json:"workspace"`
+}
+
+// ServiceNowFormList defines model for ServiceNowFormList.
+type ServiceNowFormList struct {
+	Items []ServiceNowForm `json:"items"`
+}
+
 // ServiceNowInstallation The admin's credentials are used once, and not stored.
 type ServiceNowInstallation struct {
 	// Admin A user for Basic, a client for OAuth's client credentials grant, or both for its password grant.
@@ -2247,8 +2290,11 @@ type ServiceNowInstallation struct {
 	// ServerURL Where the instance reaches Stackyard. By default its public URL.
 	ServerURL string `json:"server_url,omitempty"`
 
-	// Token What the scripts call Stackyard with.
-	Token string `json:"token"`
+	// Token What the scripts call Stackyard with. By default the one that they have.
+	Token string `json:"token,omitempty"`
+
+	// UpdateSet Return the records as an update set, without the token, and write nothing to the instance.
+	UpdateSet bool `json:"update_set,omitempty"`
 }
 
 // ServiceNowInstance defines model for ServiceNowInstance.
@@ -2280,12 +2326,36 @@ type ServiceNowOffer struct {
 
 	// Operation With the action `operation`, which one.
 	Operation string `json:"operation,omitempty"`
+
+	// UpdateSet Return the records as an update set, and write nothing to the instance.
+	UpdateSet bool   `json:"update_set,omitempty"`
 	Workspace string `json:"workspace"`
 }
 
 // ServiceNowRecords defines model for ServiceNowRecords.
 type ServiceNowRecords struct {
 	Items []string `json:"items"`
+
+	// Notes What is left to do, or did not come out as wanted.
+	Notes []string `json:"notes,omitempty"`
+
+	// UpdateSet The XML file, if it was asked for.
+	UpdateSet string `json:"update_set,omitempty"`
+}
+
+// ServiceNowStep defines model for ServiceNowStep.
+type ServiceNowStep struct {
+	Name string `json:"name"`
+
+	// Outcome `passed`, `failed` or `skipped`.
+	Outcome string `json:"outcome"`
+	Problem string `json:"problem,omitempty"`
+	Remedy  string `json:"remedy,omitempty"`
+}
+
+// ServiceNowStepList defines model for ServiceNowStepList.
+type ServiceNowStepList struct {
+	Items []ServiceNowStep `json:"items"`
 }
 
 // SetNames Variable sets, weakest first. The workspace's own settings beat them, unless a set's variable is enforced.
@@ -3496,6 +3566,9 @@ type RejectRunWithReasonJSONRequestBody = Rejection
 // ConnectServiceNowJSONRequestBody defines body for ConnectServiceNow for application/json ContentType.
 type ConnectServiceNowJSONRequestBody = ServiceNowInstance
 
+// CheckServiceNowJSONRequestBody defines body for CheckServiceNow for application/json ContentType.
+type CheckServiceNowJSONRequestBody = ServiceNowCheck
+
 // InstallServiceNowScriptsJSONRequestBody defines body for InstallServiceNowScripts for application/json ContentType.
 type InstallServiceNowScriptsJSONRequestBody = ServiceNowInstallation
 
@@ -4173,6 +4246,20 @@ type ClientInterface interface {
 	// Corresponds with PUT /v1/servicenow (the `ConnectServiceNow` operationId).
 	ConnectServiceNow(ctx context.Context, body ConnectServiceNowJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
 
+	// CheckServiceNowWithBody Test the instance step by step
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with POST /v1/servicenow/check (the `CheckServiceNow` operationId).
+	CheckServiceNowWithBody(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// CheckServiceNow Test the instance step by step
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with POST /v1/servicenow/check (the `CheckServiceNow` operationId).
+	CheckServiceNow(ctx context.Context, body CheckServiceNowJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
 	// InstallServiceNowScriptsWithBody Put Stackyard's scripts and properties on the instance
 	//
 	// Takes any type of body and a specified content type.
@@ -4186,6 +4273,11 @@ type ClientInterface interface {
 	//
 	// Corresponds with POST /v1/servicenow/install (the `InstallServiceNowScripts` operationId).
 	InstallServiceNowScripts(ctx context.Context, body InstallServiceNowScriptsJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// ListServiceNowForms List the offered catalog items, and say which are behind
+	//
+	// Corresponds with GET /v1/servicenow/offers (the `ListServiceNowForms` operationId).
+	ListServiceNowForms(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// OfferInServiceNowWithBody Create or update a catalog item on the instance, from an item's schema
 	//
@@ -6057,6 +6149,40 @@ func (c *Client) ConnectServiceNow(ctx context.Context, body ConnectServiceNowJS
 	return c.Client.Do(req)
 }
 
+// CheckServiceNowWithBody Test the instance step by step
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with POST /v1/servicenow/check (the `CheckServiceNow` operationId).
+func (c *Client) CheckServiceNowWithBody(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewCheckServiceNowRequestWithBody(c.Server, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// CheckServiceNow Test the instance step by step
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with POST /v1/servicenow/check (the `CheckServiceNow` operationId).
+func (c *Client) CheckServiceNow(ctx context.Context, body CheckServiceNowJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewCheckServiceNowRequest(c.Server, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
 // InstallServiceNowScriptsWithBody Put Stackyard's scripts and properties on the instance
 //
 // Takes any type of body and a specified content type.
@@ -6081,6 +6207,21 @@ func (c *Client) InstallServiceNowScriptsWithBody(ctx context.Context, contentTy
 // Corresponds with POST /v1/servicenow/install (the `InstallServiceNowScripts` operationId).
 func (c *Client) InstallServiceNowScripts(ctx context.Context, body InstallServiceNowScriptsJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewInstallServiceNowScriptsRequest(c.Server, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// ListServiceNowForms List the offered catalog items, and say which are behind
+//
+// Corresponds with GET /v1/servicenow/offers (the `ListServiceNowForms` operationId).
+func (c *Client) ListServiceNowForms(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewListServiceNowFormsRequest(c.Server)
 	if err != nil {
 		return nil, err
 	}
@@ -10854,6 +10995,46 @@ func NewConnectServiceNowRequestWithBody(server string, contentType string, body
 	return req, nil
 }
 
+// NewCheckServiceNowRequest calls the generic CheckServiceNow builder with application/json body
+func NewCheckServiceNowRequest(server string, body CheckServiceNowJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewCheckServiceNowRequestWithBody(server, "application/json", bodyReader)
+}
+
+// NewCheckServiceNowRequestWithBody constructs an http.Request for the CheckServiceNow method, with any body, and a specified content type
+func NewCheckServiceNowRequestWithBody(server string, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/servicenow/check"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
+
+	return req, nil
+}
+
 // NewInstallServiceNowScriptsRequest calls the generic InstallServiceNowScripts builder with application/json body
 func NewInstallServiceNowScriptsRequest(server string, body InstallServiceNowScriptsJSONRequestBody) (*http.Request, error) {
 	var bodyReader io.Reader
@@ -10890,6 +11071,33 @@ func NewInstallServiceNowScriptsRequestWithBody(server string, contentType strin
 	}
 
 	req.Header.Add("Content-Type", contentType)
+
+	return req, nil
+}
+
+// NewListServiceNowFormsRequest constructs an http.Request for the ListServiceNowForms method
+func NewListServiceNowFormsRequest(server string) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/servicenow/offers"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
 
 	return req, nil
 }
@@ -14511,6 +14719,20 @@ type ClientWithResponsesInterface interface {
 	// Corresponds with PUT /v1/servicenow (the `ConnectServiceNow` operationId).
 	ConnectServiceNowWithResponse(ctx context.Context, body ConnectServiceNowJSONRequestBody, reqEditors ...RequestEditorFn) (*ConnectServiceNowResult, error)
 
+	// CheckServiceNowWithBodyWithResponse Test the instance step by step
+	//
+	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /v1/servicenow/check (the `CheckServiceNow` operationId).
+	CheckServiceNowWithBodyWithResponse(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*CheckServiceNowResult, error)
+
+	// CheckServiceNowWithResponse Test the instance step by step
+	//
+	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /v1/servicenow/check (the `CheckServiceNow` operationId).
+	CheckServiceNowWithResponse(ctx context.Context, body CheckServiceNowJSONRequestBody, reqEditors ...RequestEditorFn) (*CheckServiceNowResult, error)
+
 	// InstallServiceNowScriptsWithBodyWithResponse Put Stackyard's scripts and properties on the instance
 	//
 	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
@@ -14524,6 +14746,13 @@ type ClientWithResponsesInterface interface {
 	//
 	// Corresponds with POST /v1/servicenow/install (the `InstallServiceNowScripts` operationId).
 	InstallServiceNowScriptsWithResponse(ctx context.Context, body InstallServiceNowScriptsJSONRequestBody, reqEditors ...RequestEditorFn) (*InstallServiceNowScriptsResult, error)
+
+	// ListServiceNowFormsWithResponse List the offered catalog items, and say which are behind
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /v1/servicenow/offers (the `ListServiceNowForms` operationId).
+	ListServiceNowFormsWithResponse(ctx context.Context, reqEditors ...RequestEditorFn) (*ListServiceNowFormsResult, error)
 
 	// OfferInServiceNowWithBodyWithResponse Create or update a catalog item on the instance, from an item's schema
 	//
@@ -18114,6 +18343,54 @@ func (r ConnectServiceNowResult) ContentType() string {
 	return ""
 }
 
+type CheckServiceNowResult struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *ServiceNowStepList
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemAnswer
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r CheckServiceNowResult) GetJSON200() *ServiceNowStepList {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r CheckServiceNowResult) GetApplicationProblemJSONDefault() *ProblemAnswer {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r CheckServiceNowResult) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r CheckServiceNowResult) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r CheckServiceNowResult) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r CheckServiceNowResult) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
 type InstallServiceNowScriptsResult struct {
 	Body         []byte
 	HTTPResponse *http.Response
@@ -18156,6 +18433,54 @@ func (r InstallServiceNowScriptsResult) StatusCode() int {
 
 // ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
 func (r InstallServiceNowScriptsResult) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type ListServiceNowFormsResult struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *ServiceNowFormList
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemAnswer
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r ListServiceNowFormsResult) GetJSON200() *ServiceNowFormList {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r ListServiceNowFormsResult) GetApplicationProblemJSONDefault() *ProblemAnswer {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r ListServiceNowFormsResult) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r ListServiceNowFormsResult) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r ListServiceNowFormsResult) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r ListServiceNowFormsResult) ContentType() string {
 	if r.HTTPResponse != nil {
 		return r.HTTPResponse.Header.Get("Content-Type")
 	}
@@ -22006,6 +22331,32 @@ func (c *ClientWithResponses) ConnectServiceNowWithResponse(ctx context.Context,
 	return ParseConnectServiceNowResult(rsp)
 }
 
+// CheckServiceNowWithBodyWithResponse Test the instance step by step
+//
+// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /v1/servicenow/check (the `CheckServiceNow` operationId).
+func (c *ClientWithResponses) CheckServiceNowWithBodyWithResponse(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*CheckServiceNowResult, error) {
+	rsp, err := c.CheckServiceNowWithBody(ctx, contentType, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseCheckServiceNowResult(rsp)
+}
+
+// CheckServiceNowWithResponse Test the instance step by step
+//
+// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /v1/servicenow/check (the `CheckServiceNow` operationId).
+func (c *ClientWithResponses) CheckServiceNowWithResponse(ctx context.Context, body CheckServiceNowJSONRequestBody, reqEditors ...RequestEditorFn) (*CheckServiceNowResult, error) {
+	rsp, err := c.CheckServiceNow(ctx, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseCheckServiceNowResult(rsp)
+}
+
 // InstallServiceNowScriptsWithBodyWithResponse Put Stackyard's scripts and properties on the instance
 //
 // Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
@@ -22030,6 +22381,19 @@ func (c *ClientWithResponses) InstallServiceNowScriptsWithResponse(ctx context.C
 		return nil, err
 	}
 	return ParseInstallServiceNowScriptsResult(rsp)
+}
+
+// ListServiceNowFormsWithResponse List the offered catalog items, and say which are behind
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /v1/servicenow/offers (the `ListServiceNowForms` operationId).
+func (c *ClientWithResponses) ListServiceNowFormsWithResponse(ctx context.Context, reqEditors ...RequestEditorFn) (*ListServiceNowFormsResult, error) {
+	rsp, err := c.ListServiceNowForms(ctx, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseListServiceNowFormsResult(rsp)
 }
 
 // OfferInServiceNowWithBodyWithResponse Create or update a catalog item on the instance, from an item's schema
@@ -25134,6 +25498,39 @@ func ParseConnectServiceNowResult(rsp *http.Response) (*ConnectServiceNowResult,
 	return response, nil
 }
 
+// ParseCheckServiceNowResult parses an HTTP response from a CheckServiceNowWithResponse call
+func ParseCheckServiceNowResult(rsp *http.Response) (*CheckServiceNowResult, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &CheckServiceNowResult{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest ServiceNowStepList
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemAnswer
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
 // ParseInstallServiceNowScriptsResult parses an HTTP response from a InstallServiceNowScriptsWithResponse call
 func ParseInstallServiceNowScriptsResult(rsp *http.Response) (*InstallServiceNowScriptsResult, error) {
 	bodyBytes, err := io.ReadAll(rsp.Body)
@@ -25150,6 +25547,39 @@ func ParseInstallServiceNowScriptsResult(rsp *http.Response) (*InstallServiceNow
 	switch {
 	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
 		var dest ServiceNowRecords
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemAnswer
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseListServiceNowFormsResult parses an HTTP response from a ListServiceNowFormsWithResponse call
+func ParseListServiceNowFormsResult(rsp *http.Response) (*ListServiceNowFormsResult, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &ListServiceNowFormsResult{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest ServiceNowFormList
 		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
 			return nil, err
 		}
@@ -27232,9 +27662,15 @@ type ServerInterface interface {
 	// ConnectServiceNow Set the instance that tickets' progress is written to
 	// (PUT /v1/servicenow)
 	ConnectServiceNow(w http.ResponseWriter, r *http.Request)
+	// CheckServiceNow Test the instance step by step
+	// (POST /v1/servicenow/check)
+	CheckServiceNow(w http.ResponseWriter, r *http.Request)
 	// InstallServiceNowScripts Put Stackyard's scripts and properties on the instance
 	// (POST /v1/servicenow/install)
 	InstallServiceNowScripts(w http.ResponseWriter, r *http.Request)
+	// ListServiceNowForms List the offered catalog items, and say which are behind
+	// (GET /v1/servicenow/offers)
+	ListServiceNowForms(w http.ResponseWriter, r *http.Request)
 	// OfferInServiceNow Create or update a catalog item on the instance, from an item's schema
 	// (POST /v1/servicenow/offers)
 	OfferInServiceNow(w http.ResponseWriter, r *http.Request)
@@ -27789,9 +28225,21 @@ func (_ Unimplemented) ConnectServiceNow(w http.ResponseWriter, r *http.Request)
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
+// CheckServiceNow Test the instance step by step
+// (POST /v1/servicenow/check)
+func (_ Unimplemented) CheckServiceNow(w http.ResponseWriter, r *http.Request) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
 // InstallServiceNowScripts Put Stackyard's scripts and properties on the instance
 // (POST /v1/servicenow/install)
 func (_ Unimplemented) InstallServiceNowScripts(w http.ResponseWriter, r *http.Request) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// ListServiceNowForms List the offered catalog items, and say which are behind
+// (GET /v1/servicenow/offers)
+func (_ Unimplemented) ListServiceNowForms(w http.ResponseWriter, r *http.Request) {
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
@@ -30759,11 +31207,39 @@ func (siw *ServerInterfaceWrapper) ConnectServiceNow(w http.ResponseWriter, r *h
 	handler.ServeHTTP(w, r)
 }
 
+// CheckServiceNow operation middleware
+func (siw *ServerInterfaceWrapper) CheckServiceNow(w http.ResponseWriter, r *http.Request) {
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.CheckServiceNow(w, r)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
 // InstallServiceNowScripts operation middleware
 func (siw *ServerInterfaceWrapper) InstallServiceNowScripts(w http.ResponseWriter, r *http.Request) {
 
 	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		siw.Handler.InstallServiceNowScripts(w, r)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// ListServiceNowForms operation middleware
+func (siw *ServerInterfaceWrapper) ListServiceNowForms(w http.ResponseWriter, r *http.Request) {
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.ListServiceNowForms(w, r)
 	}))
 
 	for _, middleware := range siw.HandlerMiddlewares {
@@ -33175,7 +33651,13 @@ func HandlerWithOptions(si ServerInterface, options ChiServerOptions) http.Handl
 		r.Put(options.BaseURL+"/v1/servicenow", wrapper.ConnectServiceNow)
 	})
 	r.Group(func(r chi.Router) {
+		r.Post(options.BaseURL+"/v1/servicenow/check", wrapper.CheckServiceNow)
+	})
+	r.Group(func(r chi.Router) {
 		r.Post(options.BaseURL+"/v1/servicenow/install", wrapper.InstallServiceNowScripts)
+	})
+	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/v1/servicenow/offers", wrapper.ListServiceNowForms)
 	})
 	r.Group(func(r chi.Router) {
 		r.Post(options.BaseURL+"/v1/servicenow/offers", wrapper.OfferInServiceNow)
@@ -35884,6 +36366,45 @@ func (response ConnectServiceNowdefaultApplicationProblemPlusJSONResponse) Visit
 	return err
 }
 
+type CheckServiceNowRequestObject struct {
+	Body *CheckServiceNowJSONRequestBody
+}
+
+type CheckServiceNowResponseObject interface {
+	VisitCheckServiceNowResponse(w http.ResponseWriter) error
+}
+
+type CheckServiceNow200JSONResponse ServiceNowStepList
+
+func (response CheckServiceNow200JSONResponse) VisitCheckServiceNowResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type CheckServiceNowdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response CheckServiceNowdefaultApplicationProblemPlusJSONResponse) VisitCheckServiceNowResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
 type InstallServiceNowScriptsRequestObject struct {
 	Body *InstallServiceNowScriptsJSONRequestBody
 }
@@ -35912,6 +36433,44 @@ type InstallServiceNowScriptsdefaultApplicationProblemPlusJSONResponse struct {
 }
 
 func (response InstallServiceNowScriptsdefaultApplicationProblemPlusJSONResponse) VisitInstallServiceNowScriptsResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ListServiceNowFormsRequestObject struct {
+}
+
+type ListServiceNowFormsResponseObject interface {
+	VisitListServiceNowFormsResponse(w http.ResponseWriter) error
+}
+
+type ListServiceNowForms200JSONResponse ServiceNowFormList
+
+func (response ListServiceNowForms200JSONResponse) VisitListServiceNowFormsResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ListServiceNowFormsdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response ListServiceNowFormsdefaultApplicationProblemPlusJSONResponse) VisitListServiceNowFormsResponse(w http.ResponseWriter) error {
 
 	var buf bytes.Buffer
 	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
@@ -38369,9 +38928,15 @@ type StrictServerInterface interface {
 	// ConnectServiceNow Set the instance that tickets' progress is written to
 	// (PUT /v1/servicenow)
 	ConnectServiceNow(ctx context.Context, request ConnectServiceNowRequestObject) (ConnectServiceNowResponseObject, error)
+	// CheckServiceNow Test the instance step by step
+	// (POST /v1/servicenow/check)
+	CheckServiceNow(ctx context.Context, request CheckServiceNowRequestObject) (CheckServiceNowResponseObject, error)
 	// InstallServiceNowScripts Put Stackyard's scripts and properties on the instance
 	// (POST /v1/servicenow/install)
 	InstallServiceNowScripts(ctx context.Context, request InstallServiceNowScriptsRequestObject) (InstallServiceNowScriptsResponseObject, error)
+	// ListServiceNowForms List the offered catalog items, and say which are behind
+	// (GET /v1/servicenow/offers)
+	ListServiceNowForms(ctx context.Context, request ListServiceNowFormsRequestObject) (ListServiceNowFormsResponseObject, error)
 	// OfferInServiceNow Create or update a catalog item on the instance, from an item's schema
 	// (POST /v1/servicenow/offers)
 	OfferInServiceNow(ctx context.Context, request OfferInServiceNowRequestObject) (OfferInServiceNowResponseObject, error)
@@ -40351,6 +40916,37 @@ func (sh *strictHandler) ConnectServiceNow(w http.ResponseWriter, r *http.Reques
 	}
 }
 
+// CheckServiceNow operation middleware
+func (sh *strictHandler) CheckServiceNow(w http.ResponseWriter, r *http.Request) {
+	var request CheckServiceNowRequestObject
+
+	var body CheckServiceNowJSONRequestBody
+	if err := runtime.BindJSONBody(r, &body); err != nil {
+		sh.options.RequestErrorHandlerFunc(w, r, fmt.Errorf("can't decode JSON body: %w", err))
+		return
+	}
+	request.Body = &body
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.CheckServiceNow(ctx, request.(CheckServiceNowRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "CheckServiceNow")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(CheckServiceNowResponseObject); ok {
+		if err := validResponse.VisitCheckServiceNowResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
 // InstallServiceNowScripts operation middleware
 func (sh *strictHandler) InstallServiceNowScripts(w http.ResponseWriter, r *http.Request) {
 	var request InstallServiceNowScriptsRequestObject
@@ -40375,6 +40971,30 @@ func (sh *strictHandler) InstallServiceNowScripts(w http.ResponseWriter, r *http
 		sh.options.ResponseErrorHandlerFunc(w, r, err)
 	} else if validResponse, ok := response.(InstallServiceNowScriptsResponseObject); ok {
 		if err := validResponse.VisitInstallServiceNowScriptsResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// ListServiceNowForms operation middleware
+func (sh *strictHandler) ListServiceNowForms(w http.ResponseWriter, r *http.Request) {
+	var request ListServiceNowFormsRequestObject
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.ListServiceNowForms(ctx, request.(ListServiceNowFormsRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "ListServiceNowForms")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(ListServiceNowFormsResponseObject); ok {
+		if err := validResponse.VisitListServiceNowFormsResponse(w); err != nil {
 			sh.options.ResponseErrorHandlerFunc(w, r, err)
 		}
 	} else if response != nil {
@@ -41999,392 +42619,400 @@ func (sh *strictHandler) GetWorkspaceTrust(w http.ResponseWriter, r *http.Reques
 // const string: with thousands of chunks the chained `+` fold is several
 // times slower for the Go compiler than parsing a slice literal.
 var swaggerSpec = []string{
-	"7P19k9u2ticKfxVUz1PVM+eRu+3sZN/aPjV1p/2SuE9st2+3k9ypHZcEkZCE3RTADYCSlZSr5tPMB5tP",
-	"cgtrASApARSlpvxyzvkrcYsk3hbW+/qtP88yuSylYMLos6d/npVU0SUzTMG/nldKS2X/L2c6U7w0XIqz",
-	"p2fvF4xMBPtoxhk8MSFyRsyCkZLOGZmymVTs4mx0xu3D/6yY2pyNzgRdsrOnZ/jG2ehMZwu2pPbjZlPa",
-	"X7RRXMzPPo3OPj6ay0f2r4/0PS8fSRiXFo9KyYVh6uzpjBaafRqdXb+w78MwJTWLehSen43OFPtnxRXL",
-	"z54aVbGOEe2XcrYspWEi2/zMNvEla7pk5J5tCBU5mcp8QxQzlRKwdPhRTv/BMnNBWk+vuVkQKqRZMIWv",
-	"cU2+f/y3sEMLRnOm6sk35vLITqY58yX9+JqJuVmcPf3uhx9GD9k7w5ZvYcD4Dhq2PHAPX/MlN/GtA8LQ",
-	"/A82Ik8ePybTDcnZjFaFSZFJAd9qjjeTakmNnZkwf/nubGS3gi+r5dnTJ48fPx6dLblw/wy7Ylc8Z+qg",
-	"bbkRz9iCFrObWXwllWaKrBdySaggMICi9mdCM6PJTKoLcm3sCSuWSZWzfATkMucrpomQpGRqybXmUlyQ",
-	"G1Fs7CvEyHsmNFLKxH5oLMV4CvOYJMnkRjzCqT66mQ10n97Jgmeb36S61yXN2O4OPAsHB0S/XsiCEcME",
-	"FcmTXIevteiYC0/HT46n4k+WQHUphWbAsF4xWpjFldBrBmwrk8IwATRJy7LgGRzV5T+0Xcyfjen8/xSb",
-	"nT09+y+XNTu8xF/1JX707JMdrb0bV0VhT3rNiuLCzvpa64qpgYfHj8aGt+TI4VcY/Z2S04It9w5f4nP/",
-	"/8Om4b4em8dvC2rImglD1kqKORL82v7RSJJLYiUFzPC2EgNvzm0lUjujKgGD3slKZWzgcfGjqaE1/Iqj",
-	"G5rdDz24/WZybPsjDP0rU5bNDDy4+2pq+BX+DBMIfGTgKdT8KTGJwHIuQC659+xnrzJ87M8zJqys+PtZ",
-	"phg1ljdVZY7/kzNtlLQcLFd8ZkAIzhTTVjgqWRRTu/ujMzqlIpfi7EOEfV3lsvQD0TznyL3eKVkyZbjl",
-	"VcC/Rmdl409/nll5ofat/gYe+mTfZSvO1rtMGsRKWVCBN/GesZJY9YOLuVfUtKEGVDQ39amUBaPCfhZ+",
-	"SihA9icy4wUbEarJxDClqJXL7peyKooJKRUXRhNuGt9HxeiswdjPnp7ZU7+4pes3TGs6Z2fIzr2+8Xe3",
-	"HX5GH7Y/Zve5LJVc0eLAfc7kcumocOfo7L6Ncz5n2sS1nOYMmw93ze+2KiJb+tuCZws4KE3WlJsLMgHa",
-	"qzLDV2xCFrLItVUzkDSJAT4rqyInOSuYYSOiWFnQjBGprB4xZ7DnnrQbH7P0WqzpRlu5zFZMxcnWTVcP",
-	"vJ/wkFUo9V7WtpBr8a5ASnTfokrRTXTrdXzTq5ybl8IoUOPbM6X1/f9Il2WBc7Uc0xPbzgJoZtAG2vkF",
-	"WUc+pqaln9qzemT4ksW+ljNDedcGR8bZWSHPtxXiv35/FtN63Suxj+JPY+EsgC3FBsXIuSb2d0JR27Nr",
-	"uogtKiirYzmLDqYqMba3uNI9BPodPvhp1FAd995EMPjwqEb+lEc12/Hb3jq0JPG85nj527QTCLgXJTeo",
-	"cIeU7R0MxnOPtcF40dmuKC/olBfcbJpCjeLfCxRnpWKZXTNIMgNfjd3+Z1Vxf+MlUHvpuRTNM2hICyTF",
-	"LeqZaqsMWsOGklxtUBWLjAg2Zoxe7lMmuLWnM1lUS3GuiTWIuJhHPy2kcVOPsFwl15pQxaw9Bvdej4iu",
-	"soUVapQYaWgB1ow/59SNDMdZKjlXTPe51o3bubs8wdYwuRHJZCUMy62lbBaMK7uH55rgJdoVrJZi5Lo/",
-	"ddqzvpXr2FqcBhdd9wEXsmn2OV+C/zKer5txY/NGSGcxQvfz3aHMbEHFnOVxauGirIxGuZnz2YwpMlNy",
-	"SbjRnsEdds6OLneeWzoNJspoK5NJZLKdjE+ub9yTeJiRe2WpU5eK0VwvGDNEVMspU1uqVoPALNvFC7oz",
-	"K1h+94/9GDYYIzXLPoLLr2hRxe7qtajZx1NC/eU41+5cR1brMQupWfOEWwfaaVfbjzwH8tmrbNjj8FTr",
-	"zzNGps9pUcT4Z9ulE+ekcyWrsn2De/AdRkFna7GYxkeVLFh/rvCKFfmtLFhsKF2ldQl0AO3nCf4bfl7x",
-	"LRQ5z50JsiWA49TqVZiHcCtQH+BDzdc65zeEklAv9nQ6wnPGC/vGzv16JddkSQXcL02WFG1Ge6msab6x",
-	"Wp8UGYNrtvDPAmvAp6eMFHzFLshjwsG1CT5be/92XbXeN/t4h00d4J3Ey6pj6qqzg6wVgqJTk0rkTJGJ",
-	"+2VCaCEFqK9bVzPP49IZJUtScoOLIPojGmLx3/iylCr1m1jJ+5jlHaxs1Gt1gtnjQuPfrsS9kGux+/Fb",
-	"hs4q7cMUbhBkqcDcN1TlJJfgvjbEfic2gS16tNsa9rCeXNO74vYibFjYgSgVF5QvI4w1z73etWueFVQv",
-	"mB7bhUVoxgVkgKBxtZkdw0pTYqSMapVHWXyymtp3pgmVVlWC0JmBqIJVTq2lheuGW8Y+cm2IrIzmOYv6",
-	"brZtuv3Mwu9aw0DaYxbB9g/C8eAcI9xOrphSPD9AWt24N/ZKb/xac4jkEu+C+rJlN0BkpqCGqcmISFGA",
-	"Wu4Y5ZoXBTGsKNwJutPjhnDd9McAfYEZBh86s9ey/lsmxazgmYnaZs/98g+8Av61lKZXP5CUokkjTS+o",
-	"Ynlc7+ihXiYHPErvTFst2zqIn1lrHqPGnWht2s4WRawZN+GwI1Hq8l8Z5BIFajih2uDHqK+Ep2OrJgig",
-	"WfDhw//lbMaUcj6GSrv/KRjF/51RXiTcDs+lMDSL7AlbUl5EKcQacWPN52LMRYL+qp6ssFZJcbj4VsAM",
-	"nweF4ADXaGoRW9PYO/gwZIM7fUKiQSnyPtgD7ekmrzzEv/cP7C4gPp0YP2fCcFr8zEXe8oiBq4H+USn7",
-	"hbmUc3CO3VdTpgQzzP66olVhKWHOBFM8i1LrC5ZxvRVCciYYUDzMJPFiYbnDC1YykTORRbzTLZlzCCsu",
-	"6JQVhxlHsjLWiI7pJMGipooRxWh+iJMkfmQw89iJ+W25gekcviUzqca529LEaqr5gmgmNDd8xUbeguGC",
-	"oAIYzD20aux62w6VBluxo8m1YCoZHwOnOTzivrZitEh+Ly0D/Xxj7C2+xfUr8X22tlo0JGIMW5bxvWOk",
-	"oNqQ7x739qr4ca7wqzFec4wSzVa1EtMj7oGP499j9yjhL1yz6ULK+0c8J5hsE3ctW17pdq3/Ig6wcxXL",
-	"mN3EB2hH/hhqBcnw7J6Zsd7ocWz5NzMX4rFP4e0H/ZWsFTeGCWJiFlHMixJm3zqGhpYUCG6v1bFNTBHa",
-	"PYCElJL7tnSXJF69f//Oed2JnBFKFJtVGuMD+0zg7kUNIdHDrT6dSN+ipKYayESOlJ3jM/s0vSD6asul",
-	"XwA0GpyE+BKj1t5C2l1SwWdMm3NN8sZIkKpABeE5kYpMfru5/fnu3dXzl5dvr968nFwQTE7RZEFXjPBc",
-	"27/4iPs9Y6Vu+pi5qT0hlu9GIzEvuM5knNkGItwOS6E9aeicrKlGImN5lP0YOo9uUsMCSqbluEVoMmVc",
-	"zEmpWGmF7/6bbQf90LXUQag57Fs/iz46IUjZiYSJWHZ/iMw5gF3jRbMDnEYahCDO7rHCqLXHFk5X040m",
-	"Wl6QK/z5XKNfd0E1BL5mHK6tjhJXT+liN9mLll372v45eTY/4vCH+TGoMYpPq2hI9/12BOgpmWAK+sRS",
-	"evCYYTLUBFxt4ReXsN1Xu3mHlu+Vn040Rugsj70bCCbKnuChYkuWb/bmGmC+Q9rNB3OqRwrfbe1s8si2",
-	"bakFVcsCP7zmRTG2Si44ct2/aldvwUxKFjRIqPFp76cenWWg67ocvNRHKsy9jkUECsguBtnAl6yO70/+",
-	"9ng5GZHJX/66gP88zicgF56sv8sn/wr/CwlSk+j9eLERdMmz2s7c6w7YZvTS6hCVAAKURApG9EYbtrwg",
-	"L60sm0BK2YTMOCty+5CVcpDrNCIu4U8DIcO+4A3XSNqWrbfTs8HAiYY8/E1rz+5Hu3qwgicjUvB79Ddb",
-	"/kbMQrG405lWOWeiR7K4JcJzTSpd0YK4WMyuQ5KOMzvTGc+iaYhXmrx7+Sb+asFrIyGyMDD+48fKxCrx",
-	"kvMFTJ7CElZUcTotHLvB/DysezFBDQHvxLmGNMnoYH0YxJYjw3IJWQmT1Nv/7bf3ZMnMQuYjMvnH2ky2",
-	"SiyifoFUbNQlQbb2M/6IkkXHBzRTK56xMc0yP/ndB5Vc8TxmUOP2g6Nm8pRMSiUtU9KXb3958+zl7WUh",
-	"MXdYX84LOaXFpbXjC0nza9g4s3knZaEv393cvL70g2in88U2xC8lRjhrPRnZaysLdq7J1e3bC9K6KviT",
-	"J4D6LOIidndX0gu/IL9xs5CVsRdm1KIvuRaQapvxkhZQfRJXF8EXd8St2BImQLVREbHNEjt1+06puMNc",
-	"d3T/ZxtUuwkkh2B4cYRWgJM7mtCi8Edh2SteVaf8JHX2l7MZg0xZSAvZ1U46HTKjMwyi9ko58aUDLvFl",
-	"3zv/dnfzdlfJCrMJQ8eO5qWYc0zc8/I1ZGyDG3VWRcXqy1U80DRsIiw1dIgs2DZ9PMfYP2R5PYGQNsfy",
-	"vLpGqU/abJ981mMSq7xHqk4+VpW40FWWMZaD+dzDweL8KT7ZFTZyrysFznQIIw2JYxh/Q/ul2LR/tGrQ",
-	"S280t+fdpTdDLWNrozFn7EIwAw7fvz/+cCHYejzl4Ijak+aPlZF+wNhEf+KmFweMaoU/s9IQJjK1KQ3L",
-	"MRPDEq3dJdTtKs1yQueUC6wX9PWlv9y+3tXvFlKbcTKF9u7uFbEyiClrGVbTgmfknm3QT6L14pH9R0aF",
-	"r+MwC7aMSpaSar2WKuZMVJhIkjGtUV7FJaFexKd5ZcdeoQNmA/N69/LNCPdFSGIHLheK6rh+VWmmEo71",
-	"T7GCFLnk5g+mJJa44lm+g32hvWp4totvgiJg1nL3cOZYItt1xX7iDSGh2JxrV8vQmVLpnguVaXEivQuC",
-	"6pD6jjZl75l78x7AAmaxEzZ0bhWnqaIiW4ALg8yqoiCZXC65ITy/IFv2g/9/fCVOUdU053EZZeh8XCo2",
-	"4x9j7jdq7MBMu+J1VPadz8xJEHsZz7WddyNbfLKUeVUwfUnL8nKyNWVqLCVMFJvFVc5KFbtzmSyMKfXT",
-	"y8v/87/+tzVQtV64f4Btaon7f9gL/tQyJTRYKcFZnGtXediY35ybp09/uX19eZlz9X8rNvvv769+6qHu",
-	"2bl96HlbVkw0C7GOd9FPN6kklWHKtaabs/Ybo5ST/icVDWAfo+gkVAG5hpKY7L4jc3d/zjjm6nbl5h6a",
-	"BNvO0T1rTXSvlgHbNoSWgft/uqjGKypy6UJsBzBCq1cmEhj2b37SOUKLYv+FhKFhoOh6sEZ912wJHra9",
-	"WVEpr21ICt+92kXhak52EvetXhC3R/vS/UMI2VGum19sUcFJ0HA/HEAHtORj7/eK+dEqBakF4RGXToG6",
-	"UNDgrt5dQ5LAgq5Yd4rFkn68xh+fPN69E3Y2iAPQMRf3AFmjuxwBJ/wsrKpWGg3AJRuyrDRGt0jJZFkw",
-	"ECT4/gTCXw+abNJdCAEN8DlZ6d/h4dMsUyzhOAFvnFSGFlYa8rl4xMWIVKKwqihGtKnXevFzHq8DvL4O",
-	"0YXlF+Q1m0He7ci+pg3d6LbqjRsC2rlfU3TSWNcxznwC85a4x5/3+utwtESMIOeKZWZcKR7fVefwJUYS",
-	"VCeZqo0M7xwLq8PtuyBXxN4ppg3JqBDSEM1MO5OlOQe8fbjMh0R3n2MSNlwYeyIbd2mAKO1NGYWpa0aw",
-	"dgiSbL2l9+fZIj976v99kcmlI8rmNBqUWTMFq1slz0lX0z2HtC188MQaFB9lRKEg4AAb40r4HGPcpo9c",
-	"Gz2yxztlZKpkNV8YV/9AiXIZ/iFMDrpiZ1Sgd8IMzuJcE56DmcaNrunJ0HsGd84SFib7x6s1k2ErHvc4",
-	"Niu3YqXLPGdEikY6Pdj+WKTiqFiTwl1vS+fIUOxfJ/81uNb+2ySyRzOzH6ABPXajMzQl+j49XCpYcste",
-	"QHjUM9+tlemSZbEksJsZmdjPWlvEftb+1w9p/9/dBzBV/EztPzCgre3/zvhHlk8w/LqiBc/Brp6MmokV",
-	"ro7zsHLMqWL0PlrbdN2o/FwzxYji9k44684KXSHX9rbsZlo0dJEsQWMTmue4esWWcsVcCNGtYZIMuPTO",
-	"cA11M2GFPQ51CL17m06OT8SAL/3oLKR4OYW1nyYjgluBBdmZFCumXOEzuPXh7lq7e1O6ED4l04KKe7Jk",
-	"VOCVnlsTtFlpAXgy6OqNerhhcqF+JFIb5FiG5Vw1GwkaKIQTPKIbiCCEfMOX1lzooHK03rOMUhMmZlJl",
-	"SHNb2UHul7hmvL/OcXx8RGG79tF9KnmytR/J77lPv2pVUI4CiAuKnfRpHB018gy0fYS/gmJgqQgPBaNG",
-	"iEwwIhMBSDXAkX4/+/1sAsQHMW6XRGK1UEDM0ftQbJa0/Duu5cMOoI2HBNu9lvdscwAqCp8LLuY/s2ii",
-	"X9SN9IwJRs3CqbyTy4s1K4pHkFxxKUsmeP4ok2LG5y6FYjJyhM41sb9bZaKXXWpHH+FyosQC63/eHCri",
-	"VgGdb6yr0ioJSP/9pQDPx6AiQkUIF/MxLeZIvsd/Mq1t/2N9r72mHVGDEYwOcl6PHl1n8iFvowPnIVNI",
-	"abJh7R0rTU+g70lFNmC0SyJRYnP1EVvURQ2bS7UZEMMHVJ5xwWcMntkX1/aEb991OY7jZCaoA9uBxHvN",
-	"qMoWIIYEW3uPtAb5s2Rm5ApHrUWrwYkuHRhptmBey9+dvp8CJBo6p23f+RfUMG3GyWRTmD9UkefOyJSV",
-	"ITQ40+cskaewpB+P2tCkVFSM5jFsozdU3edyLS7IW2kIF6Sw1lM8d4KbhDPKn8Tu59+ytTWZZ1xpMwob",
-	"gBgubv67I/eSAgF5b/fO1zUsEVV45oQAlOez3HJ2u2l5o/KlpYpbAsoAyMIa/kQz1jHho6qB9niR7TU+",
-	"qthukIt5zK04lnjb59ZzUw9BR43u7SCGgmW1p/PPg1IX0cs3xP6COveI3LPSoNsBsuZdqYqlT6vfAf6V",
-	"gy3ugh3ssZ/+I9LeoGVpNiH69TPb3DHTQ787CAhxzzVKaluv6ZQVD/G+/VJa9vD94wtyBVhbVtBU8Le/",
-	"/oUUzBjAysr5nBtMQ52ML55ePpp4ywwOxr3x3Q8/WLNe0cy+Fc26ei3nr12GUnv7CrZiseAoFzNp7e41",
-	"VQKNbpCjCZMb4JGi2NG7OT/asHJ/zTkrMafuYwIIx93/PnrENmvEybpvjNwOuLE+xPeOx3RpmW+lGD17",
-	"/uLHRz+9+refo5mvH0uumD5I/0lV6yZMkYD/jUEQfV870u1kexSfwHgjXNrIWRyNicd25y1bhxjuIQis",
-	"p4nKblFxpZl6CqmoI4IBAPwXEDSs9mk6UXV9NDp3J+Z2J1RTaotvZVHI6tBN5sHe3+uK0p1lz7IyOTUx",
-	"9LdfPGIqI/4hX/hrGZVZMOF0srp42OWRQpUXptd6MGMysVPwRSOCeAER9xpWQqNE6G+zJdXprRNF7TtO",
-	"FjSGvf+MmTVjoqHqPSV0qzaiThb5bjEBtKfJkoqKFhPLxbWRJamE4YVTI7Wh4KCDbLTPSaF71Fy0fNDu",
-	"4E3vv0IiJXMJgVgIj2BWG7kWxOHnzsgkfH1yoIYbvRnVoYljEKhD7CWuyQQrENHDDohJ8L+KzwyyCYdJ",
-	"PWmUKwZkPLJkas6IVWd9/VN2f65/F9MNMbJ8BLIFjAAnt0PBo0uxQ6xoANxjRnGm7ZCKlZQrffG72I2L",
-	"BFjdPmVKduXTah4P4NJ8yYW+ID8zVsLkGSQxQ1HntJqTQs7j1y7fqi7trpttPNuC7EqhYxlJciVLzCyu",
-	"UZjIe2AiePRwNzaHhTAwLhY326jzVtbHAxXIDcQqq54J6dC3N8zYM2IUkzZdyA3KloGhqfwQdESMS8Zs",
-	"j4YS7Ag5khUGhDieBf//Xk7vQgX+1UPEA/zf2OfmRGBAc9g4QRhVBWeApYrRUO5wQF3HFtjYOTOasI80",
-	"M76iEqFXPeikvTDuZlmTeYJ/j8vqpVyxB2jjb9nax+6Z9nmIrpgRgWGJLPKoZm1HSdTG/eYj/47beFbz",
-	"tC6XaDCN4LmRs5lV48OCncu8WRrtdbtkuvB4phj7I5H7oRjVUrRiLlzDWQHnBtcW8G5LzXUshkO6/x+J",
-	"HOP9IPl49nYYl+YwRVwv7lu3hM3AKjt7lSDwA7CJ9sZb2WkWbGN3JM6bGth8WxZt4nQxlO9ey/3CPWOG",
-	"KBFGNw/jNoZaPqejZXWTR/jrBIubkA8nywD7jxnUoXSEtt5hByQpxdxeMImpUVgZOaNFockUeJ/ciauh",
-	"4enMimZvoYfrYG/kijWmCIPz5r0AmuBQw1lDB/BQxU/4rAXdb8WIrLPE/T3z/MUFDiewbxOQ0jqedrOd",
-	"N4HiNaGq3zmX8MGp39Et4aKyZLqQlRqRnG7q5BJhFiP8D7aBYew+R6FYW6SPyZO/kX8h/0Le3Lx99OPt",
-	"ddz3umTjPxzueP3qy8pO7/IZUwUXe7cEZt/8VmJzasCqA7bmgIh+alhAWzlQT3wJSVFI79YgYR9NOy7O",
-	"m0FxYG6+bBVj7DRkD8kZAVxR/AZcHmr8j4CFDt42XNlFh9a3Zd+CqjEh/7VxF//bqKnSso+GCZc14dXb",
-	"eHExQmvF0TN/W0iMxLuHGgg2F+QtY7kOKZfYWasBlxwf7iE6JK5pnMhhT0N3NdzG/dG7atfWrlFcMtEB",
-	"N+r7l4GwHgXexENCwwW5AjtTeTCgBYg3biWw5bSQSZPI7T1A6QjPhshzqiTcZSGy3KqT3YvSQY4A9maU",
-	"CCLt1eJFfAn7pLU5ozYLz70EwvNBtXPjRQS+kgDeCLhMu7Emf3v7ZkIMhODvphSILcXEvDfwkPzpHTz0",
-	"7ZvNMGkZMXA1EzlptruLa1kH+zIPAXlJ3cQtCPbOdVCtmTIhGRyv17rJwVyCmgtoWPMvoVAehOt+l8mS",
-	"JZDdDxBXvyE82qEImKsEMt+mZLr2PbUKYdENNaNLXvDth/7FFcUTASXxLkll6NhZXSe8pxcZ7kltvSYJ",
-	"xfnGD/GWgY2C+4dEA0n5wIsbLc6Opup4cDZa+eUIoDnVg8ol6uqwTgdRs11WkP60GNvb6/zMfUOr/l09",
-	"rteYRMCvc75cxQNkm7tbSSgCKKEOTzly8K52pJ3NSA8gQUh6GUM2TIS31LiVIZcfChPgeQJYxM7Hjckz",
-	"F+TlsjTYcNTZH87RffEQzvigoLviM3NUxD1HrIjxAaWpEaCKGvqlM/ECG5Qg8PAfLKLdvHWGOXduNpaP",
-	"fEazZWROxY2mGR+w05bHjZuZJ0e6lZ5tXGU5QmQUmzY8nIuTLJi1FRTzK4J+EIpU5VzRHNJIoo6nIoSg",
-	"u7bUBapd6kQmRVYpe//GqhL7cYxdR4sHJF7Y9+o43wGD4Uvjkqmx10vVAZ9Iw/HaTR5HcYjegxN8xZUU",
-	"0N+ituZMK9kKNSWDhRjoXcE8n4mZ2S+PQ0xxeGFZSpmI/FpBxRSxDziQNsmwUMQedaOAYF8FVCgxqiks",
-	"2h/M1w4BMiRujGXm1hw+zdo1K6miho2dvIhm9UlXXeZMGQcChoUItaSJ4gQfMBVPGmPN9nvQ75h5S5dM",
-	"H2RjeF7YV228aZqEB6Jdi70A1Vs+5wPCLqHXyhBY2g337iFZvg2HXFHczM6e/n2fGu/e+PThIPJMYTs3",
-	"26NxKIwaILcPt6+TFIbIP6vp6vgSldDs8KAUw68rcsk+GqYELcZRmI33PiLuO3myQrO1leythodoiKKZ",
-	"H68+raOUD4kefjNxQV/iC1oS+pXcZSk4I1NXW9EZ+uvG6j9AQXpIUvRWUozg/6wYoUsp5jsBlIKvnCNL",
-	"X5A3NIcsvj0iOQGF3z+/qYmXsnYyEhtyxp1koeNM+vbVgdwpQ0gXyAFhhnLBcjSLchL2D4tTXfwGA3wI",
-	"FBW9qQE+bdxhtYcUfix5Ipox3W6XfdFINWluQYUH5MJbrpP76ACo5630GgdZ05U19ICGnlGWWneV2Eqs",
-	"q3/oZ2ph5wTM4Y32WvDFpsR9eid5ve6/cJhuoA0tWHeDByjOQMzlnOdYVoy+qxHR0tWmW9sJ0kUCphB1",
-	"L8WIa7v3uduv6CY3ChcP8cKkYF9vmqkQ5zpUjCcwGKBhVTK+0OiqBh7xQ+q9G9+OrRv6gu9WLnsnEeYP",
-	"xMHVuSECYwHu6X/FXBqXHmCZPDwEIdr4uuvmg522nnsM3mDOvozlOuiqwNycmlOcazKBlyZkWkjLiA/E",
-	"pX5uX4623AivREL/HmchZ6VZHDxkVyuq7sYsDItkyJPHj73PAdNtGIWUNLwCjUQ+8MK5c3DJms7zZQW0",
-	"uzG9F3DLioQCOTpLAko5l1V/SPsm5HlkoAXPcyY6O9gEJ+VSOocMb+Zzxmp2LD+yZB1vFGltH4edGz+W",
-	"nYaT9RiNhneuqfchxHIdRo52AEx3JNpi8kgDg6K2exCVyPCQfVKjWtgJgJGla23a/lWQrcSpWkg4yJK1",
-	"T9k7CuzANR5JN4+A6+E9Cs0kJq9Z+ThVGsRlSbmI4incuNYniunFCBfSSBqFvBZtLFXk0tUk8oNR9X2y",
-	"ZXzxLhEzMbUGGnpierkcdD5VwcW8v0F0WxWJY11TJfynEnok2pEhFy2gWRP7LpGzBxjtAQfPi7fmVqdk",
-	"8E9Wo4/Ml3IDXUUK6llGLoMxdfHgpOHDJXDag9R2fkT4yX4PUjqhQ7DUaYLMgnuaSyvDfHloDWN0AD9w",
-	"nvKe9CcO6/UfcaK0el66w/PLbRGQnVgn7QzhAKoJ8XgH0I5g2FUuTwf444RAvM4IMzzHjbbWB2KCtFCD",
-	"thS+orCGeEmVwRgg0Qu5RhN1G/4oVt2S6CS99VnfaKXxbXjRl6xbuRgfowsSJ+86R1R/D2osUyo5LbbJ",
-	"ro+FGG0YNimpRsQjygvIc4PiRKypcRs3ccU0QZs6xEDqgGn0exDvk91ltSGUvus+PGpmujaaYreb5ewm",
-	"undgccs0OGm/dkPNzswHAFfuWCgxRPuDJFDSgq4D66bdBtJZdpDi5tuGcE18t9wEPkPS+EgKHUCh6nB1",
-	"BgTAhStvwxO2yuiC5oEkMd8+oRwayiPX/tpoKBSa4AMTl1LoMupRKIRM9eMjW12I+w/oQ92H+rYaIXfA",
-	"1aGQ3E+SDTtowDZY1jicV0vIFuICTnmCGD/On+ALHLVnzoNaUFnznsUbeO7O+q5qTmjsMoTjYByKz+dM",
-	"JZjYVfBanWtP7Ydw1j19sLZNgg5WQsWmRyzPfykwl509+xBBfXTJs3CLoQH6hqq87khoBYxL121Enywb",
-	"wlo/qVw5wdSVhWZyuaSwT004gp25dRNlvuKJNkJteh2O0ryM6+Ofgme3yTPNIJ1Dro4PNNrHBDMecLJc",
-	"jfCUzbnQHVGzFGvqMk587lDTSKGKkSlbcKhBgiSPGVWu9Ii0sLxQ5zrMmmgLkBiYju5jJzQulDcQGkTg",
-	"jy56w2TBoz2x09JwxosDG4nujJrO1gROdBguVEdMCIHnQEOgpISlelLbroHuBRCJSx/V9ntjvundPQpU",
-	"5/Bd3q6hncvQl2C6gb5oqT5M25jnMHR6PYPYkUh3DzAi4QPvVZ9mgMPv7N4txYYHujNWiP29uzJau1Na",
-	"u2n/N3DPwyy2GmSA2/6YW9BFGDLShCJ5zXFA/QBwPHch/YdSczrq6j18dvumNcwNksUJoaDeoYmeRrrZ",
-	"0igNnVqDC/pmKjlXdOmyAuzzWAFXcMjB44LkMtOXtOQXy4QtZo2aeDYY2Pb9d6nRyarTo7B7tVIodNtH",
-	"DY81+qw7uBy3hNjW3tYhhS0CiBtMaSs/1kmkq13WVreigQLZk7+/url7f/nh7dWbl3WP78u7/3n3/uWb",
-	"yYiUTC1o6fLlJ5eXP968fvHydnJYjsVVXfmr0HGijaJcmJ2GRY0iX5eJ4d502VigkLNCs25sl4SK1a87",
-	"zy2zv/VpY9Xe462+OtuCB+EuwGEA7mwpoo6sbsUxQhVFonywzuqhjda2hAlM4aobvm924wxJp0k8S8p1",
-	"VK2/OPK1+SFKe65Ds/l4XlQ6ktlCWQwfhJi3PjhNpdO1kd2P097hXp4PsDC91+OgXCEnFMMUWxMa7aYS",
-	"dTpNPFXEZRVG0D9H2PwgodiVXTCQYOxwRuxt5dDzLlwbTYL95voAgDPbKmDwr3T57JGk6VtkPiRVrbZC",
-	"Xa/M/YTYtcFXqTp3hA0aU5GPEdJ0QpbQ9IKCSxS/hMX5BaMrl4soixxEAy1c9ho0rKgxhRo49vjVYN6d",
-	"1anmvrv6mXcznAUUIwc74//dmF4Ufd2vcghVsCtkPhzVV4VJBVinLKNLkLpY/zFDHuDSiySCtuyKiNzh",
-	"TGxR/6Es2QF+HLBdqH/tjdLb6dWfj26LAyb0lGP5GBQb1lVKAU3B/i+0QNIL/HO+BCwNIL+xFUXwZ/YR",
-	"3Ff4kRWjBeL4W1WHchFa25hW69YGXcmimLoy+kNQNQKyQVQsI9SVB+aLWq0ddmocczOxnx7ZsD2/KTXZ",
-	"Yqz5H6wnsOiAPQO5yIoqZ2OoJ6yydDvqLt8ieoC9XtouAZnz1aFpCOmQVFdIsDKQm93D+dE0hHZArhr4",
-	"jzHQJV0tTwQH4JMv+k9+V7AiT9cjAn3gseUJqkFRN04/nc3Rba21HYdGmfPMPHiByHVb63Ofji6wE7bC",
-	"oVsepBUcia8dNWZ3EmCCmb0MMNJh3xoEvhfs3B3YINLX8awTCl8c4QZX15Q31pDBO6QqIfD/mn3NZ5QX",
-	"2NvhnpdlS4i1RYaszLvDEQbaXLlNik8eb9WxdDo693o6ezNhxYzajN3Cd1mx2tTJAtr19sZSI5e3uIAQ",
-	"j307kSWTOp47j16z27x03HXJenDsniToCaQG4Bt3BPD3/NST8VWiZnoPMUDcLe650l/d0wdC6/QwjFvH",
-	"VU+rPooPeyhgQJaCFHVyvnIXTjqwFaQe5CfuH8BGGlzGSGAoI1STO/jKr/XJ7rKtSvgMM3vFx7WVVd9y",
-	"SJ2nBT+An60brDKC7YJ2opLrBnJE0/4TbL01td00uMZwmGSc6Mniw46abrQrfimoiDSoj2f3WtURfrLv",
-	"YgickiUDmKsmWkrUIRDg/PfnSL+GR/dwozIEi7spzj1Xo+l3+qQb4zdIJGdiU9tOZ5ixndh/MUCOmcet",
-	"iWe612hiEFAbEVnkod9M73yeds/2T7GWwi3cvTQu30zGUehQIKf6hnpIbqnItCruHU6DRx8BePFEjcIR",
-	"ZVjpxA+rpIaf67whD/IcoH/TlZjHtY+KlpBfG3LPWKnBm72nXlzwmEpx5a84PKADlVyQK1/o5qo0mMg1",
-	"mdRwW4lxnFdkH9LaDuaZaEEmtQvvIP1RActu9GXWrrLI6jyOAlqa2iBG24wLrheHnNZhcGHzQw2tpJlf",
-	"VmbcoPT+rTtdmDlVeD9E04WCzcwYE5E6alYwWONkM1lSQedczCFbYcq4mBM6pcISGAAkWX5gDUR3zR7s",
-	"a+ySHUNicu+F4baD6bGRaWwcBLH2DhjsmdwEG94PtLn7q6sPPpB2QllxZEO3wLt3BXI7XNiBkpiGcg0g",
-	"iDVW5qiunWaKIVRiUFu6sL5j1lhndbD9tIKwZiIr2/+Ykog1SuneB6Iwpjfe+kNMzPgcpDRRmYrleZXw",
-	"iFAYHc2kVDkX6GQCbFxZLqU26PyTGtoXYEK6D1cb2anHecyaqPBp1OBBaFyQQKYe8tK/v83nD0/cfnh0",
-	"s2UwNoDRD0BTD/DNu1fbYar4lkcsd0AT7Zi/rxSYNGFc4jG1SkCOp1pGNx9raoSTog6pUJOsguIe5co6",
-	"6l4CdWNsRJp3egw2N/D6vZCWQ+Ukg965NwIbZy/oyhLpvBI+Lg6FrksJmeeHYsMrllnl7/g1qbpFR1gT",
-	"zk4q4iU+4mMrBlnSAWlfKuwKZPqXEv8SJtwlfvZ5MrmYd6IVUPLPilUshyuNPT6CYmwPotjYRUx+evme",
-	"XK6eXKpK6MvrF5OHInw0/BHwvyGFN+L1dCGp2vnZLCBtcML9/s9qEDyoRIHjUP6JwCsahiGe0RkKP+eM",
-	"oP54A+Qp2ErFBn92v6Z8o17G2F2jImOFczFUJVPaPQxqp6pKk3ACNHH+41D+O68sWJGPpyyjlWZJAblF",
-	"hqNmMw7oIgWF7XKZcABQbU6idsOHOxyIS64127s6V6zv1pFbzpeqgwKKOsTc08ykVIJWj4MDOxmED9dT",
-	"ilFuA/r5IZ3wtnRgqpRcWwuyETFGXH8MGfsWVRg1ngREI2wq52pSHNhUEt+6b5+9z9MQL9kG746pFc/Y",
-	"W7l+Tg0t5DzehTqtraSR31OQ0S20xiOjWjW6ew373PzynqW2YXcPaF9xhWD9Vht6RjXPRoSSrOC+OuLm",
-	"qjKLc+3/1ID3JXNFBepPU2kWAbjLmiagpsDvu/5M/FJqi92vmmWKJUwX9/34CWmrtqX6gPTIz6y39Fpo",
-	"Q4s6AfLQ1nH5kgu7cY0dsxoPdKCRInOt3pCFS+dn3k4bW3KxHzU0RgPA59SKqXG0BehvDiSFEW5XKTLo",
-	"9pQtmK7L2Frps3Cw1bTgGfnl9vVFZxfSlAcC/qghv69RLLfmCHLUp+Vo9x24dks5uKNOb8Tq9F5bvvuQ",
-	"0pErZ6Cgc9Mwl3swZ0/JhIsxJM4zrGXfUWmwnp063+iMC1r4vAWHMN5IdsOv06Ld3KPezjiL2zqNFCR9",
-	"vT83s9nBUJ79PPPYo6dZCvmQS4Jlrk08/F2PtGsTArcXqsYAotteYVJ/d6fxzTIuSDOUSTF73f1kSQBk",
-	"QdzBTQ2bS7VJfAB+6/5CunvrSbrFHGLvYE5HdxJoveW3YPnpPpbKgQkmSbsjQDTv7NCvTlADau+IrBm9",
-	"r8NA5P0WuCeoW8zYa6zJlCGHXAb/O7U/QhM191GuCROAQZKfBjP7biHXwuP5HV+W0D+VYFubw+fajsvo",
-	"CfC5uBavuYgkVDyMd/G5tRl/ZpuYpXZsyuAOl7dy7FyTyT3Pk7na84jmPLFGhWX/Dpjfa/TGrmuyX4B6",
-	"XwL6BrpdAHeJNPYF7ZPCOOOsyBs10pqZ2t0DuGd64Xpc9HdMLaS8H6fU70GLhitVjEvFZvzjEQpmvH2L",
-	"/94IdnBvbTBu/1EFihkdZ/ZfM25lQbSt5LuXb6CdpVGVNqQSGOjlmuAkd1SDhlvCnkGtmO+gVhbM2uxP",
-	"/kqyBVU0M9Cd9NoQWTLhlA8PCFFWekHs9xIDaTO+ZwlA07u7VwR12/Ogk96zjYYSfK0Xj+w/MipIqTg2",
-	"6mnJ4p6GhNaL+BSu7HdXVom6ZxsYE3bUNWoG66dcKKrZIUryFVGuAA/b3XLX7m/KqILGm/dMoL0wx58A",
-	"d87N/2I/GW/xkoUxpX56eQnVef/nf/1vy1e0XjT/ghBJmqn/YU/jqf0THOaSGjAT0HQvqWtoTElJo3r8",
-	"ITemMef0vRjCOXmX8BT31wPiGX3HZR8cDzYfsE/3Qp6euh0bfHszXrAiT3osOfgGTPBQ1gYwRqBjXXka",
-	"5b1bwPr9c/SHirMfiBOfbi3TyJLfKWWFNqI++lxpppsApURza3UE/yjilTWa3Nbhaqh3Eon2x34GCdBo",
-	"qZlDQKy7EkwaFZ2CGavMXqzKbOzUmP6S3NVijhOo3tdmL5o3IL04+Nm653V/ZO8kTr6VLiVT2sdHXRja",
-	"91uaSVVHC9cLGX5IpEaVVNWOrkh8eAvTBht6hhBkWg6XShoMS0QD6+HndOAbsfej6kFjWiO7AbIyBV+5",
-	"5CU4GMvPE07iSvQMC6UaB1xj49OdrgDJmPThVbOJlgEpX+8udZZ0znzMspTKIJx9V7367m9c82nBknko",
-	"mC7QKI5ttFLVEPTF20ik2Mb13Xv/Do0/pkuE6yik47FbTNrfs0aU0lJI/Ai8w7shQpuU7mVdUhj3VJd3",
-	"lFbMv0BggEktIeumyOPpZgKCagLGy9g9M9l1155WvjaaGfftOtItMg8K6h0n+raalLsSfU3m0lKuYjTn",
-	"rvMJIs9DSxyKcazs/gIKmoHlCxnyCjyGYSIY2DiiOHtM8P5XVOTNRC+5Ygob7ztgMch9wKwR19pkL2/e",
-	"4W2upn3Kal3HtQqvJbgVBYXUULQc1gxdLnFs56p8GHojFKE1GrcdUIvWwbquiqKBBXEC9nXACjuCkHcG",
-	"rJZGghZkBbaAVpnyyVj2IZeQRYVeg9U5UZVI+Fzi3GkQo+XENR9NOdmq+JD2zKVLqLCXduN9GPgnR8v4",
-	"j5A70cyLCM+kciS8z8sPCglDZ3WGcP3hxOuG/VrL24cbZc7JFucgRdS1cm0IVYqvWB4A97XLF8qJ1ZwT",
-	"iXV1fXWP2uUu1FXmEc+a3/nr92d9q65HtRPWfaveB7fo/Z7DxkkMRPP1yZ6S9Fm5B8LUR+BIXilIlxa1",
-	"gZEKY0WgOffhgEQKTBxsheui+ZFbAUoLuIcX5KpOqdOGlS4rSLCRMxWxoInnwHWnDCILmWKm2/W850jm",
-	"rA/OJH4tiorUk4e/h8SQXRp6eIvar6jVbNxrHFtia+odU4pROG7lUT7lb3G3PyW3YAiu5OjydPzofSKR",
-	"+ceCetBbbBEFsRZSKqbBXrcK4o+FXJMXTPO5QDt9iCB7uvKoq7KjFm2HIHLVLhBHctY8a8STwB0ETGyE",
-	"TvJ/u7t565kkF5bFwTAjDNF76HPIcPdJnnHdvXcsMwU2TwUBQ81joQwKxIQ/H+XzOKZi+9AsuGQ6m9cu",
-	"moIhWmzdWmBTG0nmODdPrKapUTLG2yLrhroJjrwmqhOa27XeetbMjoipoPjlFyzj+nBsv2af6s4USCie",
-	"XEZLJ3/EFCCPLjhC9RNy2hNAmvVUu0MO7rndC3JItmYYbvvQwtqj5+WjZTs8TI+lGGNlTpwvHaP1n9KB",
-	"A3nRlT5RsWOSadR1XjpVhgWV9dFghJIGq4Us75zzFcMmBuClMRJ1S6bSYQbFVvL+RCtWsoil4VwLAJPt",
-	"33WwkY8dqyiKh2ux3yno0Vj9sV7A3hCufeVOb+TwLWLea2LBnRhEi4G1nVCJUZzl8Rahw3Vr6xty2E03",
-	"OqubxnXOfpCtDltxfMj5vapiE6FVzplIxDDuXU1wp84cEiJ/tk93MZPgt+9txsAERvUkm9+ILTJSzjUE",
-	"mOYghm3Cnv00OvuVFjxPtI+pw8+pzOCuOb2czRhgnUB8Ooq51rtl3E64JrGU6tAoyrVwnlE9Av+C7wON",
-	"sWyuScFmEEis4QVceS+Uo0QS332uYyJw2sqkVFu5kk/t56eMGg2+E9dsH5Ycl1IzXrCU64WJFVdSWJUL",
-	"l/M02BOQp0NDMhBA/q99miw8OwodIkMe50IWucOBaKfLNKOazU5xERe/XFomUZpNLQxX/tT69Llb0aqI",
-	"KJCTNze/vH1/mVNDL99dvX/1X35++T8nALUMCgLEx2CcyQXBDqwLiu0C0JEOiMlwtHYTfDcWDrzFbHo6",
-	"y1278SNvCxJv/Lt4AHcswkLzjaBLno0PKAR4ga9sJZMzserfTz2Nd9UsJurzrTjrrT+DE/vQvS1HuYa+",
-	"zM5h8Cox9iG1zvYzbuRDXzuq4uu4s+06tSGUk+bdOJ02mAzP0BXlBZ3ygpu9we2r5rNHo/208+36tQ1n",
-	"WUEVy0MC3qa7S3kUKtdD/OYgLOLxY2wStlctwKd804t0C2rfGWEHtrAecc7NOJPLZQLP0/6cyrtOA/lL",
-	"k2pBFtwo/Tf/JnheupuUH3SSN/BeHDQa6dlj/XV1gsZukiDnrcTLFrzIFROE6nufDh/avjUwkg9oKgDT",
-	"3p0B+Dzv4Mc2dPBuUVe7l9w/tBQXt3T9xjnRensH3QVueAirac5VCrKxA2+hs7+2uyRczMHr4FVHSLzD",
-	"TEipmXhAh+00cGyLEzVaee0xyN3GHCVAH8L86ksW2cYQMnEpkm08pBRMf3OEjqVGYSFLqtoZAh0B+9/Y",
-	"dCHlQAnU0MnyQDnsv9y9426aP+LDnW426nHmY/p8vGJi23G0pDlD7C1DU6BH8WJe17TcmxXAjv5ZMbXx",
-	"tXku+NsR+j28lwim67nNDzuw97a4PT3qthx80ofBxR1DEfXB7yaK5qzgK6Y405C/9cCMrYQM7shzasSl",
-	"ikiOau/BP6WP8cewa1vGpDZU5FTlk5FrrANl5CNSSm009oKA08QInvvaO7opJM2xXBKSyDS8QJDVYQJc",
-	"yWRZtJpy+LEsLy9odg9eJtrSQ3dYzxCKs+dix/v02uuOWKbU0L26IDTydeAl2tBl2Z91Jnq7bNfeY8+W",
-	"+vsjnFh0RVLdYyBrCw+80pFSg7tCYm/kSkPFOxWbBhpIj3woVK7aR8Y+0mVZ2AeNnFXkycWTJxc/pFff",
-	"rDFMdfnOE6C3skgFilN9ZKG3kSsAxpWeQ5aYJlB0wDU4tzBwf4CWSEU+lR87FFX86rkm7lFfTqxH4NgB",
-	"gwQa5fOCjZcyx3+VSmaAT2b/UQn+cawl1MLbfwegL/sPSxBTqplLlV4yQ+2fDqwN0YyJw7B8LAH1zJ1z",
-	"QEmHfb+XaoxEn2hHDiFsIC1HMQ2NE6c/wtvh6KYm6vpcW5Ovtyl9AQdhb3iVT+cSaG1bQ5n0CmSuKHdZ",
-	"p4Vcj3Ou7+MsvSkCY5F1uhfq2kMv31YYB/TvjS1huLYzfbPuA2D0uN6Gfo1pCsqXY53JRMOt47wdIHjH",
-	"BZ8xeOaAhUDFxRhUgR5b2Hrzi/gFZ0r+wUSiAU8C+Br2nEyCFjXm+cQDetvreI61t/qCXEFDyEZau7e7",
-	"NV1iBTxCgCDWZxJ5o+VVOBIs5tkG+ldG8VsOLdV4eHbfMaT1leVgjjAD6HBncFoF8E6kY2osFFvxeK/T",
-	"W66Za5cKOjTWwlyQa0H+WUnAleVmt1zh5Xs6n2yrVNHUcCtcSqqoYeNmVtLuhfKe7LFmpgdukoNNOcYF",
-	"3nYZPawrdAMF0snihyTabu/CbtBlq55tR6zEtjswsh0OHGHnW1ewLUSaZJ0SwMDKjvNdfTWyNdFoNOez",
-	"GYMEUrQZW20xWoj4UF61rxNRZx+iAyz5LTG/pbA3iqZ8MBkEDDyPdbH2j1yh6AoQX9Y0dmWMLvZ68ZD0",
-	"qv+YesMWqqY04IeuW8GMQiG+VFG4giMcOwMrBSMHHV5sQvDHt/HI7jUB3D9LQ752nULTj6qcK5qzvI1v",
-	"/59aRb9PtJSHXR2znUTiBIRHhnetVpZ0Q7TLaHc9IK3IysnEzOyXx2+v3rycnKZU8hAlZnd192zjFoMd",
-	"XnE5ltPO+YqdZsZRHWWngQFgTQXwa5emYjdayFoMPNgv+xUkI+ywkEM/cIySOkgexOm1x09des9QbhL0",
-	"PpzWUwJjJJJAudZVotDm0ERV+/0YasQRKngjONELA9CtYuu1UXJfMLZWKW42EAn3nSc1zyLZ7GKDQMeW",
-	"rY5q5QrM+xiiFmwJMAX4YBh9YUwJDbUAmiuWNl9j28LH/9U137i5fvHcI3nVw3sfMDgQHKrIAvC76+88",
-	"eh984vWscPitaX0CwKNZpDb/Bvjye5996zIXXGst6rFHXWofMvEpg5apUFBFs3ucNHUIsg0983fxu3DI",
-	"hmTKCinmmhiJ7Utg4h7jAHEBwpJdyZbLHSXfP/7+grxUSrqY9e2Pz8nfvv/h//pdlEpOC7bUjRlMC0Ym",
-	"mczZ5IK8hQojiCM40QldMxxC0D1jpauWy/mcm4vfLX8veMYE4s8DtunkKstYaTV/wz6ay0yvJiMrMWQV",
-	"MBmg8HYCxDgJk8YZFYULvs7tdmny/O7XEalKuwtPHj8ePX78mCi5BgsDPRBnVyXNFuzRdxePMXRjIGAR",
-	"TryRoPD07InLmxG05GdPz/5y8fjiLxBxNQug+MsFo4VZ/AHNAjHSHLJsrvOzp2c/MfMKHoHovC6l0HhX",
-	"vnv8OMURwnOX+OoVLLjhUtz/4js8Nv9m47qePf37h9GZrpZLqjZ23RQi4Uge9h5i3MFq3lUJb16CU7hz",
-	"ibcAJ4K52t/UKjMqEH0biMhHUnDZqyeXNEftA/FWpU4VfyEoCcROEU0F7Ntd5JBGFraDUmnCq+AHpjLf",
-	"1M1l/vo9efPsolkDB3t+ZScGFfpAjYoumWFKnz39e3zP6kcub8QzKHe5mZ19Gu19+jpny1IaJrLNz2xz",
-	"9ulD6GnyTOYQVsykMK4sjpZlwTOY5eU/XEeXOouq01HhNhrZaC2ZHDL8Fk19t5804DoPQ1KBiN7Qe1/V",
-	"j1zZMfCasyN/hqz2QELNHpbR+2M1od8QV/xdQYXePVFuCQ2ySmouFppKbm9XM3FtW+h/iF/PQY7Qzv0n",
-	"JasSNDs4x/ZN+cUz5ce+XyeixwXYHaLlkqHd71p4DnVydkoYi8V9xgm4BPpY/80R9nfFRu1rF8ndkFyi",
-	"51lHjhF9bSxxhAdcylNdsUCIve7YcIRxy3RVGB0jiauGI7CBtQgZh8bHzzFwv209jqyEUmxWaQ/khAUe",
-	"VWlZqgsEDUU/7mzRt+mIF6TGFDvmuHzFcOerHFN6k/f9Cp7oddFpZqQ667jV/S3m+AChAHIsZ6ccpy5C",
-	"P9lKfNbtyUYAZJfWAP1iwQ8btRKGFycddQ97es2X3PRRF56jvZ1aSBNz8OFndEppBhc0JcmuEIhSzggT",
-	"RnGmh+M0VpMGgNOc5yB4RlDp7dsZBBZjRdUjEFUduulVUYDxAzYdNKOEAgilTaiPE2BBOcRa3XJPSwVw",
-	"RrvKJ9iz1+JZVdw/VPvcRyT9VZvEx1zK+YO/08hZH4K37PpyFw6R0WU2ZLKolk4yGlYU2h1kSZVpdQeC",
-	"J3wZgmHLcwcV2+gl7lwbYV/bfTcdPTjLxMPhckFyWU0RITCyH/dsc7q9sDOdSnl/roleMLa9YNee1SsN",
-	"ptkFoa7EiLJv+7XTzPsVnh9MAg+vhZuzZ2J8LqRqc8X+rr5jp3zLSmgdCi4boBSBYbfULHO1GWP5/s4G",
-	"NtITjp3OVaFlDcUZMCsRwBKoHyzioCMCB1MbV2Dl+NeccpGafoCYGWD2vZV0mRlmHmmjGF22xU+Q4VMu",
-	"KMxzmxd9ijU3s9blyDWPsOqoG5fYl12bAOc7ePJX8uYZbNMPLT9YL/N6EClqRQRIi9hiIEF2yjK6RFFq",
-	"9Wkl18PJUvS7ehfqzDI9O4YVdkqu0fp7fvcr1o+jo/jiY6E/Bv4Tk7aXf/L8U5cvrF7zobLx+sXZSXWa",
-	"/adh2Sm6nk9zIj8xQ2hDNDXAHcNeN7p0Jc2na+CNO/u7k8/he+FATBQNtuDpd8ISYxLgBR6FLl6WGm5f",
-	"Xr148zIpSRhV2eI0ogRAHTakYMYwRTLXzyQ2i9CRbKB5DG0GnJKaLQ3sV9BBip7AkQTfReLKqLBkFfJU",
-	"phsgqm2CvvzTvtPJOq5RWT2Qaxi2fAvjnXq3UxIJE2IH5RECPlrjWYQIO9R9mWyR6JNHBWHYdpFjb/8a",
-	"CRvSM9tnRbgwEiq0yLXRXuGwmvEaknXs09rwooC28C79yMrTVv5R+xh/ASVjiJMc3gVoB3D5hp/ZB/j5",
-	"yAd4FIHzGwXU+IVck0KK+ShQ1vallYpo1y0clU/g76GxrtUZahqMXuzLnM9mydv9gs9mv/oPHE8YCet0",
-	"puQgVq6RX004AVCXXrg0UpcukiIgjDwDM8bE0+HI6c6SDlbyumFwBDJlZs2YIGYte1CGznyqVNxTc20a",
-	"/YMWfL5g2pDvHhND57r2hAPlIsx0DS8hVSOnITS2dDkC4Apo1PVDxAoh9nc41ws3ywHI9MMJbQo/zU2K",
-	"JGJ2haHz4WjiHe5n6PWk2XLFFJ6VnHkWc66JYqXU3Ei1AQaDsKDYa+68H0/xv1/+6f6vU3/4NTipDg/C",
-	"u3cHDpmiwu9pNYhzuErEnfenh7PDkkKCxY6v7iBWltArrojr9Fkn9cJNFa4JlW4pD8erDL+2Zj206G8j",
-	"ZfSX/l+CaF6wUrEMMp2U2/yaiOAmSWDB3KC/ByioMvEcWSvG+YoFPDhMvnJlwFB72/KOUwPQ1RfkytXt",
-	"opN8xrD1IqDM/C58Bpf9KDTpsHTwlJTSdWHxlAKBG1cWNIE0GmzuiC6ryQW5YyL04dF0yX4X3p0DK2tk",
-	"iYBjzvnqII3FP8g1+f7x3xoO3B3oIci6apOcY2E1zXVa0nYflZSm3ryZLHKm4EI7c9rtc9JeRsSak9jL",
-	"V3j5oHH+IivawHnWku43xaXrkXSaSTY82CFfBGj5pmTivZxVqLM2oY2spL+AQnqkU9lMIuRAFIQLbWjh",
-	"AKZiq3KoVqOefKKGtxraEXoYv/qJG6DRzFUYYAHSabyqV8RQdTH/w27wH7xMOVfJtDIAeH+uIa8UcKBA",
-	"N8PoA23Ie+IgwV1jWTzQ3r7XL8F0vVJTS2vMbhL+2ozwD3MOqTIu9cmvsL/+cokxmA4tBoqq7lyk5qvQ",
-	"DA4wclYiv5AlEx+XBVKifiRnM56xXGbVkglzoUuA67TrWxYXYTceRsHec20ZxXCK7gu5FoWkucN9nUoZ",
-	"MpFdfDI41UGjg+bWM6v8cPyp6eutSSRMo9PH+7x+bI94AjQnDJr6VzAiyp1alhRKjW4Iw3P8MK1KM1XP",
-	"qNVYM+rU9Q8MOLPTJ2N8Y97jQF37XcgFF/ca3LqOmAZ1JqNvwZcI0hVzf2nckvriCEOzvdfGPXQo7/zK",
-	"jgdW0X04g5+E1b+WlBdkLtnutl/+qStIMPuElkbBsBfdlhcF/u7mn8jwawsl99WvxvPm557wtrnt8NXb",
-	"AwZXfpRqDv4CtyPnGk/D48DXZl57y++Y+Sz7PbyW66b9ZXzy/c55wMAOmOEgDUeEYoI16smuEGzrtN31",
-	"q6H8Ovnei/qxPerCFVkj9luI/lqTXDO14hkTcj1JCWbFMsYRJuJ0CaYBn6qfMxRXvamhYf99imu/zv3S",
-	"uiaXgcVDA1LSSE9C6AIyktwh+byV60TCZv06ZJBcKub+0gwKtMn6NjzytWWS+ONI8Q43781wR/CKAvPw",
-	"HyZGcZajk2y0BdfB87DpNWrpPAYD+5axXGMJSEgLWS/sPxwSInkPOgHXhBZrurHPThp1xZMLcuUDzkB/",
-	"S0ZFI16jsJgUKhtoNV8YUpW77l9LXS9XcUPnW7qjsIYeKdOw1CG1hqKQaywzxeIhlxlalkxocAZicqO9",
-	"qUApQpI5LWsJM1d0nzH6Ez7yTZ8PrGH/+eBuDMw88aMjIou8wRpHqbz1VpsZqK6EwAp8pXY6W/3TP7d7",
-	"rZ4D+hMs+kQxlbdsjZ/vpbg9GfYgU6wX9mhwpQ04JPSdQ/UtKG/Ypa19k0KKZLeN5I/m6xJt+zf3BJbP",
-	"e6wshV2ma1q7UxdU5HK1VeTR3sxXVOQ3KwDzRMy0r67y8JVbxFdUeBha3eqhr0pRWCYKcGBrgbC/6Nux",
-	"twdhGOrTtRrk5Z+obIytVvinNQM+pfNE3i84lOZTErqjT+xXxpUqJhfkRgRoTASy0Jj6qhdyDYF3fBjB",
-	"6CdYb46ZjC7Lvg5gFFbRxUAIaFYwHMYfuQdIcirTVOabEXHoaMKlTjHMvBJsDYkRu/z5Fq2pd5Ve9DLb",
-	"wy4dlejU/paDJDzoM+2D+ImbV9X0XJNXb66eP7p7dfXdD3/1W2/3I9iQeA710P/vo1fV9NEdnwtqKsUe",
-	"fffDX09XSAP6MIRqfuKG0Y5Jwe/1tD7HlJ5xM62ye2b67tUJJwUXwt4QVsy6d6mg00fYvvM0YWKqedZK",
-	"6IKZbYHkuFjc1R+VYuQFW92UOjnrq8ospOJ/0MGqb79M7QvCB3xP3jxLVr/0iK9+H88SKSu9cNUPTBAh",
-	"oQnIaaBInKyfc0MWUptzDYMjZy2kvG+xzSAqapipZPK4h3A6PI0HXz1B6pelWcBewuk7OEQ+F7oGgNKe",
-	"bbYw+bcWfomdWboEI7Mbt2SK3DOI1Gx0o+uXT8RxGZHocLTnjX2n8xHREqBYKmHF21TZByIyC2aB2/Uz",
-	"VEB2ehpvscGzg0Cy83LpRSNCZwZqkwpG7y/IbdWsFkTqXlOEgZlRXqQ9kit5P2RF21dBOeDrgXxX+Dqk",
-	"Sn40eK587hIThFwTKbbIpK1MXaxZUTy6F3ItLmXJBM8fZVLM+NzjVqaTtTHFNFypU2knJ02ghsk/by04",
-	"ZvhryEC6fkGeSyFYZkhIsIULws2pGKEv9PCHnIdxfa5E5+n+Y32v9/PDn9lGf6MH+DPbQF/ImLMGco9+",
-	"Y1PyM9uQO/bZzgg4agbAo+FwCjnnXQhZIF+Z0lIQews1mVhjZeTkgLUhJCo3UhlagByEa6qWOuDM/ejy",
-	"1gWRYkQmwL8n6P0BefnkO7KQFXRBdowUR7wgvwDnt6/W5SDUkKXUhjz5gSy5qAC7nXq4Up+lDGYW7BBz",
-	"fsPvHz8JaaR2XmQCSx+XmMQ52ZUXd4Yq89o+dHZCfxAOkLByYYqnIo9nbI7nB3yZ+mPmYuTSf6C6ky7r",
-	"Yn0hrXBd64YVjEDDqWv8HNB/zk4ZB8URUmFQ+HXAghJAopNNZCOukTRrnCkr93MZdkjyPNvvT7t2/Z7f",
-	"uYTkU+7ZzliJ3fPJ0Sfwmd0ZWRIK0JFczBsQnxAGTUqFr3iTLgbXvYNKDbtThnmkEymi+3OCSsTo1nzG",
-	"esQvdjQIdhpAaf0A5zoQr7v0pSx4ti/r4Z1/6FC3L7y4aQAonxQaEAbrKuHziz1BpXa4A36MJvZRM9C0",
-	"s/MNb2w358X19VIzj/E8fn1H2XmMmxMwe9xnq1C48RMc7F1lvsbDGJ6B4jhfJnGsDw0Md/TP5bLkRX32",
-	"eH21kYqBlr5V6+MKX1sIDPjiI6N8c4B4JO292gTiOd2Zvbez+NxH9l5xlr8rqEgx4beNnKXBs3YcW/hH",
-	"lc8ZUSyDvkCIolmfpStxaxyaLPal7gAWGJyhD0XH02vewbe+6ewNu4T9yRuwaScQovDd2kM5lRWmvaFw",
-	"1e1Du/zT/gejmNUhZ0d+c+k57rOjMHbD1HcNlduH/IyL/B12FdvP9l37sS+e/Wsn/KU4uCzS/FsWQ5u7",
-	"PFv4MwV20DzQmnYUW3G27sRah1QvSK2rnD9HMZpjB4CCCsA/y6gQ0pApI7BBsYrrdzjUcTBdnyFjooHS",
-	"NUDB4G01eLFgQUXdQGntmuAv6b21xB3gWjjX0Ky405K5DU/tK0ZmH02o6MVc8RHhCFcK2dy8N3zWsCBe",
-	"UUAV7N/9nzVcJ8rvAZLZLxYDCZ6ijOsOoYIw4deNA9poUbjcn/oqINb8npvgH/qm9RW3ih5n45Y7sNbi",
-	"P7udjj/q0cej0X3QQ3hUPowQ+gVgcakyMfmCuaduC06XfeoH6C8ohjzalALhNmhAvB2U1o3SdCl8ol0N",
-	"tpO4anvxOutT+roSUT/3LiNUj6fuANWTyaqp4Le29bLu+LiPmx2ZnWo3efRNMj5Y8H7uN3QSKvC+cIx1",
-	"9qlPKOPKXqKcZ11nqkzaSQIhzQffmeHZoZvSO3C6feY84898U3/BjrFNkGwuCDQEshqOVGQugUW6HCNt",
-	"ZJk8bFl2nbUs/5M9+nAjVYYISZZSsXaKmm+xG+WBqB3eVn37Og2u0Q9QZXpbiWMKTHs2gelsw5H5BsPH",
-	"g0M1Gjw18UhSRmGjsdZ/tpH592w9VmIPvAS5qlE4MC0VSy9KywlcnEFJaeqqCIm9KgdIHt4yZiqhCc2U",
-	"1F6gJ6qM7YP7Nd5KDMnOP7fzySmqldhdteu2x9IizXXyOmYLDmyc+OLkndwGg3Ec/ox8wzTw37davAEG",
-	"0la/tPr8MioyVnR0NIJbiKBr0iM0YuM3JnJdwzfemAVTa64Z3FIEwcO+NoYpVZUmdBBBZzK+vl6wxlSt",
-	"clRGzXuY5eehoR2B9jN3IJO4qJFzry/phhSMrlpOqMpoXiuKhl2QhpsjIf9mUmVfMqV8eGLE40ryjJxN",
-	"q/llu+VEyjfk2ilXObdMnvws5Fq4Gh3EEV1SfQ9NACqD6Y+Y/ganI+cI3RkphvuJmRd2Gq/l/ESaNvRW",
-	"LgvKtxhNr54zhZyfBFVOVeJcEzgAO0bkcLqO5Z1dDbELI9OArumCiK6p9FP4GXEgXCHSBK6DPQwOOKaF",
-	"XLf9e5X4XVgeJQV7Cim+E4dZQDKq1IZQ8lrOX8PVA2IgE1UJ9ww8wh2O920lgKOwFYDV6t8F6t0e1RXD",
-	"m1iQwpcMbfSJHXcSw2z9iZljycMrhDu1Ydh5+ySVbLdMV0vmjFDg+gUXLFmm9ppq8wggJB5dv4grqVyY",
-	"v3x3NjpbcsGX1fLs6eOgrNqpzJFlDNY8cIdyui/O6Cu6YtBFUCpH3uGixa+Ylc9d6uI7+/vXZv7DpFIR",
-	"7IKKi+HVzXOMMbviTM/0keFHtlUxQBnrQPexv99WwvKrW0a1/IZVUlyMKzH6SnRQnJOVwkEBpdiSndYK",
-	"NJ5aDf7VmezJdYY1UjXa0ynzx+tRrq3kEN6zGeuAgb+fDpTPNEbpyq//WndmFLIULAG4yzt8wn1zi5KQ",
-	"9JlikH5OC9QZEcsKU+/I9QxLQOwPBZsZq8RD3lPAt/rl9vUIn9GGblxpOLwQsVSi9Dr8/U8dyOdzwn91",
-	"JHG3RRIOFoxn98zo89D3zmqha8WNsZanjHCkSwfxnpYk1/hAvQN3sGL9ec66KBq1pV/ivG9ZJlWehHlR",
-	"+LNjjUwxv91DNoQx5M63IDjXBKcQ2kOUTBlrE0ixxSN2zxoaW3SkKN/Y36/FZ7zPMOKXO9zniCff1T/M",
-	"Qc4P3EcMUzisEu1a0tLWQNuHOQpw+T4dwTW32T1jxwK6C2aB0+uNHnOHckiWrusMpqYIth6ByYnaKLYE",
-	"WdGiYhHvwl01XXLzHsY9XTaK+/5nTkZpjrq7jbjXBOrYATLAnlauB+4xO3I0MiLso2HQTdn3+2m1n61r",
-	"jDnSc4o29rrww1l+XVbZFz4MNNXcMNMNynW4Q/v2+jJnGdcOEyLOel+wjOfsoRs//M3DGb3w8//chSVf",
-	"9sR9nAEaRTlzDwcN1jqvC9PPt+qCNJ+LR1w8AoT/zuZ8mK0ug9bIRQM8IJX/d8fn4lq85uL+lNX/jVFS",
-	"riUu7oe+ZPab23A+vpx9C9Gh3u4eaeB3IQn8dMpFZ9Lw+wB2p0Mr31NWpYaxvDGCSVrOHNneu94lqbjI",
-	"o9Cg8NXBe7q5Ak5cSKTp3xD1mR8SVve1IQqxmHRIHHUzQfQp18TpgtzWbc70CNu9kWi3NzDQsS1c7rMl",
-	"I4UmlWmcxAn0dPj4wF39TkIAd1DkZ7bdHy4C+/wq+Dh+uX3tgScpKRWb8Y/1Ldifb5pKNI325pGa1UVt",
-	"Qpp2l8ZYdLTgq4GCo6OOOTk0zkpseyxT04LHuJiPg2tzqDl+sRw1ji20v5YcOKCrobLgcsVnpn+TB/v0",
-	"MUNH6Mvli/pmVMj0rmq6B+Tae8ZKDdqzXAuAxqN5TiaW9ifhntoHQ6oEqncp6nR8/ETgnaJaTplq1H+H",
-	"vNhz3ejL4F1vqUkar9mfjOKscagELcb2rL/Seq1RH065pAp6pUKGiTV8k+zS/34ilnkVcvGgF/MXLf/b",
-	"6UmKbYawu8yycXGcmhyQxOCf5xox1ZPkCWjSp5nr5J5t/jv4jiYue0KzFVO0GAXvBaBIQ3cyV34dlY10",
-	"ytqCB7Clo3N1f6BK0c0QN6vkiunxlM2kOmFi7Sl9J1+yYCSeUzpKOaFV7uDmTx2wztmylIaJbPMz23wj",
-	"1dawMQMrzzeugQm6nrmATgxBCwPQQ4qt6FuV13ise52Jxx3l0RnBp9ggdEogrwqlawU1DJOn0dx07d3b",
-	"63+Z8wdswOhrQAuA6Q9tA57gkN4padBFBwcFkhFT4TDxlhsHx6xjFHxJp1TkbQ9tuoT3vUvrdYl8DeBl",
-	"kUOOvka4Ra4xyj5lCy4iqb5XOOhnviLDJ8O8hEzF+oLIKhi7UOlsdJ03HN39rKAcZXnteEpnyUoMeLMN",
-	"uReA2OE6YknQieyuz6FFhiJrqglmSC5pzmJtIgpGNXtuh39Q7uO2xezaDH41XTftAruckngAtRJuyXbI",
-	"jEHYZkJxHBwG8uVJLqupSeb8QM9ZpI2vLRrVd0stS5ArphTPT4JAqBgtHOX783M3Ua5F/LblrGQiZyLb",
-	"3/ay8eBXV6PJMDckqdWiK9Yshgzch233fXeaG477qpvI8bFtN/023fzHKGjfd4rBNjnRQRZ81T5NPCYo",
-	"cU5rvJfsYymxkj16kC/h58EFe2LL53/w8uFt/omh6mL+R90eRtXhCqviWDFuZAmalZO4DjLjXBNdTXOu",
-	"TlLHgZcLrJCZLALeM+TCk/dMKWpXC2WMo5A5zUVWVHkjd7p5eOGsum/iTf3Y18b8wtQ6I43OTVkvd3Ao",
-	"iN0hRk00CDtdCG/Fj6EyZRde0U/M3LhHjuSEW4E6pAmkXMhmAp8HE5obywXcfDr6obChYh8npQ23Zwmq",
-	"cKv0fs2sUooJ40r4TmEzn2s/ZpwKvHLUFXf+jZtFruj6xj38pZX1xKdA52P5eLr55lT/E+mp/uAA0M8f",
-	"XjdOlnBNWeWMTKVZBKfktvHmaeF46+1ULr+wzs/cc//LHvUd3Xh92Fv7iFsgHH4y5pEGnoA2S5QnKLaU",
-	"hj3Svi1XsnB2Yrz8H+M7Y3hnUisxk4Ux5YRMaXbPRA4Ynq5VyDbjR/eNAPxYKYoNoWTF2RrBPHZxDmC4",
-	"O5jhl9AOHA/BXTxrCJ6zp2f26Ytbun7DtKZzFtf2YKPswaCuSL4/AfM3jMx44YpPd8QBoYUULEEAvfK5",
-	"7Bsd2J7/Hs2lg1EpT+Jz8CAAXDSOFa9r9DhlUdgb2M+9+la2GIiRlVUj24gKW67XWDe9onjmsirY14Yl",
-	"NkWz8msF2HiDXSQzWW4cDCKjquDIvA1r6Y3JG1ztsa7iqFX/rkB+4B5WJzS70ObdCaweQ+rpahHB1nDl",
-	"dFUypVkOxUYsWvM6IpUooO7MODQjRNe8IFfBFswJJCiRbMGyezLnK6ahHaWRhJsL8owBqghk24C+QDOQ",
-	"0XDp4avfP/5bohnaZwBN+TxB47dsfVuJrxij+xdXkuKiPCN3mpApP1NMLzqdZ8EtcPlnOMU+acfutc8D",
-	"jBNJGQ6T+mqsuy/uB4LQn6g/7YrT4Jg6OoF9y0d5kuseNuQz24xfnIBuK9EiIOd4r7cjwj62zMJYzolh",
-	"w/gMvZ1Ue7oxI/SCPAuoQNv6UDJTFd7sCT/z5KTwMye1Ld97RDAw/kZkujHQPxv+53QhgnPdiAbA+D3D",
-	"AfDsXkvT/MewMGGlvyK190oYrC/H6fTc9jAJeErfLmiYrk7v3de+aQsFF9EjtoqLPVkpWl3tlvb9phs3",
-	"vW+WtGF3fa6JXsi1wEKDuAcA6yRxC05YmI7f7yW2h6vLxLXlzcEjBbLw6+CoBdR9GIFpjcZr6Jz2cDzb",
-	"V9K3Vv/UleGVPv8rP6BzI9Yhe+LiBQ0TEe1Dcm0c19BhmgCsSIyivCBzSYyUuzSDhkagmb6d3b8ae6AP",
-	"QbiK6dO00GydVFHAxufU0FaS7LF8Ga3Oz3A6Jyikh5l8mYZsn5lLYNItrVl2YUViHehxrYi71K33+Mi3",
-	"LXvtGnqIXljq0JIXPjoissh7dCeyVEDhWw5EmTm9edRDvAK/P510deLkswrXxqCR64KsaXiZCnpNKC9Q",
-	"spk1g+fZoz7/lq3kfTiU0xTBn/bGfKZ9x43y+46xJbf5sP9z1Wo92jqASyW9ByKBvgm/n/AUdtwUr+Sa",
-	"FFLMUYwWubvADlrEqjpNf8XkST5JlgKumCpoOUgx4Bchlt/8FYKSJdiGASPbfFVfVtoYIlDKihY8r5ML",
-	"E9FOOxPtG01ygdFw5dkwlr/6FpjnmqxlVeRkyi7I/1NJQ2toA28g28MjU8bFnMwUYwFyANzyMZT5X3Ga",
-	"zHcp/cKlb8PRxa9h/9MQjbDdoWzEZbjiHs/ZoKoQy+6b5+iG9jUy8OdmW+oVVZxOC/ZIsz1Z4r+6J+/Y",
-	"t+6jaKykh7+JDe6l8HsO3274KWJH0hshp7Gos8+zd0lHLCCF0lPZe83da7XOgOJRUtlFnw6OJ151iWbi",
-	"9hEMz98aI3wZw67f8Z/AtGue+ohkVofFQj/CZ5BBR6b1DVqz6ULKPcg6v/mHTrhdboyuSJef68A8xn+2",
-	"hxv0Jc0WmDvhpvuObgpJ8xFgobHcw5/dGSpyqnL/mCa6ZBmfua1J2Wvu6dNZbH6Az2yztYZNnuuoNrCc",
-	"gtwwcIc68Vd0xXxTD3vGeGaU/HL7eudO9BYo9bl9Y0Zdv4M5pYjyQ4Sjz1nBV0xxL5o6hMjpt334S+jm",
-	"/GVEUr/jHlokjUhJK+2QOrEzjB8qdeV6GvFuPXdo5H1ZY96BYVpj/orkdNNsTJSw5udqG0itEwuscjkx",
-	"X4eJ/xXxdGf3e1YStfy3Ccww3dGh5T0LSs+3x9RfIAfdxI7mlYdkWLMhwwrvpIsoYyssz0gAhAXBN4Rc",
-	"12cBzft0j6ZrwZXig08X5MpXIGnmmm2VUhYNj4ELci3pxho48fyB39wMvmnbHBex3yx3232q8mx/ms3T",
-	"Bftyj01RP/bNnwKso99B4JKHtmDCh6M2TNTUaAB5nsrYCEP0Nze6NyJ8ceg2kT7Os25MeZuaL/8M/9+Z",
-	"KgHJDcxYm1uPXKgCAYRlwTPONJnLABsMqRA1BKeDOoDuPlK4BiapRIj2ER5amHKqvaw1++BnClihQjbS",
-	"Q7p6SX2dS8PKuQaN9FEN1lsX7XD/2VYExcHzCInA1UA0G+3yRjhWaGH+jWs26TpcYtTlI6CipbI3Ts0V",
-	"wvcHxiw7GWPwPrW+jOEyoyKH2E239HteP3Y6IuqGVz7oO9+SRA57+0Vgaxp9gFooROEIzzXopgHJZh9F",
-	"GVVp05VQH4j/PTx5UqZ0ejUKF5GqkZc5Jqszmi1IvhF0ybMGrPyI0EJLh7crNcPWTK0g0vCd/+q8dpge",
-	"nDe2bHI19Rtt2FITOMgtSoBCTFisZlmluNnAkU0ZVdaM//sHe6emVPMM/vHh0/8XAAD//w==",
+	"7L37ktu21if6KqieU9Uzc+RuO1/2PrU9NXWmfUncX2y3T3cnmamdlASRkITdFMANgJKVlKvmaebB5klO",
+	"YS0AJCWAotSUL998fyVukcRtYd3Xb/15lsllKQUTRp89//OspIoumWEK/vWyUloq+38505nipeFSnD0/",
+	"u18wMhHsoxln8MSEyBkxC0ZKOmdkymZSsYuz0Rm3D/+zYmpzNjoTdMnOnp/hG2ejM50t2JLaj5tNaX/R",
+	"RnExP/s0Ovv4ZC6f2L8+0Q+8fCJhXFo8KSUXhqmz5zNaaPZpdHb9yr4Pw5TULOpReH42OlPsnxVXLD97",
+	"blTFOka0X8rZspSGiWzzE9vEl6zpkpEHtiFU5GQq8w1RzFRKwNLhRzn9B8vMBWk9veZmQaiQZsEUvsY1",
+	"+f7p38IOLRjNmaon35jLEzuZ5syX9ONbJuZmcfb8u7/8ZfSYvTNs+R4GjO+gYcsD9/AtX3IT3zogDM3/",
+	"YCPy7OlTMt2QnM1oVZgUmRTwreZ4M6mW1NiZCfMv352N7FbwZbU8e/7s6dOno7MlF+6fYVfsiudMHbQt",
+	"N+IFW9BidjOLr6TSTJH1Qi4JFQQGUNT+TGhmNJlJdUGujT1hxTKpcpaPgFzmfMU0EZKUTC251lyKC3Ij",
+	"io19hRj5wIRGSpnYD42lGE9hHpMkmdyIJzjVJzezge7TB1nwbPOrVA+6pBnb3YEX4eCA6NcLWTBimKAi",
+	"eZLr8LUWHXPh6fjZ8VT8yRKoLqXQDBjWG0YLs7gSes2AbWVSGCaAJmlZFjyDo7r8h7aL+bMxnf9LsdnZ",
+	"87P/cFmzw0v8VV/iR88+2dHau3FVFPak16woLuysr7WumBp4ePxobHhLjhx+hdE/KDkt2HLv8CU+938f",
+	"Ng339dg8fl1QQ9ZMGLJWUsyR4Nf2j0aSXBIrKWCGt5UYeHNuK5HaGVUJGPROVipjA4+LH00NreFXHN3Q",
+	"7GHowe03k2PbH2HoX5iybGbgwd1XU8Ov8GeYQOAjA0+h5k+JSQSWcwFyyb1nP3uV4WN/njFhZcXfzzLF",
+	"qLG8qSpz/J+caaOk5WC54jMDQnCmmLbCUcmimNrdH53RKRW5FGe/R9jXVS5LPxDNc47c64OSJVOGW14F",
+	"/Gt0Vjb+9OeZlRdq3+pv4KFP9l224my9y6RBrJQFFXgTHxgriVU/uJh7RU0bakBFc1OfSlkwKuxn4aeE",
+	"AmR/IjNesBGhmkwMU4pauex+KauimJBScWE04abxfVSMzhqM/ez5mT31i1u6fse0pnN2huzc6xt/d9vh",
+	"Z/T79sfsPpelkitaHLjPmVwuHRXuHJ3dt3HO50ybuJbTnGHz4a753VZFZEt/XfBsAQelyZpyc0EmQHtV",
+	"ZviKTchCFrm2agaSJjHAZ2VV5CRnBTNsRBQrC5oxIpXVI+YM9tyTduNjll6LNd1oK5fZiqk42brp6oH3",
+	"Ex6yCqXey9oWci0+FEiJ7ltUKbqJbr2Ob3qVc/NaGAVqfHumtL7/H+myLHCulmN6YttZAM0M2kA7vyDr",
+	"yMfUtPRTe1ZPDF+y2NdyZijv2uDIODsr5Pm2QvzX789iWq97JfZR/GksnAWwpdigGDnXxP5OKGp7dk0X",
+	"sUUFZXUsZ9HBVCXG9hZXuodAv8MHP40aquPemwgGHx7VyJ/yqGY7fttbh5YknrccL3+bdgIB96LkBhXu",
+	"kLK9g8F47rE2GC862xXlBZ3ygptNU6hR/HuB4qxULLNrBklm4Kux2/+iKh5uvARqLz2XonkGDWmBpLhF",
+	"PVNtlUFr2FCSqw2qYpERwcaM0ctDygS39nQmi2opzjWxBhEX8+inhTRu6hGWq+RaE6qYtcfg3usR0VW2",
+	"sEKNEiMNLcCa8eecupHhOEsl54rpPte6cTt3lyfYGiY3IpmshGG5tZTNgnFl9/BcE7xEu4LVUoxc96dO",
+	"e9a3ch1bi9Pgous+4EI2zT7nS/BfxvN1M25s3gjpLEbofr47lJktqJizPE4tXJSV0Sg3cz6bMUVmSi4J",
+	"N9ozuMPO2dHlznNLp8FEGW1lMolMtpPxyfWNexIPM3KvLHXqUjGa6wVjhohqOWVqS9VqEJhlu3hBd2YF",
+	"y+/+sR/DBmOkZtlHcPkVLarYXb0WNft4Tqi/HOfanevIaj1mITVrnnDrQDvtavuRl0A+e5UNexyeav15",
+	"xsj0JS2KGP9su3TinHSuZFW2b3APvsMo6GwtFtP4qJIF688V3rAiv5UFiw2lq7QugQ6g/TzBf8PPK76F",
+	"Iue5M0G2BHCcWr0K8xhuBeoDfKj5Wuf8hlAS6sWeTkd4yXhh39i5X2/kmiypgPulyZKizWgvlTXNN1br",
+	"kyJjcM0W/llgDfj0lJGCr9gFeUo4uDbBZ2vv366r1vtmn+6wqQO8k3hZdUxddXaQtUJQdGpSiZwpMnG/",
+	"TAgtpAD1detq5nlcOqNkSUpucBFEf0RDLP4bX5ZSpX4TK/kQs7yDlY16rU4we1xo/NuVeBByLXY/fsvQ",
+	"WaV9mMINgiwVmPuGqpzkEtzXhtjvxCawRY92W8Me1pNrelfcXoQNCzsQpeKC8mWEsea517t2zbOC6gXT",
+	"Y7uwCM24gAwQNK42s2NYaUqMlFGt8iiLT1ZT+840odKqShA6MxBVsMqptbRw3XDL2EeuDZGV0TxnUd/N",
+	"tk23n1n4XWsYSHvMItj+QTgenGOE28kVU4rnB0irG/fGXumNX2sOkVziXVBftuwGiMwU1DA1GREpClDL",
+	"HaNc86IghhWFO0F3etwQrpv+GKAvMMPgQ2f2WtZ/y6SYFTwzUdvspV/+gVfAv5bS9OoHklI0aaTpBVUs",
+	"j+sdPdTL5IBH6Z1pq2VbB/Eza81j1LgTrU3b2aKINeMmHHYkSl3+K4NcokANJ1Qb/Bj1lfB0bNUEATQL",
+	"Pnz4v5zNmFLOx1Bp9z8Fo/i/M8qLhNvhpRSGZpE9YUvKiyiFWCNurPlcjLlI0F/VkxXWKikOF98KmOHL",
+	"oBAc4BpNLWJrGnsHH4ZscKdPSDQoRe6DPdCebvLKQ/x7/8DuAuLTifFzJgynxU9c5C2PGLga6B+Vsl+Y",
+	"SzkH59hDNWVKMMPsrytaFZYS5kwwxbMotb5iGddbISRnggHFw0wSLxaWO7xiJRM5E1nEO92SOYew4oJO",
+	"WXGYcSQrY43omE4SLGqqGFGM5oc4SeJHBjOPnZjflhuYzuFbMpNqnLstTaymmi+IZkJzw1ds5C0YLggq",
+	"gMHcQ6vGrrftUGmwFTuaXAumkvExcJrDI+5rK0aL5PfSMtDPN8be4ltcvxLfZ2urRUMixrBlGd87Rgqq",
+	"DfnuaW+vih/nCr8a4zXHKNFsVSsxPeIe+Dj+PXaPEv7CNZsupHx4wnOCyTZx17LllW7X+i/iADtXsYzZ",
+	"TXyEduSPoVaQDM8emBnrjR7Hln8zcyEe+xTeftBfyVpxY5ggJmYRxbwoYfatY2hoSYHg9lod28QUod0D",
+	"SEgpuW9Ld0nizf39B+d1J3JGKFFsVmmMD+wzgbsXNYRED7f6dCJ9i5KaaiATOVJ2js/s0/SC6Kstl34B",
+	"0GhwEuJLjFp7C2l3SQWfMW3ONckbI0GqAhWE50QqMvn15vanuw9XL19fvr9693pyQTA5RZMFXTHCc23/",
+	"4iPuD4yVuulj5qb2hFi+G43EvOI6k3FmG4hwOyyF9qShc7KmGomM5VH2Y+g8ukkNCyiZluMWocmUcTEn",
+	"pWKlFb77b7Yd9PeupQ5CzWHf+ln00QlByk4kTMSyh0NkzgHsGi+aHeA00iAEcXaPFUatPbZwuppuNNHy",
+	"glzhz+ca/boLqiHwNeNwbXWUuHpKF7vJXrTs2tf2z8mz+QGHP8yPQY1RfFpFQ7r32xGg52SCKegTS+nB",
+	"Y4bJUBNwtYVfXMJ2X+3mA1q+V3460Rihszz2biCYKHuCh4otWb7Zm2uA+Q5pNx/MqR4pfLe1s8kj27al",
+	"FlQtC/zwmhfF2Cq54Mh1/6pdvQUzKVnQIKHGp72fenSWga7rcvBSH6kw9zoWESgguxhkA1+yOr4/+dvT",
+	"5WREJv/y1wX852k+AbnwbP1dPvkv8L+QIDWJ3o9XG0GXPKvtzL3ugG1GL60OUQkgQEmkYERvtGHLC/La",
+	"yrIJpJRNyIyzIrcPWSkHuU4j4hL+NBAy7AvecI2kbdl6Oz0bDJxoyMPftPbsfrCrByt4MiIFf0B/s+Vv",
+	"xCwUizudaZVzJnoki1siPNek0hUtiIvF7Dok6TizM53xLJqGeKXJh9fv4q8WvDYSIgsD4z9+rEysEi85",
+	"X8DkOSxhRRWn08KxG8zPw7oXE9QQ8E6ca0iTjA7Wh0FsOTIsl5CVMEm9/V9/vSdLZhYyH5HJP9ZmslVi",
+	"EfULpGKjLgmytZ/xR5QsOj6gmVrxjI1plvnJ7z6o5IrnMYMatx8cNZPnZFIqaZmSvnz/87sXr28vC4m5",
+	"w/pyXsgpLS6tHV9Iml/DxpnNBykLffnh5ubtpR9EO50vtiF+KTHCWevJyF5bWbBzTa5u31+Q1lXBnzwB",
+	"1GcRF7G7u5Je+AX5lZuFrIy9MKMWfcm1gFTbjJe0gOqTuLoIvrgjbsWWMAGqjYqIbZbYqdt3SsUd5rqj",
+	"+7/YoNpNIDkEw4sjtAKc3NGEFoU/Cste8ao65Seps7+ezRhkykJayK520umQGZ1hELVXyokvHXCJL/ve",
+	"+de7m/e7SlaYTRg6djSvxZxj4p6XryFjG9yosyoqVl+v4oGmYRNhqaFDZMG26eMlxv4hy+sZhLQ5lufV",
+	"NUp90mb75LMek1jlPVJ18rGqxIWusoyxHMznHg4W50/xya6wkXtdKXCmQxhpSBzD+BvaL8Wm/YNVg157",
+	"o7k97y69GWoZWxuNOWMXghlw+P796e8Xgq3HUw6OqD1p/lgZ6QeMTfRHbnpxwKhW+BMrDWEiU5vSsBwz",
+	"MSzR2l1C3a7SLCd0TrnAekFfX/rz7dtd/W4htRknU2jv7t4QK4OYspZhNS14Rh7YBv0kWi+e2H9kVPg6",
+	"DrNgy6hkKanWa6lizkSFiSQZ0xrlVVwS6kV8mld27BU6YDYwrw+v341wX4QkduByoaiO61eVZirhWP8U",
+	"K0iRS27+YEpiiSue5QfYF9qrhme7+CYoAmYtdw9njiWyXVfsR94QEorNuXa1DJ0ple65UJkWJ9K7IKgO",
+	"qe9oU/aeuTfvASxgFjthQ+dWcZoqKrIFuDDIrCoKksnlkhvC8wuyZT/4/8dX4hRVTXMel1GGzselYjP+",
+	"MeZ+o8YOzLQrXkdl3/nMnASxl/Fc23k3ssUnS5lXBdOXtCwvJ1tTpsZSwkSxWVzlrFSxO5fJwphSP7+8",
+	"/N//839ZA1XrhfsH2KaWuP+bveDPLVNCg5USnMW5dpWHjfnNuXn+/Ofbt5eXOVf/r2Kz/3p/9WMPdc/O",
+	"7feet2XFRLMQ63gX/XSTSlIZplxrujlrvzFKOel/VNEA9jGKTkIVkGsoickeOjJ39+eMY65uV27uoUmw",
+	"7Rzds9ZE92oZsG1DaBm4/6eLaryhIpcuxHYAI7R6ZSKBYf/mJ50jtCj2X0gYGgaKrgdr1HfNluBh25sV",
+	"lfLahqTw3atdFK7mZCdx3+oFcXu0L90/hpAd5br5xRYVnAQN98MBdEBLPvZ+r5gfrVKQWhAecekUqAsF",
+	"De7qwzUkCSzoinWnWCzpx2v88dnT3TthZ4M4AB1zcQ+QNbrLEXDCz8KqaqXRAFyyIctKY3SLlEyWBQNB",
+	"gu9PIPz1qMkm3YUQ0ACfk5X+HR4+zTLFEo4T8MZJZWhhpSGfiydcjEglCquKYkSbeq0XP+fxOsDr6xBd",
+	"WH5B3rIZ5N2O7Gva0I1uq964IaCd+zVFJ411HePMJzBviXv8ea+/DkdLxAhyrlhmxpXi8V11Dl9iJEF1",
+	"kqnayPDOsbA63L4LckXsnWLakIwKIQ3RzLQzWZpzwNuHy3xMdPclJmHDhbEnsnGXBojS3pRRmLpmBGuH",
+	"IMnWW3p/ni3ys+f+3xeZXDqibE6jQZk1U7C6VfKcdDXdc0jbwgdPrEHxUUYUCgIOsDGuhM8xxm36yLXR",
+	"I3u8U0amSlbzhXH1D5Qol+EfwuSgK3ZGBXonzOAszjXhOZhp3Oiangx9YHDnLGFhsn+8WjMZtuJxj2Oz",
+	"citWusxzRqRopNOD7Y9FKo6KNSnc9bZ0jgzF/nXyH4Nr7T9NIns0M/sBGtBjNzpDU6Lv08OlgiW37BWE",
+	"Rz3z3VqZLlkWSwK7mZGJ/ay1Rexn7X/9kPb/3X0AU8XP1P4DA9ra/u+Mf2T5BMOvK1rwHOzqyaiZWOHq",
+	"OA8rx5wqRh+itU3XjcrPNVOMKG7vhLPurNAVcm1vy26mRUMXyRI0NqF5jqtXbClXzIUQ3RomyYBL7wzX",
+	"UDcTVtjjUIfQu7fp5PhEDPjSD85CipdTWPtpMiK4FViQnUmxYsoVPoNbH+6utbs3pQvhUzItqHggS0YF",
+	"Xum5NUGblRaAJ4Ou3qiHGyYX6kcitUGOZVjOVbORoIFCOMEjuoEIQsg3fGnNhQ4qR+s9yyg1YWImVYY0",
+	"t5Ud5H6Ja8b76xzHx0cUtmsf3aeSJ1v7kfye+/SrVgXlKIC4oNhJn8bRUSPPQNtH+AsoBpaK8FAwaoTI",
+	"BCMyEYBUAxzpt7PfziZAfBDjdkkkVgsFxBy9D8VmScu/41p+3wG08ZBgu9fygW0OQEXhc8HF/CcWTfSL",
+	"upFeMMGoWTiVd3J5sWZF8QSSKy5lyQTPn2RSzPjcpVBMRo7QuSb2d6tM9LJL7egjXE6UWGD9L5tDRdwq",
+	"oPONdVVaJQHpv78U4PkYVESoCOFiPqbFHMn3+E+mte1/rB+017QjajCC0UHO69Gj60w+5m104DxmCilN",
+	"Nqy9Y6XpCfQ9qcgGjHZJJEpsrj5ii7qoYXOpNgNi+IDKMy74jMEz++LanvDtuy7HcZzMBHVgO5B4rxlV",
+	"2QLEkGBr75HWIH+WzIxc4ai1aDU40aUDI80WzGv5u9P3U4BEQ+e07Tv/ghqmzTiZbArzhyry3BmZsjKE",
+	"Bmf6nCXyFJb041EbmpSKitE8hm30jqqHXK7FBXkvDeGCFNZ6iudOcJNwRvmT2P38e7a2JvOMK21GYQMQ",
+	"w8XNf3fkXlIgIO/t3vm6hiWiCs+cEIDyfJZbzm43LW9UvrRUcUtAGQBZWMOfaMY6JnxUNdAeL7K9xkcV",
+	"2w1yMY+5FccSb/vcem7qIeio0b0dxFCwrPZ0/nlQ6iJ6+YbYX1DnHpEHVhp0O0DWvCtVsfRp9TvAv3Kw",
+	"xV2wgz32039E2hu0LM0mRL9+Yps7ZnrodwcBIe65Rklt6y2dsuIx3refS8sevn96Qa4Aa8sKmgr+9td/",
+	"IQUzBrCycj7nBtNQJ+OL55dPJt4yg4Nxb3z3l79Ys17RzL4Vzbp6K+dvXYZSe/sKtmKx4CgXM2nt7jVV",
+	"Ao1ukKMJkxvgkaLY0bs5P9qwcn/NOSsxp+5jAgjH3f8+esQ2a8TJum+M3A64sX6P7x2P6dIy30oxevHy",
+	"1Q9Pfnzzrz9FM18/llwxfZD+k6rWTZgiAf8bgyD6oXak28n2KD6B8Ua4tJGzOBoTj+3Oe7YOMdxDEFhP",
+	"E5XdouJKM/UcUlFHBAMA+C8gaFjt83Si6vpodO5OzO1OqKbUFt/KopDVoZvMg72/1xWlO8ueZWVyamLo",
+	"bz97xFRG/EO+8NcyKrNgwulkdfGwyyOFKi9Mr/VgxmRip+CLRgTxAiLuNayERonQ32ZLqtNbJ4rad5ws",
+	"aAx7/wUza8ZEQ9V7TuhWbUSdLPLdYgJoT5MlFRUtJpaLayNLUgnDC6dGakPBQQfZaJ+TQveouWj5oN3B",
+	"m95/hURK5hICsRAewaw2ci2Iw8+dkUn4+uRADTd6M6pDE8cgUIfYS1yTCVYgoocdEJPgfxWfGWQTDpN6",
+	"0ihXDMh4ZMnUnBGrzvr6p+zhXP8mphtiZPkEZAsYAU5uh4JHl2KHWNEAuMeM4kzbIRUrKVf64jexGxcJ",
+	"sLp9ypTsyqfVPB7ApfmSC31BfmKshMkzSGKGos5pNSeFnMevXb5VXdpdN9t4tgXZlULHMpLkSpaYWVyj",
+	"MJF7YCJ49HA3NoeFMDAuFjfbqPNW1scDFcgNxCqrngnp0Lc3zNgzYhSTNl3IDcqWgaGp/BB0RIxLxmyP",
+	"hhLsCDmSFQaEOJ4F//9eTu9CBf7VQ8QD/N/Y5+ZEYEBz2DhBGFUFZ4ClitFQ7nBAXccW2Ng5M5qwjzQz",
+	"vqISoVc96KS9MO5mWZN5gn+Py+qlXLFHaOPv2drH7pn2eYiumBGBYYks8qhmbUdJ1Mb96iP/jtt4VvO8",
+	"LpdoMI3guZGzmVXjw4Kdy7xZGu11u2S68HimGPsjkfuhGNVStGIuXMNZAecG1xbwbkvNdSyGQ7r/H4kc",
+	"4/0g+Xj2dhiX5jBFXC/uW7eEzcAqO3uVIPADsIn2xlvZaRZsY3ckzpsa2HxbFm3idDGU717L/cI9Y4Yo",
+	"EUY3D+M2hlo+p6NldZMn+OsEi5uQDyfLAPuPGdShdIS23mEHJCnF3F4wialRWBk5o0WhyRR4n9yJq6Hh",
+	"6cyKZm+hx+tg7+SKNaYIg/PmvQCa4FDDWUMH8FDFT/isBd1vxYiss8T9PfP8xQUOJ7BvE5DSOp52s503",
+	"geI1oarfOZfwwanf0S3horJkupCVGpGcburkEmEWI/wPtoFh7CFHoVhbpE/Js7+R/0z+M3l38/7JD7fX",
+	"cd/rko3/cLjj9auvKzu9yxdMFVzs3RKYffNbic2pAasO2JoDIvqpYQFt5UA98TUkRSG9W4OEfTTtuDhv",
+	"BsWBufmyVYyx05A9JGcEcEXxG3B5qPE/AhY6eNtwZRcdWt+WfQuqxoT8x8Zd/E+jpkrLPhomXNaEV2/j",
+	"xcUIrRVHz/x1ITES7x5qINhckPeM5TqkXGJnrQZccny4x+iQuKZxIoe9G7pr72DOsWefb7iZ+6N91a6w",
+	"XSO6ZKIDntT3OwPhPgq8jIcEiAtyBXap8uBBCxCH3Epsy5kh8yaRC+yHHtfg15EkM/uUOtcEH9oZz2ER",
+	"Y7uBhnJc89ilteYPhHo/RIEKz4Yoeqq83WVUstyqxt0broNMBBzRKEFHWsXFCxITtlZrI0dtcZR7aYq0",
+	"gyr0xos7fCUBIhIwpnbjZp4T9c3qGKgbgZtSuAgphuw9m4fkgu9gu29zKYYJ2EipmomcNFv3xTXGg/2y",
+	"hwDWpLjEFpx85zqo1kyZkNiOV3Hd5MYu2c4FZ6wpm1COD8Kov8tkyRIo9QeI3l8R6u1QNM9VAmVwUzJd",
+	"+9FaRb3oUpvRJS/49kP/2RX4EwHl/S7hZug4YF3zvKevGu5JbYknCcX5+Q/x/IG9hfuHRAMFBiAnGu3a",
+	"jqbqeKA5WsXmCKA51YNKP+pKt05nV7P1V9BkaDG2t9f5zPuGif27elyvMYnmX+evueoNyJx3t5JQBINC",
+	"e4Ry5OBdrVU7G6seQIKQwDOGzJ4Ib6kxOENdAhRZwPMEcJWdvx4TgS7I62VpsHmqk/POaX/xGM74qAQC",
+	"xWfmqOyBHHEvxgeU2UZAN2oYm84kEmy2giDKf7CIdvPeORm4cxmyfOSzsy0jc+p6NGX6gJ22PG7czKI5",
+	"0kX2YuOq5BHuo9i0oe5czGfBrN2jmF8R9LZQpCrniuaQEhN1oh2qmy/px3EmRVYpe//GqhL7MZldd45H",
+	"JJHY9+qY5QGD4Uvjkqmx10vVAZ9IQwvbTR5HMZXuwaG/4koK6NVRW6amlTiGmpLBohL0FGHO0sTM7JfH",
+	"IT46vLAspUxEsa2gYorYBxzgnGRY9GKPulEMsa+aK5RL1RQW7XXm66AA5RI3xjJza9qfZu2alVRRw8ZO",
+	"XkQzFKWrlHOmjAM0w6KKWtJEMY8PmIonjbFm+6MBd8y8p0umD7IxPC/sqzbeNE3CA5G7xV6w7S3/+QEh",
+	"pNA3Zghc8Iar+pCM5YZzsShuZmfP/75PjXdvfPr9IPJM4VQ3W71xKPIaIE8Rt6+TFIbIpavp6vhym9C4",
+	"8aB0ya8rCss+GqYELcZRyJB7H933XUlZodnaSvZW80Y0RNHMj1fS1hHXx0RCv5kYpy9XBi0J/UrushSc",
+	"kamrE+kMY57EeXlogvdWgo/g/6wYoUsp5jvBoIKvnCNLX5B3NIeMxD0iOQHr3z9Xq4n9snYyEpuLxp1k",
+	"oXtO+vbVQekpQ3gayGdhhnLBcjSLchL2DwttXSwKg5UIehW9qQEKbtxhtYdyBCzfIpox3W79fdFIm2lu",
+	"QYUH5EJ1riv96ADY6q1UIQe/05UB9YjmpFGWWnfI2EoSrH/oZ2phFwjMR472jfCFs8R9eicRv+4lcZhu",
+	"oA0tWHezCig0QfzonOdYIo2+qxHR0tXZW9sJUl8CPhJ1L8WIa7uPu9uv6CY3ijAP8cKkIGxvmmkd5zpU",
+	"vyfwJKD5VjL20egQBx7xQ2rXG9+OrRt6nO9WYXsnEeZCxIHiuSECYwHu6f+CeUEu1cEyeXgIws3xddeN",
+	"FDttPfcYvMGcfRnL29BVgXlGNac412QCL03ItJCWER+Isf3SvhxtHxJeiaQxeMyInJVmcfCQXW21upvM",
+	"MCz4Ic+ePvU+B0wdYhTS6/AKNJISwQvnzsElnjrPlxXQ7sb0XsAtKxIK5OgsCY7lXFb94fmb8O2RgRY8",
+	"z5no7MYTnJRL6RwyvJmbGqs/svzIknW86aW1fRwOcPxYdppn1mM0mve5BuWHEMt1GDkaPUx3V9pi8kgD",
+	"gyLQe0CYyPCQSVMjdNgJgJGla23a/lWQrSSwWkg4+JW1Tz88CrjBNVFJN8KA6+E9Cs2ELK9Z+ThVGpBm",
+	"SbmIYkPcuDYuiunFCBfSSICFHB1tLFXk0tVX8oM7BPjE0fjiXVJpYmoNZPfE9HI56Hyqgot5f4PotioS",
+	"x7qmSvhPJfRItCNDXl1A5ib2XSJnjzDaA6afF2/NrU7J4B+tRh+ZL+UGOqQU1LOMXAZj6uLRCdCHS+C0",
+	"B6nt/Ijwk/0epKR9xwVLnSbILLinubQyzJe61pBMB/AD5ynvSX9iT/7e/qrDVv9Od3h+uS0CshPrpJ0h",
+	"HEA1IR7vANoRDLvK5enAi5wQiNdMYbbquNGi+0B8kxYC0pbCVxTWEC+pMhgDJHoh12iibkM5xSp1El2x",
+	"tz7rm8Y0vg0v+vJ7KxfjY3TB++Rd54jq70FNckolp8U22fWxEKPNzyYl1YjeRHkBOXtQaIn1QW7jJq4w",
+	"KGhThxhIHZCTfg/iPb+7rDZsC+A6KY+aWbuNBt/txj+7SfsduOIyDbTar3VSs8v0ASCcOxZKDJ3/IAmU",
+	"tKDrwLppt7R0lh2kuPkWKFwT3/k3gTWRND6SQgcQtTpcnQHNcOFK9fCErTK6oHkgSawdSCiHhvLItb82",
+	"GoqeJvjAxKU7uuoAFAoh6/74yFZX94BH9NTuQ31bTZ07oPdQSO4nyYYdNGBLL2sczqslZAtxAac8Qbwi",
+	"50/wxZraM+dBLaisec/izUh3Z31XNSc0dtnOcWARxedzphJM7Cp4rc61p/ZDOOuenl7bJkEHK6Fi0yOW",
+	"578UmMvOnv0eQbB0ybNwi6GZ+4aqvO6uaAWMSyVuRJ8sG8K6RalcacTUlbhmcrmksE9NaIWduXUTZb7i",
+	"iZZIbXodjtK8jOvjn4Jnt8kzzSCdQ66ODzRa4QQzHjC/XL3zlM250B1RsxRr6jJOfO5Q00ihipEpW3Co",
+	"p4IkjxlVroyKtHDJUOc6zJpoC5AYMJDuYyc0LpQ3EBpE4I8uesNkwaP9vdPScMaLA5ui7oyaztYETnQY",
+	"xlVHTAhB9Fy+fQlL9aS2Xc/dC+wSlz6q7ffGfNO7exRA0OG7vF0PPJehx8J0Az3eUj2ltvHbYej0egax",
+	"I5HuHmFEwgfuVZ/GhsPv7N4txeYNujNWiL3KuzJau1Nau2n/V3DPwyy2mn2A2/6YW9BFGDLSUCN5zXFA",
+	"/QigP3ch/YdSczrq6j1+dvumNcwNksUJYa0+oImeRu3Z0igNnVqDC3qAKjlXdOmyAuzzWM1XcMjB44Lk",
+	"MtOXtOQXy4QtZo2aeDYY2Pb9d6nRlavTo7B7tVKIettHDY81esY76B+3hNjW3tYhhS0CiBtMaSs/1hWl",
+	"q/XXVuelgQLZk7+/ubm7v/z9/dW713W/8su7/3F3//rdZERKpha0dPnyk8vLH27evnp9Ozksx+KqrmJW",
+	"6DjRRlEuzE7zpUbBssvEcG+6bCxQyFmhWTdOTULF6tdp6JbZ3/q05Grv8VaPoG3Bg9Ad4DAAd7YUUUdW",
+	"t+IYoYoiUT5YZ/XQRptewgSmcNXN6ze7cYak0ySeJeW6w9ZfHHmcgRClPdehcX48LyodyWwhRoYPQsxb",
+	"H5ym0unayB7Gae9wL88HWJje63FQrpATimGKrQmNdlOJOp0mnirisgoj6J8jbH6QUOzKLhhIMHY4I/a2",
+	"peh5F66NJsF+cz0NwJltFTD4V7p89kjS9O0+H5OqVluhru/nfkLs2uCrVM0+QiCNqcjHCM86IUto4EHB",
+	"JYpfQqCBgtGVy0WURQ6igRYuew2ab9T4SA1MfvxqMO/O6lRz3yn+zLsZzgIik4PQ8f9uTC+KJO9XOYQq",
+	"2BUyH47qq8KkAqxTltElSF2s/5ghD3DpRRIBaHZFRO4wM7ao/1CW7MBLDtgu1L/2Runt9OrPR7fFgSx6",
+	"yrF8DIoN6yqlgAxh/xfaOekF/jlfAi4IkN/YiiL4M/sI7iv8yIrRAnsSWFWHchHa9JhWG9oGXcmimLoy",
+	"+kMQQgLqQlQsI2yXBxmMWq0ddmocPzSxnx6lsT2/KTXZYqz5H6wnSOqA/Q+5yIoqZ2OoJ6yydGvtLt8i",
+	"eoC9XtouAZnz1aFpCOmQVFdIsDKQm93D+dE0hHYAuxpYljEAKV0tTwQH4JMv+k9+V7AiT9cjAj3tsX0L",
+	"qkFRN04/nc3Rba21HYesmfPMPHqByHVb63Ofji6wE7bCIXUepBUciRUeNWZ3EmCCmb0MkNhh3xoEvhe4",
+	"3R3YINLX8awTCl8c4QZX15Q31pDBO6QqIfD/mj3aZ5QX2KfigZdlS4i1RYaszIfDEQbaXLlNis+ebtWx",
+	"dDo693o6ezNhxYzajN3Cd1mx2tTJAtr1KcdSI5e3uIAQj307kSWTOp47j16z24h13HXJenDsniToCaQG",
+	"Exx3BPD3/NST8VWiZnqPMUDcLe650l/c0wdC6/QwjFvHVU+rPorf91DAgCwFKerkfOUunHRgK0g9yE/c",
+	"P4CNNLiMkcBQRqgmd/CVX+qT3WVblfAZZvaKj2srq77lkDpPC34AP1s3WGUE2wXtRCXXDeSIpv0n2Hpr",
+	"artpcI3hMMk40V/Ghx013WhX/FJQEWm2H8/utaoj/GTfxRA4JUsGMFdNtJSoQyC0JtifI/0WHt3DjcoQ",
+	"LO6mOPdc3Rmg0yfdGL9BIjkTm9p2OsOM7cT+iwFyzDxuTTzTvUYTg4DaiMgiD71zeufztPvPf4q1R25h",
+	"CKYxBmcyjpCHAjnVA9XDi0tFplXx4HAaPPoIQKUnahSOKMNKJ35YJTX8XOcNecDqAGOcrsQ8rhVWtIT8",
+	"2pAHxkoN3uw99eKCx1SKK3/F4QEdqOSCXPlCN1elwUSuyaSG20qM47wi+5DWdjDPRAsyqV14B+mPClh2",
+	"o8e0dpVFVudxFNDS1AYx2mZccL045LQOgwubH2poJc38sjLjBqX3b0PqwsypwvshGkgUbGbGmIjUUbOC",
+	"wRonm8mSCjrnYg7ZClPGxZzQKRWWwAAgyfIDayC6a/ZoX2OX7BgSX3wvpLgdTI+NTGPjICC3d8Bg/+cm",
+	"cHIKBLRGVdn91dUHH0g7oaw4sqFbQOS7ArkdLuxASUzD0gYQxBorc1TXTjPFECoxqC1duOUxa6yzOth+",
+	"WkFYM5GV7X9MScQapXTvA1EY0xtv/SEmZnwOUpqoTMXyvEp4RCiMjmZSqpwLdDIBzq8sl1IbdP5JDa0Y",
+	"MCHdh6uN7NTjPGZNVPg0avAgNC5IIFMPeenf3+bzhyduPz662TIYGyDvByDDByjq3avtMFV8+yaWO6CJ",
+	"dszfVwpMmjAu8ZhaJSDHUy2jm481NcJJUYdUqElWQXGPcmUddV+Eusk3ouY7PQYbNXj9XkjLoXKSQR/g",
+	"G4FNwBd0ZYl0XgkfF4dC16WEzPNDce4Vy6zyd/yaVN1uJKwJZycV8RIfsb4Vgyzp0DVAKuxwZPqXEv8c",
+	"JtwlfvZ5MrmYd6IVUPLPilUshyuN/UqCYmwPotjYRUx+fH1PLlfPLlUl9OX1q8ljET4a/gj435DCG/F6",
+	"upBU7fxsFpA2OOF+/2c1CB5UosBxKP9E4BUNwxDP6AyFn3NGUH+8AfIUbKVigz+7X1O+US9j7K5RkbHC",
+	"uRiqkintHga1U1WlSTgBmj0L4m0Jdl5ZsCIfT1lGK82SAnKLDEfNxiLQEQsK2+Uy4QCg2pxE7YYPdzgQ",
+	"l1xrtnd1rljfrSO3nC9VBwUUdYi5p5lJqQStfg0HdmUIH66nFKPcBvTzY7r6benAVCm5thZkI2KMPQow",
+	"ZOzbbWHUeBIQjbBBnqtJcWBTSXzrvj0DP09zv2RLvzumVjxj7+X6JTW0kPN4R+10mwFpkvXiXBNrbkEn",
+	"LQmqg4cbsjeNQJtoTdZUmEPRJDrw5jH8MNYp1ea/v3sLGedQ6edU56DixHWXBPR1C3XyyOhcjVJfw1c3",
+	"v7znyHzJ8EHpp0su9oNrhiHaeMNdSmOja0BLgbRq15xZBdrSuj3/RAfQrpW2gZIPaJ5yhe0VrP76gmqe",
+	"jQglWcF9PcvNVWUW59r/qQHITOaKCtR4p9IsAtSaNSZBsYTfdz3Q+KUUebpfNcsUSxib7vtx6tZW0U51",
+	"oemRUVtv6Q9SLY91+GIbm9rtWztUItkcaShBE83PvffWnPfG1I4GRNcjRuZ040t1FcPWJPEM3jRkcacT",
+	"InnnU3nVrUk7trKkOWKoPVa1bTEHF8tvBtsiqq47kW7+YUlgCPV1i6iOr0aqP3QttKFFnVB9aFtNy+Xs",
+	"tW7cZ2tBQXcuKTLXBhNVQuniVkMySs3UiqlxtD3yrw50iRFuVyky6ISXLZiuy2Jb6fjAdqppwTPy8+3b",
+	"i84OzSmPJvxRQ75wo/h2zc0imvnvLx9azHG52CFpb5mplHAmrjU5AUSjRjUCpG+PH4POnQcm8FDWihsW",
+	"Ot855cvvVN9kgi1KEtnhbdB6Q/OnicAqmI+pkbtyghSjOIa5JKs5e04mXIyhQoghaMeO7YbAHdQFgWZc",
+	"0MInaLlWCo2sXvw6LdpdjOrtjPPDrXud6r1R78/NbHYwZvFxEulxtxfr+ZuNP3ZDb64fErAVKI+FXgSW",
+	"t5D6uzvdypZxiyFD5TvmmHQ/WRIAZTEeyaOGzaXaJD4Av3V/Id1y+yRtsR7NPI7iFIc5lLYFbTdt3+JU",
+	"+8jSvfbNl7GqhjadjhD7d4aVB1ifMpWfAlhG0Ilpgv4ptOldusskEYAJpZoxcEGWb3pral1JTu3FDqt+",
+	"wfY9Rv1yPRV29vMXZ5ECzP6IrBl9qPM2yP0WGjf4R5ix4kiTKUNNYhkC5tT+CB1c3Ue5JkwAaFh+miYX",
+	"dwu5Fh6A9/g6wv65f9vuF3yuHWmMngCfi2vxlotIBuTjZDCfCy7mP7FNzLV6bI7/jrZitbhzTSYPPE8W",
+	"V81j91Wwj8beVtdJx7vgjF3XpAdvcc5/dOZ3++zvEnVnC9qn5mDGWZE3QE00M3V8BoBK9cI1perPeRdS",
+	"PoxTNuegKB+VKsalYjP+8Qj/Qtwm9d8bwQ7uBfPA7T8KUSCj48z+a8atThPtaf3h9TvopW1UpQ2pBGZm",
+	"cU1wkjsqbiOOYM+g9svswEwXjGpDnv2VZAuqaGagNfq1gWalTon2CE5lpRfEfi8xkDbjB5ZAIL+7e0PQ",
+	"eDwPRt8D22jAzNF68cT+I6OClIpjZz22THZfT/qRtF7Ep3Blv7uyWtYD28CYsKNrbFkIzq9yoahmh1ih",
+	"V0S5innstc9dr+Epowq6fgfbb44/AVCsm//FfjLe4iULY0r9/PISyun/9//8X5avaL1o/gUxDTVT/82e",
+	"xnP7JzjMJTVgh6OvvaTK+GxTiujij7gxjTmn78Ug+kAitNtfD4in4B+XLnh8d5gAVr4Xo/zU/VPh25vx",
+	"ghV5MsTIwTVsQkix9jBhylisjV4Dj2OrE07/orqhEuMObOzSpZOHsrYd7AnoYe59pJVmuokoTjS31nMI",
+	"aCLAaKPDfp1fBgXKImHj+RkkujxIzRxkcd1GaNKAYBDMWGX2YlVmY6fGHNBEGsETxok2HNdmb/sNgGZz",
+	"ePHYBNNOuH8rjmRjGytdSqa0T2hyFpxvkDiTqk7vWS9k+CGRy1xSVcc5IgldWyB02B085Ayl5XCppME8",
+	"gmg4IfyczlTDZjlR9aAxrZHdAFmZgq9ctjEcjOXniahuJXrmcaQ6/VxjF/WdNj7JJLLDYS4SPX5SAY5d",
+	"6izpnPkko1Iqg/1nugIhu79xzacFSyaOYn5fA82i0ftcQ7gQbyORYhuIf+/9OzRhKI3pUcdSHI/dYtL+",
+	"njXSiiyFxI/AB28aIrRJ6V7WJYVxT3V5R2nFhElE8pnUEhKzHQwT9hZNQFBNwHgZu2cmu/GQ08pXN5dD",
+	"2oR1i8yDsnCOE33t3X7nMHU0mUtLuYrRnLtWZdgqBnrYUUw8yR4uAIEEWL6QIRHQgw4nsncaRxRnjwne",
+	"/4aKvJmZLVdMXZAfXEgbXgIqmNW9yPby5h3e5kBopqzWdVAJql23IAoKqQFlJKwZ2lLj2M7l/ji4Zaga",
+	"b3RaPaB4vIN1XRVFA7zpBOzrgBV2ZA3dGbBaGhnVkMbfQkZnymdP24dcBjUVeg1W50RVYtI3RWOoWs1T",
+	"F2k25WSrRFPaM5cuA9Je2o33YeCfHC3jP0KyYzORMTyTSmr0Pi8/KGT4ntUlPfWHE68b9kstbx9vlDkn",
+	"W5yDFFHXyrUhVCm+YnnokKNdgm9OrOacyISvAVF6gI10waQzD1Ha/M5fvz/rC5Myqp2w7lv1PrhF7/cc",
+	"Nk5iIJqvT/aUpM/KPZjjPpJM8kpBfZOoDYxUODaCpb0PuCtSEepwplzb64/cClBawD28IFd1Drw2rHRp",
+	"vIKNnKmIFcg8B647ZRBZyBQz3a7nPUcyZ32AofFrURjDnjz8HjI5d2no8T3lv6Le8HGvcWyJral3TClG",
+	"4biVR/mUv8Xd/pTcgiG4kqPL0/Gj+0QS6Q8F9Sj12NMRYi2kVEyDvW4VxB8KuSavmOZzgXb6EMki6VLh",
+	"rlLMWrQdAqFZu0AcyVnzrBFPAncQMLEROsn/9e7mvWeSXFgWB8OMMNXE9yqBkjRflRHX3XvHMlPdYagg",
+	"YKh58LJBkRPx56N8HsdArHQkkPcJs9Z52167aAqGKDpKa4FNbSRZlNQ8sZqmRskYb4usG+omOPKaMIxo",
+	"btd661kzyyemguKXX7GM68PBeANun+W2XTULgHawjGId/ICpbB4OeITqJxShJZCv66l2hxzcc7sX5JDy",
+	"ijDc9qGFtUfPy0fLdniYHksxxlLaOF86Rus/pQMHCpkqfSJ0giTTqAuzdapuGqBwosEIJQ2W91reOecr",
+	"hl2HwEtjJOqWTKXDDIqt5MOJVqxkEUvDuRaA/t6/TXCjgCpWAhwP12KDctCjsVxzvYC9IVz7UtverT62",
+	"iHmviQV3YhAtBtZ2QiVGcZbHe3oP1161b8hhN93orO7y2jn7QbY6bMXxIed7VcUmQqucM5GIYTy4mpNO",
+	"nTkk9v5kn+5iJsFv39uMgQmM6kk2vxFbZKT+egj060EM24Q9+2l09gsteJ7o91aHn1MZ7l1zej2bMQAn",
+	"g/h0FCS1d4/XnXBNYinVoVGUa+E8o3oE/gXXYdTFsn02rqxMjQfk8DigfjRSWeJzHROB01YmpdrKlXxu",
+	"Pz9l1EBCNGh25xqBcONSasYLlnK9MLHiSgqrcuFyngd7AvJ0aEgGgh49a5/uDc+OQkvnkMe5kEXugJva",
+	"6TLNqGaztWvExS+XlkmUZlMLw5U/tT6NaVe0KiIK5OTdzc/v7y9zaujlh6v7N//hp9f/YwK9EUBBgPgY",
+	"jDO5INgyfUGxvw860qHFARyt3QTfPo0DbzGbns5yIL+jbwsSb/y7eAB3LMJC842gS56NDyhoeYWvbBVF",
+	"MLHqNcXu9JBW1Wyfb8VZb/0ZnNjv3dtylGvoy+wcBq8SYx8CTmI/40Y+9LWjSpuPO9uuUxtCOWnejdNp",
+	"g8nwDF1RXtApL7jZG9y+aj57NDxfO9+u1x69YllBFctDAt4mtlWpfjoO295j8ucgLOLxY+zquVctwKd8",
+	"l6p4xh0IHtfKaAdnuB5xzs04k8tlAoDb/pzKu0533pEm1TM0uFH6b/5N8Lyk08kOPskbeC/e5QHp2YPz",
+	"6o6iUWz/DHLeSrxswYtcMUGofvDp8KFPa6OpwQE4DjDt3RmAz/MOfmxj/e8WJ7abv/5DS3FxS9fvnBOt",
+	"t3fQXeCGh7Ca5lztKwKPACQp4Y2/yK66S8LFHLwOXnWExDvMhJSaHbSJ8aK1COZRixM1em/uMcjdxhwl",
+	"QB/D/OpLFtnGEDJxKZJtAMNUX53mCB1LjeI4l1S1MwQ6Ava/sulCyoESqKH19IFy2H+5e8fdNH/Ahzvd",
+	"bNQ3honp8/GKiW3HEYAhAFimoSmUwni1vKsS92YFsKN/VkxtfI2pC/52hH6PxVpwmx92YO9tcXt61G05",
+	"+KQPw3c9hiLqg99NFM1ZwVdMcaYhf+uRGVsJGdyR59SISxWRHNXeg39KH+MPYde2jEltqMipyicj1wkP",
+	"wBNGpJTaaGzeBKeJETz3tQ90U0iaY7kkJJFpeIEgq8MEuJLJsmh10fJjWV5e0OwBvEy0pYfusJ4hFGfP",
+	"xY736bXXHbFMqaF7dUHovO/QxrShy7I/60w0Y9vuPIpN1urvj3Bi0RVJ9YCBrK0GHpWOlBrcFdJowgWp",
+	"NCA3ULFpwHf1yIdC5ap9ZOwjXZaFfdDIWUWeXTx7dvGX9OqbNYaJwG/Cq1i6XsSxQHGq8Ts0I3QFwLjS",
+	"c8gS0wSKDrgG5xYG7g/QEqnIp/Jjh6KKXz3XxD3qy4n1CBw7YJBALTgv2Hgpc/xXqWQGgKL2H5XgH8da",
+	"AqaD/XdA5rT/sAQxpZq5VOklM9T+6cDaEM2YOAx8zxJQz9w5h2x42Pd7qcZI9F4zjiXRA2k5imlonDj9",
+	"Ed4ORzc1Udfn2pp8vU3pCzgIe8OrfDqXQGvbGsqkVyBzRbnLOi3kepxz/RBn6U0RGIus0729KXyvhNsK",
+	"44D+vbElDNcnrm/WfejwMK63oV8nuYLy5VhnMtEh8zhvBwjeccFnDJ45YCFQcTEGVaDHFrbe/CJ+wZmS",
+	"fzCRwFhLdKqAPSeToEWNeT7xHTjsdTzH2lt9Qa6gg7NqYq25loV0iRXwCGWD4NxJBJmWV+FI0KMXG2g4",
+	"HcUhOrRU4/HZfceQ1leWgznCDKDDncFpFcA7kY6psVBsxeMgerdcM9ffHHRorIW5INeC/LOSAATPzW65",
+	"wut7Op9sq1TR1HArXEqqqGHjZlbS7oXynuyxZqYH/oqDTTnGBd52GR3p9fHJFjVss5PFj0m03d6F3aDL",
+	"Vj3bjliJbXdgZDscOMLOt65gW4g0yTolgIGVHee7+mpka6IzeM5nMwYJpGgztvpYtVrYQHnVvtaBnY0D",
+	"D7Dkt8T8lsLeKJrywWQQMPA81sXaP3KFoitA1VnT2JUxutjrxWPSq/7P1Bu2YLAdbFrdu20UCvGlisIV",
+	"HOHYGVgpGDmAymITgj++71b2oAkAa1oa8rXrFLp0VeVc0Zzl7YY0/65V9PtES3nY1THbSSROQPhWLq43",
+	"2pJuHGqf9k2brcjKycTM7JfH76/evZ6cplTyECVmd3UPbOMWgy3ZcTmW0875ip1mxlEdZafjEGBNhW4V",
+	"Lk3FbrSQtRh4tF/2K0hG2GEhh37gGCV1kDyI02uPn7r0nqHcJOh9OK2nBMZIJIFyratEoc2hiar2+zHU",
+	"iCNU8EZwohcGoFvF1muj5L5gbK1S3GwgEu5bRWueRbLZxQZx7i1bHdXKFZj3MUQt2BJgCvDBMPrCmBIR",
+	"3amKMZ6rBng0fPy/uG5ZN9evXnokr3p47wMGB4JDFVlAw436O0/ug0+8nhUOvzWtTwB4NIvU5t8AX773",
+	"2bcuc8H1wqQeQ9el9iETnzLocQ4FVTR7wElTh4Tc0DN/E78Jh2xIpqyQYq6JkQiSDRP3GAeICxCW7Eq2",
+	"XO4o+f7p9xfktVLSxaxvf3hJ/vb9X/6f34TDHdWNGUwLRiaZzNnkgryHCiOIIzjRCW2uHELQA2Olq5bL",
+	"+Zybi98sfy94xgQ2jAGM3slVlrHSav6GfTSXmV5NRlZiyCpgMkDh7QSIcRImjTMqChd8nTNA4n1598uI",
+	"VKXdhWdPn46ePn1KlFyDhYEeiLOrkmYL9uS7i6cYujEQsAgn3khQeH72zOXNCFrys+dn/3Lx9OJfIOJq",
+	"FkDxlwtGC7P4A7r7YqQ5ZNlc52fPz35k5g08AtF5XUqh8a589/RpiiOE5y7x1StYcMOluP/FD3hs/s3G",
+	"dT17/vffR2e6Wi6p2th1U4iEI3nYe4hxB6t5VyW8eQlO4c4l3gKcCOZqf1OrzKhAeHsgIh9JwWWvnl3S",
+	"HLUPxFuVOlX8haAkEDtFNBWwb3eRQxpZ2A5KpQmvgh+YynxTd4P76/fk3YuLZg0c7PmVnRhU6AM1Krpk",
+	"hil99vzv8T2rH7m8ES+g3OVmdvZptPfp65wtS2mYyDY/sc3Zp99DE7IXEjGHMymMK4ujZVnwDGZ5+Q/X",
+	"gq3Ooup0VLiNRjZaSybXGGSLpr7bTxpwnYchqUBE7+iDr+pHruwYeM3ZkT9DVnsgoWbT6ej9sZrQr4iP",
+	"/6GgQu+eKLeEBlklNRcLXaC3t6uZuLYt9H+PX89BjtDO/UclK0SNhnNs35SfPVN+6htsI3pcgN0hWi4Z",
+	"2v2u5/ZQJ2enhLFY3GecgEugjzXMHmFDdpaTqWUcvt1ELtHzrCPHiL42ljjCAy7lqa5YIMRed2w4wrhl",
+	"uiqMjpHEVcMR2MBahIzD0GEHA/fb1uPISijFZpX2QE5Y4FGVlqW6QNBQ9OPOFn2bjnhBakyxxZ3LVwx3",
+	"vsoxpTd536/giV4XnWZGqrOOW93fYo4PEAogx3J2ynHqIvSTrcRn3Z5sBEB2aQ3QLxb8uFErYXhx0lH3",
+	"sKe3fMlNH3XhJdrbqYU0MQcff0anlGZwQVOS7AqBKOWMMGEUZ3o4TmM1aQA4zXkOgmcEld6+nUFgMVZU",
+	"PcGOY2nd9KoowPgBmw66R0MBhNIm1McJsKAcYq1uuaelAjijXeUT7Nlr8aIqHh6rfe4jkv6qTeJjLuX8",
+	"0d9p5KwPwVt2fbkLh8joMhsyWVRLJxkNKwrtDrKkymz1xKImlCEYtjx3ULG1LuNdG2Ff242yHT04y8TD",
+	"4XJBcllNESEwsh8PbHO6vbAznUr5cK6JXjBm0k3AFs57FLog1JUYUfZtv3aaeb/B84NJ4OG1cHP2TIzP",
+	"hVRtrtjf1XfslG9ZCb2+wWUDlOK6FaVmmavNGMv3dzawkZ5w7HSuCi1rKM6AWYkAlkD9YBEHHRE4mNq4",
+	"AivHv+aUi9T0A8TMALPvraTLzDDzRBvF6LItfoIMn3JBYZ7bvOhTrHsgNjnC5hFWHXXjEvuyaxPgfAfP",
+	"/krevYBt+kvLD9bLvB5EiloRAdIithhIkJ2yjC5RlFp9Wsn1cLIU/a7ehTqzTM+OYYWdkmu0/l7e/YL1",
+	"4+govvhY6I+B/8Sk7eWfPP/U5Qur13yobLx+dXZSnWb/aVh2iq7n05zIj9BptxZNDXDHsNeNbnNJ8+ka",
+	"eOPO/u7kc/heOBATRYMtePqdsMSYBHiBR6EbnaWG29dXr969TkoSRlW2OI0oAVCHDSmYMUyRzPUzic0i",
+	"dNYbaB5DmwGnpGZLA/sVdJCiJ3AkwXeRuDIqLFmFPJXpBohqm6Av/7TvdLKOa1RWD+Qahi3fw3in3u2U",
+	"RMKE2EF5hICP1ngWIcIOdV8mWyT6PVJBGLYPtQclZw0kbEjPbJ8V4cJIqNAi10Z7hcNqxmtI1rFPa8OL",
+	"wr7j04+sPG3lH7WP8WdQMoY4yeFdgHYAl2/4mX2An498gEcROL9RQI1fyDUppJiPAmVtX1qpiJ0rlJSD",
+	"8gn8PfRVtzpDTYPRi32Z89ksebtf8dnsF/+B4wkjYZ3OlBzEyjXyqwknAOrSK5dG6tJFUgSEkWdgxph4",
+	"Ohw53VnSwUpeNwyOQKbMrBkTxKxlD8rQmU+Vintqrk2jf9CCzxdMG/LdU2LoXNeecKBchJmu4SWkauQ0",
+	"hMaWLkcAXAGNun6IWCHE/g7neuVmOQCZ/n5Cm8JPc5MiiZhdYeh8OJr4gPsZej1ptlwxhWclZ57FnGui",
+	"WCk1N1JtgMEgLCj2mjvvx1P875d/uv/r1B9+CU6qw4Pw7t2BQ6ao8HtaDeIcrhJx5/3p8eywpJBgseOr",
+	"O4iVJfSKK+I6fdZJvXBThWtCpVvKw/Eqwy+tWQ8t+ttIGf2l/5cgmlesVCyDTCflNr8mIrhJElgwN+jv",
+	"AQqqEn2hrRjnKxbw4DD5ypUBQ+1tyztODUBXX5ArV7eLTvIZw9aLgDLzm/AZXPaj0KTD0sFzUkrXhcVT",
+	"CgRuXFnQBNJosLmja/t8Qe6YCH14NF2y34R358DKGlki4JhzvjpIY/EPck2+f/q3hgN3B3oIsq7aJOdY",
+	"WE1znZa03Uclpak3byaLnCm40M6cdvuctJcRseYk9vIVXr4NVfnFIivawHnWku43xaXrkXSaSTY82CFf",
+	"BGj5pmTiXs4q1Fmb0EZW0l9AIT3SqWwmEXIgCmwoXziAqdiqHKrVqCefqOGthnaEHsavfuQGaDRzFQZY",
+	"gHQar+oVMVRdzP+wG/wHL1POVTKtDADen2vIKwUcKNDNMPpAG/KeOEhw11gWD7S37/VLMF2v1NTSGrOb",
+	"hL82I/zDnEOqjEt98ivsr79cYgymQ4uBoqo7F6n5KjSDA4yclcgvZMnEx2WBlKifyNmMZyyXWbVkwlzo",
+	"EuA67fqWxUXYjcdRsPdcW0YxnKL7Sq5FIWnucF+nUoZMZBefDE510OigufXMKj8cf2r6emsSCdPo9PG+",
+	"rB/bI54AzQmDpv4VjIhyp5YlhVKjG8LwHD9Mq9JM1TNqNdaMOnX9AwPO7PTJGN+Y9zhQ134XcsHFgwa3",
+	"riOmQZ3J6FvwJYJ0xdxfGrekvjjC0GzvtXEPHco7v7LjgVV0H87gJ2H1ryXlBZlLtrvtl3/qChLMPqGl",
+	"UTDsRbflRYG/u/knMvzaQsl99avxvPm5J7xtbjt89faAwZUfpJqDv8DtyLnG0/A48LWZ197yO2Y+y34P",
+	"r+W6aX8Zn3y/cx4wsANmOEjDEaGYYI16sisE2zptd/1qKL9OvveqfmyPunBF1oj9FqK/1iTXTK14xoRc",
+	"T1KCWbGMcYSJOF2CacCn6ucMxVVvamjYf5vi2q9zv7SuyWVg8dCAlDTSkxC6gIwkd0g+7+U6kbBZvw4Z",
+	"JJeKub80gwJtsr4Nj3xtmST+OFK8w817M9wRvKHAPPyHiVGc5egkG23BdfA8bHqNWjqPwcC+ZyzXWAIS",
+	"0kLWC/sPh4RI7kEn4JrQYk039tlJo654ckGufMAZ6G/JqGjEaxQWk0JlA63mC0Oqctf9a6nr9Spu6HxL",
+	"dxTW0CNlGpY6pNZQFHKNZaZYPOQyQ8uSCQ3OQExutDcVKEVIMqdlLWHmiu4zRn/ER77p84E17D8f3I2B",
+	"mSd+dERkkTdY4yiVt95qMwPVlRBYga/UTmerf/rndq/VS0B/gkWfKKbynq3x870Ut2fDHmSK9cIeDa60",
+	"AYeEvnOovgXlDbu0tW9SSJHstpH80Xxdom3/5p7A8rnHylLYZbqmtTt1QUUuV1tFHu3NfENFfrMCME/E",
+	"TPvqKg/fuEV8RYWHodWtHvqqFIVlogAHthYI+4u+HXt7EIahPl2rQV7+icrG2GqFf1oz4FM6T+R+waE0",
+	"n5LQHX1ivzKuVDG5IDciQGMikIXG1Fe9kGsIvOPDCEY/wXpzzGR0WfZ1AKOwii4GQkCzguEw/sg9QJJT",
+	"maYy34yIQ0cTLnWKYeaVYGtIjNjlz7doTX2o9KKX2R526ahEp/a3HCThQZ9pH8SP3LyppueavHl39fLJ",
+	"3Zur7/7yV7/1dj+CDYnnUA/935+8qaZP7vhcUFMp9uS7v/z1dIU0oA9DqOZHbhjtmBT8Xk/rc0zpBTfT",
+	"Kntgpu9enXBScCHsDWHFrHuXCjp9gu07TxMmpppnrYQumNkWSI6LxV39USlGXrHVTamTs76qzEIq/gcd",
+	"rPr2y9S+IHzA9+Tdi2T1S4/46vfxLJGy0gtX/cAEERKagJwGisTJ+jk3ZCG1OdcwOHLWQsqHFtsMoqKG",
+	"mUomj3sIp8PTePDVE6R+WZoF7CWcvoND5HOhawAo7dlmC5N/a+GX2JmlSzAyu3FLpsgDg0jNRje6fvlE",
+	"HJcRiQ5He97YdzofES0BiqUSVrxNlX0gIrNgFrhdP0EFZKen8RYbPDsIJDsvl140InRmoDapYPThgtxW",
+	"zWpBpO41RRiYGeVF2iO5kg9DVrR9FZQDvh7Id4WvQ6rkR4PnyucuMUHINZFii0zaytTFmhXFkwch1+JS",
+	"lkzw/EkmxYzPPW5lOlkbU0zDlTqVdnLSBGqY/MvWgmOGv4YMpOtX5KUUgmWGhARbuCDcnIoR+kIPf8h5",
+	"GNfnSnSe7j/WD3o/P/yJbfQ3eoA/sQ30hYw5ayD36Fc2JT+xDbljn+2MgKNmADwaDqeQc96FkAXylSkt",
+	"BbG3UJOJNVZGTg5YG0KiciOVoQXIQbimaqkDztwPLm9dEClGZAL8e4LeH5CXz74jC1lBF2THSHHEC/Iz",
+	"cH77al0OQg1ZSm3Is7+QJRcVYLdTD1fqs5TBzIIdYs5v+P3TZyGN1M6LTGDp4xKTOCe78uLOUGXe2ofO",
+	"TugPwgESVi5M8VTk8YLN8fyAL1N/zFyMXPoPVHfSZV2sL6QVrmvdsIIRaDh1jV8C+s/ZKeOgOEIqDAq/",
+	"DlhQAkh0solsxDWSZo0zZeV+LsMOSZ5n+/1p167f8weXkHzKPdsZK7F7Pjn6BD6zOyNLQgE6kot5A+IT",
+	"wqBJqfAVb9LF4Lp3UKlhd8owj3QiRXR/TlCJGN2az1iP+MWOBsFOAyitH+BcB+J1l76UBc/2ZT188A8d",
+	"6vaFFzcNAOWTQgPCYF0lfH6xJ6jUDnfAj9HEPmoGmnZ2vuGN7ea8uL5eauYxnsev7yg7j3FzAmaP+2wV",
+	"Cjd+goN9qMzXeBjDM1Ac58skjvWhgeGO/qVclryozx6vrzZSMdDSt2p9XOFrC4EBX3xilG8OEI+k3atN",
+	"IJ7Tndm9ncXnPrJ7xVn+oaAixYTfN3KWBs/acWzhH1U+Z0SxDPoCIYpmfZauxK1xaLLYl7oDWGBwhj4U",
+	"HU+v+QDf+qazN+wS9idvwKadQIjCd2sP5VRWmPaGwlW3D+3yT/sfjGJWh5wd+dWl57jPjsLYDVPfNVRu",
+	"H/ILLvIP2FVsP9t37ce+ePavnfCX4uCySPNvWQxt7vJs4c8U2EHzQGvaUWzF2boTax1SvSC1rnL+HMVo",
+	"jh0ACioA/yyjQkhDpozABsUqrj/gUMfBdH2GjIkGStcABYO31eDFggUVdQOltWuCv6QP1hJ3gGvhXEOz",
+	"4k5L5jY8ta8YmX00oaIXc8VHhCNcKWRz897wWcOCeEUBVbB/97/XcJ0ovwdIZr9YDCR4ijKuO4QKwoRf",
+	"Nw5oo0Xhcn/qq4BY83tugn/om9ZX3Cp6nI1b7sBai//sdjr+qEcfj0b3QQ/hUfkwQugXgMWlysTkC+ae",
+	"ui04XfapH6C/oBjyaFMKhNugAfF2UFo3StOl8Il2NdhO4qrtxeusT+nrSkT93LuMUD2eugNUTyarpoLf",
+	"2tbLuuPjPm52ZHaq3eTRN8n4YMH7ud/QSajA+8Ix1tmnPqGMK3uJcp51nakyaScJhDQffWeGZ4duSh/A",
+	"6faZ84w/8039GTvGNkGyuSDQEMhqOFKRuQQW6XKMtJFl8rBl2XXWsvx39ujDjVQZIiRZSsXaKWq+xW6U",
+	"B6J2eFv17es0uEY/QJXpbSWOKTDt2QSmsw1H5hsMHw8O1Wjw1MQjSRmFjcZa/95G5t+y9ViJPfAS5KpG",
+	"4cC0VCy9KC0ncHEGJaWpqyIk9qocIHl4y5iphCY0U1J7gZ6oMrYP7td4KzEkO//czienqFZid9Wu2x5L",
+	"izTXyeuYLTiwceKrk3dyGwzGcfgz8g3TwH/favEGGEhb/dLq88uoyFjR0dEIbiGCrkmP0IiN35jIdQ3f",
+	"eGMWTK25ZnBLEQQP+9oYplRVmtBBBJ3J+Pp6wRpTtcpRGTXvYZafh4Z2BNpP3IFM4qJGzr2+pBtSMLpq",
+	"OaEqo3mtKBp2QRpujoT8m0mVfcmU8uGJEY8ryTNyNq3ml+2WEynfkGunXOXcMnnyk5Br4Wp0EEd0SfUD",
+	"NAGoDKY/YvobnI6cI3RnpBjuR2Ze2Wm8lfMTadrQW7ksKN9iNL16zhRyfhJUOVWJc03gAOwYkcPpOpYP",
+	"djXELoxMA7qmCyK6ptLP4WfEgXCFSBO4DvYwOOCYFnLd9u9V4jdheZQU7Dmk+E4cZgHJqFIbQslbOX8L",
+	"Vw+IgUxUJdwz8Ah3ON63lQCOwlYAVqt/E6h3e1RXDG9iQQpfMrTRJ3bcSQyz9UdmjiUPrxDu1IZh5+2T",
+	"VLLdMl0tmTNCgesXXLBkmdpbqs0TgJB4cv0qrqRyYf7lu7PR2ZILvqyWZ8+fBmXVTmWOLGOw5oE7lNN9",
+	"cUZf0RWDLoJSOfIOFy1+xax87lIXP9jfvzbzHyaVimAXVFwMr26eY4zZFWd6po8MP7KtigHKWAe6j/39",
+	"thKWX90yquU3rJLiYlyJ0Veig+KcrBQOCijFluy0VqDx1Grwr85kT64zrJGq0Z5OmT9ej3JtJYfwns1Y",
+	"Bwz8/XSgfKYxSld+/de6M6OQpWAJwF3e4RPum1uUhKTPFIP0c1qgzohYVph6R65nWAJifyjYzFglHvKe",
+	"Ar7Vz7dvR/iMNnTjSsPhhYilEqXX4e9/6kA+nxP+qyOJuy2ScLBgPHtgRp+HvndWC10rboy1PGWEI11C",
+	"a4K0HHlpf/6MBwzjfbnTvTOsTPntXlOA0mVlA0BBsSXLN3CDWl1jXW+E4SB8mN46bzsRTDdhZexcHXR/",
+	"+mSv8YHG2mGt+vPc4aJo1Ax/iZO+ZZlUeRK+R+HPTuQxxfw1GrLRjyF3vrXEuSY4hdD2o2TKWFtPii3e",
+	"v3vW0LCkO1BeL/wHqZb684hPO1TqNr3APoYnyCaG3WA5cc0CEILI5YKHfFHIM2YLLvJm0s5WJ3L7oWvx",
+	"GbkfjPjl7sRL3LGudnrNTR2wCgMymqxN6To009ZA23dgFLpH+Owc1+tp92o4idhdPw6Kj97oMXegn2Tp",
+	"mjBhppZg6xF4YJDxY4ecFS0qFnG23VXTJTf3MO7pkrPc9z9zblZz1N1txL0mAOsACBr2tHI9cMvlkaOR",
+	"EWEfDYPm4r79Vasbc11yz5GeU7SxN6IVzvLrclJ84cNAz4UbZrpBNRfu0L69vsxZxrWDSImz3lcs4zl7",
+	"7MYPf/NwRq/8/D93ndWXPXEfdoO+ac77gYMG5xWvcRrOt8rkNJ+LJ1w8gYYXnb0qsXhDBiOKiwaWRiod",
+	"9o7PxbV4y8XDKcEwGqOkPK1cPAx9yew3t9GtPLrDFsBJvd09qiLuQk3E6ZSLzhz6+4D9qENn61MWaYex",
+	"vG2OOYvOOt/eu94V2rjIo8DR8NXBWxy6emZcSKQH5hDlyr8nnFDXhiiEJtMhj9rNBMHYXE+zC3Jbd/3T",
+	"I+x+SKLND0Fdxy6JuU8ejtRdVaZxEifQ0+HjAze5PAkB3EHNq9n2BrqEhJdXweX38+1bj8NKSanYjH+s",
+	"b8H+9OtU3nW0VZXUrK7xFNK0m5bGkgUKvhooV2DUMScHTluJbQd+alrwGBfzcfD0DzXHL5ayybGj/NeS",
+	"Egp0NVRSaK74zPTveWKfPmboCH259Gnfmw2Z3lVN9+AzfGCs1KA9y7UApEia52RiaX8S7mnLuYjqXYo6",
+	"HR8/EZatqJZTphpwCCFN/Fw32pR4T3RqksZr9iejOGscKkGLsT3rr7R8cdSHUy6pgtbBkHBlDd8ku/S/",
+	"n4hlXoXUVGhN/kWrYXda9GLXLWy2tGxcHKcmB2A9+Oe5xhYDSfIEcPXTzHXywDb/FXxHE5dMpNmKKVqM",
+	"gvcCQNWhWZ9DI4jKRjplbcEDfs7oXN0fqFJ0M8TNKrliejxlM6lOmGd+St/Jl6yfiqdYJ53QKnfdF06d",
+	"v5GzZSkNE9nmJ7b5RsAHYGMGVp5vXD8fdD1zAY1JghYGGKAUILTbQAR4rHudiccd5dEJ8qfYIHRKIK8K",
+	"lZwFNQxrCdDcNNlid/2vc/6IDRh9DeAZMP2hbcATHNIHJQ266OCgQDJiZijmoXPj0Ml1jIIv6ZSKvO2h",
+	"TVe037ssd5fX2sAhFzmUrGhEH+Uak04w8LZrwF/hoJ/5igyfG/YaEnfrCyKrYOxC4b/RdRp9dPezgnKU",
+	"5bXjKZ00LjH/g23IgwAAG9cgToJOZHd9Dh1jFFlTTTBheElzFuuaUjCq2Us7/KNSgbctZtd186tpQmsX",
+	"2OWUxAOolXBLtkMm0MI2E4rj4DBQPkJyWU1NMgUOWjAjbXxt0ai+W2pZglwxpXh+EkBOxWjhKN+fn7uJ",
+	"ci3ity1nJRM5E9n+LrCNB7+6kmWGKTVJrRZdsWYxZOA+bLtvQ9XccNxX3WykENt202/Tzf8Z+A77TjHY",
+	"Jic6yIKv2qeJxwQV/2mN95J9LCUCO0QP8jX8PLhgT2z5/A9eProj0BUxVF3M/2gk+9XhCqviWDFuZAma",
+	"lZO4DkHmXBNdTXOuTlLWhJcLrJCZLAL8OZSGkHumFLWrhareUSgk4CIrqrxRStA8vHBW3Tfxpn7sa2N+",
+	"YWqdkUbnpqyXOzgyyu4QoyY4ip0uhLfix1CZsgu+60dmbtwjR3LCrUAd0gRSLmQzgc+DCc2N5QJuPh3t",
+	"gdhQsY+T0obbswRVuFV6v2ZWKcWEcRWtp7CZz7UfM04FXjnqijv/ys0iV3R94x7+0sp64lOg87F8PN18",
+	"c6r/ifRUf3CAb+kPrxs2TrgexXJGptIsglNy23jztHC89XYql19Y5+dNl/rCR31HN14f9tY+wngIByeO",
+	"eaSBJ6DNEuUJii2lYU+071KXrCOfGC//x/jOGN6Z1ErMZGFMOSFTmj0wkQOkreucs8340X0jAE5ZimJD",
+	"KFlxtkZsm13YDxjuDmb4JbQDx0NwF88agufs+Zl9+uKWrt8xremcxbU92Ch7MKgrku9PwPwNIzNeuFrs",
+	"HXFAaCEFSxBAr3wu+0YH1O2/RXPpYJDWk/gcPCYGF41jxesaPU5ZFPYG9nOvvpctBmJkZdXINsDIlus1",
+	"1lyyKF64rAr2tUHrTelBRV+f25/7DpuqZrLcOFRQRlXBkXkb1tIbkze42mNdxUHc/k1hXsE9rE5odqHN",
+	"uxNYPYbU09Uigq3hyumqZEqzHGq0WLQEfEQqUUAZpnHgXgg2e0Gugi2YE0hQIlCISeZ8xTR0ZzWScHNB",
+	"XjAA2YFsG9AXaAYyGi49fPX7p39L9Ab8DBhCnydo/J6tbyvxFUPW/+xKUlyUZ+ROEzLlZ4rpRafzLLgF",
+	"Lv8Mp9gn7di99nlwoiIpw2FSX41198X9QBD6E/WnXXEaHFNHY7xv+ShPct3Dhnxmm/GLE9BtJVoE5Bzv",
+	"9XZE2MeWWRjLOTFsGJ+ht5NqTzdmhF6QFwEka1sfSmaqwps90ZienRSN6aS25b0HyAPjb0SmGwPt5OF/",
+	"ThciONeNaACM3zMcAM/utTTN/xkWJqz0F6T2XgmD9eU4nZ7bHiaB1uq7Zw3T5Ozefe2btlBwET1iq7jY",
+	"k5Wi1dVuad9vuo/ZfbOkDf4G7UIWci2w0CDuAcA6SdyCExam4/d7ie3h6jJxbXlz8EiBLPw6OGoBdR9G",
+	"nGaj8Ro6pz0cz/aVvPwT/+dTV4ZX+vyv/IDOjViH7ImLFzRMRLQPybVxXEOHaQLOKDGK8oLMJTFS7tIM",
+	"GhqBZvZXEZomeX15e6APQbiK6dN0lG2dVFHAxufU0FaS7LF8Ga3Oz3A6Jyikh5l8mf6En5lLYNItrVl2",
+	"YUViHehxnbm71K17fOTblr12DT1ELyx1aMkLHx0RWeQ9mnVZKqDwLYcpzpzePOohXoHfn066OnHyWYVr",
+	"Y9DIdUHWNLxMBb0mlBco2cyawfPsUZ9/y1byIRzKaYrgT3tjPtO+40b5fcfYktt82P+5anXibR3ApZLe",
+	"A5EAo4XfT3gKO26KN3JNCinmKEaL3F1gBy1iVZ2mv2LyLJ8kSwFXTBW0HKQY8IsQy6/+CkHJEmzDgJFt",
+	"vqovK20MEShlRQue18mFiWinnYn2fVe5wGi48mwYy199R9hzTdayKnIyZRfk/6ukoTW0gTeQ7eGRKeNi",
+	"TmaKsQA5AG75WNOFX3CazDft/cKlb8PRxS9h/9OIpbDdoWzEZbjiHs/ZoKoQyx6a5+iG9jUy8Odml/YV",
+	"VZxOC/ZEsz1Z4r+4J+/Yt+6jaKykh7+JDe6l8HsO3274KWJH0hshp7Gos8+zd0lHLADn0lPZe83da3WS",
+	"geJRUtlFnw6OJ151iWbi9hEMz98aI3wZw67f8Z/AtGue+ohkVofFQj/CZ5BBR6b1DVqz6ULKPcg6v/qH",
+	"TrhdboyuSJef68A8xn+2hxsUUJchd8JN9wPdFJLmI8BCY7mHP7szVORU5f4xTXTJMj5zW5Oy19zTp7PY",
+	"/ACf2WZrDZs811FtYDkFuWHgDnXib+iK+R439ozxzCj5+fbtzp3oLVDqc/vGjLp+B3NKEeWHCEefs4Kv",
+	"mOJeNHUIkdNv+/CX0M35y4ikfsc9tEgakZJW2iF1YqMkP1TqyvU04t167tDI+7LGvAPDtMb8Fcnpptmn",
+	"K2HNz9U2kFonFljlcmK+DhP/K+Lpzu73rCRq+W8TmGG6o2HRPQtKz7fH1F8hB93EjuaNh2RYsyHDCh+k",
+	"iyhjZzjPSACEBcE3hFzXZwG9LHWPHoTBleKDTxfkylcgaeZ6z5VSFg2PgQtyLenGGjjx/IFf3Qy+adsc",
+	"F7HfLHfbfarybH+azdMF+3KPTVE/9s2fAqyj30Hgkoe2YMKHozZM1NRoAHmeytgIQ/Q3N7o3Inxx6K6p",
+	"Ps6zbkx5m5ov/wz/35kqAckNzFibW49cqAIBhGXBM840mcsAGwypEDUEp4M6gGZXUri+L6lEiPYRHlqY",
+	"cqq9rDX74GcKWKFCNtJDulqrfZ1Lw8q5Bo30UQ3WWxftcP/ZVgTFwfMIicDVQDQb7fJGOFZoYf6N673q",
+	"Gr5i1OUjoKKlsjdOzRXC9wfGLDsZY/A+tb6M4TKjIofYTbf0e1k/djoi6oZXPug735JEDnv7RWBrGn2A",
+	"WihE4QjPNeimAclmH0UZVWnTlVAfiP8enjwpUzq9GoWLSNXIyxyT1RnNFiTfCLrkWQNWfkRooaXD25Wa",
+	"YWumVhBp+EaYdV47TA/OG1s2uZr6jTZsqQkc5BYlQCEmLFazrFLcbODIpowqa8b//Xd7p6ZU8wz+8fun",
+	"/z8AAP//",
 }
 
 // decodeSpec returns the embedded OpenAPI spec as raw JSON bytes,

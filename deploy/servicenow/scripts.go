@@ -1,21 +1,16 @@
 // Package servicenow holds the scripts that run on a ServiceNow instance. docs/servicenow.md says how they get there.
 package servicenow
 
-import _ "embed" // for the scripts
+import "embed"
 
-var (
-	// Include is the script include Stackyard.
-	//
-	//go:embed Stackyard.js
-	Include string
+//go:embed *.js
+var scripts embed.FS
 
-	// Submit is the business rule that sends request items.
-	//
-	//go:embed submit.js
-	Submit string
-
-	// Decide is the business rule that sends approvers' decisions.
-	//
-	//go:embed decide.js
-	Decide string
-)
+// Script returns one of the files, by its name without ".js".
+func Script(name string) string {
+	text, err := scripts.ReadFile(name + ".js")
+	if err != nil {
+		panic(err)
+	}
+	return string(text)
+}

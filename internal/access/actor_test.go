@@ -17,7 +17,11 @@ func TestRolesAllowWhatTheManualSays(t *testing.T) {
 		{Grant{Role: Viewer}, View, others, true},
 		{Grant{Role: Viewer}, Manage, own, false},
 		{Grant{Role: Requester}, Manage, own, true},
-		{Grant{Role: Requester}, Manage, ordered, true},
+		{Grant{Role: Requester}, Manage, ordered, false}, // only a token keeps a right on what it has ordered for someone
+		{Grant{Role: Maintainer}, Manage, others, true},
+		{Grant{Role: Maintainer}, Reveal, others, false},
+		{Grant{Role: Auditor}, Audit, others, true},
+		{Grant{Role: Auditor}, Manage, own, false},
 		{Grant{Role: Requester}, Manage, others, false},
 		{Grant{Role: Requester}, Reveal, own, false},
 		{Grant{Role: Requester, WorkspaceID: &prod}, Manage, elsewhere, false},

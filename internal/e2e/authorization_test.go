@@ -37,7 +37,7 @@ const (
 	overWorkspace                  // is inWorkspace, and needs its role in the whole tenant
 )
 
-var roleNames = []string{"viewer", "requester", "approver", "publisher", "state_reader", "exporter", "revealer", "admin"}
+var roleNames = []string{"viewer", "requester", "approver", "publisher", "state_reader", "exporter", "revealer", "maintainer", "auditor", "admin"}
 
 // expectations has, by operation id, one or more ways to call it. STACK and RUN are the admin's; NAME is new at each call.
 var expectations = map[string][]expectation{
@@ -50,18 +50,18 @@ var expectations = map[string][]expectation{
 	"DeleteTenant": {{"/v1/tenants/acme", "", 409, "", operatorOnly}},
 	"ListPools":    {{"/v1/pools", "", 200, "", operatorOnly}},
 	"BindPool":     {{"/v1/pools/spare", `{"tenants": []}`, 200, "", operatorOnly}},
-	"ListWorkers":  {{"/v1/workers", "", 200, "operator", tenantWide}},
+	"ListWorkers":  {{"/v1/workers", "", 200, "operator auditor", tenantWide}},
 
 	"CreateToken":            {{"/v1/tokens", `{"name": "NAME"}`, 201, "", tenantWide}},
-	"ListTokens":             {{"/v1/tokens", "", 200, "", tenantWide}},
+	"ListTokens":             {{"/v1/tokens", "", 200, "auditor", tenantWide}},
 	"RevokeToken":            {{"/v1/tokens/TOKEN", "", 200, "", inTenant}},
-	"ListGrants":             {{"/v1/grants", "", 200, "", anywhere}},
+	"ListGrants":             {{"/v1/grants", "", 200, "auditor", anywhere}},
 	"DeleteGrant":            {{"/v1/grants/GRANT", "", 200, "", inWorkspace}},
 	"SetIdentityProvider":    {{"/v1/oidc", `{"issuer": "", "audience": ""}`, 422, "", tenantWide}},
-	"GetIdentityProvider":    {{"/v1/oidc", "", 404, "", tenantWide}},
+	"GetIdentityProvider":    {{"/v1/oidc", "", 404, "auditor", tenantWide}},
 	"DeleteIdentityProvider": {{"/v1/oidc", "", 404, "", tenantWide}},
 	"CreateSignInLink":       {{"/v1/sign-in-links", "", 201, "", signedIn}},
-	"ListAudit":              {{"/v1/audit", "", 200, "", tenantWide}},
+	"ListAudit":              {{"/v1/audit", "", 200, "auditor", tenantWide}},
 	"ListEvents":             {{"/v1/events", "", 200, "all", tenantWide}},
 	"CreateGrant": {
 		{"/v1/grants", `{"subject": "user:NAME", "role": "admin"}`, 201, "", tenantWide},
@@ -78,7 +78,7 @@ var expectations = map[string][]expectation{
 	"PublishVersion":   {{"/v1/catalog/NAME/versions/1", "no archive", 422, "publisher", anywhere}},
 
 	"GetEmptySheet": {{"/v1/catalog/item/versions/1.0.0/sheet", "", 200, "all", inWorkspace}},
-	"ListSources":   {{"/v1/sources", "", 200, "", tenantWide}},
+	"ListSources":   {{"/v1/sources", "", 200, "auditor", tenantWide}},
 	"PutSource":     {{"/v1/sources/NAME", `{"url_prefix": "ftp://a"}`, 422, "", tenantWide}},
 	"DeleteSource":  {{"/v1/sources/NAME", "", 404, "", tenantWide}},
 	"ReceivePush":   {{"/v1/hooks/none/NAME", "{}", 401, "", public}},
@@ -89,7 +89,7 @@ var expectations = map[string][]expectation{
 	"GetIssuerKeys":   {{"/v1/issuers/none/jwks", "", 404, "", public}},
 
 	"GetWorkspaceTrust": {{"/v1/workspaces/main/trust", "", 200, "all", inWorkspace}},
-	"ListVariableSets":  {{"/v1/variable-sets", "", 200, "", tenantWide}},
+	"ListVariableSets":  {{"/v1/variable-sets", "", 200, "auditor", tenantWide}},
 	"UpdateVariableSet": {{"/v1/variable-sets/NAME", `{}`, 200, "", tenantWide}},
 	"DeleteVariableSet": {{"/v1/variable-sets/NAME", "", 404, "", tenantWide}},
 	"CreateWorkspace":   {{"/v1/workspaces", `{"name": "NAME"}`, 201, "", tenantWide}},
@@ -106,7 +106,7 @@ var expectations = map[string][]expectation{
 	"ValidateOrder":      {{"/v1/validations", `{"workspace": "main", "item": "item"}`, 422, "requester", inWorkspace}},
 	"PreviewOrder":       {{"/v1/previews", `{"workspace": "main", "item": "item"}`, 422, "requester", inWorkspace}},
 	"AdoptState":         {{"/v1/adoptions", `{"order": {"workspace": "main", "item": "item"}, "state": {}}`, 422, "", inWorkspace}},
-	"EditStack":          {{"/v1/stacks/STACK", `{}`, 200, "", inWorkspace}},
+	"EditStack":          {{"/v1/stacks/STACK", `{}`, 200, "maintainer", inWorkspace}},
 	"RollBackState":      {{"/v1/stacks/STACK/rollback", `{"number": 1}`, 409, "", inWorkspace}},
 	"AbandonStack":       {{"/v1/stacks/STACK/abandon", "", 409, "", inWorkspace}},
 	"ListResources":      {{"/v1/resources", "", 200, "all", anywhere}},
@@ -123,15 +123,15 @@ var expectations = map[string][]expectation{
 	"GetState":           {{"/v1/stacks/STACK/state", "", 200, "state_reader", inWorkspace}},
 	"ExportStack":        {{"/v1/stacks/STACK/export", "", 200, "exporter", inWorkspace}},
 	"ListStates":         {{"/v1/stacks/STACK/states", "", 200, "all", inWorkspace}},
-	"StartRun":           {{"/v1/stacks/STACK/runs", `{"action": "update", "inputs": {"unknown": 1}}`, 422, "", inWorkspace}},
+	"StartRun":           {{"/v1/stacks/STACK/runs", `{"action": "update", "inputs": {"unknown": 1}}`, 422, "maintainer", inWorkspace}},
 	"ListRuns":           {{"/v1/stacks/STACK/runs", "", 200, "all", inWorkspace}},
 	"GetRemoteState":     {{"/v1/stacks/STACK/remote-state", "", 200, "all", inWorkspace}},
 	"ListDependencies":   {{"/v1/stacks/STACK/dependencies", "", 200, "all", inWorkspace}},
 	"ListDependents":     {{"/v1/stacks/STACK/dependents", "", 200, "all", inWorkspace}},
 	"ListCandidates":     {{"/v1/workspaces/main/candidates?item=item", "", 200, "all", inWorkspace}},
 	"ListOperations":     {{"/v1/stacks/STACK/operations", "", 200, "all", inWorkspace}},
-	"SetSchedule":        {{"/v1/stacks/STACK/schedules/a", `{"cron": "", "time_zone": ""}`, 422, "", inWorkspace}},
-	"DeleteSchedule":     {{"/v1/stacks/STACK/schedules/a", "", 404, "", inWorkspace}},
+	"SetSchedule":        {{"/v1/stacks/STACK/schedules/a", `{"cron": "", "time_zone": ""}`, 422, "maintainer", inWorkspace}},
+	"DeleteSchedule":     {{"/v1/stacks/STACK/schedules/a", "", 404, "maintainer", inWorkspace}},
 	"GetDebugLog":        {{"/v1/runs/RUN/debug/log", "", 404, "", inWorkspace}},
 	"GetOutputs": {
 		{"/v1/stacks/STACK/outputs", "", 200, "all", inWorkspace},
@@ -149,29 +149,42 @@ var expectations = map[string][]expectation{
 	"StopRollout":       {{"/v1/rollouts/ROLLOUT/stop", "", 409, "", inWorkspace}},
 
 	"CreateWebhook":       {{"/v1/webhooks", `{"name": "NAME", "url": "none"}`, 422, "", tenantWide}},
-	"ListWebhooks":        {{"/v1/webhooks", "", 200, "", tenantWide}},
+	"ListWebhooks":        {{"/v1/webhooks", "", 200, "auditor", tenantWide}},
 	"UpdateWebhook":       {{"/v1/webhooks/hook", `{}`, 200, "", inTenant}},
 	"RotateWebhookSecret": {{"/v1/webhooks/hook/rotate", "", 200, "", inTenant}},
 	"TestWebhook":         {{"/v1/webhooks/hook/test", "", 200, "", inTenant}},
 	"DeleteWebhook":       {{"/v1/webhooks/NAME", "", 404, "", tenantWide}},
-	"ListDeliveries":      {{"/v1/deliveries", "", 200, "", tenantWide}},
+	"ListDeliveries":      {{"/v1/deliveries", "", 200, "auditor", tenantWide}},
 	"Redeliver":           {{"/v1/deliveries/NAME/redeliver", "", 404, "", tenantWide}},
 
 	"ConnectServiceNow":        {{"/v1/servicenow", `{"url": ""}`, 422, "", tenantWide}},
-	"GetServiceNow":            {{"/v1/servicenow", "", 404, "", tenantWide}},
+	"GetServiceNow":            {{"/v1/servicenow", "", 404, "auditor", tenantWide}},
 	"DisconnectServiceNow":     {{"/v1/servicenow", "", 404, "", tenantWide}},
 	"InstallServiceNowScripts": {{"/v1/servicenow/install", `{"token": "NAME"}`, 404, "", tenantWide}},
 	"OfferInServiceNow":        {{"/v1/servicenow/offers", `{"item": "item", "workspace": "main"}`, 404, "", tenantWide}},
+	"ListServiceNowForms":      {{"/v1/servicenow/offers", "", 404, "auditor", tenantWide}},
+	"CheckServiceNow":          {{"/v1/servicenow/check", "{}", 404, "", tenantWide}},
 	"SubmitTicket":             {{"/v1/servicenow/tickets", `{"sys_id": "` + sysIDOf(2) + `", "number": "NAME", "workspace": "main", "item": "item"}`, 422, "requester", inWorkspace}},
 	"GetTicket":                {{"/v1/servicenow/tickets/" + sysIDOf(1), "", 200, "all", inWorkspace}},
 	"DecideTicket":             {{"/v1/servicenow/tickets/" + sysIDOf(1) + "/decision", `{"decision": "approve", "plan_digest": "x", "approver": "ann"}`, 403, "all", inWorkspace}},
 
-	"GetRun":     {{"/v1/runs/RUN", "", 200, "all", inWorkspace}},
-	"GetPlan":    {{"/v1/runs/RUN/plan", "", 200, "all", inWorkspace}},
-	"GetLog":     {{"/v1/runs/RUN/log", "", 200, "all", inWorkspace}},
-	"ApproveRun": {{"/v1/runs/RUN/approve", `{"plan_digest": "x"}`, 409, "approver", inWorkspace}},
-	"RejectRun":  {{"/v1/runs/RUN/reject", "", 409, "approver", inWorkspace}},
-	"CancelRun":  {{"/v1/runs/RUN/cancel", "", 409, "", inWorkspace}, {"/v1/runs/RUN/cancel?force=true", "", 409, "", inWorkspace}},
+	"GetCaller":      {{"/v1/me", "", 200, "operator", signedIn}},
+	"RotateToken":    {{"/v1/tokens/TOKEN/rotate", "", 200, "", inTenant}},
+	"ListContacts":   {{"/v1/contacts", "", 200, "auditor", tenantWide}},
+	"SetContact":     {{"/v1/contacts/user:NAME", `{"email": "a@example.com"}`, 200, "", tenantWide}},
+	"DeleteContact":  {{"/v1/contacts/user:NAME", "", 404, "", tenantWide}},
+	"HandOverStacks": {{"/v1/handovers", `{"from": "user:NAME", "to": "user:ann"}`, 200, "", anywhere}},
+	"TryPolicy":      {{"/v1/policy-trials", `{"files": {}}`, 422, "", tenantWide}, {"/v1/policy-trials", `{"files": {}, "workspace": "main"}`, 422, "", inWorkspace}},
+
+	"SearchRuns":          {{"/v1/runs", "", 200, "all", anywhere}},
+	"ListWaitingPlans":    {{"/v1/approvals?batch_id=BULK", "", 200, "all", anywhere}},
+	"ApprovePlans":        {{"/v1/approvals", `{"plans": []}`, 200, "approver", anywhere}},
+	"GetRun":              {{"/v1/runs/RUN", "", 200, "all", inWorkspace}},
+	"GetPlan":             {{"/v1/runs/RUN/plan", "", 200, "all", inWorkspace}},
+	"GetLog":              {{"/v1/runs/RUN/log", "", 200, "all", inWorkspace}},
+	"ApproveRun":          {{"/v1/runs/RUN/approve", `{"plan_digest": "x"}`, 409, "approver", inWorkspace}},
+	"RejectRunWithReason": {{"/v1/runs/RUN/reject", "", 409, "approver", inWorkspace}},
+	"CancelRun":           {{"/v1/runs/RUN/cancel", "", 409, "maintainer", inWorkspace}, {"/v1/runs/RUN/cancel?force=true", "", 409, "maintainer", inWorkspace}},
 }
 
 // want returns the status for a caller: "anonymous", "operator", "no role", "other tenant", or a role with perhaps @WORKSPACE.

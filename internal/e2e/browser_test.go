@@ -5,12 +5,14 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"sync"
 	"testing"
 	"time"
 
+	cdpnetwork "github.com/chromedp/cdproto/network"
 	"github.com/chromedp/chromedp"
 )
 
@@ -165,4 +167,32 @@ func (b *browser) clickAt(element string, times int) {
 	for range times {
 		b.do(chromedp.MouseClickXY(x, y))
 	}
+}
+
+// slowDown gives each of the browser's requests 600 ms of latency.
+func (b *browser) slowDown() {
+	_, err := chromedp.Call(b.ctx, cdpnetwork.EmulateNetworkConditionsByRule, cdpnetwork.EmulateNetworkConditionsByRuleParams{
+		MatchedNetworkConditions: []*cdpnetwork.Conditions{{Latency: 600, DownloadThroughput: -1, UploadThroughput: -1}},
+	})
+	must(b.t, err)
+}
+
+// holds waits until a control has a value.
+func (b *browser) holds(name, want string) {
+	b.t.Helper()
+	eventually(b.t, fmt.Sprintf("%s holds %q", name, want), func() bool { return b.value(field(name)) == want })
+}
+
+func (b *browser) upload(selector, content string) {
+	path := filepath.Join(b.t.TempDir(), "upload")
+	write(b.t, content, path)
+	b.do(chromedp.SetUploadFiles(chromedp.CSS(selector), []string{path}))
+}
+
+// isRefused presses a button, and waits for the reason why nothing was done.
+func (b *browser) isRefused(label string, status int, why string) {
+	b.t.Helper()
+	b.press(label)
+	b.wasRefused(status)
+	b.sees("#problem", why)
 }

@@ -4,11 +4,15 @@ package e2e
 
 import (
 	"encoding/base64"
+	"encoding/json"
 	"fmt"
+	"html"
 	"net/http"
+	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"syscall"
 	"testing"
@@ -143,4 +147,34 @@ variable "flavor" {
 module "c" { source = "./${var.flavor}" }
 output "o" { value = module.c.o }`})
 	equal(t, "flavor", u.output(u.provision("item", nil), "o"), "a")
+}
+
+func TestOnGiteaAPersonSignsInOverHTTPSWithAClientSecret(t *testing.T) {
+	t.Parallel()
+	gitea, certFile := startGitea(t)
+	u := ready(t, allowLoopback, "SSL_CERT_FILE="+certFile, "STACKYARD_WORKERS=0")
+	var client struct {
+		ID     string `json:"client_id"`
+		Secret string `json:"client_secret"`
+	}
+	application := `{"name": "Stackyard", "confidential_client": true, "redirect_uris": ["` + u.url + `/sign-in/callback"]}`
+	must(t, json.Unmarshal([]byte(gitea.do("POST /api/v1/user/applications/oauth2", application)), &client))
+	var discovered struct{ Issuer string }
+	must(t, json.Unmarshal([]byte(gitea.do("GET /.well-known/openid-configuration", "")), &discovered))
+	write(t, client.Secret, u.out, "secret")
+	u.cli(0, "oidc", "set", discovered.Issuer, "--audience", client.ID, "--user-claim", "preferred_username", "--client-secret-file", u.out+"/secret")
+	u.cli(0, "grant", "create", "user:platform", "viewer")
+
+	g := u.guest()
+	g.client.Transport = gitea.client.Transport
+	submit := func(page, action string, form url.Values) answer {
+		for _, hidden := range regexp.MustCompile(`type="hidden" name="(\w+)" value="([^"]*)"`).FindAllStringSubmatch(g.visit("GET "+page, "").body, -1) {
+			form.Set(hidden[1], html.UnescapeString(hidden[2]))
+		}
+		return g.visit("POST "+gitea.url+action, form.Encode())
+	}
+	submit(gitea.url+"/user/login", "/user/login", url.Values{"user_name": {"platform"}, "password": {giteaPassword}})
+	granted := submit(g.atProvider("acme"), "/login/oauth/grant", url.Values{"granted": {"true"}})
+	g.visit("GET "+granted.header.Get("Location"), "")
+	contains(t, g.visit("GET /me", "").body, "user:platform", "Viewer")
 }

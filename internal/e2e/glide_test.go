@@ -1,10 +1,10 @@
 package e2e
 
 import (
+	"cmp"
 	"io"
 	"net/http"
 	"strings"
-	"testing"
 
 	"github.com/dop251/goja"
 )
@@ -18,14 +18,36 @@ type glide struct {
 	Errors   []string
 }
 
-// runRule runs a business rule on a ticket, as the instance has it and the script include on record.
-func (in *instance) runRule(t *testing.T, rule, sysID string, g glide) glide {
-	t.Helper()
+// setOffRules runs a table's asynchronous rules after a write, as jobs. The caller has the lock.
+func (in *instance) setOffRules(table, sysID string) {
+	for _, rule := range in.where("sys_script", "when=async_always^active=true^collection="+table) {
+		in.rules.Go(func() { in.run(rule, sysID, glide{}) })
+	}
+}
+
+// runRule runs a business rule on a ticket, and waits for it.
+func (in *instance) runRule(rule, sysID string, g glide) glide {
+	return in.run(in.find("sys_script", "name=Stackyard: "+rule)[0], sysID, g)
+}
+
+// sweep runs the scheduled job.
+func (in *instance) sweep() {
+	in.run(in.find("sysauto_script", "active=true^run_type=periodically")[0], "", glide{})
+}
+
+// run runs a record's script if its condition holds, with the script includes that the instance has.
+func (in *instance) run(record row, sysID string, g glide) glide {
+	t := in.t
 	vm := goja.New()
 	for name, value := range map[string]any{
-		"session": &g, "sysID": sysID, "find": in.find, "put": in.put,
-		"post": func(url string, headers map[string]string, body string) (map[string]any, error) {
-			request, err := http.NewRequestWithContext(t.Context(), http.MethodPost, url, strings.NewReader(body))
+		"session": &g, "table": record["collection"], "sysID": sysID, "find": in.find,
+		"put": func(table, id string, fields row) {
+			in.put(table, id, fields)
+			in.locked(func() { in.setOffRules(table, id) })
+		},
+		"viaMID": func() { in.viaMID.Add(1) },
+		"send": func(method, url string, headers map[string]string, body string) (map[string]any, error) {
+			request, err := http.NewRequestWithContext(t.Context(), method, url, strings.NewReader(body))
 			must(t, err)
 			for name, value := range headers {
 				request.Header.Set(name, value)
@@ -41,9 +63,20 @@ func (in *instance) runRule(t *testing.T, rule, sysID string, g glide) glide {
 	} {
 		must(t, vm.Set(name, value))
 	}
-	for _, script := range []string{read("testdata/glide.js"), in.find("sys_script_include", "name=Stackyard")[0]["script"], in.find("sys_script", "name=Stackyard: "+rule)[0]["script"]} {
-		_, err := vm.RunString(script)
-		must(t, err)
+	evaluate := func(script string) bool {
+		value, err := vm.RunString(script)
+		if err != nil {
+			t.Errorf("%s: %v", record["name"], err)
+		}
+		return err == nil && value.ToBoolean()
+	}
+	evaluate(read("testdata/glide.js"))
+	for _, include := range in.find("sys_script_include", "active=true") {
+		evaluate(include["script"])
+	}
+	if evaluate(cmp.Or(record["condition"], "true")) {
+		in.jobs.Add(1)
+		evaluate(record["script"])
 	}
 	return g
 }

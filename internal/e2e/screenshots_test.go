@@ -71,6 +71,7 @@ func TestScreenshots(t *testing.T) {
 	lists := []string{
 		"catalog", "/", "workspaces", "/workspaces", "stacks", "/stacks", "approvals", "/approvals", "rollouts", "/admin/rollouts",
 		"roles", "/admin/grants", "sources", "/admin/sources", "issuer", "/admin/issuer", "tokens", "/admin/tokens", "audit", "/admin/audit", "health", "/admin/health",
+		"runs", "/runs", "me", "/me", "policies", "/admin/policies", "sets", "/admin/variable-sets", "notices", "/admin/notices", "servicenow", "/admin/servicenow",
 	}
 	created, err := u.as(operatorToken).api.CreateTenantWithResponse(t.Context(), api.NewTenant{Name: "new"})
 	must(t, err)
@@ -123,7 +124,8 @@ func TestScreenshots(t *testing.T) {
 	b.tour("", "item", "/catalog/database", "readme", "/catalog/cluster", "order", "/catalog/database/order", "bulk", "/catalog/server/bulk", "bulk-order", "/bulk-orders/"+bulk.ID,
 		"workspace", "/workspaces/main", "settings", "/workspaces/main/settings", "stack", "/stacks/"+shop.StackID, "stack-component", "/stacks/"+bulk.Rows[0].StackID,
 		"update", "/stacks/"+cluster.StackID+"/update", "destroy", "/stacks/"+shop.StackID+"/destroy", "run-succeeded", "/runs/"+shop.ID, "run-drift", "/runs/"+drift.ID,
-		"run-interrupted", "/runs/"+applying.ID, "publish", "/admin/publish", "rollout", "/admin/rollouts/"+rollout, "reference", "/reference", "run-approval", "/runs/"+replacing.ID)
+		"run-interrupted", "/runs/"+applying.ID, "stack-settings", "/stacks/"+shop.StackID+"/settings", "claims", "/stacks/"+shop.StackID+"/claims",
+		"publish", "/admin/publish", "rollout", "/admin/rollouts/"+rollout, "reference", "/reference", "run-approval", "/runs/"+replacing.ID)
 	b.resize(1280, 860, "light")
 	b.capture("readme", chromedp.CaptureScreenshot())
 

@@ -18,13 +18,16 @@ var deliveryEnv = []string{"STACKYARD_ALLOW_ADDRESSES=127.0.0.1/32", "STACKYARD_
 type desk struct {
 	*user
 	in    *instance
-	test  *testing.T
 	admin []string
 }
 
 func newDesk(t *testing.T, tokenFlags ...string) *desk {
 	t.Parallel()
-	d := &desk{user: ready(t, deliveryEnv...), in: newInstance(t), test: t}
+	return setUpDesk(t, ready(t, deliveryEnv...), tokenFlags...)
+}
+
+func setUpDesk(t *testing.T, admin *user, tokenFlags ...string) *desk {
+	d := &desk{user: admin, in: newInstance(t)}
 	d.admin = []string{"--admin", "admin", "--admin-password-file", d.file(passwords["admin"] + "\n")}
 	d.publish("file", "", testdata("file"))
 	d.cli(0, "servicenow", "connect", d.in.URL, "--username", "stackyard", "--password-file", d.file(passwords["stackyard"]))
@@ -55,11 +58,12 @@ func (d *desk) request(form, requester string, answers row) string {
 	d.t.Helper()
 	n := len(d.in.find("sc_req_item", "")) + 1
 	id, people := sysIDOf(n), strings.Split(requester, " for ")
-	d.in.put("sc_req_item", id, row{"number": fmt.Sprintf("RITM%07d", n), "cat_item": form, "state": "1", "opened_by": "id-" + people[0], "requested_for": "id-" + people[len(people)-1]})
+	d.in.put("sc_req_item", id, row{"number": fmt.Sprintf("RITM%07d", n), "cat_item": form, "request": "request-" + id, "opened_by": "id-" + people[0], "requested_for": "id-" + people[len(people)-1]})
+	d.in.put("sc_request", "request-"+id, nil)
 	for name, value := range answers {
 		d.in.put("sc_item_option", id+name, row{"request_item": id, "name": name, "value": value})
 	}
-	d.in.runRule(d.test, "submit", id, glide{})
+	d.in.runRule("submit", id, glide{})
 	return id
 }
 
@@ -93,7 +97,7 @@ func TestTwoTicketsMakeTwoStacksAndAResentOneMakesNothing(t *testing.T) {
 	equal(t, "files", []string{read(d.out, "0042.txt"), read(d.out, "b.txt")}, []string{"hello", "Yes"})
 
 	d.in.put("sc_req_item", first, row{"state": "1"})
-	d.in.runRule(t, "submit", first, glide{})
+	d.in.runRule("submit", first, glide{})
 	equal(t, "the resent ticket's comments", d.ticket(first)["comments"], ticket["comments"])
 	equal(t, "live stacks", len(d.live("file")), 2)
 	equal(t, "applies", len(strings.Fields(read(d.out, "applies.log"))), 2)
@@ -130,17 +134,17 @@ func TestLaterTicketsChangeTheirOwnersStackOnceThePlanIsApproved(t *testing.T) {
 		"someone else":       {User: "Ann ", Approver: true, Note: approve},
 		"digest":             {User: "bob", Approver: true, Note: "stackyard approve " + strings.Repeat("0", 64)},
 	} {
-		g = d.in.runRule(t, "decide", id, g)
+		g = d.in.runRule("decide", id, g)
 		equal(t, "aborted", g.Aborted, true)
 		contains(t, g.Errors[0], why)
 	}
-	equal(t, "errors", d.in.runRule(t, "decide", id, glide{User: "bob", Approver: true, Note: approve}).Errors, nil)
+	equal(t, "errors", d.in.runRule("decide", id, glide{User: "bob", Approver: true, Note: approve}).Errors, nil)
 	contains(t, d.inState(id, "3")["work_notes"], "approved by user:bob")
 	equal(t, "file", read(d.out, "a.txt"), "new")
 
 	id = d.request(update, "ann", row{"stackyard_stack": "RITM0000003", "tf_var_text": "newer"})
-	d.in.runRule(t, "decide", id, glide{User: "bob", Approver: true, Note: decision(id, "reject")})
-	d.inState(id, "7")
+	d.in.runRule("decide", id, glide{User: "bob", Approver: true, Note: decision(id, "reject") + " not on a Friday"})
+	contains(t, d.inState(id, "7")["comments"], "not on a Friday")
 
 	before := *d.stacks()[0].ExpiresAt
 	contains(t, d.inState(d.request(d.offer("file", "--action", "extend"), "ann", stack), "3")["comments"], "now expires")
@@ -156,9 +160,15 @@ func TestApprovalInServiceNowCountsOnlyFromATokenThatMayAssertIt(t *testing.T) {
 			d.changeWorkspace(api.WorkspaceChange{Approval: api.ApprovalRuleAlways})
 			id := d.request(d.offer("file", "--after-approval"), "ann", row{"tf_var_name": "a"})
 			equal(t, "stacks before the approval", len(d.stacks()), 0)
-			d.in.put("sysapproval_approver", "1", row{"sysapproval": id, "state": "approved", "approver": "id-bob"})
 			d.in.put("sc_req_item", id, row{"approval": "approved"})
-			d.in.runRule(t, "submit", id, glide{})
+			d.in.sweep()
+			equal(t, "stacks after an approval that no person gave", len(d.stacks()), 0)
+			d.in.put("sysapproval_approver", "1", row{"sysapproval": "request-" + id, "state": "approved", "approver": "id-bob"})
+			d.in.put("sc_request", "request-"+id, row{"approval": "requested"})
+			d.in.sweep()
+			equal(t, "stacks while the request waits for a second approver", len(d.stacks()), 0)
+			d.in.put("sc_request", "request-"+id, row{"approval": "approved"})
+			d.in.runRule("submit", id, glide{})
 			if d.inState(id, state); state == "3" {
 				equal(t, "approver", d.stacks()[0].Run.PreapprovedBy, "user:bob")
 			}
@@ -203,10 +213,11 @@ func TestTicketStaysOpenWhileStackyardIsOutOfReach(t *testing.T) {
 	form := d.offer("file")
 	d.kill()
 	id := d.request(form, "ann", row{"tf_var_name": "a"})
-	d.in.runRule(t, "submit", id, glide{})
+	d.in.sweep()
+	d.in.rules.Wait()
 	equal(t, "notices", strings.Count(d.ticket(id)["work_notes"], "not taken this ticket yet"), 1)
 	d.serve("--listen", strings.TrimPrefix(d.url, "http://"))
-	d.in.runRule(t, "submit", id, glide{})
+	d.in.sweep()
 	d.inState(id, "3")
 }
 
@@ -232,10 +243,17 @@ output "password" {
 	}
 	d.publish("vm", "", files{"main.tf": module + `variable "old" { type = list(string) }`})
 	form := d.offer("vm")
-	equal(t, "questions", questions(form), []string{"tf_var_backup 1", "tf_var_old 2", "tf_var_password 25"})
+	equal(t, "questions", questions(form), []string{"tf_var_backup 1", "tf_var_disks 2", "tf_var_old 2", "tf_var_password 25"})
 	d.publishSecond("vm", files{"main.tf": module})
 	equal(t, "the form of the next version", d.offer("vm"), form)
-	equal(t, "its questions", questions(form), []string{"tf_var_backup 1", "tf_var_password 25"})
+	equal(t, "its questions", questions(form), []string{"tf_var_backup 1", "tf_var_disks 2", "tf_var_password 25"})
+	contains(t, d.cli(0, append([]string{"servicenow", "offer", "vm", "-w", "main"}, d.admin...)...), "asks for tf_var_disks as JSON")
+	equal(t, "sets on the form", len(d.in.find("io_set_item", "")), 0)
+	contains(t, d.inState(d.request(form, "ann", row{"tf_var_backup": "No", "tf_var_password": "a", "tf_var_disks": `[{"size-gb": true}]`}), "4")["comments"], "size-gb")
+
+	d.cli(0, "servicenow", "offer", "vm", "-w", "main", "--update-set", d.out+"/set.xml")
+	d.in.commit(d.out + "/set.xml")
+	equal(t, "its questions beside a multi-row set", questions(form), []string{"tf_var_backup 1", "tf_var_password 25"})
 
 	answers := row{"tf_var_backup": "No", "tf_var_password": "hush-hush", "tf_var_disks": `[{"size_gb": "10", "thin": ""}]`}
 	ticket := d.inState(d.request(form, "ann", answers), "3")

@@ -258,3 +258,19 @@ func TestPersonSignsTheCommandLineInWithoutAToken(t *testing.T) {
 	_, refusal := stackyard(t, home, 1, "workspace", "list")
 	contains(t, refusal, "stackyard login")
 }
+
+func TestSignInsFromTwoTabsBothLeadWhereTheyBegan(t *testing.T) {
+	t.Parallel()
+	admin := ready(t, allowLoopback, "STACKYARD_WORKERS=0")
+	admin.useIssuer(newIssuer(t))
+	g := admin.guest()
+	wanted := []string{"/stacks?owner=user:ann", "/runs"}
+	var providers []string
+	for _, next := range wanted {
+		providers = append(providers, g.visit("POST /sign-in/oidc", url.Values{"tenant": {"acme"}, "next": {next}}.Encode()).header.Get("Location"))
+	}
+	for i, provider := range providers {
+		callback := g.visit("GET "+provider, "").header.Get("Location")
+		equal(t, "where it leads", g.visit("GET "+callback, "").header.Get("Location"), wanted[i])
+	}
+}

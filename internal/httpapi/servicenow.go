@@ -9,6 +9,7 @@ import (
 
 	"github.com/stackyard/stackyard/api"
 	"github.com/stackyard/stackyard/internal/fault"
+	"github.com/stackyard/stackyard/internal/label"
 	"github.com/stackyard/stackyard/internal/lifecycle"
 	"github.com/stackyard/stackyard/internal/servicenow"
 	"github.com/stackyard/stackyard/internal/stack"
@@ -36,19 +37,50 @@ func (s *Server) DisconnectServiceNow(ctx context.Context, _ api.DisconnectServi
 // InstallServiceNowScripts implements POST /v1/servicenow/install.
 func (s *Server) InstallServiceNowScripts(ctx context.Context, r api.InstallServiceNowScriptsRequestObject) (api.InstallServiceNowScriptsResponseObject, error) {
 	b := r.Body
-	records, err := s.ServiceNow.Install(ctx, actorOf(ctx), servicenow.Credentials(b.Admin), strings.TrimRight(cmp.Or(b.ServerURL, s.PublicURL), "/"), b.Token)
-	return api.InstallServiceNowScripts200JSONResponse{Items: records}, err
+	installed, err := s.ServiceNow.Install(ctx, actorOf(ctx), servicenow.Installation{
+		ServerURL: strings.TrimRight(cmp.Or(b.ServerURL, s.PublicURL), "/"),
+		Token:     b.Token,
+		Admin:     servicenow.Credentials(b.Admin),
+		UpdateSet: b.UpdateSet,
+	})
+	return api.InstallServiceNowScripts200JSONResponse(installed), err
 }
 
 // OfferInServiceNow implements POST /v1/servicenow/offers.
 func (s *Server) OfferInServiceNow(ctx context.Context, r api.OfferInServiceNowRequestObject) (api.OfferInServiceNowResponseObject, error) {
 	b := r.Body
 	offered, err := s.ServiceNow.Offer(ctx, actorOf(ctx), servicenow.Offer{
-		Item: b.Item, Workspace: b.Workspace, Action: servicenow.Action(b.Action), AfterApproval: b.AfterApproval,
-		Catalog: b.Catalog, Category: b.Category, Operation: b.Operation, Admin: servicenow.Credentials(b.Admin),
+		Route:     servicenow.Route{Item: b.Item, Workspace: b.Workspace, Action: servicenow.Action(b.Action), Operation: b.Operation, AfterApproval: b.AfterApproval},
+		Catalog:   b.Catalog,
+		Category:  b.Category,
+		Admin:     servicenow.Credentials(b.Admin),
+		UpdateSet: b.UpdateSet,
 	})
 	offered.Variables = append([]string{}, offered.Variables...)
 	return api.OfferInServiceNow200JSONResponse(offered), err
+}
+
+// ListServiceNowForms implements GET /v1/servicenow/offers.
+func (s *Server) ListServiceNowForms(ctx context.Context, _ api.ListServiceNowFormsRequestObject) (api.ListServiceNowFormsResponseObject, error) {
+	forms, err := s.ServiceNow.Forms(ctx, actorOf(ctx))
+	list := api.ListServiceNowForms200JSONResponse{Items: []api.ServiceNowForm{}}
+	for _, f := range forms {
+		list.Items = append(list.Items, api.ServiceNowForm{
+			Name: f.Name, URL: f.URL, Item: f.Item, Workspace: f.Workspace, Action: api.TicketAction(f.Action), Operation: f.Operation,
+			Version: f.MadeFor, Latest: f.Latest, Behind: f.IsBehind(),
+		})
+	}
+	return list, err
+}
+
+// CheckServiceNow implements POST /v1/servicenow/check.
+func (s *Server) CheckServiceNow(ctx context.Context, r api.CheckServiceNowRequestObject) (api.CheckServiceNowResponseObject, error) {
+	steps, err := s.ServiceNow.Check(ctx, actorOf(ctx), servicenow.Check{Admin: servicenow.Credentials(r.Body.Admin), Ticket: r.Body.Ticket})
+	var list api.CheckServiceNow200JSONResponse
+	for _, step := range steps {
+		list.Items = append(list.Items, api.ServiceNowStep{Name: step.Name, Outcome: string(step.Outcome), Problem: step.Problem, Remedy: step.Remedy})
+	}
+	return list, err
 }
 
 // SubmitTicket implements POST /v1/servicenow/tickets.
@@ -61,7 +93,7 @@ func (s *Server) SubmitTicket(ctx context.Context, r api.SubmitTicketRequestObje
 	ticket, err := s.ServiceNow.Submit(ctx, actorOf(ctx), servicenow.Request{
 		SysID: b.SysID, Number: b.Number, RequestedFor: b.RequestedFor, OpenedBy: b.OpenedBy, ApprovedBy: b.ApprovedBy, Action: servicenow.Action(b.Action),
 		Workspace: b.Workspace, Item: b.Item, Version: b.Version, Name: b.Name, Lifetime: b.Lifetime, Stack: b.Stack, ExtendBy: b.ExtendBy, Variables: variables,
-		Operation: b.Operation, Dependencies: b.Dependencies,
+		Operation: b.Operation, Dependencies: b.Dependencies, Groups: b.OpenedByGroups, Labels: label.Set(b.Labels),
 	})
 	return api.SubmitTicket202JSONResponse(s.toTicket(ticket)), err
 }

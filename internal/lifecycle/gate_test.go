@@ -57,11 +57,12 @@ func TestWhyAPlanWaits(t *testing.T) {
 		"an adopted state":           {rule: ApproveNever, stack: Stack{Adopting: true}, review: creates, want: "adopted state"},
 		"an adopted state, as it is": {stack: Stack{Adopting: true}},
 		"a policy":                   {rule: ApproveNever, review: plan.Review{Rulings: []plan.Ruling{{Policy: "p", Level: plan.Approve}}}, want: "the policy p"},
-		"always":                     {rule: ApproveAlways, want: "every plan"},
+		"always":                     {rule: ApproveAlways, review: creates, want: "every plan"},
+		"always, with no change":     {rule: ApproveAlways},
 		"always, an idle component":  {rule: ApproveAlways, run: Run{Place: Component}},
-		"always, preapproved":        {rule: ApproveAlways, run: Run{PreapprovedBy: "bob", RequestedFor: "bob"}},
+		"always, preapproved":        {rule: ApproveAlways, review: creates, run: Run{PreapprovedBy: "bob", RequestedFor: "bob"}},
 		"always, preapproved by the requester": {
-			rule: ApproveAlways, gate: Gate{Workspace: Workspace{SeparateApprover: true}}, run: Run{PreapprovedBy: "bob", RequestedFor: "Bob"}, want: "every plan",
+			rule: ApproveAlways, review: creates, gate: Gate{Workspace: Workspace{SeparateApprover: true}}, run: Run{PreapprovedBy: "bob", RequestedFor: "Bob"}, want: "every plan",
 		},
 	} {
 		c.gate.Workspace.Approval = cmp.Or(c.rule, ApproveDestructive)
@@ -129,4 +130,20 @@ func TestApplyIsHeldBackByWhatHasHappenedSinceThePlan(t *testing.T) {
 		equal(t, name+" holds it back", isHeld, c.want != "")
 		equal(t, name+": the digest is a former one", run.CheckNotFormer("d1") != nil, c.want == Queued)
 	}
+}
+
+func TestPlanWaitsForAsManyApproversAsItNeedsAndForItsGroup(t *testing.T) {
+	w := Workspace{ApprovalsRequired: 2}
+	stack, run := ready(Update)
+	pass(t, stack, run, Planning)
+	must(t, End(stack, run, run.AwaitApproval(w, "", start), start))
+	approve := func(name string, groups ...string) fault.Code {
+		return codeOf(Approve(stack, run, w, Ballot{Approver: access.Actor{Name: name, Groups: groups}, Groups: []string{"group:security"}}, start))
+	}
+	equal(t, "the first", approve("user:ann"), "")
+	equal(t, "the same again", approve("user:ANN"), fault.WrongStatus)
+	equal(t, "a second from outside the group", approve("user:bob"), fault.Forbidden)
+	equal(t, "status", run.Status, AwaitingApproval)
+	equal(t, "a member", approve("user:eve", "group:security"), "")
+	equal(t, "status", run.Status, Queued)
 }

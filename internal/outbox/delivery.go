@@ -118,3 +118,16 @@ func toDelivery(row db.ListDeliveriesRow) (Delivery, error) {
 	err := json.Unmarshal(r.Attempts, &d.Attempts)
 	return d, err
 }
+
+// Post has messages delivered that no event has caused.
+func (s *Service) Post(ctx context.Context, actor access.Actor, kind Kind, name, cause string, messages []Message) error {
+	to, err := s.Get(ctx, actor, kind, name)
+	if err != nil {
+		return err
+	}
+	var deliveries []db.CreateDeliveryParams
+	for _, m := range messages {
+		deliveries = append(deliveries, s.newDelivery(to, event.Event{Type: cause}, m))
+	}
+	return s.record(ctx, deliveries, func(*store.Tx) (int64, error) { return 1, nil })
+}

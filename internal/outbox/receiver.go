@@ -26,6 +26,8 @@ type Receiver struct {
 	Paused             bool            // its deliveries wait
 	WantsAudit         bool            // it gets the entries of the audit trail too
 	CreatedAt          time.Time
+
+	Changed tenant.Details // what a Change is to put in the audit trail
 }
 
 // Settings decodes a receiver's settings, which its own channel has encoded.
@@ -57,7 +59,7 @@ func (s *Service) Change(ctx context.Context, actor access.Actor, kind Kind, nam
 		if err := tx.SaveReceiver(ctx, row); err != nil {
 			return fmt.Errorf("save the receiver: %w", err)
 		}
-		return tenant.Audit(ctx, tx.Queries, actor, action, name, nil)
+		return tenant.Audit(ctx, tx.Queries, actor, action, name, r.Changed)
 	})
 	return r, err
 }

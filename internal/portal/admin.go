@@ -34,7 +34,7 @@ func (v *visit) adminPages() (pages []crumb) {
 	}
 	if v.actor.May(access.Audit) == nil {
 		pages = append(pages, crumb{"Tokens", "/admin/tokens"}, crumb{"Variable sets", "/admin/variable-sets"}, crumb{"Notices", "/admin/notices"})
-		pages = append(pages, crumb{"Sources", "/admin/sources"}, crumb{"Health", "/admin/health"})
+		pages = append(pages, crumb{"Sources", "/admin/sources"}, crumb{"ServiceNow", "/admin/servicenow"}, crumb{"Health", "/admin/health"})
 	}
 	if v.isTenantAdmin() {
 		pages = append(pages, crumb{"Issuer", "/admin/issuer"})

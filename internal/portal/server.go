@@ -162,6 +162,8 @@ func (s *Server) Routes() chi.Router {
 	get("/admin/notices", s.noticesPage)
 	post("/admin/notices/webhooks", s.changeWebhook, s.noticesPage)
 	post("/admin/notices/contacts", s.changeContact, s.noticesPage)
+	get("/admin/servicenow", s.serviceNowPage)
+	r.Post("/admin/servicenow", s.private(s.serviceNowPage))
 	get("/admin/audit", s.auditPage)
 	get("/admin/health", s.healthPage)
 	post("/admin/deliveries/{id}/redeliver", s.redeliver, s.healthPage)

@@ -19,6 +19,7 @@ import (
 	"github.com/stackyard/stackyard/internal/outbox"
 	"github.com/stackyard/stackyard/internal/stack"
 	"github.com/stackyard/stackyard/internal/store"
+	"github.com/stackyard/stackyard/internal/tenant"
 	"github.com/stackyard/stackyard/internal/workspace"
 )
 
@@ -49,6 +50,9 @@ type Instance struct {
 	URL         string            `json:"url"`
 	Credentials Credentials       `json:"credentials"`
 	States      map[string]string `json:"states"` // a ticket's state, by stage; "" leaves it as it is
+
+	KeepsCMDB bool            `json:"keeps_cmdb,omitempty"` // from the first Install on
+	Forms     map[string]Form `json:"forms,omitempty"`      // by sys_id
 }
 
 // defaultStates are those of a request item on an instance that has not changed them.
@@ -77,10 +81,29 @@ func (s *Service) Connect(ctx context.Context, actor access.Actor, in Instance) 
 		return Instance{}, unusable(err)
 	}
 	_, err = s.Outbox.Change(ctx, actor, outbox.ServiceNow, receiverName, "servicenow.connect", true, func(r *outbox.Receiver) (err error) {
+		if now := outbox.Settings[Instance](*r); now.URL == in.URL {
+			in.KeepsCMDB = now.KeepsCMDB
+			in.Forms = now.Forms
+		}
 		r.Settings, err = json.Marshal(in)
 		return err
 	})
 	return in.redacted(), err
+}
+
+// change changes what Stackyard remembers of the instance, and audits that.
+func (s *Service) change(ctx context.Context, actor access.Actor, action string, details tenant.Details, change func(*Instance)) error {
+	_, err := s.Outbox.Change(ctx, actor, outbox.ServiceNow, receiverName, action, false, func(r *outbox.Receiver) (err error) {
+		in := outbox.Settings[Instance](*r)
+		if in.Forms == nil {
+			in.Forms = map[string]Form{}
+		}
+		change(&in)
+		r.Changed = details
+		r.Settings, err = json.Marshal(in)
+		return err
+	})
+	return err
 }
 
 func (in Instance) check() error {
@@ -104,8 +127,16 @@ func (in Instance) check() error {
 
 // Instance returns the tenant's instance, without its secrets.
 func (s *Service) Instance(ctx context.Context, actor access.Actor) (Instance, error) {
-	in, err := s.instance(ctx, actor)
-	return in.redacted(), err
+	receivers, err := s.Outbox.List(ctx, actor)
+	if err != nil {
+		return Instance{}, err
+	}
+	for _, r := range receivers {
+		if r.Kind == outbox.ServiceNow {
+			return outbox.Settings[Instance](r).redacted(), nil
+		}
+	}
+	return Instance{}, fault.New(fault.NotFound, "The tenant has no ServiceNow instance. Connect one first.")
 }
 
 // Disconnect forgets the instance, and what was still to be written to it. Tickets are still taken.

@@ -33,6 +33,10 @@ type note struct {
 	Stage    string   `json:"stage,omitempty"` // a key of Instance.States
 	WorkNote []string `json:"work_note,omitempty"`
 	Comment  []string `json:"comment,omitempty"`
+
+	// In place of those, a note can ask for a stack's configuration item.
+	StackID  string `json:"stack_id,omitempty"`
+	TicketID string `json:"ticket_id,omitempty"`
 }
 
 // closes reports whether the note has a ticket's last state, which no later one can have overtaken.
@@ -40,8 +44,17 @@ func (n note) closes() bool {
 	return n.Stage != "in_progress" && n.Stage != string(lifecycle.AwaitingApproval)
 }
 
-// Compose implements outbox.Channel. An event about a run goes to the ticket that asked for it, and an expiry or a missed schedule to the stack's first.
+// Compose implements outbox.Channel.
 func (s *Service) Compose(ctx context.Context, to outbox.Receiver, e event.Event) ([]outbox.Message, error) {
+	messages, err := s.composeNote(ctx, to, e)
+	if slices.Contains(ciEvents, e.Type) && e.Data["action"] != string(lifecycle.Drift) && outbox.Settings[Instance](to).KeepsCMDB {
+		messages = append(messages, ciMessage(e.StackID, e.Data["sys_id"]))
+	}
+	return messages, err
+}
+
+// composeNote writes to a ticket. An event about a run goes to the ticket that asked for it, and an expiry or a missed schedule to the stack's first.
+func (s *Service) composeNote(ctx context.Context, to outbox.Receiver, e event.Event) ([]outbox.Message, error) {
 	isAboutStack := strings.HasPrefix(e.Type, "stack.expir") || e.Type == event.StackScheduleMissed
 	if !isAboutStack && e.Type != ticketReceived && !strings.HasPrefix(e.Type, "run.") {
 		return nil, nil
@@ -85,7 +98,7 @@ func (s *Service) noteOn(ctx context.Context, service access.Actor, sysID string
 		return &note{Comment: []string{cmp.Or(e.OnBehalfOf, e.Actor) + " has approved the plan, and says: " + e.Data["comment"]}}, nil
 	case status == lifecycle.AwaitingApproval:
 		lines, digest, err := s.planLines(ctx, service, t.Run.ID)
-		decide := []string{"", "To decide, add one of these as a work note:", "  stackyard approve " + digest, "  stackyard reject " + digest}
+		decide := []string{"", "To decide, add one of these as a work note. More words on its line are your comment or reason.", "  stackyard approve " + digest, "  stackyard reject " + digest}
 		return &note{Stage: string(status), WorkNote: slices.Concat([]string{message, ""}, lines, decide)}, err
 	case status == lifecycle.Applying, status == lifecycle.Waiting && e.Data["plan_digest"] != "":
 		lines, _, err := s.planLines(ctx, service, t.Run.ID)

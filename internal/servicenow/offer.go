@@ -3,46 +3,79 @@ package servicenow
 import (
 	"cmp"
 	"context"
-	"encoding/json"
-	"maps"
+	"errors"
+	"fmt"
 	"slices"
-	"strconv"
 	"strings"
+	"time"
 
 	"github.com/stackyard/stackyard/internal/access"
+	"github.com/stackyard/stackyard/internal/catalog"
+	"github.com/stackyard/stackyard/internal/fault"
 	"github.com/stackyard/stackyard/internal/module"
 	"github.com/stackyard/stackyard/internal/tenant"
+	"github.com/stackyard/stackyard/internal/workspace"
 )
+
+// routePrefix begins the name of the property that has a form's Route.
+const routePrefix = "stackyard.item."
+
+// A Route is what a form's tickets ask for. It lies in a property, where a requester cannot change it as they could a hidden variable.
+type Route struct {
+	Action        Action            `json:"action"` // by default Order
+	Workspace     string            `json:"workspace"`
+	Item          string            `json:"item"`
+	Version       string            `json:"version,omitempty"`   // the one that an order's form was made for
+	Operation     string            `json:"operation,omitempty"` // of the action Operate
+	AfterApproval bool              `json:"after_approval"`      // its tickets are sent only once a person has approved them
+	Labels        map[string]string `json:"labels,omitempty"`    // keys, by their variables
+}
+
+func (r Route) formID(tenantID string) string {
+	return recordID(tenantID, r.Workspace, r.Item, string(r.Action)+r.Operation)
+}
 
 // An Offer asks for a catalog item on the instance: a form that orders one item into one workspace, or changes such a stack.
 type Offer struct {
-	Item, Workspace   string
-	Action            Action // by default Order
-	Operation         string // of the action Operate
-	AfterApproval     bool   // its tickets are sent only once ServiceNow has approved them
+	Route
+
 	Catalog, Category string // sys_ids; left as they are if empty
 	Admin             Credentials
+	UpdateSet         bool // return it as a file, and write nothing
+
+	mends bool // leave it turned off, if someone has done that
 }
 
 // An Offered is the catalog item that has been made or updated.
 type Offered struct {
 	Name      string
+	Notes     []string
 	SysID     string
+	UpdateSet string
 	URL       string
 	Variables []string
 }
 
-// Offer creates or updates a catalog item and its variables from the latest version's schema.
+// A Form is what Stackyard remembers of a catalog item.
+type Form struct {
+	Route
+
+	Name    string `json:"name"`
+	MadeFor string `json:"made_for"` // a version
+	Rows    []row  `json:"rows"`     // so that the next update set can turn off what is no longer asked
+
+	URL    string `json:"-"`
+	Latest string `json:"-"` // the version that an order gets today, if there is one
+}
+
+// IsBehind reports whether the form asks for the inputs of another version than today's.
+func (f Form) IsBehind() bool {
+	return f.Latest != f.MadeFor && f.Action != Extend && f.Action != Destroy
+}
+
+// Offer creates or updates a catalog item and its variables, from the version that the workspace orders today.
 func (s *Service) Offer(ctx context.Context, actor access.Actor, o Offer) (Offered, error) {
 	t, err := s.asAdmin(ctx, actor, o.Admin)
-	if err != nil {
-		return Offered{}, err
-	}
-	w, err := s.Workspaces.Get(ctx, actor, access.Order, o.Workspace)
-	if err != nil {
-		return Offered{}, err
-	}
-	version, err := s.Catalog.Orderable(ctx, actor, w.ID, o.Item, "")
 	if err != nil {
 		return Offered{}, err
 	}
@@ -50,131 +83,84 @@ func (s *Service) Offer(ctx context.Context, actor access.Actor, o Offer) (Offer
 		o.Action = cmp.Or(o.Action, Operate)
 	}
 	o.Action = cmp.Or(o.Action, Order)
-	questions, err := questionsFor(o, &version.Schema, w.Reveal().Variables)
+	return s.offer(ctx, actor, t, o)
+}
+
+func (s *Service) offer(ctx context.Context, actor access.Actor, t tables, o Offer) (Offered, error) {
+	w, version, err := s.versionFor(ctx, actor, o.Route)
 	if err != nil {
 		return Offered{}, err
 	}
-
-	title := o.title(&version.Schema)
-	offered := Offered{Name: plainText([]string{title + " (" + w.Name + ")"}), SysID: recordID(actor.TenantID, w.Name, o.Item, string(o.Action)+o.Operation)}
-	offered.URL = t.URL + "/sc_cat_item.do?sys_id=" + offered.SysID
+	o.Workspace = w.Name
+	if o.Action == Order {
+		o.Version = version.Name
+	}
+	questions, err := questionsFor(&o.Route, &version.Schema, w, t.KeepsCMDB)
+	if err != nil {
+		return Offered{}, err
+	}
+	item := catalogItem{Offer: o, id: o.formID(actor.TenantID), name: o.title(&version.Schema), questions: questions}
+	offered := Offered{Name: item.name, SysID: item.id, URL: t.formURL(item.id)}
 	for _, q := range questions {
 		offered.Variables = append(offered.Variables, q.name)
 	}
-	if err := t.offer(ctx, o, offered, version.Name, questions); err != nil {
-		return Offered{}, unusable(err)
+	if o.UpdateSet {
+		rows := item.rows()
+		offered.UpdateSet, err = updateSet("Stackyard: "+item.name, append(rows, retirements(t.Forms[item.id].Rows, rows)...), time.Now())
+	} else if offered.Notes, err = t.writeItem(ctx, &item); err != nil {
+		err = unusable(err)
 	}
-	return offered, tenant.Audit(ctx, s.DB.Queries, actor, "servicenow.offer", o.Item, tenant.Details{"workspace": w.Name, "action": string(o.Action), "version": version.Name})
+	if err != nil {
+		return Offered{}, err
+	}
+	details := tenant.Details{"item": o.Item, "workspace": w.Name, "action": string(o.Action), "version": version.Name}
+	return offered, s.change(ctx, actor, "servicenow.offer", details, func(in *Instance) {
+		in.Forms[item.id] = Form{Route: o.Route, Name: item.name, MadeFor: version.Name, Rows: item.rows()}
+	})
 }
 
-func (o Offer) title(schema *module.Schema) string {
-	item := cmp.Or(schema.Title, o.Item)
-	switch o.Action {
+func (s *Service) versionFor(ctx context.Context, actor access.Actor, r Route) (*workspace.Workspace, *catalog.Version, error) {
+	w, err := s.Workspaces.Get(ctx, actor, access.View, r.Workspace)
+	if err != nil {
+		return nil, nil, err
+	}
+	version, err := s.Catalog.Orderable(ctx, actor, w.ID, r.Item, cmp.Or(r.Version, w.ItemVersions[r.Item]))
+	return w, version, err
+}
+
+// Forms returns the catalog items that have been offered, by name.
+func (s *Service) Forms(ctx context.Context, actor access.Actor) (forms []Form, err error) {
+	in, err := s.Instance(ctx, actor)
+	if err != nil {
+		return nil, err
+	}
+	for id, f := range in.Forms {
+		f.URL = in.formURL(id)
+		_, latest, err := s.versionFor(ctx, actor, Route{Workspace: f.Workspace, Item: f.Item})
+		if _, isRefused := errors.AsType[*fault.Error](err); err != nil && !isRefused {
+			return nil, err
+		}
+		if err == nil {
+			f.Latest = latest.Name
+		}
+		forms = append(forms, f)
+	}
+	slices.SortFunc(forms, func(a, b Form) int { return cmp.Compare(a.Name, b.Name) })
+	return forms, nil
+}
+
+func (in Instance) formURL(id string) string { return in.URL + "/sc_cat_item.do?sys_id=" + id }
+
+// title keeps the workspace within the 100 characters of a catalog item's name.
+func (r Route) title(schema *module.Schema) string {
+	title := cmp.Or(schema.Title, r.Item)
+	switch r.Action {
 	case Order:
-		return item
 	case Operate:
-		return item + ": " + schema.Operation(o.Operation).Label
+		title += ": " + schema.Operation(r.Operation).Label
 	default:
-		return strings.ToUpper(string(o.Action[:1])) + string(o.Action[1:]) + " " + item
+		title = strings.ToUpper(string(r.Action[:1])) + string(r.Action[1:]) + " " + title
 	}
-}
-
-func (t tables) offer(ctx context.Context, o Offer, offered Offered, version string, questions []question) error {
-	item := fields{"name": offered.Name, "short_description": "Fulfilled by Stackyard.", "active": "true", "sc_catalogs": o.Catalog, "category": o.Category}
-	maps.DeleteFunc(item, func(_, value string) bool { return value == "" })
-	if err := t.put(ctx, "sc_cat_item", offered.SysID, item, "name"); err != nil {
-		return err
-	}
-	if err := t.ask(ctx, "cat_item", offered.SysID, questions); err != nil {
-		return err
-	}
-	// What the form is for lies in a property, where a requester cannot change it as they could a hidden variable.
-	route := struct {
-		Action        Action `json:"action"`
-		Workspace     string `json:"workspace"`
-		Item          string `json:"item"`
-		Version       string `json:"version,omitempty"` // the one that the form was made for
-		Operation     string `json:"operation,omitempty"`
-		AfterApproval bool   `json:"after_approval"`
-	}{Action: o.Action, Operation: o.Operation, Workspace: o.Workspace, Item: o.Item, AfterApproval: o.AfterApproval}
-	if o.Action == Order {
-		route.Version = version
-	}
-	value, _ := json.Marshal(route) // it is strings and a boolean
-	name := "stackyard.item." + offered.SysID
-	return t.put(ctx, "sys_properties", recordID("sys_properties", name), fields{"name": name, "type": "string", "value": string(value), "write_roles": "admin"}, "value")
-}
-
-// ask gives a catalog item, or a set, its questions. It turns off those that it made earlier and that are no longer asked, and leaves any other alone.
-func (t tables) ask(ctx context.Context, ownerField, ownerID string, questions []question) error {
-	asked := map[string]bool{}
-	for i, q := range questions {
-		id, order := recordID(ownerID, q.name), strconv.Itoa(100*(i+1))
-		asked[id] = true
-		var err error
-		if q.columns != nil {
-			err = t.askRows(ctx, ownerID, id, order, q)
-		} else {
-			err = t.askOne(ctx, ownerField, ownerID, id, order, q)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	isRows := func(name string) bool {
-		return slices.ContainsFunc(questions, func(q question) bool { return q.name == name && q.columns != nil })
-	}
-	variables, err := t.list(ctx, "item_option_new", ownerField+"="+ownerID+"^active=true", 10000, "sys_id", "name")
-	for i := 0; i < len(variables) && err == nil; i++ {
-		if id, name := variables[i]["sys_id"].Value, variables[i]["name"].Value; id == recordID(ownerID, name) && (!asked[id] || isRows(name)) {
-			_, err = t.patch(ctx, "item_option_new", id, fields{"active": "false"})
-		}
-	}
-	if err != nil || ownerField != "cat_item" {
-		return err
-	}
-	links, err := t.list(ctx, "io_set_item", "sc_cat_item="+ownerID, 10000, "sys_id", "variable_set")
-	for i := 0; i < len(links) && err == nil; i++ {
-		id, set := links[i]["sys_id"].Value, links[i]["variable_set"].Value
-		if id == recordID("link", set) && !slices.ContainsFunc(questions, func(q question) bool { return q.columns != nil && recordID(ownerID, q.name) == set }) {
-			err = t.remove(ctx, "io_set_item", id)
-		}
-	}
-	return err
-}
-
-func (t tables) askOne(ctx context.Context, ownerField, ownerID, id, order string, q question) error {
-	variable := fields{
-		ownerField: ownerID, "name": q.name, "type": q.kind, "order": order, "active": "true", "mandatory": strconv.FormatBool(q.mandatory),
-		"question_text": plainText([]string{q.label}), "help_text": plainText([]string{q.help}), "show_help": strconv.FormatBool(q.help != ""),
-		"include_none": "true", "mask_use_encryption": strconv.FormatBool(q.kind == masked),
-	}
-	if err := t.put(ctx, "item_option_new", id, variable, "name"); err != nil || q.kind != selectBox {
-		return err
-	}
-	for i, choice := range q.choices {
-		f := fields{"question": id, "value": choice, "text": plainText([]string{choice}), "order": strconv.Itoa(100 * (i + 1)), "inactive": "false"}
-		if err := t.put(ctx, "question_choice", recordID(id, choice), f, "value"); err != nil {
-			return err
-		}
-	}
-	choices, err := t.list(ctx, "question_choice", "question="+id, 10000, "sys_id", "value")
-	for i := 0; i < len(choices) && err == nil; i++ {
-		if !slices.Contains(q.choices, choices[i]["value"].Value) {
-			_, err = t.patch(ctx, "question_choice", choices[i]["sys_id"].Value, fields{"inactive": "true"})
-		}
-	}
-	return err
-}
-
-// askRows makes a multi-row variable set.
-func (t tables) askRows(ctx context.Context, itemID, setID, order string, q question) error {
-	set := fields{"internal_name": q.name, "title": plainText([]string{q.label}), "description": plainText([]string{q.help}), "type": "one_to_many", "order": order}
-	if err := t.put(ctx, "item_option_new_set", setID, set, "internal_name"); err != nil {
-		return err
-	}
-	if err := t.ask(ctx, "variable_set", setID, q.columns); err != nil {
-		return err
-	}
-	return t.put(ctx, "io_set_item", recordID("link", setID), fields{"sc_cat_item": itemID, "variable_set": setID, "order": order}, "variable_set")
+	where := " (" + r.Workspace + ")"
+	return fmt.Sprintf("%.*s%s", 100-len(where), plainText([]string{title}), where)
 }

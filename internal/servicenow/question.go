@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/zclconf/go-cty/cty"
@@ -13,6 +14,7 @@ import (
 	"github.com/stackyard/stackyard/internal/fault"
 	"github.com/stackyard/stackyard/internal/module"
 	"github.com/stackyard/stackyard/internal/seal"
+	"github.com/stackyard/stackyard/internal/workspace"
 )
 
 // The types of a catalog variable.
@@ -21,6 +23,7 @@ const (
 	multiLine  = "2"
 	selectBox  = "5"
 	singleLine = "6"
+	reference  = "8"
 	masked     = "25"
 )
 
@@ -31,39 +34,85 @@ type question struct {
 	mandatory         bool
 	choices           []string
 	columns           []question
+	qualifier         string // the configuration items that a reference offers
+}
+
+// asJSON returns a multi-row set's question as one that takes text.
+func (q question) asJSON() question {
+	var cells []string
+	for _, column := range q.columns {
+		cells = append(cells, strconv.Quote(column.label)+": …")
+	}
+	q.help = strings.TrimSpace(q.help + " As JSON: [{" + strings.Join(cells, ", ") + "}]")
+	q.kind = multiLine
+	q.columns = nil
+	return q
+}
+
+// choosing returns a question for a stack as one that offers configuration items.
+func (q question) choosing(qualifier, help string) question {
+	q.kind = reference
+	q.qualifier = qualifier
+	q.help = help
+	return q
 }
 
 // questionsFor leaves out what the manifest or the workspace settles. No question has a default filled in, since a blank means that already.
-func questionsFor(o Offer, schema *module.Schema, workspace seal.Values) (questions []question, err error) {
-	action := o.Action
-	operation := schema.Operation(o.Operation)
-	if (action == Operate) != (operation != nil) || o.Operation != "" && action != Operate {
+func questionsFor(r *Route, schema *module.Schema, w *workspace.Workspace, hasCMDB bool) (questions []question, err error) {
+	operation := schema.Operation(r.Operation)
+	if (r.Action == Operate) != (operation != nil) || r.Operation != "" && r.Action != Operate {
 		return nil, fault.New(fault.Invalid, "The action operation, and no other, needs one of the item's operations: %s.",
 			cmp.Or(strings.Join(schema.OperationNames(), ", "), "it has none"))
 	}
-	if action != Order {
-		questions = []question{{name: "stackyard_stack", label: "Stack", help: "The number of the ticket that ordered it, or its id.", kind: singleLine, mandatory: true}}
+	if r.Action != Order {
+		q := question{name: "stackyard_stack", label: "Stack", help: "The number of the ticket that ordered it, or its id.", kind: singleLine, mandatory: true}
+		if hasCMDB {
+			q = q.choosing(stacksToChange(*r), "")
+		}
+		questions = []question{q}
 	}
-	switch action {
+	switch r.Action {
 	case Extend:
 		return append(questions, question{name: "stackyard_extend_by", label: "Extend by", help: "Such as 36h or 7d.", kind: singleLine, mandatory: true}), nil
 	case Destroy:
 		return questions, nil
 	case Operate:
 		schema = schema.Only(operation.Inputs)
+	case Order:
+		questions = labelQuestions(r, w)
 	default:
 	}
 	for _, d := range schema.Dependencies {
-		questions = append(questions, question{
+		q := question{
 			name:      "stackyard_dependency_" + variableName(d.Name),
 			label:     cmp.Or(d.Label, d.Name),
 			help:      strings.TrimSpace(d.Description + " A stack of " + d.Item + ", as WORKSPACE/NAME."),
 			kind:      singleLine,
-			mandatory: action == Order,
-		})
+			mandatory: r.Action == Order,
+		}
+		if hasCMDB {
+			q = q.choosing(stacksToDependOn(d.Item, r.Workspace), d.Description)
+		}
+		questions = append(questions, q)
 	}
+	inputs, err := inputQuestions(r.Action, schema, w.Reveal().Variables)
+	return append(questions, inputs...), err
+}
+
+// labelQuestions asks for the labels that the workspace requires. It notes their keys in the route, since a variable's name cannot hold them.
+func labelQuestions(r *Route, w *workspace.Workspace) (questions []question) {
+	r.Labels = map[string]string{}
+	for _, key := range w.Labels.Missing(nil) {
+		name := fmt.Sprintf("stackyard_label_%.8s", recordID(key))
+		r.Labels[name] = key
+		questions = append(questions, question{name: name, label: key, kind: singleLine, mandatory: true})
+	}
+	return questions
+}
+
+func inputQuestions(action Action, schema *module.Schema, settled seal.Values) (questions []question, err error) {
 	for _, in := range schema.Inputs {
-		if _, settled := workspace[in.Name]; settled && action != Operate || in.OffForm {
+		if _, isSettled := settled[in.Name]; isSettled && action != Operate || in.OffForm {
 			continue
 		}
 		q := questionFor(in.Type, in.Secret(), in.Options)

@@ -26,6 +26,8 @@ const ticketTable = "sc_req_item"
 // fields are what is written to a record. The Table API takes every value as text.
 type fields map[string]string
 
+func (f fields) names() []string { return slices.Sorted(maps.Keys(f)) }
+
 // A tableRow is what is read of one. A field that the user may not read is absent.
 type tableRow map[string]struct {
 	Value   string `json:"value"`
@@ -50,20 +52,7 @@ func (t tables) list(ctx context.Context, table, query string, limit int, names 
 }
 
 func (t tables) patch(ctx context.Context, table, sysID string, f fields) (tableRow, error) {
-	return call[tableRow](ctx, t, http.MethodPatch, table+"/"+sysID, url.Values{}, f, slices.Sorted(maps.Keys(f)))
-}
-
-// put updates the record with this sys_id, or inserts it. It fails if the instance has dropped the field named check.
-func (t tables) put(ctx context.Context, table, sysID string, f fields, check string) error {
-	written, err := t.patch(ctx, table, sysID, f)
-	if refusedWith(err, http.StatusNotFound) != nil {
-		f["sys_id"] = sysID
-		written, err = call[tableRow](ctx, t, http.MethodPost, table, url.Values{}, f, []string{check})
-	}
-	if err == nil && !slices.Equal(strings.Fields(written[check].Value), strings.Fields(f[check])) {
-		return &outbox.Refusal{Why: "it did not take " + table + "." + check + ", so the user may not write that"}
-	}
-	return err
+	return call[tableRow](ctx, t, http.MethodPatch, table+"/"+sysID, url.Values{}, f, f.names())
 }
 
 func (t tables) remove(ctx context.Context, table, sysID string) error {

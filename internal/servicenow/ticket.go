@@ -14,6 +14,7 @@ import (
 	"github.com/stackyard/stackyard/internal/access"
 	"github.com/stackyard/stackyard/internal/event"
 	"github.com/stackyard/stackyard/internal/fault"
+	"github.com/stackyard/stackyard/internal/label"
 	"github.com/stackyard/stackyard/internal/lifecycle"
 	"github.com/stackyard/stackyard/internal/seal"
 	"github.com/stackyard/stackyard/internal/stack"
@@ -36,8 +37,9 @@ const (
 // A Request is a request item, as a flow or a script sends it. All its values are text, and may be blank.
 type Request struct {
 	SysID, Number string
-	RequestedFor  string // whose stack an order makes
-	OpenedBy      string // who asks; by default the same
+	RequestedFor  string   // whose stack an order makes
+	OpenedBy      string   // who asks; by default the same
+	Groups        []string // those that the opener is in
 	ApprovedBy    string
 	Action        Action // by default Order
 
@@ -46,6 +48,7 @@ type Request struct {
 	Version, ExtendBy               string
 	Operation                       string
 	Dependencies                    map[string]string // a blank is none
+	Labels                          label.Set         // likewise
 	Variables                       map[string]json.RawMessage
 }
 
@@ -103,8 +106,8 @@ func (s *Service) take(ctx context.Context, actor access.Actor, r Request) (err 
 	}
 	if r.Action == Order {
 		_, err := s.Stacks.Order(ctx, actor, stack.Order{
-			Workspace: r.Workspace, Item: r.Item, Version: r.Version, Name: r.Name, Lifetime: r.Lifetime,
-			Inputs: r.Variables, Form: true, Dependencies: r.dependencies(), ExternalRef: r.Number, Beneficiary: owner.OnBehalfOf, Then: record,
+			Workspace: r.Workspace, Item: r.Item, Version: r.Version, Name: r.Name, Lifetime: r.Lifetime, Labels: withoutBlanks(r.Labels),
+			Inputs: r.Variables, Form: true, Dependencies: withoutBlanks(r.Dependencies), ExternalRef: r.Number, Beneficiary: owner.OnBehalfOf, Then: record,
 		}, "")
 		return err
 	}
@@ -126,7 +129,7 @@ func (r Request) runOn(stackID string, then stack.Hook) stack.Request {
 		Version:      r.Version,
 		Inputs:       r.Variables,
 		Form:         true,
-		Dependencies: r.dependencies(),
+		Dependencies: withoutBlanks(r.Dependencies),
 		Operation:    r.Operation,
 		Then:         then,
 	}
@@ -136,9 +139,9 @@ func (r Request) runOn(stackID string, then stack.Hook) stack.Request {
 	return request
 }
 
-func (r Request) dependencies() map[string]string {
-	given := maps.Clone(r.Dependencies)
-	maps.DeleteFunc(given, func(_, stack string) bool { return strings.TrimSpace(stack) == "" })
+func withoutBlanks(answers map[string]string) map[string]string {
+	given := maps.Clone(answers)
+	maps.DeleteFunc(given, func(_, answer string) bool { return strings.TrimSpace(answer) == "" })
 	return given
 }
 
@@ -184,10 +187,15 @@ func (s *Service) findStack(ctx context.Context, actor access.Actor, r Request) 
 		return "", err
 	case cmp.Or(r.Item, found.Item) != found.Item || cmp.Or(r.Workspace, found.Workspace) != found.Workspace:
 		return "", fault.New(fault.Invalid, "That stack is of the item %s in %s, and this form is for another.", found.Item, found.Workspace)
-	case found.Owner != actor.Person() && (actor.ApprovedBy == "" || strings.EqualFold(actor.ApprovedBy, actor.Person())):
+	case !r.isFromOwner(actor, found) && (actor.ApprovedBy == "" || strings.EqualFold(actor.ApprovedBy, actor.Person())):
 		return "", fault.New(fault.Forbidden, "That stack belongs to %s. A ticket that anyone else opens must have been approved first.", found.Owner)
 	}
 	return found.ID, nil
+}
+
+func (r Request) isFromOwner(actor access.Actor, st stack.Stack) bool {
+	group, isGroups := strings.CutPrefix(st.Owner, "group:")
+	return st.Owner == actor.Person() || isGroups && actor.OnBehalfOf != "" && slices.Contains(r.Groups, group)
 }
 
 func (s *Service) recordTicket(ctx context.Context, tx *store.Tx, actor access.Actor, r Request, stackID, runID string) error {

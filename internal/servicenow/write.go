@@ -19,6 +19,13 @@ func (s *Service) Send(ctx context.Context, to outbox.Receiver, p outbox.Parcel)
 		return err
 	}
 	in := outbox.Settings[Instance](to)
+	if n.StackID != "" {
+		err := s.writeCI(ctx, s.tables(in), to.TenantID, n)
+		if refusal := refusedWith(err, http.StatusNotFound, http.StatusForbidden, http.StatusBadRequest); refusal != nil {
+			refusal.Tries = dropTries
+		}
+		return err
+	}
 	w := write{mark: "(Stackyard " + p.ID + ")", missing: fields{}}
 	for field, lines := range map[string][]string{"work_notes": n.WorkNote, "comments": n.Comment} {
 		if len(lines) > 0 {

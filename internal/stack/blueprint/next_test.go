@@ -130,7 +130,7 @@ func TestDestroyWaitsForABusyComponentBeforeItDeletesAnother(t *testing.T) {
 	w := newWorld(t)
 	id := w.provision("app", block("a", `"a"`)+block("b", `"b"`), nil)
 	w.workspace.Approval = lifecycle.ApproveAlways
-	repair := w.reaches(w.update(w.component(id, "component.b").ID, "", nil), lifecycle.AwaitingApproval)
+	repair := w.reaches(w.update(w.component(id, "component.b").ID, "", seal.Values{"name": value("c")}), lifecycle.AwaitingApproval)
 	w.workspace.Approval = lifecycle.ApproveNever
 	destroy := w.reaches(w.destroy(id), lifecycle.Coordinating)
 	testenv.Equal(t, "objects", w.names(), []string{"a", "b"})

@@ -30,10 +30,10 @@ test-tools:
 test: test-tools
 	$(test) -timeout 30m -parallel 4 $(or $(ARGS),./...)
 
-# Against Kubernetes, moto, Vault, Gitea and the newest Terraform, with no route out. ARGS narrows it: make test-systems ARGS=Vault
+# Against Kubernetes, moto, Vault, Gitea, Prometheus and the newest Terraform, with no route out. ARGS narrows it: make test-systems ARGS=Vault
 test-systems:
-	@$(need) postgres tofu ip systems
-	PATH="$(TOOLS)/systems:$$PATH" STACKYARD_TEST_MIRROR="$(TOOLS)/providers-systems" go test -count=1 -tags systems \
+	@$(need) postgres tofu ip helm backstage systems
+	PATH="$(TOOLS)/systems:$$PATH" NODE_PATH="$(TOOLS)/backstage/node_modules" STACKYARD_TEST_MIRROR="$(TOOLS)/providers-systems" go test -count=1 -tags systems \
 		-exec "$(CURDIR)/deploy/offline.sh" -timeout 20m -parallel 3 -run '^TestOn$(or $(ARGS),[A-Z])' ./internal/e2e
 
 # SEED chooses the faults: make chaos SEED=7 RUNS=200
@@ -79,10 +79,12 @@ generate:
 	$(tool) oapi-codegen -config api/codegen.yaml openapi.yaml >api/api.gen.go.new && mv api/api.gen.go.new api/api.gen.go
 	$(tool) sqlc generate -f internal/store/sqlc.yaml
 	$(tool) templ fmt -log-level warn internal/portal && $(tool) templ generate -log-level warn -path internal/portal
+	go run ./cmd/stackyard reference >docs/reference/commands.new && mv docs/reference/commands.new docs/reference/commands.md
 
 # Fails if generated code or go.mod is out of date.
 verify:
 	$(tool) sqlc diff -f internal/store/sqlc.yaml
 	$(tool) templ generate -check -log-level warn -path internal/portal
 	$(tool) oapi-codegen -config api/codegen.yaml openapi.yaml | diff -q - api/api.gen.go
+	go run ./cmd/stackyard reference | diff -q - docs/reference/commands.md
 	go mod tidy -diff

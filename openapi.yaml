@@ -1562,6 +1562,41 @@ paths:
             application/json:
               schema: { $ref: "#/components/schemas/Delivery" }
         default: { $ref: "#/components/responses/ProblemAnswer" }
+  /v1/backstage/entities:
+    get:
+      operationId: listBackstageEntities
+      summary: List the live stacks as entities of Backstage's catalog
+      parameters:
+        - name: workspace
+          in: query
+          x-go-type-skip-optional-pointer: false
+          schema: { type: string }
+      responses:
+        "200":
+          description: A YAML document for each.
+          content:
+            application/yaml:
+              schema: { type: string, format: binary }
+        default: { $ref: "#/components/responses/ProblemAnswer" }
+  /v1/catalog/{item}/versions/{version}/backstage:
+    get:
+      operationId: getBackstageTemplate
+      summary: Get a version as a Backstage software template
+      parameters:
+        - { name: item, in: path, required: true, schema: { type: string } }
+        - { name: version, in: path, required: true, schema: { type: string } }
+        - name: workspace
+          in: query
+          x-go-type-skip-optional-pointer: false
+          description: "Where it orders. By default its form asks."
+          schema: { type: string }
+      responses:
+        "200":
+          description: The template.
+          content:
+            application/yaml:
+              schema: { type: string, format: binary }
+        default: { $ref: "#/components/responses/ProblemAnswer" }
   /v1/servicenow:
     put:
       operationId: connectServiceNow

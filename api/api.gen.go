@@ -18,9 +18,12 @@ import (
 	"strings"
 	"time"
 
+	"go.yaml.in/yaml/v3"
+
 	"github.com/getkin/kin-openapi/openapi3"
 	"github.com/go-chi/chi/v5"
 	"github.com/oapi-codegen/runtime"
+	openapi_types "github.com/oapi-codegen/runtime/types"
 )
 
 // Defines values for Action.
@@ -3054,6 +3057,11 @@ type ListAuditParams struct {
 	Workspace *string `form:"workspace,omitempty" json:"workspace,omitempty"`
 }
 
+// ListBackstageEntitiesParams defines parameters for ListBackstageEntities.
+type ListBackstageEntitiesParams struct {
+	Workspace *string `form:"workspace,omitempty" json:"workspace,omitempty"`
+}
+
 // OrderInBulkParams defines parameters for OrderInBulk.
 type OrderInBulkParams struct {
 	Workspace string  `form:"workspace" json:"workspace"`
@@ -3110,6 +3118,12 @@ type PublishVersionParams struct {
 
 	// Engine By default Terraform, or OpenTofu where the module has .tofu files or Terraform is not installed.
 	Engine *Engine `form:"engine,omitempty" json:"engine,omitempty"`
+}
+
+// GetBackstageTemplateParams defines parameters for GetBackstageTemplate.
+type GetBackstageTemplateParams struct {
+	// Workspace Where it orders. By default its form asks.
+	Workspace *string `form:"workspace,omitempty" json:"workspace,omitempty"`
 }
 
 // ListComponentsParams defines parameters for ListComponents.
@@ -3755,6 +3769,11 @@ type ClientInterface interface {
 	// Corresponds with GET /v1/audit (the `ListAudit` operationId).
 	ListAudit(ctx context.Context, params *ListAuditParams, reqEditors ...RequestEditorFn) (*http.Response, error)
 
+	// ListBackstageEntities List the live stacks as entities of Backstage's catalog
+	//
+	// Corresponds with GET /v1/backstage/entities (the `ListBackstageEntities` operationId).
+	ListBackstageEntities(ctx context.Context, params *ListBackstageEntitiesParams, reqEditors ...RequestEditorFn) (*http.Response, error)
+
 	// OrderInBulkWithBody Order a stack for each new row of a CSV file or an .xlsx workbook
 	//
 	// All rows are checked first, and then all new ones are ordered or none.
@@ -3853,6 +3872,11 @@ type ClientInterface interface {
 	//
 	// Corresponds with PUT /v1/catalog/{item}/versions/{version} (the `PublishVersion` operationId).
 	PublishVersion(ctx context.Context, item ItemName, version string, params *PublishVersionParams, body PublishVersionJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// GetBackstageTemplate Get a version as a Backstage software template
+	//
+	// Corresponds with GET /v1/catalog/{item}/versions/{version}/backstage (the `GetBackstageTemplate` operationId).
+	GetBackstageTemplate(ctx context.Context, item string, version string, params *GetBackstageTemplateParams, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// GetEmptySheet Download a workbook with a column for each input, to fill in for a bulk order
 	//
@@ -4928,6 +4952,21 @@ func (c *Client) ListAudit(ctx context.Context, params *ListAuditParams, reqEdit
 	return c.Client.Do(req)
 }
 
+// ListBackstageEntities List the live stacks as entities of Backstage's catalog
+//
+// Corresponds with GET /v1/backstage/entities (the `ListBackstageEntities` operationId).
+func (c *Client) ListBackstageEntities(ctx context.Context, params *ListBackstageEntitiesParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewListBackstageEntitiesRequest(c.Server, params)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
 // OrderInBulkWithBody Order a stack for each new row of a CSV file or an .xlsx workbook
 //
 // All rows are checked first, and then all new ones are ordered or none.
@@ -5147,6 +5186,21 @@ func (c *Client) PublishVersionWithBody(ctx context.Context, item ItemName, vers
 // Corresponds with PUT /v1/catalog/{item}/versions/{version} (the `PublishVersion` operationId).
 func (c *Client) PublishVersion(ctx context.Context, item ItemName, version string, params *PublishVersionParams, body PublishVersionJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewPublishVersionRequest(c.Server, item, version, params, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// GetBackstageTemplate Get a version as a Backstage software template
+//
+// Corresponds with GET /v1/catalog/{item}/versions/{version}/backstage (the `GetBackstageTemplate` operationId).
+func (c *Client) GetBackstageTemplate(ctx context.Context, item string, version string, params *GetBackstageTemplateParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewGetBackstageTemplateRequest(c.Server, item, version, params)
 	if err != nil {
 		return nil, err
 	}
@@ -7883,6 +7937,60 @@ func NewListAuditRequest(server string, params *ListAuditParams) (*http.Request,
 	return req, nil
 }
 
+// NewListBackstageEntitiesRequest constructs an http.Request for the ListBackstageEntities method
+func NewListBackstageEntitiesRequest(server string, params *ListBackstageEntitiesParams) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/backstage/entities"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if params.Workspace != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "workspace", *params.Workspace, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
 // NewOrderInBulkRequestWithBody constructs an http.Request for the OrderInBulk method, with any body, and a specified content type
 func NewOrderInBulkRequestWithBody(server string, params *OrderInBulkParams, contentType string, body io.Reader) (*http.Request, error) {
 	var err error
@@ -8530,6 +8638,74 @@ func NewPublishVersionRequestWithBody(server string, item ItemName, version stri
 	}
 
 	req.Header.Add("Content-Type", contentType)
+
+	return req, nil
+}
+
+// NewGetBackstageTemplateRequest constructs an http.Request for the GetBackstageTemplate method
+func NewGetBackstageTemplateRequest(server string, item string, version string, params *GetBackstageTemplateParams) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "item", item, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	var pathParam1 string
+
+	pathParam1, err = runtime.StyleParamWithOptions("simple", false, "version", version, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/catalog/" + pathParam0 + "/versions/" + pathParam1 + "/backstage"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if params.Workspace != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "workspace", *params.Workspace, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
 
 	return req, nil
 }
@@ -14150,6 +14326,13 @@ type ClientWithResponsesInterface interface {
 	// Corresponds with GET /v1/audit (the `ListAudit` operationId).
 	ListAuditWithResponse(ctx context.Context, params *ListAuditParams, reqEditors ...RequestEditorFn) (*ListAuditResult, error)
 
+	// ListBackstageEntitiesWithResponse List the live stacks as entities of Backstage's catalog
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /v1/backstage/entities (the `ListBackstageEntities` operationId).
+	ListBackstageEntitiesWithResponse(ctx context.Context, params *ListBackstageEntitiesParams, reqEditors ...RequestEditorFn) (*ListBackstageEntitiesResult, error)
+
 	// OrderInBulkWithBodyWithResponse Order a stack for each new row of a CSV file or an .xlsx workbook
 	//
 	// All rows are checked first, and then all new ones are ordered or none.
@@ -14260,6 +14443,13 @@ type ClientWithResponsesInterface interface {
 	//
 	// Corresponds with PUT /v1/catalog/{item}/versions/{version} (the `PublishVersion` operationId).
 	PublishVersionWithResponse(ctx context.Context, item ItemName, version string, params *PublishVersionParams, body PublishVersionJSONRequestBody, reqEditors ...RequestEditorFn) (*PublishVersionResult, error)
+
+	// GetBackstageTemplateWithResponse Get a version as a Backstage software template
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /v1/catalog/{item}/versions/{version}/backstage (the `GetBackstageTemplate` operationId).
+	GetBackstageTemplateWithResponse(ctx context.Context, item string, version string, params *GetBackstageTemplateParams, reqEditors ...RequestEditorFn) (*GetBackstageTemplateResult, error)
 
 	// GetEmptySheetWithResponse Download a workbook with a column for each input, to fill in for a bulk order
 	//
@@ -15635,6 +15825,54 @@ func (r ListAuditResult) ContentType() string {
 	return ""
 }
 
+type ListBackstageEntitiesResult struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// YAML200 the response for an HTTP 200 `application/yaml` response
+	YAML200 *openapi_types.File
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemAnswer
+}
+
+// GetYAML200 returns the response for an HTTP 200 `application/yaml` response
+func (r ListBackstageEntitiesResult) GetYAML200() *openapi_types.File {
+	return r.YAML200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r ListBackstageEntitiesResult) GetApplicationProblemJSONDefault() *ProblemAnswer {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r ListBackstageEntitiesResult) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r ListBackstageEntitiesResult) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r ListBackstageEntitiesResult) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r ListBackstageEntitiesResult) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
 type OrderInBulkResult struct {
 	Body         []byte
 	HTTPResponse *http.Response
@@ -16109,6 +16347,54 @@ func (r PublishVersionResult) StatusCode() int {
 
 // ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
 func (r PublishVersionResult) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type GetBackstageTemplateResult struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// YAML200 the response for an HTTP 200 `application/yaml` response
+	YAML200 *openapi_types.File
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *ProblemAnswer
+}
+
+// GetYAML200 returns the response for an HTTP 200 `application/yaml` response
+func (r GetBackstageTemplateResult) GetYAML200() *openapi_types.File {
+	return r.YAML200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r GetBackstageTemplateResult) GetApplicationProblemJSONDefault() *ProblemAnswer {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r GetBackstageTemplateResult) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r GetBackstageTemplateResult) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r GetBackstageTemplateResult) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r GetBackstageTemplateResult) ContentType() string {
 	if r.HTTPResponse != nil {
 		return r.HTTPResponse.Header.Get("Content-Type")
 	}
@@ -21324,6 +21610,19 @@ func (c *ClientWithResponses) ListAuditWithResponse(ctx context.Context, params 
 	return ParseListAuditResult(rsp)
 }
 
+// ListBackstageEntitiesWithResponse List the live stacks as entities of Backstage's catalog
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /v1/backstage/entities (the `ListBackstageEntities` operationId).
+func (c *ClientWithResponses) ListBackstageEntitiesWithResponse(ctx context.Context, params *ListBackstageEntitiesParams, reqEditors ...RequestEditorFn) (*ListBackstageEntitiesResult, error) {
+	rsp, err := c.ListBackstageEntities(ctx, params, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseListBackstageEntitiesResult(rsp)
+}
+
 // OrderInBulkWithBodyWithResponse Order a stack for each new row of a CSV file or an .xlsx workbook
 //
 // All rows are checked first, and then all new ones are ordered or none.
@@ -21511,6 +21810,19 @@ func (c *ClientWithResponses) PublishVersionWithResponse(ctx context.Context, it
 		return nil, err
 	}
 	return ParsePublishVersionResult(rsp)
+}
+
+// GetBackstageTemplateWithResponse Get a version as a Backstage software template
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /v1/catalog/{item}/versions/{version}/backstage (the `GetBackstageTemplate` operationId).
+func (c *ClientWithResponses) GetBackstageTemplateWithResponse(ctx context.Context, item string, version string, params *GetBackstageTemplateParams, reqEditors ...RequestEditorFn) (*GetBackstageTemplateResult, error) {
+	rsp, err := c.GetBackstageTemplate(ctx, item, version, params, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseGetBackstageTemplateResult(rsp)
 }
 
 // GetEmptySheetWithResponse Download a workbook with a column for each input, to fill in for a bulk order
@@ -23642,6 +23954,39 @@ func ParseListAuditResult(rsp *http.Response) (*ListAuditResult, error) {
 	return response, nil
 }
 
+// ParseListBackstageEntitiesResult parses an HTTP response from a ListBackstageEntitiesWithResponse call
+func ParseListBackstageEntitiesResult(rsp *http.Response) (*ListBackstageEntitiesResult, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &ListBackstageEntitiesResult{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "yaml") && rsp.StatusCode == 200:
+		var dest openapi_types.File
+		if err := yaml.Unmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.YAML200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemAnswer
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
 // ParseOrderInBulkResult parses an HTTP response from a OrderInBulkWithResponse call
 func ParseOrderInBulkResult(rsp *http.Response) (*OrderInBulkResult, error) {
 	bodyBytes, err := io.ReadAll(rsp.Body)
@@ -23959,6 +24304,39 @@ func ParsePublishVersionResult(rsp *http.Response) (*PublishVersionResult, error
 			return nil, err
 		}
 		response.JSON202 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest ProblemAnswer
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseGetBackstageTemplateResult parses an HTTP response from a GetBackstageTemplateWithResponse call
+func ParseGetBackstageTemplateResult(rsp *http.Response) (*GetBackstageTemplateResult, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &GetBackstageTemplateResult{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "yaml") && rsp.StatusCode == 200:
+		var dest openapi_types.File
+		if err := yaml.Unmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.YAML200 = &dest
 
 	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
 		var dest ProblemAnswer
@@ -27491,6 +27869,9 @@ type ServerInterface interface {
 	// ListAudit Read who did what, newest first
 	// (GET /v1/audit)
 	ListAudit(w http.ResponseWriter, r *http.Request, params ListAuditParams)
+	// ListBackstageEntities List the live stacks as entities of Backstage's catalog
+	// (GET /v1/backstage/entities)
+	ListBackstageEntities(w http.ResponseWriter, r *http.Request, params ListBackstageEntitiesParams)
 	// OrderInBulk Order a stack for each new row of a CSV file or an .xlsx workbook
 	// (POST /v1/bulk-orders)
 	OrderInBulk(w http.ResponseWriter, r *http.Request, params OrderInBulkParams)
@@ -27521,6 +27902,9 @@ type ServerInterface interface {
 	// PublishVersion Publish a version from an archive, from git or from a registry
 	// (PUT /v1/catalog/{item}/versions/{version})
 	PublishVersion(w http.ResponseWriter, r *http.Request, item ItemName, version string, params PublishVersionParams)
+	// GetBackstageTemplate Get a version as a Backstage software template
+	// (GET /v1/catalog/{item}/versions/{version}/backstage)
+	GetBackstageTemplate(w http.ResponseWriter, r *http.Request, item string, version string, params GetBackstageTemplateParams)
 	// GetEmptySheet Download a workbook with a column for each input, to fill in for a bulk order
 	// (GET /v1/catalog/{item}/versions/{version}/sheet)
 	GetEmptySheet(w http.ResponseWriter, r *http.Request, item ItemName, version string)
@@ -27883,6 +28267,12 @@ func (_ Unimplemented) ListAudit(w http.ResponseWriter, r *http.Request, params 
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
+// ListBackstageEntities List the live stacks as entities of Backstage's catalog
+// (GET /v1/backstage/entities)
+func (_ Unimplemented) ListBackstageEntities(w http.ResponseWriter, r *http.Request, params ListBackstageEntitiesParams) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
 // OrderInBulk Order a stack for each new row of a CSV file or an .xlsx workbook
 // (POST /v1/bulk-orders)
 func (_ Unimplemented) OrderInBulk(w http.ResponseWriter, r *http.Request, params OrderInBulkParams) {
@@ -27940,6 +28330,12 @@ func (_ Unimplemented) UpdateVersion(w http.ResponseWriter, r *http.Request, ite
 // PublishVersion Publish a version from an archive, from git or from a registry
 // (PUT /v1/catalog/{item}/versions/{version})
 func (_ Unimplemented) PublishVersion(w http.ResponseWriter, r *http.Request, item ItemName, version string, params PublishVersionParams) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// GetBackstageTemplate Get a version as a Backstage software template
+// (GET /v1/catalog/{item}/versions/{version}/backstage)
+func (_ Unimplemented) GetBackstageTemplate(w http.ResponseWriter, r *http.Request, item string, version string, params GetBackstageTemplateParams) {
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
@@ -28893,6 +29289,39 @@ func (siw *ServerInterfaceWrapper) ListAudit(w http.ResponseWriter, r *http.Requ
 	handler.ServeHTTP(w, r)
 }
 
+// ListBackstageEntities operation middleware
+func (siw *ServerInterfaceWrapper) ListBackstageEntities(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params ListBackstageEntitiesParams
+
+	// ------------- Optional query parameter "workspace" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "workspace", r.URL.Query(), &params.Workspace, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "workspace"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "workspace", Err: err})
+		}
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.ListBackstageEntities(w, r, params)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
 // OrderInBulk operation middleware
 func (siw *ServerInterfaceWrapper) OrderInBulk(w http.ResponseWriter, r *http.Request) {
 
@@ -29407,6 +29836,57 @@ func (siw *ServerInterfaceWrapper) PublishVersion(w http.ResponseWriter, r *http
 
 	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		siw.Handler.PublishVersion(w, r, item, version, params)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// GetBackstageTemplate operation middleware
+func (siw *ServerInterfaceWrapper) GetBackstageTemplate(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "item" -------------
+	var item string
+
+	err = runtime.BindStyledParameterWithOptions("simple", "item", chi.URLParam(r, "item"), &item, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "item", Err: err})
+		return
+	}
+
+	// ------------- Path parameter "version" -------------
+	var version string
+
+	err = runtime.BindStyledParameterWithOptions("simple", "version", chi.URLParam(r, "version"), &version, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "version", Err: err})
+		return
+	}
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params GetBackstageTemplateParams
+
+	// ------------- Optional query parameter "workspace" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "workspace", r.URL.Query(), &params.Workspace, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "workspace"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "workspace", Err: err})
+		}
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.GetBackstageTemplate(w, r, item, version, params)
 	}))
 
 	for _, middleware := range siw.HandlerMiddlewares {
@@ -33480,6 +33960,9 @@ func HandlerWithOptions(si ServerInterface, options ChiServerOptions) http.Handl
 		r.Get(options.BaseURL+"/v1/audit", wrapper.ListAudit)
 	})
 	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/v1/backstage/entities", wrapper.ListBackstageEntities)
+	})
+	r.Group(func(r chi.Router) {
 		r.Post(options.BaseURL+"/v1/bulk-orders", wrapper.OrderInBulk)
 	})
 	r.Group(func(r chi.Router) {
@@ -33508,6 +33991,9 @@ func HandlerWithOptions(si ServerInterface, options ChiServerOptions) http.Handl
 	})
 	r.Group(func(r chi.Router) {
 		r.Put(options.BaseURL+"/v1/catalog/{item}/versions/{version}", wrapper.PublishVersion)
+	})
+	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/v1/catalog/{item}/versions/{version}/backstage", wrapper.GetBackstageTemplate)
 	})
 	r.Group(func(r chi.Router) {
 		r.Get(options.BaseURL+"/v1/catalog/{item}/versions/{version}/sheet", wrapper.GetEmptySheet)
@@ -34084,6 +34570,51 @@ func (response ListAuditdefaultApplicationProblemPlusJSONResponse) VisitListAudi
 	return err
 }
 
+type ListBackstageEntitiesRequestObject struct {
+	Params ListBackstageEntitiesParams
+}
+
+type ListBackstageEntitiesResponseObject interface {
+	VisitListBackstageEntitiesResponse(w http.ResponseWriter) error
+}
+
+type ListBackstageEntities200ApplicationYamlResponse struct {
+	Body          io.Reader
+	ContentLength int64
+}
+
+func (response ListBackstageEntities200ApplicationYamlResponse) VisitListBackstageEntitiesResponse(w http.ResponseWriter) error {
+
+	w.Header().Set("Content-Type", "application/yaml")
+	if response.ContentLength != 0 {
+		w.Header().Set("Content-Length", fmt.Sprint(response.ContentLength))
+	}
+	w.WriteHeader(200)
+
+	if closer, ok := response.Body.(io.ReadCloser); ok {
+		defer closer.Close()
+	}
+	_, err := io.Copy(w, response.Body)
+	return err
+}
+
+type ListBackstageEntitiesdefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response ListBackstageEntitiesdefaultApplicationProblemPlusJSONResponse) VisitListBackstageEntitiesResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
 type OrderInBulkRequestObject struct {
 	Params OrderInBulkParams
 	Body   io.Reader
@@ -34473,6 +35004,53 @@ type PublishVersiondefaultApplicationProblemPlusJSONResponse struct {
 }
 
 func (response PublishVersiondefaultApplicationProblemPlusJSONResponse) VisitPublishVersionResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type GetBackstageTemplateRequestObject struct {
+	Item    string `json:"item"`
+	Version string `json:"version"`
+	Params  GetBackstageTemplateParams
+}
+
+type GetBackstageTemplateResponseObject interface {
+	VisitGetBackstageTemplateResponse(w http.ResponseWriter) error
+}
+
+type GetBackstageTemplate200ApplicationYamlResponse struct {
+	Body          io.Reader
+	ContentLength int64
+}
+
+func (response GetBackstageTemplate200ApplicationYamlResponse) VisitGetBackstageTemplateResponse(w http.ResponseWriter) error {
+
+	w.Header().Set("Content-Type", "application/yaml")
+	if response.ContentLength != 0 {
+		w.Header().Set("Content-Length", fmt.Sprint(response.ContentLength))
+	}
+	w.WriteHeader(200)
+
+	if closer, ok := response.Body.(io.ReadCloser); ok {
+		defer closer.Close()
+	}
+	_, err := io.Copy(w, response.Body)
+	return err
+}
+
+type GetBackstageTemplatedefaultApplicationProblemPlusJSONResponse struct {
+	Body       Problem
+	StatusCode int
+}
+
+func (response GetBackstageTemplatedefaultApplicationProblemPlusJSONResponse) VisitGetBackstageTemplateResponse(w http.ResponseWriter) error {
 
 	var buf bytes.Buffer
 	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
@@ -38757,6 +39335,9 @@ type StrictServerInterface interface {
 	// ListAudit Read who did what, newest first
 	// (GET /v1/audit)
 	ListAudit(ctx context.Context, request ListAuditRequestObject) (ListAuditResponseObject, error)
+	// ListBackstageEntities List the live stacks as entities of Backstage's catalog
+	// (GET /v1/backstage/entities)
+	ListBackstageEntities(ctx context.Context, request ListBackstageEntitiesRequestObject) (ListBackstageEntitiesResponseObject, error)
 	// OrderInBulk Order a stack for each new row of a CSV file or an .xlsx workbook
 	// (POST /v1/bulk-orders)
 	OrderInBulk(ctx context.Context, request OrderInBulkRequestObject) (OrderInBulkResponseObject, error)
@@ -38787,6 +39368,9 @@ type StrictServerInterface interface {
 	// PublishVersion Publish a version from an archive, from git or from a registry
 	// (PUT /v1/catalog/{item}/versions/{version})
 	PublishVersion(ctx context.Context, request PublishVersionRequestObject) (PublishVersionResponseObject, error)
+	// GetBackstageTemplate Get a version as a Backstage software template
+	// (GET /v1/catalog/{item}/versions/{version}/backstage)
+	GetBackstageTemplate(ctx context.Context, request GetBackstageTemplateRequestObject) (GetBackstageTemplateResponseObject, error)
 	// GetEmptySheet Download a workbook with a column for each input, to fill in for a bulk order
 	// (GET /v1/catalog/{item}/versions/{version}/sheet)
 	GetEmptySheet(ctx context.Context, request GetEmptySheetRequestObject) (GetEmptySheetResponseObject, error)
@@ -39318,6 +39902,32 @@ func (sh *strictHandler) ListAudit(w http.ResponseWriter, r *http.Request, param
 	}
 }
 
+// ListBackstageEntities operation middleware
+func (sh *strictHandler) ListBackstageEntities(w http.ResponseWriter, r *http.Request, params ListBackstageEntitiesParams) {
+	var request ListBackstageEntitiesRequestObject
+
+	request.Params = params
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.ListBackstageEntities(ctx, request.(ListBackstageEntitiesRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "ListBackstageEntities")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(ListBackstageEntitiesResponseObject); ok {
+		if err := validResponse.VisitListBackstageEntitiesResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
 // OrderInBulk operation middleware
 func (sh *strictHandler) OrderInBulk(w http.ResponseWriter, r *http.Request, params OrderInBulkParams) {
 	var request OrderInBulkRequestObject
@@ -39605,6 +40215,34 @@ func (sh *strictHandler) PublishVersion(w http.ResponseWriter, r *http.Request, 
 		sh.options.ResponseErrorHandlerFunc(w, r, err)
 	} else if validResponse, ok := response.(PublishVersionResponseObject); ok {
 		if err := validResponse.VisitPublishVersionResponse(w); err != nil {
+			sh.options.ResponseErrorHandlerFunc(w, r, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// GetBackstageTemplate operation middleware
+func (sh *strictHandler) GetBackstageTemplate(w http.ResponseWriter, r *http.Request, item string, version string, params GetBackstageTemplateParams) {
+	var request GetBackstageTemplateRequestObject
+
+	request.Item = item
+	request.Version = version
+	request.Params = params
+
+	handler := func(ctx context.Context, w http.ResponseWriter, r *http.Request, request any) (any, error) {
+		return sh.ssi.GetBackstageTemplate(ctx, request.(GetBackstageTemplateRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "GetBackstageTemplate")
+	}
+
+	response, err := handler(r.Context(), w, r, request)
+
+	if err != nil {
+		sh.options.ResponseErrorHandlerFunc(w, r, err)
+	} else if validResponse, ok := response.(GetBackstageTemplateResponseObject); ok {
+		if err := validResponse.VisitGetBackstageTemplateResponse(w); err != nil {
 			sh.options.ResponseErrorHandlerFunc(w, r, err)
 		}
 	} else if response != nil {
@@ -42882,137 +43520,139 @@ var swaggerSpec = []string{
 	"2v2u5/ZQJ2enhLFY3GecgEugjzXMHmFDdpaTqWUcvt1ELtHzrCPHiL42ljjCAy7lqa5YIMRed2w4wrhl",
 	"uiqMjpHEVcMR2MBahIzD0GEHA/fb1uPISijFZpX2QE5Y4FGVlqW6QNBQ9OPOFn2bjnhBakyxxZ3LVwx3",
 	"vsoxpTd536/giV4XnWZGqrOOW93fYo4PEAogx3J2ynHqIvSTrcRn3Z5sBEB2aQ3QLxb8uFErYXhx0lH3",
-	"sKe3fMlNH3XhJdrbqYU0MQcff0anlGZwQVOS7AqBKOWMMGEUZ3o4TmM1aQA4zXkOgmcEld6+nUFgMVZU",
-	"PcGOY2nd9KoowPgBmw66R0MBhNIm1McJsKAcYq1uuaelAjijXeUT7Nlr8aIqHh6rfe4jkv6qTeJjLuX8",
-	"0d9p5KwPwVt2fbkLh8joMhsyWVRLJxkNKwrtDrKkymz1xKImlCEYtjx3ULG1LuNdG2Ff242yHT04y8TD",
-	"4XJBcllNESEwsh8PbHO6vbAznUr5cK6JXjBm0k3AFs57FLog1JUYUfZtv3aaeb/B84NJ4OG1cHP2TIzP",
-	"hVRtrtjf1XfslG9ZCb2+wWUDlOK6FaVmmavNGMv3dzawkZ5w7HSuCi1rKM6AWYkAlkD9YBEHHRE4mNq4",
-	"AivHv+aUi9T0A8TMALPvraTLzDDzRBvF6LItfoIMn3JBYZ7bvOhTrHsgNjnC5hFWHXXjEvuyaxPgfAfP",
-	"/krevYBt+kvLD9bLvB5EiloRAdIithhIkJ2yjC5RlFp9Wsn1cLIU/a7ehTqzTM+OYYWdkmu0/l7e/YL1",
-	"4+govvhY6I+B/8Sk7eWfPP/U5Qur13yobLx+dXZSnWb/aVh2iq7n05zIj9BptxZNDXDHsNeNbnNJ8+ka",
-	"eOPO/u7kc/heOBATRYMtePqdsMSYBHiBR6EbnaWG29dXr969TkoSRlW2OI0oAVCHDSmYMUyRzPUzic0i",
-	"dNYbaB5DmwGnpGZLA/sVdJCiJ3AkwXeRuDIqLFmFPJXpBohqm6Av/7TvdLKOa1RWD+Qahi3fw3in3u2U",
-	"RMKE2EF5hICP1ngWIcIOdV8mWyT6PVJBGLYPtQclZw0kbEjPbJ8V4cJIqNAi10Z7hcNqxmtI1rFPa8OL",
-	"wr7j04+sPG3lH7WP8WdQMoY4yeFdgHYAl2/4mX2An498gEcROL9RQI1fyDUppJiPAmVtX1qpiJ0rlJSD",
-	"8gn8PfRVtzpDTYPRi32Z89ksebtf8dnsF/+B4wkjYZ3OlBzEyjXyqwknAOrSK5dG6tJFUgSEkWdgxph4",
-	"Ohw53VnSwUpeNwyOQKbMrBkTxKxlD8rQmU+Vintqrk2jf9CCzxdMG/LdU2LoXNeecKBchJmu4SWkauQ0",
-	"hMaWLkcAXAGNun6IWCHE/g7neuVmOQCZ/n5Cm8JPc5MiiZhdYeh8OJr4gPsZej1ptlwxhWclZ57FnGui",
-	"WCk1N1JtgMEgLCj2mjvvx1P875d/uv/r1B9+CU6qw4Pw7t2BQ6ao8HtaDeIcrhJx5/3p8eywpJBgseOr",
-	"O4iVJfSKK+I6fdZJvXBThWtCpVvKw/Eqwy+tWQ8t+ttIGf2l/5cgmlesVCyDTCflNr8mIrhJElgwN+jv",
-	"AQqqEn2hrRjnKxbw4DD5ypUBQ+1tyztODUBXX5ArV7eLTvIZw9aLgDLzm/AZXPaj0KTD0sFzUkrXhcVT",
-	"CgRuXFnQBNJosLmja/t8Qe6YCH14NF2y34R358DKGlki4JhzvjpIY/EPck2+f/q3hgN3B3oIsq7aJOdY",
-	"WE1znZa03Uclpak3byaLnCm40M6cdvuctJcRseYk9vIVXr4NVfnFIivawHnWku43xaXrkXSaSTY82CFf",
-	"BGj5pmTiXs4q1Fmb0EZW0l9AIT3SqWwmEXIgCmwoXziAqdiqHKrVqCefqOGthnaEHsavfuQGaDRzFQZY",
-	"gHQar+oVMVRdzP+wG/wHL1POVTKtDADen2vIKwUcKNDNMPpAG/KeOEhw11gWD7S37/VLMF2v1NTSGrOb",
-	"hL82I/zDnEOqjEt98ivsr79cYgymQ4uBoqo7F6n5KjSDA4yclcgvZMnEx2WBlKifyNmMZyyXWbVkwlzo",
-	"EuA67fqWxUXYjcdRsPdcW0YxnKL7Sq5FIWnucF+nUoZMZBefDE510OigufXMKj8cf2r6emsSCdPo9PG+",
-	"rB/bI54AzQmDpv4VjIhyp5YlhVKjG8LwHD9Mq9JM1TNqNdaMOnX9AwPO7PTJGN+Y9zhQ134XcsHFgwa3",
-	"riOmQZ3J6FvwJYJ0xdxfGrekvjjC0GzvtXEPHco7v7LjgVV0H87gJ2H1ryXlBZlLtrvtl3/qChLMPqGl",
-	"UTDsRbflRYG/u/knMvzaQsl99avxvPm5J7xtbjt89faAwZUfpJqDv8DtyLnG0/A48LWZ197yO2Y+y34P",
-	"r+W6aX8Zn3y/cx4wsANmOEjDEaGYYI16sisE2zptd/1qKL9OvveqfmyPunBF1oj9FqK/1iTXTK14xoRc",
-	"T1KCWbGMcYSJOF2CacCn6ucMxVVvamjYf5vi2q9zv7SuyWVg8dCAlDTSkxC6gIwkd0g+7+U6kbBZvw4Z",
-	"JJeKub80gwJtsr4Nj3xtmST+OFK8w817M9wRvKHAPPyHiVGc5egkG23BdfA8bHqNWjqPwcC+ZyzXWAIS",
-	"0kLWC/sPh4RI7kEn4JrQYk039tlJo654ckGufMAZ6G/JqGjEaxQWk0JlA63mC0Oqctf9a6nr9Spu6HxL",
-	"dxTW0CNlGpY6pNZQFHKNZaZYPOQyQ8uSCQ3OQExutDcVKEVIMqdlLWHmiu4zRn/ER77p84E17D8f3I2B",
-	"mSd+dERkkTdY4yiVt95qMwPVlRBYga/UTmerf/rndq/VS0B/gkWfKKbynq3x870Ut2fDHmSK9cIeDa60",
-	"AYeEvnOovgXlDbu0tW9SSJHstpH80Xxdom3/5p7A8rnHylLYZbqmtTt1QUUuV1tFHu3NfENFfrMCME/E",
-	"TPvqKg/fuEV8RYWHodWtHvqqFIVlogAHthYI+4u+HXt7EIahPl2rQV7+icrG2GqFf1oz4FM6T+R+waE0",
-	"n5LQHX1ivzKuVDG5IDciQGMikIXG1Fe9kGsIvOPDCEY/wXpzzGR0WfZ1AKOwii4GQkCzguEw/sg9QJJT",
-	"maYy34yIQ0cTLnWKYeaVYGtIjNjlz7doTX2o9KKX2R526ahEp/a3HCThQZ9pH8SP3LyppueavHl39fLJ",
-	"3Zur7/7yV7/1dj+CDYnnUA/935+8qaZP7vhcUFMp9uS7v/z1dIU0oA9DqOZHbhjtmBT8Xk/rc0zpBTfT",
-	"Kntgpu9enXBScCHsDWHFrHuXCjp9gu07TxMmpppnrYQumNkWSI6LxV39USlGXrHVTamTs76qzEIq/gcd",
-	"rPr2y9S+IHzA9+Tdi2T1S4/46vfxLJGy0gtX/cAEERKagJwGisTJ+jk3ZCG1OdcwOHLWQsqHFtsMoqKG",
-	"mUomj3sIp8PTePDVE6R+WZoF7CWcvoND5HOhawAo7dlmC5N/a+GX2JmlSzAyu3FLpsgDg0jNRje6fvlE",
-	"HJcRiQ5He97YdzofES0BiqUSVrxNlX0gIrNgFrhdP0EFZKen8RYbPDsIJDsvl140InRmoDapYPThgtxW",
-	"zWpBpO41RRiYGeVF2iO5kg9DVrR9FZQDvh7Id4WvQ6rkR4PnyucuMUHINZFii0zaytTFmhXFkwch1+JS",
-	"lkzw/EkmxYzPPW5lOlkbU0zDlTqVdnLSBGqY/MvWgmOGv4YMpOtX5KUUgmWGhARbuCDcnIoR+kIPf8h5",
-	"GNfnSnSe7j/WD3o/P/yJbfQ3eoA/sQ30hYw5ayD36Fc2JT+xDbljn+2MgKNmADwaDqeQc96FkAXylSkt",
-	"BbG3UJOJNVZGTg5YG0KiciOVoQXIQbimaqkDztwPLm9dEClGZAL8e4LeH5CXz74jC1lBF2THSHHEC/Iz",
-	"cH77al0OQg1ZSm3Is7+QJRcVYLdTD1fqs5TBzIIdYs5v+P3TZyGN1M6LTGDp4xKTOCe78uLOUGXe2ofO",
-	"TugPwgESVi5M8VTk8YLN8fyAL1N/zFyMXPoPVHfSZV2sL6QVrmvdsIIRaDh1jV8C+s/ZKeOgOEIqDAq/",
-	"DlhQAkh0solsxDWSZo0zZeV+LsMOSZ5n+/1p167f8weXkHzKPdsZK7F7Pjn6BD6zOyNLQgE6kot5A+IT",
-	"wqBJqfAVb9LF4Lp3UKlhd8owj3QiRXR/TlCJGN2az1iP+MWOBsFOAyitH+BcB+J1l76UBc/2ZT188A8d",
-	"6vaFFzcNAOWTQgPCYF0lfH6xJ6jUDnfAj9HEPmoGmnZ2vuGN7ea8uL5eauYxnsev7yg7j3FzAmaP+2wV",
-	"Cjd+goN9qMzXeBjDM1Ac58skjvWhgeGO/qVclryozx6vrzZSMdDSt2p9XOFrC4EBX3xilG8OEI+k3atN",
-	"IJ7Tndm9ncXnPrJ7xVn+oaAixYTfN3KWBs/acWzhH1U+Z0SxDPoCIYpmfZauxK1xaLLYl7oDWGBwhj4U",
-	"HU+v+QDf+qazN+wS9idvwKadQIjCd2sP5VRWmPaGwlW3D+3yT/sfjGJWh5wd+dWl57jPjsLYDVPfNVRu",
-	"H/ILLvIP2FVsP9t37ce+ePavnfCX4uCySPNvWQxt7vJs4c8U2EHzQGvaUWzF2boTax1SvSC1rnL+HMVo",
-	"jh0ACioA/yyjQkhDpozABsUqrj/gUMfBdH2GjIkGStcABYO31eDFggUVdQOltWuCv6QP1hJ3gGvhXEOz",
-	"4k5L5jY8ta8YmX00oaIXc8VHhCNcKWRz897wWcOCeEUBVbB/97/XcJ0ovwdIZr9YDCR4ijKuO4QKwoRf",
-	"Nw5oo0Xhcn/qq4BY83tugn/om9ZX3Cp6nI1b7sBai//sdjr+qEcfj0b3QQ/hUfkwQugXgMWlysTkC+ae",
-	"ui04XfapH6C/oBjyaFMKhNugAfF2UFo3StOl8Il2NdhO4qrtxeusT+nrSkT93LuMUD2eugNUTyarpoLf",
-	"2tbLuuPjPm52ZHaq3eTRN8n4YMH7ud/QSajA+8Ix1tmnPqGMK3uJcp51nakyaScJhDQffWeGZ4duSh/A",
-	"6faZ84w/8039GTvGNkGyuSDQEMhqOFKRuQQW6XKMtJFl8rBl2XXWsvx39ujDjVQZIiRZSsXaKWq+xW6U",
-	"B6J2eFv17es0uEY/QJXpbSWOKTDt2QSmsw1H5hsMHw8O1Wjw1MQjSRmFjcZa/95G5t+y9ViJPfAS5KpG",
-	"4cC0VCy9KC0ncHEGJaWpqyIk9qocIHl4y5iphCY0U1J7gZ6oMrYP7td4KzEkO//czienqFZid9Wu2x5L",
-	"izTXyeuYLTiwceKrk3dyGwzGcfgz8g3TwH/favEGGEhb/dLq88uoyFjR0dEIbiGCrkmP0IiN35jIdQ3f",
-	"eGMWTK25ZnBLEQQP+9oYplRVmtBBBJ3J+Pp6wRpTtcpRGTXvYZafh4Z2BNpP3IFM4qJGzr2+pBtSMLpq",
-	"OaEqo3mtKBp2QRpujoT8m0mVfcmU8uGJEY8ryTNyNq3ml+2WEynfkGunXOXcMnnyk5Br4Wp0EEd0SfUD",
-	"NAGoDKY/YvobnI6cI3RnpBjuR2Ze2Wm8lfMTadrQW7ksKN9iNL16zhRyfhJUOVWJc03gAOwYkcPpOpYP",
-	"djXELoxMA7qmCyK6ptLP4WfEgXCFSBO4DvYwOOCYFnLd9u9V4jdheZQU7Dmk+E4cZgHJqFIbQslbOX8L",
-	"Vw+IgUxUJdwz8Ah3ON63lQCOwlYAVqt/E6h3e1RXDG9iQQpfMrTRJ3bcSQyz9UdmjiUPrxDu1IZh5+2T",
-	"VLLdMl0tmTNCgesXXLBkmdpbqs0TgJB4cv0qrqRyYf7lu7PR2ZILvqyWZ8+fBmXVTmWOLGOw5oE7lNN9",
-	"cUZf0RWDLoJSOfIOFy1+xax87lIXP9jfvzbzHyaVimAXVFwMr26eY4zZFWd6po8MP7KtigHKWAe6j/39",
-	"thKWX90yquU3rJLiYlyJ0Veig+KcrBQOCijFluy0VqDx1Grwr85kT64zrJGq0Z5OmT9ej3JtJYfwns1Y",
-	"Bwz8/XSgfKYxSld+/de6M6OQpWAJwF3e4RPum1uUhKTPFIP0c1qgzohYVph6R65nWAJifyjYzFglHvKe",
-	"Ar7Vz7dvR/iMNnTjSsPhhYilEqXX4e9/6kA+nxP+qyOJuy2ScLBgPHtgRp+HvndWC10rboy1PGWEI11C",
-	"a4K0HHlpf/6MBwzjfbnTvTOsTPntXlOA0mVlA0BBsSXLN3CDWl1jXW+E4SB8mN46bzsRTDdhZexcHXR/",
-	"+mSv8YHG2mGt+vPc4aJo1Ax/iZO+ZZlUeRK+R+HPTuQxxfw1GrLRjyF3vrXEuSY4hdD2o2TKWFtPii3e",
-	"v3vW0LCkO1BeL/wHqZb684hPO1TqNr3APoYnyCaG3WA5cc0CEILI5YKHfFHIM2YLLvJm0s5WJ3L7oWvx",
-	"GbkfjPjl7sRL3LGudnrNTR2wCgMymqxN6To009ZA23dgFLpH+Owc1+tp92o4idhdPw6Kj97oMXegn2Tp",
-	"mjBhppZg6xF4YJDxY4ecFS0qFnG23VXTJTf3MO7pkrPc9z9zblZz1N1txL0mAOsACBr2tHI9cMvlkaOR",
-	"EWEfDYPm4r79Vasbc11yz5GeU7SxN6IVzvLrclJ84cNAz4UbZrpBNRfu0L69vsxZxrWDSImz3lcs4zl7",
-	"7MYPf/NwRq/8/D93ndWXPXEfdoO+ac77gYMG5xWvcRrOt8rkNJ+LJ1w8gYYXnb0qsXhDBiOKiwaWRiod",
-	"9o7PxbV4y8XDKcEwGqOkPK1cPAx9yew3t9GtPLrDFsBJvd09qiLuQk3E6ZSLzhz6+4D9qENn61MWaYex",
-	"vG2OOYvOOt/eu94V2rjIo8DR8NXBWxy6emZcSKQH5hDlyr8nnFDXhiiEJtMhj9rNBMHYXE+zC3Jbd/3T",
-	"I+x+SKLND0Fdxy6JuU8ejtRdVaZxEifQ0+HjAze5PAkB3EHNq9n2BrqEhJdXweX38+1bj8NKSanYjH+s",
-	"b8H+9OtU3nW0VZXUrK7xFNK0m5bGkgUKvhooV2DUMScHTluJbQd+alrwGBfzcfD0DzXHL5ayybGj/NeS",
-	"Egp0NVRSaK74zPTveWKfPmboCH259Gnfmw2Z3lVN9+AzfGCs1KA9y7UApEia52RiaX8S7mnLuYjqXYo6",
-	"HR8/EZatqJZTphpwCCFN/Fw32pR4T3RqksZr9iejOGscKkGLsT3rr7R8cdSHUy6pgtbBkHBlDd8ku/S/",
-	"n4hlXoXUVGhN/kWrYXda9GLXLWy2tGxcHKcmB2A9+Oe5xhYDSfIEcPXTzHXywDb/FXxHE5dMpNmKKVqM",
-	"gvcCQNWhWZ9DI4jKRjplbcEDfs7oXN0fqFJ0M8TNKrliejxlM6lOmGd+St/Jl6yfiqdYJ53QKnfdF06d",
-	"v5GzZSkNE9nmJ7b5RsAHYGMGVp5vXD8fdD1zAY1JghYGGKAUILTbQAR4rHudiccd5dEJ8qfYIHRKIK8K",
-	"lZwFNQxrCdDcNNlid/2vc/6IDRh9DeAZMP2hbcATHNIHJQ266OCgQDJiZijmoXPj0Ml1jIIv6ZSKvO2h",
-	"TVe037ssd5fX2sAhFzmUrGhEH+Uak04w8LZrwF/hoJ/5igyfG/YaEnfrCyKrYOxC4b/RdRp9dPezgnKU",
-	"5bXjKZ00LjH/g23IgwAAG9cgToJOZHd9Dh1jFFlTTTBheElzFuuaUjCq2Us7/KNSgbctZtd186tpQmsX",
-	"2OWUxAOolXBLtkMm0MI2E4rj4DBQPkJyWU1NMgUOWjAjbXxt0ai+W2pZglwxpXh+EkBOxWjhKN+fn7uJ",
-	"ci3ity1nJRM5E9n+LrCNB7+6kmWGKTVJrRZdsWYxZOA+bLtvQ9XccNxX3WykENt202/Tzf8Z+A77TjHY",
-	"Jic6yIKv2qeJxwQV/2mN95J9LCUCO0QP8jX8PLhgT2z5/A9eProj0BUxVF3M/2gk+9XhCqviWDFuZAma",
-	"lZO4DkHmXBNdTXOuTlLWhJcLrJCZLAL8OZSGkHumFLWrhareUSgk4CIrqrxRStA8vHBW3Tfxpn7sa2N+",
-	"YWqdkUbnpqyXOzgyyu4QoyY4ip0uhLfix1CZsgu+60dmbtwjR3LCrUAd0gRSLmQzgc+DCc2N5QJuPh3t",
-	"gdhQsY+T0obbswRVuFV6v2ZWKcWEcRWtp7CZz7UfM04FXjnqijv/ys0iV3R94x7+0sp64lOg87F8PN18",
-	"c6r/ifRUf3CAb+kPrxs2TrgexXJGptIsglNy23jztHC89XYql19Y5+dNl/rCR31HN14f9tY+wngIByeO",
-	"eaSBJ6DNEuUJii2lYU+071KXrCOfGC//x/jOGN6Z1ErMZGFMOSFTmj0wkQOkreucs8340X0jAE5ZimJD",
-	"KFlxtkZsm13YDxjuDmb4JbQDx0NwF88agufs+Zl9+uKWrt8xremcxbU92Ch7MKgrku9PwPwNIzNeuFrs",
-	"HXFAaCEFSxBAr3wu+0YH1O2/RXPpYJDWk/gcPCYGF41jxesaPU5ZFPYG9nOvvpctBmJkZdXINsDIlus1",
-	"1lyyKF64rAr2tUHrTelBRV+f25/7DpuqZrLcOFRQRlXBkXkb1tIbkze42mNdxUHc/k1hXsE9rE5odqHN",
-	"uxNYPYbU09Uigq3hyumqZEqzHGq0WLQEfEQqUUAZpnHgXgg2e0Gugi2YE0hQIlCISeZ8xTR0ZzWScHNB",
-	"XjAA2YFsG9AXaAYyGi49fPX7p39L9Ab8DBhCnydo/J6tbyvxFUPW/+xKUlyUZ+ROEzLlZ4rpRafzLLgF",
-	"Lv8Mp9gn7di99nlwoiIpw2FSX41198X9QBD6E/WnXXEaHFNHY7xv+ShPct3Dhnxmm/GLE9BtJVoE5Bzv",
-	"9XZE2MeWWRjLOTFsGJ+ht5NqTzdmhF6QFwEka1sfSmaqwps90ZienRSN6aS25b0HyAPjb0SmGwPt5OF/",
-	"ThciONeNaACM3zMcAM/utTTN/xkWJqz0F6T2XgmD9eU4nZ7bHiaB1uq7Zw3T5Ozefe2btlBwET1iq7jY",
-	"k5Wi1dVuad9vuo/ZfbOkDf4G7UIWci2w0CDuAcA6SdyCExam4/d7ie3h6jJxbXlz8EiBLPw6OGoBdR9G",
-	"nGaj8Ro6pz0cz/aVvPwT/+dTV4ZX+vyv/IDOjViH7ImLFzRMRLQPybVxXEOHaQLOKDGK8oLMJTFS7tIM",
-	"GhqBZvZXEZomeX15e6APQbiK6dN0lG2dVFHAxufU0FaS7LF8Ga3Oz3A6Jyikh5l8mf6En5lLYNItrVl2",
-	"YUViHehxnbm71K17fOTblr12DT1ELyx1aMkLHx0RWeQ9mnVZKqDwLYcpzpzePOohXoHfn066OnHyWYVr",
-	"Y9DIdUHWNLxMBb0mlBco2cyawfPsUZ9/y1byIRzKaYrgT3tjPtO+40b5fcfYktt82P+5anXibR3ApZLe",
-	"A5EAo4XfT3gKO26KN3JNCinmKEaL3F1gBy1iVZ2mv2LyLJ8kSwFXTBW0HKQY8IsQy6/+CkHJEmzDgJFt",
-	"vqovK20MEShlRQue18mFiWinnYn2fVe5wGi48mwYy199R9hzTdayKnIyZRfk/6ukoTW0gTeQ7eGRKeNi",
-	"TmaKsQA5AG75WNOFX3CazDft/cKlb8PRxS9h/9OIpbDdoWzEZbjiHs/ZoKoQyx6a5+iG9jUy8Odml/YV",
-	"VZxOC/ZEsz1Z4r+4J+/Yt+6jaKykh7+JDe6l8HsO3274KWJH0hshp7Gos8+zd0lHLADn0lPZe83da3WS",
-	"geJRUtlFnw6OJ151iWbi9hEMz98aI3wZw67f8Z/AtGue+ohkVofFQj/CZ5BBR6b1DVqz6ULKPcg6v/qH",
-	"TrhdboyuSJef68A8xn+2hxsUUJchd8JN9wPdFJLmI8BCY7mHP7szVORU5f4xTXTJMj5zW5Oy19zTp7PY",
-	"/ACf2WZrDZs811FtYDkFuWHgDnXib+iK+R439ozxzCj5+fbtzp3oLVDqc/vGjLp+B3NKEeWHCEefs4Kv",
-	"mOJeNHUIkdNv+/CX0M35y4ikfsc9tEgakZJW2iF1YqMkP1TqyvU04t167tDI+7LGvAPDtMb8Fcnpptmn",
-	"K2HNz9U2kFonFljlcmK+DhP/K+Lpzu73rCRq+W8TmGG6o2HRPQtKz7fH1F8hB93EjuaNh2RYsyHDCh+k",
-	"iyhjZzjPSACEBcE3hFzXZwG9LHWPHoTBleKDTxfkylcgaeZ6z5VSFg2PgQtyLenGGjjx/IFf3Qy+adsc",
-	"F7HfLHfbfarybH+azdMF+3KPTVE/9s2fAqyj30Hgkoe2YMKHozZM1NRoAHmeytgIQ/Q3N7o3Inxx6K6p",
-	"Ps6zbkx5m5ov/wz/35kqAckNzFibW49cqAIBhGXBM840mcsAGwypEDUEp4M6gGZXUri+L6lEiPYRHlqY",
-	"cqq9rDX74GcKWKFCNtJDulqrfZ1Lw8q5Bo30UQ3WWxftcP/ZVgTFwfMIicDVQDQb7fJGOFZoYf6N673q",
-	"Gr5i1OUjoKKlsjdOzRXC9wfGLDsZY/A+tb6M4TKjIofYTbf0e1k/djoi6oZXPug735JEDnv7RWBrGn2A",
-	"WihE4QjPNeimAclmH0UZVWnTlVAfiP8enjwpUzq9GoWLSNXIyxyT1RnNFiTfCLrkWQNWfkRooaXD25Wa",
-	"YWumVhBp+EaYdV47TA/OG1s2uZr6jTZsqQkc5BYlQCEmLFazrFLcbODIpowqa8b//Xd7p6ZU8wz+8fun",
-	"/z8AAP//",
+	"sKe3fMlNH3XhJdrbqYU0MQcff0anlGZwQVOS7AqBKOWMMGEUZ3o4TmM1aQA4zXkOgmcEld6+nUFgMVOa",
+	"PUBV5CUUeTlnRJLfvPCPv/ZP9+I9X/K8NnRZtM8rEP2UCwrT3NZvIif1P67evSW5zKql76pnGfcJVIuC",
+	"rwLOHtXEH4ulkrD759pb+/VBVsXDE2wdlzYyrooCrFgwzqENOFSyKG1CoaMAU9hBD+tWnEEqwKXatSLA",
+	"MXEtXlTFw2PNiH3U019HTXzM1Q48+juN4oMhhMSuU37hoDVdikomi2rpVBzDikK7gyypMlvNzagJ9SSG",
+	"Lc8d5m+tlHofVdjXdsdzRw/OxPS4xlyQXFZThHqM7McD25xuL+xMp1I+nGuiF4yZdDe3hXMDhnYWdUlN",
+	"VA7br51m3m/w/GASeHgtAKQ9E+NzIVWbXfb32R475VtWQtN28L0Bpbi2U6lZ5mozRhyGnQ1s5JkcO52r",
+	"QssaUzUwRUQiBeoH10ZQ9oGDqY2rlHP8a065SE0/YAUNMPve1pbMDDNPtFGMLh8tl9BTVLCR6wJi7Qo3",
+	"LrEvu34Pzgn07K/k3QvYpr+0HJq9/CSDqENWRIC0iC0GMp2nLKNL1ImsYaTkejgZiw507wv3MhyEnZJr",
+	"NONf3v2CQADo8b/4WOiPgf/EpO3lnzz/1OXUrNd8qGy8fnV2UuV0/2lYdooxhNOcyI/QMrkWTQ2UzrDX",
+	"jbaBSb30Gnjjzv7uJOb4pkYQ3EbLO4RsnLDE4BK480ehraClhtvXV6/evU5KEkZVtjiNKAF0jg0pmDFM",
+	"kcw1ponNIrRIHGgeQ9tzp6RmSwP7LS2QoidQ2+G7SFwZFZasQsLRdANEtU3Ql3/adzpZxzUqqwdyDcOW",
+	"72G8U+92SiJhZvOgPELAR2tgkpAqAQV8JlskGndSQRj2gbUHJWcNSHPIs22fFeHCSCi1I9dGe4XDasZr",
+	"yLqyT2vDi8K+4/PIrDxtJZK1j/FnUDKGOMnhfbl2AJc4+pmduZ+PfIBHETi/UYD/X8g1KaSYjwJlbV9a",
+	"qYidK2ADgPIJ/D00yLc6Q02D0Yt9mfPZLHm7X/HZ7Bf/geMJI2GdzpQcxMo18quJCwF81iuXD+zyflIE",
+	"hCkEwIwxg3g4crqzpIMl2W4YHIFMmVkzJohZyx6UoTOf8xb31FybRiOoBZ8vmDbku6fE0LmuQxpAuYgX",
+	"XuOESNVITgkdSl2yB7gCGgANEHrEXgk7nOuVm+UAZPr7CW0KP81NiiRidoWh8+Fo4gPuZ2japdlyxRSe",
+	"lZx5FnOuiWKl1NxItQEGg/iu2DTwvB9P8b9f/un+r1N/+CU4qQ7PpnDvDhz7RoXf02oQ53CViDvvT49n",
+	"hyWFTJkdX91BrCyhV1wR17K1zs6GmypcNzHdUh6OVxl+ac16aNHfhjzpL/2/BNG8YqViGaSsKbf5NRHB",
+	"TZLAgrlBfw9QUJVo8G3FOF+xAOyHWXSunhuKqFvecWoAg/yCXLkCbHSSzxj20AS4oN+ET8WzH4VuK5YO",
+	"npNSunY6nlIgAufquyaQD4VdOl3/7gtyx0RoqKTpkv0mvDsHVtZI9wHHnPPVQT6Sf5Br8v3TvzUcuDsY",
+	"UpA+1yY5x8Jqmuu0pO0+KilNvXkzWeRMwYV25rTb56S9jNBDJ7GXr/DybajKLxZZ0UZAtJZ0vykuXbOr",
+	"00yy4cEOiT9AyzclE/dyVqHO2sSospL+AhARkE5lMxuUA1EQLrShhUMKi63KwZONevKJGqdsaEfoYfzq",
+	"R26ARjNXKoKVZKfxql4RQ9XF/A+7wX/wMuVcJdPKQOeCcw0JwgDoBboZRh9oQ94Th+3uOgTjgfb2vX4J",
+	"puuVmlpaY5qa8NdmhH+Yc8h5cjlsfoX99Zc6BN3pRPUP3bNlWUTzFSOC/+hg3+P1h9FuNYu9zbBZqCQ0",
+	"GIDL71wSqh+SIaFvPoh+D8nyeHwXJ9IoAYsoEAvRcmbWUG/pyaY/XWJssIMmoWrzzkUQvwqN9YATXYn8",
+	"QpZMfFwWeJT6iZzNeMZ8jsOFLgEP2K5vWVyE3XgcZ/URFSvAhqOBV3ItCklzByw9lTKUOri4eQj2gKUB",
+	"3fNnVinn+FMzBlGTSJhGZ+zhZf3YHrUJ4OIwmO9fwUg9d+ZCUllqtFsZXhMJ06o0U/WMWp17o8EG/8CA",
+	"Mzs94/vGohqBuvaHNgouHjSEGxwxDRrkQJ+Xr0GmK+b+0rgl9cURhmZ7r4176FDe+ZUdD6yi+3AGPwmr",
+	"SSwpL8hcst1tv/xTV5DB+gkt4IJhs8st7x783c2/lzblvvrVeIT93BOqhtsODw8xYNDvB6nmoHW4HTnX",
+	"eBq+0UTtfmhv+R0zn2W/h7e+3LS/TKyo3zkPqFGCewik4YhQrOBA+81Vmm6dtrt+NVZoJ997VT+2R124",
+	"ImsElwxZCVKRiWZqxTMm5HqSEsyKZYwjDs3pMtgDAF4/Jz2uelNjT//bFNd+nfuldU0uA4uHBmatkZ6E",
+	"0DVpJLlD8nkv14mM8Pp1yGy6VMz9pRmsapP1bXjka8tw8seR4h1u3pvhjuANBebhP0yM4ixH5+1oCw+I",
+	"52HTa1jkeQxn+j1jucYas5CutF7YfzioVXKP3gVNaLGmG/vspAFcMLkgVz4RAuhvyahoxBEVVqtD6RSt",
+	"5gtDqnI3LGGp6/Uqbuh8S3cU1tCjJgOWOqTWUBRyjXXsWJ3oMpbLkgkNTmpMurU3FShFSDKnZS1h5oru",
+	"M0Z/xEe+6fOBNew/H9yNgZknfnREZJE3WOMoVU/R6mMF5dsQ8IOv1MEQq3/653av1UuAl4NFnyjW956t",
+	"8fO9FLdnwx5kivXCHg2utAGHhMaWqL4F5Q3bQLZvUkjd7baR/NF8XaJt/+aewPK5x9J12GW6prWbf0FF",
+	"LldbxUftzXxDRX6zArRgBGX86kqb37hFfEWVzaGXth76qhSFZaKAN7gWiCuOvh17exDnpT5dq0Fe/onK",
+	"xthqhX9aM+BTOn/pfsEB+4MSxKQ412RivzKuVDG5IDciYO8iUo7GlGy9kGuIhuDD2O1igoAWmGHrqj/q",
+	"wFphFV0M0IFmBcNhXJx7BDanMk1lvhkRB78oXEofw4xAwdaQsLPLn2/RmvpQ6UUvsz3s0gCRJ4d5+oiw",
+	"04/cvKmm55q8eXf18sndm6vv/vJXv/V2P4INiedQD/3fn7yppk/u+FxQUyn25Lu//PV0BV6gD0MI8Udu",
+	"GO2YFPxeT+tzTOkFN9Mqe2Cm716dcFJwIewNYcWse5cKOn2C/YFPk75ANc9aiYYwsy0ULhcjvvqjUoy8",
+	"YqubUidnfVWZhVT8DzpYef+XqclCfJLvybsXyaqsHnH/7+PZS2WlF64qhwkiJHQZOg3WkZP1c27IQmpz",
+	"rmFw5KyFlA8tthlERY1jlyxq8Bhxh6eX4asnSEm0NAvgbjh9h7fK50LXCHPas81W04+thV9i66cuwcgg",
+	"1M8UeWAQqdnoRltBnyDmMnXR4WjPGxvb5yOiJWA9VcKKt6myD0RkFswCt+snqMzt9DTeYgd5h7Fm5+XS",
+	"3kaEzgzUzBWMPlyQ26pZxYrUvaaIMzWjvEh7JFfyYchKy6+CcsDXA3nY8HVI4f1o8Fz53CXMCLkmUmyR",
+	"SVuZulizonjyIORaXMqSCZ4/yaSY8bkHxk0XEWDqc7hSp9JOTprYD5N/2VpwzPDXkBl3/Yq8lEKwzJCQ",
+	"+A0XhJtTMUJfgOQPOQ/j+lyJztP9x/pB7+eHP7GN/kYP8Ce2gcazMWcN5MT9yqbkJ7Yhd+yznRFw1AyQ",
+	"jcPhFHLOuyD4QL4ypaUg9hZqMrHGysjJAWtDSFRupDK0ADkI11QtdQCy/MHVUwgixYhMgH9P0PsD8vLZ",
+	"d2QhK2iz7hgpjnhBfgbOb1+ty5SoIUupDXn2F7LkooLmENTjIfvseTCzYIeY8xt+//RZSG+28yITWPq4",
+	"xOTiya68uDNUmbf2obMT+oNwgISVC1M8FXm8YHM8P+DL1B8zFyOX/gNVx3RZg0gIaYXrWjes4GVnhuJL",
+	"gBc7O2UcFEdIhUHh1wELnQDqUjah07hG0qyB7Kzcz2XYIcnzbL8/7do1lP/gEuVPuWc7YyV2zyftn8Bn",
+	"dmdkSShg03Ixb2AIQxg0KRW+4k26GFz3Dio17E4Z5pFOpIjuzwkqZKNb8xnrZL/Y0SCackC99gOc60C8",
+	"7tKXsuDZvqyHD/6hQ92+8OKmgdB+UuxRGKyrtNQv9gQIAuEO+DGamFzNQNPOzje8sd2cF9fXS808xvP4",
+	"9R1l5zFuTsDscZ+tQuHGT3CwD5X5Gg9jeAaK43yZxLE+NDDc0b+Uy5IX9dnj9dVGYtnHdg2aK8huIYPg",
+	"i0+M8t1H4pG0e7UJxHO6M7u3s/jcR3avOMs/FFSkmPD7Rs7S4Fk7ji38o8rnjCiWQeMxhOmtz9KVXjYO",
+	"TRb7UncAow7O0Iei4+k1H+Bb33T2hl3C/uQN2LQTCFH4bu2hnMoK095QuOr2oV3+af+DUczqkLMjv7r0",
+	"HPfZURi7Yeq7ju3tQ37BRf4B2xbuZ/uuv+EXz/61E/5SHFwWaf4ti6HNXZ4t/JkCO2geaE07iq04W3c2",
+	"c4BUL0itq5w/RzGaY4uRggrA5cuoENKQKSOwQTEkgA841HHwcZ8hY6KBHjdAIettNXgRa0FF3aFtzc1C",
+	"VoYs6YO1xB0QYDjX0A2905K5DU/tK5JnH02oNMdc8RHhCKML2dy8N6zbsOByUaCfTcn+vYbrdPk9QDL7",
+	"xWIgwVOUcd0hhBUm/LpxQBstCpf7U18FbGax5yb4h75pfcWtosfZuOUOrLX4z26n4496NApqtDf10DKV",
+	"DyOEhiRYXKpMTL5g7qnbgtNln/oB+guKIY82pUC4DRoQBwqldaMcXQqfaFeDQCWu2l4c2fqUvq5E1M+9",
+	"y1jw76k7QEhlsmoq+K1tvaxbyu7jZkdmp9pNHn2TjA8WvJ/7DZ2ECrwvHGOdfeoTyriylyjnWdeZKpN2",
+	"kkBI89F3Znh26Kb0AZxunznP+DPf1J+xJXUTvJ0LAh3HrIYjFZlLYJEux0gbWSYPW5ZdZy3Lf2ePPtxI",
+	"lSFCkqVUrJ2i5nt4R3kgaoe3lfgiPV2GqTK9rcQxBaY9u0x19vnJfAfz40HLGh3kmngkKaOw0bnv3/tU",
+	"/Vu2HiuxB16CXNUoHJiWiqUXpeUELs6gpDR1VYTEZrgDJA9vGTOV0IRmSmov0BNVxvbB/RpvJYZk55/b",
+	"+eQU1Ursrtq182RpkeZaBR6zBQd2Zn118laRg8GLDn9GviMj+O9bPSQBA2mrIWN9fhkVGSs6Om3BLUQw",
+	"QOmRQ7GzJBO5rmFFb8yCqTXXDG4pgjNivyXDlKpKEzrboDMZX18vWGOqVjkqo+Y9zPLz0NCOQPuJO/BT",
+	"XNTIudeXdEMKRlctJ1RlNK8VRcMuSMPNkZB/M6myL5lSPjwx4nEleUbOptX8st0KJeUbcv3aq5xbJk9+",
+	"EnItXI0O4tsuqX6A5hSVwfRHTH+D05FzhJSNFMP9yMwrO423cn4iTRuat5cF5VuMphe8YCHnJ0GVU5U4",
+	"1wQOgDS77tWH03UsH+xqiF0YmQbQRxdEdF3rn8PPiAPhCpEm2A5QgntvBhGltn+vEr8Jy6OkYM8hxXfi",
+	"MAtIRpXaEEreyvlbuHpADGSiKuGegUe4w5e/rQRwFLYCEGX9m0C926MNY3gTC1L4kqGNPrHjTmJYwj8y",
+	"cyx5eIVwpzYMW/ufpJLtlulqyZwRCly/4IIly9TeUm2eAITEk+tXcSWVC/Mv352NzpZc8GW1PHv+NCir",
+	"dipzZBmDAXXuUE73xRl9RVcM2pRK5cg7XLT4FbPyuUtd/GB//9rMf5hUKoJdUHExvLp5jjFmV5zpmT4y",
+	"/Mi2KgYoYx3oPvb320pYfnXLqJbfsEqKi3ElRl+JDopzslI4KKB0Ta06SGsFGk+tBv/qTPbkOsMaqRrt",
+	"6ZT54/Uo11ZyCO/ZjHVmwd9PB8pnGqN05dd/rTszClkKlgDc5R0+4b65RclWCZlikH5OC9QZEcsKU+/I",
+	"9QxLQOwPBZsZq8RD3lPAt/r59u0In9GGblxpOLwQsVSi9Dr8/U8dyOdzwn91JHG3RRIOFoxnD8zo89CP",
+	"0Wqha8WNsZanjHCkS2iZkZYjL+3Pn/GAYbwvd7p3hpUpv91rClC6rGwAKCi2ZPkGblCrm7Hr2TEchA/T",
+	"W+dtJ4LpJqyMnatrKZE+2Wt8oLF2WKv+PHe4KBo1w1/ipG9ZJlWehO9R+LMTeUwxf42GbEBlyJ1veXKu",
+	"CU4htKMpmcIW8mKL9++eNTTS6Q6U1wv/Qaql/jzi0w6Vuk0vsL/mCbKJYTdY7pvtIwSRywUP+aKQZ8wW",
+	"XOTNpJ2tDvn2Q9fiM3I/GPHL3YmXuGNdbR6bmzpgFQZkNFmb0nUOp62Btu/AKHQ18dk5rgfZ7tVwErG7",
+	"fhwUH73RY+5AP8nSNQfDTC3B1iPwwCDjx85NK1pULOJsu6umS27uYdzTJWe573/m3KzmqJE2IfArAVgH",
+	"QNCwp5XrgVuBjxyNjAj7aBg0vfdt2VpdwuuSe470nKKNvRGtcJZfl5PiCx8Gei7cMNMNqrlwh/bt9WXO",
+	"Mq4dREqc9b5iGc/ZYzd++JuHM3rl5/+566y+7In7sBv083PeDxw0OK94jdNwvlUmp/lcPOHiCTS86Oyh",
+	"isUbMhhRXDSwNFLpsHd8Lq7FWy4eTgmG0Rgl5Wnl4mHoS2a/uY1u5dEdtgBO6u3uURVxF2oiTqdcdObQ",
+	"3wfsRx06rp+ySDuM5W1zzFl01vn23vWu0MZFHgWOhq8O3nrT1TPjQiK9WYcoV/494YS6NkQhNJkOedRu",
+	"JgjG5nrtXZDbuhulHmFXThJtygnqOnbvzH3ycKTuqjKNkziBng4fH7j56kkI4A5qXs22N9AlJLy8Ci6/",
+	"n2/fehxWSkrFZvxjfQv2p1+n8q6jraqkZnWNp5Cm3Uw3lixQ8NVAuQKjjjk5cNpKbDvwU9OCx7iYj4On",
+	"f6g5frGUTddz8WtJCQW6GiopNFd8Zvr3PLFPHzN0hL5c+rTvzYZM76qme/AZPjBWatCe5VoAUiTNczKx",
+	"tD8J97TlXET1LkWdjo+fCMtWVMspUw04hJAmfq4bbUq8Jzo1SeM1+5NRnDUOlaDF2J71V1q+OOrDKZdU",
+	"QUtrSLiyhm+SXfrfT8Qyr0JqKrTM/6LVsDuto7HrFjZbWjYujlOTA7Ae/PNcY4uBJHkCuPpp5jp5YJv/",
+	"Cr6jiUsm0mzFFC1GwXsBoOrQrM+hEURlI52ytuABP2d0ru4PVCm6GeJmlVwxPZ6ymVQnzDM/pe/kS9ZP",
+	"xVOsk05olbvuC6fO38jZspSGiWzzE9t8I+ADsDEDK883rp8Pup65gMYkQQsbYbdiwdZbQAR4rHudiccd",
+	"5dEJ8qfYIHRKIK8KlZwFNQxrCdDcNNlid/2vc/6IDRh9DeAZMP2hbcATHNIHJQ266OCgQDJiZijmoXPj",
+	"0Ml1jIIv6ZSKvO2hTVe037ssd5fX2sAhFzmUrGhEH+Uak04w8LZrwF/hoJ/5igyfG/YaEnfrCyKrYOxC",
+	"4b/RdRp9dPezgnKU5bXjKZ00LjH/g23IgwAAG9cgToJOZHd9Dh1jFFlTTTBheElzFuuaUjCq2Us7/KNS",
+	"gbctZtd186tpQmsX2OWUxAOolXBLtkMm0MI2E4rj4DBQPkJyWU1NMgUOWjAjbXxt0ai+W2pZglwxpXh+",
+	"EkBOxWjhKN+fn7uJci3ity1nJRM5E9n+LrCNB7+6kmWGKTVJrRZdsWYxZOA+bLtvQ9XccNxX3WykENt2",
+	"02/Tzf8Z+A77TjHYJic6yIKv2qeJxwQV/2mN95J9LCUCO0QP8jX8PLhgT2z5/A9eProj0BUxVF3M/2gk",
+	"+9XhCqviWDFuZAmalZO4DkHmXBNdTXOuTlLWhJcLrJCZLAL8OZSGkHumFLWrhareUSgk4CIrqrxRStA8",
+	"vHBW3Tfxpn7sa2N+YWqdkUbnpqyXOzgyyu4QoyY4ip0uhLfix1CZsgu+60dmbtwjR3LCrUAd0gRSLmQz",
+	"gc+DCc2N5QJuPh3tgdhQsY+T0obbswRVuFV6v2ZWKcWEcRWtp7CZz7UfM04FXjnqijv/ys0iV3R94x7+",
+	"0sp64lOg87F8PN18c6r/ifRUf3CAb+kPrxs2TrgexXJGptIsglNy23jztHC89XYql19Y5+dNl/rCR31H",
+	"N14f9tY+wngIByeOeaSBJ6DNEuUJii2lYU+071KXrCOfGC//x/jOGN6Z1ErMZGFMOSFTmj0wkQOkreuc",
+	"s8340X0jAE5ZimJDKFlxtkZsm13YDxjuDmb4JbQDx0NwF88agufs+Zl9+uKWrt8xremcxbU92Ch7MKgr",
+	"ku9PwPwNIzNeuFrsHXFAaCEFSxBAr3wu+0YH1O2/RXPpYJDWk/gcPCYGF41jxesaPU5ZFPYG9nOvvpct",
+	"BmJkZdXINsDIlus11lyyKF64rAr2tUHrTelBRV+f25/7DpuqZrLcOFRQRlXBkXkb1tIbkze42mNdxUHc",
+	"/k1hXsE9rE5odqHNuxNYPYbU09Uigq3hyumqZEqzHGq0WLQEfEQqUUAZpnHgXgg2e0Gugi2YE0hQIlCI",
+	"SeZ8xTR0ZzWScHNBXjAA2YFsG9AXaAYyGi49fPX7p39L9Ab8DBhCnydo/J6tbyvxFUPW/+xKUlyUZ+RO",
+	"EzLlZ4rpRafzLLgFLv8Mp9gn7di99nlwoiIpw2FSX41198X9QBD6E/WnXXEaHFNHY7xv+ShPct3Dhnxm",
+	"m/GLE9BtJVoE5Bzv9XZE2MeWWRjLOTFsGJ+ht5NqTzdmhF6QFwEka1sfSmaqwps90ZienRSN6aS25b0H",
+	"yAPjb0SmGwPt5OF/ThciONeNaACM3zMcAM/utTTN/xkWJqz0F6T2XgmD9eU4nZ7bHiaB1uq7Zw3T5Oze",
+	"fe2btlBwET1iq7jYk5Wi1dVuad9vuo/ZfbOkDf4G7UIWci2w0CDuAcA6SdyCExam4/d7ie3h6jJxbXlz",
+	"8EiBLPw6OGoBdR9GnGaj8Ro6pz0cz/aVvPwT/+dTV4ZX+vyv/IDOjViH7ImLFzRMRLQPybVxXEOHaQLO",
+	"KDGK8oLMJTFS7tIMGhqBZvZXEZomeX15e6APQbiK6dN0lG2dVFHAxufU0FaS7LF8Ga3Oz3A6Jyikh5l8",
+	"mf6En5lLYNItrVl2YUViHehxnbm71K17fOTblr12DT1ELyx1aMkLHx0RWeQ9mnVZKqDwLYcpzpzePOoh",
+	"XoHfn066OnHyWYVrY9DIdUHWNLxMBb0mlBco2cyawfPsUZ9/y1byIRzKaYrgT3tjPtO+40b5fcfYktt8",
+	"2P+5anXibR3ApZLeA5EAo4XfT3gKO26KN3JNCinmKEaL3F1gBy1iVZ2mv2LyLJ8kSwFXTBW0HKQY8IsQ",
+	"y6/+CkHJEmzDgJFtvqovK20MEShlRQue18mFiWinnYn2fVe5wGi48mwYy199R9hzTdayKnIyZRfk/6uk",
+	"oTW0gTeQ7eGRKeNiTmaKsQA5AG75WNOFX3CazDft/cKlb8PRxS9h/9OIpbDdoWzEZbjiHs/ZoKoQyx6a",
+	"5+iG9jUy8Odml/YVVZxOC/ZEsz1Z4r+4J+/Yt+6jaKykh7+JDe6l8HsO3274KWJH0hshp7Gos8+zd0lH",
+	"LADn0lPZe83da3WSgeJRUtlFnw6OJ151iWbi9hEMz98aI3wZw67f8Z/AtGue+ohkVofFQj/CZ5BBR6b1",
+	"DVqz6ULKPcg6v/qHTrhdboyuSJef68A8xn+2hxsUUJchd8JN9wPdFJLmI8BCY7mHP7szVORU5f4xTXTJ",
+	"Mj5zW5Oy19zTp7PY/ACf2WZrDZs811FtYDkFuWHgDnXib+iK+R439ozxzCj5+fbtzp3oLVDqc/vGjLp+",
+	"B3NKEeWHCEefs4KvmOJeNHUIkdNv+/CX0M35y4ikfsc9tEgakZJW2iF1YqMkP1TqyvU04t167tDI+7LG",
+	"vAPDtMb8FcnpptmnK2HNz9U2kFonFljlcmK+DhP/K+Lpzu73rCRq+W8TmGG6o2HRPQtKz7fH1F8hB93E",
+	"juaNh2RYsyHDCh+kiyhjZzjPSACEBcE3hFzXZwG9LHWPHoTBleKDTxfkylcgaeZ6z5VSFg2PgQtyLenG",
+	"Gjjx/IFf3Qy+adscF7HfLHfbfarybH+azdMF+3KPTVE/9s2fAqyj30Hgkoe2YMKHozZM1NRoAHmeytgI",
+	"Q/Q3N7o3Inxx6K6pPs6zbkx5m5ov/wz/35kqAckNzFibW49cqAIBhGXBM840mcsAGwypEDUEp4M6gGZX",
+	"Uri+L6lEiPYRHlqYcqq9rDX74GcKWKFCNtJDulqrfZ1Lw8q5Bo30UQ3WWxftcP/ZVgTFwfMIicDVQDQb",
+	"7fJGOFZoYf6N673qGr5i1OUjoKKlsjdOzRXC9wfGLDsZY/A+tb6M4TKjIofYTbf0e1k/djoi6oZXPug7",
+	"35JEDnv7RWBrGn2AWihE4QjPNeimAclmH0UZVWnTlVAfiP8enjwpUzq9GoWLSNXIyxyT1RnNFiTfCLrk",
+	"WQNWfkRooaXD25WaYWumVhBp+EaYdV47TA/OG1s2uZr6jTZsqQkc5BYlQCEmLFazrFLcbODIpowqa8b/",
+	"/Xd7p6ZU8wz+8fun/z8AAP//",
 }
 
 // decodeSpec returns the embedded OpenAPI spec as raw JSON bytes,

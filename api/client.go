@@ -42,7 +42,7 @@ func IfRevision(revision int64) RequestEditorFn {
 // Error implements error.
 func (p *Problem) Error() string { return p.Detail }
 
-var answerTypes = []string{"application/json", "application/gzip", "text/csv", "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"}
+var answerTypes = []string{"application/json", "application/gzip", "text/csv", "application/yaml", "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"}
 
 type doer struct {
 	next  HttpRequestDoer

@@ -125,6 +125,12 @@ get_axe() {
     (cd "$scratch" && tar -xzf "$(npm pack --silent "axe-core@$axe_version")" && mv package/axe.min.js "$tools/axe.js")
 }
 
+# Backstage's own validators.
+get_backstage() {
+  [ -d "$tools/backstage/node_modules/@backstage/plugin-scaffolder-common" ] ||
+    npm install --silent --ignore-scripts --prefix "$tools/backstage" @backstage/catalog-model@1.10.3 @backstage/plugin-scaffolder-common@2.4.0 yaml@2
+}
+
 providers_from_conda() {
   local provider source packages=()
   for provider in "${providers[@]}"; do packages+=("terraform-provider-${provider#*/}"); done
@@ -179,6 +185,7 @@ get_systems() {
     system kubernetes kubernetes-server etcd -- kube-apiserver kube-controller-manager etcd &&
     get_moto &&
     system vault vault -- vault &&
+    system prometheus prometheus -- prometheus &&
     system gitea gitea -- gitea
 }
 

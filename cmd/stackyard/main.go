@@ -12,6 +12,8 @@ import (
 	"github.com/stackyard/stackyard/internal/cli"
 )
 
+const serverGroup = "Run a server:"
+
 func main() {
 	cobra.EnableCommandSorting = false
 	root := &cobra.Command{
@@ -22,8 +24,9 @@ func main() {
 		SilenceErrors: true,
 	}
 	addGroup(root, "Use a server:", cli.Commands(inspect)...)
-	addGroup(root, "Be a server:", serveCommand(), workerCommand(), devCommand(), doctorCommand(), migrateCommand(), keysCommand(), recoverCommand(), restoreCommand(), versionCommand())
+	addGroup(root, serverGroup, serveCommand(), workerCommand(), devCommand(), doctorCommand(), migrateCommand(), keysCommand(), recoverCommand(), restoreCommand(), versionCommand())
 
+	root.AddCommand(referenceCommand(root))
 	err := root.Execute()
 	if code, ok := errors.AsType[cli.Exit](err); ok {
 		os.Exit(int(code))

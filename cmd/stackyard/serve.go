@@ -14,6 +14,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/stackyard/stackyard/internal/broker"
 	"github.com/stackyard/stackyard/internal/edge"
 	"github.com/stackyard/stackyard/internal/event"
 	"github.com/stackyard/stackyard/internal/httpapi"
@@ -83,6 +84,7 @@ func (p *process) serve(alive context.Context, listener net.Listener, s services
 		RateLimit: p.rateLimit, Patience: p.clientTimeout, Proxies: p.proxies,
 		PublicURL: p.reachedAt(listener), Draining: p.drain, Closing: alive,
 	}
+	api.Broker = &broker.Server{DB: s.DB, Catalog: s.Catalog, Workspaces: s.Workspaces, Stacks: s.Stacks, PublicURL: api.PublicURL}
 	handler, err := api.Handler()
 	if err != nil {
 		return err

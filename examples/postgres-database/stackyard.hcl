@@ -15,3 +15,6 @@ operation "limit-connections" {
   label  = "Change the connection limit"
   inputs = ["connection_limit"]
 }
+
+output "password" { for_owner = true }
+output "url" { for_owner = true }

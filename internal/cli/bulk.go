@@ -191,5 +191,5 @@ func counted(counts map[string]int) string {
 	for _, name := range slices.Sorted(maps.Keys(counts)) {
 		parts = append(parts, fmt.Sprintf("%d %s", counts[name], strings.ReplaceAll(name, "_", " ")))
 	}
-	return cmp.Or(strings.Join(parts, ", "), "no stacks")
+	return cmp.Or(strings.Join(parts, ", "), "nothing yet")
 }

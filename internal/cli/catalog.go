@@ -15,7 +15,7 @@ import (
 )
 
 func (s *session) catalogCommand() *cobra.Command {
-	return Group("catalog", "Publish and browse items", s.catalogCheck(), s.catalogPublish(), s.catalogList(), s.catalogShow(), s.catalogDiscover(), s.catalogWatch(), s.catalogDiff(), s.catalogLimit(),
+	return Group("catalog", "Publish and browse items", s.catalogCheck(), s.catalogPublish(), s.catalogList(), s.catalogShow(), s.catalogDiscover(), s.catalogWatch(), s.catalogDiff(), s.catalogBackstage(), s.catalogLimit(),
 		s.catalogAvailability("deprecate", api.AvailabilityDeprecated, "Advise against a version, which can still be ordered by name"),
 		s.catalogAvailability("retire", api.AvailabilityRetired, "Take no more orders for a version; its stacks go on"),
 		s.catalogAvailability("restore", api.AvailabilityAvailable, "Offer a deprecated or retired version again"))

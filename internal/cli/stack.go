@@ -19,7 +19,7 @@ func (s *session) stackCommand() *cobra.Command {
 	return Group("stack", "List, read, change and destroy stacks",
 		s.stackList(), s.stackShow(), s.stackOutputs(), s.stackResources(), s.stackComponents(), s.stackUsers(), s.stackRuns(),
 		s.stackDependencies(), s.stackDependents(), s.stackShare(), s.stackOperations(), s.stackDo(), s.stackSchedule(), s.stackUnschedule(),
-		s.stackEdit(), s.stackMove(), s.stackHandOver(),
+		s.stackEdit(), s.stackMove(), s.stackHandOver(), s.stackBackstage(),
 		s.confirming(s.stackUpdate()), s.confirming(s.stackUpgrade()), s.confirming(s.stackDestroy()),
 		s.stackLook(api.ActionDrift, "Check whether a stack's resources were changed outside; it changes nothing"),
 		s.stackLook(api.ActionRefresh, "Accept a stack's resources, as they are, into its state; it touches no resource"),

@@ -61,7 +61,7 @@ var expectations = map[string][]expectation{
 	"GetIdentityProvider":    {{"/v1/oidc", "", 404, "auditor", tenantWide}},
 	"DeleteIdentityProvider": {{"/v1/oidc", "", 404, "", tenantWide}},
 	"CreateSignInLink":       {{"/v1/sign-in-links", "", 201, "", signedIn}},
-	"ListAudit":              {{"/v1/audit", "", 200, "auditor", tenantWide}},
+	"ListAudit":              {{"/v1/audit", "", 200, "auditor", anywhere}},
 	"ListEvents":             {{"/v1/events", "", 200, "all", tenantWide}},
 	"CreateGrant": {
 		{"/v1/grants", `{"subject": "user:NAME", "role": "admin"}`, 201, "", tenantWide},
@@ -168,13 +168,15 @@ var expectations = map[string][]expectation{
 	"GetTicket":                {{"/v1/servicenow/tickets/" + sysIDOf(1), "", 200, "all", inWorkspace}},
 	"DecideTicket":             {{"/v1/servicenow/tickets/" + sysIDOf(1) + "/decision", `{"decision": "approve", "plan_digest": "x", "approver": "ann"}`, 403, "all", inWorkspace}},
 
-	"GetCaller":      {{"/v1/me", "", 200, "operator", signedIn}},
-	"RotateToken":    {{"/v1/tokens/TOKEN/rotate", "", 200, "", inTenant}},
-	"ListContacts":   {{"/v1/contacts", "", 200, "auditor", tenantWide}},
-	"SetContact":     {{"/v1/contacts/user:NAME", `{"email": "a@example.com"}`, 200, "", tenantWide}},
-	"DeleteContact":  {{"/v1/contacts/user:NAME", "", 404, "", tenantWide}},
-	"HandOverStacks": {{"/v1/handovers", `{"from": "user:NAME", "to": "user:ann"}`, 200, "", anywhere}},
-	"TryPolicy":      {{"/v1/policy-trials", `{"files": {}}`, 422, "", tenantWide}, {"/v1/policy-trials", `{"files": {}, "workspace": "main"}`, 422, "", inWorkspace}},
+	"ListBackstageEntities": {{"/v1/backstage/entities", "", 200, "all", anywhere}},
+	"GetBackstageTemplate":  {{"/v1/catalog/item/versions/1.0.0/backstage", "", 200, "all", inWorkspace}},
+	"GetCaller":             {{"/v1/me", "", 200, "operator", signedIn}},
+	"RotateToken":           {{"/v1/tokens/TOKEN/rotate", "", 200, "", inTenant}},
+	"ListContacts":          {{"/v1/contacts", "", 200, "auditor", tenantWide}},
+	"SetContact":            {{"/v1/contacts/user:NAME", `{"email": "a@example.com"}`, 200, "", tenantWide}},
+	"DeleteContact":         {{"/v1/contacts/user:NAME", "", 404, "", tenantWide}},
+	"HandOverStacks":        {{"/v1/handovers", `{"from": "user:NAME", "to": "user:ann"}`, 200, "", anywhere}},
+	"TryPolicy":             {{"/v1/policy-trials", `{"files": {}}`, 422, "", tenantWide}, {"/v1/policy-trials", `{"files": {}, "workspace": "main"}`, 422, "", inWorkspace}},
 
 	"SearchRuns":          {{"/v1/runs", "", 200, "all", anywhere}},
 	"ListWaitingPlans":    {{"/v1/approvals?batch_id=BULK", "", 200, "all", anywhere}},
@@ -184,7 +186,7 @@ var expectations = map[string][]expectation{
 	"GetLog":              {{"/v1/runs/RUN/log", "", 200, "all", inWorkspace}},
 	"ApproveRun":          {{"/v1/runs/RUN/approve", `{"plan_digest": "x"}`, 409, "approver", inWorkspace}},
 	"RejectRunWithReason": {{"/v1/runs/RUN/reject", "", 409, "approver", inWorkspace}},
-	"CancelRun":           {{"/v1/runs/RUN/cancel", "", 409, "maintainer", inWorkspace}, {"/v1/runs/RUN/cancel?force=true", "", 409, "maintainer", inWorkspace}},
+	"CancelRun":           {{"/v1/runs/RUN/cancel", "", 409, "maintainer", inWorkspace}, {"/v1/runs/RUN/cancel?force=true", "", 409, "", inWorkspace}},
 }
 
 // want returns the status for a caller: "anonymous", "operator", "no role", "other tenant", or a role with perhaps @WORKSPACE.

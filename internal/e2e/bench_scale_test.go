@@ -45,6 +45,8 @@ func (u *user) seed(from, to int) {
 		SELECT tenant_id, id, workspace_id, 'name-' || n, 'item-' || n / 10 % 7, '1.0.0', 'RITM' || n, 'user:' || n % 997, 'token:admin',
 			CASE WHEN n % 100 = 10 THEN 'failed' WHEN n / 10 % 5 = 4 THEN 'destroyed' ELSE 'ready' END::stack_status, inputs, '', '',
 			1, run || 9, false, false, false, '', '', false, CASE WHEN n % 100 = 20 THEN 'drifted' ELSE 'clean' END::drift_status FROM placed;
+		UPDATE stacks s SET labels = jsonb_build_object('team', (n % 300)::text), expires_at = CASE WHEN n % 100 = 50 THEN timestamptz '2029-01-01' END
+		FROM placed p WHERE s.tenant_id = p.tenant_id AND s.id = p.id;
 		INSERT INTO runs (tenant_id, id, stack_id, workspace_id, root_id, path, coordinates, action, preview, aside, scheduled, status, message, version,
 			inputs, options, stack_was, requested_by, requested_for, preapproved_by, changes, finished_at)
 		SELECT tenant_id, run || i, id, workspace_id, '', '', false, 'update', false, false, false,
@@ -69,6 +71,7 @@ var reads = []string{
 	"/v1/stacks", "/v1/stacks?workspace=main&cursor=STACK", "/v1/stacks?workspace=team-7", "/v1/stacks?workspace=main&item=item-3",
 	"/v1/stacks?workspace=main&status=failed", "/v1/stacks?drift=drifted", "/v1/stacks?external_ref=RITMNUMBER", "/v1/stacks?name=name-NUMBER",
 	"/v1/stacks?awaiting_approval=true", "/v1/resources?type=local_file&workspace=main", "/v1/events?cursor=NUMBER0",
+	"/v1/stacks?search=me-NUMBER", "/v1/stacks?search=name", "/v1/stacks?owner=user:7", "/v1/stacks?label=team=7", "/v1/stacks?expires_before=2030-01-01T00:00:00Z", "/v1/runs?status=failed",
 	"/", "/workspaces/main", "/workspaces/main?status=interrupted", "/stacks", "/stacks/STACK", "/runs/REAL", "/approvals", "/admin/audit?action=token.create",
 }
 

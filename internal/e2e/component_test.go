@@ -127,6 +127,7 @@ output "paths" { value = flatten([for language in component.language : language.
 	eventually(t, "the components that were only planned are gone", func() bool { return len(u.live("file"))+len(u.live("pages")) == 0 })
 	equal(t, "files", entries(u.out), nil)
 
+	run = u.reaches(u.order("site", inputs{"languages": []string{"de", "en"}}), api.RunStatusAwaitingApproval)
 	superseded := u.reaches(u.update(run.StackID, inputs{"languages": []string{"de", "fr"}}), api.RunStatusAwaitingApproval)
 	u.succeeds(u.approve(u.reaches(u.update(run.StackID, nil), api.RunStatusAwaitingApproval)))
 	u.reaches(superseded, api.RunStatusSuperseded)
@@ -274,7 +275,7 @@ func TestFaultyBlueprintsAreRefusedAtPublishingOrOrdering(t *testing.T) {
 	contains(t, refused(t, err, http.StatusUnprocessableEntity, "invalid"), "component.a.inputs.keys: must be a list")
 
 	u.cli(0, "catalog", "retire", "file", "1.0.0")
-	contains(t, u.reaches(u.order("pages", inputs{"prefix": "p", "keys": []string{"a"}}), api.RunStatusFailed).Message, "retired")
+	contains(t, u.cli(1, "order", "pages", "-w", "main", "--set", "prefix=p", "--set", `keys=["a"]`, "--validate-only"), "component.page", "retired")
 }
 
 // named is a blueprint with one file for each key, named by its value.

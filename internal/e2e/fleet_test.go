@@ -139,7 +139,7 @@ resource "terraform_data" "breaks" {
 	}
 	equal(t, "upgraded by the preview", upgraded(), []string{})
 
-	contains(t, u.cli(1, "rollout", "start", id, "--batch-size", "1"), "Stopped, because the run of "+ids["breaks"]+" is failed")
+	contains(t, u.cli(1, "rollout", "start", id, "--batch-size", "1"), "Stopped, because the run of "+u.stack(ids["breaks"]).Name+" ended as failed")
 	equal(t, "upgraded until the failure", upgraded(), kinds[:3])
 	testenv.Exec(t, u.database, "UPDATE rollout_stacks SET outcome = 'running' WHERE stack_id = $1", ids["same"]) // as if stopped in mid-batch
 	testenv.Exec(t, u.database, "DELETE FROM plans WHERE run_id = $1", u.stack(ids["same"]).Run.ID)               // so long ago that it is pruned

@@ -60,7 +60,7 @@ func TestModuleWrittenAsAChildMayReturnSecretsUnmarked(t *testing.T) {
 		u.publish("item", engine, module)
 		first := u.succeeds(u.order("item", inputs{"key": "canary"}))
 		equal(t, "outputs", u.text("/v1/stacks/"+first.StackID+"/outputs"),
-			`{"outputs":{"length":{"sensitive":false,"value":12},"password":{"sensitive":true},"the-key":{"sensitive":true}}}`+"\n")
+			`{"outputs":{"length":{"sensitive":false,"value":12},"password":{"sensitive":true},"the-key":{"sensitive":true}},"revealable":["password","the-key"]}`+"\n")
 		equal(t, "password's length", len(u.output(first.StackID, "password")), 12)
 		contains(t, u.runLog(first), "The output at main.tf:4 holds a secret")
 

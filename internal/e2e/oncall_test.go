@@ -133,7 +133,7 @@ func TestAdminRepairsAStateThroughAPlan(t *testing.T) {
 	u.publishSecond("keyed", files{"main.tf": strings.NewReplacer(`"other"`, `"renamed"`, ".other", ".renamed").Replace(keyed["main.tf"])})
 	moved := u.start(id, api.NewRun{Action: api.ActionUpdate, Version: "2.0.0", Move: map[string]string{"terraform_data.other": "terraform_data.renamed"}})
 	u.succeedsIfApproved(moved)
-	equal(t, "what the move has lost", u.run(moved.ID).Changes.Delete, 0)
+	equal(t, "what the move has lost", u.run(moved.ID).Changes.Destroy, 0)
 	equal(t, "addresses", addresses(t, u.state(id)), []string{"terraform_data.renamed", "terraform_data.this"})
 }
 

@@ -63,8 +63,11 @@ func TestRunDoesNotSucceedUntilItsStateIsStored(t *testing.T) {
 		run := g.order()
 		worker.awaitLog(`will be repeated.*run=` + run.ID)
 		equal(t, "status", g.run(run.ID).Status, api.RunStatusApplying)
-		spooled := entries(worker.dataDir, "spool")
-		equal(t, "states in the spool", len(spooled), 1)
+		var spooled []string
+		eventually(t, "the spool has one state, and none that is being written", func() bool {
+			spooled = entries(worker.dataDir, "spool")
+			return len(spooled) == 1
+		})
 		lacks(t, read(filepath.Join(worker.dataDir, "spool", spooled[0])), "local_file", "lineage")
 		return run
 	}

@@ -53,7 +53,7 @@ approve contains sprintf("%s has no ticket", [input.stackyard.owner]) if {
 
 		contains(t, u.cli(0, "policy", "list", "-w", "main"), "broken", "words", "tickets")
 		u.cli(0, "policy", "delete", "broken")
-		u.succeeds(u.update(run.StackID, nil))
+		u.succeedsIfApproved(u.order("file", inputs{"name": "c"}))
 	})
 }
 

@@ -126,7 +126,7 @@ func TestPortalKeepsAChangeThatFailedOrWaits(t *testing.T) {
 	u.succeeds(u.approve(waiting))
 	eventually(t, "the page knows of the approval", func() bool { return b.text("#follow") == "" })
 
-	b.open("/stacks/" + id + "/rollback?number=" + fmt.Sprint(get[api.StateList](u, "/v1/stacks/"+id+"/states").Items[1].Number))
+	b.open("/stacks/" + id + "/rollback?number=" + fmt.Sprint(get[api.StateVersionList](u, "/v1/stacks/"+id+"/states").Items[1].Number))
 	lacks(t, b.text("main"), "terraform_data.stays")
 	b.open("/stacks/" + id + "/rollback?number=99")
 	b.wasRefused(http.StatusNotFound)

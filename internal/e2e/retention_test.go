@@ -3,6 +3,7 @@ package e2e
 import (
 	"fmt"
 	"net/http"
+	"regexp"
 	"testing"
 	"time"
 
@@ -96,13 +97,16 @@ func TestRetentionRemovesRunsThatAppliedNothingAndKeepsWhatAnAuditNeeds(t *testi
 	update := u.succeeds(u.update(id, inputs{"note": "a"}))
 	u.succeeds(u.previewOrder("server", "", inputs{"hostname": "web", "folder": "front"}))
 	lastCheck := check()
-	audit := u.text("/v1/audit")
+	trail := func() string {
+		return regexp.MustCompile(`,"run_status":"\w+"`).ReplaceAllString(u.text("/v1/audit"), "")
+	} // that is the run's
+	audit := trail()
 	eventually(t, "all is a second old", func() bool { return time.Since(*lastCheck.FinishedAt) > time.Second })
 
 	u.site.serve("--workers=0", "--keep-logs=1s", "--keep-plans=1s", "--keep-runs=1s").awaitLog("msg=pruned")
 	equal(t, "runs", testenv.Query[[]string](t, u.database, "SELECT array_agg(id ORDER BY id) FROM runs"), []string{order.ID, rejected.ID, update.ID, lastCheck.ID})
 	equal(t, "stacks", testenv.Query[[]string](t, u.database, "SELECT array_agg(id) FROM stacks"), []string{id})
 	equal(t, "status of a run that is gone", u.status("GET /v1/runs/"+oldCheck.ID, ""), http.StatusNotFound)
-	equal(t, "the audit trail", u.text("/v1/audit"), audit)
+	equal(t, "the audit trail", trail(), audit)
 	contains(t, audit, superseded.ID)
 }

@@ -93,7 +93,7 @@ func TestNoCanaryShowsThroughAStacksLife(t *testing.T) {
 		contains(t, u.runLog(first), "key is (sensitive), shared is (sensitive)", `{"k":"(sensitive)"}`)
 		contains(t, u.text("/v1/stacks/"+id), `"password":"(sensitive)"`, "plain-input")
 		equal(t, "outputs", u.text("/v1/stacks/"+id+"/outputs"),
-			`{"outputs":{"password":{"sensitive":true},"plain":{"sensitive":false,"value":"plain-input"},"unmarked":{"sensitive":true}}}`+"\n")
+			`{"outputs":{"password":{"sensitive":true},"plain":{"sensitive":false,"value":"plain-input"},"unmarked":{"sensitive":true}},"revealable":["password","unmarked"]}`+"\n")
 
 		for _, n := range []string{"2", "3"} { // the first password stays in a resource, unmarked, long after it was changed
 			setShared("canary-shared-" + n)

@@ -60,7 +60,7 @@ func TestPlanFromOneWorkerAppliesOnAnotherWithItsFiles(t *testing.T) {
 		g.worker()
 		g.succeeds(g.approve(run))
 		contains(t, read(g.out, "bundle.zip"), "PK", "app.txt")
-		equal(t, "events", g.events(run.ID), []string{"run.queued", "run.planning", "run.awaiting_approval", "run.queued", "run.applying", "run.succeeded"})
+		equal(t, "events", g.events(run.ID), []string{"run.queued", "run.planning", "run.awaiting_approval", "run.approved", "run.queued", "run.applying", "run.succeeded"})
 	})
 }
 

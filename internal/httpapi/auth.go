@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/stackyard/stackyard/internal/access"
+	"github.com/stackyard/stackyard/internal/broker"
 	"github.com/stackyard/stackyard/internal/edge"
 	"github.com/stackyard/stackyard/internal/fault"
 	"github.com/stackyard/stackyard/internal/issuer"
@@ -61,7 +62,8 @@ func (s *Server) authenticate(next http.Handler) http.Handler {
 
 func needsNoToken(r *http.Request) bool {
 	path := r.URL.Path
-	return !strings.HasPrefix(path, "/v1/") || path == "/v1/logins" || strings.HasPrefix(path, issuer.PathPrefix) || isPush(r)
+	isAPI := strings.HasPrefix(path, "/v1/") || strings.HasPrefix(path, broker.PathPrefix)
+	return !isAPI || path == "/v1/logins" || strings.HasPrefix(path, issuer.PathPrefix) || isPush(r)
 }
 
 // isPush reports whether a request is for a source's hook, which has a secret of its own.

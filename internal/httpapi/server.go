@@ -7,12 +7,14 @@ import (
 	"fmt"
 	"net/http"
 	"net/netip"
+	"strings"
 	"time"
 
 	"github.com/go-chi/chi/v5"
 	"golang.org/x/time/rate"
 
 	"github.com/stackyard/stackyard/api"
+	"github.com/stackyard/stackyard/internal/broker"
 	"github.com/stackyard/stackyard/internal/bulk"
 	"github.com/stackyard/stackyard/internal/catalog"
 	"github.com/stackyard/stackyard/internal/edge"
@@ -47,6 +49,7 @@ type Server struct {
 	Outbox     *outbox.Service
 	Webhooks   *webhook.Service
 	ServiceNow *servicenow.Service
+	Broker     *broker.Server
 	Events     *event.Feed
 	Workers    *pool.Register
 
@@ -90,7 +93,15 @@ func (s *Server) Handler() (http.Handler, error) {
 		RequestErrorHandlerFunc: malformed, ResponseErrorHandlerFunc: fail,
 	})
 	s.signedIn = api.HandlerWithOptions(strict, api.ChiServerOptions{BaseRouter: router, Middlewares: []api.MiddlewareFunc{knownParameters(spec)}, ErrorHandlerFunc: malformed})
-	return recoverPanics(s.authenticate(s.signedIn)), nil
+	marketplace := s.Broker.Handler(actorOf)
+	both := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if strings.HasPrefix(r.URL.Path, broker.PathPrefix) {
+			marketplace.ServeHTTP(w, r)
+		} else {
+			s.signedIn.ServeHTTP(w, r)
+		}
+	})
+	return recoverPanics(s.authenticate(both)), nil
 }
 
 // GetHealth answers as long as the process serves.

@@ -97,3 +97,36 @@ func schemaOf(t cty.Type, defaults *typeexpr.Defaults) JSONSchema {
 		return JSONSchema{}
 	}
 }
+
+// FormSchema is JSONSchema for another tool's form: it has only what a requester is asked, and none of the settled inputs.
+// It is valid from draft 4 on.
+func (s *Schema) FormSchema(settled []string) JSONSchema {
+	object := s.JSONSchema()
+	isLeftOut := func(name string) bool {
+		return slices.Contains(settled, name) || object.Properties[name].OffForm || object.Properties[name].ReadOnly
+	}
+	object.Order = slices.DeleteFunc(object.Order, isLeftOut)
+	object.Required = slices.DeleteFunc(object.Required, isLeftOut)
+	maps.DeleteFunc(object.Properties, func(name string, _ JSONSchema) bool { return isLeftOut(name) })
+	return object.portable()
+}
+
+// portable drops an empty list of required names, which draft 4 forbids, and a default of null, which a form would send.
+func (j JSONSchema) portable() JSONSchema {
+	if len(j.Required) == 0 {
+		j.Required = nil
+	}
+	if string(j.Default) == "null" {
+		j.Default = nil
+	}
+	for name, property := range j.Properties {
+		j.Properties[name] = property.portable()
+	}
+	if j.Items != nil {
+		j.Items = new(j.Items.portable())
+	}
+	if values, isMap := j.AdditionalProperties.(JSONSchema); isMap {
+		j.AdditionalProperties = values.portable()
+	}
+	return j
+}

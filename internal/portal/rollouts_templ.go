@@ -184,7 +184,7 @@ func rolloutsView(v *visit, list store.List[rollout.Rollout], items, scopes []st
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				templ_7745c5c3_Err = input(v, control{name: "item", label: "Item", options: append(items, ""), blank: "All items, if outdated", verbatim: true}).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = input(v, control{name: "item", label: "Item", value: items[0], options: append(items, ""), blank: "All items, if outdated", verbatim: true}).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}

@@ -9,6 +9,7 @@ import (
 
 // tables are those with a tenant's rows, each before those that it refers to.
 var tables = []string{
+	"broker_bindings", "broker_instances",
 	"deliveries", "receivers", "dispatches", "tickets", "rollout_stacks", "rollouts", "bulk_orders", "claim_overrides", "claims", "outdated_claims", "wakeups", "components",
 	"dependencies", "rechecks", "debug_logs", "leases", "logs", "steps", "checkpoints", "resources", "kept_files", "states", "plans", "idempotency_keys", "runs", "stacks",
 	"version_files", "versions", "items", "sessions", "grants", "tokens", "identity_providers", "pool_tenants", "turns",

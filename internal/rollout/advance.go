@@ -251,7 +251,7 @@ func (t turn) followBatch(ctx context.Context) (busy bool, failure string, err e
 			m.Outcome = db.RolloutOutcomePending
 		default:
 			m.Outcome = db.RolloutOutcomeFailed
-			failure = cmp.Or(failure, fmt.Sprintf("Stopped, because the run of %s is %s: %s", run.StackName, run.Status, run.Message))
+			failure = cmp.Or(failure, fmt.Sprintf("Stopped, because the run of %s ended as %s: %s", run.StackName, run.Status, run.Message))
 		}
 	}
 	for i := 0; i < len(batch) && err == nil; i++ {

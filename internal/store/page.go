@@ -49,3 +49,15 @@ func NewList[Row, T any](p Page, rows []Row, cursor func(Row) string, item func(
 	}
 	return list, nil
 }
+
+// All returns the items of every page of a list.
+func All[T any](list func(Page) (List[T], error)) (items []T, err error) {
+	for page := (Page{Limit: 1000}); ; {
+		found, err := list(page)
+		items = append(items, found.Items...)
+		if err != nil || found.Next == "" {
+			return items, err
+		}
+		page.Cursor = found.Next
+	}
+}

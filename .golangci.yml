@@ -33,7 +33,7 @@ linters:
       rules:
         tier-0:
           list-mode: lax
-          files: ["**/internal/{fault,access,seal,launch,tree,egress,budget,usage,providerproxy,kms}/*", "!$test"]
+          files: ["**/internal/{fault,access,seal,launch,tree,egress,budget,usage,providerproxy,kms,label}/*", "!$test"]
           deny: &ours
             - { pkg: github.com/stackyard/stackyard, desc: it is not of an earlier tier }
           allow:
@@ -115,6 +115,10 @@ linters:
             - { pkg: github.com/stackyard/stackyard/internal/restore, desc: it is of a later tier }
             - { pkg: github.com/stackyard/stackyard/internal/webhook, desc: it is of a later tier }
             - { pkg: github.com/stackyard/stackyard/internal/servicenow, desc: it is of a later tier }
+            - { pkg: github.com/stackyard/stackyard/internal/notice, desc: it is of a later tier }
+            - { pkg: github.com/stackyard/stackyard/internal/mail, desc: it is of a later tier }
+            - { pkg: github.com/stackyard/stackyard/internal/backstage, desc: it is of a later tier }
+            - { pkg: github.com/stackyard/stackyard/internal/broker, desc: it is of a later tier }
         last-tier:
           list-mode: lax
           files: ["**/internal/**", "!$test"]
@@ -124,9 +128,10 @@ linters:
             - { pkg: github.com/stackyard/stackyard/internal/httpapi, desc: it is of the last tier }
             - { pkg: github.com/stackyard/stackyard/internal/cli, desc: it is of the last tier }
             - { pkg: github.com/stackyard/stackyard/internal/portal, desc: it is of the last tier }
+            - { pkg: github.com/stackyard/stackyard/internal/tfprovider, desc: it is of the last tier }
         cli:
           list-mode: lax
-          files: ["**/internal/cli/*", "**/api/*"]
+          files: ["**/internal/{cli,tfprovider}/*", "**/api/*"]
           deny:
             - { pkg: github.com/stackyard/stackyard/internal, desc: clients know the server through package api alone }
 

@@ -2150,7 +2150,7 @@ components:
       properties:
         title: { type: string }
         status: { type: integer }
-        code: { type: string, description: "Stable, for programs. The codes are listed in docs/api.md." }
+        code: { type: string, description: "Stable, for programs. The codes are listed in docs/reference/api.md." }
         detail: { type: string }
         errors:
           type: array

@@ -1,4 +1,4 @@
-# Prometheus rules. docs/operations.md says what each metric means.
+# Prometheus rules. docs/guides/monitor.md says what each metric means.
 groups:
   - name: stackyard
     rules:
@@ -11,7 +11,7 @@ groups:
         expr: stackyard_unsaved_states > 0
         for: 5m
         labels: { severity: page }
-        annotations: { summary: "A state exists only on the disk of {{ $labels.instance }}. Keep that disk, and restore its way to Postgres." }
+        annotations: { summary: "A state exists only on the disk of {{ $labels.instance }}. Keep that disk, and restore the worker's connection to Postgres." }
       - alert: StackyardPoolHasNoWorker
         expr: max by (pool) (stackyard_queued_runs) > 0 unless on (pool) stackyard_worker_slots{status="ready"} > 0
         for: 5m

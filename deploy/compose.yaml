@@ -1,4 +1,4 @@
-# Postgres, a server and two workers. See docs/operations.md for the secrets, which come first.
+# Postgres, a server and two workers. See docs/guides/deploy.md for the secrets, which come first.
 name: stackyard
 
 x-stackyard: &stackyard

@@ -103,7 +103,7 @@ func (d *doctor) checkDatabase(ctx context.Context) {
 func (d *doctor) checkSchema(h store.Health) {
 	switch found := fmt.Sprintf("version %d, and this release has %d", h.Schema, store.SchemaVersion()); {
 	case h.Dirty:
-		d.fail("schema", fmt.Sprintf("migration %d is under way, or has failed", h.Schema), "If it has failed, see Upgrading in docs/operations.md.")
+		d.fail("schema", fmt.Sprintf("migration %d is under way, or has failed", h.Schema), "If it has failed, see Upgrading in docs/guides/backup-and-upgrade.md.")
 	case h.Schema > store.SchemaVersion():
 		d.fail("schema", found, "Run the newer release, or restore a backup from before it.")
 	case h.Schema < store.SchemaVersion() && !h.MayCreate:

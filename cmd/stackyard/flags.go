@@ -69,7 +69,7 @@ func (p *period) Set(text string) error {
 	}
 	var faults fault.Fields
 	if faults.ReadDuration("", text, (*time.Duration)(p)); *p == 0 { // "never" could be read either way
-		return errors.New("write one such as 36h or 30d, or forever")
+		return errors.New("write a period such as 36h or 30d, or forever")
 	}
 	return nil
 }

@@ -74,12 +74,12 @@ func (s *settings) apiFlags(flags *pflag.FlagSet) {
 	flags.DurationVar(&s.delivery.Timeout, "delivery-timeout", 20*time.Second, "the time limit for one try at a webhook or a ticket")
 	flags.DurationVar(&s.delivery.Backoff, "delivery-backoff", 5*time.Second, "the wait after a first failed try; each later one is three times the last, up to an hour")
 	secretFlag(flags, &s.smtpURL, "smtp-url", "the server for notices by mail, as smtp://USER:PASSWORD@HOST:PORT or smtps://…")
-	flags.StringVar(&s.mailFrom, "mail-from", "", "the sender of that mail, such as \"Stackyard <stackyard@example.com>\"")
+	flags.StringVar(&s.mailFrom, "mail-from", "", "the sender of email notifications, such as \"Stackyard <stackyard@example.com>\"")
 	flags.Var((*ranges)(&s.proxies), "trusted-proxies", "the ranges of the proxies in front of this server, whose X-Forwarded-For is believed")
 	const quarter = 90 * 24 * time.Hour
 	periodFlag(flags, &s.keep.Logs, "keep-logs", quarter, "how long runs' logs are kept")
 	periodFlag(flags, &s.keep.Plans, "keep-plans", quarter, "how long runs' plans are kept")
-	periodFlag(flags, &s.keep.Runs, "keep-runs", quarter, "how long runs that applied nothing are kept, such as drift checks and previews")
+	periodFlag(flags, &s.keep.Runs, "keep-runs", quarter, "how long to keep drift checks, previews and other runs that applied nothing")
 	periodFlag(flags, &s.keep.Events, "keep-events", quarter, "how long events and their deliveries are kept")
 	periodFlag(flags, &s.keep.States, "keep-states", 0, "how long a state is kept after another has taken its place")
 }
@@ -123,7 +123,7 @@ func (s *settings) sandboxFlags(flags *pflag.FlagSet) {
 	flags.StringSliceVar(&e.Writable, "sandbox-writable", nil, "extra folders that runs may read and write")
 	flags.StringSliceVar(&e.Readable, "sandbox-readable", nil, "extra files and folders that runs may read and execute")
 	flags.StringSliceVar(&e.PassEnv, "sandbox-env", nil, "names of this process's environment variables that runs get too")
-	flags.StringSliceVar(&s.sandboxAllow, "sandbox-allow", nil, "what runs may reach after all: metadata, a cloud's service with this machine's identity; database, Stackyard's own server")
+	flags.StringSliceVar(&s.sandboxAllow, "sandbox-allow", nil, "blocked addresses that runs may reach: metadata, a cloud's service with this machine's identity; database, Stackyard's own server")
 	flags.Var((*ranges)(&s.worker.Reach.MetadataAddresses), "metadata-addresses", "the ranges of metadata services (default: those of the common clouds)")
 	flags.Uint64Var(&e.Limits.Processes, "sandbox-max-processes", 16384, "the processes and threads of a run; 0 for no limit")
 	megabytesFlag(flags, &e.Limits.FileSize, "sandbox-max-file", 4096, "any one file that a run writes; 0 for no limit")

@@ -132,7 +132,7 @@ func (s *Service) compareRows(ctx context.Context, tx *store.Tx, actor access.Ac
 		path := fmt.Sprintf("row %d", row.number)
 		switch {
 		case existing.Item != item:
-			faults.Add(path, "would be named %q, as a stack of the item %s is", row.name, existing.Item)
+			faults.Add(path, "would be named %q, but a stack of the item %s already has that name", row.name, existing.Item)
 		case existing.Name != row.name:
 			faults.Add(path, "has a key that differs only in letter case from that of the stack %q", existing.Name)
 		}
@@ -211,7 +211,7 @@ func explainFailure(err error, row checkedRow) error {
 		return fault.New(refusal.Code, "No row was ordered, because of row %d: %s", row.number, refusal.Message)
 	}
 	if stack.IsNameTaken(err) {
-		return fault.New(fault.NameTaken, "No row was ordered, because a stack named %q has just been. Send the file again.", row.name)
+		return fault.New(fault.NameTaken, "No row was ordered, because another request has just created a stack named %q. Send the file again.", row.name)
 	}
 	return err
 }

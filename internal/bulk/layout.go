@@ -121,7 +121,7 @@ func (l *layout) assign(column int, o Order, isGuessed bool, schema *module.Sche
 			faults.Add(fmt.Sprintf("column %d", column+1), "has values and no heading")
 		}
 	case input != "" && slices.Contains(l.inputs, input):
-		faults.Add(path, "is the second for the input %s", input)
+		faults.Add(path, "is a second column for the input %s", input)
 	case input != "":
 		l.inputs[column] = input
 		in := schema.Input(input)
@@ -130,11 +130,11 @@ func (l *layout) assign(column int, o Order, isGuessed bool, schema *module.Sche
 			faults.Add(path, "may hold secrets, so it cannot be the key, which is shown; name another column as the key")
 		}
 	case hasDependency:
-		faults.Add(path, "is the second for the dependency %s", dependency)
+		faults.Add(path, "is a second column for the dependency %s", dependency)
 	case dependency != "":
 		l.dependencies[dependency] = column
 	case hasLabel:
-		faults.Add(path, "is the second for the label %s", labelKey(heading))
+		faults.Add(path, "is a second column for the label %s", labelKey(heading))
 	case labelKey(heading) != "":
 		l.labels[labelKey(heading)] = column
 	case isNamed(heading, refColumn):

@@ -49,7 +49,7 @@ func checkRows(ctx context.Context, l layout, check *stack.OrderCheck) ([]checke
 		first, isRepeated := firstRows[strings.ToLower(key)]
 		switch {
 		case key == "":
-			faults.Add(l.cell(row, l.key), "is blank, and is the key")
+			faults.Add(l.cell(row, l.key), "is blank, and the key column must not be")
 		case isRepeated:
 			faults.Add(l.cell(row, l.key), "has the same key as row %d; each row needs its own, so perhaps name another column as the key", first)
 		default:

@@ -27,7 +27,7 @@ func (p *Publication) dropIgnored(root module.Root) error {
 		target, _ := root.Files.Resolve(path.Join(dir, api.IgnoreFile)) // a broken link leads to no rules
 		rules, err := api.ParseIgnoreRules(root.Files[target].Data)
 		if err != nil {
-			return fault.New(fault.Invalid, "The files to leave out are not clear: %v.", err)
+			return fault.New(fault.Invalid, "Could not work out which files to ignore: %v.", err)
 		}
 		for _, name := range root.Files.Paths() {
 			within, isWithin := strings.CutPrefix(name, strings.TrimPrefix(dir+"/", "./"))

@@ -45,7 +45,7 @@ func (s *session) bulkCommand() *cobra.Command {
 	})
 	flags := order.Flags()
 	flags.StringVarP(&workspace, "workspace", "w", "", "the workspace to order into")
-	flags.StringVar(&version, "version", "", "the item's version (default: the latest)")
+	flags.StringVar(&version, "version", "", "the item's version (default: the workspace's pinned one, or the latest)")
 	flags.StringVar(&key, "key", "", "the `heading` of the column that tells rows apart (default: as last time, or else the first)")
 	flags.StringVar(&sheet, "sheet", "", "the workbook's sheet (default: the one with the names of inputs)")
 	flags.StringSliceVar(&ignore, "ignore", nil, "headings of columns that are no inputs")
@@ -118,7 +118,7 @@ func (s *session) bulkSheet() *cobra.Command {
 		s.say(unstyled, "Saved %s.", args[1])
 		return nil
 	})
-	command.Flags().StringVar(&version, "version", "", "the item's version (default: the latest)")
+	command.Flags().StringVar(&version, "version", "", "the item's version (default: the workspace's pinned one, or the latest)")
 	return command
 }
 

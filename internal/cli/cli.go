@@ -150,7 +150,7 @@ func (s *session) explain(err error) error {
 		if len(problem.Errors) < 2 {
 			return errors.New(plain(problem.Detail))
 		}
-		text := fmt.Sprintf("%d faults:", len(problem.Errors))
+		text := fmt.Sprintf("%d errors:", len(problem.Errors))
 		for _, field := range problem.Errors {
 			text += "\n  " + plain(field.Path+": "+field.Message)
 		}

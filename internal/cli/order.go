@@ -135,7 +135,7 @@ func (s *session) orderCommand() *cobra.Command {
 		}
 		return s.awaitStack(ctx, stack, flags.noWait)
 	})
-	flags.register(command, "the item's version (default: the latest)")
+	flags.register(command, "the item's version (default: the workspace's pinned one, or the latest)")
 	command.Flags().StringVarP(&order.Workspace, "workspace", "w", "", "the workspace to order into")
 	command.Flags().StringVar(&order.Name, "name", "", "the stack's name (default: as the manifest says, or made up)")
 	command.Flags().StringVar(&order.Owner, "owner", "", "user:NAME, group:NAME or token:NAME (default: you)")

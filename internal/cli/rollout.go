@@ -140,14 +140,18 @@ func (s *session) showRollout(ctx context.Context, r *api.Rollout) error {
 		return []string{m.StackID, m.StackName, m.Workspace, m.FromVersion, string(m.Verdict), cmp.Or(string(m.RunStatus), string(m.Outcome)), m.RunID, m.Message}
 	})
 	s.say(unstyled, "\nThe rollout of %s is %s (%s). %s", subjectOf(*r), r.Status, counted(r.Verdicts), r.Message)
+	start := "stackyard rollout start " + r.ID
+	if r.IncludeDestructive {
+		start += " --include-destructive"
+	}
 	if r.Status == api.RolloutStatusPreviewed || r.Status == api.RolloutStatusStopped {
-		s.say(unstyled, "  stackyard rollout start %s", r.ID)
+		s.say(unstyled, "  %s", start)
 	}
 	if r.Runs[string(api.RunStatusAwaitingApproval)] > 0 {
 		s.say(unstyled, "  stackyard rollout approve %s", r.ID)
 	}
 	if r.Outcomes[string(api.RolloutOutcomeFailed)] > 0 && r.Status != api.RolloutStatusRunning {
-		s.say(unstyled, "  stackyard rollout start %s --retry-failed", r.ID)
+		s.say(unstyled, "  %s --retry-failed", start)
 	}
 	return err
 }

@@ -148,7 +148,7 @@ func (s *session) showLeftovers(run api.Run) {
 		s.say(unstyled, "  %s (%s, id %s)", resource.Address, resource.Stage, cmp.Or(resource.ID, "unknown"))
 	}
 	if len(run.Unconfirmed) > 0 {
-		s.say(notable, "\nThese were to be created, and were not reported as begun:")
+		s.say(notable, "\nThe plan would create these resources, but no progress was recorded for them:")
 	}
 	for _, address := range run.Unconfirmed {
 		s.say(unstyled, "  %s", address)

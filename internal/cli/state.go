@@ -60,7 +60,7 @@ func (s *session) stackRollback() *cobra.Command {
 	return s.command("rollback STACK NUMBER", "Make an earlier state version the current one; it touches no resource", 2, func(ctx context.Context, args []string) error {
 		number, err := strconv.ParseInt(args[1], 10, 32)
 		if err != nil {
-			return fmt.Errorf("%q is no state version's number: `stackyard stack states` lists them", args[1])
+			return fmt.Errorf("%q is not a state version number: `stackyard stack states` lists them", args[1])
 		}
 		if err := s.confirm("Roll the state back? The stack loses track of what it has made since."); err != nil {
 			return err

@@ -180,7 +180,7 @@ func TestBoundPoolWorksForItsTenantsAlone(t *testing.T) {
 	contains(t, other.run(intruder.ID).WaitingReason, "for other tenants")
 	contains(t, other.cli(1, "workspace", "create", "new", "--pool", "vault"), "for other tenants")
 	lacks(t, other.cli(0, "workers"), "vault")
-	contains(t, owner.tenant("third").cli(1, "catalog", "publish", "testdata/file"), "kept for other tenants")
+	contains(t, owner.tenant("third").cli(1, "catalog", "publish", "testdata/file"), "reserved for other tenants")
 
 	operator.cli(0, "pool", "bind", "vault", "--tenants", "")
 	other.succeeds(intruder)

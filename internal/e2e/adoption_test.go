@@ -58,7 +58,7 @@ output "id" { value = terraform_data.a.id }`})
 	requester, id := u.with("requester", "requester"), `${file("/x")} "%{if}\`+"\n"
 	stack, err := requester.tryOrder(api.Order{Item: "data", Imports: []api.Import{{Address: "terraform_data.a", ID: id}}}, "")
 	must(t, err)
-	contains(t, u.reaches(stack.Run, api.RunStatusAwaitingApproval).Message, "takes over an object")
+	contains(t, u.reaches(stack.Run, api.RunStatusAwaitingApproval).Message, "imports an existing object")
 	contains(t, requester.cli(0, "stack", "update", stack.ID, "--import", "", "--preview"), "1 to add")
 	u.succeeds(u.approve(u.reaches(requester.update(stack.ID, nil), api.RunStatusAwaitingApproval)))
 	equal(t, "id", u.output(stack.ID, "id"), id)

@@ -112,7 +112,7 @@ func TestPowerCutInApplyEndsInterruptedAndNamesWhatIsOutsideTheState(t *testing.
 		slices.Sort(stored)
 		equal(t, "stored or listed", stored, []string{"local_file.first", "terraform_data.middle"})
 		equal(t, "unconfirmed", run.Unconfirmed, []string{"local_file.last"})
-		contains(t, g.cli(0, "run", "show", run.ID), "local_file.last", "not reported as begun")
+		contains(t, g.cli(0, "run", "show", run.ID), "local_file.last", "no progress was recorded")
 		equal(t, "creates", g.entered("create"), 1)
 
 		g.open()

@@ -49,7 +49,7 @@ func TestBulkOrderChecksEveryRowBeforeItOrdersAny(t *testing.T) {
 		},
 		"name,cpu\na,1\n":              {`column \"cpu\"`, `did you mean \"cpus\"`},
 		"name\nweb\nWEB\n":             {"same key as row 2"},
-		"name,Name\na,b\n":             {"is the second for the input name"},
+		"name,Name\na,b\n":             {"is a second column for the input name"},
 		"password,name\nhush-hush,a\n": {"cannot be the key"},
 		"name;cpus\na;1.024\n":         {"a point may group thousands"},
 		"name,cpus\na,1,024\n":         {"Row 2 has 3 cells"},

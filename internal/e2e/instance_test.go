@@ -94,10 +94,11 @@ func (in *instance) serveTable(w http.ResponseWriter, r *http.Request) {
 	defer in.mu.Unlock()
 	table, id := r.PathValue("table"), r.PathValue("id")
 	var next mishap
-	if table == "sc_req_item" && r.Method == http.MethodPatch && len(in.mishaps) > 0 {
+	isForANote := table == "sc_req_item" && !strings.Contains(r.FormValue("sysparm_fields"), "cmdb_ci") // the CMDB's calls go beside those
+	if isForANote && r.Method == http.MethodPatch && len(in.mishaps) > 0 {
 		next, in.mishaps = in.mishaps[0], in.mishaps[1:]
 	}
-	if time.Now().Before(in.quietUntil) {
+	if isForANote && time.Now().Before(in.quietUntil) {
 		in.tooEarly++
 	}
 	if next == tokenRevoked {

@@ -122,7 +122,7 @@ func TestAdminRepairsAStateThroughAPlan(t *testing.T) {
 	u.cli(0, "workspace", "update", "main", "--frozen")
 	forget := api.NewRun{Action: api.ActionUpdate, Forget: []string{"terraform_data.other"}}
 	_, err := u.tryStart(id, forget)
-	refused(t, err, http.StatusConflict, "frozen")
+	refused(t, err, http.StatusConflict, "workspace_frozen")
 	forget.PassFreeze = "INC1"
 	waiting := u.reaches(u.start(id, forget), api.RunStatusAwaitingApproval)
 	contains(t, waiting.Message, "terraform_data.other")
@@ -143,7 +143,8 @@ func TestPinnedWorkspaceKeepsItsVersionUntilAnotherIsPromoted(t *testing.T) {
 	u.publishSecond("keyed", files{"main.tf": keyed["main.tf"] + "\nvariable \"zone\" { type = string }"})
 	id := u.provision("keyed", inputs{"name": "a"})
 	equal(t, "version", u.stack(id).Version, "1.0.0")
-	contains(t, u.cli(1, "stack", "update", id, "--version", "2.0.0", "--set", "zone=a"), "has pinned")
+	contains(t, u.cli(1, "stack", "update", id, "--version", "2.0.0", "--set", "zone=a"), "pins keyed to 1.0.0")
+	contains(t, u.cli(0, "rollout", "preview", "keyed", "--set", "zone=b"), "1 invalid", "pins keyed")
 	u.cli(0, "workspace", "update", "main", "--pin", "keyed=2.0.0")
 	u.cli(0, "rollout", "start", regexp.MustCompile(`rol_\w+`).FindString(u.cli(0, "rollout", "preview", "keyed", "--set", "zone=b")))
 	equal(t, "after the rollout", u.stack(id).Version+string(u.stack(id).Inputs["zone"]), `2.0.0"b"`)
@@ -161,11 +162,11 @@ func TestCommandLineServesAPipeline(t *testing.T) {
 
 	write(t, "name,size\nb,1\n", u.out, "rows.csv")
 	u.cli(0, "bulk", "order", "keyed", u.out+"/rows.csv", "-w", "main", "--yes")
-	write(t, "name,size\nb,5\n", u.out, "rows.csv")
+	write(t, "name,size,label.team\nb,5,shop\n", u.out, "rows.csv")
 	u.cli(0, "bulk", "order", "keyed", u.out+"/rows.csv", "-w", "main", "--yes", "--update")
-	equal(t, "a row that has changed", u.output(u.stacks()[0].ID, "size"), "5")
+	equal(t, "a row that has changed", u.output(u.stacks()[0].ID, "size")+u.stacks()[0].Labels["team"], "5shop")
 
-	write(t, "package main\ndeny contains \"too large\" if input.variables.size.value == 5", u.out, "size.rego")
+	write(t, "package main\ndeny contains \"too large\" if to_number(input.variables.size.value) == 5", u.out, "size.rego")
 	equal(t, "plans that a policy would deny", strings.Count(u.cli(0, "policy", "try", u.out+"/size.rego"), "too large"), 1)
 	u.cli(0, "workspace", "export", "main", u.out+"/export")
 	equal(t, "exports", len(entries(u.out+"/export")), 2)

@@ -51,7 +51,7 @@ func TestOnlyWhatAnOperationDeclaresNeedsNoApproval(t *testing.T) {
 		`"operation": "reboot"`:                                        "it has rotate, resize, stop",
 		`"operation": "resize"`:                                        "nothing was given",
 		`"operation": "resize", "inputs": {"image": "b"}`:              "is not an input that the operation resize asks for",
-		`"operation": "rotate", "replace": ["terraform_data.machine"]`: "what its publisher has declared",
+		`"operation": "rotate", "replace": ["terraform_data.machine"]`: "nothing but its inputs",
 	} {
 		status, answer := dev.send(http.MethodPost, "/v1/stacks/"+id+"/runs", `{"action": "update", `+body+`}`)
 		equal(t, "status of "+body, status, http.StatusUnprocessableEntity)

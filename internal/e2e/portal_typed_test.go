@@ -86,7 +86,7 @@ func TestPortalKeepsAnOrderThroughPreviewBackAndANewSignIn(t *testing.T) {
 	b.holds("in.size", "huge")
 	u.publishSecond("sized", sized)
 	u.cli(0, "catalog", "retire", "sized", "1.0.0")
-	b.isRefused("Preview", http.StatusUnprocessableEntity, "retired")
+	b.isRefused("Preview", http.StatusConflict, "retired")
 	b.holds("in.size", "huge")
 	b.press("Preview")
 	b.sees("main", "Order this")
@@ -167,7 +167,7 @@ func TestPortalSavesTheSettingsThatItSaysItHasSaved(t *testing.T) {
 	b.open("/admin/tokens")
 	b.slowDown()
 	b.fill("#name", "ci")
-	b.eval(`expires_in.value = ""; expires_in.required = false`)
+	b.eval(`expires_in.value = "", expires_in.required = false`)
 	b.isRefused("Make it", http.StatusUnprocessableEntity, "never")
 	b.fill("#expires_in", "1d")
 	b.pressTimes("Make it", 2)
@@ -182,8 +182,7 @@ func TestPortalAsksBeforeOneClickDoesTooMuch(t *testing.T) {
 	u, b := inPortal(t)
 	id := u.provision("sized", inputs{"name": "a", "size": "small"})
 	b.open("/stacks/" + id)
-	b.fill("#expires_in", "1s")
-	b.press("Set")
+	b.fill("#expires_in", "1s\n")
 	b.sees("#question", "destroyed")
 	equal(t, "expiry", u.stack(id).ExpiresAt, nil)
 	equal(t, "setting it", u.status("PATCH /v1/stacks/"+id, `{"expires_in": "30d"}`), http.StatusOK)
@@ -223,7 +222,7 @@ func TestPortalSaysWhatIsSoOfSheetsAndRollouts(t *testing.T) {
 	b.sees("main", "Failed", "Update 1 stack")
 
 	b.open("/catalog/sized/order")
-	for name, text := range map[string]string{"name": "a", "in.name": "a", "in.size": "a"} {
+	for name, text := range map[string]string{"name": "sized-a", "in.name": "a", "in.size": "a"} {
 		b.fill(field(name), text)
 	}
 	b.isRefused("Preview", http.StatusConflict, "name")
@@ -232,7 +231,7 @@ func TestPortalSaysWhatIsSoOfSheetsAndRollouts(t *testing.T) {
 resource "terraform_data" "new" {
   provisioner "local-exec" { command = "test -e ` + u.out + `/mended" }
 }`})
-	u.succeeds(u.destroy(u.stackNamed("b").ID))
+	u.succeeds(u.destroy(u.stackNamed("sized-b").ID))
 	u.cli(0, "workspace", "update", "main", "--approval", "always")
 	b.open("/admin/rollouts")
 	b.press("Preview")
@@ -278,7 +277,7 @@ func TestPortalOffersNoButtonThatCanOnlyBeRefused(t *testing.T) {
 	b.sees("main", "main is frozen", "Export")
 	lacks(t, b.text("main"), "Apply again", "Destroy\n")
 	b.press("Its claims")
-	b.sees("table", "local_file")
+	b.sees("main", "the real objects that this stack owns")
 
 	b.open("/admin/policies")
 	b.fill("#name", "never")

@@ -55,10 +55,10 @@ func AdmitToComponent(stack *Stack, r ComponentRequest) error {
 func admitToShared(r ComponentRequest) error {
 	if r.GivesInputs || r.UnsetsInputs && !r.ChangesVersion {
 		return fault.New(fault.Managed,
-			"The stack is a shared component, and its inputs are what its users know it by. Change a user's inputs instead.")
+			"The stack is a shared component, identified by its inputs. Change the inputs of a stack that uses it instead.")
 	}
 	if r.Action.Traits().EndsStack && r.UserID != "" {
-		return fault.New(fault.Managed, "The stack is a shared component, and %s still uses it. It can go once it has no user.", r.UserID)
+		return fault.New(fault.Managed, "The stack is a shared component, and %s still uses it. You can destroy it once no stack uses it.", r.UserID)
 	}
 	return nil
 }

@@ -67,7 +67,7 @@ func (r *Run) CheckBallot(w Workspace, b Ballot, now time.Time) error {
 		return fault.New(fault.WrongStatus, "%s has approved this plan already. It waits for someone else.", person)
 	}
 	if len(left) > 0 && !slices.ContainsFunc(left, b.isIn) && len(given)+len(left) >= w.ApprovalsRequired {
-		return fault.New(fault.Forbidden, "A policy wants this plan approved by a member of %s, and %s is none.", strings.Join(left, " and one of "), person)
+		return fault.New(fault.Forbidden, "A policy requires approval from a member of %s, and %s is not a member.", strings.Join(left, " and one of "), person)
 	}
 	return nil
 }

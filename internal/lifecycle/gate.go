@@ -97,7 +97,7 @@ func (g Gate) whyWaitOtherwise(review plan.Review) string {
 	case review.Ruled(plan.Approve) != "":
 		return "The plan waits for approval, because of the policy " + review.Ruled(plan.Approve) + "."
 	case takesOver && !options.ByApprover && rule != ApproveNever:
-		return "The plan takes over an object that exists, and its requester is no approver, so it waits for approval."
+		return "The plan imports an existing object, and its requester is not an approver, so it waits for approval."
 	case options.Relocation != nil && options.Relocation.NeedsApproval:
 		return "The move waits for approval, as every plan in " + options.Relocation.From + " does."
 	case rule == ApproveAlways && !g.isPreapproved() && !g.isIdle(review):

@@ -51,7 +51,7 @@ func TestWhyAPlanWaits(t *testing.T) {
 		"an order's invocation":      {run: Run{Action: Create}, review: invokes},
 		"an unknown action":          {rule: ApproveNever, review: reviewOf(plan.Resource{Address: "a.b", Action: "teleport"}), want: "teleport a.b"},
 		"a redirect":                 {rule: ApproveNever, run: Run{Action: Destroy}, review: plan.Review{Redirects: []string{"it points elsewhere"}}, want: "points elsewhere"},
-		"an import":                  {run: Run{Options: importing}, review: imports, want: "no approver"},
+		"an import":                  {run: Run{Options: importing}, review: imports, want: "not an approver"},
 		"an approver's import":       {run: Run{Options: Options{Imports: importing.Imports, ByApprover: true}}, review: imports},
 		"an import that replaces":    {rule: ApproveNever, review: reviewOf(plan.Resource{Address: "a.b", Action: plan.Replace, Imported: true}), want: "This import would replace"},
 		"an adopted state":           {rule: ApproveNever, stack: Stack{Adopting: true}, review: creates, want: "adopted state"},

@@ -123,5 +123,5 @@ func explain(err error, address string) error {
 	if _, isUnreachable := errors.AsType[net.Error](err); isUnreachable || err == nil {
 		return err
 	}
-	return &outbox.Refusal{Why: "the mail server refused the login, or offers no TLS that is trusted; the operator must check --smtp-url"}
+	return &outbox.Refusal{Why: "the mail server refused the login, or has no trusted TLS certificate; the operator must check --smtp-url"}
 }

@@ -168,7 +168,7 @@ func (rd *reader) readManifestInput(block *hcl.Block, variables []string) {
 	if setting := settings["value"]; setting != nil {
 		in.Fixed, in.Required, in.OffForm, in.Default = rd.readExpression("input."+name, setting), false, true, nil
 		if settings["default"] != nil || settings["options"] != nil {
-			rd.faults.Add(position(&setting.Range), "a fixed value leaves no room for a default or options")
+			rd.faults.Add(position(&setting.Range), "value cannot be combined with default or options")
 		}
 	}
 	if in.Secret() {

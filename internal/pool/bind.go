@@ -89,7 +89,7 @@ func ForPreparing(ctx context.Context, q *db.Queries, tenantID string) (string, 
 	}
 	name, err := q.FirstPoolOf(ctx, tenantID)
 	if store.IsMissing(err) {
-		return "", fault.New(fault.Forbidden, "The default pool is kept for other tenants, and this one has none of its own. Ask the operator for one.")
+		return "", fault.New(fault.Forbidden, "The default pool is reserved for other tenants, and your tenant has no pool. Ask the operator for one.")
 	}
 	return name, err
 }

@@ -524,7 +524,7 @@ func claimsView(v *visit, st stack.Stack, claims []stack.Claim, overrides []stac
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}
-					templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 44, "\" data-confirm=\"Both stacks lose their guard for this resource. Go on?\">")
+					templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 44, "\" data-confirm=\"Stackyard will no longer stop these two stacks from managing the same resource. Continue?\">")
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}

@@ -13,7 +13,7 @@ import (
 )
 
 // ErrNotPaused means that no restore is waiting for the operator.
-var ErrNotPaused = errors.New("the service is not paused: it has noticed no restore since it was last resumed")
+var ErrNotPaused = errors.New("the service is not paused: no restore has been detected since it was last resumed")
 
 // A Checklist has what a backup may be wrong about, across all tenants.
 type Checklist struct {

@@ -170,10 +170,10 @@ func (r Request) check() error {
 		faults.Add("wait", "must be a length of time, or manual")
 	}
 	if r.Wait != "" && len(r.Workspaces) < 2 {
-		faults.Add("wait", "is for between workspaces, so name at least two")
+		faults.Add("wait", "is the pause between workspaces, so name at least two workspaces")
 	}
 	if len(slices.Compact(slices.Sorted(slices.Values(r.Workspaces)))) < len(r.Workspaces) {
-		faults.Add("workspaces", "names one twice")
+		faults.Add("workspaces", "lists the same workspace twice")
 	}
 	if len(r.Change.Inputs)+len(r.Change.Unset) > 0 && r.Item == "" {
 		faults.Add("item", "is required with inputs, since each item has its own")

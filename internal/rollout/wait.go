@@ -25,7 +25,7 @@ func (t turn) enterStage(ctx context.Context, stage int32) (hasToWait bool, err 
 	switch {
 	case !hasToWait:
 	case r.Wait == Manual:
-		return true, move(ctx, t.tx, t.actor, r, Stopped, "Next is "+r.Workspaces[stage]+". Start the rollout again to go on there.")
+		return true, move(ctx, t.tx, t.actor, r, Stopped, "Paused before the workspace "+r.Workspaces[stage]+". Start the rollout again to continue.")
 	default:
 		var wait time.Duration
 		new(fault.Fields).ReadDuration("wait", r.Wait, &wait) // it was checked with the request

@@ -60,7 +60,7 @@ func (c *Client) moduleURL(ctx context.Context, m RegistryModule, rest ...string
 		return "", err
 	}
 	if services["modules.v1"] == nil {
-		return "", fault.New(fault.Invalid, "%s is no module registry.", m.Host)
+		return "", fault.New(fault.Invalid, "%s is not a module registry.", m.Host)
 	}
 	return services["modules.v1"].JoinPath(m.Path).JoinPath(rest...).String(), nil
 }

@@ -68,7 +68,7 @@ func ballotOf(ctx context.Context, r stacktx.Reader, actor access.Actor, run *li
 	w = stacktx.WorkspaceRules(row)
 	if moved := run.Options.Relocation; moved != nil {
 		if actor.MayIn(access.Approve, w.ID) != nil || actor.MayIn(access.Approve, moved.FromID) != nil {
-			return w, b, fault.New(fault.Forbidden, "A move takes an approver of both %s and %s.", moved.From, moved.To)
+			return w, b, fault.New(fault.Forbidden, "To approve a move, you must be an approver in both %s and %s.", moved.From, moved.To)
 		}
 		source, err := r.Queries.GetWorkspace(ctx, run.TenantID, moved.FromID)
 		if err != nil {

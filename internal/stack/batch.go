@@ -7,6 +7,7 @@ import (
 
 	"github.com/stackyard/stackyard/internal/access"
 	"github.com/stackyard/stackyard/internal/fault"
+	"github.com/stackyard/stackyard/internal/label"
 	"github.com/stackyard/stackyard/internal/lifecycle"
 	"github.com/stackyard/stackyard/internal/stack/internal/start"
 	"github.com/stackyard/stackyard/internal/store"
@@ -78,6 +79,8 @@ type Update struct {
 	IsRetry  bool // the stack may have failed
 
 	Dependencies map[string]string
+	Labels       label.Set // any other stays
+	ExternalRef  *string
 }
 
 // UpdateIn starts an update within the caller's transaction. Unlike Start it supersedes nothing:
@@ -114,6 +117,11 @@ func (s *Service) UpdateIn(ctx context.Context, outer *store.Tx, actor access.Ac
 	})
 	if err != nil || b.DryRun {
 		return "", err
+	}
+	if len(u.Labels) > 0 || u.ExternalRef != nil {
+		if err := edit(ctx, tx, stack, Edit{Labels: label.Edit{Set: u.Labels}, ExternalRef: u.ExternalRef}); err != nil {
+			return "", err
+		}
 	}
 	run, err := start.Run(ctx, tx, stack, draft)
 	if err != nil {

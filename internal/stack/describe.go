@@ -21,7 +21,7 @@ func describe(ctx context.Context, tx *stacktx.Tx, stack *lifecycle.Stack, e Edi
 		return nil
 	}
 	if stack.Kind == lifecycle.OwnedComponent {
-		return fault.New(fault.Managed, "The stack is a component of %s, and has its name and labels from that.", stack.ParentID)
+		return fault.New(fault.Managed, "This stack is a component of %s. Change the name or labels there.", stack.ParentID)
 	}
 	w, err := tx.WorkspaceSettings(ctx, stack)
 	if err != nil {

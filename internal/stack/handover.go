@@ -135,7 +135,7 @@ func (s *Service) move(ctx context.Context, tx *stacktx.Tx, stack *lifecycle.Sta
 	}
 	for _, p := range []access.Permission{access.Reveal, access.ReadState, access.Export} {
 		if actor.MayOn(p, there) == nil && actor.MayOn(p, here) != nil {
-			return fault.New(fault.Forbidden, "In %s you could %s, and here you may not. So an admin of this workspace must move the stack.", row.Name, p)
+			return fault.New(fault.Forbidden, "Moving the stack to %s would let you %s, which you may not do here. Ask an admin of this workspace to move it.", row.Name, p)
 		}
 	}
 	to, err := s.workspaces.ByID(ctx, tx.Queries, actor, row.ID)

@@ -18,7 +18,7 @@ type Namesake struct {
 	Name    string // as it was ordered
 	Item    string
 	Status  lifecycle.StackStatus
-	Changed []string // the inputs and dependencies in which the order differs from it
+	Changed []string // the inputs, dependencies and labels in which the order differs from it
 	Changes []lifecycle.InputChange
 	Update  Update // that gives it what the order has
 }
@@ -87,6 +87,14 @@ func (c CheckedOrder) compareWith(actor access.Actor, stack *lifecycle.Stack, in
 			n.Changed = append(n.Changed, "dependency."+name)
 			n.Update.Dependencies[name] = wanted
 		}
+	}
+	n.Update.Labels = stack.OwnLabels.Towards(c.stack.OwnLabels).Set
+	for _, key := range n.Update.Labels.Keys() {
+		n.Changed = append(n.Changed, "label."+key)
+	}
+	if wanted := c.stack.ExternalRef; wanted != "" && wanted != stack.ExternalRef {
+		n.Changed = append(n.Changed, "external_ref")
+		n.Update.ExternalRef = &wanted
 	}
 	return n
 }

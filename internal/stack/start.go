@@ -70,7 +70,7 @@ func (r Request) check() error {
 	}
 	asksForMore := r.Version != "" || r.InputsFrom != "" || r.NamesAddresses() || len(r.Unset)+len(r.Replace)+len(r.Imports)+len(r.Dependencies) > 0
 	if r.Operation != "" && asksForMore {
-		faults.Add("operation", "does what its publisher has declared, so it takes nothing but its inputs")
+		faults.Add("operation", "cannot be combined with a version, imports or other options: it takes nothing but its inputs")
 	}
 	return faults.Err()
 }

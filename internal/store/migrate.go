@@ -86,11 +86,11 @@ func (s *Store) migrateOwn() error {
 	err = migrator.Up()
 	if failed, ok := errors.AsType[database.Error](err); ok { // its own text quotes the whole file
 		version, _, _ := migrator.Version()
-		return fmt.Errorf("migration %d failed: %w; see Upgrading in docs/operations.md", version, failed.OrigErr)
+		return fmt.Errorf("migration %d failed: %w; see Upgrading in docs/guides/backup-and-upgrade.md", version, failed.OrigErr)
 	}
 	switch dirty, isDirty := errors.AsType[migrate.ErrDirty](err); {
 	case isDirty:
-		return fmt.Errorf("migration %d failed or was cut short: see Upgrading in docs/operations.md", dirty.Version)
+		return fmt.Errorf("migration %d failed or was cut short: see Upgrading in docs/guides/backup-and-upgrade.md", dirty.Version)
 	case errors.Is(err, migrate.ErrNoChange):
 		return nil
 	case errors.Is(err, fs.ErrNotExist):

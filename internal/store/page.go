@@ -29,7 +29,7 @@ func (p Page) Rows() int32 { return p.Size() + 1 }
 func (p Page) Number() (int64, error) {
 	n, err := strconv.ParseInt(cmp.Or(p.Cursor, "0"), 10, 64)
 	if err != nil || n < 0 {
-		return 0, fault.New(fault.Invalid, "The cursor %.40q is not one of this list's. Pass on next_cursor as it is.", p.Cursor)
+		return 0, fault.New(fault.Invalid, "The cursor %.40q is not valid for this list. Pass next_cursor unchanged.", p.Cursor)
 	}
 	return n, nil
 }

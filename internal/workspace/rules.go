@@ -107,7 +107,7 @@ func (r Rules) details() tenant.Details {
 // CheckPin fails if the workspace has pinned an item to another version.
 func (w *Workspace) CheckPin(item, version string, faults *fault.Fields) {
 	if pinned := w.ItemVersions[item]; pinned != "" && pinned != version {
-		faults.Add("version", "the workspace %s has pinned %s to %s; an admin can promote %s there", w.Name, item, pinned, version)
+		faults.Add("version", "the workspace %s pins %s to %s; an admin can pin %s with workspace update --pin", w.Name, item, pinned, version)
 	}
 }
 

@@ -47,7 +47,7 @@ func (c *coordination) provide(block module.Component, mayApply bool) error {
 	isEarly := slices.ContainsFunc(block.After, func(name string) bool { return !c.done[name] })
 	instances, areKnown, err := c.scope.Expand(block)
 	if err != nil {
-		return fault.New(fault.Invalid, "The manifest is at fault: %v.", err)
+		return fault.New(fault.Invalid, "The manifest has an error: %v.", err)
 	}
 	if !areKnown {
 		c.claim(func(link Link) bool { return link.Name == block.Name })

@@ -1,7 +1,7 @@
 -- name: MeasureQueues :many
 SELECT w.pool, count(*) AS runs, extract(epoch FROM now() - min(r.queued_at))::float8 AS oldest
 FROM runs r JOIN workspaces w ON w.tenant_id = r.tenant_id AND w.id = r.workspace_id
-WHERE r.status = 'queued' AND NOT w.frozen GROUP BY w.pool;
+WHERE r.status = 'queued' AND (NOT w.frozen OR r.passes_freeze) GROUP BY w.pool;
 
 -- name: MeasureWorkers :many
 SELECT pool, status, sum(slots)::bigint AS slots FROM workers WHERE expires_at > now() GROUP BY pool, status;

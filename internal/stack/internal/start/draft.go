@@ -175,7 +175,7 @@ func (d *drafter) checkUpdate(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if d.version != d.current && d.request.Mode == lifecycle.Apply {
+	if d.version != d.current && (d.request.Mode == lifecycle.Apply || d.request.BatchID != "") { // a rollout's preview says what its run would do
 		d.workspace.CheckPin(d.stack.Item, d.version.Name, &faults)
 	}
 	if d.version != d.current {

@@ -92,7 +92,7 @@ func CheckStateEdits(r Repair, objects map[string]string, faults *fault.Fields) 
 		to := move[from]
 		_, exists := objects[to]
 		if taken[to] || to == from || exists && move[to] == "" && !slices.Contains(forget, to) {
-			faults.Add("move", "%s would hold two objects, or the one that it has", withoutKeys(to))
+			faults.Add("move", "%s is already in use, or is the resource's current address", withoutKeys(to))
 		}
 		taken[to] = true
 	}

@@ -143,7 +143,7 @@ resource "terraform_data" "breaks" {
 	equal(t, "upgraded until the failure", upgraded(), kinds[:3])
 	testenv.Exec(t, u.database, "UPDATE rollout_stacks SET outcome = 'running' WHERE stack_id = $1", ids["same"]) // as if stopped in mid-batch
 	testenv.Exec(t, u.database, "DELETE FROM plans WHERE run_id = $1", u.stack(ids["same"]).Run.ID)               // so long ago that it is pruned
-	contains(t, u.cli(0, "rollout", "start", id), "upgraded: 3; failed: 1; left as they were: 2")
+	contains(t, u.cli(1, "rollout", "start", id), "upgraded: 3; failed: 1; left as they were: 2")
 
 	u.cli(0, "rollout", "start", id, "--include-destructive", "--no-wait")
 	eventually(t, "the destructive upgrade waits", func() bool { return u.stack(ids["rebuilt"]).Run.Status == api.RunStatusAwaitingApproval })

@@ -128,8 +128,10 @@ func TestAdminRepairsAStateThroughAPlan(t *testing.T) {
 	contains(t, waiting.Message, "terraform_data.other")
 	u.succeeds(u.approve(waiting))
 	contains(t, u.text("/v1/audit"), "INC1")
+	equal(t, "what is left", addresses(t, u.state(id)), []string{"terraform_data.this"})
 
 	u.cli(0, "workspace", "update", "main", "--frozen=false")
+	u.succeeds(u.update(id, nil))
 	u.publishSecond("keyed", files{"main.tf": strings.NewReplacer(`"other"`, `"renamed"`, ".other", ".renamed").Replace(keyed["main.tf"])})
 	moved := u.start(id, api.NewRun{Action: api.ActionUpdate, Version: "2.0.0", Move: map[string]string{"terraform_data.other": "terraform_data.renamed"}})
 	u.succeedsIfApproved(moved)
@@ -169,7 +171,7 @@ func TestCommandLineServesAPipeline(t *testing.T) {
 	write(t, "package main\ndeny contains \"too large\" if to_number(input.variables.size.value) == 5", u.out, "size.rego")
 	equal(t, "plans that a policy would deny", strings.Count(u.cli(0, "policy", "try", u.out+"/size.rego"), "too large"), 1)
 	u.cli(0, "workspace", "export", "main", u.out+"/export")
-	equal(t, "exports", len(entries(u.out+"/export")), 2)
+	equal(t, "exports", len(entries(u.out+"/export")), 3) // with workspace.json
 
 	old := u.with("ci", "viewer")
 	renewed, _ := stackyard(t, u.cliEnv(), 0, "token", "rotate", "ci", "--overlap", "1h")

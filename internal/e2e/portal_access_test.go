@@ -65,8 +65,8 @@ var pageExpectations = map[string]expectation{
 	"POST /stacks/{id}/destroy":           {"", "name=STACK", 422, "maintainer", inWorkspace},
 	"GET /stacks/{id}/abandon":            {"", "", 200, "", inWorkspace},
 	"POST /stacks/{id}/abandon":           {"", "name=STACK", 422, "", inWorkspace},
-	"GET /stacks/{id}/rollback":           {"/stacks/STACK/rollback?number=1", "", 200, "", inWorkspace},
-	"POST /stacks/{id}/rollback":          {"", "number=1&name=STACK", 422, "", inWorkspace},
+	"GET /stacks/{id}/rollback":           {"/stacks/STACK/rollback?number=1", "", 404, "", inWorkspace},
+	"POST /stacks/{id}/rollback":          {"", "number=1&name=STACK", 404, "", inWorkspace},
 	"POST /stacks/{id}/state":             {"", "", 200, "state_reader", inWorkspace},
 	"POST /stacks/{id}/export":            {"", "", 200, "exporter", inWorkspace},
 

@@ -175,7 +175,7 @@ func TestPortalSavesTheSettingsThatItSaysItHasSaved(t *testing.T) {
 	b.sees("table", "viewer")
 	u.cli(0, "workspace", "update", "main", "--unset-var", "zone")
 	b.open("/admin/audit")
-	b.sees("tbody tr:first-child", "zone", "unset")
+	b.sees("tbody tr:first-child", `variables.zone: "a" → (none)`)
 }
 
 func TestPortalAsksBeforeOneClickDoesTooMuch(t *testing.T) {
@@ -185,7 +185,7 @@ func TestPortalAsksBeforeOneClickDoesTooMuch(t *testing.T) {
 	b.fill("#expires_in", "1s\n")
 	b.sees("#question", "destroyed")
 	equal(t, "expiry", u.stack(id).ExpiresAt, nil)
-	equal(t, "setting it", u.status("PATCH /v1/stacks/"+id, `{"expires_in": "30d"}`), http.StatusOK)
+	equal(t, "setting it", u.status("PATCH /v1/stacks/"+id, `{"expires_at": "`+time.Now().AddDate(0, 1, 0).Format(time.RFC3339)+`"}`), http.StatusOK)
 	before := *u.stack(id).ExpiresAt
 	b.open("/stacks/" + id)
 	b.slowDown()
@@ -244,6 +244,7 @@ resource "terraform_data" "new" {
 	equal(t, "a green note", b.text(".note.good"), "")
 	write(t, "", u.out, "mended")
 	u.cli(0, "workspace", "update", "main", "--approval", "never")
+	b.click("#include_destructive") // the failed resource is tainted
 	b.press("Start the upgrade")
 	b.sees("tbody", "Succeeded")
 }
@@ -294,7 +295,7 @@ func TestPortalOffersNoButtonThatCanOnlyBeRefused(t *testing.T) {
 	b.fill("#name", "chat")
 	b.fill("#url", newReceiver(t).URL)
 	b.click(`form[action$=webhooks] button.primary`)
-	b.sees("table", "chat")
+	b.sees("main", "chat slack")
 
 	b.signIn(u.with("newcomer"))
 	b.wasRefused(http.StatusForbidden)

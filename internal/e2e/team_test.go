@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"net/mail"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -191,9 +192,10 @@ func TestPeopleAreToldByMailAndInChat(t *testing.T) {
 	eventually(t, "the refusal shows", func() bool { return len(admin.deliveries("status=failed")) == 1 })
 
 	admin.changeWorkspace(api.WorkspaceChange{Approval: api.ApprovalRuleAlways})
-	bulk := ann.bulk("file", "name\nb\nc\nd\n")
+	write(t, "name\nb\nc\nd\n", admin.out, "rows.csv")
+	bulkID := regexp.MustCompile(`blk_\w+`).FindString(ann.cli(3, "bulk", "order", "file", admin.out+"/rows.csv", "-w", "main", "--yes"))
 	contains(t, letter("The bulk order of file in main awaits approval"), "3 ×")
-	eve.cli(0, "bulk", "approve", bulk.ID, "--yes")
+	eve.cli(0, "bulk", "approve", bulkID, "--yes")
 	letter("The bulk order of file in main is done")
 	equal(t, "letters about plans that wait", len(box.all("awaits approval\n")), 2)
 }

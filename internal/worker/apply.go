@@ -31,6 +31,10 @@ func (a *attempt) apply(ctx context.Context) error {
 	if !a.needsEngine() {
 		return nil
 	}
+	if a.task.Run.Action == lifecycle.EditState { // as `terraform state rm` would, since Terraform may refuse to apply such a plan
+		a.hideStateSecrets(a.task.State, true)
+		return a.saveFinal(a.task.State)
+	}
 
 	output := &applyOutput{journal: a.journal}
 	settings.Emit = output.add

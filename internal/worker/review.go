@@ -37,6 +37,10 @@ func (a *attempt) makePlan(ctx context.Context, p *record.Plan) error {
 	a.hidePlanSecrets(made)
 	p.FileHash = made.FileHash
 	p.Review = plan.New(made.Plan, a.mask)
+	if run.Action == lifecycle.EditState { // whose apply stores the edits, and nothing else
+		p.Review.Outputs = nil
+		p.Review.Drift = nil
+	}
 	p.Review.AddStateEdits(run.Options.Forget, run.Options.Move)
 	if target := plan.UnmetTarget(made.Plan, run.Options.Targets); target != "" {
 		p.Review.Refused = "the target " + a.mask.Address(target) + " is in neither the configuration nor the state"

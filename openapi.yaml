@@ -3874,6 +3874,7 @@ components:
         admin: { $ref: "#/components/schemas/ServiceNowCredentials" }
         operation: { type: string, description: "With the action `operation`, which one." }
         update_set: { type: boolean, description: "Return the records as an update set, and write nothing to the instance." }
+        without_approval: { type: boolean, description: "A form that was offered with `after_approval` keeps that, unless this is set." }
     ServiceNowCatalogItem:
       type: object
       required: [sys_id, name, url, variables]

@@ -39,6 +39,10 @@ func IfRevision(revision int64) RequestEditorFn {
 	}
 }
 
+// RefBeingCreated is the external_ref of a stack that is not yet in the state of the Terraform that has ordered it.
+// By it, a create that was cut off finds its order again. A manifest reads it as empty.
+const RefBeingCreated = "Terraform is creating it"
+
 // Error implements error.
 func (p *Problem) Error() string { return p.Detail }
 

@@ -10,7 +10,7 @@ StackyardTicket.prototype = {
     },
 
     // isDue reports whether the ticket is Stackyard's, is open, and waits for no approval.
-    isDue: function () {
+    isDue: function (hasWaited) {
         if (!this.route || this.ticket.getValue('state') !== StackyardTicket.OPEN) {
             return false;
         }
@@ -18,19 +18,18 @@ StackyardTicket.prototype = {
         if (this._isHeld(this.ticket) || request && this._isHeld(request)) {
             return false;
         }
-        if (!this.route.after_approval) {
-            return true;
+        if (this._hasFlow() && this.ticket.getValue('approval') !== 'approved') { // the flow may yet ask for an approval
+            return !this.route.after_approval && !!hasWaited;
         }
-        if (this._hasFlow() && this.ticket.getValue('approval') !== 'approved') {
-            return false; // the flow may yet ask for an approval of its own
-        }
-        return this.stackyard.approver(this.ticket) !== '';
+        return !this.route.after_approval || this.stackyard.approver(this.ticket) !== '';
     },
 
     // send returns false if Stackyard is out of reach. Once it has the ticket, Stackyard writes to it.
     send: function () {
         var CLOSED_INCOMPLETE = '4';
-        var answer = this.stackyard.submit(this.ticket);
+        var answer = Number(this.ticket.getValue('quantity')) > 1 ?
+            { message: 'A ticket orders one stack, so its quantity must be 1.' } :
+            this.stackyard.submit(this.ticket);
         if (answer.ok) {
             return true;
         }

@@ -14,7 +14,7 @@
             var ticket = new StackyardTicket(record);
             if (ticket.isDone()) {
                 ticket.close();
-            } else if (isReachable && ticket.isDue()) {
+            } else if (isReachable && ticket.isDue(true)) {
                 isReachable = ticket.send();
             }
         }

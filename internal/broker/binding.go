@@ -7,6 +7,7 @@ import (
 	"net/http"
 
 	"github.com/stackyard/stackyard/internal/access"
+	"github.com/stackyard/stackyard/internal/fault"
 	"github.com/stackyard/stackyard/internal/lifecycle"
 	"github.com/stackyard/stackyard/internal/stack"
 )
@@ -38,6 +39,13 @@ func (s *Server) bindingOf(c call, st stack.Stack) (binding, error) {
 }
 
 func (s *Server) bind(c call) (answer, error) {
+	r, err := c.readBody()
+	if err != nil {
+		return answer{}, err
+	}
+	if r.ServiceID == "" || r.PlanID == "" || len(r.Parameters) > 0 {
+		return answer{}, fault.New(fault.Invalid, "A binding needs service_id and plan_id, and takes no parameters.")
+	}
 	st, err := s.idleStackOf(c)
 	if err != nil {
 		return answer{}, err

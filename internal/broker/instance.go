@@ -6,15 +6,17 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 
 	"github.com/stackyard/stackyard/internal/fault"
 	"github.com/stackyard/stackyard/internal/lifecycle"
+	"github.com/stackyard/stackyard/internal/seal"
 	"github.com/stackyard/stackyard/internal/stack"
 	"github.com/stackyard/stackyard/internal/store"
 )
 
-// An instanceRequest is the body of a provision or an update. A platform may send more.
-type instanceRequest struct {
+// A requestBody is that of a provision, an update or a bind. A platform may send more.
+type requestBody struct {
 	ServiceID  string                     `json:"service_id"`
 	PlanID     string                     `json:"plan_id"`
 	Parameters map[string]json.RawMessage `json:"parameters"`
@@ -36,11 +38,11 @@ var (
 	errBusy       = refusal{http.StatusUnprocessableEntity, "ConcurrencyError", "Another operation on this service instance is in progress."}
 )
 
-func (c call) readInstance() (r instanceRequest, err error) {
+func (c call) readBody() (r requestBody, err error) {
 	if err := json.NewDecoder(c.Body).Decode(&r); err != nil {
 		return r, fault.New(fault.Malformed, "The body must be a JSON object of up to 1 MB, whose parameters are an object.")
 	}
-	return r, c.needAsync()
+	return r, nil
 }
 
 // stackOf returns an instance's stack, even one that is destroyed.
@@ -60,8 +62,8 @@ func (s *Server) stackOf(c call) (stack.Stack, error) {
 }
 
 func (s *Server) provision(c call) (answer, error) {
-	r, err := c.readInstance()
-	if err != nil {
+	r, err := c.readBody()
+	if err := cmp.Or(err, c.needAsync()); err != nil {
 		return answer{}, err
 	}
 	p, err := placeOf(c.actor, r.ServiceID, r.PlanID)
@@ -111,17 +113,20 @@ func (s *Server) fetchInstance(c call) (answer, error) {
 	}
 	p := place{c.actor.TenantID, st.Item, st.Workspace}
 	return answer{http.StatusOK, struct {
-		instanceRequest
+		requestBody
 		accepted
-	}{instanceRequest{p.serviceID(), p.planID(), st.Inputs}, accepted{DashboardURL: s.dashboardOf(st)}}}, err
+	}{requestBody{p.serviceID(), p.planID(), st.Inputs}, accepted{DashboardURL: s.dashboardOf(st)}}}, err
 }
 
 func (s *Server) update(c call) (answer, error) {
-	r, err := c.readInstance()
-	if err != nil {
+	r, err := c.readBody()
+	if err := cmp.Or(err, c.needAsync()); err != nil {
 		return answer{}, err
 	}
 	st, err := s.idleStackOf(c)
+	if errors.Is(err, errBusy) && r.repeats(st.Run) {
+		return answer{http.StatusAccepted, accepted{Operation: st.Run.ID}}, nil
+	}
 	if err != nil {
 		return answer{}, err
 	}
@@ -130,6 +135,16 @@ func (s *Server) update(c call) (answer, error) {
 	}
 	run, err := s.Stacks.Start(c.Context(), c.actor, stack.Request{StackID: st.ID, Action: lifecycle.Update, Inputs: r.Parameters}, "")
 	return answer{http.StatusAccepted, accepted{Operation: run.ID}}, err
+}
+
+// repeats reports whether a run is the update that the request asks for. One that changes a secret never counts, since that is masked.
+func (r requestBody) repeats(run stack.Run) bool {
+	for name, value := range r.Parameters {
+		if !(seal.Value{JSON: value}).Equals(seal.Value{JSON: run.Inputs[name]}) {
+			return false
+		}
+	}
+	return run.Action == lifecycle.Update && !slices.ContainsFunc(run.Asked.Changes, func(c lifecycle.InputChange) bool { return r.Parameters[c.Name] == nil })
 }
 
 func (s *Server) deprovision(c call) (answer, error) {

@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -96,12 +97,32 @@ func (s *session) batchApprove(placeholder string) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return s.showResults(approved.JSON200, "Plans approved")
+		if err := s.showResults(approved.JSON200, "Plans approved"); err != nil {
+			return err
+		}
+		return s.checkNoneWaits(ctx, args[0], request.Plans)
 	})
 	command.Flags().BoolVar(&isDryRun, "dry-run", false, "only show the plans, with a digest of them all")
 	command.Flags().StringVar(&digest, "digest", "", "approve only if the plans are those that --dry-run showed")
 	command.Flags().StringVar(&request.Comment, "comment", "", "for the audit trail")
 	return s.confirming(command)
+}
+
+// checkNoneWaits exits with 3 if any of the plans needs another approver.
+func (s *session) checkNoneWaits(ctx context.Context, batchID string, plans []api.ShownPlan) error {
+	found, err := s.ListWaitingPlansWithResponse(ctx, &api.ListWaitingPlansParams{BatchID: batchID})
+	if err != nil {
+		return err
+	}
+	for _, group := range found.JSON200.Items {
+		for _, run := range group.Runs {
+			if slices.Contains(plans, api.ShownPlan{RunID: run.ID, PlanDigest: run.PlanDigest}) {
+				s.say(notable, "They need more approvals. %s", run.Message)
+				return Exit(ExitAwaitingApproval)
+			}
+		}
+	}
+	return nil
 }
 
 func (s *session) showGroups(groups []api.PlanGroup) (shown []api.ShownPlan) {

@@ -162,6 +162,8 @@ func (s *session) serviceNowOffer() *cobra.Command {
 	flags.StringVar((*string)(&offer.Action), "action", "", "what its tickets do: order (the default), update, extend or destroy")
 	flags.StringVar(&offer.Operation, "operation", "", "make it the form of the item's operation with this `name`")
 	flags.BoolVar(&offer.AfterApproval, "after-approval", false, "send a ticket only once a person has approved it or its request, with the approver's name")
+	flags.BoolVar(&offer.WithoutApproval, "without-approval", false, "take --after-approval off a form that has it")
+	command.MarkFlagsMutuallyExclusive("after-approval", "without-approval")
 	flags.StringVar(&offer.Catalog, "catalog", "", "the `sys_id` of the catalog to list it in")
 	flags.StringVar(&offer.Category, "category", "", "the `sys_id` of the category to list it in")
 	adminFlags(command, &offer.Admin)

@@ -175,7 +175,7 @@ var expectations = map[string][]expectation{
 	"ListContacts":          {{"/v1/contacts", "", 200, "auditor", tenantWide}},
 	"SetContact":            {{"/v1/contacts/user:NAME", `{"email": "a@example.com"}`, 200, "", tenantWide}},
 	"DeleteContact":         {{"/v1/contacts/user:NAME", "", 404, "", tenantWide}},
-	"HandOverStacks":        {{"/v1/handovers", `{"from": "user:NAME", "to": "user:ann"}`, 200, "", anywhere}},
+	"HandOverStacks":        {{"/v1/handovers", `{"from": "user:NAME", "to": "user:ann"}`, 404, "", anywhere}},
 	"TryPolicy":             {{"/v1/policy-trials", `{"files": {}}`, 422, "", tenantWide}, {"/v1/policy-trials", `{"files": {}, "workspace": "main"}`, 422, "", inWorkspace}},
 
 	"SearchRuns":          {{"/v1/runs", "", 200, "all", anywhere}},

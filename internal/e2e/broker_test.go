@@ -68,6 +68,7 @@ func TestBrokerProvisionsBindsAndDeprovisionsADatabase(t *testing.T) {
 	m.polls(accepted, "succeeded")
 	m.call("PUT "+async, order, 200)
 
+	m.call("PUT "+binding, `{"role": "reader"}`, 400)
 	var bound struct{ Credentials struct{ URL string } }
 	must(t, json.Unmarshal([]byte(m.call("PUT "+binding, "", 201)), &bound))
 	equal(t, "the application connects", connects(t, bound.Credentials.URL), true)
@@ -80,6 +81,7 @@ func TestBrokerProvisionsBindsAndDeprovisionsADatabase(t *testing.T) {
 	m.polls(m.call("PATCH "+async, `{"connection_limit": 3}`, 202), "succeeded")
 	contains(t, m.call("GET "+instancePath, "", 200), `"connection_limit":3`)
 	m.polls(m.call("PATCH "+async, `{"name": "`+name+`_new"}`, 202), "in progress")
+	contains(t, m.call("PATCH "+async, `{"name": "`+name+`_new"}`, 202), admin.stacks()[0].Run.ID)
 	contains(t, m.call("PATCH "+async, "", 422), "ConcurrencyError")
 	admin.cli(0, "run", "reject", admin.stacks()[0].Run.ID)
 	m.polls("{}", "failed")

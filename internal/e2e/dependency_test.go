@@ -364,3 +364,19 @@ func TestThePortalOffersADependencysRealOptionsAndDrawsBothEnds(t *testing.T) {
 	b.press("Take the new values")
 	b.sees("#outputs", "vpc-2/db")
 }
+
+func TestSecretOfADependencyReachesNoPlainVariableAndHoldsItsStackInPlace(t *testing.T) {
+	t.Parallel()
+	u := ready(t)
+	u.workspace(api.NewWorkspace{Name: "other"})
+	u.publish("vault", "", files{"main.tf": "output \"key\" {\n value = \"hush\"\n sensitive = true\n}"})
+	const manifest = "dependency \"v\" { item = \"vault\" }\ninput \"key\" { value = dependency.v.key }"
+	u.publish("plain", "", files{"main.tf": `variable "key" {}`, "stackyard.hcl": manifest})
+	u.publish("careful", "", files{"main.tf": `variable "key" { sensitive = true }`, "stackyard.hcl": manifest})
+	u.placed(api.Order{Item: "vault", Name: "keys"})
+	_, err := u.tryOrder(api.Order{Item: "plain", Dependencies: api.Dependencies{"v": "keys"}}, "")
+	contains(t, refused(t, err, http.StatusUnprocessableEntity, "invalid"), "sensitive = true")
+	u.placed(api.Order{Item: "careful", Dependencies: api.Dependencies{"v": "keys"}})
+	u.cli(0, "stack", "share", "keys", "--with", "main,other")
+	contains(t, u.cli(1, "stack", "move", "keys", "other", "--yes"), "could no longer read it")
+}

@@ -36,6 +36,7 @@ HTTP_ADDR = 127.0.0.1
 HTTP_PORT = %s
 CERT_FILE = %s
 KEY_FILE = %s
+ROOT_URL = %%(PROTOCOL)s://%%(HTTP_ADDR)s:%%(HTTP_PORT)s/
 OFFLINE_MODE = true
 DISABLE_SSH = true
 [database]
@@ -157,6 +158,7 @@ func TestOnGiteaAPersonSignsInOverHTTPSWithAClientSecret(t *testing.T) {
 		ID     string `json:"client_id"`
 		Secret string `json:"client_secret"`
 	}
+	gitea.header.Set("Content-Type", "application/json")
 	application := `{"name": "Stackyard", "confidential_client": true, "redirect_uris": ["` + u.url + `/sign-in/callback"]}`
 	must(t, json.Unmarshal([]byte(gitea.do("POST /api/v1/user/applications/oauth2", application)), &client))
 	var discovered struct{ Issuer string }

@@ -199,6 +199,7 @@ func TestOnAWSTheProviderAssumesItsRoleWithNoKey(t *testing.T) {
 	}
 	delete(settings, "AWS_ACCESS_KEY_ID")
 	delete(settings, "AWS_SECRET_ACCESS_KEY")
+	settings["AWS_ENDPOINT_URL_STS"] = s3.url // the provider's login does not read AWS_ENDPOINT_URL
 	u.setEnv(settings)
 	u.cli(0, "workspace", "update", "main",
 		"--credential", "aws=aws,role=arn:aws:iam::123456789012:role/ci/apply,plan_role=arn:aws:iam::123456789012:role/plan")

@@ -182,3 +182,50 @@ func TestCommandLineServesAPipeline(t *testing.T) {
 	u.cli(0, "token", "revoke", "ci")
 	equal(t, "after it is revoked", both(), []int{401, 401})
 }
+
+func TestRolloutNeverGoesPastAFailureAFreezeOrAWaitUnasked(t *testing.T) {
+	u := withKeyed(t)
+	u.workspace(api.NewWorkspace{Name: "prod", Variables: api.Values{"api_key": secret("hush")}})
+	u.provision("keyed", inputs{"name": "a"})
+	prod := u.succeeds(u.orderInto("prod", "keyed", inputs{"name": "a"})).StackID
+	preview := func(size, wait string) string {
+		return regexp.MustCompile(`rol_\w+`).FindString(u.cli(0, "rollout", "preview", "keyed", "--set", "size="+size, "--workspaces", "main,prod", "--wait", wait))
+	}
+	says := func(id, words string) {
+		eventually(t, "the rollout says "+words, func() bool { return strings.Contains(get[api.Rollout](u, "/v1/rollouts/"+id).Message, words) })
+	}
+	id := preview("2", "2h")
+	u.cli(0, "rollout", "start", id, "--no-wait")
+	says(id, "Waiting until")
+	u.cli(0, "rollout", "stop", id)
+	u.cli(0, "rollout", "start", id, "--no-wait")
+	says(id, "Waiting until")
+	u.cli(0, "rollout", "stop", id)
+	contains(t, u.text("/v1/audit?workspace=prod"), "rollout.stop")
+
+	id = preview("3", "manual")
+	u.cli(0, "workspace", "update", "prod", "--frozen")
+	for _, words := range []string{"Paused before the workspace prod", "is frozen"} {
+		u.cli(0, "rollout", "start", id, "--no-wait")
+		says(id, words)
+	}
+	equal(t, "prod so far", u.output(prod, "size"), "1")
+	u.cli(0, "workspace", "update", "prod", "--frozen=false")
+	u.cli(0, "rollout", "start", id)
+	equal(t, "prod in the end", u.output(prod, "size"), "3")
+}
+
+func TestPreviewIsAppliedOnlyAsItWasShown(t *testing.T) {
+	u := withKeyed(t)
+	id := u.provision("keyed", inputs{"name": "a"})
+	portal := u.signedIn()
+	send := func(run api.Run) int { return portal.visit("POST /runs/"+run.ID+"/send", "").status }
+	preview := func(targets ...string) api.Run {
+		return u.succeeds(u.start(id, api.NewRun{Action: api.ActionUpdate, Preview: true, Inputs: inputs{"size": 2}.encode(), Targets: targets}))
+	}
+	equal(t, "one with a target", send(preview("terraform_data.other")), http.StatusConflict)
+	older := preview()
+	u.succeeds(u.update(id, inputs{"name": "b"}))
+	equal(t, "one from before another's change", send(older), http.StatusConflict)
+	equal(t, "a fresh one", send(preview()), http.StatusSeeOther)
+}

@@ -93,6 +93,8 @@ scrape_configs: [{ job_name: stackyard, static_configs: [{ targets: ["`+target.L
 	eventually(t, "it has scraped for a while, and nothing fires", func() bool {
 		return strings.Contains(query("sum_over_time(stackyard_database_up[1m]) > 3"), `"value"`) && !strings.Contains(query("ALERTS"), "alertname")
 	})
+	u.cli(0, "workspace", "update", "main", "--pool", "nobody")
+	u.order("sized", inputs{"name": "b", "size": "small"})
 	trouble.Store(1)
 	for _, alert := range regexp.MustCompile(`alert: (\w+)`).FindAllStringSubmatch(rules, -1) {
 		eventually(t, alert[1]+" fires", func() bool { return strings.Contains(query(`ALERTS{alertstate="firing"}`), alert[1]) })

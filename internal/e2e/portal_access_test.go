@@ -77,7 +77,7 @@ var pageExpectations = map[string]expectation{
 	"POST /stacks/{id}/claims":   {"", "do=release&address=a.b", 404, "", inWorkspace},
 
 	"GET /me":         {"", "", 200, "", signedIn},
-	"POST /handovers": {"", "from=user:NAME&to=user:ann&confirmed=handover", 200, "", anywhere},
+	"POST /handovers": {"", "from=user:NAME&to=user:ann&confirmed=handover", 404, "", anywhere},
 	"GET /csv/*":      {"/csv/stacks", "", 200, "all", anywhere},
 
 	"GET /approvals/{id}":       {"/approvals/BULK", "", 200, "all", anywhere},

@@ -30,6 +30,11 @@ func TestFormHasAPlanWithNoTasksUnlessAnAdminGaveItAFlow(t *testing.T) {
 	d.in.put("sc_cat_item", form, row{"delivery_plan": "", "flow_designer_flow": "flow"})
 	d.offer("file")
 	equal(t, "plan beside a flow", d.in.find("sc_cat_item", "")[0]["delivery_plan"], "")
+	id := d.request(form, "ann", row{"tf_var_name": "a"})
+	equal(t, "stacks before the flow has had its turn", len(d.stacks()), 0)
+	d.in.put("sc_req_item", id, row{"quantity": "3"})
+	d.in.sweep()
+	contains(t, d.inState(id, "4")["comments"], "quantity must be 1")
 
 	d.publish("long", "", files{"main.tf": "", "stackyard.hcl": `title = "` + strings.Repeat("é", 99) + `"`})
 	equal(t, "a long name", d.in.find("sc_cat_item", "sys_id="+d.offer("long"))[0]["name"], strings.Repeat("é", 93)+" (main)")

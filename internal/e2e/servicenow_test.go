@@ -158,7 +158,8 @@ func TestApprovalInServiceNowCountsOnlyFromATokenThatMayAssertIt(t *testing.T) {
 		t.Run(flag, func(t *testing.T) {
 			d := newDesk(t, flag)
 			d.changeWorkspace(api.WorkspaceChange{Approval: api.ApprovalRuleAlways})
-			id := d.request(d.offer("file", "--after-approval"), "ann", row{"tf_var_name": "a"})
+			d.offer("file", "--after-approval")
+			id := d.request(d.offer("file"), "ann", row{"tf_var_name": "a"})
 			equal(t, "stacks before the approval", len(d.stacks()), 0)
 			d.in.put("sc_req_item", id, row{"approval": "approved"})
 			d.in.sweep()

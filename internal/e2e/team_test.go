@@ -90,6 +90,7 @@ func TestStackGoesFromARequesterToAGroupAndToAnotherWorkspace(t *testing.T) {
 	yes, no := []int{http.StatusOK, http.StatusOK}, []int{http.StatusForbidden, http.StatusForbidden}
 	equal(t, "ann and bob at first", [][]int{mayAct(ann), mayAct(bob)}, [][]int{yes, no})
 
+	contains(t, c.cli(1, "stack", "handover", "user:anne", "group:data"), "Check the spelling")
 	c.cli(0, "stack", "handover", "user:ann", "group:data")
 	equal(t, "ann and bob after she has left", [][]int{mayAct(ann), mayAct(bob)}, [][]int{no, yes})
 	equal(t, "renaming", bob.status("PATCH "+path, `{"name": "Shop-EU"}`), http.StatusOK)
@@ -106,6 +107,7 @@ func TestStackGoesFromARequesterToAGroupAndToAnotherWorkspace(t *testing.T) {
 		return c.reaches(c.stack(id).Run, api.RunStatusAwaitingApproval)
 	}
 	rejected := move()
+	contains(t, c.cli(1, "stack", "edit", id, "--owner", "user:eve"), "Cancel it first")
 	equal(t, "rejecting", eve.status("POST /v1/runs/"+rejected.ID+"/reject", `{"reason": "after the release"}`), http.StatusOK)
 	equal(t, "what stays", c.run(rejected.ID).Reason+" in "+c.stack(id).Workspace, "after the release in main")
 	approved := move()

@@ -42,6 +42,7 @@ func (u *user) configure(engine api.Engine, code string) configuration {
 	write(u.t, "terraform {\n required_providers {\n stackyard = { source = \"stackyard/stackyard\" }\n }\n}", c.dir, "versions.tf")
 	must(u.t, os.Mkdir(filepath.Join(c.dir, "module"), 0o755))
 	write(u.t, managedModule, c.dir, "module", "main.tf")
+	write(u.t, `input "ticket" { value = stack.external_ref }`, c.dir, "module", "stackyard.hcl")
 	write(u.t, code, c.dir, "main.tf")
 	c.engineRun(0, "init")
 	return c
@@ -66,6 +67,8 @@ const managedModule = `
 variable "size" { type = number }
 variable "zones" { type = set(string) }
 variable "region" { type = string }
+variable "ticket" { type = string }
+output "ticket" { value = var.ticket }
 variable "password" {
   type      = string
   sensitive = true
@@ -101,7 +104,7 @@ resource "stackyard_stack" "web" {
   name             = "web"
   inputs           = { size = "2", zones = ["b", "a"] }
   secret_inputs_wo = { password = "input-hush" }
-  labels           = { team = "shop" }
+  labels           = { team = "shop", cost = null }
 }
 output "size" { value = stackyard_stack.web.outputs.server.size + 1 }
 `
@@ -148,7 +151,7 @@ func TestProviderSetsUpATenantPlansNoChangeAndDestroysIt(t *testing.T) {
 		contains(t, c.engineRun(0, "apply", "-auto-approve"), "size = 3", `region = "north"`)
 		web := c.stackNamed("web")
 		equal(t, "a write-only input", c.output(web.ID, "password"), "input-hush")
-		lacks(t, read(c.dir, "terraform.tfstate"), "hush")
+		lacks(t, read(c.dir, "terraform.tfstate"), "hush", api.RefBeingCreated)
 		c.engineRun(0, "plan", "-detailed-exitcode")
 
 		c.succeeds(c.update(web.ID, inputs{"size": 7}))
@@ -176,6 +179,11 @@ func TestProviderSetsUpATenantPlansNoChangeAndDestroysIt(t *testing.T) {
 
 		write(t, managedModule+"\n# more", c.dir, "module", "main.tf")
 		contains(t, c.engineRun(1, "apply", "-auto-approve"), "1.0.0")
+		c.replace(`"1.0.0"`, `"1.1.0"`)
+		c.replace(`size = "2", `, "")
+		c.replace(`password = "input-hush"`, `password = "input-hush", size = "2"`)
+		contains(t, c.engineRun(1, "apply", "-auto-approve"), `no sensitive input named "size"`)
+		equal(t, "the former version", get[api.Version](c.user, "/v1/catalog/server/versions/1.0.0").Availability, api.AvailabilityRetired)
 		c.engineRun(0, "destroy", "-auto-approve")
 		equal(t, "the stack", c.stack(web.ID).Status, api.StackStatusDestroyed)
 		equal(t, "the workspace", c.status("GET /v1/workspaces/prod", ""), http.StatusNotFound)

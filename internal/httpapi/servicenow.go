@@ -50,11 +50,12 @@ func (s *Server) InstallServiceNowScripts(ctx context.Context, r api.InstallServ
 func (s *Server) OfferInServiceNow(ctx context.Context, r api.OfferInServiceNowRequestObject) (api.OfferInServiceNowResponseObject, error) {
 	b := r.Body
 	offered, err := s.ServiceNow.Offer(ctx, actorOf(ctx), servicenow.Offer{
-		Route:     servicenow.Route{Item: b.Item, Workspace: b.Workspace, Action: servicenow.Action(b.Action), Operation: b.Operation, AfterApproval: b.AfterApproval},
-		Catalog:   b.Catalog,
-		Category:  b.Category,
-		Admin:     servicenow.Credentials(b.Admin),
-		UpdateSet: b.UpdateSet,
+		Route:           servicenow.Route{Item: b.Item, Workspace: b.Workspace, Action: servicenow.Action(b.Action), Operation: b.Operation, AfterApproval: b.AfterApproval},
+		WithoutApproval: b.WithoutApproval,
+		Catalog:         b.Catalog,
+		Category:        b.Category,
+		Admin:           servicenow.Credentials(b.Admin),
+		UpdateSet:       b.UpdateSet,
 	})
 	offered.Variables = append([]string{}, offered.Variables...)
 	return api.OfferInServiceNow200JSONResponse(offered), err

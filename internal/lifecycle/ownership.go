@@ -5,6 +5,14 @@ import "cmp"
 // ManifestName returns what a manifest reads as stack.name. Objects may be named after that, so a rename leaves it as it is.
 func (s *Stack) ManifestName() string { return cmp.Or(s.FirstName, s.Name) }
 
+// ManifestRef returns what a manifest reads as stack.external_ref. That is never api.RefBeingCreated, which lasts only for the first apply.
+func (s *Stack) ManifestRef() string {
+	if s.ExternalRef == "Terraform is creating it" {
+		return ""
+	}
+	return s.ExternalRef
+}
+
 // Rename changes what people call the stack.
 func (s *Stack) Rename(name string) {
 	s.noteOrigin()

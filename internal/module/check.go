@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/zclconf/go-cty/cty"
 	"github.com/zclconf/go-cty/cty/convert"
@@ -33,6 +34,8 @@ func (s *Schema) Check(inputs seal.Values, r Resolved) fault.Fields {
 		case value.IsWithheld(): // a run checks it, once that has read it
 		case given && value.Sensitive && string(value.JSON) == `"`+seal.Hidden+`"`:
 			c.Add(r.path(in.Name), "is the mask that stands in for the secret; send the real value, or leave the input out")
+		case given && value.Sensitive && !in.Secret() && !in.Extra && strings.Contains(in.Fixed, "dependency"):
+			c.Add(r.path(in.Name), "gets a sensitive output of a dependency, so the module must declare the variable with sensitive = true")
 		case given:
 			c.checkInput(r.path(in.Name), in, value.JSON)
 		case in.Required:

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/stackyard/stackyard/internal/access"
@@ -154,8 +155,26 @@ func (w *Writer) addPlan(ctx context.Context, service access.Actor, e event.Even
 	if n.To != nil {
 		return nil
 	}
-	n.To, err = w.approvers(ctx, service, run.Workspace)
+	if run.MovesTo != "" {
+		n.To, err = w.approversOfMove(ctx, service, run)
+	} else {
+		n.To, err = w.approvers(ctx, service, run.Workspace)
+	}
 	return err
+}
+
+// approversOfMove returns those who may approve in both workspaces.
+func (w *Writer) approversOfMove(ctx context.Context, service access.Actor, run stack.Run) ([]string, error) {
+	st, err := w.Stacks.Get(ctx, service, run.StackID)
+	if err != nil {
+		return nil, err
+	}
+	here, hereErr := w.deciders(ctx, service, st.Workspace)
+	there, err := w.deciders(ctx, service, run.MovesTo)
+	isNotThere := func(subject string) bool {
+		return !slices.Contains(there[access.Approver], subject) && !slices.Contains(there[access.Admin], subject)
+	}
+	return slices.DeleteFunc(slices.Concat(here[access.Approver], here[access.Admin]), isNotThere), cmp.Or(hereErr, err)
 }
 
 func (w *Writer) addPlans(ctx context.Context, service access.Actor, batchID string, n *Notice) error {
@@ -183,8 +202,8 @@ func (w *Writer) addPlans(ctx context.Context, service access.Actor, batchID str
 	return nil
 }
 
-// approvers returns those who have that role in a workspace, or if mail reaches none of them, its admins.
-func (w *Writer) approvers(ctx context.Context, service access.Actor, workspaceName string) ([]string, error) {
+// deciders returns a workspace's approvers and admins.
+func (w *Writer) deciders(ctx context.Context, service access.Actor, workspaceName string) (map[access.Role][]string, error) {
 	workspace, err := tenant.FindWorkspace(ctx, w.DB.Queries, service, access.View, workspaceName)
 	if err != nil {
 		return nil, err
@@ -196,6 +215,15 @@ func (w *Writer) approvers(ctx context.Context, service access.Actor, workspaceN
 	byRole := map[access.Role][]string{}
 	for _, grant := range grants {
 		byRole[access.Role(grant.Role)] = append(byRole[access.Role(grant.Role)], grant.Subject)
+	}
+	return byRole, nil
+}
+
+// approvers returns those who have that role in a workspace, or if mail reaches none of them, its admins.
+func (w *Writer) approvers(ctx context.Context, service access.Actor, workspaceName string) ([]string, error) {
+	byRole, err := w.deciders(ctx, service, workspaceName)
+	if err != nil {
+		return nil, err
 	}
 	reachable, err := tenant.Addresses(ctx, w.DB.Queries, service.TenantID, byRole[access.Approver])
 	if len(reachable) == 0 {

@@ -25,6 +25,9 @@ func (s *Server) sendPreviewed(v *visit) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	if why := whyNotSendable(run, st); why != "" {
+		return "", fault.New(fault.WrongStatus, "%s", why)
+	}
 	if run.Action == lifecycle.Update {
 		return s.start(v, stack.Request{StackID: st.ID, Action: lifecycle.Update, Version: run.Version, InputsFrom: run.ID, Dependencies: run.Dependencies})
 	}
@@ -42,6 +45,18 @@ func (s *Server) sendPreviewed(v *visit) (string, error) {
 	}
 	ordered, err := s.Stacks.Order(v.Context(), v.actor, order, "preview-"+run.ID)
 	return "/runs/" + ordered.Run.ID, err
+}
+
+// whyNotSendable says why asking for a preview's inputs would not do what the preview has shown, or returns "".
+func whyNotSendable(preview stack.Run, st stack.Stack) string {
+	switch {
+	case preview.NamesAddresses:
+		return "This preview names resources to target, replace, import, forget or move. Start that run where you started the preview."
+	case preview.Action == lifecycle.Update && (st.Run.FinishedAt == nil || st.Run.FinishedAt.After(preview.CreatedAt)):
+		return "The stack has had another run since this preview, which applying it could undo. Preview the change again."
+	default:
+		return ""
+	}
 }
 
 // givenName returns "" for a name that was made up.

@@ -222,7 +222,7 @@ func rolloutsView(v *visit, list store.List[rollout.Rollout], items, scopes []st
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				templ_7745c5c3_Err = input(v, control{name: "inputs", label: "Give these inputs", kind: "textarea", help: "A JSON object."}).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = input(v, control{name: "inputs", label: "Give these inputs", kind: "textarea", help: "A JSON object.", extra: templ.Attributes{"data-no-draft": true}}).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}

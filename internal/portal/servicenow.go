@@ -60,9 +60,9 @@ func (s *Server) setUpServiceNow(v *visit, d *desk) (updateSet string, err error
 			Workspace:     v.text("workspace"),
 			Action:        servicenow.Action(v.text("action")),
 			Operation:     v.text("operation"),
-			AfterApproval: v.checked("after_approval"),
+			AfterApproval: v.text("approval") == "required",
 		}
-		offered, err := s.ServiceNow.Offer(ctx, v.actor, servicenow.Offer{Route: route, Admin: admin, UpdateSet: v.checked("update_set")})
+		offered, err := s.ServiceNow.Offer(ctx, v.actor, servicenow.Offer{Route: route, Admin: admin, UpdateSet: v.checked("update_set"), WithoutApproval: v.text("approval") == "none"})
 		d.notes = append([]string{offered.Name + " is written."}, offered.Notes...)
 		return offered.UpdateSet, err
 	default:

@@ -488,7 +488,7 @@ func serviceNowSetUp(v *visit) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = input(v, control{name: "after_approval", label: "A person must approve a ticket first", kind: "checkbox"}).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = input(v, control{name: "approval", label: "A person's approval before the order", options: []string{"", "required", "none"}, blank: "As it is; none for a new form"}).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

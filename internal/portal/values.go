@@ -37,6 +37,10 @@ func postedValue(v *visit, was seal.Value) (seal.Value, error) {
 	if value.Sensitive && !value.File { // a line end that came with a paste could never be seen
 		typed = strings.TrimRight(typed, "\n")
 	}
+	if value.Sensitive { // or a refusal would show it again
+		v.Form.Set("value", "")
+		v.PostForm.Set("value", "")
+	}
 	var faults fault.Fields
 	switch {
 	case typed == "" && value.Vault != "":

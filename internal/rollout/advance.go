@@ -200,6 +200,10 @@ func (t turn) upgrade(ctx context.Context) error {
 	for _, m := range slices.DeleteFunc(batch, func(m db.RolloutStack) bool { return m.Stage != stage }) {
 		m.Outcome = db.RolloutOutcomeRunning
 		m.RunID, err = t.startUpgrade(ctx, &m)
+		if fault.Is(err, fault.Frozen) { // its stacks stay pending, and no later workspace goes ahead of it
+			t.Stage = stage
+			return move(ctx, t.tx, t.actor, t.Rollout, Stopped, "Stopped. "+err.Error())
+		}
 		if refusal, isRefused := errors.AsType[*fault.Error](err); isRefused {
 			m.Outcome = db.RolloutOutcomeSkipped
 			m.Message = refusal.Message

@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -235,6 +236,9 @@ func (s *Service) Start(ctx context.Context, actor access.Actor, id string, pace
 		r.IncludeDestructive = pace.IncludeDestructive
 		r.RequestedBy = actor.Name
 		r.RequestedFor = actor.OnBehalfOf
+		if r.ResumesAt != nil && time.Now().Before(*r.ResumesAt) { // a stop does not shorten a wait
+			return move(ctx, tx, actor, r, Running, waitingMessage(r))
+		}
 		r.ResumesAt = nil
 		return move(ctx, tx, actor, r, Running, "Upgrading.")
 	})
@@ -336,6 +340,15 @@ func announce(ctx context.Context, tx *store.Tx, actor access.Actor, r db.Rollou
 }
 
 func audit(ctx context.Context, tx *store.Tx, actor access.Actor, action string, r db.Rollout) error {
-	details := tenant.Details{"rollout_id": r.ID, "version": r.Version, "workspace": strings.Join(r.Workspaces, ",")}
-	return tenant.Audit(ctx, tx.Queries, actor, action, r.Item, details)
+	details := tenant.Details{"rollout_id": r.ID, "version": r.Version, "include_destructive": strconv.FormatBool(r.IncludeDestructive)}
+	if len(r.Workspaces) == 0 {
+		return tenant.Audit(ctx, tx.Queries, actor, action, r.Item, details)
+	}
+	for _, name := range r.Workspaces { // each has its own part of the trail
+		details["workspace"] = name
+		if err := tenant.Audit(ctx, tx.Queries, actor, action, r.Item, details); err != nil {
+			return err
+		}
+	}
+	return nil
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/stackyard/stackyard/internal/event"
 	"github.com/stackyard/stackyard/internal/fault"
 	"github.com/stackyard/stackyard/internal/stack"
+	"github.com/stackyard/stackyard/internal/store/db"
 )
 
 // enterStage notes the workspace that the next batch is in, and reports whether the rollout must wait before it.
@@ -17,7 +18,7 @@ func (t turn) enterStage(ctx context.Context, stage int32) (hasToWait bool, err 
 	if err != nil {
 		return false, err
 	}
-	hasToWait = stage > r.Stage && r.Wait != "" && shown.Outcomes["succeeded"] > 0
+	hasToWait = stage > r.Stage && r.Wait != "" && shown.Outcomes["succeeded"]+shown.Outcomes["failed"] > 0
 	r.Stage = stage
 	r.Announced = false
 	r.ResumesAt = nil
@@ -30,9 +31,13 @@ func (t turn) enterStage(ctx context.Context, stage int32) (hasToWait bool, err 
 		var wait time.Duration
 		new(fault.Fields).ReadDuration("wait", r.Wait, &wait) // it was checked with the request
 		r.ResumesAt = new(time.Now().Add(wait))
-		r.Message = "Waiting until " + r.ResumesAt.UTC().Format(time.RFC3339) + " to go on in " + r.Workspaces[stage] + "."
+		r.Message = waitingMessage(r)
 	}
 	return hasToWait, save(ctx, t.tx, r)
+}
+
+func waitingMessage(r db.Rollout) string {
+	return "Waiting until " + r.ResumesAt.UTC().Format(time.RFC3339) + " to continue in " + r.Workspaces[r.Stage] + "."
 }
 
 // announceWait emits one event for a batch, once all of its runs that have not ended await approval.

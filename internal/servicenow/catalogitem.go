@@ -31,6 +31,8 @@ type catalogItem struct {
 // rows returns its records, each after those that it refers to.
 func (c *catalogItem) rows() []row {
 	item := row{"sc_cat_item", c.id, fields{"name": c.name, "short_description": "Fulfilled by Stackyard.", "sc_catalogs": c.Catalog, "category": c.Category}}
+	item.fields["no_quantity"] = "true" // a ticket is one stack
+	item.fields["no_quantity_v2"] = "true"
 	maps.DeleteFunc(item.fields, func(_, value string) bool { return value == "" })
 	if !c.mends {
 		item.fields["active"] = "true"

@@ -35,7 +35,7 @@ func emptyPlan() row {
 }
 
 func tokenProperty() row {
-	return named("sys_properties", "stackyard.token", fields{"type": "password2", "is_private": "true", "read_roles": "admin", "write_roles": "admin"})
+	return named("sys_properties", "stackyard.token", fields{"type": "password2", "read_roles": "admin", "write_roles": "admin"})
 }
 
 // fixedRows are those that are the same on every instance.
@@ -92,6 +92,7 @@ func (s *Service) Install(ctx context.Context, actor access.Actor, i Installatio
 	token := tokenProperty()
 	if !i.UpdateSet && i.Token != "" { // a file is passed around, so it never has the token
 		token.fields["value"] = i.Token
+		token.fields["is_private"] = "true" // which would keep an update set from importing it
 	} else {
 		done.Notes = append(done.Notes, "The token is not among these. Unless it is there already, paste it into the system property stackyard.token.")
 	}

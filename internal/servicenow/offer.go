@@ -42,6 +42,7 @@ type Offer struct {
 	Catalog, Category string // sys_ids; left as they are if empty
 	Admin             Credentials
 	UpdateSet         bool // return it as a file, and write nothing
+	WithoutApproval   bool // take AfterApproval off a form that has it
 
 	mends bool // leave it turned off, if someone has done that
 }
@@ -83,6 +84,7 @@ func (s *Service) Offer(ctx context.Context, actor access.Actor, o Offer) (Offer
 		o.Action = cmp.Or(o.Action, Operate)
 	}
 	o.Action = cmp.Or(o.Action, Order)
+	o.AfterApproval = o.AfterApproval || t.Forms[o.formID(actor.TenantID)].AfterApproval && !o.WithoutApproval
 	return s.offer(ctx, actor, t, o)
 }
 
@@ -105,6 +107,7 @@ func (s *Service) offer(ctx context.Context, actor access.Actor, t tables, o Off
 		offered.Variables = append(offered.Variables, q.name)
 	}
 	if o.UpdateSet {
+		_, item.hasOwnFlow = t.Forms[item.id] // nobody can look, so only a form's first set gives it a plan
 		rows := item.rows()
 		offered.UpdateSet, err = updateSet("Stackyard: "+item.name, append(rows, retirements(t.Forms[item.id].Rows, rows)...), time.Now())
 	} else if offered.Notes, err = t.writeItem(ctx, &item); err != nil {

@@ -55,6 +55,13 @@ func handOver(ctx context.Context, tx *stacktx.Tx, stack *lifecycle.Stack, to st
 	if err := mayGiveAway(tx.Actor, stack.Ownership()); err != nil {
 		return err
 	}
+	current, err := tx.CurrentRun(ctx, stack)
+	if err != nil {
+		return err
+	}
+	if current.Status == lifecycle.AwaitingApproval && (current.Options.Relocation != nil || current.Action.Traits().EndsStack) {
+		return fault.New(fault.RunActive, "A run that moves or destroys the stack awaits approval. Cancel it first, so that the new owner keeps the stack.")
+	}
 	isIntegration, err := tx.Queries.IsIntegration(ctx, stack.TenantID, stack.OrderedBy)
 	if err != nil {
 		return fmt.Errorf("look who has ordered the stack: %w", err)
@@ -103,6 +110,13 @@ func (s *Service) HandOver(ctx context.Context, actor access.Actor, h Handover) 
 			return results, err
 		}
 		reach = access.Reach{w.ID}
+	}
+	isKnown, err := s.db.Queries.IsKnownSubject(ctx, actor.TenantID, h.From)
+	if err != nil {
+		return results, fmt.Errorf("look for the former owner: %w", err)
+	}
+	if !isKnown {
+		return results, fault.New(fault.NotFound, "%s is not known here, and owns no stack. Check the spelling.", h.From)
 	}
 	ids, err := s.db.Queries.ListOwnedStacks(ctx, actor.TenantID, h.From, reach)
 	if err != nil {

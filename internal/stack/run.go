@@ -17,44 +17,45 @@ import (
 
 // A Run is a run as people see it.
 type Run struct {
-	ID            string
-	StackID       string
-	StackName     string
-	Workspace     string
-	Item          string
-	Ticket        string // that has asked for it, or else the stack's external reference
-	BatchID       string
-	Inputs        map[string]json.RawMessage // secrets masked
-	Asked         lifecycle.Asked
-	Repair        Repair // its addresses masked
-	MovesTo       string // the workspace that it takes the stack to
-	Decisions     []lifecycle.Decision
-	Dependencies  map[string]string // the ids of their stacks, by name
-	Action        lifecycle.Action
-	Operation     string
-	Debug         bool
-	Preview       bool
-	Scheduled     bool
-	Coordinates   bool
-	Denied        bool   // by a policy
-	Applied       bool   // its apply has started, so the stack has its inputs
-	RootID        string // of the topmost run that coordinates it
-	Path          string // its component's address from there
-	Version       string
-	Status        lifecycle.RunStatus
-	Message       string
-	WaitingReason string // set by GetRun alone
-	PlanDigest    string
-	Changes       plan.Changes
-	Leftovers     record.Leftovers
-	RequestedBy   string
-	RequestedFor  string
-	PreapprovedBy string
-	ApprovedBy    string
-	ApprovedFor   string
-	CreatedAt     time.Time
-	ExpiresAt     *time.Time // of a plan that needs approval, until it is applied
-	FinishedAt    *time.Time
+	ID             string
+	StackID        string
+	StackName      string
+	Workspace      string
+	Item           string
+	Ticket         string // that has asked for it, or else the stack's external reference
+	BatchID        string
+	Inputs         map[string]json.RawMessage // secrets masked
+	Asked          lifecycle.Asked
+	Repair         Repair // its addresses masked
+	NamesAddresses bool   // to target, replace, import, forget or move
+	MovesTo        string // the workspace that it takes the stack to
+	Decisions      []lifecycle.Decision
+	Dependencies   map[string]string // the ids of their stacks, by name
+	Action         lifecycle.Action
+	Operation      string
+	Debug          bool
+	Preview        bool
+	Scheduled      bool
+	Coordinates    bool
+	Denied         bool   // by a policy
+	Applied        bool   // its apply has started, so the stack has its inputs
+	RootID         string // of the topmost run that coordinates it
+	Path           string // its component's address from there
+	Version        string
+	Status         lifecycle.RunStatus
+	Message        string
+	WaitingReason  string // set by GetRun alone
+	PlanDigest     string
+	Changes        plan.Changes
+	Leftovers      record.Leftovers
+	RequestedBy    string
+	RequestedFor   string
+	PreapprovedBy  string
+	ApprovedBy     string
+	ApprovedFor    string
+	CreatedAt      time.Time
+	ExpiresAt      *time.Time // of a plan that needs approval, until it is applied
+	FinishedAt     *time.Time
 }
 
 // Done reports whether the run has ended.

@@ -40,6 +40,8 @@ func showRuns(ctx context.Context, r stacktx.Reader, runs []*lifecycle.Run) ([]R
 		if err != nil {
 			return nil, err
 		}
+		o := run.Options
+		shown[i].NamesAddresses = len(o.Targets)+len(o.Replace)+len(o.Imports) > 0 || o.EditsState()
 	}
 	return shown, nil
 }

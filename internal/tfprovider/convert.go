@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"math/big"
 	"slices"
 
@@ -15,12 +16,14 @@ import (
 	"github.com/stackyard/stackyard/api"
 )
 
-// textsOf returns the elements of maps. The last has precedence.
+// textsOf returns the elements of maps, but for nulls. The last map has precedence.
 func textsOf(all ...types.Map) map[string]string {
 	texts := map[string]string{}
 	for _, m := range all {
 		for key, element := range m.Elements() {
-			texts[key] = element.(types.String).ValueString()
+			if !element.IsNull() {
+				texts[key] = element.(types.String).ValueString()
+			}
 		}
 	}
 	return texts
@@ -40,6 +43,11 @@ func mapOf(texts map[string]string, was types.Map) types.Map {
 		return was
 	}
 	elements := map[string]attr.Value{}
+	for key, element := range was.Elements() {
+		if element.IsNull() {
+			elements[key] = element
+		}
+	}
 	for key, text := range texts {
 		elements[key] = types.StringValue(text)
 	}
@@ -75,7 +83,7 @@ func elementsOf(names []string) (elements []attr.Value) {
 func secretNames(byPrefix map[string][]types.Map) types.Set {
 	var names []string
 	for prefix, all := range byPrefix {
-		if slices.ContainsFunc(all, types.Map.IsUnknown) {
+		if slices.ContainsFunc(all, hasUnknown) {
 			return types.SetUnknown(types.StringType)
 		}
 		for name := range textsOf(all...) {
@@ -83,6 +91,11 @@ func secretNames(byPrefix map[string][]types.Map) types.Set {
 		}
 	}
 	return nameSet(names)
+}
+
+// hasUnknown counts an element too, since that may turn out null.
+func hasUnknown(m types.Map) bool {
+	return m.IsUnknown() || slices.ContainsFunc(slices.Collect(maps.Values(m.Elements())), attr.Value.IsUnknown)
 }
 
 // missingFrom returns the keys that one map has, and another lacks.

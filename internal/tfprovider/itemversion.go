@@ -32,7 +32,7 @@ func newItemVersion() resource.Resource {
 		description: "A published version of a catalog item. Destroying it retires it, and its stacks stay.",
 		attributes: map[string]schema.Attribute{
 			"item":           identifying(""),
-			"version":        identifying(""),
+			"version":        schema.StringAttribute{Required: true, Description: "A change publishes the new version, and then retires the old one."},
 			"path":           schema.StringAttribute{Required: true, Description: "The module's folder."},
 			"subdir":         schema.StringAttribute{Optional: true, Description: "The root module within that folder."},
 			"engine":         textSetting(),
@@ -48,8 +48,11 @@ func newItemVersion() resource.Resource {
 			return err
 		},
 		create: publish,
-		update: func(ctx context.Context, c client, plan *itemVersion, config, _ itemVersion) error {
-			return publish(ctx, c, plan, config)
+		update: func(ctx context.Context, c client, plan *itemVersion, config, state itemVersion) error {
+			if err := publish(ctx, c, plan, config); err != nil || plan.Version.Equal(state.Version) {
+				return err
+			}
+			return retire(ctx, c, state)
 		},
 		read: func(ctx context.Context, c client, state *itemVersion) error {
 			found, err := c.GetVersionWithResponse(ctx, state.Item.ValueString(), state.Version.ValueString())
@@ -61,11 +64,13 @@ func newItemVersion() resource.Resource {
 			state.Notice = textOrNull(found.JSON200.Notice)
 			return nil
 		},
-		remove: func(ctx context.Context, c client, state itemVersion) error {
-			_, err := c.UpdateVersionWithResponse(ctx, state.Item.ValueString(), state.Version.ValueString(), api.VersionChange{Availability: api.AvailabilityRetired})
-			return err
-		},
+		remove: retire,
 	}
+}
+
+func retire(ctx context.Context, c client, state itemVersion) error {
+	_, err := c.UpdateVersionWithResponse(ctx, state.Item.ValueString(), state.Version.ValueString(), api.VersionChange{Availability: api.AvailabilityRetired})
+	return err
 }
 
 // pack returns the folder as an archive, and notes its digest.
@@ -79,13 +84,16 @@ func (v *itemVersion) pack() ([]byte, error) {
 }
 
 // publish may be repeated: the server takes the same content again, and refuses any other.
-func publish(ctx context.Context, c client, plan *itemVersion, config itemVersion) error {
+func publish(ctx context.Context, c client, plan *itemVersion, _ itemVersion) error {
 	item, name := plan.Item.ValueString(), plan.Version.ValueString()
 	archive, err := plan.pack()
 	if err != nil {
 		return err
 	}
-	params := api.PublishVersionParams{Subdir: plan.Subdir.ValueStringPointer(), Engine: (*api.Engine)(config.Engine.ValueStringPointer())}
+	params := api.PublishVersionParams{Subdir: plan.Subdir.ValueStringPointer()}
+	if !plan.Engine.IsUnknown() {
+		params.Engine = new(api.Engine(plan.Engine.ValueString()))
+	}
 	sent, err := c.PublishVersionWithBodyWithResponse(ctx, item, name, &params, "application/octet-stream", bytes.NewReader(archive))
 	if err != nil {
 		return err

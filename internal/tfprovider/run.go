@@ -1,6 +1,7 @@
 package tfprovider
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -22,7 +23,7 @@ func (c client) await(ctx context.Context, st api.Stack, run api.Run) error {
 	link := strings.TrimSuffix(st.URL, "/stacks/"+st.ID) + "/runs/" + run.ID
 	for !run.Done {
 		if run.Status == api.RunStatusAwaitingApproval {
-			return fmt.Errorf("the %s of %s awaits approval at %s\n\n%s Once it is approved, apply again", run.Action, st.Name, link, run.Message)
+			return fmt.Errorf("the %s of %s awaits approval at %s\n\n%s Have it approved, or if it is no longer wanted, cancel it. Then apply again", run.Action, st.Name, link, run.Message)
 		}
 		if err := pause(ctx, pollInterval); err != nil {
 			return err
@@ -63,11 +64,11 @@ func (c client) run(ctx context.Context, st api.Stack, request api.NewRun) error
 
 // converge gives a stack exactly the configured inputs.
 func (c client) converge(ctx context.Context, id string, config stack) error {
-	inputs, err := config.allInputs(ctx)
+	st, err := c.settle(ctx, id)
 	if err != nil {
 		return err
 	}
-	st, err := c.settle(ctx, id)
+	inputs, err := c.allInputs(ctx, config, cmp.Or(config.Version.ValueString(), st.Version))
 	if err != nil {
 		return err
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/sha256"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -38,9 +39,6 @@ type stack struct {
 	InputsSHA256     types.String  `tfsdk:"inputs_sha256"`
 }
 
-// beingCreated is the external_ref of a stack that is not in Terraform's state yet. By it, a create that was cut off finds its order again.
-const beingCreated = "Terraform is creating it"
-
 func newStack() resource.Resource {
 	return &managed[stack]{
 		name:        "stack",
@@ -58,7 +56,7 @@ func newStack() resource.Resource {
 			"protected":     flagSetting(),
 			"outputs":       schema.DynamicAttribute{Computed: true, Description: "Those that are not sensitive."},
 			"url":           issued(false),
-			"settled":       schema.BoolAttribute{Computed: true, Default: booldefault.StaticBool(true), Description: "False while its last apply has failed, so that the next apply here tries again."},
+			"settled":       schema.BoolAttribute{Computed: true, Default: booldefault.StaticBool(true), Description: "False after a failed apply, and while a run awaits approval, so that a plan shows that."},
 			"inputs_sha256": schema.StringAttribute{Computed: true, Description: "Of the inputs as the server shows them, by which a change made elsewhere is noticed."},
 		}, "secret_inputs"),
 		importID: []string{"workspace", "name"},
@@ -78,20 +76,48 @@ func newStack() resource.Resource {
 	}
 }
 
-func (s stack) allInputs(ctx context.Context) (api.Inputs, error) {
-	inputs, err := objectOf(ctx, "inputs", s.Inputs)
+// allInputs refuses a secret for an input that the server would show in clear.
+func (c client) allInputs(ctx context.Context, config stack, version string) (api.Inputs, error) {
+	inputs, err := objectOf(ctx, "inputs", config.Inputs)
+	secrets := textsOf(config.SecretInputs, config.SecretInputsWO)
+	if err != nil || len(secrets) == 0 {
+		return inputs, err
+	}
+	found, err := c.GetVersionWithResponse(ctx, config.Item.ValueString(), version)
 	if err != nil {
 		return nil, err
 	}
-	for name, text := range textsOf(s.SecretInputs, s.SecretInputsWO) {
+	var declared struct {
+		Properties map[string]struct{ WriteOnly bool }
+	}
+	if err := json.Unmarshal(found.JSON200.Schema, &declared); err != nil {
+		return nil, err
+	}
+	for name, text := range secrets {
+		if !declared.Properties[name].WriteOnly {
+			return nil, fmt.Errorf("%s has no sensitive input named %q, so its value would not stay secret", config.Item, name)
+		}
 		inputs[name] = encode(text)
 	}
 	return inputs, nil
 }
 
+// versionToOrder returns the configured version, or else the workspace's pinned one, or else the latest.
+func (c client) versionToOrder(ctx context.Context, config stack) (string, error) {
+	if !config.Version.IsNull() {
+		return config.Version.ValueString(), nil
+	}
+	w, workspaceErr := c.GetWorkspaceWithResponse(ctx, config.Workspace.ValueString())
+	item, err := c.GetItemWithResponse(ctx, config.Item.ValueString())
+	if err := cmp.Or(workspaceErr, err); err != nil {
+		return "", err
+	}
+	return cmp.Or(w.JSON200.ItemVersions[item.JSON200.Name], item.JSON200.LatestVersion), nil
+}
+
 func createStack(ctx context.Context, c client, plan *stack, config stack) error {
 	st, err := c.findStack(ctx, plan.ID, plan.Workspace, plan.Name)
-	isResumed := err == nil && st.ExternalRef == beingCreated && st.Item == plan.Item.ValueString()
+	isResumed := err == nil && st.ExternalRef == api.RefBeingCreated && st.Item == plan.Item.ValueString()
 	switch {
 	case isResumed:
 		err = c.converge(ctx, st.ID, config)
@@ -104,7 +130,7 @@ func createStack(ctx context.Context, c client, plan *stack, config stack) error
 		return cmp.Or(err, errExists(plan.Name))
 	}
 	plan.ID = types.StringValue(st.ID)
-	if _, hasFailed := errors.AsType[runFailed](err); hasFailed && readStack(ctx, c, plan) == nil {
+	if _, hasFailed := errors.AsType[runFailed](err); hasFailed && c.edit(ctx, plan, api.StackChange{ExternalRef: new("")}) == nil {
 		return tainted{err}
 	}
 	if err != nil {
@@ -115,20 +141,24 @@ func createStack(ctx context.Context, c client, plan *stack, config stack) error
 }
 
 func (c client) order(ctx context.Context, config stack) (api.Stack, error) {
-	inputs, err := config.allInputs(ctx)
+	version, err := c.versionToOrder(ctx, config)
+	if err != nil {
+		return api.Stack{}, err
+	}
+	inputs, err := c.allInputs(ctx, config, version)
 	if err != nil {
 		return api.Stack{}, err
 	}
 	ordered, err := c.OrderStackWithResponse(ctx, nil, api.Order{
 		Workspace:    config.Workspace.ValueString(),
 		Item:         config.Item.ValueString(),
-		Version:      config.Version.ValueString(),
+		Version:      version,
 		Name:         config.Name.ValueString(),
 		Owner:        config.Owner.ValueString(),
 		Inputs:       inputs,
 		Dependencies: textsOf(config.Dependencies),
 		Labels:       textsOf(config.Labels),
-		ExternalRef:  beingCreated,
+		ExternalRef:  api.RefBeingCreated,
 	})
 	if err != nil {
 		return api.Stack{}, err
@@ -143,7 +173,7 @@ func updateStack(ctx context.Context, c client, plan *stack, config, state stack
 			return err
 		}
 	}
-	change := api.StackChange{Labels: textsOf(config.Labels), UnsetLabels: missingFrom(plan.Labels.Elements(), state.Labels.Elements())}
+	change := api.StackChange{Labels: textsOf(config.Labels), UnsetLabels: missingFrom(textsOf(plan.Labels), textsOf(state.Labels))}
 	if _, err := c.EditStackWithResponse(ctx, id, nil, change); err != nil { // first, since the module may read its labels
 		return err
 	}
@@ -196,7 +226,7 @@ func readStack(ctx context.Context, c client, state *stack) error {
 	state.Workspace = types.StringValue(have.Workspace)
 	state.Item = types.StringValue(have.Item)
 	state.Name = types.StringValue(have.Name)
-	state.Settled = types.BoolValue(have.Status != api.StackStatusFailed && have.Status != api.StackStatusInterrupted)
+	state.Settled = types.BoolValue(have.Status != api.StackStatusFailed && have.Status != api.StackStatusInterrupted && have.Run.Status != api.RunStatusAwaitingApproval)
 	return c.takeResults(ctx, state, have)
 }
 

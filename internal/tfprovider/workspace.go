@@ -145,9 +145,9 @@ func (w workspace) changeFromWorkspace(ctx context.Context, had *api.Workspace) 
 		OrderEnv:                new(namesOf(w.OrderEnv.Elements())),
 		RequiredLabels:          new(namesOf(w.RequiredLabels.Elements())),
 		Labels:                  textsOf(w.Labels),
-		UnsetLabels:             missingFrom(w.Labels.Elements(), had.Labels),
+		UnsetLabels:             missingFrom(textsOf(w.Labels), had.Labels),
 		ItemVersions:            textsOf(w.ItemVersions),
-		UnsetItemVersions:       missingFrom(w.ItemVersions.Elements(), had.ItemVersions),
+		UnsetItemVersions:       missingFrom(textsOf(w.ItemVersions), had.ItemVersions),
 	}
 	if sets := namesOf(w.VariableSets.Elements()); !slices.Equal(sets, had.VariableSets) { // which only a tenant's admin may give
 		change.VariableSets = &sets

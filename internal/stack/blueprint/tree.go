@@ -119,7 +119,7 @@ func (t *Tree) surroundings(stack *lifecycle.Stack, dependencies module.Upstream
 		StackID:            stack.ID,
 		StackName:          stack.ManifestName(),
 		Labels:             stack.OwnLabels.With(t.Workspace.Labels.Fixed),
-		ExternalRef:        stack.ExternalRef,
+		ExternalRef:        stack.ManifestRef(),
 		WorkspaceName:      t.Workspace.Name,
 		WorkspaceVariables: t.Variables,
 		Dependencies:       dependencies,

@@ -137,3 +137,21 @@ func maySee(actor access.Actor, stack *lifecycle.Stack, workspaceID string) bool
 	}
 	return actor.MayIn(access.View, workspaceID) == nil
 }
+
+// CheckStaysReadable fails if a locked stack, in the workspace that it has been given in memory, has an output that a dependent reads and no longer could.
+func CheckStaysReadable(ctx context.Context, tx *stacktx.Tx, stack *lifecycle.Stack) error {
+	reads, err := tx.Queries.ListOutputsRead(ctx, stack.TenantID, stack.ID)
+	if err != nil {
+		return fmt.Errorf("list the outputs that dependents read: %w", err)
+	}
+	found, err := readSource(ctx, tx.Reader, stack)
+	if err != nil {
+		return err
+	}
+	for _, read := range reads {
+		if _, refusal := found.output(read.Output, read.WorkspaceID); refusal != "" {
+			return fault.New(fault.InUse, "A stack that depends on this one could no longer read it after the move: %s.", refusal)
+		}
+	}
+	return nil
+}

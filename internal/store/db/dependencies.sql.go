@@ -364,6 +364,37 @@ func (q *Queries) ListDueRechecks(ctx context.Context, maxRows int32) ([]ListDue
 	return items, nil
 }
 
+const listOutputsRead = `-- name: ListOutputsRead :many
+SELECT DISTINCT s.workspace_id, unnest(d.outputs)::text AS output
+FROM dependencies d JOIN stacks s ON s.tenant_id = d.tenant_id AND s.id = d.stack_id
+WHERE d.tenant_id = $1 AND d.dependency_id = $2
+`
+
+type ListOutputsReadRow struct {
+	WorkspaceID string
+	Output      string
+}
+
+func (q *Queries) ListOutputsRead(ctx context.Context, tenantID string, dependencyID string) ([]ListOutputsReadRow, error) {
+	rows, err := q.db.Query(ctx, listOutputsRead, tenantID, dependencyID)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []ListOutputsReadRow
+	for rows.Next() {
+		var i ListOutputsReadRow
+		if err := rows.Scan(&i.WorkspaceID, &i.Output); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const putDependency = `-- name: PutDependency :exec
 INSERT INTO dependencies (tenant_id, stack_id, name, dependency_id, outputs, added_by)
 VALUES ($1, $2, $3, $4, coalesce($5::text[], '{}'), $6)

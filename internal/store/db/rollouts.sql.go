@@ -461,7 +461,8 @@ func (q *Queries) NextRolloutStacks(ctx context.Context, arg NextRolloutStacksPa
 }
 
 const retryRolloutStacks = `-- name: RetryRolloutStacks :exec
-UPDATE rollout_stacks SET outcome = 'pending', is_retry = true WHERE tenant_id = $1 AND rollout_id = $2 AND outcome = 'failed'
+UPDATE rollout_stacks SET outcome = 'pending', is_retry = is_retry OR outcome = 'failed'
+WHERE tenant_id = $1 AND rollout_id = $2 AND outcome IN ('failed', 'skipped')
 `
 
 // A failed apply has given the stack the rollout's version already.

@@ -756,7 +756,7 @@ SELECT tenant_id, id, stack_id, workspace_id, parent_id, root_id, path, coordina
 WHERE tenant_id = $1 AND parent_id IS NULL
   AND ($2::text[] IS NULL OR workspace_id = ANY($2::text[]))
   AND ($3::text = '' OR workspace_id = $3)
-  AND ($4::run_status IS NULL OR status = $4)
+  AND ($4::run_status IS NULL OR status = $4 AND NOT (denied AND action = 'create'))
   AND ($5::text[] IS NULL OR action = ANY($5::text[]::run_action[]))
   AND ($6::text = '' OR batch_id = $6 AND batch_id <> '')
   AND id >= $7::text AND ($8::text = '' OR id < $8)
@@ -775,7 +775,7 @@ type SearchRunsParams struct {
 	MaxRows      int32
 }
 
-// Ids sort by time, so they stand in for it. A component's run is a part of its root.
+// Ids sort by time, so they stand in for it. A component's run is a part of its root. A denied order is not among the failures.
 func (q *Queries) SearchRuns(ctx context.Context, arg SearchRunsParams) ([]Run, error) {
 	rows, err := q.db.Query(ctx, searchRuns,
 		arg.TenantID,

@@ -77,3 +77,8 @@ SELECT DISTINCT newest.tenant_id, newest.stack_id AS id FROM (SELECT r.tenant_id
 
 -- name: TakeRechecks :exec
 DELETE FROM rechecks WHERE tenant_id = @tenant_id AND stack_id = @stack_id;
+
+-- name: ListOutputsRead :many
+SELECT DISTINCT s.workspace_id, unnest(d.outputs)::text AS output
+FROM dependencies d JOIN stacks s ON s.tenant_id = d.tenant_id AND s.id = d.stack_id
+WHERE d.tenant_id = @tenant_id AND d.dependency_id = @dependency_id;

@@ -34,7 +34,8 @@ ON CONFLICT (tenant_id, rollout_id, stack_id) DO UPDATE SET follows = true;
 
 -- name: RetryRolloutStacks :exec
 -- A failed apply has given the stack the rollout's version already.
-UPDATE rollout_stacks SET outcome = 'pending', is_retry = true WHERE tenant_id = @tenant_id AND rollout_id = @rollout_id AND outcome = 'failed';
+UPDATE rollout_stacks SET outcome = 'pending', is_retry = is_retry OR outcome = 'failed'
+WHERE tenant_id = @tenant_id AND rollout_id = @rollout_id AND outcome IN ('failed', 'skipped');
 
 -- name: DropRolloutStack :execrows
 DELETE FROM rollout_stacks WHERE tenant_id = @tenant_id AND rollout_id = @rollout_id AND stack_id = @stack_id AND NOT follows;

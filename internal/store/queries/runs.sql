@@ -88,12 +88,12 @@ UPDATE runs SET options = @options WHERE tenant_id = @tenant_id AND id = @id;
 UPDATE runs SET workspace_id = @workspace_id WHERE tenant_id = @tenant_id AND stack_id = @stack_id AND workspace_id <> @workspace_id;
 
 -- name: SearchRuns :many
--- Ids sort by time, so they stand in for it. A component's run is a part of its root.
+-- Ids sort by time, so they stand in for it. A component's run is a part of its root. A denied order is not among the failures.
 SELECT * FROM runs
 WHERE tenant_id = @tenant_id AND parent_id IS NULL
   AND (sqlc.narg(workspace_ids)::text[] IS NULL OR workspace_id = ANY(sqlc.narg(workspace_ids)::text[]))
   AND (@workspace_id::text = '' OR workspace_id = @workspace_id)
-  AND (sqlc.narg(status)::run_status IS NULL OR status = sqlc.narg(status))
+  AND (sqlc.narg(status)::run_status IS NULL OR status = sqlc.narg(status) AND NOT (denied AND action = 'create'))
   AND (sqlc.narg(actions)::text[] IS NULL OR action = ANY(sqlc.narg(actions)::text[]::run_action[]))
   AND (@batch_id::text = '' OR batch_id = @batch_id AND batch_id <> '')
   AND id >= @since::text AND (@before::text = '' OR id < @before)

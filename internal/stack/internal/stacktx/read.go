@@ -265,7 +265,7 @@ func Surroundings(stack *lifecycle.Stack, w *workspace.Workspace, dependencies m
 		StackID:            stack.ID,
 		StackName:          stack.ManifestName(),
 		Labels:             stack.OwnLabels.With(w.Labels.Fixed),
-		ExternalRef:        stack.ExternalRef,
+		ExternalRef:        stack.ManifestRef(),
 		WorkspaceName:      w.Name,
 		WorkspaceVariables: w.Reveal().Variables,
 		Dependencies:       dependencies,

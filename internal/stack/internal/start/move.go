@@ -34,6 +34,7 @@ func CheckMove(ctx context.Context, tx *stacktx.Tx, stack *lifecycle.Stack, to *
 	to.CheckPin(stack.Item, stack.Version, &faults)
 	to.CheckOrderEnv(version.Schema.Env(stack.Inputs), &faults)
 	to.Labels.CheckRequired(stack.OwnLabels, &faults)
+	to.Labels.CheckGiven(stack.OwnLabels, &faults)
 	longest := to.Lifetimes.And(version.Lifetimes).Max
 	if longest > 0 && (stack.Expiry.At == nil || stack.Expiry.At.After(stack.CreatedAt.Add(longest))) {
 		faults.Add("expires_at", "must be within %s of the stack's order, which is the longest that stacks live in %s", fault.Duration(longest), to.Name)
@@ -43,6 +44,9 @@ func CheckMove(ctx context.Context, tx *stacktx.Tx, stack *lifecycle.Stack, to *
 	}
 	moved := stack.In(to.ID)
 	if err := dependency.CheckStaysVisible(ctx, tx, moved); err != nil {
+		return err
+	}
+	if err := dependency.CheckStaysReadable(ctx, tx, moved); err != nil {
 		return err
 	}
 	if err := dependency.Hold(ctx, tx, moved, stack.Dependencies); err != nil {

@@ -5,11 +5,11 @@ import (
 	"net/http"
 )
 
-// The parameters and the answer of a rejection.
-type (
-	RejectRunParams = RejectRunWithReasonParams
-	RejectRunResult = RejectRunWithReasonResult
-)
+// RejectRunParams are the parameters of a rejection.
+type RejectRunParams = RejectRunWithReasonParams
+
+// RejectRunResult is the answer to a rejection.
+type RejectRunResult = RejectRunWithReasonResult
 
 // RejectRun rejects a run's plan, and gives no reason.
 func (c *Client) RejectRun(ctx context.Context, id ID, params *RejectRunParams, editors ...RequestEditorFn) (*http.Response, error) {

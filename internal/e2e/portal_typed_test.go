@@ -36,7 +36,8 @@ resource "terraform_data" "stays" {}
 output "password" {
   value     = "hush-${var.name}"
   sensitive = true
-}`}
+}`,
+}
 
 // inPortal returns an admin, signed in, of a tenant with the item "sized" and the workspaces main and staging.
 func inPortal(t *testing.T) (*user, *browser) {

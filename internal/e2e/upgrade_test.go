@@ -60,7 +60,7 @@ func (o *oldSite) fill(t *testing.T) {
 	o.publish("folder", "", testdata("folder"))
 	o.publish("server", "", testdata("server"))
 	o.publish("gated", "", testdata("gated"))
-	o.publish("example", "", os.DirFS(filepath.Join(filepath.Dir(o.site.release), "whole/examples/postgres-database")))
+	o.publish("example", "", os.DirFS(filepath.Join(filepath.Dir(o.release), "whole/examples/postgres-database")))
 	o.publish("plain", "", plainDatabase)
 	o.publish("schema", "", schemaInDatabase)
 	o.publish("database", "", databaseOn(o.b.Port))

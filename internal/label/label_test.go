@@ -33,7 +33,7 @@ func TestBadLabelNamesItsCause(t *testing.T) {
 		"team":            "must have the form key=value",
 		"team=a,team=b":   "twice",
 		"team=a,1st=b":    "is not a label's key",
-		"team= ":          "must have a value",
+		"team=":           "must have a value",
 		"team=a,env=test": "by the workspace",
 		"":                "is required",
 	} {

@@ -97,7 +97,7 @@ func (s *Server) orderPage(v *visit) (view, error) {
 	carried, _ := carryInputs(schema, earlier.Inputs)
 	inputs := form.New(schema, o.chosen.Reveal().Variables.Redacted(), carried)
 	inputs.Read(v.PostForm)
-	if !v.sendsInputs() || v.problem != nil {
+	if !v.sendsInputs() || v.isRefused() {
 		return orderView(v, o, inputs), nil
 	}
 	order, err := orderOf(v, o, earlier)
@@ -180,7 +180,7 @@ func (s *Server) updatePage(v *visit) (_ view, err error) {
 	u.choices = choices
 	u.inputs = form.New(schema, w.Reveal().Variables.Redacted(), own)
 	u.inputs.Read(v.PostForm)
-	if !v.sendsInputs() || v.problem != nil {
+	if !v.sendsInputs() || v.isRefused() {
 		return updateView(v, u), nil
 	}
 	next, err := s.sendUpdate(v, u, earlier.ID)

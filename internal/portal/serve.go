@@ -175,3 +175,5 @@ func (v *visit) refuse(err error) error {
 	v.problem, v.status = problem, cmp.Or(edge.Status(problem), http.StatusInternalServerError)
 	return nil
 }
+
+func (v *visit) isRefused() bool { return v.problem != nil }

@@ -82,8 +82,8 @@ func (patientClient) Do(request *http.Request) (*http.Response, error) {
 		if err != nil || response.StatusCode != http.StatusTooManyRequests {
 			return response, err
 		}
-		seconds, err := strconv.Atoi(response.Header.Get("Retry-After"))
-		if err != nil {
+		seconds, _ := strconv.Atoi(response.Header.Get("Retry-After")) // Stackyard always gives some
+		if seconds <= 0 {
 			return response, nil
 		}
 		response.Body.Close()

@@ -52,7 +52,7 @@ func (s *Service) Create(ctx context.Context, actor access.Actor, name string, c
 			return fmt.Errorf("look for earlier workspaces of this name: %w", err)
 		}
 		w.FormerIDs = formerIDs
-		return w.record(ctx, tx, actor, "workspace.create", change.Edit.details(newSettings(), w.settings), nil)
+		return w.record(ctx, tx, actor, "workspace.create", change.details(newSettings(), w.settings), nil)
 	})
 	if store.Violates(err, "workspace_name_is_unique") {
 		return nil, fault.New(fault.NameTaken, "There is already a workspace named %q. Order into it, or choose another name.", name)
@@ -90,7 +90,7 @@ func (s *Service) Update(ctx context.Context, actor access.Actor, name string, c
 		if err := w.passOnValues(ctx, tx, actor.TenantID, &was); err != nil {
 			return err
 		}
-		return w.record(ctx, tx, actor, "workspace.update", change.Edit.details(was.settings, w.settings), was.ruleDetails())
+		return w.record(ctx, tx, actor, "workspace.update", change.details(was.settings, w.settings), was.ruleDetails())
 	})
 }
 

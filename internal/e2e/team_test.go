@@ -201,3 +201,15 @@ func TestPeopleAreToldByMailAndInChat(t *testing.T) {
 	letter("The bulk order of file in main is done")
 	equal(t, "letters about plans that wait", len(box.all("awaits approval\n")), 2)
 }
+
+func TestRenamedStackKeepsTheNameThatItsObjectsHave(t *testing.T) {
+	t.Parallel()
+	u := ready(t)
+	u.publish("named", "", files{"main.tf": `variable "name" {}`, "stackyard.hcl": `input "name" { value = stack.name }`})
+	u.publish("unnamed", "", files{"main.tf": ""})
+	for item, code := range map[string]int{"named": 1, "unnamed": 0} {
+		u.placed(api.Order{Item: item, Name: item})
+		u.cli(0, "stack", "edit", item, "--name", "old-"+item)
+		u.cli(code, "order", item, "-w", "main", "--name", item)
+	}
+}

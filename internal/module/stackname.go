@@ -2,6 +2,7 @@ package module
 
 import (
 	"errors"
+	"slices"
 	"strings"
 
 	"github.com/hashicorp/hcl/v2"
@@ -44,4 +45,11 @@ func (s *Schema) NameStack(inputs seal.Values, around Surroundings) (string, err
 		return "", errors.New("it does not come out as text")
 	}
 	return strings.TrimSpace(name.AsString()), nil
+}
+
+// ReadsStackName reports whether objects may be named after the stack. A blueprint's components get their names from it.
+func (s *Schema) ReadsStackName() bool {
+	return len(s.Components) > 0 || slices.ContainsFunc(s.Inputs, func(in Input) bool {
+		return in.Fixed != "" && slices.Contains(manifestReads(definition{source: in.Fixed}.parse()), StackName)
+	})
 }

@@ -97,6 +97,9 @@ func admitOrder(ctx context.Context, tx *stacktx.Tx, c CheckedOrder) (start.Quot
 	if err != nil {
 		return nil, err
 	}
+	if err := checkFirstNameIsFree(ctx, tx, c); err != nil {
+		return nil, err
+	}
 	if c.stack.Preview {
 		return nil, start.CheckNameIsFree(ctx, tx.Reader, c.stack.TenantID, w.Name, c.stack.Name)
 	}
@@ -107,6 +110,23 @@ func admitOrder(ctx context.Context, tx *stacktx.Tx, c CheckedOrder) (start.Quot
 		return nil, nil
 	}
 	return start.AllQuotas(owningTenant, c.workspace, c.stack.Owner), nil
+}
+
+// checkFirstNameIsFree refuses the name after which a renamed stack of the same item may have named its objects.
+func checkFirstNameIsFree(ctx context.Context, tx *stacktx.Tx, c CheckedOrder) error {
+	if !c.version.Schema.ReadsStackName() {
+		return nil
+	}
+	renamed, err := tx.StacksFirstNamed(ctx, c.stack.TenantID, c.workspace.ID, []string{c.stack.Name})
+	if err != nil {
+		return err
+	}
+	for _, other := range renamed {
+		if other.Item == c.stack.Item {
+			return fault.New(fault.NameTaken, "A stack was ordered as %q, and its resources still use that name. Choose another name.", c.stack.Name)
+		}
+	}
+	return nil
 }
 
 func startStack(ctx context.Context, tx *stacktx.Tx, c CheckedOrder) (*lifecycle.Run, error) {

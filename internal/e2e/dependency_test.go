@@ -35,7 +35,10 @@ output "root_password" {
 	appModule = `
 variable "vpc" { type = string }
 variable "subnet" { default = "web" }
-variable "key" { default = "" }
+variable "key" {
+  default   = ""
+  sensitive = true
+}
 resource "terraform_data" "this" { input = "${var.vpc}/${var.subnet}" }
 output "place" { value = "${var.vpc}/${var.subnet}" }
 output "key" { value = var.key }`

@@ -101,7 +101,7 @@ func TestCatalogCheckNeedsNoServer(t *testing.T) {
 	shown, _ = stackyard(t, nil, 0, "catalog", "check", "../../examples", "--subdir", "tls-certificate", "--json")
 	contains(t, shown, `"x-order"`)
 	_, complaint := stackyard(t, nil, 1, "catalog", "check", writeModule(t, "variable \"a\" { type = text }\nvariable \"a\" {}"))
-	contains(t, complaint, "2 faults", "main.tf:1: Invalid type", "main.tf:2: variable \"a\" is declared twice")
+	contains(t, complaint, "2 errors", "main.tf:1: Invalid type", "main.tf:2: variable \"a\" is declared twice")
 }
 
 func TestAbsentNullEmptyAndTheWordNullDiffer(t *testing.T) {

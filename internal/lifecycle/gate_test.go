@@ -140,10 +140,10 @@ func TestPlanWaitsForAsManyApproversAsItNeedsAndForItsGroup(t *testing.T) {
 	approve := func(name string, groups ...string) fault.Code {
 		return codeOf(Approve(stack, run, w, Ballot{Approver: access.Actor{Name: name, Groups: groups}, Groups: []string{"group:security"}}, start))
 	}
-	equal(t, "the first", approve("user:ann"), "")
+	equal(t, "the first", approve("user:ann"), fault.Code(""))
 	equal(t, "the same again", approve("user:ANN"), fault.WrongStatus)
 	equal(t, "a second from outside the group", approve("user:bob"), fault.Forbidden)
 	equal(t, "status", run.Status, AwaitingApproval)
-	equal(t, "a member", approve("user:eve", "group:security"), "")
+	equal(t, "a member", approve("user:eve", "group:security"), fault.Code(""))
 	equal(t, "status", run.Status, Queued)
 }

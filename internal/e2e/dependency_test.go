@@ -111,7 +111,8 @@ func TestAnOrderChoosesAVisibleStackAndReadsItsOutputs(t *testing.T) {
 
 	u.publish("nosy", "", files{"main.tf": appModule, "stackyard.hcl": `
 dependency "network" { item = "network" }
-input "vpc" { value = dependency.network.root_password }`})
+input "vpc" { value = dependency.network.vpc_id }
+input "key" { value = dependency.network.root_password }`})
 	contains(t, refusal(u, api.Order{Item: "nosy", Dependencies: on(core)}), "is sensitive", "for_dependents")
 	beside := u.placed(api.Order{Workspace: "net", Item: "nosy", Dependencies: on("core")})
 	lacks(t, u.text("/v1/stacks/"+beside+"/outputs"), "never-crosses")

@@ -29,12 +29,18 @@ func (u *user) seed(from, to int) {
 	keys, err := seal.ParseKeys(u.keys)
 	must(u.t, err)
 	tenant := testenv.Query[string](u.t, u.database, "SELECT id FROM tenants")
-	_, err = conn.Exec(ctx, "SET session_replication_role = replica; CREATE TEMP TABLE seeds (n int, id text, inputs bytea, outputs bytea)")
+	_, err = conn.Exec(ctx, "SET session_replication_role = replica; CREATE TEMP TABLE seeds (n int, id text, inputs bytea, outputs bytea, run_inputs bytea[], run_options bytea[])")
 	must(u.t, err)
 	values := seal.Values{"path": {JSON: raw("/srv/a")}}
-	_, err = conn.CopyFrom(ctx, pgx.Identifier{"seeds"}, []string{"n", "id", "inputs", "outputs"}, pgx.CopyFromSlice(to-from, func(i int) ([]any, error) {
+	_, err = conn.CopyFrom(ctx, pgx.Identifier{"seeds"}, []string{"n", "id", "inputs", "outputs", "run_inputs", "run_options"}, pgx.CopyFromSlice(to-from, func(i int) ([]any, error) {
 		id := seededID(from + i)
-		return []any{from + i, id, keys.SealJSON(seal.At("stacks.inputs", tenant, id), values), keys.SealJSON(seal.At("states.outputs", tenant, id, "1"), values)}, nil
+		var runInputs, runOptions [][]byte
+		for n := range 10 {
+			run := fmt.Sprint("run", id[3:], n)
+			runInputs = append(runInputs, keys.SealJSON(seal.At("runs.inputs", tenant, run), values))
+			runOptions = append(runOptions, keys.SealJSON(seal.At("runs.options", tenant, run), struct{}{}))
+		}
+		return []any{from + i, id, keys.SealJSON(seal.At("stacks.inputs", tenant, id), values), keys.SealJSON(seal.At("states.outputs", tenant, id, "1"), values), runInputs, runOptions}, nil
 	}))
 	must(u.t, err)
 	_, err = conn.Exec(ctx, `
@@ -51,7 +57,7 @@ func (u *user) seed(from, to int) {
 			inputs, options, stack_was, requested_by, requested_for, preapproved_by, changes, finished_at)
 		SELECT tenant_id, run || i, id, workspace_id, '', '', false, 'update', false, false, false,
 			CASE WHEN waits THEN 'awaiting_approval' ELSE 'succeeded' END::run_status, 'The stack is ready: 1 changed.', '1.0.0',
-			inputs, inputs, 'ready', 'token:admin', '', '', '{"change": 1}', CASE WHEN NOT waits THEN now() END
+			run_inputs[i + 1], run_options[i + 1], 'ready', 'token:admin', '', '', '{"change": 1}', CASE WHEN NOT waits THEN now() END
 		FROM placed, LATERAL (SELECT i, i = 9 AND n % 100 = 30 AS waits FROM generate_series(0, 9) i) each;
 		INSERT INTO events (tenant_id, position, type, actor, on_behalf_of, stack_id, run_id, data)
 		SELECT tenant_id, 1000 + n * 10 + i, 'run.succeeded', 'stackyard', '', id, run || i, '{"action": "update"}' FROM placed, generate_series(0, 9) i;

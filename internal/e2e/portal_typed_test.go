@@ -3,6 +3,7 @@ package e2e
 import (
 	"fmt"
 	"net/http"
+	"os"
 	"testing"
 	"time"
 
@@ -330,4 +331,26 @@ See [inputs](#inputs). <script>alert(1)</script>
 	equal(t, "links that lead nowhere", b.eval(`[...document.querySelectorAll(".readme a[href^='#']")].filter(a => !document.querySelector(a.hash + ", [name='" + a.hash.slice(1) + "']")).length`), "0")
 	equal(t, "lines of a word in a table", b.eval(`document.querySelector(".readme td a[href]").getClientRects().length`), "1")
 	equal(t, "the navigation can be read", b.eval(`parseFloat(getComputedStyle(document.querySelector("nav a")).fontSize) >= 12`), "true")
+}
+
+func TestPortalCallsNoStackCleanThatDiffersAndNamesThingsForPeople(t *testing.T) {
+	u, b := inPortal(t)
+	u.publish("file", "", testdata("file"))
+	id := u.provision("file", inputs{"name": "a"})
+	must(t, os.Remove(u.output(id, "path")))
+	u.succeedsIfApproved(u.start(id, api.NewRun{Action: api.ActionRefresh}))
+	b.open("/stacks/" + id)
+	b.sees(".facts", "Differs")
+	lacks(t, b.text(".facts"), "Clean")
+
+	b.open("/admin/tokens")
+	b.fill("#name", "ci")
+	b.click("#own_stacks")
+	b.isRefused("Make it", http.StatusUnprocessableEntity, "Nothing was changed")
+	lacks(t, b.text("#problem"), "roles[0]", "own_stacks")
+
+	u.publish("named", "", named(false))
+	const long = "a-key-that-begins-like-the-other-one-"
+	b.open("/stacks/" + u.provision("named", inputs{"names": map[string]string{long + "1": "x", long + "2": "y"}}))
+	equal(t, "different labels of a stack and its two components", b.eval(`new Set([...document.querySelectorAll(".picture text:not(.quiet)")].map(e => e.textContent)).size`), "3")
 }

@@ -13,11 +13,7 @@ func (s *session) catalogBackstage() *cobra.Command {
 	var workspace, version string
 	command := s.command("backstage ITEM", "Print a Backstage template that orders an item", 1, func(ctx context.Context, args []string) error {
 		if version == "" && workspace != "" {
-			found, err := s.GetWorkspaceWithResponse(ctx, workspace)
-			if err != nil {
-				return err
-			}
-			version = found.JSON200.ItemVersions[args[0]]
+			version = s.pinnedVersion(ctx, workspace, args[0])
 		}
 		chosen, err := s.version(ctx, args[0], version)
 		if err != nil {

@@ -115,6 +115,14 @@ func (s *Service) Get(ctx context.Context, actor access.Actor, kind Kind, name s
 	return s.find(ctx, s.db.Queries, actor.TenantID, kind, name)
 }
 
+// Show is Get for a caller that only displays the receiver, which an auditor may.
+func (s *Service) Show(ctx context.Context, actor access.Actor, kind Kind, name string) (Receiver, error) {
+	if err := actor.May(access.Audit); err != nil {
+		return Receiver{}, err
+	}
+	return s.find(ctx, s.db.Queries, actor.TenantID, kind, name)
+}
+
 // List returns all the tenant's receivers, by kind and name.
 func (s *Service) List(ctx context.Context, actor access.Actor) ([]Receiver, error) {
 	if err := actor.May(access.Audit); err != nil {

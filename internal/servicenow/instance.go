@@ -127,16 +127,8 @@ func (in Instance) check() error {
 
 // Instance returns the tenant's instance, without its secrets.
 func (s *Service) Instance(ctx context.Context, actor access.Actor) (Instance, error) {
-	receivers, err := s.Outbox.List(ctx, actor)
-	if err != nil {
-		return Instance{}, err
-	}
-	for _, r := range receivers {
-		if r.Kind == outbox.ServiceNow {
-			return outbox.Settings[Instance](r).redacted(), nil
-		}
-	}
-	return Instance{}, fault.New(fault.NotFound, "The tenant has no ServiceNow instance. Connect one first.")
+	r, err := s.Outbox.Show(ctx, actor, outbox.ServiceNow, receiverName)
+	return outbox.Settings[Instance](r).redacted(), err
 }
 
 // Disconnect forgets the instance, and what was still to be written to it. Tickets are still taken.

@@ -40,8 +40,6 @@ func showRuns(ctx context.Context, r stacktx.Reader, runs []*lifecycle.Run) ([]R
 		if err != nil {
 			return nil, err
 		}
-		o := run.Options
-		shown[i].NamesAddresses = len(o.Targets)+len(o.Replace)+len(o.Imports) > 0 || o.EditsState()
 	}
 	return shown, nil
 }
@@ -117,7 +115,9 @@ func showNamedRun(ctx context.Context, r stacktx.Reader, run *lifecycle.Run, nam
 		CreatedAt:     run.CreatedAt,
 		FinishedAt:    run.FinishedAt,
 	}
-	if moved := run.Options.Relocation; moved != nil {
+	o := run.Options
+	shown.NamesAddresses = len(o.Targets)+len(o.Replace)+len(o.Imports) > 0 || o.EditsState()
+	if moved := o.Relocation; moved != nil {
 		shown.MovesTo = moved.To
 	}
 	if run.Status == lifecycle.AwaitingApproval || run.Status == lifecycle.Queued {
